@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.22)
+# ITK's package configuration probes the C compiler.
+project(tubula VERSION 0.1.0 DESCRIPTION "Measured vessel graphs from medical images" LANGUAGES C CXX)
+
+option(TUBULA_CUDA "Build the CUDA back end when nvcc is found" ON)
+option(TUBULA_TESTS "Build the tests" OFF)
+option(TUBULA_BENCHMARKS "Build the benchmarks" OFF)
+option(TUBULA_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+include(GNUInstallDirs)
+include(cmake/Cuda.cmake)
+include(cmake/CompileOptions.cmake)
+
+find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+find_package(TBB REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+add_subdirectory(src/tubula)
+add_subdirectory(cli)
+if(TUBULA_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(TUBULA_BENCHMARKS)
+  add_subdirectory(bench)
+endif()
+include(cmake/Install.cmake)

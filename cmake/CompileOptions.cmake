@@ -1,0 +1,36 @@
+find_program(TUBULA_CCACHE ccache)
+if(TUBULA_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${TUBULA_CCACHE})
+  set(CMAKE_CUDA_COMPILER_LAUNCHER ${TUBULA_CCACHE})
+endif()
+
+# What every target of this project compiles with. Users of the installed library get none of it.
+add_library(tubula_options INTERFACE)
+target_compile_options(tubula_options INTERFACE
+  $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow -Wno-missing-field-initializers -fno-math-errno>
+  $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr --extended-lambda --use_fast_math -Xcompiler=-Wall,-Wextra>)
+if(TUBULA_WERROR)
+  target_compile_options(tubula_options INTERFACE
+    $<$<COMPILE_LANGUAGE:CXX>:-Werror>
+    $<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>)
+endif()
+
+# Operators do not work on the sizeless vectors of SVE and RISC-V. The SSE targets would only add build time.
+target_compile_definitions(tubula_options INTERFACE
+  TUBULA_HAS_CUDA=$<BOOL:${TUBULA_HAS_CUDA}>
+  $<$<COMPILE_LANGUAGE:CXX>:HWY_DISABLED_TARGETS=\(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3|HWY_SSE4\)>)
+
+# Adds sources to a target, leaving out .cu files when there is no CUDA compiler.
+function(tubula_sources target)
+  set(sources ${ARGN})
+  if(NOT TUBULA_HAS_CUDA)
+    list(FILTER sources EXCLUDE REGEX "\\.cu$")
+  endif()
+  target_sources(${target} PRIVATE ${sources})
+endfunction()
+
+# Marks headers of the current folder as public interface: they are installed, and they stay compatible.
+function(tubula_public_headers)
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
+  install(FILES ${ARGN} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/${folder})
+endfunction()

@@ -1,0 +1,46 @@
+# Sets TUBULA_HAS_CUDA, and enables the language when nvcc is there.
+set(TUBULA_HAS_CUDA OFF)
+if(NOT TUBULA_CUDA)
+  return()
+endif()
+
+find_program(CMAKE_CUDA_COMPILER nvcc HINTS ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
+if(NOT CMAKE_CUDA_COMPILER)
+  message(STATUS "nvcc not found: building without the CUDA back end")
+  return()
+endif()
+execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE nvcc_banner)
+string(REGEX MATCH "release ([0-9]+\\.[0-9]+)" nvcc_release "${nvcc_banner}")
+set(nvcc_version "${CMAKE_MATCH_1}")
+if(nvcc_version VERSION_LESS 12.0)
+  message(WARNING "nvcc ${nvcc_version} predates C++20 (CUDA 12.0): building without the CUDA back end")
+  return()
+endif()
+
+option(TUBULA_ALL_GPUS "Compile for every current GPU architecture instead of one" OFF)
+if(DEFINED CMAKE_CUDA_ARCHITECTURES)
+  # The user's choice stands.
+elseif(TUBULA_ALL_GPUS)
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90)
+  if(nvcc_version VERSION_GREATER_EQUAL 12.8)
+    list(APPEND CMAKE_CUDA_ARCHITECTURES 100-real 120-real)
+  endif()
+else()
+  # This machine's GPU, or Hopper where there is none to ask.
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                  OUTPUT_VARIABLE capability ERROR_QUIET)
+  if(capability MATCHES "^([0-9]+)\\.([0-9])")
+    set(CMAKE_CUDA_ARCHITECTURES ${CMAKE_MATCH_1}${CMAKE_MATCH_2})
+  else()
+    set(CMAKE_CUDA_ARCHITECTURES 90)
+  endif()
+endif()
+
+set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
+enable_language(CUDA)
+# CMake before 3.25.2 does not know nvcc's flag for C++20.
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA_STANDARD 20)
+set(TUBULA_HAS_CUDA ON)
+message(STATUS "CUDA ${nvcc_version}, architectures ${CMAKE_CUDA_ARCHITECTURES}")

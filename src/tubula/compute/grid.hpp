@@ -1,0 +1,35 @@
+#pragma once
+
+#include "tubula/core/image.hpp"
+
+namespace tubula {
+
+/// The voxels of a one-channel image as kernels see them, on either device. It owns nothing.
+template <class T>
+struct Grid {
+  T* data = nullptr;
+  Index3 size;
+
+  constexpr Index count() const { return size.x * size.y * size.z; }
+  constexpr Index offset(Index x, Index y, Index z) const { return (z * size.y + y) * size.x + x; }
+  constexpr Index3 voxel(Index offset) const {
+    return {offset % size.x, offset / size.x % size.y, offset / (size.x * size.y)};
+  }
+  constexpr bool contains(Index x, Index y, Index z) const {
+    return x >= 0 && y >= 0 && z >= 0 && x < size.x && y < size.y && z < size.z;
+  }
+  constexpr T* row(Index y, Index z) const { return data + offset(0, y, z); }
+  constexpr T& operator()(Index x, Index y, Index z) const { return data[offset(x, y, z)]; }
+};
+
+template <class T>
+Grid<const T> read_grid(const Image& image) {
+  return {image.data<T>(), image.geometry().size};
+}
+
+template <class T>
+Grid<T> write_grid(Image& image) {
+  return {image.data<T>(), image.geometry().size};
+}
+
+}  // namespace tubula

@@ -1,0 +1,80 @@
+#include "tubula/compute/memory.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <utility>
+
+#include "tubula/compute/context_state.hpp"
+#include "tubula/core/error.hpp"
+#include "tubula/core/host_memory.hpp"
+
+namespace tubula {
+namespace {
+
+/// A block of memory together with its entry in the context's account.
+class Lease {
+ public:
+  Lease(std::shared_ptr<Context::State> state, std::size_t bytes) : state_(std::move(state)), bytes_(bytes) {
+    MemoryAccount& account = state_->memory;
+    const std::size_t held = account.held += bytes;
+    const std::size_t budget = state_->options.max_memory;
+    if (budget != 0 && held > budget) {
+      account.held -= bytes;
+      constexpr double kMiB = 1 << 20;
+      throw Error(ErrorKind::resource,
+                  fmt::format("this needs at least {:.1f} MiB of working memory and --max-memory allows "
+                              "{:.1f} MiB; raise it, or crop the image with --roi",
+                              static_cast<double>(held) / kMiB, static_cast<double>(budget) / kMiB));
+    }
+    std::size_t peak = account.peak;
+    while (held > peak && !account.peak.compare_exchange_weak(peak, held)) {
+    }
+  }
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease() { state_->memory.held -= bytes_; }
+
+  void* acquire(Fill fill) {
+    block_ = state_->gpu ? state_->gpu->allocate(bytes_, fill == Fill::zeros) : allocate_host_zeros(bytes_);
+    return block_.get();
+  }
+
+ private:
+  std::shared_ptr<Context::State> state_;
+  std::size_t bytes_;
+  std::shared_ptr<void> block_;
+};
+
+}  // namespace
+
+std::shared_ptr<void> allocate(const Context& context, std::size_t bytes, Fill fill) {
+  const auto lease = std::make_shared<Lease>(context.state(), bytes);
+  return {lease, lease->acquire(fill)};
+}
+
+Image allocate_image(const Context& context, const Geometry& geometry, PixelType type, int channels,
+                     Fill fill) {
+  const Image layout(geometry, type, channels, context.device(), nullptr);
+  return {geometry, type, channels, context.device(), allocate(context, layout.byte_count(), fill)};
+}
+
+void copy_to_device(const Context& context, void* target, const void* source, std::size_t bytes) {
+  if (bytes == 0) return;
+  if (const auto& gpu = context.state()->gpu) {
+    gpu->upload(context, target, source, bytes);
+  } else {
+    std::memcpy(target, source, bytes);
+  }
+}
+
+void copy_to_host(const Context& context, void* target, const void* source, std::size_t bytes) {
+  if (bytes == 0) return;
+  if (const auto& gpu = context.state()->gpu) {
+    gpu->download(context, target, source, bytes);
+  } else {
+    std::memcpy(target, source, bytes);
+  }
+}
+
+}  // namespace tubula

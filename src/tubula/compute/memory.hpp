@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "tubula/compute/context.hpp"
+
+namespace tubula {
+
+enum class Fill { undefined, zeros };
+
+/// Working memory on the context's device, counted against its budget until it is released.
+std::shared_ptr<void> allocate(const Context& context, std::size_t bytes, Fill fill = Fill::undefined);
+
+Image allocate_image(const Context& context, const Geometry& geometry, PixelType type, int channels = 1,
+                     Fill fill = Fill::undefined);
+
+/// Copies between the host and the context's device. The host side may be reused or read on return.
+void copy_to_device(const Context& context, void* target, const void* source, std::size_t bytes);
+void copy_to_host(const Context& context, void* target, const void* source, std::size_t bytes);
+
+/// A list of plain values on the context's device. Copies share them.
+template <class T>
+class Buffer {
+ public:
+  Buffer() = default;
+  Buffer(const Context& context, Index size, Fill fill = Fill::undefined)
+      : storage_(allocate(context, size * sizeof(T), fill)), size_(size) {}
+  Buffer(const Context& context, const std::vector<T>& values)
+      : Buffer(context, static_cast<Index>(values.size())) {
+    copy_to_device(context, data(), values.data(), size_ * sizeof(T));
+  }
+
+  Index size() const { return size_; }
+  T* data() const { return static_cast<T*>(storage_.get()); }
+
+  std::vector<T> to_vector(const Context& context) const { return first(context, size_); }
+
+  std::vector<T> first(const Context& context, Index count) const {
+    std::vector<T> values(count);
+    copy_to_host(context, values.data(), data(), count * sizeof(T));
+    return values;
+  }
+
+ private:
+  std::shared_ptr<void> storage_;
+  Index size_ = 0;
+};
+
+}  // namespace tubula

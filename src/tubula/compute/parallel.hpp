@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "tubula/compute/context.hpp"
+
+namespace tubula {
+
+struct ThreadPool;
+
+int available_cores();
+std::shared_ptr<ThreadPool> make_thread_pool(int threads);
+
+/// Calls `body(begin, end)` on the context's threads, for consecutive pieces of 0..count. Every piece but the
+/// last holds `piece_size` items, whatever the thread count, so `begin / piece_size` numbers the pieces.
+void parallel_for(const Context& context, Index count, Index piece_size,
+                  const std::function<void(Index, Index)>& body);
+
+constexpr Index divide_up(Index count, Index divisor) {
+  return (count + divisor - 1) / divisor;
+}
+
+}  // namespace tubula

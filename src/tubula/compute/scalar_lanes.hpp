@@ -1,0 +1,67 @@
+#pragma once
+
+// One float as a lane, with the operations under Highway's names. Include lanes.hpp, not this.
+
+#include <cmath>
+
+#include "tubula/core/portable.hpp"
+
+#define TUBULA_LANES_BEGIN namespace tubula::scalar {
+#define TUBULA_LANES_END }
+#ifdef __CUDACC__
+#define TUBULA_LANE_FUNCTION __host__ __device__ __forceinline__
+#else
+#define TUBULA_LANE_FUNCTION inline
+#endif
+
+TUBULA_LANES_BEGIN
+
+using Lane = float;
+using LaneMask = bool;
+
+// NOLINTBEGIN(readability-identifier-naming)
+TUBULA_LANE_FUNCTION Lane Splat(float value) {
+  return value;
+}
+TUBULA_LANE_FUNCTION Lane Abs(Lane a) {
+  return fabsf(a);
+}
+TUBULA_LANE_FUNCTION Lane Neg(Lane a) {
+  return -a;
+}
+TUBULA_LANE_FUNCTION Lane Min(Lane a, Lane b) {
+  return fminf(a, b);
+}
+TUBULA_LANE_FUNCTION Lane Max(Lane a, Lane b) {
+  return fmaxf(a, b);
+}
+TUBULA_LANE_FUNCTION Lane Sqrt(Lane a) {
+  return sqrtf(a);
+}
+TUBULA_LANE_FUNCTION Lane MulAdd(Lane a, Lane b, Lane c) {
+  return a * b + c;
+}
+TUBULA_LANE_FUNCTION Lane CopySign(Lane magnitude, Lane sign) {
+  return copysignf(magnitude, sign);
+}
+TUBULA_LANE_FUNCTION Lane IfThenElse(LaneMask mask, Lane yes, Lane no) {
+  return mask ? yes : no;
+}
+TUBULA_LANE_FUNCTION Lane IfThenElseZero(LaneMask mask, Lane yes) {
+  return mask ? yes : 0.0F;
+}
+TUBULA_LANE_FUNCTION LaneMask And(LaneMask a, LaneMask b) {
+  return a && b;
+}
+TUBULA_LANE_FUNCTION LaneMask Or(LaneMask a, LaneMask b) {
+  return a || b;
+}
+TUBULA_LANE_FUNCTION LaneMask Not(LaneMask a) {
+  return !a;
+}
+TUBULA_LANE_FUNCTION bool Any(LaneMask a) {
+  return a;
+}
+// NOLINTEND(readability-identifier-naming)
+
+TUBULA_LANES_END

@@ -1,0 +1,40 @@
+#include "tubula/core/host_memory.hpp"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+
+#include <cstdlib>
+#include <cstring>
+
+#include "tubula/core/error.hpp"
+
+namespace tubula {
+namespace {
+
+constexpr std::size_t kAlignment = 64;
+constexpr std::size_t kHugePage = std::size_t{2} << 20;
+
+[[noreturn]] void fail(std::size_t bytes) {
+  throw Error(ErrorKind::resource,
+              fmt::format("cannot allocate {} MiB of host memory; free some, or crop the image with --roi",
+                          bytes >> 20));
+}
+
+}  // namespace
+
+std::shared_ptr<void> allocate_host_zeros(std::size_t bytes) {
+  if (bytes < kHugePage) {
+    void* block = std::aligned_alloc(kAlignment, (bytes / kAlignment + 1) * kAlignment);
+    if (block == nullptr) fail(bytes);
+    return {std::memset(block, 0, bytes), [](void* memory) { std::free(memory); }};
+  }
+  void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (block == MAP_FAILED) fail(bytes);
+#ifdef MADV_HUGEPAGE
+  // Faulting a volume in by 4 KiB pages takes longer than most passes over it.
+  madvise(block, bytes, MADV_HUGEPAGE);
+#endif
+  return {block, [bytes](void* memory) { munmap(memory, bytes); }};
+}
+
+}  // namespace tubula
