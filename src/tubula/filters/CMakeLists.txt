@@ -1,1 +1,7 @@
 tubula_sources(tubula convert.cpp convert_cpu.cpp convert_cuda.cu)
+tubula_sources(tubula bit_mask.cpp bit_mask_cpu.cpp bit_mask_cuda.cu loops_cuda.cu)
+tubula_sources(tubula distance.cpp distance_cpu.cpp distance_cuda.cu)
+tubula_sources(tubula label.cpp label_cpu.cpp label_cuda.cu)
+tubula_sources(tubula orient.cpp orient_cpu.cpp orient_cuda.cu)
+tubula_sources(tubula voxel_list.cpp voxel_list_cpu.cpp voxel_list_cuda.cu)
+tubula_public_headers(distance.hpp label.hpp)

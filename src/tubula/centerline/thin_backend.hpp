@@ -1,0 +1,70 @@
+#pragma once
+
+// A pass first chooses its voxels on the unchanged mask. It then deletes, subfield by subfield, those that
+// are still simple.
+
+#include "tubula/centerline/thin_schedule.hpp"
+#include "tubula/centerline/thin_topology.hpp"
+#include "tubula/filters/bit_mask.hpp"
+
+namespace tubula {
+
+/// From a voxel's position to that of its neighbour along an axis.
+constexpr Index position_step(const BitGrid& bits, int axis) {
+  return axis == 0 ? 1 : (axis == 1 ? bits.row_words : bits.slice_words) * kWordBits;
+}
+
+// Positions in the margin are negative, so these round down.
+constexpr Index word_at(Index position) {
+  return position >> 6;
+}
+constexpr int bit_at(Index position) {
+  return static_cast<int>(position & (kWordBits - 1));
+}
+
+/// Calls `body(row, word)` for the nine rows around the one that holds `centre_word`.
+template <class Body>
+TUBULA_PORTABLE void for_each_row_around(const BitGrid& bits, Index centre_word, const Body& body) {
+  for (int z = 0; z < 3; ++z) {
+    for (int y = 0; y < 3; ++y) {
+      body(3 * z + y, bits.words + centre_word + (z - 1) * bits.slice_words + (y - 1) * bits.row_words);
+    }
+  }
+}
+
+TUBULA_PORTABLE Neighbours neighbours_at(const BitGrid& bits, Index position) {
+  const int shift = bit_at(position - 1);
+  const bool straddles = shift > kWordBits - 3;
+  Neighbours set = 0;
+  for_each_row_around(bits, word_at(position - 1), [&](int row, Word* word) {
+    Word three = load_relaxed(word[0]) >> shift;
+    if (straddles) three |= load_relaxed(word[1]) << (kWordBits - shift);
+    set |= (static_cast<Neighbours>(three) & 7) << 3 * row;
+  });
+  return set & ~(1U << kCentreBit);
+}
+
+enum class Verdict {
+  needed,      ///< For the topology or as the end of a curve, as long as its neighbours stay.
+  other_side,  ///< Left to a pass from another side.
+  chosen,
+};
+
+/// What a pass makes of a set voxel that is open to its side.
+TUBULA_PORTABLE Verdict judge(const BitGrid& bits, Index position, const Peel& peel) {
+  const Neighbours set = neighbours_at(bits, position);
+  if ((set & (set - 1)) == 0 || !is_simple(set)) return Verdict::needed;
+  // Peeling a sheet from its flat side would fray its rim.
+  return (set & layer(peel.axis, 1 - peel.side)) != 0 ? Verdict::chosen : Verdict::other_side;
+}
+
+TUBULA_PORTABLE bool delete_if_simple(const BitGrid& bits, Index position) {
+  if (!is_simple(neighbours_at(bits, position))) return false;
+  atomic_clear(bits.words[word_at(position)], Word{1} << bit_at(position));
+  return true;
+}
+
+void thin_cpu(const Context& context, const BitGrid& bits, const ThinSchedule& schedule);
+void thin_cuda(const Context& context, const BitGrid& bits, const ThinSchedule& schedule);
+
+}  // namespace tubula

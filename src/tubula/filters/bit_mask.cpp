@@ -1,0 +1,33 @@
+#include "tubula/filters/bit_mask.hpp"
+
+#include "tubula/compute/dispatch.hpp"
+#include "tubula/core/error.hpp"
+#include "tubula/filters/bit_mask_backend.hpp"
+#include "tubula/filters/convert.hpp"
+
+namespace tubula {
+
+BitMask::BitMask(const Context& context, const Index3& size) {
+  grid_.size = size;
+  grid_.row_words = size.x / kWordBits + 1;
+  grid_.slice_words = grid_.row_words * (size.y + 1);
+  storage_ = Buffer<Word>(context, grid_.word_count() + 2 * grid_.margin(), Fill::zeros);
+  grid_.words = storage_.data() + grid_.margin();
+}
+
+BitMask pack_bits(const Context& context, const Image& mask, BitsFor meaning) {
+  if (mask.empty()) throw Error(ErrorKind::usage, "the mask has no voxels; read or allocate an image first");
+  const bool is_bytes = mask.type() == PixelType::uint8 && mask.channels() == 1;
+  const Image bytes = is_bytes ? to_device(context, mask) : to_mask(context, mask);
+  BitMask bits(context, mask.geometry().size);
+  TUBULA_DISPATCH(pack_bits, context, bytes.data<std::uint8_t>(), meaning, bits.grid());
+  return bits;
+}
+
+Image unpack_bits(const Context& context, const BitMask& bits, const Geometry& geometry, BitsFor meaning) {
+  Image mask = allocate_image(context, geometry, PixelType::uint8, 1, Fill::zeros);
+  TUBULA_DISPATCH(unpack_bits, context, bits.grid(), meaning, mask.data<std::uint8_t>());
+  return mask;
+}
+
+}  // namespace tubula

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <numeric>
+#include <vector>
+
+#include "tubula/compute/parallel.hpp"
+#include "tubula/filters/loops.hpp"
+
+namespace tubula {
+
+struct CpuLoops {
+  static constexpr Index kPiece = Index{1} << 14;
+
+  const Context& context;
+
+  template <class Body>
+  void for_each(const char* /*name*/, Index count, const Body& body) const {
+    parallel_for(context, count, kPiece, [&](Index begin, Index end) {
+      // The compiler can keep a local copy's captures in registers.
+      const Body local = body;
+      for (Index item = begin; item < end; ++item) local(item);
+    });
+  }
+
+  template <class Amount>
+  PrefixSums prefix_sums(const char* name, Index count, const Amount& amount) const {
+    const Buffer<Index> sums(context, count);
+    Index* before = sums.data();
+    std::vector<Index> pieces(divide_up(count, kPiece) + 1);
+    parallel_for(context, count, kPiece, [&](Index begin, Index end) {
+      Index sum = 0;
+      for (Index item = begin; item < end; ++item) {
+        before[item] = sum;
+        sum += amount(item);
+      }
+      pieces[begin / kPiece + 1] = sum;
+    });
+    std::partial_sum(pieces.begin(), pieces.end(), pieces.begin());
+    for_each(name, count,
+             [before, bases = pieces.data()](Index item) { before[item] += bases[item / kPiece]; });
+    return {sums, pieces.back()};
+  }
+};
+
+}  // namespace tubula

@@ -1,0 +1,14 @@
+#include "tubula/filters/loops_cuda.cuh"
+#include "tubula/filters/voxel_list_backend.hpp"
+
+namespace tubula {
+
+Buffer<Index> list_offsets_cuda(const Context& context, const BitGrid& bits) {
+  return list_bits(CudaLoops{context}, bits, FirstOffset{bits});
+}
+
+void gather_cuda(const Context& context, const float* image, const Buffer<Index>& offsets, float* values) {
+  gather_values(CudaLoops{context}, image, offsets, values);
+}
+
+}  // namespace tubula
