@@ -38,6 +38,16 @@ TUBULA_LANE_FUNCTION Lane Max(Lane a, Lane b) {
 TUBULA_LANE_FUNCTION Lane Sqrt(Lane a) {
   return sqrtf(a);
 }
+TUBULA_LANE_FUNCTION Lane ReciprocalSqrt(Lane a) {
+#ifdef __CUDA_ARCH__
+  return rsqrtf(a);
+#else
+  return 1 / sqrtf(a);
+#endif
+}
+TUBULA_LANE_FUNCTION Lane Exp2(Lane a) {
+  return exp2f(a);
+}
 TUBULA_LANE_FUNCTION Lane MulAdd(Lane a, Lane b, Lane c) {
   return a * b + c;
 }

@@ -32,6 +32,24 @@ TUBULA_LANE_FUNCTION Lane Splat(float value) {
 TUBULA_LANE_FUNCTION bool Any(LaneMask mask) {
   return !hn::AllFalse(LaneTag(), mask);
 }
+TUBULA_LANE_FUNCTION Lane ReciprocalSqrt(Lane a) {
+  return Splat(1) / Sqrt(a);
+}
+/// For exponents up to 127, with a relative error of 4e-6. Those below -60 count as -60, which keeps products
+/// of the result clear of slow denormal numbers.
+TUBULA_LANE_FUNCTION Lane Exp2(Lane a) {
+  const hn::RebindToSigned<LaneTag> integers;
+  // Adding 1.5 * 2^23 rounds to a whole number and leaves it in the lowest bits.
+  const Lane rounder = Splat(12582912.0F);
+  const Lane bounded = Max(a, Splat(-60));
+  const Lane whole = bounded + rounder;
+  const Lane rest = bounded - (whole - rounder);
+  Lane power = MulAdd(rest, Splat(0.00967133854F), Splat(0.0559089077F));
+  power = MulAdd(rest, MulAdd(rest, power, Splat(0.240222454F)), Splat(0.69312372F));
+  power = MulAdd(rest, power, Splat(1));
+  return hn::BitCast(LaneTag(),
+                     hn::BitCast(integers, power) + hn::ShiftLeft<23>(hn::BitCast(integers, whole)));
+}
 // NOLINTEND(readability-identifier-naming)
 
 TUBULA_LANE_FUNCTION Lane load(const float* source) {

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "tubula/compute/context.hpp"
+
+namespace tubula {
+
+/// How an image continues past its edge.
+enum class Border {
+  repeat,  ///< f(-i) = f(0).
+  slope,   ///< f(-i) = 2 f(0) - f(i). A ramp stays a ramp, and smoothing twice is smoothing once by more.
+};
+
+/// A float image smoothed by a Gaussian, as a new image on the context's device; the edge value is repeated.
+/// `sigma` is given per axis in the image's length unit. 0 leaves an axis alone, and a 2D image ignores z.
+/// The kernel's variance is sigma squared, also below one voxel.
+Image gaussian(const Context& context, const Image& floats, const Vec3& sigma);
+
+/// Smooths again and again within the same two volumes of working memory.
+class Smoother {
+ public:
+  explicit Smoother(Border border) : border_(border) {}
+
+  /// As `gaussian`. The next call overwrites the result, and may take it as its input. All images must have
+  /// the same geometry.
+  Image operator()(const Context& context, const Image& floats, const Vec3& sigma);
+
+ private:
+  Border border_;
+  Image first_;
+  Image second_;
+};
+
+}  // namespace tubula

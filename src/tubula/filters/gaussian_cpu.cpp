@@ -1,0 +1,148 @@
+// All three axes in one pass over memory. A task takes a band of rows through a run of slices: it smooths
+// each slice's rows along y and x into a ring that stays in the cache, and sums the ring along z.
+
+#include <algorithm>
+
+#include "tubula/compute/memory.hpp"
+#include "tubula/compute/parallel.hpp"
+#include "tubula/filters/gaussian_backend.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "tubula/filters/gaussian_cpu.cpp"
+#include <hwy/foreach_target.h>
+
+#include "tubula/compute/lanes.hpp"
+
+TUBULA_LANES_BEGIN
+
+/// One output as a weighted sum of rows.
+class RowSum {
+ public:
+  /// Takes the taps of output `centre` along an axis. Those past the border become weight on rows inside it.
+  template <class RowAt>
+  void aim(const SeparableKernel& kernel, int axis, Index centre, Index size, const RowAt& row_at) {
+    const Index radius = kernel.radius(axis);
+    const Index first = std::max<Index>(centre - radius, 0);
+    const Index count = std::min(centre + radius + 1, size) - first;
+    rows_.resize(count);
+    weights_.resize(count);
+    for (Index k = 0; k < count; ++k) {
+      rows_[k] = row_at(first + k);
+      weights_[k] = kernel.weights[axis][std::abs(first + k - centre)];
+    }
+    if (count == 2 * radius + 1) return;
+    for (Index k = -radius; k <= radius; ++k) {
+      const SampleSource from = sample_source(centre + k, size, kernel.border);
+      if (from.edge == centre + k) continue;
+      weights_[from.edge - first] += 2 * kernel.weights[axis][std::abs(k)];
+      weights_[from.mirror - first] -= kernel.weights[axis][std::abs(k)];
+    }
+  }
+
+  /// Sums `count` values that start `offset` into each row.
+  void write(Index offset, Index count, float* target) const {
+    if (count >= 8 * kLanes) return write_blocks<8>(offset, count, target);
+    if (count >= 2 * kLanes) return write_blocks<2>(offset, count, target);
+    for (Index x = 0; x < count; x += kLanes) {
+      Lane sum = Splat(0);
+      for (std::size_t k = 0; k < rows_.size(); ++k)
+        sum = MulAdd(Splat(weights_[k]), load(rows_[k] + offset + x, count - x), sum);
+      store(sum, target + x, count - x);
+    }
+  }
+
+ private:
+  // Several sums at once hide the latency of each. The last block overlaps the one before it.
+  template <int kVectors>
+  void write_blocks(Index offset, Index count, float* target) const {
+    constexpr Index kBlock = kVectors * kLanes;
+    for (Index next = 0; next < count; next += kBlock) {
+      const Index x = std::min(next, count - kBlock);
+      Lane sums[kVectors];
+      for (Lane& sum : sums) sum = Splat(0);
+      for (std::size_t k = 0; k < rows_.size(); ++k) {
+        const Lane weight = Splat(weights_[k]);
+        const float* values = rows_[k] + offset + x;
+        for (int v = 0; v < kVectors; ++v) sums[v] = MulAdd(weight, load(values + v * kLanes), sums[v]);
+      }
+      for (int v = 0; v < kVectors; ++v) store(sums[v], target + x + v * kLanes);
+    }
+  }
+
+  std::vector<const float*> rows_;
+  std::vector<float> weights_;
+};
+
+/// Smooths whole rows from `begin` up to `end` in y and z.
+void smooth_block(const Context& context, const SeparableKernel& kernel, Grid<const float> source,
+                  Grid<float> target, Index3 begin, Index3 end) {
+  constexpr Index kCacheLine = 16;
+  const Index3 size = source.size;
+  const Index3 radius{kernel.radius(0), kernel.radius(1), kernel.radius(2)};
+  const Index band_size = (end.y - begin.y) * size.x;
+  // An odd number of cache lines keeps the slots from competing for the same cache sets.
+  const Index slot_size = (divide_up(band_size, kCacheLine) | 1) * kCacheLine;
+  const Index slots = radius.z == 0 ? 0 : std::min(2 * radius.z + 1, size.z);
+  const Index margin = divide_up(radius.x, kCacheLine) * kCacheLine;
+  const Buffer<float> scratch(context, slots * slot_size + size.x + 2 * margin);
+  float* line = scratch.data() + slots * slot_size + margin;
+  const auto band_of = [&](Index z) {
+    return slots == 0 ? target.row(begin.y, z) : scratch.data() + z % slots * slot_size;
+  };
+
+  RowSum along_x;
+  along_x.aim(kernel, 0, radius.x, 2 * radius.x + 1, [&](Index k) { return line + k - radius.x; });
+  std::vector<RowSum> along_y(end.y - begin.y);
+  for (Index y = begin.y; y < end.y; ++y)
+    along_y[y - begin.y].aim(kernel, 1, y, size.y, [&](Index k) { return source.row(k, 0); });
+  RowSum along_z;
+
+  Index ready = std::max<Index>(begin.z - radius.z, 0);
+  for (Index z = begin.z; z < end.z; ++z) {
+    for (; ready < std::min(z + radius.z + 1, size.z); ++ready) {
+      float* row = band_of(ready);
+      for (const RowSum& rows : along_y) {
+        rows.write(source.offset(0, 0, ready), size.x, line);
+        for (Index k = 1; k <= radius.x; ++k) {
+          line[-k] = extended_sample(line, 1, -k, size.x, kernel.border);
+          line[size.x - 1 + k] = extended_sample(line, 1, size.x - 1 + k, size.x, kernel.border);
+        }
+        along_x.write(0, size.x, row);
+        row += size.x;
+      }
+    }
+    if (slots == 0) continue;
+    along_z.aim(kernel, 2, z, size.z, band_of);
+    along_z.write(0, band_size, target.row(begin.y, z));
+  }
+}
+
+TUBULA_LANES_END
+
+#if HWY_ONCE
+namespace tubula {
+
+HWY_EXPORT(smooth_block);
+
+void smooth_cpu(const Context& context, const SeparableKernel& kernel, const PassRunner& run) {
+  run([&](Grid<const float> source, Grid<float> target) {
+    constexpr Index kRingValues = Index{1} << 16;
+    const Index3 size = source.size;
+    const Index window = 2 * kernel.radius(2) + 1;
+    const Index rows = std::clamp<Index>(kRingValues / (window * size.x), 4, 16);
+    const Index bands = divide_up(size.y, rows);
+    // Each cut along z repeats a window of work, so there are only as many as keep the threads busy. No sum
+    // depends on where the cuts fall.
+    const Index runs =
+        std::min(divide_up(4 * Index{context.threads()}, bands), divide_up(size.z, 3 * window));
+    const Index slices = divide_up(size.z, runs);
+    parallel_for(context, bands * divide_up(size.z, slices), 1, [&](Index task, Index) {
+      const Index3 begin{0, task % bands * rows, task / bands * slices};
+      const Index3 end{size.x, std::min(begin.y + rows, size.y), std::min(begin.z + slices, size.z)};
+      HWY_DYNAMIC_DISPATCH(smooth_block)(context, kernel, source, target, begin, end);
+    });
+  });
+}
+
+}  // namespace tubula
+#endif
