@@ -88,10 +88,11 @@ class Grower {
 
   Graph grow() {
     if (!plant()) return {};
-    for (std::size_t parent = 0; parent < shoots_.size(); ++parent) {
-      if (shoots_[parent].territory.leaves() < 2) continue;
+    for (std::size_t next = 0; next < shoots_.size();) {
+      const Shoot& parent = shoots_[next++];
+      if (parent.territory.leaves() < 2) continue;
       for (int draft = 0; draft < kDraftsPerBifurcation; ++draft) {
-        if (bifurcate(shoots_[parent])) break;
+        if (bifurcate(parent)) break;
       }
     }
     // Branch i ends at node i + 1.
