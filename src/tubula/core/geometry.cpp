@@ -6,6 +6,10 @@
 
 namespace tubula {
 
+std::string_view name(Units units) {
+  return units == Units::mm ? "mm" : "px";
+}
+
 double Geometry::finest_spacing() const {
   return std::min({spacing.x, spacing.y, dimension() == 3 ? spacing.z : spacing.x});
 }
@@ -30,6 +34,11 @@ bool same_grid(const Geometry& a, const Geometry& b) {
   return std::ranges::all_of(corners, [&](const Vec3& corner) {
     return distance(a.index_to_world(corner), b.index_to_world(corner)) <= 0.05 * a.finest_spacing();
   });
+}
+
+bool has_right_angles(const Geometry& geometry) {
+  const auto& [x, y, z] = geometry.direction;
+  return std::max({std::abs(dot(x, y)), std::abs(dot(y, z)), std::abs(dot(z, x))}) < 1.75e-3;
 }
 
 }  // namespace tubula

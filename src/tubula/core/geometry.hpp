@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <string_view>
 
 #include "tubula/core/vector.hpp"
 
@@ -8,6 +9,9 @@ namespace tubula {
 
 /// The unit of all lengths. A picture without a physical size is measured in pixels.
 enum class Units { mm, pixels };
+
+/// "mm" or "px".
+std::string_view name(Units units);
 
 /// Where an image's voxels lie in the patient frame (LPS). A 2D image has one slice.
 struct Geometry {
@@ -31,5 +35,8 @@ struct Geometry {
 
 /// Whether both have the same size, and their voxels coincide to a twentieth of a voxel.
 bool same_grid(const Geometry& a, const Geometry& b);
+
+/// Whether the axes are at right angles to each other, to a tenth of a degree.
+bool has_right_angles(const Geometry& geometry);
 
 }  // namespace tubula

@@ -1,0 +1,25 @@
+# GDCM's package lists each of its programs that is not installed.
+set(CMAKE_MESSAGE_LOG_LEVEL NOTICE)
+find_package(ITK 5 REQUIRED COMPONENTS ITKIOGDCM ITKIOJPEG ITKIOMeta ITKIONIFTI ITKIONRRD ITKIOPNG ITKIOTIFF)
+unset(CMAKE_MESSAGE_LOG_LEVEL)
+# Older releases of libdeflate come without a CMake package.
+find_path(LIBDEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
+find_library(LIBDEFLATE_LIBRARY deflate REQUIRED)
+
+# A target of its own keeps ITK's include paths and definitions off every other source.
+add_library(tubula_itk OBJECT itk_file.cpp)
+set_target_properties(tubula_itk PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
+target_include_directories(tubula_itk PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(tubula_itk SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
+target_link_libraries(tubula_itk PRIVATE tubula_options fmt::fmt ${ITK_LIBRARIES})
+
+target_include_directories(tubula SYSTEM PRIVATE ${LIBDEFLATE_INCLUDE_DIR})
+target_link_libraries(tubula PRIVATE tubula_itk ${LIBDEFLATE_LIBRARY})
+# Each library that is loaded lengthens the program's start.
+target_link_options(tubula PRIVATE $<HOST_LINK:LINKER:--as-needed>)
+
+tubula_sources(tubula
+  completeness.cpp deflate.cpp dicom_header.cpp dicom_series.cpp dicom_stack.cpp file.cpp graph_reader.cpp
+  graph_tables.cpp graph_vtp.cpp graph_writer.cpp image_format.cpp image_reader.cpp image_writer.cpp nifti.cpp
+  output_folder.cpp pixel_cast.cpp)
+tubula_public_headers(graph_io.hpp image_io.hpp)

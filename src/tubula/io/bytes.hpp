@@ -1,0 +1,21 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <string_view>
+
+namespace tubula {
+
+static_assert(std::endian::native == std::endian::little, "files are read and written as little-endian");
+
+/// The value that is stored at `offset`. Bytes beyond the end count as zero.
+template <class T>
+T value_at(std::string_view bytes, std::size_t offset, bool big_endian = false) {
+  std::array<char, sizeof(T)> raw{};
+  if (offset < bytes.size()) bytes.copy(raw.data(), raw.size(), offset);
+  if (big_endian) std::ranges::reverse(raw);
+  return std::bit_cast<T>(raw);
+}
+
+}  // namespace tubula

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+namespace tubula {
+
+enum class Wrapper { none, zlib, gzip };
+
+struct Inflated {
+  std::shared_ptr<void> storage;
+  std::string_view bytes;
+};
+
+/// No deflate stream grows by more than this factor.
+inline constexpr double kMostInflation = 1032;
+
+/// Decompresses a whole stream, or several gzip members, and checks any checksum. Nothing if it is cut short
+/// or corrupt. It is fastest if `expected_size` is enough. The byte at `aligned_offset` is aligned for SIMD.
+std::optional<Inflated> inflate(std::string_view stream, Wrapper wrapper, std::size_t expected_size,
+                                std::size_t aligned_offset = 0);
+
+/// Writes a gzip file of `header`, which must be under 64 KiB, followed by `body`.
+void write_gzip(const std::filesystem::path& path, std::string_view header, std::string_view body);
+
+}  // namespace tubula

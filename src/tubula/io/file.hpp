@@ -1,0 +1,45 @@
+#pragma once
+
+#include <filesystem>
+#include <initializer_list>
+#include <memory>
+#include <string_view>
+#include <system_error>
+
+namespace tubula {
+
+/// Throws an input error that names the file.
+[[noreturn]] void fail_to_read(const std::filesystem::path& path, std::string_view cause);
+
+/// The same, for a file that is cut short or corrupt.
+[[noreturn]] void fail_as_damaged(const std::filesystem::path& path, std::string_view detail);
+
+/// Throws a resource error if the cause is a lack of space, else a usage error.
+[[noreturn]] void fail_to_write(const std::filesystem::path& path, std::error_code cause);
+
+/// The start of the names of the hidden folders in which files are staged. Messages leave them out of paths.
+inline constexpr std::string_view kStagingPrefix = ".tubula-partial-";
+
+/// The content of a file. One that is missing, unreadable or empty is an input error.
+class MappedFile {
+ public:
+  explicit MappedFile(const std::filesystem::path& path);
+
+  std::string_view bytes() const { return {static_cast<const char*>(mapping_.get()), size_}; }
+
+ private:
+  std::shared_ptr<void> mapping_;
+  std::size_t size_ = 0;
+};
+
+/// Writes `pieces` one after the other, straight to `path`, which should be a staged one.
+void write_file(const std::filesystem::path& path, std::initializer_list<std::string_view> pieces);
+
+/// Throws if a file of `bytes` would not fit at `path`, a staged one.
+void check_room_for(const std::filesystem::path& path, std::size_t bytes);
+
+/// Throws if the file could not take one more byte. This finds a full disk after a writer that ignores
+/// errors.
+void check_room_left(const std::filesystem::path& path);
+
+}  // namespace tubula

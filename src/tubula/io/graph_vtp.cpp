@@ -1,0 +1,66 @@
+#include <fmt/core.h>
+
+#include "tubula/io/graph_export.hpp"
+#include "tubula/io/graph_text.hpp"
+#include "tubula/io/output_folder.hpp"
+
+namespace tubula {
+namespace {
+
+/// VTK spells a string as its character codes and a zero.
+std::string string_array(std::string_view array_name, std::string_view value) {
+  std::string text =
+      fmt::format(R"(<Array type="String" Name="{}" NumberOfTuples="1" format="ascii">)", array_name);
+  for (const char letter : value) text += fmt::format("{} ", static_cast<int>(letter));
+  return text + "0</Array>\n";
+}
+
+/// Appends an array with one line per branch, which `append_values(branch)` fills.
+template <class Function>
+void append_array(std::string& text, const Graph& graph, std::string_view attributes,
+                  const Function& append_values) {
+  text += fmt::format("<DataArray {} format=\"ascii\">\n", attributes);
+  for (const Branch& branch : graph.branches) {
+    append_values(branch);
+    text += '\n';
+  }
+  text += "</DataArray>\n";
+}
+
+}  // namespace
+
+void write_centerlines_vtp(const Graph& graph, const std::filesystem::path& path) {
+  check_consistent(graph);
+  std::size_t point_count = 0;
+  for (const Branch& branch : graph.branches) point_count += branch.points.size();
+
+  std::string text = "<?xml version=\"1.0\"?>\n<VTKFile type=\"PolyData\" version=\"1.0\">\n<PolyData>\n";
+  // 3D Slicer looks for the frame in a field named SPACE.
+  text += "<FieldData>\n" + string_array("SPACE", "LPS") + string_array("units", name(graph.units));
+  text += fmt::format("</FieldData>\n<Piece NumberOfPoints=\"{}\" NumberOfLines=\"{}\">\n", point_count,
+                      graph.branches.size());
+
+  text += "<PointData Scalars=\"radius\">\n";
+  append_array(text, graph, R"(type="Float64" Name="radius")", [&](const Branch& branch) {
+    for (const double radius : branch.radii) append_decimal(text += ' ', radius);
+  });
+  text += "</PointData>\n<CellData>\n";
+  append_array(text, graph, R"(type="Int64" Name="branch_id")",
+               [&](const Branch& branch) { text += std::to_string(&branch - graph.branches.data()); });
+  text += "</CellData>\n<Points>\n";
+  append_array(text, graph, R"(type="Float64" NumberOfComponents="3")", [&](const Branch& branch) {
+    for (const Vec3& point : branch.points) append_position(text += ' ', point, 3, ' ');
+  });
+  text += "</Points>\n<Lines>\n";
+  std::size_t next_point = 0;
+  append_array(text, graph, R"(type="Int64" Name="connectivity")", [&](const Branch& branch) {
+    for (std::size_t i = 0; i < branch.points.size(); ++i) (text += ' ') += std::to_string(next_point++);
+  });
+  std::size_t offset = 0;
+  append_array(text, graph, R"(type="Int64" Name="offsets")",
+               [&](const Branch& branch) { text += std::to_string(offset += branch.points.size()); });
+  text += "</Lines>\n</Piece>\n</PolyData>\n</VTKFile>\n";
+  write_text(text, path);
+}
+
+}  // namespace tubula

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tubula {
+
+enum class ImageFormat { dicom, nifti, nrrd, metaimage, tiff, png, jpeg };
+
+std::string_view name(ImageFormat format);
+
+/// Whether the format holds no position, direction or physical size.
+constexpr bool is_picture(ImageFormat format) {
+  return format == ImageFormat::tiff || format == ImageFormat::png || format == ImageFormat::jpeg;
+}
+
+struct Extension {
+  std::string_view text;
+  ImageFormat format;
+  std::string_view data_extension;  ///< Of the second file, where header and voxels are apart.
+};
+
+/// The image extension that `path` ends with, in any letter case.
+std::optional<Extension> extension_of(const std::filesystem::path& path);
+
+/// The same for a file to be written. Throws a usage error unless its format can be written.
+Extension output_extension_of(const std::filesystem::path& path);
+
+/// The names of the one or two files that writing an image to `path` makes.
+std::vector<std::string> output_names(const std::filesystem::path& path);
+
+/// The format to read `path` as, from its first bytes or else its extension. Throws an input error if
+/// unknown.
+ImageFormat input_format_of(const std::filesystem::path& path);
+
+}  // namespace tubula

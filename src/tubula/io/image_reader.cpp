@@ -1,0 +1,30 @@
+#include "tubula/io/completeness.hpp"
+#include "tubula/io/dicom_series.hpp"
+#include "tubula/io/file.hpp"
+#include "tubula/io/image_io.hpp"
+#include "tubula/io/itk_file.hpp"
+#include "tubula/io/nifti.hpp"
+
+namespace tubula {
+namespace {
+
+Image read_format(const std::filesystem::path& path, ImageFormat format, const ReadOptions& options) {
+  if (format == ImageFormat::dicom) return read_dicom(path, options.threads);
+  if (format == ImageFormat::nifti) return read_nifti(path);
+  check_complete(path, format);
+  return ItkReader(path, format).read();
+}
+
+}  // namespace
+
+Image read_image(const std::filesystem::path& path, const ReadOptions& options) {
+  Image image = read_format(path, input_format_of(path), options);
+  // Every stage measures lengths as if the axes were at right angles.
+  if (!has_right_angles(image.geometry())) {
+    fail_to_read(path,
+                 "its axes are not at right angles, as after a gantry tilt; resample it to a regular grid");
+  }
+  return image;
+}
+
+}  // namespace tubula

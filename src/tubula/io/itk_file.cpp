@@ -1,0 +1,234 @@
+#include "tubula/io/itk_file.hpp"
+
+#include <fmt/core.h>
+#include <itkGDCMImageIO.h>
+#include <itkJPEGImageIO.h>
+#include <itkMetaDataObject.h>
+#include <itkMetaImageIO.h>
+#include <itkNiftiImageIO.h>
+#include <itkNrrdImageIO.h>
+#include <itkPNGImageIO.h>
+#include <itkTIFFImageIO.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <mutex>
+
+#include "tubula/core/error.hpp"
+#include "tubula/core/vector_math.hpp"
+#include "tubula/io/file.hpp"
+
+namespace tubula {
+namespace {
+
+using Component = itk::IOComponentEnum;
+
+// In the order of PixelType.
+constexpr std::array kComponents{Component::UCHAR, Component::CHAR, Component::USHORT, Component::SHORT,
+                                 Component::UINT,  Component::INT,  Component::FLOAT,  Component::DOUBLE};
+
+const char* note_key(ImageFormat format) {
+  return format == ImageFormat::nifti ? "ITK_FileNotes" : "tubula_units";
+}
+
+itk::ImageIOBase::Pointer make_io(ImageFormat format) {
+  // ITK sets up its object factories on first use, without a lock.
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  switch (format) {
+    case ImageFormat::dicom:
+      return itk::GDCMImageIO::New().GetPointer();
+    case ImageFormat::nifti:
+      return itk::NiftiImageIO::New().GetPointer();
+    case ImageFormat::nrrd:
+      return itk::NrrdImageIO::New().GetPointer();
+    case ImageFormat::metaimage:
+      return itk::MetaImageIO::New().GetPointer();
+    case ImageFormat::tiff:
+      return itk::TIFFImageIO::New().GetPointer();
+    case ImageFormat::png:
+      return itk::PNGImageIO::New().GetPointer();
+    case ImageFormat::jpeg:
+      break;
+  }
+  return itk::JPEGImageIO::New().GetPointer();
+}
+
+/// The last line of ITK's message, which is the most specific, without the object's name and address.
+std::string cause_of(const itk::ExceptionObject& error) {
+  std::string text = error.GetDescription();
+  // This part quotes errno, whether or not the failure set it.
+  text = text.substr(0, text.find("\nReason:"));
+  text.erase(text.find_last_not_of(" .\n") + 1);
+  text.erase(0, text.rfind('\n') + 1);
+  for (const std::string_view prefix_end : {"): ", "[nrrd] "}) {
+    if (const auto at = text.find(prefix_end); at != std::string::npos) text.erase(0, at + prefix_end.size());
+  }
+  std::ranges::replace_if(
+      text, [](unsigned char letter) { return letter < ' '; }, ' ');
+  return text.substr(0, 300);
+}
+
+void select_whole_image(itk::ImageIOBase& io) {
+  itk::ImageIORegion region(io.GetNumberOfDimensions());
+  for (unsigned axis = 0; axis < io.GetNumberOfDimensions(); ++axis)
+    region.SetSize(axis, io.GetDimensions(axis));
+  io.SetIORegion(region);
+}
+
+template <class Integer>
+void integers_to_doubles(Image& image) {
+  double* values = image.data<double>();
+  for (std::size_t i = 0; i < image.byte_count() / sizeof(double); ++i) {
+    Integer stored = 0;
+    std::memcpy(&stored, values + i, sizeof(stored));
+    values[i] = static_cast<double>(stored);
+  }
+}
+
+/// Whether two axes say all about where the image lies.
+bool is_flat(const Geometry& geometry) {
+  return geometry.dimension() == 2 && geometry.origin.z == 0 && geometry.spacing.z == 1 &&
+         geometry.direction[2] == Vec3{0, 0, 1};
+}
+
+itk::IOPixelEnum pixel_kind(const Image& image, ImageFormat format) {
+  if (image.channels() == 1) return itk::IOPixelEnum::SCALAR;
+  const bool colour = is_picture(format) || image.type() == PixelType::uint8;
+  if (colour && image.channels() == 3) return itk::IOPixelEnum::RGB;
+  if (colour && image.channels() == 4) return itk::IOPixelEnum::RGBA;
+  return itk::IOPixelEnum::VECTOR;
+}
+
+}  // namespace
+
+struct ItkReader::State {
+  std::filesystem::path path;
+  ImageFormat format;
+  itk::ImageIOBase::Pointer io;
+
+  template <class Function>
+  void attempt(const Function& step) const {
+    try {
+      step();
+    } catch (const itk::ExceptionObject& error) {
+      fail_to_read(path, fmt::format("it is truncated, damaged, or a kind of {} that is not supported ({}); "
+                                     "copy or export it again",
+                                     name(format), cause_of(error)));
+    }
+  }
+};
+
+ItkReader::ItkReader(const std::filesystem::path& path, ImageFormat format)
+    : state_(std::make_unique<State>(State{path, format, make_io(format)})) {
+  itk::ImageIOBase& io = *state_->io;
+  io.SetFileName(path.string());
+  state_->attempt([&] { io.ReadImageInformation(); });
+  if (!(decoded_bytes() >= 1 && decoded_bytes() < 1e15))
+    fail_as_damaged(path, "its header gives no usable size");
+  for (unsigned axis = 3; axis < io.GetNumberOfDimensions(); ++axis) {
+    if (io.GetDimensions(axis) > 1) {
+      fail_to_read(path, fmt::format("it has a fourth axis, of length {}; save the volume that you want as a "
+                                     "3D image",
+                                     io.GetDimensions(axis)));
+    }
+  }
+}
+
+ItkReader::~ItkReader() = default;
+
+double ItkReader::decoded_bytes() const {
+  const itk::ImageIOBase& io = *state_->io;
+  if (io.GetComponentType() == Component::UNKNOWNCOMPONENTTYPE || io.GetNumberOfDimensions() == 0) return 0;
+  double bytes = static_cast<double>(io.GetComponentSize()) * io.GetNumberOfComponents();
+  for (unsigned axis = 0; axis < io.GetNumberOfDimensions(); ++axis) {
+    bytes *= static_cast<double>(io.GetDimensions(axis));
+  }
+  return bytes;
+}
+
+Geometry ItkReader::geometry() const {
+  const itk::ImageIOBase& io = *state_->io;
+  const int axes = std::min(3, static_cast<int>(io.GetNumberOfDimensions()));
+  Geometry geometry{.size = {1, 1, 1}};
+  for (int axis = 0; axis < axes; ++axis) geometry.size[axis] = static_cast<Index>(io.GetDimensions(axis));
+  if (is_picture(state_->format) || state_->format == ImageFormat::dicom) {
+    // A picture's resolution is for printing. DICOM slices are placed from their tags, by the caller.
+    geometry.units = Units::pixels;
+    return geometry;
+  }
+  std::string note;
+  itk::ExposeMetaData(io.GetMetaDataDictionary(), note_key(state_->format), note);
+  if (note == kPixelUnitsNote) geometry.units = Units::pixels;
+  for (int axis = 0; axis < axes; ++axis) {
+    Vec3 step;
+    for (int row = 0; row < axes; ++row) step[row] = io.GetDirection(axis)[row] * io.GetSpacing(axis);
+    geometry.origin[axis] = io.GetOrigin(axis);
+    // Directions that were rounded for a text header should not change the spacing.
+    const double stated = std::abs(io.GetSpacing(axis));
+    geometry.spacing[axis] = std::abs(norm(step) - stated) < 1e-4 * stated ? stated : norm(step);
+    geometry.direction.at(axis) = step / norm(step);
+  }
+  const auto& [x, y, z] = geometry.direction;
+  if (!(std::abs(dot(x, cross(y, z))) > 1e-3) || !std::isfinite(norm(geometry.origin))) {
+    fail_to_read(state_->path,
+                 "its spacing, origin or axis directions are zero or not finite; repair the header");
+  }
+  return geometry;
+}
+
+Image ItkReader::read() const {
+  itk::ImageIOBase& io = *state_->io;
+  const Component component = io.GetComponentType();
+  const auto known = std::ranges::find(kComponents, component) - kComponents.begin();
+  const bool wide = known == std::ssize(kComponents);
+  if (io.GetPixelType() == itk::IOPixelEnum::COMPLEX || (wide && io.GetComponentSize() != sizeof(double))) {
+    fail_to_read(state_->path, "its voxels are complex, or of an unknown type; save them as real numbers");
+  }
+  Image image(geometry(), wide ? PixelType::float64 : static_cast<PixelType>(known),
+              static_cast<int>(io.GetNumberOfComponents()));
+  select_whole_image(io);
+  state_->attempt([&] { io.Read(image.bytes()); });
+  if (component == Component::ULONG || component == Component::ULONGLONG) {
+    integers_to_doubles<std::uint64_t>(image);
+  } else if (wide) {
+    integers_to_doubles<std::int64_t>(image);
+  }
+  return image;
+}
+
+void write_with_itk(const Image& image, const std::filesystem::path& path, ImageFormat format,
+                    bool compress) {
+  const Geometry& geometry = image.geometry();
+  const int axes = is_picture(format) ? geometry.dimension() : is_flat(geometry) ? 2 : 3;
+  const itk::ImageIOBase::Pointer io = make_io(format);
+  io->SetNumberOfDimensions(axes);
+  for (int axis = 0; axis < axes; ++axis) {
+    io->SetDimensions(axis, geometry.size[axis]);
+    io->SetSpacing(axis, geometry.spacing[axis]);
+    io->SetOrigin(axis, geometry.origin[axis]);
+    std::vector<double> direction(axes);
+    for (int row = 0; row < axes; ++row) direction[row] = geometry.direction.at(axis)[row];
+    io->SetDirection(axis, direction);
+  }
+  io->SetComponentType(kComponents.at(static_cast<std::size_t>(image.type())));
+  io->SetPixelType(pixel_kind(image, format));
+  io->SetNumberOfComponents(image.channels());
+  if (geometry.units == Units::pixels && !is_picture(format)) {
+    itk::EncapsulateMetaData<std::string>(io->GetMetaDataDictionary(), note_key(format),
+                                          std::string(kPixelUnitsNote));
+  }
+  io->SetUseCompression(compress);
+  io->SetFileName(path.string());
+  select_whole_image(*io);
+  try {
+    io->Write(image.bytes());
+  } catch (const itk::ExceptionObject& error) {
+    for (const std::string& file : output_names(path)) check_room_left(path.parent_path() / file);
+    throw Error(ErrorKind::internal,
+                fmt::format("cannot write {}: {}", path.filename().string(), cause_of(error)));
+  }
+}
+
+}  // namespace tubula

@@ -1,0 +1,38 @@
+#pragma once
+
+// The only code that sees ITK.
+
+#include <filesystem>
+#include <memory>
+
+#include "tubula/core/image.hpp"
+#include "tubula/io/image_format.hpp"
+
+namespace tubula {
+
+/// No format can say that lengths are pixels, so this note in the header does.
+inline constexpr std::string_view kPixelUnitsNote = "lengths in pixels";
+
+/// An image file whose header has been read. Failures are input errors that name it.
+class ItkReader {
+ public:
+  ItkReader(const std::filesystem::path& path, ImageFormat format);
+  ItkReader(const ItkReader&) = delete;
+  ItkReader& operator=(const ItkReader&) = delete;
+  ~ItkReader();
+
+  Geometry geometry() const;
+  /// The bytes that the voxels take once decoded.
+  double decoded_bytes() const;
+  /// 64-bit integers become float64.
+  Image read() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// Writes straight to `path`, whose extension must be in lower case. ITK may not notice a full disk.
+void write_with_itk(const Image& image, const std::filesystem::path& path, ImageFormat format, bool compress);
+
+}  // namespace tubula

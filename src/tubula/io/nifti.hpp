@@ -1,0 +1,17 @@
+#pragma once
+
+// ITK interprets and composes NIfTI headers. The voxels take a shorter way: ITK copies them twice, compresses
+// slowly, and notices neither a file that is cut short nor a full disk.
+
+#include <filesystem>
+
+#include "tubula/core/image.hpp"
+
+namespace tubula {
+
+Image read_nifti(const std::filesystem::path& path);
+
+/// Writes straight to `path`, which should be a staged one.
+void write_nifti(const Image& image, const std::filesystem::path& path, bool compress);
+
+}  // namespace tubula

@@ -1,0 +1,159 @@
+#include "tubula/io/output_folder.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "tubula/core/error.hpp"
+#include "tubula/io/file.hpp"
+
+namespace tubula {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_taken(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(fs::symlink_status(path, ignored));
+}
+
+/// A new hidden folder in `parent`. A failure is reported as one to write `wanted`.
+fs::path make_staging_folder(const fs::path& parent, const fs::path& wanted) {
+  std::string pattern = (parent / kStagingPrefix).string() + "XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) fail_to_write(wanted, {errno, std::generic_category()});
+  return pattern;
+}
+
+/// Changes to the destination, which are undone unless they are kept.
+class Changes {
+ public:
+  explicit Changes(fs::path backup_folder) : backup_folder_(std::move(backup_folder)) {}
+  Changes(const Changes&) = delete;
+  Changes& operator=(const Changes&) = delete;
+  ~Changes() {
+    std::error_code ignored;
+    for (; !changes_.empty(); changes_.pop_back()) {
+      const auto& [target, backup] = changes_.back();
+      if (backup.empty()) {
+        fs::remove(target, ignored);
+      } else {
+        fs::rename(backup, target, ignored);
+      }
+    }
+  }
+
+  void make_folder(const fs::path& target) {
+    std::error_code error;
+    if (fs::create_directory(target, error)) changes_.push_back({target, {}});
+    if (error) fail_to_write(target, error);
+  }
+
+  void move_in(const fs::path& source, const fs::path& target) {
+    std::error_code error;
+    fs::path backup;
+    if (is_taken(target)) {
+      // A link, unlike a move, leaves the old file in place until the new one replaces it.
+      backup = backup_folder_ / fmt::format("{}{}", kStagingPrefix, changes_.size());
+      fs::create_hard_link(target, backup, error);
+    }
+    fs::rename(source, target, error);
+    if (error) fail_to_write(target, error);
+    changes_.push_back({target, backup});
+  }
+
+  void keep() { changes_.clear(); }
+
+ private:
+  struct Change {
+    fs::path target;
+    fs::path backup;  ///< Empty if the target is new.
+  };
+
+  fs::path backup_folder_;
+  std::vector<Change> changes_;
+};
+
+}  // namespace
+
+OutputFolder::OutputFolder(const fs::path& folder, const std::vector<std::string>& names, Overwrite overwrite)
+    : overwrite_(overwrite) {
+  for (const fs::path& part : folder) {
+    if (missing_.empty() && is_taken(base_ / part)) {
+      base_ /= part;
+    } else {
+      missing_ = (missing_ / part).lexically_normal();
+      if (missing_ == ".") missing_.clear();
+    }
+  }
+  // Trying is the only sure test of whether a place is writable.
+  const fs::path wanted = names.size() == 1 ? folder / names.front() : folder;
+  rmdir(make_staging_folder(base_, wanted).c_str());
+  for (const std::string& name : names) check_target(base_ / missing_ / name);
+}
+
+OutputFolder::~OutputFolder() {
+  discard();
+}
+
+fs::path OutputFolder::stage(const std::string& name) {
+  if (staging_.empty()) staging_ = make_staging_folder(base_, base_ / missing_ / name);
+  fs::path path = staging_ / missing_ / name;
+  std::error_code error;
+  fs::create_directories(path.parent_path(), error);
+  if (error) fail_to_write(path, error);
+  return path;
+}
+
+void OutputFolder::commit() {
+  if (staging_.empty()) return;
+  // A folder is listed before what it holds.
+  const std::vector<fs::directory_entry> entries(fs::recursive_directory_iterator(staging_), {});
+  {
+    Changes changes(staging_);
+    for (const fs::directory_entry& entry : entries) {
+      const fs::path target = base_ / entry.path().lexically_relative(staging_);
+      if (entry.is_directory()) {
+        changes.make_folder(target);
+      } else {
+        check_target(target);
+        changes.move_in(entry.path(), target);
+      }
+    }
+    changes.keep();
+  }
+  discard();
+}
+
+void OutputFolder::check_target(const fs::path& target) const {
+  std::error_code error;
+  const fs::file_status status = fs::status(target, error);
+  if (error == std::errc::filename_too_long) fail_to_write(target, error);
+  if (!is_taken(target)) return;
+  if (fs::exists(status) && !fs::is_regular_file(status)) {
+    throw Error(
+        ErrorKind::usage,
+        fmt::format("cannot write {}: it is a folder or device; choose another name", target.string()));
+  }
+  if (overwrite_ == Overwrite::refuse) {
+    throw Error(ErrorKind::usage, fmt::format("{} exists already; add --force to overwrite it, or choose "
+                                              "another place",
+                                              target.string()));
+  }
+}
+
+void OutputFolder::discard() noexcept {
+  std::error_code ignored;
+  if (!staging_.empty()) fs::remove_all(staging_, ignored);
+  staging_.clear();
+}
+
+void write_text(std::string_view text, const fs::path& path) {
+  const std::string name = path.filename();
+  OutputFolder folder(path.parent_path(), {name}, Overwrite::allow);
+  write_file(folder.stage(name), {text});
+  folder.commit();
+}
+
+}  // namespace tubula

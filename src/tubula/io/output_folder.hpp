@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tubula {
+
+enum class Overwrite { refuse, allow };
+
+/// Files that appear in a folder together or not at all. They are written to a hidden folder, and `commit`
+/// moves them in. Without a commit nothing stays behind. Other files in the folder are never touched.
+class OutputFolder {
+ public:
+  /// Checks at once, changing nothing, that `folder` can be made or written to and that `names` may be
+  /// written there. Construct it before the work. A name may start with subfolders.
+  OutputFolder(const std::filesystem::path& folder, const std::vector<std::string>& names,
+               Overwrite overwrite);
+  OutputFolder(const OutputFolder&) = delete;
+  OutputFolder& operator=(const OutputFolder&) = delete;
+  ~OutputFolder();
+
+  /// Where to write the file `name`, which need not have been given to the constructor.
+  std::filesystem::path stage(const std::string& name);
+
+  /// Moves every staged file in. If one cannot be moved, the folder is put back as it was.
+  void commit();
+
+ private:
+  void check_target(const std::filesystem::path& target) const;
+  void discard() noexcept;
+
+  std::filesystem::path base_;     ///< The folder, or its nearest ancestor that exists.
+  std::filesystem::path missing_;  ///< The way from `base_` to the folder.
+  std::filesystem::path staging_;  ///< Mirrors `base_`. Empty until a file is staged.
+  Overwrite overwrite_;
+};
+
+/// Writes a file that appears whole or not at all, replacing any earlier one.
+void write_text(std::string_view text, const std::filesystem::path& path);
+
+}  // namespace tubula

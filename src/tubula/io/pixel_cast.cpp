@@ -1,0 +1,58 @@
+#include "tubula/io/pixel_cast.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <span>
+
+#include "tubula/core/pixel_dispatch.hpp"
+
+namespace tubula {
+namespace {
+
+template <class T>
+std::span<const T> values_of(const Image& image) {
+  return {image.data<T>(), image.byte_count() / sizeof(T)};
+}
+
+template <class Target, class Function>
+Image transformed(const Image& image, const Function& function) {
+  Image result(image.geometry(), pixel_type_of<Target>(), image.channels());
+  visit_pixel_type(image.type(), [&](auto pixel) {
+    std::ranges::transform(values_of<decltype(pixel)>(image), result.data<Target>(), function);
+  });
+  return result;
+}
+
+}  // namespace
+
+Image rescaled(const Image& image, double slope, double intercept) {
+  return transformed<float>(image,
+                            [=](double value) { return static_cast<float>(value * slope + intercept); });
+}
+
+Image stretched_to_bytes(const Image& image) {
+  const ValueRange range = value_range(image);
+  const bool constant = range.highest <= range.lowest;
+  return transformed<std::uint8_t>(image, [=](double value) {
+    const double share =
+        constant ? (value > 0 ? 1 : 0) : (value - range.lowest) / (range.highest - range.lowest);
+    return static_cast<std::uint8_t>(share > 0 ? std::lround(255 * std::min(share, 1.0)) : 0);
+  });
+}
+
+ValueRange value_range(const Image& image) {
+  return visit_pixel_type(image.type(), [&](auto pixel) {
+    using T = decltype(pixel);
+    T lowest = std::numeric_limits<T>::max();
+    T highest = std::numeric_limits<T>::lowest();
+    for (const T value : values_of<T>(image)) {
+      if (std::is_floating_point_v<T> && !std::isfinite(value)) continue;
+      lowest = std::min(lowest, value);
+      highest = std::max(highest, value);
+    }
+    return ValueRange{static_cast<double>(lowest), static_cast<double>(highest)};
+  });
+}
+
+}  // namespace tubula

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "tubula/core/image.hpp"
+
+namespace tubula {
+
+/// `value * slope + intercept` for each value of a host image, as float32.
+Image rescaled(const Image& image, double slope, double intercept);
+
+/// A host image as uint8, its lowest finite value 0 and its highest 255. A constant image is 255 if it is
+/// positive, else 0. NaN is 0.
+Image stretched_to_bytes(const Image& image);
+
+struct ValueRange {
+  double lowest;
+  double highest;
+};
+
+/// Over the finite values of a host image. Without any, `lowest` is above `highest`.
+ValueRange value_range(const Image& image);
+
+}  // namespace tubula
