@@ -1,0 +1,26 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "tubula/compute/context.hpp"
+
+namespace tubula {
+
+/// The maxima of an image along one index axis. The lower of the other two axes runs fastest.
+struct Projection {
+  Index width = 0;
+  Index height = 0;
+  std::vector<float> values;
+};
+
+struct Projections {
+  Geometry geometry;
+  std::array<Projection, 3> along;  ///< Along x, y and z.
+};
+
+/// The three maximum-intensity projections, on the host. One channel of uint8 or of finite floats is read in
+/// a single pass; any other image is converted first.
+Projections project(const Context& context, const Image& image);
+
+}  // namespace tubula
