@@ -42,6 +42,18 @@ TEST_P(ScoreMasks, CountsTheOverlapOfSlabs) {
   EXPECT_DOUBLE_EQ(score_masks(context(), slab(0, 40), slab(30, 101)).precision, 0.25);
 }
 
+TEST_P(ScoreMasks, ClDiceCountsLengthAndNotWidth) {
+  const auto rod = [](Index half_width, Index length) {
+    return make_image<std::uint8_t>(kGrid, [=](Index x, Index y, Index z) {
+      return x < length && std::abs(y - 3) <= half_width && std::abs(z - 3) <= half_width;
+    });
+  };
+  const MaskScore wider = score_masks(context(), rod(2, 100), rod(1, 100));
+  EXPECT_DOUBLE_EQ(wider.dice, 18.0 / 34);
+  EXPECT_DOUBLE_EQ(wider.cl_dice, 1);
+  EXPECT_DOUBLE_EQ(score_masks(context(), rod(0, 25), rod(0, 100)).cl_dice, 0.4);
+}
+
 TEST_P(ScoreMasks, EmptyMasksHaveDefinedScores) {
   const MaskScore both = score_masks(context(), slab(0, 0), slab(0, 0));
   EXPECT_EQ(both.dice + both.precision + both.recall + both.cl_dice, 4);

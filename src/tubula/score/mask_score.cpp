@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "tubula/centerline/thin.hpp"
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/filters/convert.hpp"
@@ -21,6 +22,12 @@ double share(Index part, Index whole) {
   return static_cast<double>(part) / static_cast<double>(whole);
 }
 
+/// Thinning leaves at least one voxel of a mask that is not empty.
+double share_of_skeleton_inside(const Context& context, const Image& mask, const Image& other) {
+  const Overlap overlap = TUBULA_DISPATCH(count_overlap, context, thin(context, mask), other);
+  return share(overlap.both, overlap.first);
+}
+
 }  // namespace
 
 MaskScore score_masks(const Context& context, const Image& result, const Image& truth) {
@@ -35,9 +42,13 @@ MaskScore score_masks(const Context& context, const Image& result, const Image& 
   const Overlap overlap = TUBULA_DISPATCH(count_overlap, context, result_mask, true_mask);
   if (overlap.first == 0 && overlap.second == 0) return {1, 1, 1, 1};
   if (overlap.both == 0) return {};
-  return {.dice = share(2 * overlap.both, overlap.first + overlap.second),
-          .precision = share(overlap.both, overlap.first),
-          .recall = share(overlap.both, overlap.second)};
+  const double precision = share_of_skeleton_inside(context, result_mask, true_mask);
+  const double sensitivity = share_of_skeleton_inside(context, true_mask, result_mask);
+  return {
+      .dice = share(2 * overlap.both, overlap.first + overlap.second),
+      .precision = share(overlap.both, overlap.first),
+      .recall = share(overlap.both, overlap.second),
+      .cl_dice = precision + sensitivity > 0 ? 2 * precision * sensitivity / (precision + sensitivity) : 0};
 }
 
 }  // namespace tubula
