@@ -86,6 +86,15 @@ TEST(Overview, DrawsTheGraphOnItsVoxels) {
   EXPECT_NEAR(colour_at(picture, 900, 95)[0], 165, 2);
 }
 
+TEST(Overview, KeepsVesselsBrightBesideMetal) {
+  const Image scan = make_image<float>({.size = {60, 60, 1}}, [](Index, Index y, Index) {
+    return y < 5 ? 3000 : y > 50 ? 300 : 0;
+  });
+  const Graph graph{.dimension = 2, .branches = {{{}, {Vec3{5, 55, 0}, Vec3{55, 55, 0}}, {4, 4}}}};
+  EXPECT_LT(colour_at(render_overview(Context(), scan, {}), 300, 530)[0], 30);
+  EXPECT_GT(colour_at(render_overview(Context(), scan, graph), 300, 530)[0], 120);
+}
+
 TEST(Overview, ClipsAGraphThatLeavesTheImage) {
   const Vec3 before = kScan.index_to_world({-1e4, 10, 1e3});
   const Vec3 after = kScan.index_to_world({1e4, 10, 1e3});

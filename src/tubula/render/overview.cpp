@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "tubula/compute/grid.hpp"
 #include "tubula/render/panel.hpp"
 
 namespace tubula {
@@ -24,8 +25,14 @@ struct View {
   bool upward() const { return vertical == 2; }
 };
 
+float percentile(std::vector<float>& samples, Index per_mille) {
+  const auto place = samples.begin() + std::ssize(samples) * per_mille / 1000;
+  std::ranges::nth_element(samples, place);
+  return *place;
+}
+
 /// Percentiles of the projections: the background goes dark, and a few bright specks do not dim the rest.
-Window choose_window(const Projections& projections, const std::vector<View>& views) {
+Window window_of(const Projections& projections, const std::vector<View>& views) {
   constexpr std::size_t kSamplesPerView = 4096;
   std::vector<float> samples;
   for (const View& view : views) {
@@ -34,15 +41,33 @@ Window choose_window(const Projections& projections, const std::vector<View>& vi
     const std::size_t stride = values.size() / kSamplesPerView | 1;
     for (std::size_t i = 0; i < values.size(); i += stride) samples.push_back(values[i]);
   }
-  const auto percentile = [&](Index per_mille) {
-    const auto place = samples.begin() + std::ssize(samples) * per_mille / 1000;
-    std::ranges::nth_element(samples, place);
-    return *place;
-  };
-  const Window window{percentile(100), percentile(995)};
+  const Window window{percentile(samples, 100), percentile(samples, 995)};
   if (window.high > window.low) return window;
   const auto [least, most] = std::ranges::minmax(projections.along[2].values);
   return most > least ? Window{least, most} : Window{std::min(least, 0.0F), std::max(most, 1.0F)};
+}
+
+/// Lets bone and metal saturate if they are much brighter than the graph's vessels.
+Window fit_to_vessels(Window window, const Projections& projections, const Graph& graph) {
+  constexpr std::size_t kStride = 32;
+  const Geometry& geometry = projections.geometry;
+  const Grid<const float> grid{nullptr, geometry.size};
+  std::vector<float> samples;
+  for (const Branch& branch : graph.branches) {
+    for (std::size_t i = 0; i < branch.points.size(); i += kStride) {
+      const Vec3 index = geometry.world_to_index(branch.points[i]);
+      const Index3 voxel{std::lround(index.x), std::lround(index.y), std::lround(index.z)};
+      if (!grid.contains(voxel.x, voxel.y, voxel.z)) continue;
+      // The least of the three views is the one that is least hidden.
+      samples.push_back(
+          std::min({projections.along[0].at(voxel.y, voxel.z), projections.along[1].at(voxel.x, voxel.z),
+                    projections.along[2].at(voxel.x, voxel.y)}));
+    }
+  }
+  if (samples.empty()) return window;
+  const float high = window.low + 1.6F * (percentile(samples, 700) - window.low);
+  if (high > window.low) window.high = std::min(window.high, high);
+  return window;
 }
 
 /// Takes world positions to a panel's pixels.
@@ -128,7 +153,7 @@ Image draw_overview(const Projections& projections, const Graph& graph) {
   }
 
   Image picture({.size = size, .units = Units::pixels}, PixelType::uint8, 3);
-  const Window window = choose_window(projections, views);
+  const Window window = fit_to_vessels(window_of(projections, views), projections, graph);
   Index left = 0;
   for (const View& view : views) {
     Panel panel(picture, left, (size.y - pixels[view.vertical]) / 2, pixels[view.across],

@@ -34,6 +34,16 @@ struct Resampling {
   std::vector<float> weights;
 };
 
+inline void resample_row(const Resampling& resampling, Index taps, const float* greys, std::uint8_t* pixel) {
+  const float* weight = resampling.weights.data();
+  for (const Index first : resampling.first) {
+    float grey = *weight++ * greys[first];
+    for (Index tap = 1; tap < taps; ++tap) grey += *weight++ * greys[first + tap];
+    pixel[0] = pixel[1] = pixel[2] = static_cast<std::uint8_t>(grey);
+    pixel += 3;
+  }
+}
+
 /// The first pixel at or after `coordinate`, within 0..count.
 Index pixel_from(float coordinate, Index count) {
   if (!(coordinate > 0)) return 0;
@@ -50,7 +60,7 @@ Panel::Panel(Image& picture, Index left, Index top, Index width, Index height)
       width_(width),
       height_(height) {}
 
-void Panel::show(const Projection& projection, const Window& window, bool upward) {
+void Panel::show(const Projection& projection, Window window, bool upward) {
   const Resampling across(projection.width, width_);
   const Resampling down(projection.height, height_);
   const float gain = kLightestGrey / (window.high - window.low);
@@ -63,12 +73,12 @@ void Panel::show(const Projection& projection, const Window& window, bool upward
       for (Index x = 0; x < projection.width; ++x)
         row[x] += weight * (std::min(std::max(source[x], window.low), window.high) - window.low);
     }
-    std::uint8_t* pixel = corner_ + (upward ? height_ - 1 - y : y) * row_bytes_;
-    const float* weight = across.weights.data();
-    for (const Index first : across.first) {
-      float grey = 0;
-      for (Index tap = 0; tap < across.taps; ++tap) grey += *weight++ * row[first + tap];
-      pixel = std::fill_n(pixel, 3, static_cast<std::uint8_t>(grey));
+    std::uint8_t* pixels = corner_ + (upward ? height_ - 1 - y : y) * row_bytes_;
+    // Enlarging, the usual case, is much quicker with the number of taps known to the compiler.
+    if (across.taps == 2) {
+      resample_row(across, 2, row.data(), pixels);
+    } else {
+      resample_row(across, across.taps, row.data(), pixels);
     }
   }
 }

@@ -12,6 +12,8 @@ struct Projection {
   Index width = 0;
   Index height = 0;
   std::vector<float> values;
+
+  float at(Index column, Index row) const { return values[row * width + column]; }
 };
 
 struct Projections {
