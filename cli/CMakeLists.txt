@@ -1,0 +1,17 @@
+find_package(CLI11 REQUIRED)
+
+add_executable(tubula_program
+  arguments.cpp command_line.cpp image_output.cpp library_guard.cpp main.cpp report.cpp session.cpp
+  convert_command.cpp
+  info_command.cpp
+  phantom_command.cpp
+  score_command.cpp
+  thin_command.cpp)
+target_include_directories(tubula_program PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(tubula_program PRIVATE tubula tubula_options CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+# No time is spent here at run time, and optimising CLI11 takes long.
+target_compile_options(tubula_program PRIVATE -O0)
+
+file(RELATIVE_PATH way_to_library ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(tubula_program PROPERTIES OUTPUT_NAME tubula INSTALL_RPATH "$ORIGIN/${way_to_library}")
+install(TARGETS tubula_program)

@@ -18,6 +18,10 @@ std::error_code last_error() {
   return {errno, std::generic_category()};
 }
 
+[[noreturn]] void fail_to_open(const std::filesystem::path& path) {
+  fail_to_read(path, last_error().message() + "; check the path");
+}
+
 class Descriptor {
  public:
   Descriptor(const std::filesystem::path& path, int flags)
@@ -60,6 +64,10 @@ void fail_as_damaged(const std::filesystem::path& path, std::string_view detail)
   fail_to_read(path, fmt::format("it is truncated or damaged ({}); copy or export it again", detail));
 }
 
+void check_input_exists(const std::filesystem::path& path) {
+  if (access(path.c_str(), R_OK) != 0) fail_to_open(path);
+}
+
 void fail_to_write(const std::filesystem::path& path, std::error_code cause) {
   std::filesystem::path destination;
   for (const auto& part : path) {
@@ -76,9 +84,7 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
   // Without O_NONBLOCK, opening a pipe would wait for a writer.
   const Descriptor file(path, O_RDONLY | O_NONBLOCK);
   struct stat status {};
-  if (file.number() < 0 || fstat(file.number(), &status) != 0) {
-    fail_to_read(path, last_error().message() + "; check the path");
-  }
+  if (file.number() < 0 || fstat(file.number(), &status) != 0) fail_to_open(path);
   if (!S_ISREG(status.st_mode)) fail_to_read(path, "it is a folder, pipe or device; give a file");
   if (status.st_size == 0) fail_to_read(path, "the file is empty; copy or export it again");
   size_ = status.st_size;

@@ -14,6 +14,9 @@ namespace tubula {
 /// The same, for a file that is cut short or corrupt.
 [[noreturn]] void fail_as_damaged(const std::filesystem::path& path, std::string_view detail);
 
+/// Throws an input error if there is no such file or folder.
+void check_input_exists(const std::filesystem::path& path);
+
 /// Throws a resource error if the cause is a lack of space, else a usage error.
 [[noreturn]] void fail_to_write(const std::filesystem::path& path, std::error_code cause);
 

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "cli/arguments.hpp"
+#include "cli/report.hpp"
+#include "cli/session.hpp"
+
+namespace tubula::cli {
+
+/// One command of the program. Its members hold its arguments.
+class Command {
+ public:
+  virtual ~Command() = default;
+
+  virtual std::string name() const = 0;
+  virtual std::string summary() const = 0;
+  /// Declares the command's own arguments. One of them may take the place of a shared option of its name.
+  virtual void declare(Arguments& arguments) = 0;
+  /// Checks the outputs' paths, then works. What it returns is printed with --json.
+  virtual Report run(const Session& session) = 0;
+  /// Whether the report is the command's product, so that it is printed as a table without --json.
+  virtual bool prints_report() const { return false; }
+};
+
+std::unique_ptr<Command> make_convert_command();
+std::unique_ptr<Command> make_info_command();
+std::unique_ptr<Command> make_phantom_command();
+std::unique_ptr<Command> make_score_command();
+std::unique_ptr<Command> make_thin_command();
+std::unique_ptr<Command> make_vesselness_command();
+
+}  // namespace tubula::cli

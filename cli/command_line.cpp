@@ -1,0 +1,80 @@
+// The only file that includes CLI11, which is slow to compile.
+
+#include "cli/command_line.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "tubula/core/error.hpp"
+#include "tubula/core/version.hpp"
+
+namespace tubula::cli {
+namespace {
+
+void add_to(CLI::App& command, const Declaration& declaration) {
+  const Spelling& spelling = declaration.spelling;
+  const std::string& fallback = declaration.default_text;
+  const std::string help = fallback.empty() ? spelling.help : spelling.help + " (default " + fallback + ")";
+  const bool positional = !spelling.name.starts_with('-');
+  CLI::Option* option = nullptr;
+  if (declaration.takes == Declaration::Takes::nothing) {
+    option = command.add_flag_callback(
+        spelling.name, [&] { declaration.store(""); }, help);
+  } else {
+    const auto store_all = [&](const CLI::results_t& values) {
+      for (const std::string& value : values) declaration.store(value);
+      return true;
+    };
+    option = command.add_option(spelling.name, CLI::callback_t(store_all), help)->type_name(spelling.value);
+    if (declaration.takes == Declaration::Takes::several_values) {
+      option->expected(1, -1)->allow_extra_args(positional);
+    }
+  }
+  option->required(declaration.required || positional);
+  if (declaration.shared) option->group("Shared options");
+}
+
+std::string explain(const CLI::App& program, const CLI::ParseError& error, const std::string& first_word) {
+  const auto chosen = program.get_subcommands();
+  if (chosen.empty()) {
+    std::string text =
+        first_word.empty() ? "no command was given" : "\"" + first_word + "\" is not a command";
+    text += "; start with one of";
+    for (const CLI::App* command : program.get_subcommands({})) text += " " + command->get_name() + ",";
+    return text + " or see tubula --help";
+  }
+  // A misspelt option is the likelier cause of whatever else is amiss.
+  const std::vector<std::string> left = chosen.front()->remaining();
+  const std::string cause = left.empty() ? error.what() : "\"" + left.front() + "\" was not expected";
+  return cause + "; see tubula " + chosen.front()->get_name() + " --help";
+}
+
+}  // namespace
+
+std::optional<std::size_t> parse_command_line(int argc, const char* const* argv,
+                                              std::vector<CommandSyntax>& commands) {
+  CLI::App program("Measured vessel graphs from medical images. Research software, not a medical device.",
+                   "tubula");
+  program.set_version_flag("--version", "tubula " + std::string(version()));
+  program.require_subcommand(1);
+  program.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  for (CommandSyntax& syntax : commands) {
+    CLI::App& command = *program.add_subcommand(syntax.name, syntax.summary)->group("Commands");
+    for (const Declaration& declaration : syntax.arguments.declarations()) {
+      const bool replaced =
+          declaration.shared && command.get_option_no_throw(declaration.spelling.name) != nullptr;
+      if (!replaced) add_to(command, declaration);
+    }
+  }
+  try {
+    program.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    program.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw Error(ErrorKind::usage, explain(program, error, argc > 1 ? argv[1] : ""));
+  }
+  const std::string chosen = program.get_subcommands().front()->get_name();
+  return std::ranges::find(commands, chosen, &CommandSyntax::name) - commands.begin();
+}
+
+}  // namespace tubula::cli

@@ -1,0 +1,69 @@
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <exception>
+#include <new>
+
+#include "cli/command.hpp"
+#include "cli/command_line.hpp"
+#include "tubula/core/error.hpp"
+#include "tubula/io/file.hpp"
+
+namespace tubula::cli {
+namespace {
+
+void print(const std::string& text) {
+  if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+    fail_to_write("standard output", {errno, std::generic_category()});
+  }
+}
+
+void run(int argc, const char* const* argv) {
+  // In the order of the help.
+  const std::array commands{
+      make_thin_command(),    make_info_command(),  make_convert_command(),
+      make_phantom_command(), make_score_command(),
+  };
+  Session session;
+  std::vector<CommandSyntax> syntax;
+  for (const auto& command : commands) {
+    Arguments& arguments = syntax.emplace_back(CommandSyntax{command->name(), command->summary()}).arguments;
+    command->declare(arguments);
+    session.declare(arguments);
+  }
+  const auto chosen = parse_command_line(argc, argv, syntax);
+  if (!chosen) return;
+  Command& command = *commands.at(*chosen);
+  const Report report = command.run(session);
+  if (session.json()) {
+    print(report.json());
+  } else if (command.prints_report()) {
+    print(report.table());
+  }
+}
+
+int fail(ErrorKind kind, const char* message) {
+  std::fprintf(stderr, "tubula: error: %s\n", message);
+  return static_cast<int>(kind);
+}
+
+}  // namespace
+}  // namespace tubula::cli
+
+int main(int argc, char** argv) {
+  using tubula::ErrorKind;
+  using tubula::cli::fail;
+  // A limit on file size should fail the write, as a full disk does, and not end the process.
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    tubula::cli::run(argc, argv);
+    return 0;
+  } catch (const tubula::Error& error) {
+    return fail(error.kind(), error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(ErrorKind::resource, "out of memory; free some, or crop the image with --roi");
+  } catch (const std::exception& error) {
+    return fail(ErrorKind::internal, error.what());
+  }
+}

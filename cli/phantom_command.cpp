@@ -1,0 +1,74 @@
+#include <fmt/core.h>
+
+#include "cli/command.hpp"
+#include "tubula/io/graph_io.hpp"
+#include "tubula/io/image_io.hpp"
+#include "tubula/phantom/tree.hpp"
+
+namespace tubula::cli {
+namespace {
+
+// A phantom is painted on the host, so a GPU would take no work off it.
+constexpr double kNanosecondsPerVoxel = 0;
+
+enum class PhantomKind { tree };
+
+/// One number stands for all three axes.
+template <class T>
+Vector3<T> per_axis(const std::vector<T>& values) {
+  return {values.front(), values[values.size() / 2], values.back()};
+}
+
+class PhantomCommand : public Command {
+ public:
+  std::string name() const override { return "phantom"; }
+  std::string summary() const override { return "Make a synthetic scan, with its true mask and graph"; }
+
+  void declare(Arguments& arguments) override {
+    arguments.choice("KIND", "What to make", kind_, {{"tree", PhantomKind::tree}}).default_text.clear();
+    arguments.output_folder(folder_);
+    arguments.number({"--seed", "N", "Each seed gives another tree"}, options_.seed, kNotNegative);
+    arguments.numbers({"--size", "X[,Y,Z]", "The size in voxels"}, size_, {8, 32767}, {1, 3});
+    arguments.numbers({"--spacing", "X[,Y,Z]", "The voxel size in mm"}, spacing_, kPositive, {1, 3});
+    arguments.number({"--cnr", "RATIO", "Contrast-to-noise ratio; 0 adds no noise"},
+                     options_.contrast_to_noise, kNotNegative);
+    arguments.flag("--ramp", "Let the brightness drift across the volume", options_.ramp);
+    arguments.flag("--bone", "Add bright plates near the vessels", options_.bone);
+    arguments.number({"--lesions", "N", "Add bright balls"}, options_.lesions, {0, 1000});
+  }
+
+  Report run(const Session& session) override {
+    session.refuse_image_options("a phantom");
+    OutputFolder folder(folder_, {"image.nii.gz", "mask.nii.gz", "graph.json"}, session.overwrite());
+    options_.size = per_axis(size_);
+    options_.spacing = per_axis(spacing_);
+    const Context context = session.open_device(Geometry{options_.size}.voxel_count(), kNanosecondsPerVoxel);
+    const Phantom phantom = tree_phantom(context, options_);
+    write_image(phantom.image, folder.stage("image.nii.gz"));
+    write_image(phantom.mask, folder.stage("mask.nii.gz"));
+    write_graph(phantom.graph, folder.stage("graph.json"));
+    folder.commit();
+    session.note(
+        fmt::format("wrote a tree of {} branches to {}", phantom.graph.branches.size(), folder_.string()));
+    return Report()
+        .text("output", folder_.string())
+        .text("device", tubula::name(context.device()))
+        .count("branches", std::ssize(phantom.graph.branches))
+        .number("total_length", phantom.graph.total_length());
+  }
+
+ private:
+  PhantomKind kind_ = PhantomKind::tree;
+  std::filesystem::path folder_;
+  TreeOptions options_;
+  std::vector<Index> size_{options_.size.x, options_.size.y, options_.size.z};
+  std::vector<double> spacing_{options_.spacing.x, options_.spacing.y, options_.spacing.z};
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_phantom_command() {
+  return std::make_unique<PhantomCommand>();
+}
+
+}  // namespace tubula::cli

@@ -1,0 +1,120 @@
+#include <fmt/core.h>
+#include <strings.h>
+
+#include "cli/command.hpp"
+#include "tubula/core/error.hpp"
+#include "tubula/io/file.hpp"
+#include "tubula/io/graph_io.hpp"
+#include "tubula/score/score.hpp"
+
+namespace tubula::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr double kNanosecondsPerVoxel = 5;
+
+/// What one argument offers for comparison. A path is empty where it has no such part.
+struct Parts {
+  fs::path mask;
+  fs::path graph;
+};
+
+Parts parts_of(const fs::path& path) {
+  if (strcasecmp(path.extension().c_str(), ".json") == 0) return {.graph = path};
+  std::error_code ignored;
+  Parts parts;
+  for (const char* file : {"mask.png", "mask.nii.gz"}) {
+    if (fs::exists(path / file, ignored)) parts.mask = path / file;
+  }
+  if (fs::exists(path / "graph.json", ignored)) parts.graph = path / "graph.json";
+  return parts.mask.empty() && parts.graph.empty() ? Parts{.mask = path} : parts;
+}
+
+/// Runs a comparison, and names both files in its complaint if they do not go together.
+template <class Comparison>
+auto compare(const fs::path& result, const fs::path& truth, const Comparison& comparison) {
+  try {
+    return comparison();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::input) throw;
+    throw Error(error.kind(),
+                fmt::format("cannot compare {} with {}: {}", result.string(), truth.string(), error.what()));
+  }
+}
+
+Report compare_masks(const Session& session, const fs::path& result_path, const fs::path& truth_path) {
+  const Image result = session.read(result_path);
+  const Image truth = session.read(truth_path);
+  const Context context = session.open_device(truth.geometry().voxel_count(), kNanosecondsPerVoxel);
+  const MaskScore score =
+      compare(result_path, truth_path, [&] { return score_masks(context, result, truth); });
+  return Report()
+      .number("dice", score.dice)
+      .number("precision", score.precision)
+      .number("recall", score.recall)
+      .number("cl_dice", score.cl_dice);
+}
+
+Report compare_graphs(const fs::path& result_path, const fs::path& truth_path) {
+  const Graph result = read_graph(result_path);
+  const Graph truth = read_graph(truth_path);
+  const GraphScore score = compare(result_path, truth_path, [&] { return score_graphs(result, truth); });
+  return Report()
+      .text("units", name(truth.units))
+      .number("overlap", score.overlap)
+      .number("precision", score.precision)
+      .number("recall", score.recall)
+      .number("mean_distance", score.mean_distance)
+      .number("median_distance", score.median_distance)
+      .number("radius_error", score.radius_error)
+      .number("result_length", score.result_length)
+      .number("true_length", score.true_length)
+      .number("length_ratio", score.length_ratio)
+      .count("result_branches", score.result_branches)
+      .count("true_branches", score.true_branches);
+}
+
+class ScoreCommand : public Command {
+ public:
+  std::string name() const override { return "score"; }
+  std::string summary() const override { return "Compare a mask or graph with the truth"; }
+  bool prints_report() const override { return true; }
+
+  void declare(Arguments& arguments) override {
+    arguments.path({"RESULT", "", "A mask, a graph.json file, or an output folder that holds them"}, result_);
+    arguments.path({"TRUTH", "", "The same for the truth"}, truth_);
+  }
+
+  Report run(const Session& session) override {
+    check_input_exists(result_);
+    check_input_exists(truth_);
+    const Parts result = parts_of(result_);
+    const Parts truth = parts_of(truth_);
+    const bool masks = !result.mask.empty() && !truth.mask.empty();
+    const bool graphs = !result.graph.empty() && !truth.graph.empty();
+    if (!masks && !graphs) {
+      throw Error(ErrorKind::usage,
+                  fmt::format("cannot compare {} with {}: give two masks, two .json graphs, or "
+                              "two folders that hold mask.nii.gz or graph.json",
+                              result_.string(), truth_.string()));
+    }
+    if (graphs) session.refuse_image_options("graphs");
+    Report report;
+    if (masks) report.section("mask", compare_masks(session, result.mask, truth.mask));
+    if (graphs) report.section("graph", compare_graphs(result.graph, truth.graph));
+    return report;
+  }
+
+ private:
+  fs::path result_;
+  fs::path truth_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_score_command() {
+  return std::make_unique<ScoreCommand>();
+}
+
+}  // namespace tubula::cli

@@ -1,0 +1,114 @@
+#include "cli/session.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "cli/library_guard.hpp"
+#include "tubula/compute/parallel.hpp"
+#include "tubula/core/error.hpp"
+#include "tubula/filters/crop.hpp"
+#include "tubula/io/image_io.hpp"
+
+namespace tubula::cli {
+namespace {
+
+// A rough model of a GPU, which need only be right where the two choices are far apart.
+constexpr double kGpuStartSeconds = 0.5;
+constexpr double kGpuWorthInCores = 300;
+constexpr double kTransferNanosecondsPerVoxel = 1;
+
+bool gpu_is_faster(Index voxels, double nanoseconds_per_voxel, int cores) {
+  const double billions = static_cast<double>(voxels) * 1e-9;
+  const double on_gpu = billions * (nanoseconds_per_voxel / kGpuWorthInCores + kTransferNanosecondsPerVoxel);
+  return kGpuStartSeconds + on_gpu < billions * nanoseconds_per_voxel / cores;
+}
+
+}  // namespace
+
+void Session::declare(Arguments& arguments) {
+  const std::size_t own = arguments.declarations().size();
+  arguments.choice("--device", "Where to compute; auto takes the faster for the job", device_,
+                   {{"auto", std::nullopt}, {"cpu", Device::cpu}, {"cuda", Device::cuda}});
+  arguments.number({"--threads", "N", "CPU threads (default one per core)"}, threads_, {1, 4096});
+  arguments.byte_count({"--max-memory", "SIZE", "The most working memory to use, such as 2G"}, max_memory_);
+  arguments.numbers({"--roi", "I0,J0,K0,I1,J1,K1", "Use only these voxels, end excluded; I0,J0,I1,J1 in 2D"},
+                    roi_, kNotNegative, {4, 6});
+  arguments.numbers({"--spacing", "X[,Y[,Z]]", "The voxel size in mm, in place of the file's"}, spacing_,
+                    {1e-6, 1e6}, {1, 2, 3});
+  arguments.flag("--force", "Overwrite existing output files", force_);
+  arguments.flag("--quiet", "Print no messages but errors", quiet_);
+  arguments.flag("--json", "Print the result as one JSON object on standard output", json_);
+  for (std::size_t i = own; i < arguments.declarations().size(); ++i)
+    arguments.declarations()[i].shared = true;
+}
+
+Image Session::read(const std::filesystem::path& path) const {
+  const Image image = [&] {
+    const LibraryGuard guard(ErrorKind::input,
+                             fmt::format("cannot read {}: its decoder failed, so it is probably "
+                                         "damaged; copy or export it again",
+                                         path.string()));
+    return read_image(path, {.threads = threads_.value_or(0)});
+  }();
+  return cropped(with_given_spacing(image, path), path);
+}
+
+Image Session::with_given_spacing(const Image& image, const std::filesystem::path& path) const {
+  if (spacing_.empty()) return image;
+  Geometry geometry = image.geometry();
+  if (spacing_.size() == 2 && geometry.dimension() == 3) {
+    throw Error(ErrorKind::usage,
+                fmt::format("--spacing has 2 numbers but {} is 3D; give 1 or 3", path.string()));
+  }
+  for (int axis = 0; axis < geometry.dimension(); ++axis) {
+    geometry.spacing[axis] = spacing_[spacing_.size() == 1 ? 0 : axis];
+  }
+  // The origin of a picture that was cropped is in pixels too.
+  if (geometry.units == Units::pixels) geometry.origin = geometry.origin * geometry.spacing;
+  geometry.units = Units::mm;
+  return image.with_geometry(geometry);
+}
+
+Image Session::cropped(const Image& image, const std::filesystem::path& path) const {
+  if (roi_.empty()) return image;
+  if (roi_.size() == 6) return crop(image, {roi_[0], roi_[1], roi_[2]}, {roi_[3], roi_[4], roi_[5]});
+  if (image.geometry().dimension() == 3) {
+    throw Error(ErrorKind::usage,
+                fmt::format("--roi has 4 numbers but {} is 3D; give I0,J0,K0,I1,J1,K1", path.string()));
+  }
+  return crop(image, {roi_[0], roi_[1], 0}, {roi_[2], roi_[3], 1});
+}
+
+void Session::refuse_image_options(std::string_view job) const {
+  if (roi_.empty() && spacing_.empty()) return;
+  throw Error(ErrorKind::usage, fmt::format("{} does not apply to {}; leave it out",
+                                            roi_.empty() ? "--spacing" : "--roi", job));
+}
+
+Context Session::open_device(Index voxels, double nanoseconds_per_voxel) const {
+  const auto open = [&](Device device, std::string_view reason) {
+    Context context({device, threads_.value_or(0), max_memory_});
+    note(fmt::format("device: {} ({}){}", name(device), context.description(), reason));
+    return context;
+  };
+  if (device_) return open(*device_, "");
+  const int cores = std::min(available_cores(), threads_.value_or(available_cores()));
+  // Even asking for a GPU loads its driver, so a small job does not ask.
+  if (!gpu_is_faster(voxels, nanoseconds_per_voxel, cores)) {
+    return open(Device::cpu, "; this job would not repay starting a GPU");
+  }
+  if (!cuda_available()) return open(Device::cpu, "; no GPU is available");
+  try {
+    return open(Device::cuda, "");
+  } catch (const Error& error) {
+    return open(Device::cpu, fmt::format("; the GPU did not start: {}", error.what()));
+  }
+}
+
+void Session::note(std::string_view message) const {
+  if (!quiet_) std::fputs(fmt::format("{}\n", message).c_str(), stderr);
+}
+
+}  // namespace tubula::cli

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "cli/arguments.hpp"
+#include "tubula/compute/context.hpp"
+#include "tubula/io/output_folder.hpp"
+
+namespace tubula::cli {
+
+/// The options that all commands share, and what they mean for reading, computing and talking.
+class Session {
+ public:
+  void declare(Arguments& arguments);
+
+  /// Reads an image, and applies --spacing and --roi to it.
+  Image read(const std::filesystem::path& path) const;
+
+  /// Throws a usage error if --roi or --spacing was given to a job that reads no image. `job` names it.
+  void refuse_image_options(std::string_view job) const;
+
+  /// Opens the device that --device names, and says which it is. For `auto`, that is the one on which
+  /// `voxels` would be done sooner, if each takes `nanoseconds_per_voxel` on one core.
+  Context open_device(Index voxels, double nanoseconds_per_voxel) const;
+
+  /// A line on standard error, unless --quiet was given.
+  void note(std::string_view message) const;
+
+  Overwrite overwrite() const { return force_ ? Overwrite::allow : Overwrite::refuse; }
+  bool json() const { return json_; }
+
+ private:
+  Image with_given_spacing(const Image& image, const std::filesystem::path& path) const;
+  Image cropped(const Image& image, const std::filesystem::path& path) const;
+
+  std::optional<Device> device_;  ///< Unset for `auto`.
+  std::optional<int> threads_;
+  std::size_t max_memory_ = 0;
+  std::vector<Index> roi_;
+  std::vector<double> spacing_;
+  bool force_ = false;
+  bool quiet_ = false;
+  bool json_ = false;
+};
+
+}  // namespace tubula::cli

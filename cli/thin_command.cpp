@@ -1,0 +1,48 @@
+#include "cli/command.hpp"
+#include "cli/image_output.hpp"
+#include "tubula/centerline/thin.hpp"
+
+namespace tubula::cli {
+namespace {
+
+constexpr double kNanosecondsPerVoxel = 2;
+
+enum class ThinningMethod { safe };
+
+class ThinCommand : public Command {
+ public:
+  std::string name() const override { return "thin"; }
+  std::string summary() const override { return "Thin a mask to a skeleton, one voxel thick"; }
+
+  void declare(Arguments& arguments) override {
+    arguments.path({"IN", "", "A mask; voxels that are not zero are set"}, input_);
+    arguments.path({"OUT", "", "The skeleton: 0 and 1, or 0 and 255 in a picture"}, output_);
+    arguments.choice("--method", "safe keeps every piece, loop and cavity", method_,
+                     {{"safe", ThinningMethod::safe}});
+  }
+
+  Report run(const Session& session) override {
+    ImageOutput output(session, output_);
+    const Image mask = session.read(input_);
+    output.check_holds(mask.geometry(), PixelType::uint8);
+    const Index voxels = mask.geometry().voxel_count();
+    const Context context = session.open_device(voxels, kNanosecondsPerVoxel);
+    const Image skeleton = to_host(context, thin(context, mask));
+    output.stage_mask(skeleton);
+    output.commit();
+    return Report().text("output", output_.string()).text("device", tubula::name(context.device()));
+  }
+
+ private:
+  std::filesystem::path input_;
+  std::filesystem::path output_;
+  ThinningMethod method_ = ThinningMethod::safe;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_thin_command() {
+  return std::make_unique<ThinCommand>();
+}
+
+}  // namespace tubula::cli
