@@ -27,7 +27,7 @@ TEST_P(Gaussian, MatchesTheReferenceAtAnySizeAndWidth) {
       {{1, 1, 1}, {1, 1, 1}},        {{2, 3, 2}, {1, 2, 3}},        {{37, 11, 9}, {0.2, 0.4, 1}},
       {{132, 70, 1}, {0.7, 1.5, 9}}, {{261, 5, 3}, {1.3, 0, 0}},    {{5, 3, 90}, {0, 0, 5}},
       {{20, 6, 75}, {0.5, 1, 2}},    {{19, 80, 21}, {2, 2.7, 7.5}}, {{45, 31, 23}, {3, 6, 11}},
-      {{7, 5, 4}, {20, 30, 40}},     {{9, 4, 3}, {0, 0, 0}}};
+      {{7, 5, 4}, {20, 30, 40}},     {{9, 4, 3}, {0, 0, 0}},        {{530, 2, 1}, {10, 0, 0}}};
   for (const auto& [size, sigma] : cases) {
     const Image image = random_image({.size = size, .spacing = {0.5, 1, 2}});
     for (const Border border : {Border::repeat, Border::slope}) {

@@ -24,18 +24,20 @@ class RowSum {
     const Index radius = kernel.radius(axis);
     const Index first = std::max<Index>(centre - radius, 0);
     const Index count = std::min(centre + radius + 1, size) - first;
-    rows_.resize(count);
-    weights_.resize(count);
-    for (Index k = 0; k < count; ++k) {
-      rows_[k] = row_at(first + k);
-      weights_[k] = kernel.weights[axis][std::abs(first + k - centre)];
-    }
-    if (count == 2 * radius + 1) return;
+    folded_.assign(count, 0.0);
     for (Index k = -radius; k <= radius; ++k) {
       const SampleSource from = sample_source(centre + k, size, kernel.border);
-      if (from.edge == centre + k) continue;
-      weights_[from.edge - first] += 2 * kernel.weights[axis][std::abs(k)];
-      weights_[from.mirror - first] -= kernel.weights[axis][std::abs(k)];
+      const double weight = kernel.weights[axis][std::abs(k)];
+      folded_[from.edge - first] += 2 * weight;
+      folded_[from.mirror - first] -= weight;
+    }
+    // From the outside inward, so that the sum stays small, and its rounding fine, for as long as it can.
+    rows_.resize(count);
+    weights_.resize(count);
+    for (Index k = 0, low = first, high = first + count - 1; k < count; ++k) {
+      const Index row = centre - low > high - centre ? low++ : high--;
+      rows_[k] = row_at(row);
+      weights_[k] = static_cast<float>(folded_[row - first]);
     }
   }
 
@@ -71,6 +73,7 @@ class RowSum {
 
   std::vector<const float*> rows_;
   std::vector<float> weights_;
+  std::vector<double> folded_;
 };
 
 /// Smooths whole rows from `begin` up to `end` in y and z.

@@ -1,5 +1,5 @@
 // Two passes that each run near the speed of a copy: y and x together, then z. Kernels are unrolled for a few
-// radii, with zero weights filling the gap; wider ones take a plain pass per axis.
+// radii, with zero weights filling the gap; wider ones loop over their taps, in a pass per axis.
 
 #include <algorithm>
 
@@ -24,12 +24,19 @@ struct Taps {
 
   template <int kRadius>
   __device__ __forceinline__ float around(const float* centre) const {
-    float sum = weights[0] * centre[0];
+    float sum = 0;
 #pragma unroll
-    for (int k = 1; k <= kRadius; ++k) sum += weights[k] * (centre[-k] + centre[k]);
-    return sum;
+    for (int k = kRadius; k > 0; --k) sum += weights[k] * (centre[-k] + centre[k]);
+    return sum + weights[0] * centre[0];
   }
 };
+
+template <int kCount>
+__device__ __forceinline__ void load_quads(const float* source, float* registers) {
+#pragma unroll
+  for (int k = 0; k < kCount; k += 4)
+    *reinterpret_cast<float4*>(registers + k) = *reinterpret_cast<const float4*>(source + k);
+}
 
 /// Calls `emit(k, value)` with outputs `first + k` of a line. All loads are in flight before the first sum.
 template <int kRadius, class Emit>
@@ -104,9 +111,7 @@ __global__ void __launch_bounds__(kTileThreads)
   float* corner = target + source.offset(left + quad, top, z);
   for (int row = thread / kWarp; row < rows; row += kTileThreads / kWarp) {
     __align__(16) float samples[4 + 2 * kMargin];
-#pragma unroll
-    for (int k = 0; k < 4 + 2 * kMargin; k += 4)
-      *reinterpret_cast<float4*>(samples + k) = *reinterpret_cast<const float4*>(&tile[row][quad + k]);
+    load_quads<4 + 2 * kMargin>(&tile[row][quad], samples);
     float sums[4];
 #pragma unroll
     for (int k = 0; k < 4; ++k) sums[k] = along_x.around<kRadius>(samples + kMargin + k);
@@ -170,27 +175,111 @@ void smooth_depth(const Context& context, const SeparableKernel& kernel, Grid<co
   });
 }
 
+/// A kernel of any radius, from its first tap to its last, and then zeros up to a whole number of steps.
+struct WideTaps {
+  const float* weights;
+  Index count;
+  Index radius;
+  Border border;
+};
+
+constexpr int kWideStep = 16;
+constexpr int kWideThreads = 128;
+constexpr int kWideRowTile = 4 * kWideThreads;
+
+/// Adds one step of taps to each of a run of sums.
+template <int kSums>
+__device__ __forceinline__ void add_taps(const float* __restrict__ weights, const float* samples,
+                                         float (&sums)[kSums]) {
+  __align__(16) float step[kWideStep];
+  load_quads<kWideStep>(weights, step);
+#pragma unroll
+  for (int i = 0; i < kSums; ++i) {
+    // A subtotal per step keeps the rounding error from growing with the radius.
+    float subtotal = 0;
+#pragma unroll
+    for (int k = 0; k < kWideStep; ++k) subtotal += step[k] * samples[i + k];
+    sums[i] += subtotal;
+  }
+}
+
+__global__ void __launch_bounds__(kWideThreads)
+    smooth_wide_rows_kernel(Grid<const float> source, float* __restrict__ target, WideTaps taps,
+                            unsigned tiles) {
+  constexpr int kStagedTaps = 128;
+  __shared__ __align__(16) float staged[kWideRowTile + kStagedTaps];
+  const Index size = source.size.x;
+  const Index row = blockIdx.x / tiles * size;
+  const Index left = Index{blockIdx.x % tiles} * kWideRowTile;
+  const int quad = 4 * static_cast<int>(threadIdx.x);
+  float sums[4] = {};
+  for (Index tap = 0; tap < taps.count; tap += kStagedTaps) {
+    __syncthreads();
+    for (int i = static_cast<int>(threadIdx.x); i < kWideRowTile + kStagedTaps; i += kWideThreads)
+      staged[i] = extended_sample(source.data + row, 1, left - taps.radius + tap + i, size, taps.border);
+    __syncthreads();
+    for (int step = 0; step < kStagedTaps && tap + step < taps.count && left + quad < size;
+         step += kWideStep) {
+      __align__(16) float samples[4 + kWideStep];
+      load_quads<4 + kWideStep>(staged + quad + step, samples);
+      add_taps(taps.weights + tap + step, samples, sums);
+    }
+  }
+#pragma unroll
+  for (int k = 0; k < 4; ++k) {
+    if (left + quad + k < size) target[row + left + quad + k] = sums[k];
+  }
+}
+
+/// Along y or z: `lines` lines of `size` samples, `stride` apart.
+__global__ void __launch_bounds__(kWideThreads)
+    smooth_wide_columns_kernel(const float* __restrict__ source, float* __restrict__ target, WideTaps taps,
+                               Index lines, Index size, Index stride, unsigned runs) {
+  const Index line = Index{blockIdx.x / runs} * kWideThreads + threadIdx.x;
+  if (line >= lines) return;
+  const Index start = line / stride * stride * size + line % stride;
+  const Index first = Index{blockIdx.x % runs} * kWideStep;
+  float samples[2 * kWideStep] = {};
+  float sums[kWideStep] = {};
+  for (Index tap = -kWideStep; tap < taps.count; tap += kWideStep) {
+    const Index next = first - taps.radius + tap + kWideStep;
+#pragma unroll
+    for (int k = 0; k < kWideStep; ++k) samples[k] = samples[kWideStep + k];
+    if (next >= 0 && next + kWideStep <= size) {
+#pragma unroll
+      for (int k = 0; k < kWideStep; ++k) samples[kWideStep + k] = source[start + (next + k) * stride];
+    } else {
+#pragma unroll
+      for (int k = 0; k < kWideStep; ++k)
+        samples[kWideStep + k] = extended_sample(source + start, stride, next + k, size, taps.border);
+    }
+    if (tap >= 0) add_taps(taps.weights + tap, samples, sums);
+  }
+#pragma unroll
+  for (int k = 0; k < kWideStep; ++k) {
+    if (first + k < size) target[start + (first + k) * stride] = sums[k];
+  }
+}
+
 void smooth_wide(const Context& context, const SeparableKernel& kernel, int axis, Grid<const float> source,
                  float* target) {
-  const Buffer<float> buffer(context, kernel.weights[axis]);
-  const float* weights = buffer.data();
   const Index radius = kernel.radius(axis);
-  const Border border = kernel.border;
+  std::vector<float> whole(divide_up(2 * radius + 1, kWideStep) * kWideStep);
+  for (Index k = -radius; k <= radius; ++k) whole[radius + k] = kernel.weights[axis][std::abs(k)];
+  const Buffer<float> weights(context, whole);
+  const WideTaps taps{weights.data(), weights.size(), radius, kernel.border};
   const Index size = source.size[axis];
-  const Index stride = source.offset(axis == 0, axis == 1, axis == 2);
-  launch_for_each(context, "wide smoothing", source.count(), [=] __device__(Index voxel) {
-    const Index i = voxel / stride % size;
-    const float* centre = source.data + voxel;
-    const float* line = centre - i * stride;
-    const Index inner = min(radius, min(i, size - 1 - i));
-    float sum = weights[0] * *centre;
-    for (Index k = 1; k <= inner; ++k) sum += weights[k] * (centre[-k * stride] + centre[k * stride]);
-    for (Index k = inner + 1; k <= radius; ++k) {
-      sum += weights[k] * (extended_sample(line, stride, i - k, size, border) +
-                           extended_sample(line, stride, i + k, size, border));
-    }
-    target[voxel] = sum;
-  });
+  const Index lines = source.count() / size;
+  if (axis == 0) {
+    const auto tiles = static_cast<unsigned>(divide_up(size, kWideRowTile));
+    launch(context, "wide smoothing of rows", smooth_wide_rows_kernel,
+           {static_cast<unsigned>(lines) * tiles, kWideThreads}, source, target, taps, tiles);
+  } else {
+    const auto runs = static_cast<unsigned>(divide_up(size, kWideStep));
+    launch(context, "wide smoothing of columns", smooth_wide_columns_kernel,
+           {static_cast<unsigned>(divide_up(lines, kWideThreads)) * runs, kWideThreads}, source.data, target,
+           taps, lines, size, source.offset(0, axis == 1, axis == 2), runs);
+  }
 }
 
 }  // namespace

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+
+#include "tubula/compute/grid.hpp"
+#include "tubula/enhance/vesselness.hpp"
+
+namespace tubula {
+
+/// The image at one scale, and how to measure it.
+struct ScaleView {
+  Grid<const float> smoothed;
+  VesselnessMethod method = VesselnessMethod::frangi;
+  float sigma = 0;
+  Vec3f per_axis;  ///< Sigma in voxels, or 0 along an axis too short to curve.
+  /// Multiplies the Hessian: a power of two that brings grey values near 1, negative for dark vessels.
+  float gain = 1;
+  /// A Hessian whose norm is under this times the voxel's value is rounding error.
+  float rounding = 0;
+  /// The method's constant, after the gain: gamma^-2, Jerman's least curvature, or Sato's way back to grey
+  /// values.
+  float contrast = 1;
+};
+
+/// The best response so far. `scale` and `direction` may be null.
+struct ResponseTarget {
+  float* response = nullptr;
+  float* scale = nullptr;
+  float* direction = nullptr;
+  std::array<Vec3f, 3> axes;  ///< The index axes in LPS.
+};
+
+/// The largest absolute value. It is not finite if any value is not.
+float largest_magnitude_cpu(const Context& context, Grid<const float> image);
+float largest_magnitude_cuda(const Context& context, Grid<const float> image);
+
+/// The largest `strength` of any voxel.
+float largest_strength_cpu(const Context& context, const ScaleView& view);
+float largest_strength_cuda(const Context& context, const ScaleView& view);
+
+/// Overwrites the voxels where this scale responds more strongly.
+void keep_best_cpu(const Context& context, const ScaleView& view, const ResponseTarget& target);
+void keep_best_cuda(const Context& context, const ScaleView& view, const ResponseTarget& target);
+
+}  // namespace tubula
