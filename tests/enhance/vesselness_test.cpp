@@ -115,8 +115,8 @@ TEST_P(VesselnessTest, GivesZeroForConstantsAndRampsUpToTheBorder) {
         EXPECT_EQ(std::ranges::max(respond(image, {.sigmas = sigmas})), 0);
         EXPECT_EQ(std::ranges::max(respond(image, {.sigmas = sigmas, .method = VesselnessMethod::jerman})),
                   0);
-        EXPECT_LT(std::ranges::max(respond(image, {.sigmas = sigmas, .gamma = 1})), 1e-4);
-        EXPECT_LT(std::ranges::max(respond(image, {.sigmas = sigmas, .method = VesselnessMethod::sato})),
+        EXPECT_LT(std::ranges::max(respond(image, {.sigmas = {0.5, 2, 5}, .gamma = 1})), 1e-6);
+        EXPECT_LT(std::ranges::max(respond(image, {.sigmas = {0.5, 2, 5}, .method = VesselnessMethod::sato})),
                   1e-3);
       }
     }
