@@ -13,7 +13,7 @@ namespace {
 template <class T>
 void expect_plain_maxima(const Context& context, const Index3& size, int offset) {
   const auto value = [&](Index x, Index y, Index z) {
-    return static_cast<T>((x * 7919 + y * y * 104729 + z * x * 31 + z * 613) % 101 + (x + y + z) / 3 +
+    return static_cast<T>((x * 7919 + y * y * 104729 + z * x * 31 + z * 613) % 101 + (x + y + z) % 150 +
                           offset);
   };
   std::array expected{std::vector<float>(size.y * size.z, -1e9F), std::vector<float>(size.x * size.z, -1e9F),
