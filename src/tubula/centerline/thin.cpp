@@ -5,34 +5,42 @@
 
 #include "tubula/centerline/thin_backend.hpp"
 #include "tubula/compute/dispatch.hpp"
+#include "tubula/filters/distance.hpp"
 #include "tubula/filters/orient.hpp"
 
 namespace tubula {
 namespace {
 
+/// Whole ticks keep the last digits of a file's spacing from changing the skeleton.
 ThinSchedule plan_schedule(const Geometry& geometry) {
-  // Coarse periods keep the last digits of a file's spacing from changing the skeleton.
-  constexpr double kFinestPeriod = 100;
   constexpr double kLargestRatio = 1000;
-  const AxisOrder order = canonical_order(geometry);
   ThinSchedule schedule{.dimension = geometry.dimension()};
   for (int axis = 0; axis < 3; ++axis) {
-    const int source = order.source[axis];
-    const double ratio = std::min(geometry.spacing[source] / geometry.finest_spacing(), kLargestRatio);
-    schedule.image_axis[axis] = source;
-    schedule.first_side[axis] = order.flipped[axis] ? -1 : 1;
-    schedule.period[axis] = std::lround(kFinestPeriod * ratio);
-    if (order.flipped[axis] && geometry.size[source] % 2 == 0) schedule.flipped_parities |= 1 << source;
+    const double ratio = std::clamp(geometry.spacing[axis] / geometry.finest_spacing(), 1.0, kLargestRatio);
+    schedule.spacing[axis] = std::lround(kTicksPerVoxel * ratio);
   }
   return schedule;
+}
+
+Buffer<ThinVoxel> measure_depths(const Context& context, const Image& mask, const BitGrid& bits,
+                                 const ThinSchedule& schedule) {
+  const Image distances = distance_transform(
+      context, mask.with_geometry({.size = bits.size, .spacing = schedule.spacing.as<double>()}));
+  return TUBULA_DISPATCH(describe_voxels, context, bits, distances.data<float>(), schedule);
+}
+
+Image thin_canonical(const Context& context, const Image& mask) {
+  const ThinSchedule schedule = plan_schedule(mask.geometry());
+  const BitMask bits = pack_bits(context, mask);
+  TUBULA_DISPATCH(thin, context, bits.grid(), measure_depths(context, mask, bits.grid(), schedule), schedule);
+  return unpack_bits(context, bits, mask.geometry());
 }
 
 }  // namespace
 
 Image thin(const Context& context, const Image& mask) {
-  const BitMask bits = pack_bits(context, mask);
-  TUBULA_DISPATCH(thin, context, bits.grid(), plan_schedule(mask.geometry()));
-  return unpack_bits(context, bits, mask.geometry());
+  const Image skeleton = thin_canonical(context, to_canonical(context, as_byte_mask(context, mask)));
+  return from_canonical(context, skeleton, mask.geometry());
 }
 
 }  // namespace tubula

@@ -3,9 +3,8 @@
 // A pass first chooses its voxels on the unchanged mask. It then deletes, subfield by subfield, those that
 // are still simple.
 
-#include "tubula/centerline/thin_schedule.hpp"
 #include "tubula/centerline/thin_topology.hpp"
-#include "tubula/filters/bit_mask.hpp"
+#include "tubula/centerline/thin_voxels.hpp"
 
 namespace tubula {
 
@@ -48,23 +47,37 @@ enum class Verdict {
   needed,      ///< For the topology or as the end of a curve, as long as its neighbours stay.
   other_side,  ///< Left to a pass from another side.
   chosen,
+  chosen_tip,  ///< Chosen, but spared if the pass turns it into the end of a curve.
 };
 
-/// What a pass makes of a set voxel that is open to its side.
+/// What a pass makes of a set voxel that is open to its side and within its reach.
 TUBULA_PORTABLE Verdict judge(const BitGrid& bits, Index position, const Peel& peel) {
   const Neighbours set = neighbours_at(bits, position);
-  if ((set & (set - 1)) == 0 || !is_simple(set)) return Verdict::needed;
+  const int count = count_bits(set);
+  if (count <= 1 || !is_simple(set)) return Verdict::needed;
   // Peeling a sheet from its flat side would fray its rim.
-  return (set & layer(peel.axis, 1 - peel.side)) != 0 ? Verdict::chosen : Verdict::other_side;
+  if ((set & layer(peel.axis, 1 - peel.side)) == 0) return Verdict::other_side;
+  // Sparing every new end would grow spurs from corners. Sparing none would eat short, thin branches.
+  return count <= peel.dimension ? Verdict::chosen_tip : Verdict::chosen;
 }
 
-TUBULA_PORTABLE bool delete_if_simple(const BitGrid& bits, Index position) {
-  if (!is_simple(neighbours_at(bits, position))) return false;
+TUBULA_PORTABLE bool try_delete(const BitGrid& bits, ThinVoxel voxel) {
+  const Index position = voxel.position();
+  const Neighbours set = neighbours_at(bits, position);
+  if (!is_simple(set) || (voxel.is_tip != 0 && count_bits(set) == 1)) return false;
   atomic_clear(bits.words[word_at(position)], Word{1} << bit_at(position));
   return true;
 }
 
-void thin_cpu(const Context& context, const BitGrid& bits, const ThinSchedule& schedule);
-void thin_cuda(const Context& context, const BitGrid& bits, const ThinSchedule& schedule);
+Buffer<ThinVoxel> describe_voxels_cpu(const Context& context, const BitGrid& bits, const float* distances,
+                                      const ThinSchedule& schedule);
+Buffer<ThinVoxel> describe_voxels_cuda(const Context& context, const BitGrid& bits, const float* distances,
+                                       const ThinSchedule& schedule);
+
+// These thin `bits` in place, and use up `voxels`.
+void thin_cpu(const Context& context, const BitGrid& bits, const Buffer<ThinVoxel>& voxels,
+              const ThinSchedule& schedule);
+void thin_cuda(const Context& context, const BitGrid& bits, const Buffer<ThinVoxel>& voxels,
+               const ThinSchedule& schedule);
 
 }  // namespace tubula

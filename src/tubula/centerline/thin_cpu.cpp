@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "tubula/centerline/thin_backend.hpp"
-#include "tubula/compute/parallel.hpp"
+#include "tubula/filters/loops_cpu.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "tubula/centerline/thin_cpu.cpp"
@@ -17,36 +17,34 @@ TUBULA_LANES_BEGIN
 
 struct LiveWord {
   Index word;
-  int parities;  ///< Of its first voxel.
+  Word listed;  ///< The bits that were set at the start, and so have an entry in `voxels`.
+  const ThinVoxel* voxels;
 };
 
 /// One thread's share of a pass.
 struct Share {
   std::vector<LiveWord> words;
-  std::array<std::vector<Index>, kSubfields> chosen;
+  std::array<std::vector<ThinVoxel>, kSubfields> chosen;
 };
 
-std::vector<Share> share_out(const Context& context, const BitGrid& bits) {
-  constexpr Index kScanPiece = Index{1} << 16;
+std::vector<Share> share_out(const BitGrid& bits, const Buffer<ThinVoxel>& voxels) {
   constexpr std::size_t kShareWords = 1024;
-  std::vector<std::vector<Share>> pieces(divide_up(bits.word_count(), kScanPiece));
-  parallel_for(context, bits.word_count(), kScanPiece, [&](Index begin, Index end) {
-    std::vector<Share>& shares = pieces[begin / kScanPiece];
-    for (Index word = begin; word < end; ++word) {
-      if (bits.words[word] == 0) continue;
-      if (shares.empty() || shares.back().words.size() == kShareWords) shares.emplace_back();
-      shares.back().words.push_back({word, parities_of(bits.first_voxel(word))});
-    }
-  });
   std::vector<Share> shares;
-  for (std::vector<Share>& piece : pieces) std::ranges::move(piece, std::back_inserter(shares));
+  for (const ThinVoxel* voxel = voxels.data(); voxel != voxels.data() + voxels.size();) {
+    if (shares.empty() || shares.back().words.size() == kShareWords) shares.emplace_back();
+    const Index word = word_at(voxel->position());
+    shares.back().words.push_back({word, bits.words[word], voxel});
+    voxel += count_bits(bits.words[word]);
+  }
   return shares;
 }
 
+/// Says whether an open voxel was out of reach.
 /// `settled` marks voxels that were found needed and have lost no neighbour since. They are not judged again.
-HWY_FLATTEN void choose_voxels(const BitGrid bits, const BitGrid settled, const Peel peel, Share& share) {
-  for (std::vector<Index>& chosen : share.chosen) chosen.clear();
+HWY_FLATTEN bool choose_voxels(const BitGrid bits, const BitGrid settled, const Peel peel, Share& share) {
+  for (std::vector<ThinVoxel>& chosen : share.chosen) chosen.clear();
   const Index word_step = peel.side * position_step(bits, peel.axis) / kWordBits;
+  bool waiting = false;
   std::size_t kept = 0;
   for (const LiveWord live : share.words) {
     const Index word = live.word;
@@ -59,14 +57,20 @@ HWY_FLATTEN void choose_voxels(const BitGrid bits, const BitGrid settled, const 
                                          : bits.right_of(word);
     for (Word open = unsettled & ~covered; open != 0; open &= open - 1) {
       const int bit = lowest_bit(open);
-      const Index position = word * kWordBits + bit;
-      const Verdict verdict = judge(bits, position, peel);
+      ThinVoxel voxel = live.voxels[count_bits(live.listed & bits_through(bit)) - 1];
+      if (!voxel.within_reach(peel)) {
+        waiting = true;
+        continue;
+      }
+      const Verdict verdict = judge(bits, voxel.position(), peel);
       if (verdict == Verdict::needed) settled.words[word] |= Word{1} << bit;
-      if (verdict == Verdict::chosen)
-        share.chosen[peel.subfield(live.parities | (bit & 1))].push_back(position);
+      if (verdict == Verdict::needed || verdict == Verdict::other_side) continue;
+      voxel.is_tip = verdict == Verdict::chosen_tip ? 1 : 0;
+      share.chosen[peel.subfield(voxel.parities)].push_back(voxel);
     }
   }
   share.words.resize(kept);
+  return waiting;
 }
 
 TUBULA_LANE_FUNCTION void unsettle_around(const BitGrid& settled, Index position) {
@@ -79,32 +83,35 @@ TUBULA_LANE_FUNCTION void unsettle_around(const BitGrid& settled, Index position
   });
 }
 
-HWY_FLATTEN bool delete_voxels(const BitGrid bits, const BitGrid settled, const std::vector<Index>& chosen) {
+HWY_FLATTEN bool delete_voxels(const BitGrid bits, const BitGrid settled,
+                               const std::vector<ThinVoxel>& chosen) {
   bool deleted = false;
-  for (const Index position : chosen) {
-    if (!delete_if_simple(bits, position)) continue;
-    unsettle_around(settled, position);
+  for (const ThinVoxel voxel : chosen) {
+    if (!try_delete(bits, voxel)) continue;
+    unsettle_around(settled, voxel.position());
     deleted = true;
   }
   return deleted;
 }
 
-void thin_bits(const Context& context, const BitGrid& bits, const ThinSchedule& schedule) {
+void thin_bits(const Context& context, const BitGrid& bits, const Buffer<ThinVoxel>& voxels,
+               const ThinSchedule& schedule) {
   const BitMask settled(context, bits.size);
-  std::vector<Share> shares = share_out(context, bits);
+  std::vector<Share> shares = share_out(bits, voxels);
   const auto share_count = static_cast<Index>(shares.size());
   schedule.run([&](const Peel& first, const Peel& second) {
-    std::atomic<bool> deleted = false;
+    std::atomic<bool> busy = false;
     for (const Peel& peel : {first, second}) {
-      parallel_for(context, share_count, 1,
-                   [&](Index share, Index) { choose_voxels(bits, settled.grid(), peel, shares[share]); });
+      parallel_for(context, share_count, 1, [&](Index share, Index) {
+        if (choose_voxels(bits, settled.grid(), peel, shares[share])) busy = true;
+      });
       for (int subfield = 0; subfield < kSubfields; ++subfield) {
         parallel_for(context, share_count, 1, [&](Index share, Index) {
-          if (delete_voxels(bits, settled.grid(), shares[share].chosen[subfield])) deleted = true;
+          if (delete_voxels(bits, settled.grid(), shares[share].chosen[subfield])) busy = true;
         });
       }
     }
-    return deleted.load();
+    return busy.load();
   });
 }
 
@@ -115,8 +122,14 @@ namespace tubula {
 
 HWY_EXPORT(thin_bits);
 
-void thin_cpu(const Context& context, const BitGrid& bits, const ThinSchedule& schedule) {
-  HWY_DYNAMIC_DISPATCH(thin_bits)(context, bits, schedule);
+Buffer<ThinVoxel> describe_voxels_cpu(const Context& context, const BitGrid& bits, const float* distances,
+                                      const ThinSchedule& schedule) {
+  return describe_voxels(CpuLoops{context}, bits, distances, schedule);
+}
+
+void thin_cpu(const Context& context, const BitGrid& bits, const Buffer<ThinVoxel>& voxels,
+              const ThinSchedule& schedule) {
+  HWY_DYNAMIC_DISPATCH(thin_bits)(context, bits, voxels, schedule);
 }
 
 }  // namespace tubula

@@ -1,66 +1,52 @@
 #pragma once
 
-#include <cstdint>
-
 #include "tubula/core/vector.hpp"
 
 namespace tubula {
 
+/// Thinning counts lengths in ticks. This many make the finest spacing.
+inline constexpr Index kTicksPerVoxel = 100;
+
 inline constexpr int kSubfields = 4;
 
-/// One pass, in the image's own axes. It peels the voxels whose neighbour at `side` (-1 or 1) along `axis` is
-/// unset.
+/// One pass. It peels voxels that are no deeper than `reach` and whose neighbour at `side` (-1 or 1) along
+/// `axis` is unset.
 struct Peel {
   int axis = 0;
   int side = 0;
-  int slow_axis = 0;  ///< With the next, the two axes across `axis`.
-  int fast_axis = 0;
-  int flipped_parities = 0;
+  Index reach = 0;
+  int dimension = 3;
 
   /// The turn of a voxel in this pass, given the parities of its x, y and z as bits 0 to 2. Peeled voxels
-  /// never lie directly behind one another, so those that share a turn do not touch and can be deleted at
-  /// once.
-  constexpr int subfield(int parities) const {
-    parities ^= flipped_parities;
-    return (parities >> slow_axis & 1) * 2 + (parities >> fast_axis & 1);
-  }
+  /// never lie directly behind one another, so those that share the other two parities do not touch and can
+  /// go at once.
+  constexpr int subfield(int parities) const { return (parities | parities << 3) >> (axis + 1) & 3; }
 };
 
-constexpr int parities_of(const Index3& voxel) {
-  return static_cast<int>((voxel.x & 1) | (voxel.y & 1) << 1 | (voxel.z & 1) << 2);
-}
-
-/// The order of passes. An axis is peeled from both sides once per period, which is in proportion to its
-/// spacing, so the surface moves inward equally fast in millimetres on all axes.
-///
-/// Only this order and the subfields depend on the orientation. They are set out in canonical axes and mapped
-/// to the image's, which gives the canonical image's skeleton without a copy.
+/// The order of passes. Each axis is peeled from both sides once per its spacing, so that the surface moves
+/// inward equally fast in millimetres on all axes. Passes alone would wear a shape down as a cube does, which
+/// shortens thick tubes and leaves ridges that turn into spurs; the growing reach keeps the wear round.
 struct ThinSchedule {
   int dimension = 3;
-  Vector3<int> image_axis;  ///< These three are by canonical axis.
-  Vector3<int> first_side;
-  Index3 period;
-  int flipped_parities = 0;  ///< By image axis: where the canonical index has the other parity.
+  Index3 spacing;  ///< In ticks.
 
-  /// Calls `peel_both_sides(first, second)`, which says whether it deleted a voxel, until no axis does.
+  /// Calls `peel_both_sides(first, second)` until it has said for every axis in a row that it deleted nothing
+  /// and found nothing out of reach.
   template <class PeelBothSides>
   constexpr void run(const PeelBothSides& peel_both_sides) const {
     const int all_axes = (1 << dimension) - 1;
-    Index3 due = period / Index{2};
+    Index3 due = spacing / Index{2};
     for (int idle_axes = 0; idle_axes != all_axes;) {
       int axis = dimension - 1;
       for (int other = axis - 1; other >= 0; --other) {
         if (due[other] < due[axis]) axis = other;
       }
-      due[axis] += period[axis];
+      const Index reach = due[axis] + kTicksPerVoxel;
+      due[axis] += spacing[axis];
       if ((idle_axes >> axis & 1) != 0) continue;
-      idle_axes = peel_both_sides(peel(axis, 1), peel(axis, -1)) ? 0 : idle_axes | 1 << axis;
+      const bool busy = peel_both_sides(Peel{axis, 1, reach, dimension}, Peel{axis, -1, reach, dimension});
+      idle_axes = busy ? 0 : idle_axes | 1 << axis;
     }
-  }
-
-  constexpr Peel peel(int axis, int side) const {
-    return {image_axis[axis], side * first_side[axis], image_axis[(axis + 2) % 3], image_axis[(axis + 1) % 3],
-            flipped_parities};
   }
 };
 

@@ -15,10 +15,14 @@ BitMask::BitMask(const Context& context, const Index3& size) {
   grid_.words = storage_.data() + grid_.margin();
 }
 
-BitMask pack_bits(const Context& context, const Image& mask, BitsFor meaning) {
+Image as_byte_mask(const Context& context, const Image& mask) {
   if (mask.empty()) throw Error(ErrorKind::usage, "the mask has no voxels; read or allocate an image first");
   const bool is_bytes = mask.type() == PixelType::uint8 && mask.channels() == 1;
-  const Image bytes = is_bytes ? to_device(context, mask) : to_mask(context, mask);
+  return is_bytes ? to_device(context, mask) : to_mask(context, mask);
+}
+
+BitMask pack_bits(const Context& context, const Image& mask, BitsFor meaning) {
+  const Image bytes = as_byte_mask(context, mask);
   BitMask bits(context, mask.geometry().size);
   TUBULA_DISPATCH(pack_bits, context, bytes.data<std::uint8_t>(), meaning, bits.grid());
   return bits;

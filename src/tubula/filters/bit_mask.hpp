@@ -51,7 +51,11 @@ class BitMask {
 /// Which voxels of an image the set bits stand for.
 enum class BitsFor { set_voxels, unset_voxels };
 
-/// Packs an image of any pixel type, from any device. A voxel is set as `to_mask` defines it.
+/// The mask as uint8 on the context's device, where any value but 0 is set. Unlike `to_mask` it copies only
+/// if it must.
+Image as_byte_mask(const Context& context, const Image& mask);
+
+/// Packs a mask of any pixel type, from any device.
 BitMask pack_bits(const Context& context, const Image& mask, BitsFor meaning = BitsFor::set_voxels);
 
 /// The uint8 image of 0 and 1 that `pack_bits` turns into these bits.

@@ -1,6 +1,7 @@
 #include "tubula/filters/orient.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "tubula/compute/dispatch.hpp"
@@ -10,6 +11,14 @@
 
 namespace tubula {
 namespace {
+
+/// A permutation of index axes, with flips: new axis k is old axis `source[k]`, reversed if `flipped[k]`.
+struct AxisOrder {
+  std::array<int, 3> source{0, 1, 2};
+  std::array<bool, 3> flipped{};
+
+  friend bool operator==(const AxisOrder&, const AxisOrder&) = default;
+};
 
 // The patient's axes, turned a little, so that a scan at exactly 45 degrees has one best order however it is
 // stored.
@@ -57,8 +66,6 @@ Image reorder(const Context& context, const Image& image, const AxisOrder& order
   return target;
 }
 
-}  // namespace
-
 AxisOrder canonical_order(const Geometry& geometry) {
   const bool flat = geometry.dimension() == 2;
   AxisOrder best;
@@ -84,6 +91,8 @@ AxisOrder canonical_order(const Geometry& geometry) {
   } while (std::next_permutation(along_patient.begin(), along_patient.end()));
   return best;
 }
+
+}  // namespace
 
 Image to_canonical(const Context& context, const Image& image) {
   const AxisOrder order = canonical_order(image.geometry());

@@ -5,9 +5,8 @@
 
 namespace tubula {
 
-/// Lists `base(word) + bit` for each set bit, in order.
-template <class Loops, class Base>
-Buffer<Index> list_bits(const Loops& loops, const BitGrid& bits, const Base& base) {
+template <class Loops>
+Buffer<Index> list_offsets(const Loops& loops, const BitGrid& bits) {
   const Word* words = bits.words;
   const PrefixSums counts = loops.prefix_sums(
       "count voxels", bits.word_count(),
@@ -17,18 +16,12 @@ Buffer<Index> list_bits(const Loops& loops, const BitGrid& bits, const Base& bas
   Index* entries = list.data();
   loops.for_each("list voxels", bits.word_count(), [=] TUBULA_LOOP_BODY(Index word) {
     if (words[word] == 0) return;
-    const Index first = base(word);
+    const Index first = bits.first_offset(word);
     Index* entry = entries + before[word];
     for_each_bit(words[word], [&](int bit) { *entry++ = first + bit; });
   });
   return list;
 }
-
-struct FirstOffset {
-  BitGrid bits;
-
-  constexpr Index operator()(Index word) const { return bits.first_offset(word); }
-};
 
 template <class Loops>
 void gather_values(const Loops& loops, const float* image, const Buffer<Index>& offsets, float* values) {

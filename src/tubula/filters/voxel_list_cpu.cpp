@@ -4,7 +4,7 @@
 namespace tubula {
 
 Buffer<Index> list_offsets_cpu(const Context& context, const BitGrid& bits) {
-  return list_bits(CpuLoops{context}, bits, FirstOffset{bits});
+  return list_offsets(CpuLoops{context}, bits);
 }
 
 void gather_cpu(const Context& context, const float* image, const Buffer<Index>& offsets, float* values) {

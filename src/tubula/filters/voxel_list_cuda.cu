@@ -4,7 +4,7 @@
 namespace tubula {
 
 Buffer<Index> list_offsets_cuda(const Context& context, const BitGrid& bits) {
-  return list_bits(CudaLoops{context}, bits, FirstOffset{bits});
+  return list_offsets(CudaLoops{context}, bits);
 }
 
 void gather_cuda(const Context& context, const float* image, const Buffer<Index>& offsets, float* values) {
