@@ -6,7 +6,8 @@ add_executable(tubula_program
   info_command.cpp
   phantom_command.cpp
   score_command.cpp
-  thin_command.cpp)
+  thin_command.cpp
+  vesselness_command.cpp)
 target_include_directories(tubula_program PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(tubula_program PRIVATE tubula tubula_options CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 # No time is spent here at run time, and optimising CLI11 takes long.

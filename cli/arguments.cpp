@@ -34,7 +34,8 @@ std::string describe(const Range& range, bool whole, const std::vector<std::size
   if (range.lowest > Range().lowest) {
     text += fmt::format(" {} {}", range.excludes_lowest ? "above" : "from", range.lowest);
   }
-  if (range.highest < Range().highest) text += fmt::format(" up to {:.16g}", range.highest);
+  // A higher bound is that of the type, which would only distract.
+  if (range.highest < 1e15) text += fmt::format(" up to {:.16g}", range.highest);
   return single ? text : text + ", with commas between";
 }
 

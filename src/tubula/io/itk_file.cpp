@@ -11,13 +11,12 @@
 #include <itkTIFFImageIO.h>
 
 #include <algorithm>
-#include <cmath>
-#include <cstring>
 #include <mutex>
 
 #include "tubula/core/error.hpp"
-#include "tubula/core/vector_math.hpp"
 #include "tubula/io/file.hpp"
+#include "tubula/io/header_checks.hpp"
+#include "tubula/io/pixel_cast.hpp"
 
 namespace tubula {
 namespace {
@@ -62,7 +61,7 @@ std::string cause_of(const itk::ExceptionObject& error) {
   text = text.substr(0, text.find("\nReason:"));
   text.erase(text.find_last_not_of(" .\n") + 1);
   text.erase(0, text.rfind('\n') + 1);
-  for (const std::string_view prefix_end : {"): ", "[nrrd] "}) {
+  for (const std::string_view prefix_end : {"): ", "ERROR: ", "[nrrd] "}) {
     if (const auto at = text.find(prefix_end); at != std::string::npos) text.erase(0, at + prefix_end.size());
   }
   std::ranges::replace_if(
@@ -75,16 +74,6 @@ void select_whole_image(itk::ImageIOBase& io) {
   for (unsigned axis = 0; axis < io.GetNumberOfDimensions(); ++axis)
     region.SetSize(axis, io.GetDimensions(axis));
   io.SetIORegion(region);
-}
-
-template <class Integer>
-void integers_to_doubles(Image& image) {
-  double* values = image.data<double>();
-  for (std::size_t i = 0; i < image.byte_count() / sizeof(double); ++i) {
-    Integer stored = 0;
-    std::memcpy(&stored, values + i, sizeof(stored));
-    values[i] = static_cast<double>(stored);
-  }
 }
 
 /// Whether two axes say all about where the image lies.
@@ -128,11 +117,7 @@ ItkReader::ItkReader(const std::filesystem::path& path, ImageFormat format)
   if (!(decoded_bytes() >= 1 && decoded_bytes() < 1e15))
     fail_as_damaged(path, "its header gives no usable size");
   for (unsigned axis = 3; axis < io.GetNumberOfDimensions(); ++axis) {
-    if (io.GetDimensions(axis) > 1) {
-      fail_to_read(path, fmt::format("it has a fourth axis, of length {}; save the volume that you want as a "
-                                     "3D image",
-                                     io.GetDimensions(axis)));
-    }
+    check_no_further_axis(path, static_cast<Index>(io.GetDimensions(axis)));
   }
 }
 
@@ -161,20 +146,14 @@ Geometry ItkReader::geometry() const {
   std::string note;
   itk::ExposeMetaData(io.GetMetaDataDictionary(), note_key(state_->format), note);
   if (note == kPixelUnitsNote) geometry.units = Units::pixels;
+  std::array<Vec3, 3> steps = geometry.direction;
   for (int axis = 0; axis < axes; ++axis) {
-    Vec3 step;
-    for (int row = 0; row < axes; ++row) step[row] = io.GetDirection(axis)[row] * io.GetSpacing(axis);
+    for (int row = 0; row < axes; ++row)
+      steps.at(axis)[row] = io.GetDirection(axis)[row] * io.GetSpacing(axis);
     geometry.origin[axis] = io.GetOrigin(axis);
-    // Directions that were rounded for a text header should not change the spacing.
-    const double stated = std::abs(io.GetSpacing(axis));
-    geometry.spacing[axis] = std::abs(norm(step) - stated) < 1e-4 * stated ? stated : norm(step);
-    geometry.direction.at(axis) = step / norm(step);
+    geometry.spacing[axis] = io.GetSpacing(axis);
   }
-  const auto& [x, y, z] = geometry.direction;
-  if (!(std::abs(dot(x, cross(y, z))) > 1e-3) || !std::isfinite(norm(geometry.origin))) {
-    fail_to_read(state_->path,
-                 "its spacing, origin or axis directions are zero or not finite; repair the header");
-  }
+  set_axes(state_->path, steps, geometry);
   return geometry;
 }
 
@@ -190,11 +169,7 @@ Image ItkReader::read() const {
               static_cast<int>(io.GetNumberOfComponents()));
   select_whole_image(io);
   state_->attempt([&] { io.Read(image.bytes()); });
-  if (component == Component::ULONG || component == Component::ULONGLONG) {
-    integers_to_doubles<std::uint64_t>(image);
-  } else if (wide) {
-    integers_to_doubles<std::int64_t>(image);
-  }
+  if (wide) integers_to_doubles(image, component == Component::LONG || component == Component::LONGLONG);
   return image;
 }
 

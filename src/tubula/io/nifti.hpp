@@ -1,7 +1,7 @@
 #pragma once
 
-// ITK interprets and composes NIfTI headers. The voxels take a shorter way: ITK copies them twice, compresses
-// slowly, and notices neither a file that is cut short nor a full disk.
+// ITK composes NIfTI headers and reads the rarer kinds. Plain voxels go around it: it copies them twice,
+// compresses slowly, and notices neither a file that is cut short nor a full disk.
 
 #include <filesystem>
 

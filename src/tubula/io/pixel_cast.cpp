@@ -1,6 +1,7 @@
 #include "tubula/io/pixel_cast.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <span>
@@ -39,6 +40,13 @@ Image stretched_to_bytes(const Image& image) {
         constant ? (value > 0 ? 1 : 0) : (value - range.lowest) / (range.highest - range.lowest);
     return static_cast<std::uint8_t>(share > 0 ? std::lround(255 * std::min(share, 1.0)) : 0);
   });
+}
+
+void integers_to_doubles(Image& image, bool is_signed) {
+  for (double& value : std::span(image.data<double>(), image.byte_count() / sizeof(double))) {
+    value = is_signed ? static_cast<double>(std::bit_cast<std::int64_t>(value))
+                      : static_cast<double>(std::bit_cast<std::uint64_t>(value));
+  }
 }
 
 ValueRange value_range(const Image& image) {

@@ -11,6 +11,9 @@ Image rescaled(const Image& image, double slope, double intercept);
 /// positive, else 0. NaN is 0.
 Image stretched_to_bytes(const Image& image);
 
+/// Turns the 64-bit integers that were read into a float64 image into the numbers that they stand for.
+void integers_to_doubles(Image& image, bool is_signed);
+
 struct ValueRange {
   double lowest;
   double highest;

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <array>
+#include <filesystem>
+
+#include "tubula/core/geometry.hpp"
+
+namespace tubula {
+
+/// Throws an input error unless an axis beyond the third has a single entry.
+void check_no_further_axis(const std::filesystem::path& path, Index length);
+
+/// Sets direction and spacing from the world step along each axis. The spacing that `geometry` has is kept
+/// where it differs only by rounding. Throws an input error if the steps span no volume, or the origin is not
+/// finite.
+void set_axes(const std::filesystem::path& path, const std::array<Vec3, 3>& steps, Geometry& geometry);
+
+}  // namespace tubula
