@@ -14,6 +14,9 @@ TUBULA_LANES_BEGIN
 
 constexpr Index kTile = 64;
 
+template <class T>
+using SquareTag = hn::CappedTag<T, 16 / sizeof(T)>;
+
 /// The compiler turns each of these loops into this target's vector code.
 template <class T>
 TUBULA_LANE_FUNCTION void copy_voxels(const T* HWY_RESTRICT source, Index step, Index count, int channels,
@@ -27,6 +30,43 @@ TUBULA_LANE_FUNCTION void copy_voxels(const T* HWY_RESTRICT source, Index step, 
   } else {
     for (Index i = 0; i < count; ++i)
       std::copy_n(source + i * step * channels, channels, target + i * channels);
+  }
+}
+
+/// Turns a square of one 16-byte vector a side, by rounds of interleaving.
+template <class T>
+TUBULA_LANE_FUNCTION void transpose_square(const T* tile, T* target, [[maybe_unused]] Index target_row) {
+#if HWY_TARGET == HWY_SCALAR
+  *target = *tile;
+#else
+  const SquareTag<T> tag;
+  constexpr int kSide = hn::MaxLanes(SquareTag<T>());
+  hn::Vec<SquareTag<T>> lines[kSide];
+  hn::Vec<SquareTag<T>> mixed[kSide];
+  for (int k = 0; k < kSide; ++k) lines[k] = hn::LoadU(tag, tile + k * kTile);
+  for (int done = 1; done < kSide; done *= 2) {
+    for (int k = 0; k < kSide / 2; ++k) {
+      mixed[2 * k] = hn::InterleaveLower(tag, lines[k], lines[k + kSide / 2]);
+      mixed[2 * k + 1] = hn::InterleaveUpper(tag, lines[k], lines[k + kSide / 2]);
+    }
+    std::copy_n(mixed, kSide, lines);
+  }
+  for (int k = 0; k < kSide; ++k) hn::StoreU(lines[k], tag, target + k * target_row);
+#endif
+}
+
+template <class T>
+void transpose_tile(const T* tile, Index rows, Index columns, T* target, Index target_row) {
+  constexpr Index kSide = hn::MaxLanes(SquareTag<T>());
+  for (Index row = 0; row < rows; row += kSide) {
+    Index column = 0;
+    for (; row + kSide <= rows && column + kSide <= columns; column += kSide) {
+      transpose_square(tile + column * kTile + row, target + row * target_row + column, target_row);
+    }
+    for (Index rest = row; column < columns && rest < std::min(rows, row + kSide); ++rest) {
+      copy_voxels(tile + column * kTile + rest, kTile, columns - column, 1,
+                  target + rest * target_row + column);
+    }
   }
 }
 
@@ -58,8 +98,7 @@ void copy_band(const T* source, const Reordering& plan, Index band, T* target) {
     for (Index column = 0; column < columns; ++column) {
       copy_voxels(source + (x + column) * plan.step.x, source_row, rows, 1, tile + column * kTile);
     }
-    for (Index row = 0; row < rows; ++row)
-      copy_voxels(tile + row, kTile, columns, 1, target + row * target_row + x);
+    transpose_tile(tile, rows, columns, target + x, target_row);
   }
 }
 
