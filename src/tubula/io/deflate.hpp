@@ -13,6 +13,11 @@ enum class Wrapper { none, zlib, gzip };
 struct Inflated {
   std::shared_ptr<void> storage;
   std::string_view bytes;
+
+  /// The bytes from `offset` on, as the storage of an image.
+  std::shared_ptr<void> share_from(std::size_t offset) const {
+    return {storage, const_cast<char*>(bytes.data()) + offset};
+  }
 };
 
 /// No deflate stream grows by more than this factor.

@@ -71,8 +71,8 @@ class Elements {
       rest = inflated_->bytes;
     }
     encoding_ = {spells_type(rest), text(kTransferSyntax) == "1.2.840.10008.1.2.2"};
-    // Whatever follows the pixels is of no use here, and is often mere padding.
-    while (!rest.empty() && !has(kPixelData)) take_element(rest, encoding_, 0, true);
+    // Some files are padded with zeros.
+    while (rest.find_first_not_of('\0') != std::string_view::npos) take_element(rest, encoding_, 0, true);
   }
 
   bool has(Tag tag) const { return values_.contains(tag); }

@@ -16,57 +16,70 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_dicom_file(const fs::directory_entry& entry) {
-  if (!entry.is_regular_file()) return false;
-  // A file that is named as DICOM and is not one is a damaged slice: asking for its format refuses it.
-  const auto extension = extension_of(entry.path());
-  if (extension && extension->format == ImageFormat::dicom) {
-    return input_format_of(entry.path()) == ImageFormat::dicom;
-  }
-  return entry.file_size() > 0 && looks_like_dicom(MappedFile(entry.path()).bytes());
-}
-
-std::vector<fs::path> find_dicom_files(const fs::path& folder) {
-  std::vector<fs::path> paths;
+/// The files below `folder` that are not hidden.
+std::vector<fs::directory_entry> list_files(const fs::path& folder) {
+  std::vector<fs::directory_entry> files;
   try {
     for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
       if (entry->path().filename().string().starts_with('.')) {
         entry.disable_recursion_pending();
-      } else if (is_dicom_file(*entry)) {
-        paths.push_back(entry->path());
+      } else if (entry->is_regular_file()) {
+        files.push_back(*entry);
       }
     }
   } catch (const fs::filesystem_error& error) {
     fail_to_read(error.path1().empty() ? folder : error.path1(), error.code().message());
   }
-  std::ranges::sort(paths);
-  return paths;
+  std::sort(files.begin(), files.end());
+  return files;
+}
+
+std::string without_digits(const fs::path& path) {
+  std::string text = path;
+  std::erase_if(text, [](char letter) { return letter >= '0' && letter <= '9'; });
+  return text;
+}
+
+/// Passing over a damaged first or last slice would shorten the volume without leaving a gap. So a file
+/// without pixels is refused if it is named like the slices or, being DICOM, is of their class.
+std::vector<DicomHeader> read_folder_headers(const fs::path& folder) {
+  std::vector<DicomHeader> images;
+  std::vector<DicomHeader> other_dicom;
+  std::vector<fs::path> strays;
+  for (const fs::directory_entry& file : list_files(folder)) {
+    if (file.file_size() > 0 && looks_like_dicom(MappedFile(file).bytes())) {
+      DicomHeader header = read_dicom_header(file);
+      (header.has_pixels ? images : other_dicom).push_back(std::move(header));
+    } else {
+      strays.push_back(file);
+    }
+  }
+  if (images.empty()) {
+    fail_to_read(folder, "the folder holds no DICOM images; give a series' folder, or an image file");
+  }
+  std::set<std::string> classes{""};
+  std::set<std::string> name_patterns;
+  for (const DicomHeader& image : images) {
+    classes.insert(image.storage_class);
+    name_patterns.insert(without_digits(image.path));
+  }
+  for (const DicomHeader& file : other_dicom) {
+    if (classes.contains(file.storage_class)) fail_as_damaged(file.path, "it ends before its pixels");
+  }
+  for (const fs::path& file : strays) {
+    if (name_patterns.contains(without_digits(file)))
+      fail_as_damaged(file, "it is named like a slice but is not DICOM");
+  }
+  return images;
 }
 
 std::vector<DicomHeader> read_image_headers(const fs::path& path) {
-  if (!fs::is_directory(path)) {
-    DicomHeader file = read_dicom_header(path);
-    if (!file.has_pixels) {
-      fail_to_read(path,
-                   "it is DICOM without pixels, so it is truncated or no image; give the series' folder");
-    }
-    return {std::move(file)};
+  if (fs::is_directory(path)) return read_folder_headers(path);
+  DicomHeader file = read_dicom_header(path);
+  if (!file.has_pixels) {
+    fail_to_read(path, "it is DICOM without pixels, so it is truncated or no image; give the series' folder");
   }
-  std::vector<DicomHeader> files;
-  std::set<std::string> image_classes;
-  for (const fs::path& file : find_dicom_files(path)) {
-    files.push_back(read_dicom_header(file));
-    if (files.back().has_pixels) image_classes.insert(files.back().storage_class);
-  }
-  for (const DicomHeader& file : files) {
-    if (!file.has_pixels && (file.storage_class.empty() || image_classes.contains(file.storage_class))) {
-      fail_as_damaged(file.path, "it ends before its pixels");
-    }
-  }
-  std::erase_if(files, [](const DicomHeader& file) { return !file.has_pixels; });
-  if (files.empty())
-    fail_to_read(path, "the folder holds no DICOM images; give a series' folder, or an image file");
-  return files;
+  return {std::move(file)};
 }
 
 Image decode(const DicomHeader& file) {

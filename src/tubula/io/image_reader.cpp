@@ -1,9 +1,10 @@
-#include "tubula/io/completeness.hpp"
 #include "tubula/io/dicom_series.hpp"
 #include "tubula/io/file.hpp"
 #include "tubula/io/image_io.hpp"
-#include "tubula/io/itk_file.hpp"
+#include "tubula/io/metaimage.hpp"
 #include "tubula/io/nifti.hpp"
+#include "tubula/io/nrrd.hpp"
+#include "tubula/io/picture.hpp"
 
 namespace tubula {
 namespace {
@@ -11,8 +12,9 @@ namespace {
 Image read_format(const std::filesystem::path& path, ImageFormat format, const ReadOptions& options) {
   if (format == ImageFormat::dicom) return read_dicom(path, options.threads);
   if (format == ImageFormat::nifti) return read_nifti(path);
-  check_complete(path, format);
-  return ItkReader(path, format).read();
+  if (format == ImageFormat::nrrd) return read_nrrd(path);
+  if (format == ImageFormat::metaimage) return read_metaimage(path);
+  return read_picture(path, format);
 }
 
 }  // namespace

@@ -14,6 +14,7 @@
 #include <mutex>
 
 #include "tubula/core/error.hpp"
+#include "tubula/core/host_memory.hpp"
 #include "tubula/io/file.hpp"
 #include "tubula/io/header_checks.hpp"
 #include "tubula/io/pixel_cast.hpp"
@@ -158,7 +159,14 @@ Geometry ItkReader::geometry() const {
 }
 
 Image ItkReader::read() const {
-  itk::ImageIOBase& io = *state_->io;
+  const std::shared_ptr<void> voxels = allocate_host_zeros(static_cast<std::size_t>(decoded_bytes()));
+  select_whole_image(*state_->io);
+  state_->attempt([&] { state_->io->Read(voxels.get()); });
+  return adopt(voxels);
+}
+
+Image ItkReader::adopt(std::shared_ptr<void> voxels) const {
+  const itk::ImageIOBase& io = *state_->io;
   const Component component = io.GetComponentType();
   const auto known = std::ranges::find(kComponents, component) - kComponents.begin();
   const bool wide = known == std::ssize(kComponents);
@@ -166,9 +174,7 @@ Image ItkReader::read() const {
     fail_to_read(state_->path, "its voxels are complex, or of an unknown type; save them as real numbers");
   }
   Image image(geometry(), wide ? PixelType::float64 : static_cast<PixelType>(known),
-              static_cast<int>(io.GetNumberOfComponents()));
-  select_whole_image(io);
-  state_->attempt([&] { io.Read(image.bytes()); });
+              static_cast<int>(io.GetNumberOfComponents()), Device::cpu, std::move(voxels));
   if (wide) integers_to_doubles(image, component == Component::LONG || component == Component::LONGLONG);
   return image;
 }

@@ -26,6 +26,8 @@ class ItkReader {
   double decoded_bytes() const;
   /// 64-bit integers become float64.
   Image read() const;
+  /// The same, over voxels that were decoded by other means.
+  Image adopt(std::shared_ptr<void> voxels) const;
 
  private:
   struct State;

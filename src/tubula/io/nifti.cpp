@@ -66,12 +66,12 @@ Image read_nifti(const std::filesystem::path& path) {
   if (!header.type) return ItkReader(path, ImageFormat::nifti).read().with_geometry(geometry);
 
   Image image;
-  const char* voxels = content.bytes.data() + header.offset;
+
   if (content.storage && header.offset == kNiftiVoxelOffset) {
-    image = {geometry, *header.type, 1, Device::cpu, {content.storage, const_cast<char*>(voxels)}};
+    image = {geometry, *header.type, 1, Device::cpu, content.share_from(header.offset)};
   } else {
     image = {geometry, *header.type};
-    std::memcpy(image.bytes(), voxels, image.byte_count());
+    std::memcpy(image.bytes(), content.bytes.data() + header.offset, image.byte_count());
   }
   if (header.big_endian) swap_bytes(image);
   if (header.wide != WideIntegers::none) integers_to_doubles(image, header.wide == WideIntegers::with_sign);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 
@@ -108,8 +109,9 @@ fs::path OutputFolder::stage(const std::string& name) {
 
 void OutputFolder::commit() {
   if (staging_.empty()) return;
-  // A folder is listed before what it holds.
-  const std::vector<fs::directory_entry> entries(fs::recursive_directory_iterator(staging_), {});
+  std::vector<fs::directory_entry> entries(fs::recursive_directory_iterator(staging_), {});
+  // This puts a folder before what it holds.
+  std::sort(entries.begin(), entries.end());
   {
     Changes changes(staging_);
     for (const fs::directory_entry& entry : entries) {

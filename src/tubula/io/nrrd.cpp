@@ -1,0 +1,68 @@
+#include "tubula/io/nrrd.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "tubula/io/deflate.hpp"
+#include "tubula/io/file.hpp"
+#include "tubula/io/header_checks.hpp"
+#include "tubula/io/itk_file.hpp"
+
+namespace tubula {
+namespace {
+
+/// The value of a header field, or nothing. An empty line ends the header.
+std::string_view field(std::string_view bytes, std::string_view key) {
+  while (!bytes.empty() && bytes.front() != '\n' && bytes.front() != '\r') {
+    const std::string_view line = bytes.substr(0, bytes.find('\n'));
+    if (line.starts_with(key) && line.substr(key.size()).starts_with(": "))
+      return line.substr(key.size() + 2);
+    bytes.remove_prefix(std::min(line.size() + 1, bytes.size()));
+  }
+  return {};
+}
+
+double millimetres_per_unit(std::string_view bytes) {
+  const std::map<std::string_view, double> known{
+      {"m", 1000}, {"cm", 10}, {"um", 1e-3}, {"µm", 1e-3}, {"micron", 1e-3}, {"microns", 1e-3}, {"nm", 1e-6}};
+  std::string_view units = field(bytes, "space units");
+  if (units.empty()) units = field(bytes, "units");
+  units.remove_prefix(std::min(units.find_first_not_of("\" "), units.size()));
+  const auto found = known.find(units.substr(0, units.find('"')));
+  return found == known.end() ? 1 : found->second;
+}
+
+/// ITK does not verify a gzip checksum, and decompresses slowly. This takes over for the usual layout.
+Image read_voxels(const std::filesystem::path& path, std::string_view bytes) {
+  const ItkReader reader(path, ImageFormat::nrrd);
+  const std::size_t header_end = bytes.find("\n\n");
+  const std::string_view stream = header_end == std::string_view::npos ? "" : bytes.substr(header_end + 2);
+  if (!field(bytes, "encoding").starts_with("gz") || !stream.starts_with("\x1f\x8b")) return reader.read();
+  const double promised = reader.decoded_bytes();
+  const double most = kMostInflation * static_cast<double>(stream.size());
+  const auto voxels = inflate(stream, Wrapper::gzip, static_cast<std::size_t>(std::min(promised, most)));
+  if (!voxels || static_cast<double>(voxels->bytes.size()) < promised)
+    fail_as_damaged(path, "its gzip data are incomplete or corrupt");
+  if (field(bytes, "endian") == "big" || static_cast<double>(voxels->bytes.size()) > promised)
+    return reader.read();
+  // Channels need not be the fastest axis of the file.
+  const Image image = reader.adopt(voxels->share_from(0));
+  return image.channels() == 1 ? image : reader.read();
+}
+
+}  // namespace
+
+Image read_nrrd(const std::filesystem::path& path) {
+  const MappedFile file(path);
+  const Image image = read_voxels(path, file.bytes());
+  if (field(file.bytes(), "kinds").find("list") != std::string_view::npos) {
+    check_no_further_axis(path, image.channels());
+  }
+  const double scale = millimetres_per_unit(file.bytes());
+  Geometry geometry = image.geometry();
+  geometry.origin = geometry.origin * scale;
+  for (int axis = 0; axis < geometry.dimension(); ++axis) geometry.spacing[axis] *= scale;
+  return image.with_geometry(geometry);
+}
+
+}  // namespace tubula

@@ -1,0 +1,170 @@
+"""Image files, against what SimpleITK and nibabel write and read."""
+
+import gzip
+from pathlib import Path
+
+import nibabel
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+from images import OBLIQUE, assert_same_image, load, noise, oblique_image, save
+
+VOLUME_NAMES = ["a.nii", "a.nii.gz", "a.nrrd", "a.nhdr", "a.mha", "a.mhd"]
+RAS_TO_LPS = np.diag([-1, -1, 1])
+
+
+def assert_placed_by(report, affine):
+    np.testing.assert_allclose(report["origin"], RAS_TO_LPS @ affine[:3, 3], atol=1e-4)
+    steps = np.transpose(report["direction"]) * report["spacing"]
+    np.testing.assert_allclose(steps, RAS_TO_LPS @ affine[:3, :3], atol=1e-5)
+
+
+def oblique_affine():
+    return nibabel.affines.from_matvec(OBLIQUE * [0.5, 0.75, -2], [25.4, 213.7, -283.3])
+
+
+@pytest.mark.parametrize("name", VOLUME_NAMES)
+def test_volumes_pass_through_unchanged(tubula, name):
+    image = oblique_image(noise((3, 5, 7)))
+    sitk.WriteImage(image, name, useCompression=True)
+    tubula("convert", name, f"out/{name}")
+    assert_same_image(f"out/{name}", image)
+
+
+def test_nibabel_places_our_nifti_where_it_was(tubula):
+    sitk.WriteImage(oblique_image(noise((3, 5, 7))), "a.mha")
+    tubula("convert", "a.mha", "a.nii.gz")
+    written = nibabel.load("a.nii.gz")
+    np.testing.assert_array_equal(written.get_fdata().T, noise((3, 5, 7)))
+    assert_placed_by(tubula("info", "a.mha"), written.affine)
+
+
+@pytest.mark.parametrize("form", ["sform", "qform", "both"])
+def test_nifti_is_placed_as_nibabel_places_it(tubula, form):
+    image = nibabel.Nifti1Image(noise((7, 5, 3)), None)
+    if form != "sform":
+        image.set_qform(oblique_affine() if form == "qform" else np.eye(4), "scanner")
+    if form != "qform":
+        image.set_sform(oblique_affine(), "aligned")
+    image.to_filename("a.nii")
+    assert_placed_by(tubula("info", "a.nii"), oblique_affine())
+
+
+@pytest.mark.parametrize("dtype", [">i2", ">f8", "<i8", ">u8"])
+def test_nifti_values_are_swapped_and_scaled(tubula, dtype):
+    header = nibabel.Nifti1Header(endianness=dtype[0])
+    image = nibabel.Nifti1Image(noise((7, 5, 3, 1), dtype), np.eye(4), header, dtype=dtype)
+    image.header.set_slope_inter(0.5, -10)
+    image.header.extensions.append(nibabel.nifti1.Nifti1Extension("comment", b"moves the voxels"))
+    image.to_filename("a.nii.gz")
+    tubula("convert", "a.nii.gz", "a.mha")
+    np.testing.assert_array_equal(load("a.mha"), noise((7, 5, 3)).T * 0.5 - 10)
+
+
+def test_gzip_of_several_members(tubula):
+    save(noise((30, 50, 70)), "a.nii")
+    whole = Path("a.nii").read_bytes()
+    Path("b.nii.gz").write_bytes(gzip.compress(whole[:-9]) + gzip.compress(whole[-9:]))
+    tubula("convert", "b.nii.gz", "b.mha")
+    np.testing.assert_array_equal(load("b.mha"), noise((30, 50, 70)))
+
+
+def write_nrrd(fields, values):
+    Path("a.nrrd").write_bytes(f"NRRD0004\ntype: uint8\nencoding: raw\n{fields}\n\n".encode() + bytes(values))
+
+
+def test_microns_become_millimetres(tubula):
+    image = nibabel.Nifti1Image(noise((2, 2, 2)), np.diag([2, 2, 5, 1]))
+    image.header.set_xyzt_units("micron")
+    image.to_filename("a.nii")
+    write_nrrd('dimension: 3\nsizes: 2 2 2\nspacings: 2 2 5\nunits: "um" "um" "um"', 8)
+    for name in ["a.nii", "a.nrrd"]:
+        assert tubula("info", name)["spacing"] == pytest.approx([0.002, 0.002, 0.005])
+
+
+def test_a_fourth_axis_is_refused(tubula):
+    series = sitk.GetImageFromArray(noise((3, 2, 2, 2)), isVector=False)
+    for name in ["b.nii.gz", "b.nrrd", "b.mha"]:
+        sitk.WriteImage(series, name)
+    write_nrrd("dimension: 4\nsizes: 3 2 2 2\nkinds: list domain domain domain", 24)
+    for name in ["b.nii.gz", "b.nrrd", "b.mha", "a.nrrd"]:
+        assert "fourth axis, of length 3" in tubula.fails(3, "info", name)
+
+
+def test_a_sheared_grid_is_refused_despite_an_upright_qform(tubula):
+    image = nibabel.Nifti1Image(noise((7, 5, 3)), None)
+    image.set_qform(np.eye(4), "scanner")
+    image.set_sform(np.eye(4) + np.diag([0, 0.3, 0], 1), "scanner")
+    image.to_filename("a.nii")
+    assert "gantry tilt" in tubula.fails(3, "info", "a.nii")
+
+
+def test_nifti_2_is_named(tubula):
+    nibabel.Nifti2Image(noise((7, 5, 3)), np.eye(4)).to_filename("a.nii")
+    assert "NIfTI-2" in tubula.fails(3, "info", "a.nii")
+
+
+@pytest.mark.parametrize(
+    ("name", "compress"),
+    [(name, False) for name in ["a.nii", "a.nii.gz", "a.png", "a.jpg"]]
+    + [(name, compress) for name in ["a.nrrd", "a.mha", "a.tif"] for compress in (False, True)],
+)
+def test_a_file_that_is_cut_short_is_refused(tubula, name, compress):
+    shape = (40, 50) if name in ("a.png", "a.jpg") else (4, 40, 50)
+    sitk.WriteImage(sitk.GetImageFromArray(noise(shape, np.uint8)), name, compress)
+    whole = Path(name).read_bytes()
+    for length in [0, 60, len(whole) // 2, len(whole) - 100]:
+        Path(name).write_bytes(whole[:length])
+        message = tubula.fails(3, "convert", name, "out/b.nrrd")
+        assert name in message
+        assert ("truncated" if length else "empty") in message
+
+
+@pytest.mark.parametrize("name", ["a.nii.gz", "a.nrrd", "a.mha", "a.png"])
+def test_a_wrong_checksum_is_noticed(tubula, name):
+    sitk.WriteImage(sitk.GetImageFromArray(noise((40, 50), np.uint8)), name, useCompression=True)
+    content = bytearray(Path(name).read_bytes())
+    content[-200] ^= 1
+    Path(name).write_bytes(content)
+    assert "damaged" in tubula.fails(3, "info", name)
+
+
+def test_a_decoder_that_gives_up_ends_in_an_input_error(tubula):
+    save(noise((40, 50), np.uint8), "a.jpg")
+    no_quantisation_table = Path("a.jpg").read_bytes().replace(b"\xff\xdb", b"\xff\xfe")
+    Path("a.jpg").write_bytes(no_quantisation_table)
+    assert "a.jpg" in tubula.fails(3, "info", "a.jpg")
+
+
+@pytest.mark.parametrize("name", ["a.mhd", "a.nhdr"])
+def test_a_detached_data_file_must_be_whole(tubula, name):
+    save(noise((4, 5, 6)), name)
+    Path("a.raw").write_bytes(Path("a.raw").read_bytes()[:-1])
+    assert "truncated" in tubula.fails(3, "info", name)
+    Path("a.raw").unlink()
+    assert "a.raw" in tubula.fails(3, "info", name)
+
+
+def test_missing_and_foreign_files(tubula):
+    assert "absent.nii: No such file" in tubula.fails(3, "info", "absent.nii")
+    assert "no DICOM" in tubula.fails(3, "info", ".")
+    for name in ["a.txt", "a.png", "a.dcm", *VOLUME_NAMES]:
+        Path(name).write_text("<html>Not found</html>\n" * 30)
+        assert name in tubula.fails(3, "info", name)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "angio-avf/avf_float_32.nrrd",
+        "angio-niivue/chris_MRA.nii.gz",
+        "angio-topcow-crops/example_input_dummy_mra.mha",
+        "masks-topcow/topcow_ct_roi_023.nii.gz",
+        "nifti-nibabel/anatomical.nii",
+        "nrrd-pynrrd/BallBinary30x30x30_gz_lineskip.nrrd",
+    ],
+)
+def test_real_files_read_as_in_simpleitk(tubula, data, name):
+    tubula("convert", data(name), "a.mha")
+    assert_same_image("a.mha", sitk.ReadImage(data(name)))

@@ -1,0 +1,121 @@
+#include "tubula/io/graph_io.hpp"
+
+#include <cmath>
+
+#include "io/files.hpp"
+#include "support/data.hpp"
+#include "tubula/io/graph_export.hpp"
+
+namespace tubula::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+
+/// A bent stalk with a ring on its end.
+Graph lollipop(int dimension) {
+  const Vec3 foot{-3, -4, dimension == 3 ? 0.000125 : 0};
+  const Vec3 knee{-3, 0, foot.z};
+  const Vec3 neck{0, 0, foot.z};
+  return {dimension,
+          dimension == 3 ? Units::mm : Units::pixels,
+          {{NodeKind::end, foot}, {NodeKind::junction, neck}},
+          {{{0, 1}, {foot, knee, neck}, {1, 1, 1}},
+           {{1, 1}, {neck, {3, 0, foot.z}, {3, 4, foot.z}, neck}, {0.25, 0.25, 0.25, 0.25}}}};
+}
+
+std::string written(void (*write)(const Graph&, const std::filesystem::path&), const Graph& graph) {
+  const ScratchFolder folder;
+  write(graph, folder / "file");
+  return content_of(folder / "file");
+}
+
+Graph parsed(const std::string& text) {
+  const ScratchFolder folder;
+  put(folder / "graph.json", text);
+  return read_graph(folder / "graph.json");
+}
+
+std::string replaced(std::string text, const std::string& from, const std::string& to) {
+  return text.replace(text.find(from), from.size(), to);
+}
+
+TEST(GraphIo, ReadsWhatItWrites) {
+  for (const Graph& graph : {lollipop(2), lollipop(3), Graph{}}) {
+    const Graph read = parsed(written(write_graph, graph));
+    EXPECT_EQ(read.dimension, graph.dimension);
+    EXPECT_EQ(read.units, graph.units);
+    ASSERT_EQ(read.nodes.size(), graph.nodes.size());
+    ASSERT_EQ(read.branches.size(), graph.branches.size());
+    for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
+      EXPECT_EQ(read.nodes[i].kind, graph.nodes[i].kind);
+      EXPECT_EQ(read.nodes[i].position, graph.nodes[i].position);
+    }
+    for (std::size_t i = 0; i < graph.branches.size(); ++i) {
+      EXPECT_EQ(read.branches[i].nodes, graph.branches[i].nodes);
+      EXPECT_EQ(read.branches[i].points, graph.branches[i].points);
+      EXPECT_EQ(read.branches[i].radii, graph.branches[i].radii);
+    }
+  }
+}
+
+TEST(GraphIo, WritesThePromisedFields) {
+  EXPECT_THAT(written(write_graph, lollipop(2)),
+              AllOf(HasSubstr(R"({"format": "tubula-graph", "version": 1, "space": "LPS", "units": "px",)"),
+                    HasSubstr(R"({"id": 0, "kind": "end", "position": [-3.0,-4.0]})"),
+                    HasSubstr(R"("length": 7.0, "mean_diameter": 2.0, "tortuosity": 1.4,)"),
+                    HasSubstr(R"("length": 12.0, "mean_diameter": 0.5, "tortuosity": null,)")));
+}
+
+TEST(GraphIo, ToleratesAByteOrderMarkUnknownFieldsAndOtherIds) {
+  const Graph graph = parsed(
+      "\xef\xbb\xbf"
+      R"({"format": "tubula-graph", "version": 1, "space": "LPS", "by": [],
+      "units": "mm", "nodes": [{"id": 9, "kind": "end", "position": [0, 0], "label": "ICA"},
+                               {"id": 4, "kind": "end", "position": [1, 0]}],
+      "branches": [{"nodes": [4, 9], "points": [[1, 0], [0, 0]], "radii": [1, 1]}]})");
+  EXPECT_THAT(graph.branches.at(0).nodes, testing::ElementsAre(1, 0));
+}
+
+TEST(GraphIo, NamesWhatIsWrong) {
+  const std::string good = written(write_graph, lollipop(2));
+  const std::vector<std::array<std::string, 3>> faults{
+      {"tubula-graph", "other", "format"},
+      {R"("version": 1)", R"("version": 2)", "version must be 1"},
+      {"LPS", "RAS", "space must be"},
+      {"px", "inch", "units must be"},
+      {"junction", "fork", "nodes[1].kind"},
+      {R"("id": 1)", R"("id": 0)", "nodes[1].id is 0"},
+      {"[0.0,0.0]", "[0,0,0]", "nodes[1].position has a position of 3"},
+      {"[1, 1]", "[1, 7]", "branches[1].nodes names node 7"},
+      {"[-3.0,0.0]", "[-3.0,null]", "branches[0].points holds a null"},
+      {"[1.0,1.0,1.0]", "[1,1]", "branches[0].radii has 2 values for 3 points"},
+      {"[1.0,1.0,1.0]", "[1,-1,1]", "negative"},
+      {R"("radii")", R"("radius")", "branches[0].radii is missing"},
+      {"]}]}", "", "not valid JSON"}};
+  for (const auto& fault : faults) {
+    EXPECT_THAT(error_of(ErrorKind::input, [&] { parsed(replaced(good, fault[0], fault[1])); }),
+                AllOf(HasSubstr("graph.json"), HasSubstr(fault[2])));
+  }
+}
+
+TEST(GraphIo, RefusesToWriteABrokenGraph) {
+  Graph graph = lollipop(3);
+  graph.branches[0].radii[1] = std::nan("");
+  EXPECT_THAT(error_of(ErrorKind::usage, [&] { written(write_graph, graph); }), HasSubstr("not finite"));
+  graph.branches[0].radii.pop_back();
+  EXPECT_THAT(error_of(ErrorKind::usage, [&] { written(write_graph, graph); }), HasSubstr("branch 0"));
+}
+
+TEST(GraphTables, HoldARowPerBranchAndJunction) {
+  EXPECT_EQ(written(write_branches_csv, lollipop(3)),
+            "id,start_node,end_node,units,length,chord,mean_diameter,tortuosity\n"
+            "0,0,1,mm,7.0,5.0,2.0,1.4\n"
+            "1,1,1,mm,12.0,0.0,0.5,\n");
+  const std::string header = "id,units,x,y,z,degree,branches\n";
+  EXPECT_EQ(written(write_junctions_csv, lollipop(3)), header + "1,mm,0.0,0.0,0.000125,3,0 1 1\n");
+  EXPECT_EQ(written(write_junctions_csv, lollipop(2)), header + "1,px,0.0,0.0,,3,0 1 1\n");
+}
+
+}  // namespace
+}  // namespace tubula::test
