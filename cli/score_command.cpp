@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr double kNanosecondsPerVoxel = 5;
+constexpr double kNanosecondsPerVoxel = 8;
 
 /// What one argument offers for comparison. A path is empty where it has no such part.
 struct Parts {

@@ -5,7 +5,7 @@
 namespace tubula::cli {
 namespace {
 
-constexpr double kNanosecondsPerVoxel = 2;
+constexpr double kNanosecondsPerVoxel = 4;
 
 enum class ThinningMethod { safe };
 

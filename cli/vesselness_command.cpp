@@ -11,7 +11,7 @@
 namespace tubula::cli {
 namespace {
 
-constexpr double kNanosecondsPerVoxelAndScale = 12;
+constexpr double kNanosecondsPerVoxelAndScale = 13;
 constexpr std::size_t kUsualScaleCount = 8;
 
 /// One of the result's images, and the file that it goes to.

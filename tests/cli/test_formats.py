@@ -65,7 +65,9 @@ def test_nifti_values_are_swapped_and_scaled(tubula, dtype):
 def test_gzip_of_several_members(tubula):
     save(noise((30, 50, 70)), "a.nii")
     whole = Path("a.nii").read_bytes()
-    Path("b.nii.gz").write_bytes(gzip.compress(whole[:-9]) + gzip.compress(whole[-9:]))
+    for piece in [whole[:100], whole[100:-9], whole[-9:]]:
+        with gzip.open("b.nii.gz", "ab") as file:
+            file.write(piece)
     tubula("convert", "b.nii.gz", "b.mha")
     np.testing.assert_array_equal(load("b.mha"), noise((30, 50, 70)))
 

@@ -2,9 +2,9 @@
 set(CMAKE_MESSAGE_LOG_LEVEL NOTICE)
 find_package(ITK 5 REQUIRED COMPONENTS ITKIOGDCM ITKIOJPEG ITKIOMeta ITKIONIFTI ITKIONRRD ITKIOPNG ITKIOTIFF)
 unset(CMAKE_MESSAGE_LOG_LEVEL)
-# Older releases of libdeflate come without a CMake package.
-find_path(LIBDEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
-find_library(LIBDEFLATE_LIBRARY deflate REQUIRED)
+# Intel's ISA-L, for gzip, comes without a CMake package.
+find_path(ISAL_INCLUDE_DIR isa-l/igzip_lib.h REQUIRED)
+find_library(ISAL_LIBRARY isal REQUIRED)
 
 # A target of its own keeps ITK's include paths and definitions off every other source.
 add_library(tubula_itk OBJECT itk_file.cpp)
@@ -13,8 +13,8 @@ target_include_directories(tubula_itk PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(tubula_itk SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
 target_link_libraries(tubula_itk PRIVATE tubula_options fmt::fmt ${ITK_LIBRARIES})
 
-target_include_directories(tubula SYSTEM PRIVATE ${LIBDEFLATE_INCLUDE_DIR})
-target_link_libraries(tubula PRIVATE tubula_itk ${LIBDEFLATE_LIBRARY})
+target_include_directories(tubula SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})
+target_link_libraries(tubula PRIVATE tubula_itk ${ISAL_LIBRARY})
 # Each library that is loaded lengthens the program's start.
 target_link_options(tubula PRIVATE $<HOST_LINK:LINKER:--as-needed>)
 

@@ -1,11 +1,12 @@
 #include "tubula/io/deflate.hpp"
 
-#include <libdeflate.h>
+#include <isa-l/igzip_lib.h>
 
+#include <algorithm>
 #include <cstdint>
-#include <new>
-#include <string>
+#include <vector>
 
+#include "tubula/core/error.hpp"
 #include "tubula/core/host_memory.hpp"
 #include "tubula/io/file.hpp"
 
@@ -13,73 +14,106 @@ namespace tubula {
 namespace {
 
 constexpr std::size_t kAlignment = 64;
+// ISA-L counts bytes in 32 bits.
+constexpr std::size_t kLongestPiece = std::size_t{1} << 30;
 
-/// Fills `target` from its start, and sets `size` to the bytes made.
-libdeflate_result inflate_into(std::string_view stream, Wrapper wrapper, char* target, std::size_t capacity,
-                               std::size_t& size) {
-  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> decompressor(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (!decompressor) throw std::bad_alloc();
-  const auto decompress = wrapper == Wrapper::gzip   ? libdeflate_gzip_decompress_ex
-                          : wrapper == Wrapper::zlib ? libdeflate_zlib_decompress_ex
-                                                     : libdeflate_deflate_decompress_ex;
-  size = 0;
-  for (;;) {
-    std::size_t used = 0;
-    std::size_t made = 0;
-    const libdeflate_result result = decompress(decompressor.get(), stream.data(), stream.size(),
-                                                target + size, capacity - size, &used, &made);
-    size += made;
-    stream.remove_prefix(used);
-    if (result != LIBDEFLATE_SUCCESS || wrapper != Wrapper::gzip || !stream.starts_with("\x1f\x8b"))
-      return result;
+/// Offers the front of `bytes` to a stream of ISA-L, which does not write to it.
+template <class Stream>
+void offer(Stream& stream, std::string_view bytes) {
+  stream.next_in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(bytes.data()));
+  stream.avail_in = std::min(bytes.size(), kLongestPiece);
+}
+
+template <class Stream>
+std::size_t bytes_taken(const Stream& stream, std::string_view offered) {
+  return std::min(offered.size(), kLongestPiece) - stream.avail_in;
+}
+
+/// Host memory that grows at its end.
+class GrowingBuffer {
+ public:
+  GrowingBuffer(std::size_t capacity, std::size_t aligned_offset)
+      : lead_(kAlignment - aligned_offset % kAlignment) {
+    reserve(capacity);
   }
-}
 
-std::string little_endian(std::uint64_t value, int bytes) {
-  std::string text;
-  for (int i = 0; i < bytes; ++i) text += static_cast<char>(value >> (8 * i));
-  return text;
-}
+  /// Lets the stream write at the end, and returns its status.
+  int append_from(inflate_state& stream) {
+    const std::size_t size = content_.bytes.size();
+    if (size == capacity_) reserve(2 * capacity_);
+    const std::size_t room = std::min(capacity_ - size, kLongestPiece);
+    stream.next_out = static_cast<std::uint8_t*>(content_.storage.get()) + lead_ + size;
+    stream.avail_out = room;
+    const int status = isal_inflate(&stream);
+    content_.bytes = {content_.bytes.data(), size + room - stream.avail_out};
+    return status;
+  }
+
+  const Inflated& content() const { return content_; }
+
+ private:
+  void reserve(std::size_t capacity) {
+    const std::shared_ptr<void> storage = allocate_host_zeros(lead_ + capacity);
+    char* start = static_cast<char*>(storage.get()) + lead_;
+    content_ = {storage, {start, content_.bytes.copy(start, capacity)}};
+    capacity_ = capacity;
+  }
+
+  std::size_t lead_;
+  std::size_t capacity_ = 0;
+  Inflated content_;
+};
 
 }  // namespace
 
-std::optional<Inflated> inflate(std::string_view stream, Wrapper wrapper, std::size_t expected_size,
+std::optional<Inflated> inflate(std::string_view bytes, Wrapper wrapper, std::size_t expected_size,
                                 std::size_t aligned_offset) {
-  const std::size_t lead = kAlignment - aligned_offset % kAlignment;
-  for (std::size_t capacity = expected_size + 1024;; capacity *= 2) {
-    const std::shared_ptr<void> storage = allocate_host_zeros(lead + capacity);
-    char* target = static_cast<char*>(storage.get()) + lead;
-    std::size_t size = 0;
-    const libdeflate_result result = inflate_into(stream, wrapper, target, capacity, size);
-    if (result == LIBDEFLATE_SUCCESS) return Inflated{storage, {target, size}};
-    if (result != LIBDEFLATE_INSUFFICIENT_SPACE ||
-        static_cast<double>(capacity) > kMostInflation * static_cast<double>(stream.size())) {
-      return std::nullopt;
+  // A header may promise anything, but no stream grows by more than this factor.
+  constexpr std::size_t kMostInflation = 1032;
+  GrowingBuffer buffer(std::min(expected_size, kMostInflation * bytes.size()) + 1024, aligned_offset);
+  const auto stream = std::make_unique<inflate_state>();
+  do {
+    isal_inflate_init(stream.get());
+    stream->crc_flag = wrapper == Wrapper::gzip   ? ISAL_GZIP
+                       : wrapper == Wrapper::zlib ? ISAL_ZLIB
+                                                  : ISAL_DEFLATE;
+    while (stream->block_state != ISAL_BLOCK_FINISH) {
+      offer(*stream, bytes);
+      if (buffer.append_from(*stream) != ISAL_DECOMP_OK) return std::nullopt;
+      const std::size_t taken = bytes_taken(*stream, bytes);
+      bytes.remove_prefix(taken);
+      const bool stuck = taken == 0 && stream->avail_out > 0;
+      if (stuck && stream->block_state != ISAL_BLOCK_FINISH) return std::nullopt;
     }
-  }
+  } while (wrapper == Wrapper::gzip && bytes.starts_with(kGzipSignature));
+  return buffer.content();
 }
 
-void write_gzip(const std::filesystem::path& path, std::string_view header, std::string_view body) {
-  constexpr int kFastestLevel = 1;
-  const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> compressor(
-      libdeflate_alloc_compressor(kFastestLevel), libdeflate_free_compressor);
-  if (!compressor) throw std::bad_alloc();
-  const std::size_t capacity = libdeflate_deflate_compress_bound(compressor.get(), body.size());
-  const std::shared_ptr<void> packed = allocate_host_zeros(capacity);
-  const std::size_t size =
-      libdeflate_deflate_compress(compressor.get(), body.data(), body.size(), packed.get(), capacity);
-  const std::uint32_t checksum =
-      libdeflate_crc32(libdeflate_crc32(0, header.data(), header.size()), body.data(), body.size());
+void write_gzip(const std::filesystem::path& path, std::initializer_list<std::string_view> pieces) {
+  std::vector<std::uint8_t> workspace(ISAL_DEF_LVL2_DEFAULT);
+  const auto stream = std::make_unique<isal_zstream>();
+  isal_deflate_init(stream.get());
+  stream->gzip_flag = IGZIP_GZIP;
+  stream->level = 2;
+  stream->level_buf = workspace.data();
+  stream->level_buf_size = workspace.size();
 
-  // The header goes first as a stored block, which saves copying the body behind it. Some viewers read only
-  // one gzip member, so the file has no more.
-  using namespace std::string_view_literals;
-  constexpr std::string_view kGzipStart = "\x1f\x8b\x08\0\0\0\0\0\0\xff"sv;
-  const std::string block_start = '\0' + little_endian(header.size(), 2) + little_endian(~header.size(), 2);
-  const std::string gzip_end = little_endian(checksum, 4) + little_endian(header.size() + body.size(), 4);
-  write_file(path,
-             {kGzipStart, block_start, header, {static_cast<const char*>(packed.get()), size}, gzip_end});
+  OutputFile file(path);
+  std::vector<char> packed(std::size_t{1} << 20);
+  const auto compress_front = [&](std::string_view bytes) {
+    offer(*stream, bytes);
+    stream->next_out = reinterpret_cast<std::uint8_t*>(packed.data());
+    stream->avail_out = packed.size();
+    if (isal_deflate(stream.get()) != COMP_OK) throw Error(ErrorKind::internal, "gzip compression failed");
+    file.append({packed.data(), packed.size() - stream->avail_out});
+    return bytes_taken(*stream, bytes);
+  };
+  for (std::string_view rest : pieces) {
+    while (!rest.empty()) rest.remove_prefix(compress_front(rest));
+  }
+  stream->end_of_stream = 1;
+  while (stream->internal_state.state != ZSTATE_END) compress_front("");
+  file.close();
 }
 
 }  // namespace tubula

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -20,15 +21,14 @@ struct Inflated {
   }
 };
 
-/// No deflate stream grows by more than this factor.
-inline constexpr double kMostInflation = 1032;
+inline constexpr std::string_view kGzipSignature = "\x1f\x8b";
 
 /// Decompresses a whole stream, or several gzip members, and checks any checksum. Nothing if it is cut short
 /// or corrupt. It is fastest if `expected_size` is enough. The byte at `aligned_offset` is aligned for SIMD.
-std::optional<Inflated> inflate(std::string_view stream, Wrapper wrapper, std::size_t expected_size,
+std::optional<Inflated> inflate(std::string_view bytes, Wrapper wrapper, std::size_t expected_size,
                                 std::size_t aligned_offset = 0);
 
-/// Writes a gzip file of `header`, which must be under 64 KiB, followed by `body`.
-void write_gzip(const std::filesystem::path& path, std::string_view header, std::string_view body);
+/// As `write_file`, compressed. The file is a single gzip member, because some viewers read only the first.
+void write_gzip(const std::filesystem::path& path, std::initializer_list<std::string_view> pieces);
 
 }  // namespace tubula

@@ -22,37 +22,13 @@ std::error_code last_error() {
   fail_to_read(path, last_error().message() + "; check the path");
 }
 
-class Descriptor {
- public:
-  Descriptor(const std::filesystem::path& path, int flags)
-      : number_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
+/// Closes a file when it goes out of scope.
+struct Closer {
+  int descriptor;
+  ~Closer() {
+    if (descriptor >= 0) close(descriptor);
   }
-
-  int number() const { return number_; }
-  /// Network file systems report a failed write only here.
-  bool closed_cleanly() { return close(std::exchange(number_, -1)) == 0; }
-
- private:
-  int number_;
 };
-
-void write_pieces(const std::filesystem::path& path, int flags,
-                  std::initializer_list<std::string_view> pieces) {
-  Descriptor file(path, O_WRONLY | O_CREAT | flags);
-  if (file.number() < 0) fail_to_write(path, last_error());
-  for (std::string_view rest : pieces) {
-    while (!rest.empty()) {
-      const ssize_t written = write(file.number(), rest.data(), rest.size());
-      if (written < 0 && errno != EINTR) fail_to_write(path, last_error());
-      if (written > 0) rest.remove_prefix(written);
-    }
-  }
-  if (!file.closed_cleanly()) fail_to_write(path, last_error());
-}
 
 }  // namespace
 
@@ -82,13 +58,13 @@ void fail_to_write(const std::filesystem::path& path, std::error_code cause) {
 
 MappedFile::MappedFile(const std::filesystem::path& path) {
   // Without O_NONBLOCK, opening a pipe would wait for a writer.
-  const Descriptor file(path, O_RDONLY | O_NONBLOCK);
+  const Closer file{open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
   struct stat status {};
-  if (file.number() < 0 || fstat(file.number(), &status) != 0) fail_to_open(path);
+  if (file.descriptor < 0 || fstat(file.descriptor, &status) != 0) fail_to_open(path);
   if (!S_ISREG(status.st_mode)) fail_to_read(path, "it is a folder, pipe or device; give a file");
   if (status.st_size == 0) fail_to_read(path, "the file is empty; copy or export it again");
   size_ = status.st_size;
-  void* start = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file.number(), 0);
+  void* start = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file.descriptor, 0);
   if (start == MAP_FAILED) {
     throw Error(errno == ENOMEM ? ErrorKind::resource : ErrorKind::input,
                 fmt::format("cannot read {}: {}", path.string(), last_error().message()));
@@ -96,8 +72,33 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
   mapping_ = {start, [size = size_](void* memory) { munmap(memory, size); }};
 }
 
+OutputFile::OutputFile(std::filesystem::path path, Start start)
+    : path_(std::move(path)),
+      descriptor_(open(path_.c_str(),
+                       O_WRONLY | O_CREAT | O_CLOEXEC | (start == Start::empty ? O_TRUNC : O_APPEND), 0666)) {
+  if (descriptor_ < 0) fail_to_write(path_, last_error());
+}
+
+OutputFile::~OutputFile() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+void OutputFile::append(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) fail_to_write(path_, last_error());
+    if (written > 0) bytes.remove_prefix(written);
+  }
+}
+
+void OutputFile::close() {
+  if (::close(std::exchange(descriptor_, -1)) != 0) fail_to_write(path_, last_error());
+}
+
 void write_file(const std::filesystem::path& path, std::initializer_list<std::string_view> pieces) {
-  write_pieces(path, O_TRUNC, pieces);
+  OutputFile file(path);
+  for (const std::string_view piece : pieces) file.append(piece);
+  file.close();
 }
 
 void check_room_for(const std::filesystem::path& path, std::size_t bytes) {
@@ -106,7 +107,9 @@ void check_room_for(const std::filesystem::path& path, std::size_t bytes) {
 }
 
 void check_room_left(const std::filesystem::path& path) {
-  write_pieces(path, O_APPEND, {" "});
+  OutputFile file(path, OutputFile::Start::at_end);
+  file.append(" ");
+  file.close();
   std::filesystem::resize_file(path, std::filesystem::file_size(path) - 1);
 }
 

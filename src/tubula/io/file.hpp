@@ -35,7 +35,26 @@ class MappedFile {
   std::size_t size_ = 0;
 };
 
-/// Writes `pieces` one after the other, straight to `path`, which should be a staged one.
+/// Adds bytes straight to the end of the file at `path`, which should be a staged one.
+class OutputFile {
+ public:
+  enum class Start { empty, at_end };
+
+  explicit OutputFile(std::filesystem::path path, Start start = Start::empty);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void append(std::string_view bytes);
+  /// Network file systems report a failed write only here.
+  void close();
+
+ private:
+  std::filesystem::path path_;
+  int descriptor_;
+};
+
+/// Writes `pieces` one after the other, as an `OutputFile`.
 void write_file(const std::filesystem::path& path, std::initializer_list<std::string_view> pieces);
 
 /// Throws if a file of `bytes` would not fit at `path`, a staged one.

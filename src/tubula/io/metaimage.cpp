@@ -57,8 +57,8 @@ Image read_metaimage(const std::filesystem::path& path) {
   }
   const double promised = reader.decoded_bytes();
   std::optional<Inflated> voxels;
-  if (is_set("CompressedData") && promised <= kMostInflation * static_cast<double>(bytes.size())) {
-    const Wrapper wrapper = bytes.starts_with("\x1f\x8b") ? Wrapper::gzip : Wrapper::zlib;
+  if (is_set("CompressedData")) {
+    const Wrapper wrapper = bytes.starts_with(kGzipSignature) ? Wrapper::gzip : Wrapper::zlib;
     voxels = inflate(bytes, wrapper, static_cast<std::size_t>(promised));
     if (!voxels) fail_as_damaged(data_path, "its compressed data are incomplete or corrupt");
     bytes = voxels->bytes;

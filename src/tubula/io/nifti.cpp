@@ -15,10 +15,8 @@ namespace {
 
 Inflated inflate_file(const std::filesystem::path& path, std::string_view stream) {
   // A gzip file ends with its content's size, modulo 2^32. One that is cut short ends with anything.
-  const double stated = value_at<std::uint32_t>(stream, stream.size() - 4);
-  const auto size = static_cast<double>(stream.size());
-  const double expected = std::clamp(stated, size, kMostInflation * size);
-  auto content = inflate(stream, Wrapper::gzip, static_cast<std::size_t>(expected), kNiftiVoxelOffset);
+  const std::size_t stated = value_at<std::uint32_t>(stream, stream.size() - 4);
+  auto content = inflate(stream, Wrapper::gzip, std::max(stated, stream.size()), kNiftiVoxelOffset);
   if (!content) fail_as_damaged(path, "its gzip data are incomplete or corrupt");
   return *std::move(content);
 }
@@ -58,8 +56,8 @@ Image with_channels_apart(const Image& image) {
 
 Image read_nifti(const std::filesystem::path& path) {
   const MappedFile file(path);
-  const Inflated content = file.bytes().starts_with("\x1f\x8b") ? inflate_file(path, file.bytes())
-                                                                : Inflated{nullptr, file.bytes()};
+  const Inflated content = file.bytes().starts_with(kGzipSignature) ? inflate_file(path, file.bytes())
+                                                                    : Inflated{nullptr, file.bytes()};
   const NiftiHeader header = parse_nifti_header(path, content.bytes);
   const Geometry geometry =
       header.geometry ? *header.geometry : ItkReader(path, ImageFormat::nifti).geometry();
@@ -84,7 +82,7 @@ void write_nifti(const Image& image, const std::filesystem::path& path, bool com
   const Image stored = describes_vectors(header) ? with_channels_apart(image) : image;
   const std::string_view voxels(static_cast<const char*>(stored.bytes()), stored.byte_count());
   if (compress) {
-    write_gzip(path, header, voxels);
+    write_gzip(path, {header, voxels});
   } else {
     write_file(path, {header, voxels});
   }

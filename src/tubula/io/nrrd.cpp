@@ -37,10 +37,11 @@ Image read_voxels(const std::filesystem::path& path, std::string_view bytes) {
   const ItkReader reader(path, ImageFormat::nrrd);
   const std::size_t header_end = bytes.find("\n\n");
   const std::string_view stream = header_end == std::string_view::npos ? "" : bytes.substr(header_end + 2);
-  if (!field(bytes, "encoding").starts_with("gz") || !stream.starts_with("\x1f\x8b")) return reader.read();
+  if (!field(bytes, "encoding").starts_with("gz") || !stream.starts_with(kGzipSignature))
+    return reader.read();
   const double promised = reader.decoded_bytes();
-  const double most = kMostInflation * static_cast<double>(stream.size());
-  const auto voxels = inflate(stream, Wrapper::gzip, static_cast<std::size_t>(std::min(promised, most)));
+
+  const auto voxels = inflate(stream, Wrapper::gzip, static_cast<std::size_t>(promised));
   if (!voxels || static_cast<double>(voxels->bytes.size()) < promised)
     fail_as_damaged(path, "its gzip data are incomplete or corrupt");
   if (field(bytes, "endian") == "big" || static_cast<double>(voxels->bytes.size()) > promised)

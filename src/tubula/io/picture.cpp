@@ -1,6 +1,6 @@
 #include "tubula/io/picture.hpp"
 
-#include <libdeflate.h>
+#include <isa-l/crc.h>
 
 #include <cstdint>
 #include <set>
@@ -20,7 +20,8 @@ bool png_is_whole(std::string_view bytes) {
     at += kFraming + length;
     // libpng forgives a bad checksum on an optional chunk, whose type starts in lower case.
     if (chunk.front() < 'a' &&
-        libdeflate_crc32(0, chunk.data(), chunk.size()) != value_at<std::uint32_t>(bytes, at - 4, true)) {
+        crc32_gzip_refl(0, reinterpret_cast<const unsigned char*>(chunk.data()), chunk.size()) !=
+            value_at<std::uint32_t>(bytes, at - 4, true)) {
       return false;
     }
     if (chunk == "IEND") return true;
