@@ -1,6 +1,7 @@
 """Image files, against what SimpleITK and nibabel write and read."""
 
 import gzip
+import struct
 from pathlib import Path
 
 import nibabel
@@ -92,6 +93,32 @@ def test_a_fourth_axis_is_refused(tubula):
     write_nrrd("dimension: 4\nsizes: 3 2 2 2\nkinds: list domain domain domain", 24)
     for name in ["b.nii.gz", "b.nrrd", "b.mha", "a.nrrd"]:
         assert "fourth axis, of length 3" in tubula.fails(3, "info", name)
+
+
+def write_tiff(description, widths):
+    """Black pages of two rows. SimpleITK writes neither a description nor pages that differ."""
+    text = description.encode().ljust(200, b"\0")
+    content = b"II*\0" + struct.pack("<I", 208) + text
+    for page, width in enumerate(widths, 1):
+        pixels_at = len(content) + 2 + 12 * 7 + 4
+        numbers = {256: width, 257: 2, 258: 8, 262: 1, 273: pixels_at, 279: 2 * width}
+        entries = sorted([(tag, 4, 1, value) for tag, value in numbers.items()] + [(270, 2, len(text), 8)])
+        content += struct.pack("<H", 7) + b"".join(struct.pack("<HHII", *entry) for entry in entries)
+        content += struct.pack("<I", pixels_at + 2 * width if page < len(widths) else 0) + bytes(2 * width)
+    Path("a.tif").write_bytes(content)
+
+
+def test_tiff_pages_must_be_the_slices_of_one_volume(tubula):
+    write_tiff("ImageJ=1.54\nimages=6\nslices=6\n", [4] * 6)
+    assert tubula("info", "a.tif")["size"] == [4, 2, 6]
+    for description in ["ImageJ=1.54\nimages=6\nslices=2\nframes=3\n", '<OME><Pixels SizeZ="2" SizeC="3"/>']:
+        write_tiff(description, [4] * 6)
+        assert "fourth axis, of length 3" in tubula.fails(3, "info", "a.tif")
+    write_tiff("ImageJ=1.54\nimages=6\nslices=6\n", [4])
+    assert "does not list its pages" in tubula.fails(3, "info", "a.tif")
+    for widths in ([4, 4, 8], [8, 8, 4]):
+        write_tiff("", widths)
+        assert "pages differ" in tubula.fails(3, "info", "a.tif")
 
 
 def test_a_sheared_grid_is_refused_despite_an_upright_qform(tubula):

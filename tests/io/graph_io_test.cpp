@@ -107,6 +107,10 @@ TEST(GraphIo, RefusesToWriteABrokenGraph) {
   EXPECT_THAT(error_of(ErrorKind::usage, [&] { written(write_graph, graph); }), HasSubstr("branch 0"));
 }
 
+TEST(GraphVtp, EqualsTheFileThatVtkIsTestedOn) {
+  EXPECT_EQ(written(write_centerlines_vtp, lollipop(3)), content_of(checkout() / "tests/io/lollipop.vtp"));
+}
+
 TEST(GraphTables, HoldARowPerBranchAndJunction) {
   EXPECT_EQ(written(write_branches_csv, lollipop(3)),
             "id,start_node,end_node,units,length,chord,mean_diameter,tortuosity\n"

@@ -9,11 +9,15 @@ namespace tubula::test {
 
 namespace fs = std::filesystem;
 
+fs::path checkout() {
+  return TUBULA_CHECKOUT;
+}
+
 std::optional<fs::path> find_data(std::string_view relative_path) {
   const char* chosen = std::getenv("TUBULA_DATA");  // NOLINT(concurrency-mt-unsafe)
   if (chosen != nullptr && fs::exists(fs::path(chosen) / relative_path))
     return fs::path(chosen) / relative_path;
-  const fs::path beside = fs::path(TUBULA_CHECKOUT).parent_path() / "shared/data" / relative_path;
+  const fs::path beside = checkout().parent_path() / "shared/data" / relative_path;
   return fs::exists(beside) ? std::optional(beside) : std::nullopt;
 }
 

@@ -8,6 +8,9 @@
 
 namespace tubula::test {
 
+/// The root of the source tree.
+std::filesystem::path checkout();
+
 /// A file or folder of the real test data, from TUBULA_DATA or else from ../shared/data beside the checkout.
 std::optional<std::filesystem::path> find_data(std::string_view relative_path);
 

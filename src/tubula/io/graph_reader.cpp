@@ -12,6 +12,11 @@ namespace {
 
 using Json = nlohmann::json;
 
+std::string quoted(const Json& value) {
+  return value.is_structured() ? std::string("an ") + value.type_name()
+                               : value.dump(-1, ' ', true).substr(0, 40);
+}
+
 class GraphParser {
  public:
   explicit GraphParser(const std::filesystem::path& path) : path_(path) {}
@@ -20,8 +25,12 @@ class GraphParser {
     if (!root.is_object() || !root.contains("format") || root["format"] != "tubula-graph") {
       fail_to_read(path_, R"(it lacks "format": "tubula-graph"; give a graph.json that tubula wrote)");
     }
-    if (field(root, "version") != 1) fail("version", "must be 1; a later one needs a later tubula");
-    if (field(root, "space") != "LPS") fail("space", R"(must be "LPS"; from RAS, negate every x and y)");
+    if (id(field(root, "version"), "version") != 1)
+      fail("version", "must be 1; a later one needs a later tubula");
+    if (const Json& space = field(root, "space"); space != "LPS") {
+      fail("space", space == "RAS" ? R"(must be "LPS"; negate every x and y to get there from "RAS")"
+                                   : fmt::format(R"(must be "LPS", not {})", quoted(space)));
+    }
     graph_.units = named(root, "units", {Units::mm, Units::pixels}, R"("mm" or "px")");
     graph_.dimension = 0;
     const Json& nodes = list(root, "nodes");
@@ -56,7 +65,7 @@ class GraphParser {
     for (const Enum choice : choices) {
       if (value.is_string() && value.get_ref<const std::string&>() == name(choice)) return choice;
     }
-    fail(key, fmt::format("must be {}", expected));
+    fail(key, fmt::format("must be {}, not {}", expected, quoted(value)));
   }
 
   double number(const Json& value, const char* key) const {

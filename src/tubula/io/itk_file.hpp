@@ -22,6 +22,8 @@ class ItkReader {
   ~ItkReader();
 
   Geometry geometry() const;
+  /// A text field of the header, or nothing.
+  std::string note(const std::string& key) const;
   /// The bytes that the voxels take once decoded.
   double decoded_bytes() const;
   /// 64-bit integers become float64.
