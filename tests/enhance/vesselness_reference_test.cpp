@@ -133,7 +133,7 @@ const std::vector<Case>& cases() {
       make_case({.size = {37, 21, 19}}, {1.1, 1.33, 1.6, 2.3, 4}),
       make_case({.size = {33, 18, 11}, .spacing = {0.4, 0.5, 1.2}}, {0.2, 0.6, 1.5, 2.5}),
       make_case({.size = {131, 45, 1}, .spacing = {1, 0.7, 9}}, {0.5, 1, 2, 7}),
-      make_case({.size = {5, 3, 23}}, {1, 3}),
+      make_case({.size = {5, 3, 135}}, {1, 3}),
       make_case({.size = {17, 9, 3}}, {1, 2}),
   };
   return all;

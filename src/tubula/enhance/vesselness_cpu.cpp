@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include "tubula/compute/denormals.hpp"
 #include "tubula/compute/parallel.hpp"
 #include "tubula/enhance/vesselness_backend.hpp"
 
@@ -39,36 +40,67 @@ float largest_strength_as(const ScaleView& view, Index3 begin, Index3 end) {
   return hn::GetLane(hn::MaxOfLanes(LaneTag(), largest));
 }
 
-/// Vectors that may respond, waiting for their eigenvalues. Taking them a step at a time keeps each loop's
-/// chain of dependent instructions short enough for the processor to overlap.
-template <class H>
-class Candidates {
- public:
-  Candidates(const ScaleView& view, const ResponseTarget& target) : view_(view), target_(target) {}
+// GCC copies a struct of vectors to memory in small pieces, at several times the cost of a store for each.
+HWY_INLINE void assign(Lane& target, Lane value) {
+  hn::Store(value, LaneTag(), reinterpret_cast<float*>(&target));
+}
+HWY_INLINE void assign(Hessian& target, const Hessian& h) {
+  assign(target.xx, h.xx);
+  assign(target.yy, h.yy);
+  assign(target.zz, h.zz);
+  assign(target.xy, h.xy);
+  assign(target.xz, h.xz);
+  assign(target.yz, h.yz);
+}
+/// For any struct of three lanes.
+template <class Triple>
+HWY_INLINE void assign(Triple& target, const Triple& value) {
+  auto& [first, second, third] = target;
+  const auto& [a, b, c] = value;
+  assign(first, a);
+  assign(second, b);
+  assign(third, c);
+}
 
-  HWY_INLINE void offer(const H& h, Lane value, Index voxel, Index available) {
-    Entry& entry = entries_[count_];
-    const Lane norm2 = squared_norm(h);
-    const LaneMask possible = may_respond(view_.method, h, norm2, value, view_.rounding);
-    entry.hessian = h;
-    entry.norm2 = IfThenElseZero(possible, norm2);
+/// Vectors on their way to a response. Each step has a loop of its own, whose chain of dependent instructions
+/// is short enough for the processor to overlap its turns.
+template <class H>
+class Batch {
+ public:
+  Batch(const ScaleView& view, const ResponseTarget& target) : view_(view), target_(target) {}
+
+  HWY_INLINE void add(const H& h, Lane value, Index voxel, Index available) {
+    Entry& entry = entries_[count_++];
+    assign(entry.hessian, h);
+    assign(entry.value, value);
+    __builtin_prefetch(target_.response + voxel);
     entry.voxel = voxel;
     entry.available = available;
-    count_ += Any(possible) ? 1 : 0;
     if (count_ == kCapacity) flush();
   }
 
   HWY_NOINLINE void flush() {
     const VesselnessMethod method = view_.method;
     const float contrast = view_.contrast;
-    const std::span waiting(entries_, count_);
-    for (Entry& entry : waiting) entry.values = tube_eigenvalues(entry.hessian);
-    for (const Entry& entry : waiting) {
-      const Lane response = tube_response<H>(method, entry.values, entry.norm2, contrast);
-      const Lane best = load(target_.response + entry.voxel, entry.available);
-      const LaneMask better = And(response > best, entry.norm2 > Splat(0));
-      store(IfThenElse(better, response, best), target_.response + entry.voxel, entry.available);
-      if ((target_.scale != nullptr || target_.direction != nullptr) && Any(better)) describe(entry, better);
+    Entry* chosen[kCapacity];
+    std::size_t count = 0;
+    for (Entry& entry : std::span(entries_, count_)) {
+      entry.best = load(target_.response + entry.voxel, entry.available);
+      entry.possible = may_exceed(method, entry.hessian, entry.value, entry.best, view_.rounding, contrast);
+      chosen[count] = &entry;
+      count += Any(entry.possible) ? 1 : 0;
+    }
+    if constexpr (kIsVolume<H>) {
+      for (Entry* entry : std::span(chosen, count)) assign(entry->cubic, cubic_of(entry->hessian));
+      for (Entry* entry : std::span(chosen, count)) assign(entry->values, eigenvalues(entry->cubic));
+    } else {
+      for (Entry* entry : std::span(chosen, count)) assign(entry->values, tube_eigenvalues(entry->hessian));
+    }
+    for (const Entry* entry : std::span(chosen, count)) {
+      const Lane response = tube_response<H>(method, entry->values, squared_norm(entry->hessian), contrast);
+      const LaneMask better = And(response > entry->best, entry->possible);
+      store(IfThenElse(better, response, entry->best), target_.response + entry->voxel, entry->available);
+      if ((target_.scale != nullptr || target_.direction != nullptr) && Any(better)) describe(*entry, better);
     }
     count_ = 0;
   }
@@ -78,7 +110,10 @@ class Candidates {
 
   struct Entry {
     H hessian;
-    Lane norm2;  ///< Zero in lanes that cannot respond.
+    Lane value;
+    Lane best;
+    LaneMask possible;
+    Cubic cubic;
     Eigenvalues values;
     Index voxel;
     Index available;
@@ -104,23 +139,23 @@ class Candidates {
 
   Entry entries_[kCapacity];
   Index count_ = 0;
-  const ScaleView& view_;
-  const ResponseTarget& target_;
+  const ScaleView view_;
+  const ResponseTarget target_;
 };
 
 template <class H>
 void keep_best_as(const ScaleView& view, const ResponseTarget& target, Index3 begin, Index3 end) {
   const HessianFactors factors = gained_factors(view);
-  Candidates<H> candidates(view, target);
+  Batch<H> batch(view, target);
   for (Index z = begin.z; z < end.z; ++z) {
     for (Index y = begin.y; y < end.y; ++y) {
       const Index row = view.smoothed.offset(0, y, z);
       walk_row(view.smoothed, y, z, EdgeRule::inset, [&](Index x, const auto& at) HWY_ATTR {
-        candidates.offer(hessian_of<H>(at, factors), at(0, 0, 0), row + x, end.x - x);
+        batch.add(hessian_of<H>(at, factors), at(0, 0, 0), row + x, end.x - x);
       });
     }
   }
-  candidates.flush();
+  batch.flush();
 }
 
 float largest_strength_in(const ScaleView& view, Index3 begin, Index3 end) {
@@ -153,6 +188,7 @@ void for_each_block(const Context& context, const Index3& size, const Body& body
   const Index bands = divide_up(size.y, rows);
   parallel_for(context, bands * divide_up(size.z, kSlices), 1, [&](Index block, Index) {
     const Index3 begin{0, block % bands * rows, block / bands * kSlices};
+    const FlushDenormals flush;
     body(begin, Index3{size.x, std::min(begin.y + rows, size.y), std::min(begin.z + kSlices, size.z)});
   });
 }

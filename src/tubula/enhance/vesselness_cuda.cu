@@ -1,4 +1,4 @@
-// A thread takes a short column of voxels along z, and keeps the slices of its neighbourhood in registers.
+// A thread takes a column of voxels along z, and keeps the slices of its neighbourhood in registers.
 
 #include <algorithm>
 
@@ -14,7 +14,8 @@ using namespace scalar;
 constexpr int kWarp = 32;
 constexpr int kRows = 4;
 constexpr int kThreads = kWarp * kRows;
-constexpr int kSlices = 8;
+constexpr int kSlices = 64;
+constexpr int kResidentBlocks = 8;
 
 /// A voxel on the image's edge takes the Hessian of the nearest one off it, where the axis has one.
 constexpr Index inset_of(Index size) {
@@ -35,50 +36,92 @@ struct Tiling {
   LaunchShape shape() const { return {across * down * deep, {kWarp, kRows}}; }
 };
 
-/// Calls `visit(voxel, hessian, value, before)` along this thread's column, where `before` is
-/// `look_up(voxel)`. Each step's loads are issued during the step before.
-template <class H, class LookUp, class Visit>
-__device__ __forceinline__ void walk_column(const ScaleView& view, const HessianFactors& factors,
-                                            const Tiling& tiling, const LookUp& look_up, const Visit& visit) {
-  const Index3 size = view.smoothed.size;
-  const Index x = Index{blockIdx.x % tiling.across} * kWarp + threadIdx.x;
-  const Index y = Index{blockIdx.x / tiling.across % tiling.down} * kRows + threadIdx.y;
-  const Index first = Index{blockIdx.x / tiling.across / tiling.down} * kSlices + inset_of(size.z);
-  if (x >= size.x || y >= size.y) return;
-  const Index area = size.x * size.y;
-  const Index centre_x = min(max(x, inset_of(size.x)), size.x - 1 - inset_of(size.x));
-  const Index centre_y = min(max(y, inset_of(size.y)), size.y - 1 - inset_of(size.y));
-  const int columns[3] = {centre_x > 0 ? -1 : 0, 0, centre_x + 1 < size.x ? 1 : 0};
-  const float* centre = &view.smoothed(centre_x, centre_y, max(first - 1, Index{0}));
-  const float* rows[3] = {centre_y > 0 ? centre - size.x : centre, centre,
-                          centre_y + 1 < size.y ? centre + size.x : centre};
+/// The voxels of one thread. A thread past the image's edge shadows the last one inside, so that warps stay
+/// whole.
+struct Column {
+  Index3 start;
+  int steps;
+  bool inside;
 
-  constexpr int kSteps = kIsVolume<H> ? kSlices : 1;
-  const int steps = static_cast<int>(min(size.z - inset_of(size.z) - first, Index{kSteps}));
-  const int slices_above = static_cast<int>(min(size.z - 1 - first, Index{kSteps}));
-  float window[kSteps + 3][3][3];
-  const auto load_slice = [&](int slot, bool advance) {
+  __device__ Column(const Index3& size, const Tiling& tiling) {
+    const Index x = Index{blockIdx.x % tiling.across} * kWarp + threadIdx.x;
+    const Index y = Index{blockIdx.x / tiling.across % tiling.down} * kRows + threadIdx.y;
+    const Index z = Index{blockIdx.x / tiling.across / tiling.down} * kSlices + inset_of(size.z);
+    start = {min(x, size.x - 1), min(y, size.y - 1), z};
+    steps = static_cast<int>(min(size.z - inset_of(size.z) - z, Index{kSlices}));
+    inside = x < size.x && y < size.y;
+  }
+
+  /// The x of the warp's first thread.
+  __device__ Index left() const { return start.x & ~Index{kWarp - 1}; }
+};
+
+/// Asks the cache for a warp's rows of two volumes a few slices ahead. Loads alone leave too little in flight
+/// to cover the memory's latency.
+class Prefetcher {
+ public:
+  static constexpr int kPeriod = 4;
+
+  __device__ Prefetcher(const Grid<const float>& image, const float* second, const Column& column)
+      : area_(image.size.x * image.size.y) {
+    // A lane serves one 32-byte sector of one slice of one volume.
+    const int lane = static_cast<int>(threadIdx.x);
+    const int slice = kLead + lane / 4 % kPeriod;
+    const Index x = min(column.left() + lane % 4 * 8, image.size.x - 1);
+    next_ = (lane < kWarp / 2 ? image.data + area_ : second) +
+            image.offset(x, column.start.y, column.start.z + slice);
+    end_ = column.steps - slice;
+  }
+
+  __device__ __forceinline__ void request(int step) {
+    if (step < end_) asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(next_)));
+    next_ += kPeriod * area_;
+  }
+
+ private:
+  static constexpr int kLead = 4;
+
+  const float* next_;
+  Index area_;
+  int end_;
+};
+
+/// Calls `visit(step, hessian, value, extra)` along a column, where `extra` is the voxel of the volume
+/// `extras`. `kWideRows` promises three voxels to a row, which makes the offsets along it constants.
+template <class H, bool kWideRows, class Visit>
+__device__ __forceinline__ void walk_column(const Grid<const float>& image, const HessianFactors& factors,
+                                            const Column& column, const float* extras, const Visit& visit) {
+  // Along an axis without an inset the factors are zero, and a stride of zero keeps the loads inside.
+  const Index3 size = image.size;
+  const Index3 inset{kWideRows ? 1 : inset_of(size.x), inset_of(size.y), inset_of(size.z)};
+  const Index3 stride = inset * Index3{1, size.x, size.x * size.y};
+  const float* centre =
+      &image(min(max(column.start.x, inset.x), size.x - 1 - inset.x),
+             min(max(column.start.y, inset.y), size.y - 1 - inset.y), column.start.z - inset.z);
+  using Slice = std::array<std::array<float, 3>, 3>;
+  const auto next_slice = [&] {
+    Slice slice;
 #pragma unroll
-    for (int j = 0; j < 3; ++j) {
-      if (advance) rows[j] += area;
-#pragma unroll
-      for (int i = 0; i < 3; ++i) window[slot][j][i] = __ldg(rows[j] + columns[i]);
-    }
+    for (int k = 0; k < 9; ++k)
+      slice[k / 3][k % 3] = __ldg(centre + (k / 3 - 1) * stride.y + (k % 3 - 1) * stride.x);
+    centre += stride.z;
+    return slice;
   };
-  load_slice(0, false);
-  load_slice(1, first > 0);
-  load_slice(2, slices_above > 0);
-  Index voxel = view.smoothed.offset(x, y, first);
-  float before = look_up(voxel);
+  Slice window[3] = {{}, next_slice(), next_slice()};
+  const auto at = [&](int dx, int dy, int dz) { return window[dz + 1][dy + 1][dx + 1]; };
+  Prefetcher prefetcher(image, extras, column);
+  const float* extra = extras + image.offset(column.start.x, column.start.y, column.start.z);
+  const int steps = kIsVolume<H> ? column.steps : 1;
+  for (int first = 0; first < steps; first += Prefetcher::kPeriod) {
+    prefetcher.request(first);
 #pragma unroll
-  for (int k = 0; k < kSteps; ++k, voxel += area) {
-    const bool more = k + 1 < steps;
-    load_slice(k + 3, k + 1 < slices_above);
-    const float next = more ? look_up(voxel + area) : 0;
-    const auto at = [&](int dx, int dy, int dz) { return window[k + 1 + dz][dy + 1][dx + 1]; };
-    visit(voxel, hessian_of<H>(at, factors), at(0, 0, 0), before);
-    if (!more) return;
-    before = next;
+    for (int step = first; step < first + Prefetcher::kPeriod; ++step, extra += size.x * size.y) {
+      if (step >= steps) return;
+      window[0] = window[1];
+      window[1] = window[2];
+      window[2] = next_slice();
+      visit(step, hessian_of<H>(at, factors), at(0, 0, 0), *extra);
+    }
   }
 }
 
@@ -103,28 +146,61 @@ template <class H, VesselnessMethod kMethod>
 __global__ void __launch_bounds__(kThreads)
     largest_strength_kernel(ScaleView view, HessianFactors factors, Tiling tiling, unsigned* largest) {
   float strongest = 0;
-  walk_column<H>(
-      view, factors, tiling, [](Index) { return 0.0F; },
-      [&](Index, const H& h, float, float) { strongest = Max(strongest, strength(kMethod, h)); });
+  walk_column<H, false>(
+      view.smoothed, factors, Column(view.smoothed.size, tiling), view.smoothed.data,
+      [&](int, const H& h, float, float) { strongest = Max(strongest, strength(kMethod, h)); });
   raise_to(largest, __float_as_uint(strongest));
 }
 
-template <class H, VesselnessMethod kMethod, bool kDescribe>
-__global__ void __launch_bounds__(kThreads)
+template <class H>
+struct alignas(16) Candidate {
+  H hessian;
+  float best;
+  unsigned place;  ///< Step times `kWarp`, plus lane.
+};
+
+// Few voxels may improve on their response, but nearly every warp has one. So a warp stacks them up, and
+// finds eigenvalues only when it has one for each thread. `kPlain` is the usual case: the response alone, on
+// wide rows.
+template <class H, VesselnessMethod kMethod, bool kPlain>
+__global__ void __launch_bounds__(kThreads, kResidentBlocks)
     keep_best_kernel(ScaleView view, HessianFactors factors, Tiling tiling, ResponseTarget target) {
-  walk_column<H>(
-      view, factors, tiling, [&](Index voxel) { return target.response[voxel]; },
-      [&](Index voxel, const H& h, float value, float best) {
-        const float norm2 = squared_norm(h);
-        if (!may_respond(kMethod, h, norm2, value, view.rounding)) return;
-        const Eigenvalues values = tube_eigenvalues(h);
-        const float response = tube_response<H>(kMethod, values, norm2, view.contrast);
-        if (!(response > best)) return;
-        target.response[voxel] = response;
-        if (kDescribe && target.scale != nullptr) target.scale[voxel] = view.sigma;
-        if (kDescribe && target.direction != nullptr)
-          reinterpret_cast<LaneVector*>(target.direction)[voxel] = world_axis(h, values.high, target.axes);
+  __shared__ Candidate<H> stacks[kRows][2 * kWarp];
+  Candidate<H>* stack = stacks[threadIdx.y];
+  const unsigned lane = threadIdx.x;
+  const Column column(view.smoothed.size, tiling);
+  const Index area = view.smoothed.size.x * view.smoothed.size.y;
+  const Index warp_voxel = view.smoothed.offset(column.left(), column.start.y, column.start.z);
+
+  const auto settle = [&](const Candidate<H>& candidate) {
+    const H& h = candidate.hessian;
+    const Eigenvalues values = tube_eigenvalues(h);
+    const float response = tube_response<H>(kMethod, values, squared_norm(h), view.contrast);
+    if (!(response > candidate.best)) return;
+    const Index voxel = warp_voxel + candidate.place / kWarp * area + candidate.place % kWarp;
+    target.response[voxel] = response;
+    if (!kPlain && target.scale != nullptr) target.scale[voxel] = view.sigma;
+    if (!kPlain && target.direction != nullptr)
+      reinterpret_cast<LaneVector*>(target.direction)[voxel] = world_axis(h, values.high, target.axes);
+  };
+
+  unsigned count = 0;
+  walk_column<H, kPlain>(
+      view.smoothed, factors, column, target.response, [&](int step, const H& h, float value, float best) {
+        const bool chosen =
+            may_exceed(kMethod, h, value, best, view.rounding, view.contrast) && column.inside;
+        const unsigned votes = __ballot_sync(~0U, chosen);
+        if (chosen) stack[count + __popc(votes & ((1U << lane) - 1))] = {h, best, step * kWarp + lane};
+        count += __popc(votes);
+        if (count < kWarp) return;
+        count -= kWarp;
+        __syncwarp();
+        const Candidate<H> candidate = stack[count + lane];
+        __syncwarp();
+        settle(candidate);
       });
+  __syncwarp();
+  if (lane < count) settle(stack[lane]);
 }
 
 void fill_inset_slices(const Context& context, const Index3& size, float* values, int channels) {
@@ -179,13 +255,13 @@ float largest_strength_cuda(const Context& context, const ScaleView& view) {
 void keep_best_cuda(const Context& context, const ScaleView& view, const ResponseTarget& target) {
   const Index3 size = view.smoothed.size;
   const Tiling tiling(size);
-  const bool describe = target.scale != nullptr || target.direction != nullptr;
+  const bool plain = target.scale == nullptr && target.direction == nullptr && inset_of(size.x) > 0;
   visit_variant(view, [&](auto hessian, auto method) {
     using H = decltype(hessian);
     constexpr VesselnessMethod kMethod = decltype(method)::value;
     launch(context, "vesselness",
-           describe ? keep_best_kernel<H, kMethod, true> : keep_best_kernel<H, kMethod, false>,
-           tiling.shape(), view, gained_factors(view), tiling, target);
+           plain ? keep_best_kernel<H, kMethod, true> : keep_best_kernel<H, kMethod, false>, tiling.shape(),
+           view, gained_factors(view), tiling, target);
   });
   fill_inset_slices(context, size, target.response, 1);
   fill_inset_slices(context, size, target.scale, 1);

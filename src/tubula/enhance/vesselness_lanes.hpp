@@ -47,16 +47,19 @@ TUBULA_LANE_FUNCTION Eigenvalues tube_eigenvalues(const Hessian2D& h) {
   return {values.low, values.low, values.high};
 }
 
-/// False where the response is sure to be zero, which saves finding the eigenvalues.
+/// False where the response is sure not to exceed `best`, which spares most voxels their eigenvalues.
 template <class H>
-TUBULA_LANE_FUNCTION LaneMask may_respond(VesselnessMethod method, const H& h, Lane norm2, Lane value,
-                                          float rounding) {
+TUBULA_LANE_FUNCTION LaneMask may_exceed(VesselnessMethod method, const H& h, Lane value, Lane best,
+                                         float rounding, float contrast) {
+  const Lane norm2 = squared_norm(h);
   const Lane error = value * Splat(rounding);
   const LaneMask significant = norm2 > MulAdd(error, error, Splat(1e-30F));
-  if (method == VesselnessMethod::sato) return significant;
+  if (method == VesselnessMethod::sato) return And(significant, Sqrt(norm2) * Splat(contrast) > best);
   // With middle + high < 0 the trace is below `low`, whose square is at least a third of the squared norm.
   const Lane sum = trace(h);
-  return And(significant, sum * Abs(sum) < norm2 * Splat(kIsVolume<H> ? -0.33F : 0.0F));
+  const LaneMask tubular = And(significant, sum * Abs(sum) < norm2 * Splat(kIsVolume<H> ? -0.33F : 0.0F));
+  // Frangi's last factor, 1 - exp(-t), is less than t.
+  return method == VesselnessMethod::frangi ? And(tubular, norm2 * Splat(0.5F * contrast) > best) : tubular;
 }
 
 /// exp(-square / 2 width^2)

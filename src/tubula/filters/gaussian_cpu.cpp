@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "tubula/compute/denormals.hpp"
 #include "tubula/compute/memory.hpp"
 #include "tubula/compute/parallel.hpp"
 #include "tubula/filters/gaussian_backend.hpp"
@@ -100,11 +101,18 @@ void smooth_block(const Context& context, const SeparableKernel& kernel, Grid<co
     along_y[y - begin.y].aim(kernel, 1, y, size.y, [&](Index k) { return source.row(k, 0); });
   RowSum along_z;
 
+  const Index top = std::max<Index>(begin.y - radius.y, 0);
+  const Index share = (std::min(end.y + radius.y, size.y) - top) * size.x / (end.y - begin.y);
   Index ready = std::max<Index>(begin.z - radius.z, 0);
   for (Index z = begin.z; z < end.z; ++z) {
     for (; ready < std::min(z + radius.z + 1, size.z); ++ready) {
       float* row = band_of(ready);
+      // The processor does not foresee reads that hop between rows, so each row fetches its share of the next
+      // slice.
+      const float* ahead = source.row(top, std::min(ready + 1, size.z - 1));
       for (const RowSum& rows : along_y) {
+        for (Index i = 0; i < share; i += kCacheLine) __builtin_prefetch(ahead + i, 0, 2);
+        ahead += share;
         rows.write(source.offset(0, 0, ready), size.x, line);
         for (Index k = 1; k <= radius.x; ++k) {
           line[-k] = extended_sample(line, 1, -k, size.x, kernel.border);
@@ -142,6 +150,7 @@ void smooth_cpu(const Context& context, const SeparableKernel& kernel, const Pas
     parallel_for(context, bands * divide_up(size.z, slices), 1, [&](Index task, Index) {
       const Index3 begin{0, task % bands * rows, task / bands * slices};
       const Index3 end{size.x, std::min(begin.y + rows, size.y), std::min(begin.z + slices, size.z)};
+      const FlushDenormals flush;
       HWY_DYNAMIC_DISPATCH(smooth_block)(context, kernel, source, target, begin, end);
     });
   });

@@ -77,9 +77,12 @@ TUBULA_LANE_FUNCTION Lane squared_norm(const Hessian2D& h) {
   return MulAdd(h.xy, h.xy, squared_length({h.xx, h.yy, h.xy}));
 }
 
-/// Good to about 1e-6 of the matrix's norm, and to 1e-3 of it for two eigenvalues that nearly coincide.
-TUBULA_LANE_FUNCTION Eigenvalues eigenvalues(const Hessian& h) {
-  // B = (H - mean I) / spread has the characteristic polynomial t^3 - 3 t - det B, and |det B| <= 2.
+/// The eigenvalues are mean + spread t, for the roots of t^3 - 3 t - 2 skew.
+struct Cubic {
+  Lane mean, spread, skew;
+};
+
+TUBULA_LANE_FUNCTION Cubic cubic_of(const Hessian& h) {
   const Lane mean = (h.xx + h.yy + h.zz) * Splat(1.0F / 3);
   const Hessian b{h.xx - mean, h.yy - mean, h.zz - mean, h.xy, h.xz, h.yz};
   const Lane variance = squared_norm(b) * Splat(1.0F / 6);
@@ -88,16 +91,20 @@ TUBULA_LANE_FUNCTION Eigenvalues eigenvalues(const Hessian& h) {
   const Lane determinant = (b.xx * inverse) * (b.yy * b.zz - b.yz * b.yz) +
                            (b.xy * inverse) * (b.yz * b.xz - b.xy * b.zz) +
                            (b.xz * inverse) * (b.xy * b.yz - b.yy * b.xz);
+  return {mean, spread, determinant * (inverse * inverse * Splat(0.5F))};
+}
 
-  // The root that lies apart from the other two has the determinant's sign, and the size 2 cos(acos(r) / 3)
-  // with r = |det B| / 2. A fitted polynomial gives what that lacks of 2.
-  const Lane r = Min(Abs(determinant) * (inverse * inverse * Splat(0.5F)), Splat(1));
+TUBULA_LANE_FUNCTION Eigenvalues eigenvalues(const Cubic& cubic) {
+  // The root that lies apart from the other two has the skew's sign, and the size 2 cos(acos(r) / 3) with
+  // r = |skew|. A fitted polynomial gives what that lacks of 2.
+  const auto& [mean, spread, skew] = cubic;
+  const Lane r = Min(Abs(skew), Splat(1));
   const Lane r2 = r * r;
   Lane fit = MulAdd(r, Splat(-0.00159196491F), Splat(0.00709449398F));
   fit = MulAdd(fit, r2, MulAdd(r, Splat(-0.0162536398F), Splat(0.0303714572F)));
   fit = MulAdd(fit, r2, MulAdd(r, Splat(-0.0653472003F), Splat(0.26794871F)));
   const Lane lack = (Splat(1) - r) * fit;
-  const Lane offset = CopySign((Splat(2) - lack) * spread, determinant);
+  const Lane offset = CopySign((Splat(2) - lack) * spread, skew);
   const Lane half_gap = spread * Sqrt(lack * MulAdd(lack, Splat(-0.75F), Splat(3)));
 
   const Lane apart = mean + offset;
@@ -105,6 +112,11 @@ TUBULA_LANE_FUNCTION Eigenvalues eigenvalues(const Hessian& h) {
   const Lane lower = pair - half_gap;
   const Lane upper = pair + half_gap;
   return {Min(apart, lower), Max(lower, Min(apart, upper)), Max(apart, upper)};
+}
+
+/// Good to about 1e-6 of the matrix's norm, and to 1e-3 of it for two eigenvalues that nearly coincide.
+TUBULA_LANE_FUNCTION Eigenvalues eigenvalues(const Hessian& h) {
+  return eigenvalues(cubic_of(h));
 }
 
 TUBULA_LANE_FUNCTION Eigenvalues2D eigenvalues(const Hessian2D& h) {
