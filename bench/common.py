@@ -31,10 +31,16 @@ class Run:
 def parser_for(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)), help="for us and the peers")
-    parser.add_argument("--size", type=int, nargs=3, metavar=("X", "Y", "Z"), help="in place of the usual volume")
+    parser.add_argument(
+        "--threads", type=int, default=len(os.sched_getaffinity(0)), help="for us and the peers"
+    )
+    parser.add_argument(
+        "--size", type=int, nargs=3, metavar=("X", "Y", "Z"), help="in place of the usual volume"
+    )
     parser.add_argument("--repeats", type=int, default=9, help="timed runs of Tubula")
-    parser.add_argument("--peer-repeats", type=int, default=3, help="timed runs of each peer; 0 leaves them out")
+    parser.add_argument(
+        "--peer-repeats", type=int, default=3, help="timed runs of each peer; 0 leaves them out"
+    )
     parser.add_argument("--bin", type=Path, default=Path(__file__).parent.parent / "build" / "bin")
     return parser
 

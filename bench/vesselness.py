@@ -9,8 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from common import median_time, parser_for, print_row, run_program
 from numpy.typing import NDArray
+
+from common import median_time, parser_for, print_row, run_program
 
 Volume = NDArray[np.float32]
 # The call to time, and one that gives a response to compare with ours.
@@ -32,7 +33,9 @@ def noisy_tubes(size: list[int]) -> Volume:
     for _ in range(max(4, volume.size // 200_000)):
         centre, axis, width = random.uniform(0, shape), random.normal(size=3), random.uniform(1.2, 4)
         axis /= np.linalg.norm(axis)
-        box = tuple(slice(max(int(c) - 40, 0), min(int(c) + 40, n)) for c, n in zip(centre, shape, strict=True))
+        box = tuple(
+            slice(max(int(c) - 40, 0), min(int(c) + 40, n)) for c, n in zip(centre, shape, strict=True)
+        )
         z, y, x = (indices - c for indices, c in zip(np.ogrid[box], centre, strict=True))
         along = z * axis[0] + y * axis[1] + x * axis[2]
         volume[box] += 200 * np.exp(-(z**2 + y**2 + x**2 - along**2) / (2 * width**2) - (along / 28) ** 8)
@@ -69,7 +72,12 @@ def itk_peer(volume: Volume, threads: int) -> Peer:
 
     def work() -> Any:
         measure = measure_type.New(
-            Alpha=0.5, Beta=0.5, Gamma=GAMMA, BrightObject=True, ObjectDimension=1, ScaleObjectnessMeasure=False
+            Alpha=0.5,
+            Beta=0.5,
+            Gamma=GAMMA,
+            BrightObject=True,
+            ObjectDimension=1,
+            ScaleObjectnessMeasure=False,
         )
         multiscale = multiscale_type.New(
             image,
@@ -135,7 +143,9 @@ def main() -> int:
         correlation, bias = agreement(ours, response(result))
         agrees = correlation >= LEAST_CORRELATION and abs(bias) <= LARGEST_BIAS
         all_agree &= agrees
-        verdict = f"{'agrees' if agrees else 'DIFFERS'}: correlation {correlation:.4f}, ours {bias:+.1%} in tubes"
+        verdict = (
+            f"{'agrees' if agrees else 'DIFFERS'}: correlation {correlation:.4f}, ours {bias:+.1%} in tubes"
+        )
         print_row(name, seconds, f"{seconds / run.seconds:.0f}x as long; {verdict}")
     return 0 if all_agree else 1
 
