@@ -78,8 +78,8 @@ class Elements {
   bool has(Tag tag) const { return values_.contains(tag); }
 
   const std::vector<std::string_view>& all(Tag tag) const {
-    static const std::vector<std::string_view> kNone;
-    return has(tag) ? values_.at(tag) : kNone;
+    static const std::vector<std::string_view> none;
+    return has(tag) ? values_.at(tag) : none;
   }
 
   std::string_view bytes(Tag tag) const { return has(tag) ? all(tag).front() : std::string_view(); }

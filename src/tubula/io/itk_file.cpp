@@ -1,5 +1,11 @@
 #include "tubula/io/itk_file.hpp"
 
+// Debian's ITK has a table of compiler features that refuses any compiler but GCC. One macro of it is needed.
+#ifdef __clang__
+#define ITK_COMPILER_DETECTION_H
+#define ITK_NOEXCEPT noexcept
+#endif
+
 #include <fmt/core.h>
 #include <itkGDCMImageIO.h>
 #include <itkJPEGImageIO.h>
