@@ -1,0 +1,107 @@
+#include "tubula/enhance/scale_space.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "tubula/compute/dispatch.hpp"
+#include "tubula/core/error.hpp"
+#include "tubula/filters/convert.hpp"
+
+namespace tubula {
+namespace {
+
+constexpr double kJermanTau = 0.75;
+
+/// Bounds the float error of a Hessian as a fraction of the smoothed values, with a margin of about four.
+double rounding_error(const Vec3& sigma_in_voxels) {
+  const double gain = dot(sigma_in_voxels, sigma_in_voxels);
+  return 6e-7 * gain * std::sqrt(1 + std::sqrt(gain));
+}
+
+}  // namespace
+
+void check_options(const VesselnessOptions& options) {
+  for (const double sigma : options.sigmas) {
+    if (!std::isfinite(sigma) || sigma <= 0)
+      throw Error(ErrorKind::usage,
+                  fmt::format("--sigmas holds {}; give positive widths, such as 0.5,1,2", sigma));
+  }
+  if (!options.gamma) return;
+  if (!std::isfinite(*options.gamma) || *options.gamma <= 0) {
+    throw Error(
+        ErrorKind::usage,
+        fmt::format("--gamma is {}; give a positive number, or leave it out to take it from the image",
+                    *options.gamma));
+  }
+  if (options.method != VesselnessMethod::frangi)
+    throw Error(ErrorKind::usage, "--gamma belongs to Frangi's method; leave it out, or use --method frangi");
+}
+
+std::vector<double> ascending(std::vector<double> values) {
+  std::ranges::sort(values);
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+  return values;
+}
+
+ScaleSpace::ScaleSpace(const Context& context, const Image& image, const VesselnessOptions& options)
+    : context_(context), method_(options.method) {
+  const bool plain_floats = image.type() == PixelType::float32 && image.channels() == 1;
+  floats_ = plain_floats ? to_device(context, image) : to_float(context, image);
+  magnitude_ = TUBULA_DISPATCH(largest_magnitude, context, read_grid<float>(floats_));
+  if (!std::isfinite(magnitude_)) {
+    floats_ = to_float(context, floats_);
+    magnitude_ = TUBULA_DISPATCH(largest_magnitude, context, read_grid<float>(floats_));
+  }
+  unit_ = std::exp2(std::clamp(std::logb(magnitude_), -100.0, 100.0));
+  gain_ = (options.dark ? -1 : 1) / unit_;
+}
+
+ScaleView ScaleSpace::view(double sigma) {
+  const Geometry& geometry = floats_.geometry();
+  if (sigma != sigma_) {
+    const bool onward = can_continue_to(sigma);
+    const double step = onward ? sigma * std::sqrt(1 - (sigma_ / sigma) * (sigma_ / sigma)) : sigma;
+    smoothed_ = smoother_(context_, onward ? smoothed_ : floats_, {step, step, step});
+    sigma_ = sigma;
+  }
+  Vec3 voxels = Vec3{sigma, sigma, sigma} / geometry.spacing;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (geometry.size[axis] < 3) voxels[axis] = 0;
+  }
+  return {.smoothed = read_grid<float>(smoothed_),
+          .method = method_,
+          .sigma = static_cast<float>(sigma),
+          .per_axis = voxels.as<float>(),
+          .gain = static_cast<float>(gain_),
+          .rounding = static_cast<float>(rounding_error(voxels) / unit_)};
+}
+
+double ScaleSpace::peak(const ScaleView& view) const {
+  const double peak = std::sqrt(TUBULA_DISPATCH(largest_strength, context_, view));
+  return std::isfinite(peak) && peak > view.rounding * magnitude_ ? peak : 0;
+}
+
+// Going on from the last scale takes a narrower kernel than starting afresh. Two sampled Gaussians make a
+// third only if their aliasing, exp(-2 pi^2 / (1/a + 1/b)) for variances a and b in voxels, is slight: here
+// under 0.001.
+bool ScaleSpace::can_continue_to(double sigma) const {
+  if (sigma_ == 0 || sigma < sigma_) return false;
+  const double coarsest = floats_.geometry().coarsest_spacing();
+  const double done = sigma_ * sigma_;
+  return 1 / (1 / done + 1 / (sigma * sigma - done)) >= 0.35 * coarsest * coarsest;
+}
+
+std::optional<double> automatic_gamma(ScaleSpace& space, const std::vector<double>& sigmas) {
+  double largest = 0;
+  for (const double sigma : sigmas) largest = std::max(largest, space.peak(space.view(sigma)));
+  return largest > 0 ? std::optional(largest * space.unit() / 2) : std::nullopt;
+}
+
+double contrast_of(const ScaleSpace& space, const ScaleView& view, double gamma) {
+  if (view.method == VesselnessMethod::frangi) return std::min(std::pow(space.unit() / gamma, 2), 1e30);
+  return view.method == VesselnessMethod::jerman ? kJermanTau * space.peak(view) : space.unit();
+}
+
+}  // namespace tubula
