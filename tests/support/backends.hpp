@@ -17,6 +17,10 @@ struct Backend {
   std::int64_t simd_target;  ///< 0 leaves the choice to the library.
 };
 
+inline std::ostream& operator<<(std::ostream& stream, const Backend& backend) {
+  return stream << backend.name;
+}
+
 /// Each SIMD target that this CPU runs, then CUDA.
 std::vector<Backend> every_backend();
 /// The best SIMD target, then CUDA: for tests that take long.

@@ -23,11 +23,7 @@ double rounding_error(const Vec3& sigma_in_voxels) {
 }  // namespace
 
 void check_options(const VesselnessOptions& options) {
-  for (const double sigma : options.sigmas) {
-    if (!std::isfinite(sigma) || sigma <= 0)
-      throw Error(ErrorKind::usage,
-                  fmt::format("--sigmas holds {}; give positive widths, such as 0.5,1,2", sigma));
-  }
+  check_sigmas(options.sigmas);
   if (!options.gamma) return;
   if (!std::isfinite(*options.gamma) || *options.gamma <= 0) {
     throw Error(
@@ -37,12 +33,6 @@ void check_options(const VesselnessOptions& options) {
   }
   if (options.method != VesselnessMethod::frangi)
     throw Error(ErrorKind::usage, "--gamma belongs to Frangi's method; leave it out, or use --method frangi");
-}
-
-std::vector<double> ascending(std::vector<double> values) {
-  std::ranges::sort(values);
-  values.erase(std::unique(values.begin(), values.end()), values.end());
-  return values;
 }
 
 ScaleSpace::ScaleSpace(const Context& context, const Image& image, const VesselnessOptions& options)

@@ -5,14 +5,12 @@
 
 #include "tubula/enhance/vesselness_backend.hpp"
 #include "tubula/filters/gaussian.hpp"
+#include "tubula/filters/scales.hpp"
 
 namespace tubula {
 
 /// Throws a usage error if the scales or gamma cannot be used.
 void check_options(const VesselnessOptions& options);
-
-/// Without repeats.
-std::vector<double> ascending(std::vector<double> values);
 
 /// The smoothed versions of an image, one at a time.
 class ScaleSpace {

@@ -1,4 +1,5 @@
 tubula_sources(tubula convert.cpp convert_cpu.cpp convert_cuda.cu)
+tubula_sources(tubula adjacency.cpp scales.cpp scatter.cpp section.cpp section_cuda.cu)
 tubula_sources(tubula bit_mask.cpp bit_mask_cpu.cpp bit_mask_cuda.cu loops_cuda.cu)
 tubula_sources(tubula distance.cpp distance_cpu.cpp distance_cuda.cu)
 tubula_sources(tubula label.cpp label_cpu.cpp label_cuda.cu)

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "tubula/core/vector.hpp"
+
+namespace tubula {
+
+/// Which items of a list lie in the same cell of a grid, or in cells that touch by a face, an edge or a
+/// corner.
+class Adjacency {
+ public:
+  /// `cells` holds each item's linear offset into a grid of this size, and must not descend.
+  Adjacency(const Index3& size, const std::vector<Index>& cells);
+
+  std::span<const int> of(int item) const {
+    return std::span(neighbours_).subspan(starts_[item], starts_[item + 1] - starts_[item]);
+  }
+
+ private:
+  std::vector<std::size_t> starts_{0};
+  std::vector<int> neighbours_;
+};
+
+}  // namespace tubula

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cfloat>
+#include <cmath>
+
+#include "tubula/compute/grid.hpp"
+#include "tubula/core/portable.hpp"
+
+namespace tubula {
+
+/// Reads a float image between its voxels. Positions are lengths along the index axes, from voxel 0,0,0.
+class Sampler {
+ public:
+  explicit Sampler(const Image& image)
+      : grid_(read_grid<float>(image)),
+        per_length_((Vec3{1, 1, 1} / image.geometry().spacing).as<float>()),
+        last_((grid_.size - Index3{1, 1, 1}).as<float>()) {}
+
+  TUBULA_PORTABLE bool is_flat() const { return grid_.size.z == 1; }
+
+  struct Exit {
+    float distance;
+    int axis;
+  };
+
+  /// Where a ray leaves the image's voxels.
+  TUBULA_PORTABLE Exit exit(const Vec3f& start, const Vec3f& direction) const {
+    const Vec3f index = start * per_length_;
+    const Vec3f step = direction * per_length_;
+    Exit nearest{FLT_MAX, 0};
+    for (int axis = 0; axis < 3; ++axis) {
+      const float room = step[axis] > 0 ? last_[axis] + 0.5F - index[axis] : index[axis] + 0.5F;
+      if (step[axis] != 0 && room / fabsf(step[axis]) < nearest.distance)
+        nearest = {room / fabsf(step[axis]), axis};
+    }
+    return nearest;
+  }
+
+  /// Linear interpolation, with the edge value repeated outside.
+  TUBULA_PORTABLE float operator()(const Vec3f& position) const {
+    const Cell x = locate(position.x * per_length_.x, last_.x, 1);
+    const Cell y = locate(position.y * per_length_.y, last_.y, grid_.size.x);
+    const Cell z = locate(position.z * per_length_.z, last_.z, grid_.size.x * grid_.size.y);
+    const float* corner = grid_.data + x.offset + y.offset + z.offset;
+    const auto along_x = [&](const float* row) { return mix(row[0], row[x.next], x.fraction); };
+    const auto along_y = [&](const float* slice) {
+      return mix(along_x(slice), along_x(slice + y.next), y.fraction);
+    };
+    return mix(along_y(corner), along_y(corner + z.next), z.fraction);
+  }
+
+ private:
+  struct Cell {
+    Index offset;
+    Index next;
+    float fraction;
+  };
+
+  TUBULA_PORTABLE static float mix(float a, float b, float fraction) { return a + (b - a) * fraction; }
+
+  TUBULA_PORTABLE static Cell locate(float index, float last, Index stride) {
+    // In this order a NaN becomes 0.
+    index = index > 0 ? index : 0;
+    index = index < last ? index : last;
+    const int whole = static_cast<int>(index);
+    return {whole * stride, index < last ? stride : 0, index - static_cast<float>(whole)};
+  }
+
+  Grid<const float> grid_;
+  Vec3f per_length_;
+  Vec3f last_;
+};
+
+}  // namespace tubula

@@ -1,0 +1,71 @@
+#include "tubula/filters/scatter.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "tubula/compute/grid.hpp"
+#include "tubula/core/statistics.hpp"
+#include "tubula/filters/voxel_list.hpp"
+
+namespace tubula {
+namespace {
+
+/// Voxels spread evenly over an image without forming a lattice.
+std::vector<Index3> scattered_voxels(const Index3& size) {
+  // The powers of 1 / 1.2207..., the root of x^4 = x + 1, whose multiples fill a box most evenly.
+  constexpr Vec3 kStride{0.8191725134, 0.6710436067, 0.5497004779};
+  std::vector<Index3> voxels(4096);
+  Vec3 share;
+  for (Index3& voxel : voxels) {
+    share += kStride;
+    share -= Vec3{std::floor(share.x), std::floor(share.y), std::floor(share.z)};
+    voxel = (share * size.as<double>()).as<Index>();
+  }
+  return voxels;
+}
+
+}  // namespace
+
+std::vector<float> scattered_values(const Context& context, const Image& floats) {
+  const Grid<const float> grid = read_grid<float>(floats);
+  std::vector<Index> offsets;
+  for (const Index3& voxel : scattered_voxels(grid.size))
+    offsets.push_back(grid.offset(voxel.x, voxel.y, voxel.z));
+  return gather(context, floats, Buffer<Index>(context, offsets));
+}
+
+double curvature_noise(const Context& context, const Image& floats, double sigma) {
+  const Vec3 sigma_in_voxels = Vec3{sigma, sigma, sigma} / floats.geometry().spacing;
+  const Grid<const float> grid = read_grid<float>(floats);
+  const std::vector<Index3> probes = scattered_voxels(grid.size);
+  std::vector<Index> offsets;
+  for (const Index3& at : probes) {
+    offsets.push_back(grid.offset(at.x, at.y, at.z));
+    for (int side = 0; side < 6; ++side) {
+      Index3 next = at;
+      next[side / 2] = std::clamp<Index>(at[side / 2] + (side % 2 == 0 ? -1 : 1), 0, grid.size[side / 2] - 1);
+      offsets.push_back(grid.offset(next.x, next.y, next.z));
+    }
+  }
+  const std::vector<float> values = gather(context, floats, Buffer<Index>(context, offsets));
+
+  std::vector<float> sizes;
+  double largest_value = 0;
+  for (std::size_t centre = 0; centre < values.size(); centre += 7) {
+    double laplacian = 0;
+    for (int side = 0; side < 6; ++side) {
+      laplacian += (values[centre + 1 + side] - values[centre]) * sigma_in_voxels[side / 2] *
+                   sigma_in_voxels[side / 2];
+    }
+    largest_value = std::max<double>(largest_value, std::abs(values[centre]));
+    if (laplacian != 0) sizes.push_back(static_cast<float>(std::abs(laplacian)));
+  }
+  const double rounding = 1e-5 * largest_value + 1e-12;
+  // Padding around a scan is left out. But where most is flat, the rest is vessels and not noise.
+  if (sizes.size() < probes.size() / 2) return rounding;
+  constexpr double kMedianOfNormal = 0.6745;
+  const double variance_ratio = grid.size.z == 1 ? 8.0 / 3 : 5.0;
+  return std::max(quantile(sizes, 0.5) / kMedianOfNormal / std::sqrt(variance_ratio), rounding);
+}
+
+}  // namespace tubula

@@ -1,0 +1,45 @@
+#include "tubula/filters/section.hpp"
+
+#include <cmath>
+
+#include "tubula/compute/dispatch.hpp"
+#include "tubula/compute/parallel.hpp"
+#include "tubula/filters/gaussian.hpp"
+#include "tubula/filters/scatter.hpp"
+#include "tubula/filters/section_probe.hpp"
+
+namespace tubula {
+
+double section_smoothing(const Geometry& geometry) {
+  return 0.6 * geometry.finest_spacing();
+}
+
+SectionImage prepare_sections(const Context& context, const Image& floats) {
+  const Geometry& geometry = floats.geometry();
+  const double sigma = section_smoothing(geometry);
+  // Along each axis a voxel's width adds h^2/12 to the variance, and linear interpolation h^2/6.
+  double variance = sigma * sigma;
+  for (int axis = 0; axis < geometry.dimension(); ++axis) {
+    variance += geometry.spacing[axis] * geometry.spacing[axis] / (4 * geometry.dimension());
+  }
+  const Image smoothed = gaussian(context, floats, {sigma, sigma, sigma});
+  return {smoothed, static_cast<float>(std::sqrt(variance)),
+          static_cast<float>(curvature_noise(context, smoothed, geometry.finest_spacing()))};
+}
+
+void measure_sections_cpu(const Context& context, const SectionProbe& probe, const Buffer<Cut>& cuts,
+                          const Buffer<Section>& sections) {
+  parallel_for(context, cuts.size(), 64, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) sections.data()[i] = probe(cuts.data()[i]);
+  });
+}
+
+std::vector<Section> measure_sections(const Context& context, const SectionImage& image,
+                                      const std::vector<Cut>& cuts) {
+  const Buffer<Cut> device_cuts(context, cuts);
+  const Buffer<Section> sections(context, device_cuts.size());
+  TUBULA_DISPATCH(measure_sections, context, SectionProbe(image), device_cuts, sections);
+  return sections.to_vector(context);
+}
+
+}  // namespace tubula

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cmath>
+#include <vector>
+
+#include "tubula/compute/context.hpp"
+
+namespace tubula {
+
+/// Where to cut a tube. Positions are lengths along the image's index axes, from voxel 0,0,0.
+struct Cut {
+  Vec3f centre;
+  Vec3f axis;    ///< A unit vector.
+  float radius;  ///< A guess, good to a factor of about 1.5.
+};
+
+/// A bright tube's cross-section, outlined where the grey value is half-way from its peak to its
+/// surroundings.
+struct Section {
+  Vec3f centre;
+  float radius = 0;  ///< Of the circle with the outline's area. 0 when there is no outline.
+  float longest_ray = 0;
+  float peak = 0;
+  float background = 0;
+  float open = 1;          ///< The share of directions in which the grey value does not fall.
+  float hidden = 0;        ///< The share in which something brighter, or the image's edge, comes first.
+  float irregularity = 0;  ///< The outline's RMS departure from a circle, over the radius.
+  float aspect = 1;        ///< The longest diameter over the shortest. Open rays count as far as they went.
+  float on_circle = 0;     ///< The share of directions in which the outline follows one circle.
+  float edge_width = 0;    ///< From three quarters of the contrast down to a quarter.
+  float ahead = 0;         ///< How far the lumen goes on along the axis, up to kLookAhead radii.
+  float behind = 0;
+
+  static constexpr float kLookAhead = 4;
+  /// In units of the blur: from here up, a vessel shows its true shape and brightness.
+  static constexpr float kUndimmedRadius = 3.5F;
+
+  constexpr float contrast() const { return peak - background; }
+  constexpr float half_maximum() const { return (peak + background) / 2; }
+
+  /// No cut through a ball passes this: one way or the other, its surface is within the cut's radius.
+  constexpr bool is_elongated() const { return ahead > 1.4F * radius && behind > 1.4F * radius; }
+  /// Closed and roughly round, which plates and junctions are not.
+  constexpr bool is_round() const {
+    return radius > 0 && open == 0 && hidden == 0 && aspect < 1.45F && on_circle > 0.8F;
+  }
+
+  /// How much this says for a vessel, from 0 to 1. Wide veins are often oval or three-cornered, so a closed
+  /// outline counts for something. A narrow one does not: blur closes the outline of any sliver of bone.
+  constexpr float evidence(float blur) const {
+    if (is_round()) return 1;
+    return radius > kUndimmedRadius * blur && open + hidden < 0.1F && aspect < 2 ? 0.7F : 0;
+  }
+};
+
+/// The grey values that make a cross-section a vessel's.
+struct VesselLimits {
+  float low_contrast = 0;    ///< Fainter sections are no evidence of a vessel.
+  float high_contrast = 0;   ///< A connected piece of the network needs a stretch this clear.
+  float ceiling = INFINITY;  ///< Anything brighter is bone or metal.
+  float floor = -INFINITY;   ///< Anything darker is tissue, if it is wide enough for blur not to dim it.
+  float undimmed_radius = 0;
+
+  bool admit(const Section& section) const {
+    return section.contrast() >= low_contrast && section.peak <= ceiling &&
+           (section.peak >= floor || section.radius < undimmed_radius);
+  }
+  bool is_clear(const Section& section) const { return section.contrast() >= high_contrast; }
+};
+
+/// An image as cross-sections are measured in it.
+struct SectionImage {
+  Image floats;  ///< On the context's device.
+  float blur;    ///< The least width that its edges can have, as a Gaussian's standard deviation.
+  float noise;   ///< The spread of its second differences.
+};
+
+/// Smooths just enough for outlines to be traced through noise and voxel steps.
+SectionImage prepare_sections(const Context& context, const Image& floats);
+
+/// The standard deviation of that smoothing.
+double section_smoothing(const Geometry& geometry);
+
+std::vector<Section> measure_sections(const Context& context, const SectionImage& image,
+                                      const std::vector<Cut>& cuts);
+
+}  // namespace tubula

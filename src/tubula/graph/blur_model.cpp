@@ -1,0 +1,101 @@
+#include "tubula/graph/blur_model.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "tubula/core/statistics.hpp"
+
+namespace tubula {
+namespace {
+
+/// A unit Gaussian's mass within `half_width` of `offset`.
+double bar_value(double half_width, double offset) {
+  return (std::erf((offset + half_width) / std::numbers::sqrt2) -
+          std::erf((offset - half_width) / std::numbers::sqrt2)) /
+         2;
+}
+
+/// A disc is a stack of bars. Stepping by angle keeps the integrand smooth.
+double disc_value(double radius, double offset) {
+  constexpr int kSteps = 16;
+  double sum = 0;
+  for (int step = 0; step < kSteps; ++step) {
+    const double angle = (step + 0.5) * std::numbers::pi / 2 / kSteps;
+    const double height = radius * std::sin(angle);
+    const double half_chord = radius * std::cos(angle);
+    sum += bar_value(half_chord, offset) * std::exp(-height * height / 2) * half_chord;
+  }
+  return sum * std::sqrt(std::numbers::pi / 2) / kSteps;
+}
+
+}  // namespace
+
+std::vector<BlurModel::Profile> BlurModel::tabulate(int dimension) {
+  const auto value = dimension == 2 ? bar_value : disc_value;
+  std::vector<Profile> table;
+  // Under about one blur width all vessels have the same outline, so smaller radii cannot be told apart.
+  for (const double radius : {0.9, 1.1, 1.3, 1.5, 1.75, 2.0, 2.4, 3.0, 4.0, 6.0, 10.0}) {
+    const double peak = value(radius, 0);
+    const auto falls_to = [&](double share) {
+      double inside = 0;
+      double outside = radius + 3;
+      for (int halving = 0; halving < 14; ++halving) {
+        const double middle = (inside + outside) / 2;
+        (value(radius, middle) > share * peak ? inside : outside) = middle;
+      }
+      return static_cast<float>(inside + outside) / 2;
+    };
+    table.push_back({static_cast<float>(radius), falls_to(0.5), falls_to(0.25) - falls_to(0.75)});
+  }
+  return table;
+}
+
+BlurModel::BlurModel(int dimension, float blur) : blur_(blur) {
+  static const std::vector<Profile> bars = tabulate(2);
+  static const std::vector<Profile> discs = tabulate(3);
+  table_ = dimension == 2 ? &bars : &discs;
+}
+
+BlurModel BlurModel::fitted(const Network& network, float least_blur) {
+  // A straight edge takes this many standard deviations to fall from three quarters to a quarter.
+  constexpr float kEdgeWidth = 1.349F;
+  const int dimension = network.geometry.dimension();
+  std::vector<float> blurs;
+  for (const Path& path : network.paths) {
+    for (const Sample& sample : path.samples) {
+      const Section& section = sample.section;
+      const float blur = section.edge_width / kEdgeWidth;
+      if (!sample.trusted || !section.is_round() || section.radius < 2 * blur) continue;
+      blurs.push_back(section.edge_width / BlurModel(dimension, blur).profile_at(section.radius).edge_width);
+    }
+  }
+  // Wide vessels with soft edges of their own say nothing about the scanner, hence the bound.
+  return {dimension, std::clamp(quantile(blurs, 0.5), least_blur, 2 * least_blur)};
+}
+
+BlurModel::Profile BlurModel::profile_at(float outline_radius) const {
+  const float outline = outline_radius / blur_;
+  const auto above = std::ranges::lower_bound(*table_, outline, {}, &Profile::outline_radius);
+  if (above == table_->begin() || above == table_->end()) {
+    Profile nearest = above == table_->begin() ? table_->front() : table_->back();
+    nearest.radius = above == table_->begin() ? nearest.radius * outline / nearest.outline_radius
+                                              : outline + nearest.radius - nearest.outline_radius;
+    return nearest;
+  }
+  const Profile& below = *(above - 1);
+  const float share = (outline - below.outline_radius) / (above->outline_radius - below.outline_radius);
+  return {std::lerp(below.radius, above->radius, share), outline,
+          std::lerp(below.edge_width, above->edge_width, share)};
+}
+
+float BlurModel::true_radius(float outline_radius) const {
+  return profile_at(outline_radius).radius * blur_;
+}
+
+float BlurModel::level_at(const Lumen& lumen, float offset) const {
+  const float fall = (offset - lumen.radius) / (2 * profile_at(lumen.radius).edge_width * blur_);
+  return std::lerp(lumen.background, lumen.peak, std::clamp(0.5F - fall, 0.3F, 0.7F));
+}
+
+}  // namespace tubula

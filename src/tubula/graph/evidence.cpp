@@ -1,0 +1,162 @@
+#include "tubula/graph/evidence.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "tubula/core/disjoint_sets.hpp"
+#include "tubula/core/vector_math.hpp"
+#include "tubula/graph/loops.hpp"
+#include "tubula/graph/node_placement.hpp"
+
+namespace tubula {
+namespace {
+
+/// Clear vessels may be oval or dented. Faint ones must be round to be told from the texture of tissue.
+bool shows_vessel(const Sample& sample, const VesselLimits& limits) {
+  const Section& section = sample.section;
+  if (!sample.locates_axis() || !limits.admit(section)) return false;
+  return limits.is_clear(section) || section.is_round();
+}
+
+/// What a path's own stretch, outside its junctions, shows.
+struct Support {
+  float diameters = 0;        ///< The length that is vessel, counted in diameters.
+  float clear_diameters = 0;  ///< The part of that which reaches the high threshold.
+  float share = 0;            ///< Of the stretch.
+
+  /// At least 1 for a path that is a vessel on its own showing.
+  float merit() const { return std::max(clear_diameters / 0.4F, std::min(diameters / 1.5F, share / 0.5F)); }
+};
+
+std::vector<Support> weigh(const Context& context, const Network& network, const VesselLimits& limits) {
+  const std::vector<Core> cores = find_cores(context, network);
+  const float voxel = network.voxel();
+  std::vector<Support> supports(cores.size());
+  for (std::size_t i = 0; i < cores.size(); ++i) {
+    const Path& path = network.paths[i];
+    for (int k = cores[i].skipped[0]; k < path.size() - cores[i].skipped[1]; ++k) {
+      const Sample& sample = path.samples[k];
+      if (!shows_vessel(sample, limits)) continue;
+      const float diameters =
+          std::max(sample.section.evidence(network.blur), 0.3F) * voxel / (2 * sample.section.radius);
+      supports[i].diameters += diameters;
+      if (limits.is_clear(sample.section)) supports[i].clear_diameters += diameters;
+      supports[i].share += 1 / static_cast<float>(cores[i].size(path));
+    }
+  }
+  return supports;
+}
+
+/// The run of samples in which those that show no vessel outweigh the others by most.
+struct Gap {
+  int begin = 0;
+  int end = 0;
+  int weight = 0;
+};
+
+Gap worst_gap(const Path& path, const VesselLimits& limits) {
+  Gap worst;
+  for (Gap gap; gap.end < path.size();) {
+    const Sample& sample = path.samples[gap.end++];
+    // Running through bone says more against a path than merely showing nothing.
+    gap.weight += shows_vessel(sample, limits) ? -3 : sample.section.peak > limits.ceiling ? 6 : 1;
+    if (gap.weight <= 0) gap = {gap.end, gap.end, 0};
+    if (gap.weight > worst.weight) worst = gap;
+  }
+  return worst;
+}
+
+/// Takes long stretches without a vessel out of paths. A free end is allowed less than a crossing, where a
+/// vessel may have touched bone or another vessel.
+bool cut_gaps(Network& network, const VesselLimits& limits) {
+  const auto ends = network.ends_at_nodes();
+  const float voxel = network.voxel();
+  std::vector<bool> marked(network.paths.size());
+  std::vector<Path> remains;
+  for (std::size_t i = 0; i < marked.size(); ++i) {
+    const Path& path = network.paths[i];
+    const Gap gap = worst_gap(path, limits);
+    const std::array<bool, 2> reaches{gap.begin == 0, gap.end == path.size()};
+    float radius = path.median_radius();
+    bool is_tail = false;
+    for (const int side : {0, 1}) {
+      if (!reaches[side]) continue;
+      is_tail = is_tail || ends[path.nodes[side]].size() == 1;
+      radius = std::max(radius, network.radius_at(ends[path.nodes[side]]));
+    }
+    // A stub with no vessel in it is left to be weighed against its siblings.
+    if (is_tail && reaches[0] && reaches[1]) continue;
+    if (static_cast<float>(gap.weight) * voxel < (is_tail ? 3.0F : 8.0F) * (radius + voxel)) continue;
+    marked[i] = true;
+    for (const int side : {0, 1}) {
+      const int kept = side == 0 ? gap.begin : path.size() - gap.end;
+      if (kept < 2) continue;
+      Path& part = remains.emplace_back(path);
+      part.shorten(1 - side, path.size() - kept);
+      part.nodes[1 - side] = network.node_count++;
+    }
+  }
+  network.paths.insert(network.paths.end(), remains.begin(), remains.end());
+  marked.resize(network.paths.size());
+  return network.remove(marked);
+}
+
+/// One per junction at a time: with it gone, its sibling may prove to be the rest of the parent.
+bool drop_weakest_twigs(Network& network, const std::vector<Support>& supports) {
+  const auto ends = network.ends_at_nodes();
+  std::vector<bool> marked(network.paths.size());
+  for (const std::vector<PathEnd>& at_node : ends) {
+    int weakest = -1;
+    const auto worth = [&](int path) {
+      return std::pair(supports[path].merit(), network.paths[path].median_radius());
+    };
+    for (const auto& [path, side] : at_node) {
+      const bool is_twig = at_node.size() > 2 && ends[network.paths[path].nodes[1 - side]].size() == 1;
+      if (is_twig && supports[path].merit() < 1 && (weakest < 0 || worth(path) < worth(weakest)))
+        weakest = path;
+    }
+    if (weakest >= 0) marked[weakest] = true;
+  }
+  return network.remove(marked);
+}
+
+/// Opens the small loops that have a side with no vessel in it, at the slenderest such side.
+bool drop_shortcuts(Network& network, const std::vector<Support>& supports) {
+  const auto ends = network.ends_at_nodes();
+  std::vector<Shortcut> shortcuts;
+  for (int i = 0; i < std::ssize(supports); ++i) {
+    if (supports[i].merit() >= 1) continue;
+    const Path& path = network.paths[i];
+    const float length = path.length();
+    const float radius =
+        std::max(network.radius_at(ends[path.nodes[0]]), network.radius_at(ends[path.nodes[1]]));
+    shortcuts.push_back(
+        {.rank = path.median_radius() / length, .path = i, .longest_detour = 2 * length + 8 * radius});
+  }
+  return open_loops(network, std::move(shortcuts));
+}
+
+void drop_faint_components(Network& network, const std::vector<Support>& supports) {
+  DisjointSets components(network.node_count);
+  for (const Path& path : network.paths) components.join(path.nodes[0], path.nodes[1]);
+  std::vector<float> clear(network.node_count);
+  for (std::size_t i = 0; i < supports.size(); ++i)
+    clear[components.find(network.paths[i].nodes[0])] += supports[i].clear_diameters;
+  std::vector<bool> marked;
+  for (const Path& path : network.paths) marked.push_back(clear[components.find(path.nodes[0])] < 1.2F);
+  network.remove(marked);
+}
+
+}  // namespace
+
+void drop_unsupported(const Context& context, Network& network, const VesselLimits& limits) {
+  for (;;) {
+    const std::vector<Support> supports = weigh(context, network, limits);
+    if (!drop_weakest_twigs(network, supports) && !drop_shortcuts(network, supports) &&
+        !cut_gaps(network, limits)) {
+      return drop_faint_components(network, supports);
+    }
+  }
+}
+
+}  // namespace tubula

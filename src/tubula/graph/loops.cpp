@@ -1,0 +1,56 @@
+#include "tubula/graph/loops.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <queue>
+#include <unordered_set>
+#include <utility>
+
+namespace tubula {
+
+bool open_loops(Network& network, std::vector<Shortcut> shortcuts) {
+  const auto ends = network.ends_at_nodes();
+  std::vector<float> lengths;
+  lengths.reserve(network.paths.size());
+  for (const Path& path : network.paths) lengths.push_back(path.length());
+  std::vector<bool> marked(network.paths.size());
+
+  const auto has_detour = [&](const Shortcut& shortcut) {
+    using Visit = std::pair<float, int>;
+    std::priority_queue<Visit, std::vector<Visit>, std::greater<>> queue;
+    std::unordered_set<int> seen;
+    const std::array<int, 2>& nodes = network.paths[shortcut.path].nodes;
+    for (queue.emplace(0, nodes[0]); !queue.empty() && queue.top().first <= shortcut.longest_detour;) {
+      const auto [travelled, node] = queue.top();
+      queue.pop();
+      if (node == nodes[1]) return true;
+      if (!seen.insert(node).second) continue;
+      for (const auto& [path, side] : ends[node]) {
+        if (path != shortcut.path && !marked[path])
+          queue.emplace(travelled + lengths[path], network.paths[path].nodes[1 - side]);
+      }
+    }
+    return false;
+  };
+
+  std::ranges::stable_sort(shortcuts, {}, &Shortcut::rank);
+  for (const Shortcut& shortcut : shortcuts) marked[shortcut.path] = has_detour(shortcut);
+  return network.remove(marked);
+}
+
+bool open_pinholes(Network& network) {
+  const auto voxel = static_cast<float>(network.geometry.coarsest_spacing());
+  std::vector<Shortcut> shortcuts;
+  for (int i = 0; i < std::ssize(network.paths); ++i) {
+    const Path& path = network.paths[i];
+    const float neck = std::ranges::min(path.samples, {}, [](const Sample& sample) {
+                         return sample.lumen.radius;
+                       }).lumen.radius;
+    const float walls = path.from(0).lumen.radius + path.from(1).lumen.radius;
+    if (neck < 1.5F * voxel && path.length() < walls + 2 * voxel)
+      shortcuts.push_back({neck / walls, i, 4 * walls + 2 * voxel});
+  }
+  return open_loops(network, std::move(shortcuts));
+}
+
+}  // namespace tubula

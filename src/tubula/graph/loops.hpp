@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "tubula/graph/network.hpp"
+
+namespace tubula {
+
+/// A path that may be no more than two walls touching.
+struct Shortcut {
+  float rank;  ///< The lowest goes first.
+  int path;
+  float longest_detour;
+};
+
+/// Removes each shortcut whose nodes stay joined within its longest detour. Returns whether it removed any.
+bool open_loops(Network& network, std::vector<Shortcut> shortcuts);
+
+/// Opens the loops that voxel steps leave in the crotch of a narrow fork. The radii must be the skeleton's.
+bool open_pinholes(Network& network);
+
+}  // namespace tubula

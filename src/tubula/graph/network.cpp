@@ -1,0 +1,142 @@
+#include "tubula/graph/network.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "tubula/core/statistics.hpp"
+#include "tubula/core/vector_math.hpp"
+
+namespace tubula {
+namespace {
+
+/// Follows paths from `start` through the nodes where just two meet, and returns them as one.
+Path take_chain(std::vector<Path>& paths, const std::vector<std::vector<PathEnd>>& ends, PathEnd start,
+                std::vector<bool>& taken) {
+  Path chain;
+  chain.nodes[0] = paths[start.path].nodes[start.side];
+  for (PathEnd next = start; !taken[next.path];) {
+    taken[next.path] = true;
+    Path& piece = paths[next.path];
+    if (next.side == 1) std::ranges::reverse(piece.samples);
+    if (chain.samples.empty()) {
+      chain.samples = std::move(piece.samples);
+    } else {
+      chain.samples.insert(chain.samples.end(), piece.samples.begin() + 1, piece.samples.end());
+    }
+    chain.nodes[1] = piece.nodes[1 - next.side];
+    const std::vector<PathEnd>& onward = ends[chain.nodes[1]];
+    if (onward.size() != 2) break;
+    next = onward[onward[0].path == next.path ? 1 : 0];
+  }
+  return chain;
+}
+
+}  // namespace
+
+bool Sample::locates_axis() const {
+  return trusted ||
+         (section.on_circle > 0.55F && section.is_elongated() && section.radius < 1.4F * lumen.radius &&
+          distance(section.centre, position) < 0.6F * lumen.radius);
+}
+
+float Path::length() const {
+  float sum = 0;
+  for (int i = 1; i < size(); ++i) sum += distance(samples[i - 1].position, samples[i].position);
+  return sum;
+}
+
+float Path::median_radius() const {
+  std::vector<float> radii;
+  radii.reserve(samples.size());
+  for (const Sample& sample : samples) {
+    if (sample.trusted) radii.push_back(sample.lumen.radius);
+  }
+  if (radii.empty()) {
+    for (const Sample& sample : samples) radii.push_back(sample.lumen.radius);
+  }
+  return quantile(std::move(radii), 0.5);
+}
+
+Vec3f Path::tangent(int index) const {
+  return normalized(samples[std::min(index + 1, size() - 1)].position -
+                    samples[std::max(index - 1, 0)].position);
+}
+
+void Path::shorten(int side, int count) {
+  const auto first = side == 0 ? samples.begin() : samples.end() - count;
+  samples.erase(first, first + count);
+}
+
+std::vector<std::vector<PathEnd>> Network::ends_at_nodes() const {
+  std::vector<std::vector<PathEnd>> ends(node_count);
+  for (int path = 0; path < std::ssize(paths); ++path) {
+    for (const int side : {0, 1}) ends[paths[path].nodes[side]].push_back({path, side});
+  }
+  return ends;
+}
+
+float Network::radius_at(const std::vector<PathEnd>& ends) const {
+  float radius = 0;
+  for (const PathEnd& end : ends) radius = std::max(radius, paths[end.path].from(end.side).lumen.radius);
+  return radius;
+}
+
+bool Network::remove(const std::vector<bool>& marked) {
+  if (std::ranges::find(marked, true) == marked.end()) return false;
+  rebuild(marked);
+  return true;
+}
+
+void Network::rebuild(const std::vector<bool>& marked) {
+  std::vector<std::vector<PathEnd>> ends = ends_at_nodes();
+  for (std::vector<PathEnd>& at_node : ends)
+    std::erase_if(at_node, [&](const PathEnd& end) { return marked[end.path]; });
+
+  std::vector<Path> chains;
+  std::vector<bool> taken = marked;
+  // What the first round leaves over are rings.
+  for (const bool rings : {false, true}) {
+    for (const std::vector<PathEnd>& at_node : ends) {
+      if ((at_node.size() == 2) != rings) continue;
+      for (const PathEnd& end : at_node) {
+        if (!taken[end.path]) chains.push_back(take_chain(paths, ends, end, taken));
+      }
+    }
+  }
+
+  std::vector<int> renumbered(node_count, -1);
+  node_count = 0;
+  for (Path& chain : chains) {
+    for (int& node : chain.nodes) {
+      if (renumbered[node] < 0) renumbered[node] = node_count++;
+      node = renumbered[node];
+    }
+  }
+  paths = std::move(chains);
+}
+
+Graph to_graph(const Network& network, const std::function<float(float)>& true_radius) {
+  const Geometry& geometry = network.geometry;
+  const auto in_world = [&](const Vec3f& position) {
+    return geometry.index_to_world(position.as<double>() / geometry.spacing);
+  };
+  Graph graph{.dimension = geometry.dimension(), .units = geometry.units};
+  for (const std::vector<PathEnd>& ends : network.ends_at_nodes()) {
+    const NodeKind kind = ends.size() == 1   ? NodeKind::end
+                          : ends.size() == 2 ? NodeKind::loop
+                                             : NodeKind::junction;
+    graph.nodes.push_back({kind, in_world(network.paths[ends[0].path].from(ends[0].side).position)});
+  }
+  for (const Path& path : network.paths) {
+    Branch& branch = graph.branches.emplace_back(Branch{.nodes = {path.nodes[0], path.nodes[1]}});
+    for (const Sample& sample : path.samples) {
+      branch.points.push_back(in_world(sample.position));
+      branch.radii.push_back(true_radius(sample.lumen.radius));
+    }
+    branch.points.front() = graph.nodes[path.nodes[0]].position;
+    branch.points.back() = graph.nodes[path.nodes[1]].position;
+  }
+  return graph;
+}
+
+}  // namespace tubula

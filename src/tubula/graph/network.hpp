@@ -1,0 +1,85 @@
+#pragma once
+
+// The vessel graph while it is being built. Positions are lengths along the image's index axes.
+
+#include <array>
+#include <functional>
+#include <vector>
+
+#include "tubula/core/graph.hpp"
+#include "tubula/filters/section.hpp"
+
+namespace tubula {
+
+/// What is known of a vessel's inside at one point. The operators let it be interpolated.
+struct Lumen {
+  float radius = 0;  ///< At half maximum, blur included.
+  float longest_ray = 0;
+  float peak = 0;
+  float background = 0;
+
+  friend Lumen operator+(const Lumen& a, const Lumen& b) {
+    return {a.radius + b.radius, a.longest_ray + b.longest_ray, a.peak + b.peak, a.background + b.background};
+  }
+  friend Lumen operator*(const Lumen& a, float factor) {
+    return {a.radius * factor, a.longest_ray * factor, a.peak * factor, a.background * factor};
+  }
+};
+
+struct Sample {
+  Vec3f position;
+  Lumen lumen;
+  Section section;       ///< The latest measurement here.
+  bool trusted = false;  ///< Whether that shows this vessel alone.
+
+  /// Whether the section tells where the axis is, though a neighbour may spoil a part of its outline.
+  bool locates_axis() const;
+};
+
+/// A branch. Its first and last samples lie at its nodes.
+struct Path {
+  std::array<int, 2> nodes{};
+  std::vector<Sample> samples;
+
+  float length() const;
+  float median_radius() const;
+  Vec3f tangent(int index) const;
+  int size() const { return static_cast<int>(samples.size()); }
+  bool is_ring() const { return nodes[0] == nodes[1]; }
+
+  /// The sample that is `steps` away from the node at `side`.
+  Sample& from(int side, int steps = 0) { return samples[side == 0 ? steps : size() - 1 - steps]; }
+  const Sample& from(int side, int steps = 0) const {
+    return samples[side == 0 ? steps : size() - 1 - steps];
+  }
+
+  /// Removes `count` samples at `side`.
+  void shorten(int side, int count);
+};
+
+struct PathEnd {
+  int path;
+  int side;
+};
+
+struct Network {
+  Geometry geometry;
+  float blur = 0;  ///< How far an edge spreads in the image that is measured.
+  int node_count = 0;
+  std::vector<Path> paths;
+
+  float voxel() const { return static_cast<float>(geometry.finest_spacing()); }
+  std::vector<std::vector<PathEnd>> ends_at_nodes() const;
+  /// The largest radius among the path ends at a node.
+  float radius_at(const std::vector<PathEnd>& ends) const;
+
+  /// Leaves out the marked paths, joins those that then meet in pairs, and renumbers the nodes.
+  void rebuild(const std::vector<bool>& marked);
+  /// Rebuilds if any path is marked, and returns whether one was.
+  bool remove(const std::vector<bool>& marked);
+};
+
+/// The network in the patient frame. `true_radius` maps a half-maximum radius to the reported one.
+Graph to_graph(const Network& network, const std::function<float(float)>& true_radius);
+
+}  // namespace tubula

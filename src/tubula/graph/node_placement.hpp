@@ -1,0 +1,24 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "tubula/graph/network.hpp"
+
+namespace tubula {
+
+/// The part of a path that can be measured: all but the samples in the junctions and caps at its two sides.
+struct Core {
+  std::array<int, 2> skipped{};
+
+  int size(const Path& path) const { return path.size() - skipped[0] - skipped[1]; }
+  bool exists(const Path& path) const { return size(path) >= 2; }
+};
+
+/// One core per path, from the samples' latest sections.
+std::vector<Core> find_cores(const Context& context, const Network& network);
+
+/// Moves every node to where the cores around it point, reconnects the cores to it, and resamples the paths.
+void place_nodes(const Context& context, Network& network, const std::vector<Core>& cores);
+
+}  // namespace tubula

@@ -1,0 +1,128 @@
+#include "tubula/graph/refine.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "tubula/compute/parallel.hpp"
+#include "tubula/core/statistics.hpp"
+#include "tubula/core/vector_math.hpp"
+#include "tubula/graph/curve.hpp"
+#include "tubula/graph/node_placement.hpp"
+
+namespace tubula {
+namespace {
+
+constexpr Index kPathsPerTask = 8;
+
+/// The smoothing length for positions, in samples. Thick vessels cannot bend sharply.
+float position_bandwidth(const Path& path, float voxel) {
+  return std::max(0.45F * path.median_radius() / voxel, 2.0F);
+}
+
+/// Whether the section found is of the vessel that the sample lies in.
+bool is_plausible(const Sample& sample, float voxel) {
+  const Section& section = sample.section;
+  return section.radius > 0 && section.open == 0 && section.irregularity < 0.3F && section.aspect < 2.2F &&
+         section.is_elongated() && distance(section.centre, sample.position) < section.radius + voxel / 2;
+}
+
+/// Takes the lumen from trusted sections, straight across the gaps between them and level beyond them.
+void fit_lumen(Path& path, float voxel) {
+  const auto measured = [&](int i) {
+    const Section& section = path.samples[i].section;
+    return Lumen{section.radius, section.longest_ray, section.peak, section.background};
+  };
+  std::vector<Lumen> values(path.size());
+  int last = -1;
+  for (int i = 0; i < path.size(); ++i) {
+    if (!path.samples[i].trusted) continue;
+    for (int gap = last + 1; gap <= i; ++gap) {
+      const float share = static_cast<float>(gap - last) / static_cast<float>(i - last);
+      values[gap] = last < 0 ? measured(i) : measured(last) * (1 - share) + measured(i) * share;
+    }
+    last = i;
+  }
+  for (int i = last + 1; i < path.size(); ++i) {
+    const Sample& sample = path.samples[i];
+    values[i] = last >= 0 ? measured(last)
+                          : Lumen{sample.lumen.radius, sample.lumen.longest_ray, sample.section.peak,
+                                  sample.section.background};
+  }
+  values = smooth(values, std::vector<float>(values.size(), 1), position_bandwidth(path, voxel) * 0.9F);
+  for (int i = 0; i < path.size(); ++i) path.samples[i].lumen = values[i];
+}
+
+void fit_core(Path& path, const Core& core, float voxel) {
+  std::vector<Vec3f> targets;
+  std::vector<float> weights;
+  // A ring without a junction has no ends, so it is smoothed with half a turn to spare each way.
+  const int period = path.size() - 1;
+  const int spare = path.is_ring() && core.size(path) == path.size() ? period / 2 : 0;
+  for (int i = -spare; i < core.size(path) + spare; ++i) {
+    const Sample& sample = path.samples[spare > 0 ? (i + period) % period : core.skipped[0] + i];
+    const bool located = sample.locates_axis();
+    const float flaw = sample.section.irregularity / 0.2F;
+    // Elsewhere the path keeps, loosely, to where it was.
+    targets.push_back(located ? sample.section.centre : sample.position);
+    weights.push_back(located ? 1 / (1 + flaw * flaw) : 0.15F);
+  }
+  const std::vector<Vec3f> positions = smooth(targets, weights, position_bandwidth(path, voxel));
+  for (int i = 0; i < core.size(path); ++i) path.samples[core.skipped[0] + i].position = positions[spare + i];
+}
+
+}  // namespace
+
+void smooth_paths(const Context& context, Network& network) {
+  const float voxel = network.voxel();
+  parallel_for(context, std::ssize(network.paths), kPathsPerTask, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) {
+      Path& path = network.paths[i];
+      resample(path, voxel);
+      std::vector<Vec3f> targets;
+      for (const Sample& sample : path.samples) targets.push_back(sample.position);
+      std::vector<float> weights(targets.size(), 1);
+      constexpr float kPinned = 1e6F;
+      weights.front() = weights.back() = kPinned;
+      const std::vector<Vec3f> positions = smooth(targets, weights, position_bandwidth(path, voxel));
+      for (int k = 0; k < path.size(); ++k) path.samples[k].position = positions[k];
+      resample(path, voxel);
+    }
+  });
+}
+
+void measure(const Context& context, const SectionImage& image, Network& network) {
+  network.blur = image.blur;
+  std::vector<Cut> cuts;
+  for (const Path& path : network.paths) {
+    for (int i = 0; i < path.size(); ++i)
+      cuts.push_back({path.samples[i].position, path.tangent(i), path.samples[i].lumen.radius});
+  }
+  const std::vector<Section> sections = measure_sections(context, image, cuts);
+  const float voxel = network.voxel();
+  auto section = sections.begin();
+  for (Path& path : network.paths) {
+    for (Sample& sample : path.samples) {
+      sample.section = *section++;
+      sample.trusted = is_plausible(sample, voxel);
+    }
+  }
+}
+
+void fit_to_sections(const Context& context, Network& network) {
+  const std::vector<Core> cores = find_cores(context, network);
+  const float voxel = network.voxel();
+  parallel_for(context, std::ssize(network.paths), kPathsPerTask, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) {
+      Path& path = network.paths[i];
+      for (const int side : {0, 1}) {
+        for (int k = 0; k < std::min(cores[i].skipped[side], path.size()); ++k)
+          path.from(side, k).trusted = false;
+      }
+      fit_lumen(path, voxel);
+      fit_core(path, cores[i], voxel);
+    }
+  });
+  place_nodes(context, network, cores);
+}
+
+}  // namespace tubula

@@ -1,0 +1,109 @@
+#include "tubula/graph/simplify.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "tubula/core/vector_math.hpp"
+
+namespace tubula {
+namespace {
+
+/// The direction in which a path leaves its node, over about `reach`.
+Vec3f leaving_direction(const Path& path, int side, float reach) {
+  const Vec3f& start = path.from(side).position;
+  int steps = 1;
+  while (steps + 1 < path.size() && distance(path.from(side, steps).position, start) < reach) ++steps;
+  return normalized(path.from(side, steps).position - start);
+}
+
+/// How far a free-ended path reaches, as a share of what makes a branch. Under 1 it is a spur.
+float prominence(const Path& path, int side, float junction_radius, float voxel) {
+  const float own_radius = path.from(side, path.size() * 2 / 3).lumen.radius;
+  const float reach = (path.length() + distance(path.from(0).position, path.from(1).position)) / 2;
+  return reach / (junction_radius + std::max(1.25F * own_radius, 2.6F * voxel));
+}
+
+/// Marks at most one spur per junction, so that a forked tip keeps the prong that continues the vessel.
+bool prune_spurs(Network& network) {
+  const auto ends = network.ends_at_nodes();
+  const float voxel = network.voxel();
+  std::vector<bool> marked(network.paths.size());
+  for (const std::vector<PathEnd>& at_node : ends) {
+    if (at_node.size() < 3) continue;
+    const float radius = network.radius_at(at_node);
+    const auto direction = [&](const PathEnd& end) {
+      return leaving_direction(network.paths[end.path], end.side, 2 * radius + 2 * voxel);
+    };
+    const PathEnd& longest = *std::ranges::max_element(
+        at_node, {}, [&](const PathEnd& end) { return network.paths[end.path].size(); });
+    int weakest = -1;
+    float least_worth = INFINITY;
+    for (const PathEnd& end : at_node) {
+      const Path& path = network.paths[end.path];
+      if (ends[path.nodes[1 - end.side]].size() != 1) continue;
+      const float share = prominence(path, end.side, radius, voxel);
+      if (share >= 1) continue;
+      const float worth = &end == &longest ? share + 1 : share - dot(direction(end), direction(longest));
+      if (worth < least_worth) {
+        least_worth = worth;
+        weakest = end.path;
+      }
+    }
+    if (weakest >= 0) marked[weakest] = true;
+  }
+  return network.remove(marked);
+}
+
+/// Contracts the shortest links first, one per junction at a time, so that a row of them is not swallowed
+/// whole.
+bool merge_junctions(Network& network) {
+  const auto ends = network.ends_at_nodes();
+  std::vector<std::pair<float, int>> links;
+  for (int i = 0; i < std::ssize(network.paths); ++i) {
+    const Path& path = network.paths[i];
+    const auto& [a, b] = path.nodes;
+    if (ends[a].size() < 3 || ends[b].size() < 3) continue;
+    const float radius = std::max(network.radius_at(ends[a]), network.radius_at(ends[b]));
+    const float share =
+        path.length() / std::max(path.is_ring() ? 3 * radius : radius, 1.8F * network.voxel());
+    if (share < 1) links.emplace_back(share, i);
+  }
+  std::ranges::sort(links);
+
+  std::vector<bool> marked(network.paths.size());
+  std::vector<bool> moved(network.node_count);
+  for (const auto& [share, link] : links) {
+    const auto [a, b] = network.paths[link].nodes;
+    if (moved[a] || moved[b]) continue;
+    moved[a] = moved[b] = marked[link] = true;
+    const Vec3f middle = (network.paths[link].from(0).position + network.paths[link].from(1).position) / 2.0F;
+    for (const int node : {a, b}) {
+      for (const PathEnd& end : ends[node]) {
+        network.paths[end.path].nodes[end.side] = a;
+        network.paths[end.path].from(end.side).position = middle;
+      }
+    }
+  }
+  return network.remove(marked);
+}
+
+bool drop_stubs(Network& network) {
+  const auto ends = network.ends_at_nodes();
+  std::vector<bool> marked;
+  for (const Path& path : network.paths) {
+    const bool alone = ends[path.nodes[0]].size() == 1 && ends[path.nodes[1]].size() == 1;
+    marked.push_back(alone && path.length() < std::max(path.median_radius(), 1.5F * network.voxel()));
+  }
+  return network.remove(marked);
+}
+
+}  // namespace
+
+bool simplify(Network& network) {
+  bool changed = false;
+  while (prune_spurs(network) || merge_junctions(network)) changed = true;
+  return drop_stubs(network) || changed;
+}
+
+}  // namespace tubula

@@ -1,0 +1,88 @@
+#include "tubula/segment/limits.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "tubula/filters/scatter.hpp"
+
+namespace tubula {
+namespace {
+
+using WeightedValues = std::vector<std::pair<float, float>>;
+
+/// The value that four fifths of the weight lie below, or 0 when there is none.
+float upper_level(WeightedValues values) {
+  std::ranges::sort(values);
+  double total = 0;
+  for (const auto& [value, weight] : values) total += weight;
+  double below = 0;
+  for (const auto& [value, weight] : values) {
+    below += weight;
+    if (below >= 0.8 * total) return value;
+  }
+  return 0;
+}
+
+/// Whether the values look like Hounsfield units: some are air, and some are soft tissue.
+bool is_ct(const Context& context, const Image& floats) {
+  const std::vector<float> values = scattered_values(context, floats);
+  const auto share = [&](float low, float high) {
+    return static_cast<double>(
+               std::ranges::count_if(values, [&](float value) { return value > low && value < high; })) /
+           static_cast<double>(values.size());
+  };
+  return share(-1100, -700) > 0.002 && share(-120, 120) > 0.05;
+}
+
+/// Sets a CT's floor and ceiling. Returns the contrast of its blood to soft tissue, if any blood is enhanced.
+std::optional<float> limit_to_blood(const std::vector<TubePiece>& pieces, VesselLimits& limits) {
+  // In Hounsfield units.
+  constexpr float kSoftTissue = 40;
+  constexpr float kLeastEnhanced = 130;
+  constexpr float kMostEnhanced = 850;
+  constexpr float kLowestCeiling = 500;
+  WeightedValues peaks;
+  double enhanced_volume = 0;
+  double other_volume = 0;
+  for (const auto& [section, axis, length] : pieces) {
+    if (!section.is_round() || section.radius < limits.undimmed_radius) continue;
+    const float volume = length * section.radius * section.radius;
+    const bool enhanced = section.peak > kLeastEnhanced && section.peak < kMostEnhanced;
+    if (enhanced) peaks.emplace_back(section.peak, volume);
+    (enhanced ? enhanced_volume : other_volume) += volume;
+  }
+  if (peaks.empty()) return std::nullopt;
+  const float blood = upper_level(std::move(peaks));
+  limits.ceiling = std::max(1.3F * blood, kLowestCeiling);
+  // Without contrast agent the bright tubes are a few bones, and the vessels are those in lung or fat.
+  if (enhanced_volume < other_volume / 2) return std::nullopt;
+  limits.floor = std::min(blood / 3, kLeastEnhanced);
+  return blood - kSoftTissue;
+}
+
+}  // namespace
+
+VesselLimits choose_limits(const Context& context, const SectionImage& image,
+                           const std::vector<TubePiece>& pieces, const GivenLimits& given) {
+  VesselLimits limits{.undimmed_radius = Section::kUndimmedRadius * image.blur};
+  const std::optional<float> blood_contrast =
+      is_ct(context, image.floats) ? limit_to_blood(pieces, limits) : std::nullopt;
+  limits.floor = static_cast<float>(given.floor.value_or(limits.floor));
+  limits.ceiling = static_cast<float>(given.ceiling.value_or(limits.ceiling));
+
+  // Weighted by wall area, so that neither one short stump nor many faint threads decide.
+  WeightedValues contrasts;
+  for (const auto& [section, axis, length] : pieces) {
+    if (section.is_round() && limits.admit(section))
+      contrasts.emplace_back(section.contrast(), length * section.radius);
+  }
+  // Vessels in lung stand out far more than any in tissue can.
+  const double contrast = std::min(upper_level(std::move(contrasts)), blood_contrast.value_or(INFINITY));
+  const double high = given.high_contrast.value_or(
+      std::max({contrast / 3, 4.5 * image.noise, given.low_contrast.value_or(0)}));
+  limits.high_contrast = static_cast<float>(high);
+  limits.low_contrast = static_cast<float>(given.low_contrast.value_or(std::min(0.12 * contrast, high)));
+  return limits;
+}
+
+}  // namespace tubula

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "tubula/segment/tubes.hpp"
+
+namespace tubula {
+
+/// The limits that the user has set.
+struct GivenLimits {
+  std::optional<double> low_contrast;
+  std::optional<double> high_contrast;
+  std::optional<double> floor;
+  std::optional<double> ceiling;
+};
+
+/// Takes the other limits from the image's plainest tubes. Only a CT gets a floor and a ceiling by itself:
+/// there all enhanced blood is about equally bright, which in MR and microscopy it is not.
+VesselLimits choose_limits(const Context& context, const SectionImage& image,
+                           const std::vector<TubePiece>& pieces, const GivenLimits& given);
+
+}  // namespace tubula

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "tubula/compute/grid.hpp"
+#include "tubula/compute/memory.hpp"
+#include "tubula/core/portable.hpp"
+#include "tubula/segment/paint.hpp"
+
+namespace tubula {
+
+struct Canvas {
+  Grid<const float> values;
+  Grid<std::uint8_t> mask;
+  Vec3f spacing;
+};
+
+/// The part of a stroke that can reach the voxels looked at so far, as shares of its length.
+struct StrokePart {
+  float begin = 0;
+  float end = 1;
+
+  /// What of it can also reach the plane at `place` on `axis`.
+  TUBULA_PORTABLE StrokePart near(const Stroke& stroke, int axis, float place) const {
+    const float run = stroke.to[axis] - stroke.from[axis];
+    if (fabsf(run) < 1e-3F * stroke.reach) return *this;
+    const float middle = (place - stroke.from[axis]) / run;
+    const float half = stroke.reach / fabsf(run);
+    return {fmaxf(begin, middle - half), fminf(end, middle + half)};
+  }
+};
+
+struct IndexRange {
+  Index begin;
+  Index end;
+};
+
+/// The indices on `axis` that a part of a stroke can reach.
+TUBULA_PORTABLE IndexRange reached(const Canvas& canvas, const Stroke& stroke, const StrokePart& part,
+                                   int axis) {
+  const float run = stroke.to[axis] - stroke.from[axis];
+  const float a = stroke.from[axis] + run * part.begin;
+  const float b = stroke.from[axis] + run * part.end;
+  const float begin = ceilf((fminf(a, b) - stroke.reach) / canvas.spacing[axis]);
+  const float end = floorf((fmaxf(a, b) + stroke.reach) / canvas.spacing[axis]) + 1;
+  return {static_cast<Index>(fmaxf(begin, 0)),
+          static_cast<Index>(fminf(end, static_cast<float>(canvas.mask.size[axis])))};
+}
+
+void paint_cpu(const Context& context, const Canvas& canvas, const Buffer<Stroke>& strokes);
+void paint_cuda(const Context& context, const Canvas& canvas, const Buffer<Stroke>& strokes);
+
+}  // namespace tubula

@@ -1,0 +1,84 @@
+#include "tubula/segment/ridge_points.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+
+#include "tubula/compute/dispatch.hpp"
+#include "tubula/core/extent.hpp"
+#include "tubula/filters/downsample.hpp"
+#include "tubula/filters/gaussian.hpp"
+#include "tubula/filters/scatter.hpp"
+#include "tubula/segment/ridge_points_backend.hpp"
+
+namespace tubula {
+namespace {
+
+/// An image on its way through the scales.
+struct Level {
+  Image floats;
+  Vec3 variance;  ///< Of all the smoothing so far, per axis.
+};
+
+void smooth_to(const Context& context, Level& level, double sigma) {
+  constexpr Index kShortestAxis = 8;
+  for (;;) {
+    const Geometry& geometry = level.floats.geometry();
+    std::array<bool, 3> halve{};
+    for (int axis = 0; axis < 3; ++axis) {
+      const double spacing = geometry.spacing[axis];
+      halve[axis] = sigma > 1.99 * spacing && geometry.size[axis] >= kShortestAxis;
+      if (halve[axis]) level.variance[axis] += spacing * spacing / 4;
+    }
+    if (halve == std::array<bool, 3>{}) break;
+    level.floats = downsample(context, level.floats, halve);
+  }
+  Vec3 added;
+  for (int axis = 0; axis < 3; ++axis)
+    added[axis] = std::sqrt(std::max(sigma * sigma - level.variance[axis], 0.0));
+  level.floats = gaussian(context, level.floats, added);
+  level.variance += added * added;
+}
+
+}  // namespace
+
+std::vector<double> ridge_sigmas(const Geometry& geometry) {
+  constexpr double kAortaSigma = 16;
+  const double voxel = geometry.finest_spacing();
+  const double largest = std::min(std::clamp(kAortaSigma, 8 * voxel, 64 * voxel), breadth(geometry) / 6);
+  std::vector<double> sigmas{voxel};
+  for (int step = 1; voxel * std::exp2(step / 2.0) <= 1.01 * largest; ++step)
+    sigmas.push_back(voxel * std::exp2(step / 2.0));
+  return sigmas;
+}
+
+std::vector<RidgePoints> find_ridge_points(const Context& context, const Image& floats, double smoothing,
+                                           const std::vector<double>& sigmas) {
+  const Geometry& full = floats.geometry();
+  const bool flat = full.dimension() == 2;
+  // In standard deviations. Noise must push two curvatures past it in 3D, and only one in 2D.
+  const double significance = flat ? 4.5 : 4;
+  Level level{floats, Vec3{1, 1, 1} * (smoothing * smoothing)};
+  std::vector<RidgePoints> scales;
+  double most_noise = 0;
+  for (const double sigma : sigmas) {
+    smooth_to(context, level, sigma);
+    const Geometry& grid = level.floats.geometry();
+    const Vec3 sigma_in_voxels = Vec3{sigma, sigma, sigma} / grid.spacing;
+    double noise = curvature_noise(context, level.floats, sigma);
+    // At coarse scales the spread comes from anatomy, the vessels included, and may not grow any further.
+    if (scales.empty() || sigma < 1.5 * full.finest_spacing()) most_noise = std::max(most_noise, noise);
+    noise = std::min(noise, most_noise);
+    const RidgeSearch search{.smoothed = read_grid<float>(level.floats),
+                             .sigma_in_voxels = sigma_in_voxels.as<float>(),
+                             .threshold = static_cast<float>(significance * noise),
+                             .origin = (full.world_to_index(grid.origin) * full.spacing).as<float>(),
+                             .spacing = grid.spacing.as<float>(),
+                             .radius = static_cast<float>(flat ? sigma : std::numbers::sqrt2 * sigma)};
+    scales.push_back({sigma, grid.finest_spacing(), noise, TUBULA_DISPATCH(search_ridges, context, search)});
+  }
+  return scales;
+}
+
+}  // namespace tubula

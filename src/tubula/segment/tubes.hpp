@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "tubula/segment/paint.hpp"
+#include "tubula/segment/ridge_points.hpp"
+
+namespace tubula {
+
+/// A ridge point whose cross-section may be a tube's.
+struct TubePiece {
+  Section section;
+  Vec3f axis;
+  float length;  ///< How much of the tube it stands for.
+};
+
+/// Keeps the ridge points that rays confirm, and that line up at their scale in runs which are partly round.
+/// The rims and folds of bone pass the rays here and there, but do not form such runs.
+std::vector<TubePiece> confirm_tubes(const Context& context, const SectionImage& image,
+                                     const std::vector<RidgePoints>& scales);
+
+/// Strokes that outline the admitted pieces at half maximum, and reach along them into the junctions between.
+std::vector<Stroke> rough_strokes(const std::vector<TubePiece>& pieces, const VesselLimits& limits,
+                                  float blur);
+
+}  // namespace tubula
