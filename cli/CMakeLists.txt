@@ -2,6 +2,7 @@ find_package(CLI11 REQUIRED)
 
 add_executable(tubula_program
   arguments.cpp command_line.cpp image_output.cpp library_guard.cpp main.cpp report.cpp session.cpp
+  analyze_command.cpp
   convert_command.cpp
   info_command.cpp
   phantom_command.cpp

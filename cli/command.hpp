@@ -24,7 +24,9 @@ class Command {
   virtual bool prints_report() const { return false; }
 };
 
+std::unique_ptr<Command> make_analyze_command();
 std::unique_ptr<Command> make_convert_command();
+std::unique_ptr<Command> make_graph_command();
 std::unique_ptr<Command> make_info_command();
 std::unique_ptr<Command> make_phantom_command();
 std::unique_ptr<Command> make_score_command();

@@ -1,0 +1,2 @@
+tubula_sources(tubula analyze.cpp results.cpp settings.cpp)
+tubula_public_headers(analyze.hpp)

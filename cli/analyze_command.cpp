@@ -1,0 +1,101 @@
+// `analyze` and `graph`, which differ in what they start from.
+
+#include <fmt/core.h>
+
+#include "cli/command.hpp"
+#include "tubula/pipeline/results.hpp"
+#include "tubula/pipeline/settings.hpp"
+
+namespace tubula::cli {
+namespace {
+
+constexpr double kAnalyzeNanosecondsPerVoxel = 50;
+constexpr double kGraphNanosecondsPerVoxel = 20;
+
+template <class Work>
+Report run_into(const std::filesystem::path& path, const Session& session, const std::filesystem::path& input,
+                double nanoseconds_per_voxel, const Work& work) {
+  OutputFolder folder(path, result_names(), session.overwrite());
+  const Image image = session.read(input);
+  const Analysis analysis =
+      work(session.open_device(image.geometry().voxel_count(), nanoseconds_per_voxel), image);
+  write_results(analysis, folder);
+  for (const std::string& warning : analysis.warnings) session.note("warning: " + warning);
+  const Graph& graph = analysis.graph;
+  session.note(fmt::format("wrote {} branch{}, {:.1f} {} in all, to {}", graph.branches.size(),
+                           graph.branches.size() == 1 ? "" : "es", graph.total_length(),
+                           tubula::name(graph.units), path.string()));
+  return Report(summary_of(analysis)).text("output", path.string());
+}
+
+enum class Preset { automatic, angio };
+
+class AnalyzeCommand : public Command {
+ public:
+  std::string name() const override { return "analyze"; }
+  std::string summary() const override { return "Find the vessels in a scan, and measure them as a graph"; }
+
+  void declare(Arguments& arguments) override {
+    arguments.path({"INPUT", "", "An image file, or a folder of DICOM slices"}, input_);
+    arguments.output_folder(folder_);
+    arguments.choice("--preset", "The kind of image", preset_,
+                     {{"auto", Preset::automatic}, {"angio", Preset::angio}});
+    arguments.flag("--dark", "The vessels are darker than their surroundings", options_.dark);
+    arguments.numbers({"--sigmas", "A,B,..", "The scales searched, in mm or pixels (default from the image)"},
+                      options_.sigmas, kPositive);
+    arguments.number({"--low-contrast", "C", "Follow vessels down to this contrast (default from the image)"},
+                     options_.low_contrast, kNotNegative);
+    arguments.number(
+        {"--high-contrast", "C", "Keep trees that somewhere reach this one (default from the image)"},
+        options_.high_contrast, kNotNegative);
+    arguments.number(
+        {"--floor", "V", "Wide tubes darker than this are tissue (default from a CT, else none)"},
+        options_.floor, {});
+    arguments.number({"--ceiling", "V", "Tubes brighter than this are bone (default from a CT, else none)"},
+                     options_.ceiling, {});
+  }
+
+  Report run(const Session& session) override {
+    check(options_);
+    return run_into(
+        folder_, session, input_, kAnalyzeNanosecondsPerVoxel,
+        [&](const Context& context, const Image& image) { return analyze(context, image, options_); });
+  }
+
+ private:
+  std::filesystem::path input_;
+  std::filesystem::path folder_;
+  Preset preset_ = Preset::automatic;
+  AnalyzeOptions options_;
+};
+
+class GraphCommand : public Command {
+ public:
+  std::string name() const override { return "graph"; }
+  std::string summary() const override { return "Measure the vessels of a finished mask as a graph"; }
+
+  void declare(Arguments& arguments) override {
+    arguments.path({"MASK", "", "A mask; voxels that are not zero are set"}, input_);
+    arguments.output_folder(folder_);
+  }
+
+  Report run(const Session& session) override {
+    return run_into(folder_, session, input_, kGraphNanosecondsPerVoxel, analyze_mask);
+  }
+
+ private:
+  std::filesystem::path input_;
+  std::filesystem::path folder_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_analyze_command() {
+  return std::make_unique<AnalyzeCommand>();
+}
+
+std::unique_ptr<Command> make_graph_command() {
+  return std::make_unique<GraphCommand>();
+}
+
+}  // namespace tubula::cli

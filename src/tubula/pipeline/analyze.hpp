@@ -1,0 +1,49 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tubula/compute/context.hpp"
+#include "tubula/core/graph.hpp"
+
+namespace tubula {
+
+/// Whatever is left out is taken from the image.
+struct AnalyzeOptions {
+  bool dark = false;           ///< The vessels are darker than their surroundings.
+  std::vector<double> sigmas;  ///< The scales searched, in the image's unit. Scale s suits a radius of 1.4 s.
+
+  /// Hysteresis on a vessel's contrast to its surroundings, in grey values: a vessel is followed down to the
+  /// low one, and kept if it is connected to a stretch that reaches the high one.
+  std::optional<double> low_contrast;
+  std::optional<double> high_contrast;
+
+  /// Grey values of blood, for bright vessels. Brighter tubes are bone. Darker ones are tissue, unless they
+  /// are thin enough to be dimmed by blur. Only a CT gets these by itself.
+  std::optional<double> floor;
+  std::optional<double> ceiling;
+};
+
+struct Analysis {
+  Graph graph;
+  Image mask;      ///< uint8 0 and 1 on the input's grid, on the host.
+  Image overview;  ///< An RGB picture of the centerlines over the image's projections.
+  /// The options with every automatic choice filled in. Nothing for the graph of a mask.
+  std::optional<AnalyzeOptions> settings;
+  double blur = 0;  ///< The standard deviation of the blur that the radii are corrected for.
+  Device device = Device::cpu;
+  std::vector<std::string> warnings;
+};
+
+/// Finds and measures the vessels in an angiogram, 2D or 3D, of any pixel type and on any device.
+Analysis analyze(const Context& context, const Image& image, const AnalyzeOptions& options = {});
+
+/// Measures the vessels of a finished mask, in which every voxel that is not zero is set.
+Analysis analyze_mask(const Context& context, const Image& mask);
+
+/// Writes the files of a result folder, all or none. Without `overwrite`, it is an error if one exists.
+void save(const Analysis& analysis, const std::filesystem::path& folder, bool overwrite = false);
+
+}  // namespace tubula
