@@ -31,6 +31,7 @@ std::unique_ptr<Command> make_info_command();
 std::unique_ptr<Command> make_phantom_command();
 std::unique_ptr<Command> make_score_command();
 std::unique_ptr<Command> make_thin_command();
+std::unique_ptr<Command> make_ved_command();
 std::unique_ptr<Command> make_vesselness_command();
 
 }  // namespace tubula::cli

@@ -7,65 +7,12 @@
 #include <random>
 
 #include "support/backends.hpp"
+#include "support/hessian.hpp"
 #include "support/images.hpp"
-#include "support/smoothing.hpp"
 #include "tubula/enhance/vesselness.hpp"
 
 namespace tubula::test {
 namespace {
-
-using Matrix = std::array<std::array<double, 3>, 3>;
-using Spectrum = std::array<double, 3>;
-
-Spectrum eigenvalues_by_size(Matrix m) {
-  for (int rotation = 0; rotation < 15; ++rotation) {
-    const int p = rotation % 3;
-    const int q = (p + 1) % 3;
-    if (m[p][q] == 0) continue;
-    const double angle = std::atan(2 * m[p][q] / (m[q][q] - m[p][p])) / 2;
-    const auto rotate = [c = std::cos(angle), s = std::sin(angle)](double& a, double& b) {
-      std::tie(a, b) = std::pair(c * a - s * b, s * a + c * b);
-    };
-    for (int k = 0; k < 3; ++k) rotate(m[k][p], m[k][q]);
-    for (int k = 0; k < 3; ++k) rotate(m[p][k], m[q][k]);
-  }
-  Spectrum values{m[0][0], m[1][1], m[2][2]};
-  std::ranges::sort(values, {}, [](double value) { return std::abs(value); });
-  return values;
-}
-
-/// In 2D the first eigenvalue is zero.
-std::vector<Spectrum> spectra_at(const Image& image, double sigma) {
-  const Geometry& geometry = image.geometry();
-  const Index3 size = geometry.size;
-  const std::vector<double> smoothed = reference_gaussian(image, {sigma, sigma, sigma}, Border::slope);
-  std::vector<Spectrum> spectra;
-  for (Index voxel = 0; voxel < geometry.voxel_count(); ++voxel) {
-    Index3 centre{voxel % size.x, voxel / size.x % size.y, voxel / size.x / size.y};
-    for (int axis = 0; axis < 3; ++axis) {
-      if (size[axis] >= 3) centre[axis] = std::clamp<Index>(centre[axis], 1, size[axis] - 2);
-    }
-    const auto at = [&](int i, int di, int j, int dj) {
-      Index3 near = centre;
-      near[i] += di;
-      near[j] += dj;
-      for (int axis = 0; axis < 3; ++axis) near[axis] = std::clamp<Index>(near[axis], 0, size[axis] - 1);
-      return smoothed[(near.z * size.y + near.y) * size.x + near.x];
-    };
-    Matrix m{};
-    for (int i = 0; i < 3; ++i) {
-      for (int j = 0; j < 3; ++j) {
-        const double difference =
-            i == j ? at(i, 1, j, 0) - 2 * at(i, 0, j, 0) + at(i, -1, j, 0)
-                   : (at(i, 1, j, 1) - at(i, 1, j, -1) - at(i, -1, j, 1) + at(i, -1, j, -1)) / 4;
-        const bool flat = size[i] < 3 || size[j] < 3;
-        m[i][j] = flat ? 0 : difference * sigma * sigma / (geometry.spacing[i] * geometry.spacing[j]);
-      }
-    }
-    spectra.push_back(eigenvalues_by_size(m));
-  }
-  return spectra;
-}
 
 double bell(double value, double width) {
   return std::exp(-value * value / (2 * width * width));
@@ -110,7 +57,9 @@ Case make_case(const Geometry& geometry, const std::vector<double>& sigmas) {
   });
   std::vector<std::vector<Spectrum>> scales;
   for (const double sigma : sigmas) {
-    scales.push_back(spectra_at(made.image, sigma));
+    scales.emplace_back();
+    for (const Eigensystem& system : eigensystems_at(made.image, sigma))
+      scales.back().push_back(system.values);
     for (const Spectrum& l : scales.back())
       made.gamma = std::max(made.gamma, std::hypot(l[0], l[1], l[2]) / 2);
   }

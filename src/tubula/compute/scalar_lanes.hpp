@@ -3,11 +3,14 @@
 // One float as a lane, with the operations under Highway's names. Include lanes.hpp, not this.
 
 #include <cmath>
+#include <cstdint>
+#include <cstring>
 
 #include "tubula/core/portable.hpp"
 
 #define TUBULA_LANES_BEGIN namespace tubula::scalar {
 #define TUBULA_LANES_END }
+#define TUBULA_LANE_LAMBDA
 #ifdef __CUDACC__
 #define TUBULA_LANE_FUNCTION __host__ __device__ __forceinline__
 #else
@@ -48,6 +51,9 @@ TUBULA_LANE_FUNCTION Lane ReciprocalSqrt(Lane a) {
 TUBULA_LANE_FUNCTION Lane Exp2(Lane a) {
   return exp2f(a);
 }
+TUBULA_LANE_FUNCTION Lane Log2(Lane a) {
+  return log2f(a);
+}
 TUBULA_LANE_FUNCTION Lane MulAdd(Lane a, Lane b, Lane c) {
   return a * b + c;
 }
@@ -73,5 +79,19 @@ TUBULA_LANE_FUNCTION bool Any(LaneMask a) {
   return a;
 }
 // NOLINTEND(readability-identifier-naming)
+
+TUBULA_LANE_FUNCTION Lane pack_shorts(Lane low, Lane high) {
+  const auto bits_of = [](float value) { return static_cast<std::uint32_t>(static_cast<int>(rintf(value))); };
+  const std::uint32_t bits = (bits_of(low) & 0xFFFFU) | bits_of(high) << 16U;
+  Lane packed = 0;
+  memcpy(&packed, &bits, sizeof(packed));
+  return packed;
+}
+template <bool kHigh>
+TUBULA_LANE_FUNCTION Lane unpack_short(Lane packed) {
+  std::uint32_t bits = 0;
+  memcpy(&bits, &packed, sizeof(bits));
+  return static_cast<std::int16_t>(kHigh ? bits >> 16U : bits);
+}
 
 TUBULA_LANES_END

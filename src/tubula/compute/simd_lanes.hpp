@@ -14,6 +14,7 @@
   }                      \
   HWY_AFTER_NAMESPACE();
 #define TUBULA_LANE_FUNCTION HWY_INLINE
+#define TUBULA_LANE_LAMBDA HWY_ATTR __attribute__((always_inline))
 #endif
 
 TUBULA_LANES_BEGIN
@@ -50,7 +51,33 @@ TUBULA_LANE_FUNCTION Lane Exp2(Lane a) {
   return hn::BitCast(LaneTag(),
                      hn::BitCast(integers, power) + hn::ShiftLeft<23>(hn::BitCast(integers, whole)));
 }
+/// For positive normal numbers, to within 1e-6 plus the result's own rounding.
+TUBULA_LANE_FUNCTION Lane Log2(Lane a) {
+  const hn::RebindToSigned<LaneTag> integers;
+  // Split off the power of two that leaves a factor between sqrt(1/2) and sqrt(2).
+  const auto bits = hn::BitCast(integers, a);
+  const auto whole = hn::ShiftRight<23>(bits - hn::BitCast(integers, Splat(0.70710678F)));
+  const Lane factor = hn::BitCast(LaneTag(), bits - hn::ShiftLeft<23>(whole));
+  const Lane t = (factor - Splat(1)) / (factor + Splat(1));
+  const Lane t2 = t * t;
+  Lane series = MulAdd(t2, Splat(0.41219858F), Splat(0.57707802F));
+  series = MulAdd(t2, MulAdd(t2, series, Splat(0.96179669F)), Splat(2.88539008F));
+  return MulAdd(t, series, hn::ConvertTo(LaneTag(), whole));
+}
 // NOLINTEND(readability-identifier-naming)
+
+/// Two numbers, rounded to 16-bit integers, in the bits of one float. It may be copied, but not computed
+/// with.
+TUBULA_LANE_FUNCTION Lane pack_shorts(Lane low, Lane high) {
+  const hn::RebindToSigned<LaneTag> integers;
+  return hn::BitCast(
+      LaneTag(), Or(And(NearestInt(low), hn::Set(integers, 0xFFFF)), hn::ShiftLeft<16>(NearestInt(high))));
+}
+template <bool kHigh>
+TUBULA_LANE_FUNCTION Lane unpack_short(Lane packed) {
+  const auto bits = hn::BitCast(hn::RebindToSigned<LaneTag>(), packed);
+  return hn::ConvertTo(LaneTag(), hn::ShiftRight<16>(kHigh ? bits : hn::ShiftLeft<16>(bits)));
+}
 
 TUBULA_LANE_FUNCTION Lane load(const float* source) {
   return hn::LoadU(LaneTag(), source);

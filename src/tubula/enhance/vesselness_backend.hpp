@@ -7,6 +7,13 @@
 
 namespace tubula {
 
+/// The constants of Manniesing's smooth form of Frangi's response.
+struct SmoothShape {
+  float plate = 0;  ///< 1 / 2 alpha^2
+  float blob = 0;   ///< 1 / 2 beta^2
+  float fade = 0;   ///< 2 c^2, after the gain.
+};
+
 /// The image at one scale, and how to measure it.
 struct ScaleView {
   Grid<const float> smoothed;
@@ -20,6 +27,7 @@ struct ScaleView {
   /// The method's constant, after the gain: gamma^-2, Jerman's least curvature, or Sato's way back to grey
   /// values.
   float contrast = 1;
+  SmoothShape shape;
 };
 
 /// The best response so far. `scale` and `direction` may be null.
@@ -28,6 +36,9 @@ struct ResponseTarget {
   float* scale = nullptr;
   float* direction = nullptr;
   std::array<Vec3f, 3> axes;  ///< The index axes in LPS.
+  /// If set, the response is the smooth form of Frangi's, and only this goes with it: the vessel's axis in
+  /// the frame of the index axes, as `pack_axis` gives it.
+  float* packed_axis = nullptr;
 };
 
 /// The largest absolute value. It is not finite if any value is not.

@@ -96,13 +96,14 @@ class Batch {
     } else {
       for (Entry* entry : std::span(chosen, count)) assign(entry->values, tube_eigenvalues(entry->hessian));
     }
+    count_ = 0;
+    if (target_.packed_axis != nullptr) return keep_with_axes({chosen, count});
     for (const Entry* entry : std::span(chosen, count)) {
       const Lane response = tube_response<H>(method, entry->values, squared_norm(entry->hessian), contrast);
       const LaneMask better = And(response > entry->best, entry->possible);
       store(IfThenElse(better, response, entry->best), target_.response + entry->voxel, entry->available);
       if ((target_.scale != nullptr || target_.direction != nullptr) && Any(better)) describe(*entry, better);
     }
-    count_ = 0;
   }
 
  private:
@@ -115,9 +116,31 @@ class Batch {
     LaneMask possible;
     Cubic cubic;
     Eigenvalues values;
+    LaneVector axis;
     Index voxel;
     Index available;
   };
+
+  HWY_NOINLINE void keep_with_axes(std::span<Entry*> chosen) const {
+    std::size_t count = 0;
+    for (Entry* entry : chosen) {
+      const Lane response =
+          smooth_frangi<H>(entry->values, squared_norm(entry->hessian), view_.contrast, view_.shape);
+      const LaneMask better = And(response > entry->best, entry->possible);
+      store(IfThenElse(better, response, entry->best), target_.response + entry->voxel, entry->available);
+      __builtin_prefetch(target_.packed_axis + entry->voxel);
+      entry->possible = better;
+      chosen[count] = entry;
+      count += Any(better) ? 1 : 0;
+    }
+    for (Entry* entry : chosen.first(count))
+      assign(entry->axis, eigenvector(entry->hessian, entry->values.high));
+    for (const Entry* entry : chosen.first(count)) {
+      float* axes = target_.packed_axis + entry->voxel;
+      store(IfThenElse(entry->possible, pack_axis(entry->axis), load(axes, entry->available)), axes,
+            entry->available);
+    }
+  }
 
   HWY_NOINLINE void describe(const Entry& entry, LaneMask better) const {
     if (target_.scale != nullptr) {

@@ -159,10 +159,12 @@ struct alignas(16) Candidate {
   unsigned place;  ///< Step times `kWarp`, plus lane.
 };
 
+/// What is kept beside the response. Only `anything` copes with rows of under three voxels.
+enum class Extras { none, packed_axis, anything };
+
 // Few voxels may improve on their response, but nearly every warp has one. So a warp stacks them up, and
-// finds eigenvalues only when it has one for each thread. `kPlain` is the usual case: the response alone, on
-// wide rows.
-template <class H, VesselnessMethod kMethod, bool kPlain>
+// finds eigenvalues only when it has one for each thread.
+template <class H, VesselnessMethod kMethod, Extras kExtras>
 __global__ void __launch_bounds__(kThreads, kResidentBlocks)
     keep_best_kernel(ScaleView view, HessianFactors factors, Tiling tiling, ResponseTarget target) {
   __shared__ Candidate<H> stacks[kRows][2 * kWarp];
@@ -172,20 +174,24 @@ __global__ void __launch_bounds__(kThreads, kResidentBlocks)
   const Index area = view.smoothed.size.x * view.smoothed.size.y;
   const Index warp_voxel = view.smoothed.offset(column.left(), column.start.y, column.start.z);
 
+  constexpr bool kAnything = kExtras == Extras::anything;
+  const bool packs = kExtras == Extras::packed_axis || (kAnything && target.packed_axis != nullptr);
   const auto settle = [&](const Candidate<H>& candidate) {
     const H& h = candidate.hessian;
     const Eigenvalues values = tube_eigenvalues(h);
-    const float response = tube_response<H>(kMethod, values, squared_norm(h), view.contrast);
+    const float response = packs ? smooth_frangi<H>(values, squared_norm(h), view.contrast, view.shape)
+                                 : tube_response<H>(kMethod, values, squared_norm(h), view.contrast);
     if (!(response > candidate.best)) return;
     const Index voxel = warp_voxel + candidate.place / kWarp * area + candidate.place % kWarp;
     target.response[voxel] = response;
-    if (!kPlain && target.scale != nullptr) target.scale[voxel] = view.sigma;
-    if (!kPlain && target.direction != nullptr)
+    if (packs) target.packed_axis[voxel] = pack_axis(eigenvector(h, values.high));
+    if (kAnything && target.scale != nullptr) target.scale[voxel] = view.sigma;
+    if (kAnything && target.direction != nullptr)
       reinterpret_cast<LaneVector*>(target.direction)[voxel] = world_axis(h, values.high, target.axes);
   };
 
   unsigned count = 0;
-  walk_column<H, kPlain>(
+  walk_column<H, !kAnything>(
       view.smoothed, factors, column, target.response, [&](int step, const H& h, float value, float best) {
         const bool chosen =
             may_exceed(kMethod, h, value, best, view.rounding, view.contrast) && column.inside;
@@ -259,12 +265,15 @@ void keep_best_cuda(const Context& context, const ScaleView& view, const Respons
   visit_variant(view, [&](auto hessian, auto method) {
     using H = decltype(hessian);
     constexpr VesselnessMethod kMethod = decltype(method)::value;
-    launch(context, "vesselness",
-           plain ? keep_best_kernel<H, kMethod, true> : keep_best_kernel<H, kMethod, false>, tiling.shape(),
-           view, gained_factors(view), tiling, target);
+    const auto usual = target.packed_axis == nullptr
+                           ? keep_best_kernel<H, kMethod, Extras::none>
+                           : keep_best_kernel<H, VesselnessMethod::frangi, Extras::packed_axis>;
+    launch(context, "vesselness", plain ? usual : keep_best_kernel<H, kMethod, Extras::anything>,
+           tiling.shape(), view, gained_factors(view), tiling, target);
   });
   fill_inset_slices(context, size, target.response, 1);
   fill_inset_slices(context, size, target.scale, 1);
+  fill_inset_slices(context, size, target.packed_axis, 1);
   fill_inset_slices(context, size, target.direction, 3);
 }
 

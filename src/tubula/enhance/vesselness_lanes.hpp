@@ -6,6 +6,7 @@
 #define TUBULA_ENHANCE_VESSELNESS_LANES
 #endif
 
+#include <numbers>
 #include <type_traits>
 
 #include "tubula/enhance/vesselness_backend.hpp"
@@ -85,6 +86,28 @@ TUBULA_LANE_FUNCTION Lane frangi(const Eigenvalues& e, Lane norm2, float inverse
     response = response * (Splat(1) - bell(roundness * roundness, kAlpha));
   }
   return IfThenElseZero(is_bright_tube(e), response);
+}
+
+/// 1 - exp(-t), with a small relative error also for small t.
+TUBULA_LANE_FUNCTION Lane saturate(Lane t) {
+  const Lane series = t * MulAdd(t, MulAdd(t, Splat(1.0F / 6), Splat(-0.5F)), Splat(1));
+  return IfThenElse(t < Splat(0.05F), series, Splat(1) - Exp2(t * Splat(-std::numbers::log2e_v<float>)));
+}
+
+/// Diffusion takes a high root of this response, so its smallest values count too.
+template <class H>
+TUBULA_LANE_FUNCTION Lane smooth_frangi(const Eigenvalues& e, Lane norm2, float inverse_gamma2,
+                                        const SmoothShape& shape) {
+  const Lane inverse = Splat(1) / MulAdd(e.middle, e.low, Splat(1e-37F));
+  const Lane fading = Splat(shape.fade) / Max(Neg(e.low), Splat(1e-18F));
+  const Lane exponent =
+      MulAdd(e.high * e.high, Splat(shape.blob), fading) * inverse * Splat(-std::numbers::log2e_v<float>);
+  Lane response = Exp2(exponent) * saturate(norm2 * Splat(0.5F * inverse_gamma2));
+  if constexpr (kIsVolume<H>) {
+    const Lane roundness = e.middle * e.middle * inverse;
+    response = response * saturate(roundness * roundness * Splat(shape.plate));
+  }
+  return IfThenElseZero(And(is_bright_tube(e), exponent > Splat(-60)), response);
 }
 
 TUBULA_LANE_FUNCTION Lane sato(const Eigenvalues& e, float to_grey) {

@@ -161,6 +161,22 @@ TUBULA_LANE_FUNCTION LaneVector eigenvector(const Hessian2D& h, Lane eigenvalue)
   return to_unit(longer_of({h.xy, eigenvalue - h.xx, Splat(0)}, {eigenvalue - h.yy, h.xy, Splat(0)}));
 }
 
+inline constexpr float kPackedAxisLength = 32767;
+
+/// An axis in 32 bits, good to 1e-4 radians: the x and y of the point where it leaves the upper half of an
+/// octahedron. The vector must not be zero.
+TUBULA_LANE_FUNCTION Lane pack_axis(const LaneVector& v) {
+  const Lane scale = CopySign(Splat(kPackedAxisLength) / (Abs(v.x) + Abs(v.y) + Abs(v.z)), v.z);
+  return pack_shorts(v.x * scale, v.y * scale);
+}
+
+/// A vector along the axis, not of unit length. Any bits give one.
+TUBULA_LANE_FUNCTION LaneVector unpack_axis(Lane packed) {
+  const Lane x = unpack_short<false>(packed);
+  const Lane y = unpack_short<true>(packed);
+  return {x, y, Splat(kPackedAxisLength) - Abs(x) - Abs(y)};
+}
+
 TUBULA_LANES_END
 
 #endif
