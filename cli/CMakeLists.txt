@@ -6,6 +6,7 @@ add_executable(tubula_program
   convert_command.cpp
   info_command.cpp
   phantom_command.cpp
+  ridges_command.cpp
   score_command.cpp
   thin_command.cpp
   ved_command.cpp

@@ -29,6 +29,7 @@ std::unique_ptr<Command> make_convert_command();
 std::unique_ptr<Command> make_graph_command();
 std::unique_ptr<Command> make_info_command();
 std::unique_ptr<Command> make_phantom_command();
+std::unique_ptr<Command> make_ridges_command();
 std::unique_ptr<Command> make_score_command();
 std::unique_ptr<Command> make_thin_command();
 std::unique_ptr<Command> make_ved_command();

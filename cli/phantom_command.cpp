@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
+#include "tubula/core/error.hpp"
 #include "tubula/io/graph_io.hpp"
 #include "tubula/io/image_io.hpp"
+#include "tubula/phantom/cylinders.hpp"
 #include "tubula/phantom/tree.hpp"
 
 namespace tubula::cli {
@@ -11,7 +13,7 @@ namespace {
 // A phantom is painted on the host, so a GPU would take no work off it.
 constexpr double kNanosecondsPerVoxel = 0;
 
-enum class PhantomKind { tree };
+enum class PhantomKind { tree, cylinders };
 
 /// One number stands for all three axes.
 template <class T>
@@ -22,11 +24,15 @@ Vector3<T> per_axis(const std::vector<T>& values) {
 class PhantomCommand : public Command {
  public:
   std::string name() const override { return "phantom"; }
-  std::string summary() const override { return "Make a synthetic scan, with its true mask and graph"; }
+  std::string summary() const override { return "Make a synthetic scan whose centerlines are known"; }
 
   void declare(Arguments& arguments) override {
-    arguments.choice("KIND", "What to make", kind_, {{"tree", PhantomKind::tree}}).default_text.clear();
+    arguments
+        .choice("KIND", "What to make", kind_,
+                {{"tree", PhantomKind::tree}, {"cylinders", PhantomKind::cylinders}})
+        .default_text.clear();
     arguments.output_folder(folder_);
+    const std::size_t first_of_tree = arguments.declarations().size();
     arguments.number({"--seed", "N", "Each seed gives another tree"}, options_.seed, kNotNegative);
     arguments.numbers({"--size", "X[,Y,Z]", "The size in voxels"}, size_, {8, 32767}, {1, 3});
     arguments.numbers({"--spacing", "X[,Y,Z]", "The voxel size in mm"}, spacing_, kPositive, {1, 3});
@@ -35,10 +41,37 @@ class PhantomCommand : public Command {
     arguments.flag("--ramp", "Let the brightness drift across the volume", options_.ramp);
     arguments.flag("--bone", "Add bright plates near the vessels", options_.bone);
     arguments.number({"--lesions", "N", "Add bright balls"}, options_.lesions, {0, 1000});
+    for (std::size_t i = first_of_tree; i < arguments.declarations().size(); ++i) {
+      Declaration& option = arguments.declarations()[i];
+      option.store = [this, store = option.store, flag = option.spelling.name](const std::string& text) {
+        tree_option_ = flag;
+        store(text);
+      };
+    }
   }
 
   Report run(const Session& session) override {
     session.refuse_image_options("a phantom");
+    return kind_ == PhantomKind::tree ? make_tree(session) : make_cylinders(session);
+  }
+
+ private:
+  Report make_cylinders(const Session& session) const {
+    if (!tree_option_.empty()) {
+      throw Error(
+          ErrorKind::usage,
+          fmt::format("{} is for a tree, and the cylinders are always the same; leave it out", tree_option_));
+    }
+    OutputFolder folder(folder_, {"image.nii.gz"}, session.overwrite());
+    const Image image = cylinders_phantom();
+    const Context context = session.open_device(image.geometry().voxel_count(), kNanosecondsPerVoxel);
+    write_image(image, folder.stage("image.nii.gz"));
+    folder.commit();
+    session.note(fmt::format("wrote four cylinders to {}", folder_.string()));
+    return Report().text("output", folder_.string()).text("device", tubula::name(context.device()));
+  }
+
+  Report make_tree(const Session& session) {
     OutputFolder folder(folder_, {"image.nii.gz", "mask.nii.gz", "graph.json"}, session.overwrite());
     options_.size = per_axis(size_);
     options_.spacing = per_axis(spacing_);
@@ -57,9 +90,9 @@ class PhantomCommand : public Command {
         .number("total_length", phantom.graph.total_length());
   }
 
- private:
   PhantomKind kind_ = PhantomKind::tree;
   std::filesystem::path folder_;
+  std::string tree_option_;  ///< One that was given, if any.
   TreeOptions options_;
   std::vector<Index> size_{options_.size.x, options_.size.y, options_.size.z};
   std::vector<double> spacing_{options_.spacing.x, options_.spacing.y, options_.spacing.z};

@@ -1,0 +1,115 @@
+#include "tubula/centerline/classic_ridges.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "tubula/centerline/classic_ridges_backend.hpp"
+#include "tubula/compute/dispatch.hpp"
+#include "tubula/core/error.hpp"
+#include "tubula/filters/convert.hpp"
+
+namespace tubula {
+namespace {
+
+void check_volume(const Image& volume) {
+  if (volume.empty()) throw Error(ErrorKind::input, "the image is empty; read or fill it first");
+  if (volume.geometry().dimension() == 2) {
+    throw Error(ErrorKind::input,
+                "the classic method needs a volume, and this image has one slice; leave out --classic");
+  }
+}
+
+RidgeBand band_of(const ClassicRidgeOptions& options) {
+  if (!(INT16_MIN <= options.low && options.low < options.high && options.high <= INT16_MAX)) {
+    throw Error(ErrorKind::usage,
+                fmt::format("--band cannot be {},{}; give the lower end first, and both within -32768..32767",
+                            options.low, options.high));
+  }
+  const auto whole = [](double value) { return nearest_int16(static_cast<float>(value)); };
+  return {whole(std::floor(options.low)), whole(std::ceil(options.high)), whole(std::floor(2 * options.low)),
+          whole(std::ceil(2 * options.high))};
+}
+
+CrestLimits limits_of(const ClassicRidgeOptions& options) {
+  if (!(options.k >= 0))
+    throw Error(ErrorKind::usage, fmt::format("-k cannot be {}; give a slope of 0 or more", options.k));
+  if (!(options.r >= 0 && options.r <= 1))
+    throw Error(ErrorKind::usage, fmt::format("-r cannot be {}; give a roundness from 0 to 1", options.r));
+  constexpr double kAboveEverySlope = 1 << 16;
+  return {static_cast<int>(std::min(std::ceil(2 * options.k), kAboveEverySlope)),
+          static_cast<float>(options.r - kEigenvalueTolerance)};
+}
+
+Image as_int16(const Context& context, const Image& volume) {
+  if (volume.type() == PixelType::int16 && volume.channels() == 1) return to_device(context, volume);
+  const Image floats = to_float(context, volume);
+  Image values = allocate_image(context, volume.geometry(), PixelType::int16);
+  TUBULA_DISPATCH(round_to_int16, context, floats.data<float>(), volume.geometry().voxel_count(),
+                  values.data<std::int16_t>());
+  return values;
+}
+
+struct SmoothedVolume {
+  Image values;
+  Buffer<std::int16_t> smoothed;
+
+  SmoothedVolume(const Context& context, const Image& volume)
+      : values(as_int16(context, volume)), smoothed(context, volume.geometry().voxel_count()) {
+    TUBULA_DISPATCH(smooth_binomial, context, read_grid<std::int16_t>(values), smoothed.data());
+  }
+
+  CrestList crests(const Context& context, const RidgeBand& band, const Index3& begin,
+                   const Index3& end) const {
+    const RidgeVolume volume{read_grid<std::int16_t>(values), smoothed.data(), begin, end};
+    return TUBULA_DISPATCH(list_crests, context, volume, band);
+  }
+};
+
+ClassicRidges mark(const Context& context, const Geometry& geometry, const CrestList& list,
+                   const CrestLimits& limits) {
+  Image ridges = allocate_image(context, geometry, PixelType::uint8, 1, Fill::zeros);
+  const Index marked = TUBULA_DISPATCH(mark_crests, context, list, limits, ridges.data<std::uint8_t>());
+  return {ridges, list.candidates, marked};
+}
+
+}  // namespace
+
+struct ClassicRidgeFinder::State {
+  Context context;
+  SmoothedVolume volume;
+  std::optional<RidgeBand> band;  ///< The one that `list` is for.
+  CrestList list;
+};
+
+ClassicRidgeFinder::ClassicRidgeFinder(const Context& context, const Image& volume) {
+  check_volume(volume);
+  state_ = std::make_unique<State>(State{context, {context, volume}});
+}
+
+ClassicRidgeFinder::ClassicRidgeFinder(ClassicRidgeFinder&& other) noexcept = default;
+ClassicRidgeFinder& ClassicRidgeFinder::operator=(ClassicRidgeFinder&& other) noexcept = default;
+ClassicRidgeFinder::~ClassicRidgeFinder() = default;
+
+ClassicRidges ClassicRidgeFinder::find(const ClassicRidgeOptions& options) {
+  const RidgeBand band = band_of(options);
+  const CrestLimits limits = limits_of(options);
+  State& state = *state_;
+  const Geometry& geometry = state.volume.values.geometry();
+  if (state.band != band) {
+    // The old list goes first, to make room.
+    state.band.reset();
+    state.list = {};
+    state.list = state.volume.crests(state.context, band, {}, geometry.size);
+    state.band = band;
+  }
+  return mark(state.context, geometry, state.list, limits);
+}
+
+ClassicRidges classic_ridges(const Context& context, const Image& volume,
+                             const ClassicRidgeOptions& options) {
+  return ClassicRidgeFinder(context, volume).find(options);
+}
+
+}  // namespace tubula

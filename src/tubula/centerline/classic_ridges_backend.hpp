@@ -1,0 +1,48 @@
+#pragma once
+
+#include "tubula/centerline/classic_ridges_voxel.hpp"
+#include "tubula/compute/grid.hpp"
+#include "tubula/compute/memory.hpp"
+
+namespace tubula {
+
+/// A volume and its doubled smoothed values, of which the voxels from `begin` up to `end` are to be judged.
+struct RidgeVolume {
+  Grid<const std::int16_t> values;
+  const std::int16_t* smoothed;
+  Index3 begin;
+  Index3 end;
+
+  constexpr Index row() const { return values.size.x; }
+  constexpr Index slice() const { return values.size.x * values.size.y; }
+  constexpr bool judges(Index offset) const {
+    if (end - begin == values.size) return true;
+    const Index3 voxel = values.voxel(offset) - begin;
+    return Grid<char>{nullptr, end - begin}.contains(voxel.x, voxel.y, voxel.z);
+  }
+};
+
+struct CrestList {
+  Buffer<Crest> crests;  ///< The first `count` are filled, in no particular order.
+  Index count = 0;
+  Index candidates = 0;
+};
+
+void round_to_int16_cpu(const Context& context, const float* source, Index count, std::int16_t* target);
+void round_to_int16_cuda(const Context& context, const float* source, Index count, std::int16_t* target);
+
+void smooth_binomial_cpu(const Context& context, const Grid<const std::int16_t>& values,
+                         std::int16_t* target);
+void smooth_binomial_cuda(const Context& context, const Grid<const std::int16_t>& values,
+                          std::int16_t* target);
+
+CrestList list_crests_cpu(const Context& context, const RidgeVolume& volume, const RidgeBand& band);
+CrestList list_crests_cuda(const Context& context, const RidgeVolume& volume, const RidgeBand& band);
+
+// Sets the voxels of the crests that the limits admit, and counts them.
+Index mark_crests_cpu(const Context& context, const CrestList& list, const CrestLimits& limits,
+                      std::uint8_t* ridges);
+Index mark_crests_cuda(const Context& context, const CrestList& list, const CrestLimits& limits,
+                       std::uint8_t* ridges);
+
+}  // namespace tubula
