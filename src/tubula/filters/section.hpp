@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cmath>
 #include <vector>
 
 #include "tubula/compute/context.hpp"
@@ -36,6 +35,8 @@ struct Section {
   static constexpr float kUndimmedRadius = 3.5F;
 
   constexpr float contrast() const { return peak - background; }
+  /// The standard deviation of the Gaussian that would give a straight edge this width.
+  constexpr float edge_blur() const { return edge_width / 1.349F; }
   constexpr float half_maximum() const { return (peak + background) / 2; }
 
   /// No cut through a ball passes this: one way or the other, its surface is within the cut's radius.
@@ -51,21 +52,6 @@ struct Section {
     if (is_round()) return 1;
     return radius > kUndimmedRadius * blur && open + hidden < 0.1F && aspect < 2 ? 0.7F : 0;
   }
-};
-
-/// The grey values that make a cross-section a vessel's.
-struct VesselLimits {
-  float low_contrast = 0;    ///< Fainter sections are no evidence of a vessel.
-  float high_contrast = 0;   ///< A connected piece of the network needs a stretch this clear.
-  float ceiling = INFINITY;  ///< Anything brighter is bone or metal.
-  float floor = -INFINITY;   ///< Anything darker is tissue, if it is wide enough for blur not to dim it.
-  float undimmed_radius = 0;
-
-  bool admit(const Section& section) const {
-    return section.contrast() >= low_contrast && section.peak <= ceiling &&
-           (section.peak >= floor || section.radius < undimmed_radius);
-  }
-  bool is_clear(const Section& section) const { return section.contrast() >= high_contrast; }
 };
 
 /// An image as cross-sections are measured in it.

@@ -58,14 +58,12 @@ BlurModel::BlurModel(int dimension, float blur) : blur_(blur) {
 }
 
 BlurModel BlurModel::fitted(const Network& network, float least_blur) {
-  // A straight edge takes this many standard deviations to fall from three quarters to a quarter.
-  constexpr float kEdgeWidth = 1.349F;
   const int dimension = network.geometry.dimension();
   std::vector<float> blurs;
   for (const Path& path : network.paths) {
     for (const Sample& sample : path.samples) {
       const Section& section = sample.section;
-      const float blur = section.edge_width / kEdgeWidth;
+      const float blur = section.edge_blur();
       if (!sample.trusted || !section.is_round() || section.radius < 2 * blur) continue;
       blurs.push_back(section.edge_width / BlurModel(dimension, blur).profile_at(section.radius).edge_width);
     }

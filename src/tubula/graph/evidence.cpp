@@ -59,7 +59,7 @@ Gap worst_gap(const Path& path, const VesselLimits& limits) {
   for (Gap gap; gap.end < path.size();) {
     const Sample& sample = path.samples[gap.end++];
     // Running through bone says more against a path than merely showing nothing.
-    gap.weight += shows_vessel(sample, limits) ? -3 : sample.section.peak > limits.ceiling ? 6 : 1;
+    gap.weight += shows_vessel(sample, limits) ? -3 : limits.is_bone(sample.section) ? 6 : 1;
     if (gap.weight <= 0) gap = {gap.end, gap.end, 0};
     if (gap.weight > worst.weight) worst = gap;
   }
@@ -130,8 +130,8 @@ bool drop_shortcuts(Network& network, const std::vector<Support>& supports) {
     const float length = path.length();
     const float radius =
         std::max(network.radius_at(ends[path.nodes[0]]), network.radius_at(ends[path.nodes[1]]));
-    shortcuts.push_back(
-        {.rank = path.median_radius() / length, .path = i, .longest_detour = 2 * length + 8 * radius});
+    const float own_radius = path.median_radius();
+    shortcuts.push_back({.rank = own_radius / length, .path = i, .longest_detour = 2 * length + 8 * radius, .least_radius = 0.7F * own_radius});
   }
   return open_loops(network, std::move(shortcuts));
 }

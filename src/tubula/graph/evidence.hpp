@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tubula/filters/vessel_limits.hpp"
 #include "tubula/graph/network.hpp"
 
 namespace tubula {

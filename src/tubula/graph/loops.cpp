@@ -11,8 +11,11 @@ namespace tubula {
 bool open_loops(Network& network, std::vector<Shortcut> shortcuts) {
   const auto ends = network.ends_at_nodes();
   std::vector<float> lengths;
-  lengths.reserve(network.paths.size());
-  for (const Path& path : network.paths) lengths.push_back(path.length());
+  std::vector<float> radii;
+  for (const Path& path : network.paths) {
+    lengths.push_back(path.length());
+    radii.push_back(path.median_radius());
+  }
   std::vector<bool> marked(network.paths.size());
 
   const auto has_detour = [&](const Shortcut& shortcut) {
@@ -26,7 +29,7 @@ bool open_loops(Network& network, std::vector<Shortcut> shortcuts) {
       if (node == nodes[1]) return true;
       if (!seen.insert(node).second) continue;
       for (const auto& [path, side] : ends[node]) {
-        if (path != shortcut.path && !marked[path])
+        if (path != shortcut.path && !marked[path] && radii[path] >= shortcut.least_radius)
           queue.emplace(travelled + lengths[path], network.paths[path].nodes[1 - side]);
       }
     }

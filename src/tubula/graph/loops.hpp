@@ -11,6 +11,7 @@ struct Shortcut {
   float rank;  ///< The lowest goes first.
   int path;
   float longest_detour;
+  float least_radius = 0;  ///< Of the detour's paths: threads beside a trunk do not replace it.
 };
 
 /// Removes each shortcut whose nodes stay joined within its longest detour. Returns whether it removed any.

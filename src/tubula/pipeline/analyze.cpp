@@ -68,7 +68,7 @@ void fit(const Context& context, const SectionImage& image, Network& network,
   }
 }
 
-std::vector<Stroke> final_strokes(const Network& network, const BlurModel& model) {
+std::vector<Stroke> final_strokes(const Network& network, const BlurModel& model, float ceiling) {
   // A vessel a voxel or two wide half fills few of the voxels that it passes through, so those need a margin.
   // Added in quadrature, it vanishes for wide ones.
   const float margin = 0.85F * network.voxel();
@@ -81,7 +81,8 @@ std::vector<Stroke> final_strokes(const Network& network, const BlurModel& model
                          .to = path.samples[i + 1].position,
                          .core = radius / 2,
                          .reach = lumen.longest_ray + model.blur(),
-                         .level = model.level_at(lumen, std::hypot(radius, margin))});
+                         .level = model.level_at(lumen, std::hypot(radius, margin)),
+ .ceiling = ceiling});
     }
   }
   return strokes;
@@ -121,7 +122,7 @@ Analysis analyze(const Context& context, const Image& image, const AnalyzeOption
   });
 
   const BlurModel model = BlurModel::fitted(network, sections.blur);
-  const Image mask = paint(context, sections.floats, final_strokes(network, model));
+  const Image mask = paint(context, sections.floats, final_strokes(network, model, limits.ceiling));
   analysis.mask =
       to_host(context, from_canonical(context, mask, placed.geometry())).with_geometry(image.geometry());
   report(context, network, model, projections, analysis);

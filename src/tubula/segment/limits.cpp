@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "tubula/core/statistics.hpp"
 #include "tubula/filters/scatter.hpp"
 
 namespace tubula {
@@ -37,11 +38,11 @@ bool is_ct(const Context& context, const Image& floats) {
 /// Sets a CT's floor and ceiling. Returns the contrast of its blood to soft tissue, if any blood is enhanced.
 std::optional<float> limit_to_blood(const std::vector<TubePiece>& pieces, VesselLimits& limits) {
   // In Hounsfield units.
-  constexpr float kSoftTissue = 40;
   constexpr float kLeastEnhanced = 130;
   constexpr float kMostEnhanced = 850;
   constexpr float kLowestCeiling = 500;
   WeightedValues peaks;
+  std::vector<float> blurs;
   double enhanced_volume = 0;
   double other_volume = 0;
   for (const auto& [section, axis, length] : pieces) {
@@ -49,6 +50,7 @@ std::optional<float> limit_to_blood(const std::vector<TubePiece>& pieces, Vessel
     const float volume = length * section.radius * section.radius;
     const bool enhanced = section.peak > kLeastEnhanced && section.peak < kMostEnhanced;
     if (enhanced) peaks.emplace_back(section.peak, volume);
+    blurs.push_back(section.edge_blur());
     (enhanced ? enhanced_volume : other_volume) += volume;
   }
   if (peaks.empty()) return std::nullopt;
@@ -56,8 +58,9 @@ std::optional<float> limit_to_blood(const std::vector<TubePiece>& pieces, Vessel
   limits.ceiling = std::max(1.3F * blood, kLowestCeiling);
   // Without contrast agent the bright tubes are a few bones, and the vessels are those in lung or fat.
   if (enhanced_volume < other_volume / 2) return std::nullopt;
+  limits.ct_blur = quantile(std::move(blurs), 0.5);
   limits.floor = std::min(blood / 3, kLeastEnhanced);
-  return blood - kSoftTissue;
+  return blood - VesselLimits::kSoftTissue;
 }
 
 }  // namespace

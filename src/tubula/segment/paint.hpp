@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <vector>
 
 #include "tubula/compute/context.hpp"
@@ -13,6 +14,7 @@ struct Stroke {
   float core;   ///< Voxels this close are set whatever their value.
   float reach;  ///< Voxels this close are set if they are above `level`.
   float level;
+  float ceiling = INFINITY;  ///< And if they are below this.
 };
 
 /// The uint8 mask of the voxels that any stroke sets. `floats` is on the context's device.

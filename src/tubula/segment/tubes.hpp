@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "tubula/filters/vessel_limits.hpp"
 #include "tubula/segment/paint.hpp"
 #include "tubula/segment/ridge_points.hpp"
 
