@@ -46,11 +46,12 @@ struct Section {
     return radius > 0 && open == 0 && hidden == 0 && aspect < 1.45F && on_circle > 0.8F;
   }
 
-  /// How much this says for a vessel, from 0 to 1. Wide veins are often oval or three-cornered, so a closed
-  /// outline counts for something. A narrow one does not: blur closes the outline of any sliver of bone.
+  /// How much this says for a vessel, from 0 to 1. Veins are often oval or three-cornered, so a closed outline
+  /// counts for something; a narrow one for little, since blur closes the outline of any sliver of bone.
   constexpr float evidence(float blur) const {
     if (is_round()) return 1;
-    return radius > kUndimmedRadius * blur && open + hidden < 0.1F && aspect < 2 ? 0.7F : 0;
+    if (open + hidden > 0.1F || aspect > 2.1F) return 0;
+    return radius > kUndimmedRadius * blur ? 0.7F : open + hidden == 0 ? 0.25F : 0;
   }
 };
 

@@ -101,8 +101,19 @@ bool cut_gaps(Network& network, const VesselLimits& limits) {
   return network.remove(marked);
 }
 
+/// A bright twig that runs out of the image shows too little of itself to be judged by its shape.
+bool is_cut_off(const Network& network, const Sample& tip, const VesselLimits& limits) {
+  const Geometry& geometry = network.geometry;
+  if (!limits.is_clear(tip.section) || limits.is_bone(tip.section)) return false;
+  for (int axis = 0; axis < geometry.dimension(); ++axis) {
+    const auto far_side = static_cast<float>(static_cast<double>(geometry.size[axis] - 1) * geometry.spacing[axis]);
+    if (std::min(tip.position[axis], far_side - tip.position[axis]) < tip.lumen.radius + network.voxel()) return true;
+  }
+  return false;
+}
+
 /// One per junction at a time: with it gone, its sibling may prove to be the rest of the parent.
-bool drop_weakest_twigs(Network& network, const std::vector<Support>& supports) {
+bool drop_weakest_twigs(Network& network, const std::vector<Support>& supports, const VesselLimits& limits) {
   const auto ends = network.ends_at_nodes();
   std::vector<bool> marked(network.paths.size());
   for (const std::vector<PathEnd>& at_node : ends) {
@@ -111,7 +122,7 @@ bool drop_weakest_twigs(Network& network, const std::vector<Support>& supports) 
       return std::pair(supports[path].merit(), network.paths[path].median_radius());
     };
     for (const auto& [path, side] : at_node) {
-      const bool is_twig = at_node.size() > 2 && ends[network.paths[path].nodes[1 - side]].size() == 1;
+      const bool is_twig = at_node.size() > 2 && ends[network.paths[path].nodes[1 - side]].size() == 1 && !is_cut_off(network, network.paths[path].from(1 - side), limits);
       if (is_twig && supports[path].merit() < 1 && (weakest < 0 || worth(path) < worth(weakest)))
         weakest = path;
     }
@@ -152,7 +163,7 @@ void drop_faint_components(Network& network, const std::vector<Support>& support
 void drop_unsupported(const Context& context, Network& network, const VesselLimits& limits) {
   for (;;) {
     const std::vector<Support> supports = weigh(context, network, limits);
-    if (!drop_weakest_twigs(network, supports) && !drop_shortcuts(network, supports) &&
+    if (!drop_weakest_twigs(network, supports, limits) && !drop_shortcuts(network, supports) &&
         !cut_gaps(network, limits)) {
       return drop_faint_components(network, supports);
     }
