@@ -16,7 +16,7 @@ Context::Context(const ContextOptions& options) : state_(std::make_shared<State>
   state_->pool = make_thread_pool(state_->options.threads);
   if (options.device == Device::cuda) {
 #if TUBULA_HAS_CUDA
-    state_->gpu = open_cuda_device();
+    state_->gpu = open_cuda_device(current_cuda_device(), options.max_memory);
 #else
     throw Error(ErrorKind::resource,
                 "this build has no CUDA back end; rebuild with nvcc installed, or use --device cpu");
@@ -41,7 +41,7 @@ std::string Context::description() const {
 }
 
 std::size_t Context::peak_memory() const {
-  return state_->memory.peak;
+  return state_->memory->peak;
 }
 
 void Context::synchronize() const {
@@ -50,7 +50,7 @@ void Context::synchronize() const {
 
 bool cuda_available() {
 #if TUBULA_HAS_CUDA
-  return cuda_device_present();
+  return cuda_device_count() > 0;
 #else
   return false;
 #endif

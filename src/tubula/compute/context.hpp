@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "tubula/core/image.hpp"
 
@@ -10,12 +12,20 @@ namespace tubula {
 
 struct ContextOptions {
   Device device = Device::cpu;
-  int threads = 0;             ///< 0 uses every core.
-  std::size_t max_memory = 0;  ///< Bytes of working memory on the host and on the GPU, each. 0 is no bound.
+  int threads = 0;  ///< 0 uses every core.
+  /// Bytes of working memory, on the host and on each GPU. 0 is no bound. Whole input and output images on
+  /// the host come on top.
+  std::size_t max_memory = 0;
+  /// Told now and then how much of a long stage is done, from 0 to 1, always on the thread that called the
+  /// stage. If it returns false, the stage throws an error of kind `cancelled`. It may also throw by itself.
+  /// Either way the context stays usable.
+  std::function<bool(std::string_view stage, double fraction)> progress;
 };
 
 /// The device, threads and memory that stages work with. Stages take images from anywhere and leave their
-/// results on this device. Use a context from one thread at a time; its images may outlive it.
+/// results on this device, unless the work does not fit its memory or `max_memory`: a stage that then goes
+/// through the image in tiles uses every visible GPU, and leaves its results on the host. Use a context from
+/// one thread at a time; its images may outlive it.
 class Context {
  public:
   /// Throws a resource error if the device cannot be used: there is no falling back.

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <functional>
 #include <memory>
 
 #include "tubula/compute/context.hpp"
@@ -18,8 +19,22 @@ struct MemoryAccount {
 struct Context::State {
   ContextOptions options;
   std::shared_ptr<ThreadPool> pool;
-  std::shared_ptr<CudaDevice> gpu;  ///< Null on the CPU.
-  MemoryAccount memory;
+  std::shared_ptr<CudaDevice> gpu;                                            ///< Null on the CPU.
+  std::shared_ptr<MemoryAccount> memory = std::make_shared<MemoryAccount>();  ///< One for each device.
+
+  /// Set only while working on a tile, where it takes the place of progress reports. It throws to stop.
+  std::function<void()> checkpoint;
+
+  /// For tests: tiles are scheduled as if this device were so many, and each gets so many workers. 0 leaves
+  /// the choice to the library.
+  int pretended_devices = 0;
+  int workers_per_device = 0;
+
+  /// A context like `model`, with another state.
+  static Context adopt(Context model, State state) {
+    model.state_ = std::make_shared<State>(std::move(state));
+    return model;
+  }
 };
 
 }  // namespace tubula

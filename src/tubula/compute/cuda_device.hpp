@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -8,12 +9,17 @@
 
 namespace tubula {
 
-/// A GPU with one stream and a memory pool, as code that is compiled without CUDA sees it.
+/// Fills or drains `block`, which stands for `count` bytes that lie `offset` into a transfer.
+using HostCopy = std::function<void(char* block, std::size_t offset, std::size_t count)>;
+
+/// A GPU with one stream and a memory pool, as code that is compiled without CUDA sees it. Using it makes it
+/// the calling thread's current GPU. Releasing it or its memory, on any thread, does not.
 class CudaDevice {
  public:
   virtual ~CudaDevice() = default;
 
   virtual std::string name() const = 0;
+  virtual int ordinal() const = 0;
   virtual int multiprocessors() const = 0;
   virtual void* stream() const = 0;
   virtual void synchronize() = 0;
@@ -22,9 +28,19 @@ class CudaDevice {
   virtual std::shared_ptr<void> allocate(std::size_t bytes, bool zeroed) = 0;
   virtual void upload(const Context& context, void* target, const void* source, std::size_t bytes) = 0;
   virtual void download(const Context& context, void* target, const void* source, std::size_t bytes) = 0;
+  /// Transfers whose host side is not one run of bytes.
+  virtual void upload_from(const HostCopy& fill, void* target, std::size_t bytes) = 0;
+  virtual void download_to(const HostCopy& drain, const void* source, std::size_t bytes) = 0;
+
+  /// How many bytes the pool could hold in all. Any answer of `wanted` or more only says that these fit.
+  virtual std::size_t capacity(std::size_t wanted) = 0;
+  /// Hands the pool's idle memory back to the driver.
+  virtual void trim() = 0;
 };
 
-bool cuda_device_present();
-std::shared_ptr<CudaDevice> open_cuda_device();
+int cuda_device_count();
+int current_cuda_device();
+/// Its pinned host memory takes a small share of `max_memory`, unless that is 0.
+std::shared_ptr<CudaDevice> open_cuda_device(int ordinal, std::size_t max_memory);
 
 }  // namespace tubula

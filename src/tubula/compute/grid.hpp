@@ -4,6 +4,18 @@
 
 namespace tubula {
 
+/// The voxels from `begin` up to, but not including, `end`.
+struct VoxelBox {
+  Index3 begin;
+  Index3 end;
+
+  constexpr Index3 size() const { return end - begin; }
+  constexpr bool contains(const Index3& voxel) const {
+    return voxel.x >= begin.x && voxel.y >= begin.y && voxel.z >= begin.z && voxel.x < end.x &&
+           voxel.y < end.y && voxel.z < end.z;
+  }
+};
+
 /// The voxels of a one-channel image as kernels see them, on either device. It owns nothing.
 template <class T>
 struct Grid {

@@ -16,7 +16,7 @@ namespace {
 class Lease {
  public:
   Lease(std::shared_ptr<Context::State> state, std::size_t bytes) : state_(std::move(state)), bytes_(bytes) {
-    MemoryAccount& account = state_->memory;
+    MemoryAccount& account = *state_->memory;
     const std::size_t held = account.held += bytes;
     const std::size_t budget = state_->options.max_memory;
     if (budget != 0 && held > budget) {
@@ -33,7 +33,7 @@ class Lease {
   }
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
-  ~Lease() { state_->memory.held -= bytes_; }
+  ~Lease() { state_->memory->held -= bytes_; }
 
   void* acquire(Fill fill) {
     block_ = state_->gpu ? state_->gpu->allocate(bytes_, fill == Fill::zeros) : allocate_host_zeros(bytes_);

@@ -8,9 +8,10 @@ namespace tubula {
 /// Whose problem an error is. The values are the program's exit statuses.
 enum class ErrorKind {
   internal = 1,
-  usage = 2,     ///< A wrong option or argument.
-  input = 3,     ///< A file or image that cannot be used.
-  resource = 4,  ///< Not enough memory or disk, or no usable device.
+  usage = 2,        ///< A wrong option or argument.
+  input = 3,        ///< A file or image that cannot be used.
+  resource = 4,     ///< Not enough memory or disk, or no usable device.
+  cancelled = 130,  ///< The progress callback asked to stop.
 };
 
 /// What the library throws. The message names the file or option, the cause, and what to do.

@@ -13,6 +13,9 @@ namespace tubula {
 namespace {
 
 constexpr double kJermanTau = 0.75;
+// One kernel ends at four sigmas, but a chain of them reaches further. What lies past five adds less to a
+// Hessian than rounding does.
+constexpr double kHaloInSigmas = 5;
 
 /// Bounds the float error of a Hessian as a fraction of the smoothed values, with a margin of about four.
 double rounding_error(const Vec3& sigma_in_voxels) {
@@ -33,6 +36,10 @@ void check_options(const VesselnessOptions& options) {
   }
   if (options.method != VesselnessMethod::frangi)
     throw Error(ErrorKind::usage, "--gamma belongs to Frangi's method; leave it out, or use --method frangi");
+}
+
+double ScalePeak::significant() const {
+  return std::isfinite(height) && height > error ? height : 0;
 }
 
 ScaleSpace::ScaleSpace(const Context& context, const Image& image, const VesselnessOptions& options)
@@ -69,8 +76,12 @@ ScaleView ScaleSpace::view(double sigma) {
 }
 
 double ScaleSpace::peak(const ScaleView& view) const {
-  const double peak = std::sqrt(TUBULA_DISPATCH(largest_strength, context_, view));
-  return std::isfinite(peak) && peak > view.rounding * magnitude_ ? peak : 0;
+  return peak_within(view, {{}, view.smoothed.size}).significant() / unit_;
+}
+
+ScalePeak ScaleSpace::peak_within(const ScaleView& view, const VoxelBox& box) const {
+  return {std::sqrt(TUBULA_DISPATCH(largest_strength, context_, view, box)) * unit_,
+          view.rounding * magnitude_ * unit_};
 }
 
 // Going on from the last scale takes a narrower kernel than starting afresh. Two sampled Gaussians make a
@@ -83,10 +94,63 @@ bool ScaleSpace::can_continue_to(double sigma) const {
   return 1 / (1 / done + 1 / (sigma * sigma - done)) >= 0.35 * coarsest * coarsest;
 }
 
+TileNeeds scale_space_needs(const Context& context, const Geometry& geometry, double sigma) {
+  const Vec3 voxels = Vec3{sigma, sigma, sigma} / geometry.spacing;
+  // The image as finite floats, and the smoother's two volumes.
+  TileNeeds needs{.working_bytes = 3 * sizeof(float)};
+  for (int axis = 0; axis < 3; ++axis) {
+    const double reach = std::min(kHaloInSigmas * voxels[axis], static_cast<double>(geometry.size[axis]));
+    needs.halo[axis] = static_cast<Index>(std::ceil(reach)) + 1;
+  }
+  needs.scratch_bytes = [context, voxels](const Index3& size) {
+    return smoothing_scratch(context, size, voxels);
+  };
+  return needs;
+}
+
+std::vector<ScalePeak> peaks_in_core(ScaleSpace& space, const Tile& tile, const std::vector<double>& sigmas,
+                                     const ProgressSpan& span) {
+  std::vector<ScalePeak> peaks;
+  for (const double sigma : sigmas) {
+    peaks.push_back(space.peak_within(space.view(sigma), tile.core));
+    tile.report(span.at(static_cast<double>(peaks.size()) / static_cast<double>(sigmas.size())));
+  }
+  return peaks;
+}
+
+std::vector<ScalePeak> peaks_over_tiles(const Tiling& tiling, const Image& image,
+                                        const VesselnessOptions& options, const std::vector<double>& sigmas,
+                                        const ProgressSpan& span) {
+  const auto measure = [&](const Tile& tile) {
+    ScaleSpace space(tile.context, tile.inputs[0], options);
+    return peaks_in_core(space, tile, sigmas, {});
+  };
+  std::vector<ScalePeak> peaks(sigmas.size());
+  for (const std::vector<ScalePeak>& tile : tiling.collect({image}, measure, span)) {
+    std::ranges::transform(peaks, tile, peaks.begin(), [](const ScalePeak& a, const ScalePeak& b) {
+      return ScalePeak{std::max(a.height, b.height), std::max(a.error, b.error)};
+    });
+  }
+  return peaks;
+}
+
 std::optional<double> automatic_gamma(ScaleSpace& space, const std::vector<double>& sigmas) {
+  std::vector<ScalePeak> peaks;
+  for (const double sigma : sigmas) {
+    const ScaleView view = space.view(sigma);
+    peaks.push_back(space.peak_within(view, {{}, view.smoothed.size}));
+  }
+  return automatic_gamma(peaks);
+}
+
+std::optional<double> automatic_gamma(const std::vector<ScalePeak>& peaks) {
   double largest = 0;
-  for (const double sigma : sigmas) largest = std::max(largest, space.peak(space.view(sigma)));
-  return largest > 0 ? std::optional(largest * space.unit() / 2) : std::nullopt;
+  for (const ScalePeak& peak : peaks) largest = std::max(largest, peak.significant());
+  return largest > 0 ? std::optional(largest / 2) : std::nullopt;
+}
+
+double jerman_contrast(const ScaleSpace& space, const ScalePeak& peak) {
+  return std::min(kJermanTau * peak.significant() / space.unit(), 1e30);
 }
 
 double contrast_of(const ScaleSpace& space, const ScaleView& view, double gamma) {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "tubula/compute/tiling.hpp"
 #include "tubula/enhance/vesselness_backend.hpp"
 #include "tubula/filters/gaussian.hpp"
 #include "tubula/filters/scales.hpp"
@@ -11,6 +12,16 @@ namespace tubula {
 
 /// Throws a usage error if the scales or gamma cannot be used.
 void check_options(const VesselnessOptions& options);
+
+/// The root of a view's largest strength, and how much rounding error alone could account for. Both are grey
+/// values.
+struct ScalePeak {
+  double height = 0;
+  double error = 0;
+
+  /// The height, or 0 if it means nothing.
+  double significant() const;
+};
 
 /// The smoothed versions of an image, one at a time.
 class ScaleSpace {
@@ -26,6 +37,7 @@ class ScaleSpace {
   /// The root of a view's largest strength, in units. It is 0 where rounding error alone could account for
   /// it.
   double peak(const ScaleView& view) const;
+  ScalePeak peak_within(const ScaleView& view, const VoxelBox& box) const;
 
  private:
   bool can_continue_to(double sigma) const;
@@ -41,10 +53,28 @@ class ScaleSpace {
   double sigma_ = 0;
 };
 
+/// The halo and memory of a tile's `ScaleSpace` and its Hessians, for scales up to `sigma`. A stage adds its
+/// name and its own needs.
+TileNeeds scale_space_needs(const Context& context, const Geometry& geometry, double sigma);
+
+/// Each scale's peak in the core of the tile that `space` was made from. It reports `span` of the tile's
+/// progress.
+std::vector<ScalePeak> peaks_in_core(ScaleSpace& space, const Tile& tile, const std::vector<double>& sigmas,
+                                     const ProgressSpan& span);
+
+/// Each scale's peak over the whole image, in one pass through the tiles.
+std::vector<ScalePeak> peaks_over_tiles(const Tiling& tiling, const Image& image,
+                                        const VesselnessOptions& options, const std::vector<double>& sigmas,
+                                        const ProgressSpan& span);
+
 /// Half the largest Hessian norm over the scales. A flat image has none.
 std::optional<double> automatic_gamma(ScaleSpace& space, const std::vector<double>& sigmas);
 
+std::optional<double> automatic_gamma(const std::vector<ScalePeak>& peaks);
+
 /// See `ScaleView::contrast`. It is 0 if the scale holds nothing to respond to.
 double contrast_of(const ScaleSpace& space, const ScaleView& view, double gamma);
+/// Jerman's, for a scale whose peak is known.
+double jerman_contrast(const ScaleSpace& space, const ScalePeak& peak);
 
 }  // namespace tubula

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "tubula/compute/dispatch.hpp"
-#include "tubula/compute/memory.hpp"
+#include "tubula/core/error.hpp"
 #include "tubula/enhance/scale_space.hpp"
 
 namespace tubula {
@@ -24,35 +24,66 @@ std::vector<double> default_sigmas(const Geometry& geometry) {
   return sigmas;
 }
 
+TileNeeds needs_of(const Context& context, const Geometry& geometry, const VesselnessOptions& options) {
+  TileNeeds needs = scale_space_needs(context, geometry, options.sigmas.back());
+  needs.stage = "vesselness";
+  needs.output_bytes = sizeof(float) * (1 + (options.keep_scale ? 1 : 0) + (options.keep_direction ? 3 : 0));
+  return needs;
+}
+
+/// The response, scale and direction of a tile. Frangi's method needs gamma, or else finds nothing. Jerman's
+/// takes the whole image's `peaks`, or measures them if there are none.
+std::vector<Image> respond(ScaleSpace& space, const Tile& tile, const VesselnessOptions& options,
+                           const std::vector<ScalePeak>& peaks, const ProgressSpan& span) {
+  const auto output = [&](bool kept, int channels) {
+    return kept ? tile.make_output(PixelType::float32, channels) : Image();
+  };
+  std::vector images{output(true, 1), output(options.keep_scale, 1), output(options.keep_direction, 3)};
+  if (options.method == VesselnessMethod::frangi && !options.gamma) return images;
+
+  const auto values = [&](int image) { return static_cast<float*>(images[image].bytes()); };
+  ResponseTarget target{values(0), values(1), values(2)};
+  for (int axis = 0; axis < 3; ++axis)
+    target.axes[axis] = tile.inputs[0].geometry().direction[axis].as<float>();
+  for (std::size_t scale = 0; scale < options.sigmas.size(); ++scale) {
+    ScaleView view = space.view(options.sigmas[scale]);
+    const bool known = options.method == VesselnessMethod::jerman && !peaks.empty();
+    view.contrast = static_cast<float>(known ? jerman_contrast(space, peaks[scale])
+                                             : contrast_of(space, view, options.gamma.value_or(0)));
+    if (view.contrast > 0) TUBULA_DISPATCH(keep_best, tile.context, view, target);
+    tile.report(span.at(static_cast<double>(scale + 1) / static_cast<double>(options.sigmas.size())));
+  }
+  return images;
+}
+
 }  // namespace
 
 Vesselness vesselness(const Context& context, const Image& image, const VesselnessOptions& options) {
   check_options(options);
-  ScaleSpace space(context, image, options);
-  const Geometry& geometry = image.geometry();
-  Vesselness result;
-  result.sigmas = options.sigmas.empty() ? default_sigmas(geometry) : ascending(options.sigmas);
+  if (image.empty()) throw Error(ErrorKind::usage, "the image is empty");
+  VesselnessOptions settled = options;
+  settled.sigmas = options.sigmas.empty() ? default_sigmas(image.geometry()) : ascending(options.sigmas);
+  const Tiling tiling(context, {image}, needs_of(context, image.geometry(), settled));
+  const Image input = tiling.place(image);
 
-  ResponseTarget target;
-  const auto add_output = [&](Image& output, int channels) {
-    output = allocate_image(context, geometry, PixelType::float32, channels, Fill::zeros);
-    return output.data<float>();
+  // Tiles take a pass of their own to find the whole image's peaks. A single tile finds them as it goes.
+  constexpr ProgressSpan kFirstHalf{0, 0.5};
+  constexpr ProgressSpan kSecondHalf{0.5, 1};
+  const bool finds_gamma = options.method == VesselnessMethod::frangi && !options.gamma;
+  const bool two_passes = !tiling.whole() && (finds_gamma || options.method == VesselnessMethod::jerman);
+  std::vector<ScalePeak> peaks;
+  if (two_passes) {
+    peaks = peaks_over_tiles(tiling, input, settled, settled.sigmas, kFirstHalf);
+    if (finds_gamma) settled.gamma = automatic_gamma(peaks);
+  }
+  const auto work = [&](const Tile& tile) {
+    ScaleSpace space(tile.context, tile.inputs[0], settled);
+    if (two_passes || !finds_gamma) return respond(space, tile, settled, peaks, {});
+    settled.gamma = automatic_gamma(peaks_in_core(space, tile, settled.sigmas, kFirstHalf));
+    return respond(space, tile, settled, peaks, kSecondHalf);
   };
-  target.response = add_output(result.response, 1);
-  if (options.keep_scale) target.scale = add_output(result.scale, 1);
-  if (options.keep_direction) target.direction = add_output(result.direction, 3);
-  for (int axis = 0; axis < 3; ++axis) target.axes[axis] = geometry.direction[axis].as<float>();
-
-  if (options.method == VesselnessMethod::frangi) {
-    result.gamma = options.gamma ? options.gamma : automatic_gamma(space, result.sigmas);
-    if (!result.gamma) return result;
-  }
-  for (const double sigma : result.sigmas) {
-    ScaleView view = space.view(sigma);
-    view.contrast = static_cast<float>(contrast_of(space, view, result.gamma.value_or(0)));
-    if (view.contrast > 0) TUBULA_DISPATCH(keep_best, context, view, target);
-  }
-  return result;
+  const std::vector<Image> images = tiling.stitch({input}, work, two_passes ? kSecondHalf : ProgressSpan{});
+  return {images[0], images[1], images[2], settled.sigmas, settled.gamma};
 }
 
 }  // namespace tubula

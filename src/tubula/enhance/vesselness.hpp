@@ -25,7 +25,8 @@ struct VesselnessOptions {
   bool keep_direction = false;
 };
 
-/// The images are float32, on the input's grid and the context's device. All are zero where no scale
+/// The images are float32, on the input's grid. They are on the context's device, or on the host if the image
+/// went through in tiles. All are zero where no scale
 /// responds.
 struct Vesselness {
   Image response;   ///< The largest over the scales.

@@ -45,9 +45,9 @@ struct ResponseTarget {
 float largest_magnitude_cpu(const Context& context, Grid<const float> image);
 float largest_magnitude_cuda(const Context& context, Grid<const float> image);
 
-/// The largest `strength` of any voxel.
-float largest_strength_cpu(const Context& context, const ScaleView& view);
-float largest_strength_cuda(const Context& context, const ScaleView& view);
+/// The largest `strength` of any voxel in a box. A box that holds an end slice must hold the next one too.
+float largest_strength_cpu(const Context& context, const ScaleView& view, const VoxelBox& box);
+float largest_strength_cuda(const Context& context, const ScaleView& view, const VoxelBox& box);
 
 /// Overwrites the voxels where this scale responds more strongly.
 void keep_best_cpu(const Context& context, const ScaleView& view, const ResponseTarget& target);

@@ -32,8 +32,15 @@ float largest_strength_as(const ScaleView& view, Index3 begin, Index3 end) {
   Lane largest = Splat(0);
   for (Index z = begin.z; z < end.z; ++z) {
     for (Index y = begin.y; y < end.y; ++y) {
-      walk_row(view.smoothed, y, z, EdgeRule::inset, [&](Index, const auto& at) HWY_ATTR {
-        largest = Max(strength(view.method, hessian_of<H>(at, factors)), largest);
+      walk_row(view.smoothed, y, z, EdgeRule::inset, [&](Index x, const auto& at) HWY_ATTR {
+        Lane value = strength(view.method, hessian_of<H>(at, factors));
+        if (x < begin.x || x + kLanes > end.x) {
+          const auto before = [&](Index limit) HWY_ATTR {
+            return hn::FirstN(LaneTag(), std::clamp<Index>(limit - x, 0, kLanes));
+          };
+          value = IfThenElseZero(AndNot(before(begin.x), before(end.x)), value);
+        }
+        largest = Max(value, largest);
       });
     }
   }
@@ -241,10 +248,10 @@ float largest_magnitude_cpu(const Context& context, Grid<const float> image) {
   return largest.value();
 }
 
-float largest_strength_cpu(const Context& context, const ScaleView& view) {
+float largest_strength_cpu(const Context& context, const ScaleView& view, const VoxelBox& box) {
   Maximum largest;
-  for_each_block(context, view.smoothed.size, [&](Index3 begin, Index3 end) {
-    largest.include(HWY_DYNAMIC_DISPATCH(largest_strength_in)(view, begin, end));
+  for_each_block(context, box.size(), [&](Index3 begin, Index3 end) {
+    largest.include(HWY_DYNAMIC_DISPATCH(largest_strength_in)(view, box.begin + begin, box.begin + end));
   });
   return largest.value();
 }

@@ -144,12 +144,19 @@ __global__ void largest_magnitude_kernel(const float* __restrict__ values, Index
 
 template <class H, VesselnessMethod kMethod>
 __global__ void __launch_bounds__(kThreads)
-    largest_strength_kernel(ScaleView view, HessianFactors factors, Tiling tiling, unsigned* largest) {
+    largest_strength_kernel(ScaleView view, HessianFactors factors, Tiling tiling, VoxelBox box,
+                            unsigned* largest) {
+  Column column(view.smoothed.size, tiling);
+  const Index end = min(column.start.z + column.steps, box.end.z);
+  column.start.z = max(column.start.z, box.begin.z);
+  if (column.start.z >= end) return;
+  column.steps = static_cast<int>(end - column.start.z);
+  const bool counted = box.contains(column.start);
   float strongest = 0;
   walk_column<H, false>(
-      view.smoothed, factors, Column(view.smoothed.size, tiling), view.smoothed.data,
+      view.smoothed, factors, column, view.smoothed.data,
       [&](int, const H& h, float, float) { strongest = Max(strongest, strength(kMethod, h)); });
-  raise_to(largest, __float_as_uint(strongest));
+  raise_to(largest, counted ? __float_as_uint(strongest) : 0);
 }
 
 template <class H>
@@ -248,12 +255,12 @@ float largest_magnitude_cuda(const Context& context, Grid<const float> image) {
   });
 }
 
-float largest_strength_cuda(const Context& context, const ScaleView& view) {
+float largest_strength_cuda(const Context& context, const ScaleView& view, const VoxelBox& box) {
   const Tiling tiling(view.smoothed.size);
   return largest_from(context, [&](unsigned* largest) {
     visit_variant(view, [&](auto hessian, auto method) {
       launch(context, "largest strength", largest_strength_kernel<decltype(hessian), decltype(method)::value>,
-             tiling.shape(), view, gained_factors(view), tiling, largest);
+             tiling.shape(), view, gained_factors(view), tiling, box, largest);
     });
   });
 }

@@ -86,6 +86,17 @@ Image Smoother::operator()(const Context& context, const Image& floats, const Ve
   return latest;
 }
 
+std::size_t smoothing_scratch(const Context& context, const Index3& size, const Vec3& sigma_in_voxels) {
+  Index3 radius;
+  for (int axis = 0; axis < 3; ++axis) {
+    radius[axis] = static_cast<Index>(
+        std::min(kRadiusInSigmas * sigma_in_voxels[axis] + 1, static_cast<double>(size[axis] - 1)));
+  }
+  if (context.device() == Device::cpu) return smoothing_scratch_cpu(context, size, radius);
+  // A GPU holds only the padded weights of one axis.
+  return sizeof(float) * (2 * std::max({radius.x, radius.y, radius.z}) + 64);
+}
+
 Image gaussian(const Context& context, const Image& floats, const Vec3& sigma) {
   return Smoother(Border::repeat)(context, floats, sigma);
 }

@@ -15,6 +15,9 @@ enum class Border {
 /// The kernel's variance is sigma squared, also below one voxel.
 Image gaussian(const Context& context, const Image& floats, const Vec3& sigma);
 
+/// The most bytes that smoothing an image of this size takes, besides its two volumes.
+std::size_t smoothing_scratch(const Context& context, const Index3& size, const Vec3& sigma_in_voxels);
+
 /// Smooths again and again within the same two volumes of working memory.
 class Smoother {
  public:

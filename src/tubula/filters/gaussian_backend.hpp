@@ -43,6 +43,9 @@ TUBULA_PORTABLE float extended_sample(const float* line, Index stride, Index i, 
 using SmoothingPass = std::function<void(Grid<const float>, Grid<float>)>;
 using PassRunner = std::function<void(const SmoothingPass&)>;
 
+/// For kernels of up to this radius.
+std::size_t smoothing_scratch_cpu(const Context& context, const Index3& size, const Index3& radius);
+
 void smooth_cpu(const Context& context, const SeparableKernel& kernel, const PassRunner& run);
 void smooth_cuda(const Context& context, const SeparableKernel& kernel, const PassRunner& run);
 

@@ -135,12 +135,28 @@ namespace tubula {
 
 HWY_EXPORT(smooth_block);
 
+namespace {
+
+// A band has as many rows as keep its ring in the cache.
+constexpr Index kRingValues = Index{1} << 16;
+constexpr Index kFewestRows = 4;
+constexpr Index kMostRows = 16;
+
+}  // namespace
+
+std::size_t smoothing_scratch_cpu(const Context& context, const Index3& size, const Index3& radius) {
+  constexpr Index kPadding = 32;
+  const Index slots = radius.z == 0 ? 0 : std::min(2 * radius.z + 1, size.z);
+  const Index ring = std::clamp(kRingValues, kFewestRows * slots * size.x, kMostRows * slots * size.x);
+  const Index values = ring + (slots + 1) * kPadding + size.x + 2 * radius.x;
+  return sizeof(float) * values * std::min(context.threads(), available_cores());
+}
+
 void smooth_cpu(const Context& context, const SeparableKernel& kernel, const PassRunner& run) {
   run([&](Grid<const float> source, Grid<float> target) {
-    constexpr Index kRingValues = Index{1} << 16;
     const Index3 size = source.size;
     const Index window = 2 * kernel.radius(2) + 1;
-    const Index rows = std::clamp<Index>(kRingValues / (window * size.x), 4, 16);
+    const Index rows = std::clamp<Index>(kRingValues / (window * size.x), kFewestRows, kMostRows);
     const Index bands = divide_up(size.y, rows);
     // Each cut along z repeats a window of work, so there are only as many as keep the threads busy. No sum
     // depends on where the cuts fall.
