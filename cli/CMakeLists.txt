@@ -1,7 +1,8 @@
 find_package(CLI11 REQUIRED)
 
 add_executable(tubula_program
-  arguments.cpp command_line.cpp image_output.cpp library_guard.cpp main.cpp report.cpp session.cpp
+  arguments.cpp command_line.cpp image_output.cpp interrupts.cpp library_guard.cpp main.cpp progress_line.cpp
+  report.cpp session.cpp
   analyze_command.cpp
   convert_command.cpp
   info_command.cpp

@@ -7,6 +7,7 @@
 
 #include "cli/command.hpp"
 #include "cli/command_line.hpp"
+#include "cli/interrupts.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/io/file.hpp"
 
@@ -58,6 +59,7 @@ int main(int argc, char** argv) {
   // A limit on file size should fail the write, as a full disk does, and not end the process.
   std::signal(SIGXFSZ, SIG_IGN);
   try {
+    tubula::cli::clean_up_when_interrupted();
     tubula::cli::run(argc, argv);
     return 0;
   } catch (const tubula::Error& error) {

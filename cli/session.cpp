@@ -89,7 +89,14 @@ void Session::refuse_image_options(std::string_view job) const {
 
 Context Session::open_device(Index voxels, double nanoseconds_per_voxel) const {
   const auto open = [&](Device device, std::string_view reason) {
-    Context context({device, threads_.value_or(0), max_memory_});
+    ContextOptions options{device, threads_.value_or(0), max_memory_};
+    if (!quiet_) {
+      options.progress = [this](std::string_view stage, double fraction) {
+        progress_.show(stage, fraction);
+        return true;
+      };
+    }
+    Context context(options);
     note(fmt::format("device: {} ({}){}", name(device), context.description(), reason));
     return context;
   };
@@ -108,6 +115,7 @@ Context Session::open_device(Index voxels, double nanoseconds_per_voxel) const {
 }
 
 void Session::note(std::string_view message) const {
+  progress_.clear();
   if (!quiet_) std::fputs(fmt::format("{}\n", message).c_str(), stderr);
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/arguments.hpp"
+#include "cli/progress_line.hpp"
 #include "tubula/compute/context.hpp"
 #include "tubula/io/output_folder.hpp"
 
@@ -23,7 +24,8 @@ class Session {
   void refuse_image_options(std::string_view job) const;
 
   /// Opens the device that --device names, and says which it is. For `auto`, that is the one on which
-  /// `voxels` would be done sooner, if each takes `nanoseconds_per_voxel` on one core.
+  /// `voxels` would be done sooner, if each takes `nanoseconds_per_voxel` on one core. Its long stages show
+  /// their progress, so it must not outlive the session.
   Context open_device(Index voxels, double nanoseconds_per_voxel) const;
 
   /// A line on standard error, unless --quiet was given.
@@ -44,6 +46,7 @@ class Session {
   bool force_ = false;
   bool quiet_ = false;
   bool json_ = false;
+  mutable ProgressLine progress_;
 };
 
 }  // namespace tubula::cli

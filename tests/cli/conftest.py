@@ -21,6 +21,10 @@ class Program:
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "errors": "replace", **options}
         return subprocess.run([PROGRAM, *map(str, arguments)], cwd=self.folder, check=False, **options)
 
+    def start(self, *arguments, **options):
+        """A run that goes on in the background."""
+        return subprocess.Popen([PROGRAM, *map(str, arguments)], cwd=self.folder, **options)
+
     def __call__(self, *arguments):
         """The report of a run that must succeed."""
         done = self.run(*arguments, "--json")

@@ -1,14 +1,12 @@
 #include "tubula/io/output_folder.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdlib>
 
 #include "tubula/core/error.hpp"
 #include "tubula/io/file.hpp"
+#include "tubula/io/staging.hpp"
 
 namespace tubula {
 namespace {
@@ -18,13 +16,6 @@ namespace fs = std::filesystem;
 bool is_taken(const fs::path& path) {
   std::error_code ignored;
   return fs::exists(fs::symlink_status(path, ignored));
-}
-
-/// A new hidden folder in `parent`. A failure is reported as one to write `wanted`.
-fs::path make_staging_folder(const fs::path& parent, const fs::path& wanted) {
-  std::string pattern = (parent / kStagingPrefix).string() + "XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr) fail_to_write(wanted, {errno, std::generic_category()});
-  return pattern;
 }
 
 /// Changes to the destination, which are undone unless they are kept.
@@ -90,7 +81,7 @@ OutputFolder::OutputFolder(const fs::path& folder, const std::vector<std::string
   }
   // Trying is the only sure test of whether a place is writable.
   const fs::path wanted = names.size() == 1 ? folder / names.front() : folder;
-  rmdir(make_staging_folder(base_, wanted).c_str());
+  remove_staging_folder(make_staging_folder(base_, wanted));
   for (const std::string& name : names) check_target(base_ / missing_ / name);
 }
 
@@ -99,6 +90,7 @@ OutputFolder::~OutputFolder() {
 }
 
 fs::path OutputFolder::stage(const std::string& name) {
+  const auto hold = hold_staging();
   if (staging_.empty()) staging_ = make_staging_folder(base_, base_ / missing_ / name);
   fs::path path = staging_ / missing_ / name;
   std::error_code error;
@@ -109,6 +101,7 @@ fs::path OutputFolder::stage(const std::string& name) {
 
 void OutputFolder::commit() {
   if (staging_.empty()) return;
+  const auto hold = hold_staging();
   std::vector<fs::directory_entry> entries(fs::recursive_directory_iterator(staging_), {});
   // This puts a folder before what it holds.
   std::sort(entries.begin(), entries.end());
@@ -146,8 +139,7 @@ void OutputFolder::check_target(const fs::path& target) const {
 }
 
 void OutputFolder::discard() noexcept {
-  std::error_code ignored;
-  if (!staging_.empty()) fs::remove_all(staging_, ignored);
+  if (!staging_.empty()) remove_staging_folder(staging_);
   staging_.clear();
 }
 
