@@ -11,6 +11,7 @@ add_executable(tubula_program
   score_command.cpp
   thin_command.cpp
   ved_command.cpp
+  trace_command.cpp
   vesselness_command.cpp)
 target_include_directories(tubula_program PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(tubula_program PRIVATE tubula tubula_options CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)

@@ -33,6 +33,7 @@ std::unique_ptr<Command> make_ridges_command();
 std::unique_ptr<Command> make_score_command();
 std::unique_ptr<Command> make_thin_command();
 std::unique_ptr<Command> make_ved_command();
+std::unique_ptr<Command> make_trace_command();
 std::unique_ptr<Command> make_vesselness_command();
 
 }  // namespace tubula::cli

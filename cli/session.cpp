@@ -81,6 +81,10 @@ Image Session::cropped(const Image& image, const std::filesystem::path& path) co
   return crop(image, {roi_[0], roi_[1], 0}, {roi_[2], roi_[3], 1});
 }
 
+Index3 Session::first_voxel() const {
+  return roi_.empty() ? Index3{} : Index3{roi_[0], roi_[1], roi_.size() == 6 ? roi_[2] : 0};
+}
+
 void Session::refuse_image_options(std::string_view job) const {
   if (roi_.empty() && spacing_.empty()) return;
   throw Error(ErrorKind::usage, fmt::format("{} does not apply to {}; leave it out",

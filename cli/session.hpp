@@ -20,6 +20,9 @@ class Session {
   /// Reads an image, and applies --spacing and --roi to it.
   Image read(const std::filesystem::path& path) const;
 
+  /// Where voxel 0,0,0 of an image from `read` lies in its file.
+  Index3 first_voxel() const;
+
   /// Throws a usage error if --roi or --spacing was given to a job that reads no image. `job` names it.
   void refuse_image_options(std::string_view job) const;
 

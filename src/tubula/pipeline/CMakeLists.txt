@@ -1,2 +1,2 @@
-tubula_sources(tubula analyze.cpp results.cpp settings.cpp)
-tubula_public_headers(analyze.hpp)
+tubula_sources(tubula analyze.cpp results.cpp settings.cpp trace.cpp)
+tubula_public_headers(analyze.hpp trace.hpp)

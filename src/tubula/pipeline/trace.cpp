@@ -1,0 +1,163 @@
+#include "tubula/pipeline/trace.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "tubula/centerline/trace.hpp"
+#include "tubula/compute/grid.hpp"
+#include "tubula/core/error.hpp"
+#include "tubula/core/vector_math.hpp"
+#include "tubula/filters/convert.hpp"
+#include "tubula/filters/crop.hpp"
+#include "tubula/filters/orient.hpp"
+#include "tubula/graph/blur_model.hpp"
+#include "tubula/graph/refine.hpp"
+#include "tubula/render/overview.hpp"
+#include "tubula/segment/paint.hpp"
+
+namespace tubula {
+namespace {
+
+std::string text_of(const Vec3& point, int dimension) {
+  // Adding zero turns -0 into 0.
+  const std::string plane = fmt::format("{:.6g},{:.6g}", point.x + 0.0, point.y + 0.0);
+  return dimension == 2 ? plane : fmt::format("{},{:.6g}", plane, point.z + 0.0);
+}
+
+std::string describe_seed(const Geometry& geometry, const Vec3& seed) {
+  return fmt::format("the seed at {} {}", text_of(seed, geometry.dimension()), name(geometry.units));
+}
+
+/// The seed as a continuous index.
+Vec3 locate_seed(const Geometry& geometry, const Vec3& seed) {
+  Vec3 index = geometry.world_to_index(seed);
+  if (geometry.dimension() == 2) index.z = 0;
+  const Vec3 last = (geometry.size - Index3{1, 1, 1}).as<double>();
+  for (int axis = 0; axis < 3; ++axis) {
+    if (index[axis] >= -0.5 && index[axis] <= last[axis] + 0.5) continue;
+    throw Error(ErrorKind::input,
+                fmt::format("{} is outside the image, whose first and last voxels are at {} and {}; give a "
+                            "point in LPS with --seed, or indices with --seed-voxel",
+                            describe_seed(geometry, seed), text_of(geometry.origin, geometry.dimension()),
+                            text_of(geometry.index_to_world(last), geometry.dimension())));
+  }
+  return index;
+}
+
+void check(const Image& image, const TraceOptions& options) {
+  if (image.empty()) throw Error(ErrorKind::input, "the image is empty; read or fill it first");
+  if (options.sigma && !(*options.sigma > 0 && std::isfinite(*options.sigma))) {
+    throw Error(ErrorKind::usage,
+                fmt::format("--sigma cannot be {}; give a positive scale, or leave it out", *options.sigma));
+  }
+}
+
+/// The voxels that the ridge's cross-sections can reach, from the first up to the second.
+std::pair<Index3, Index3> surroundings(const TracedRidge& ridge, const Geometry& geometry) {
+  Index3 begin = geometry.size;
+  Index3 end;
+  for (const auto& [position, radius] : ridge.points) {
+    const double reach = (Section::kLookAhead + 2) * radius + 4 * geometry.coarsest_spacing();
+    for (int axis = 0; axis < 3; ++axis) {
+      const auto voxel = [&](double length) { return static_cast<Index>(length / geometry.spacing[axis]); };
+      begin[axis] = std::clamp<Index>(voxel(position[axis] - reach), 0, begin[axis]);
+      end[axis] = std::clamp(voxel(position[axis] + reach) + 1, end[axis], geometry.size[axis]);
+    }
+  }
+  return {begin, end};
+}
+
+/// `corner` is where the first voxel of `part` lies in the image that was traced.
+Network network_of(const TracedRidge& ridge, const Geometry& part, const Vec3& corner) {
+  Path path{.nodes = {0, ridge.is_ring ? 0 : 1}};
+  for (const auto& [position, radius] : ridge.points) {
+    const auto guess = static_cast<float>(radius);
+    path.samples.push_back({(position - corner).as<float>(), {.radius = guess, .longest_ray = guess}});
+  }
+  return {.geometry = part, .node_count = ridge.is_ring ? 1 : 2, .paths = {path}};
+}
+
+/// A 2D graph has no z, so a slice that is not axial is measured in its own plane.
+Geometry flattened(Geometry geometry, std::vector<std::string>& warnings) {
+  if (geometry.dimension() == 3) return geometry;
+  if (std::hypot(geometry.direction[0].z, geometry.direction[1].z) > 1e-4) {
+    warnings.emplace_back(
+        "this slice is not axial, so positions are along its own axes, from its first pixel");
+    return {.size = geometry.size, .spacing = geometry.spacing, .units = geometry.units};
+  }
+  geometry.origin.z = geometry.direction[0].z = geometry.direction[1].z = 0;
+  return geometry;
+}
+
+std::vector<Stroke> strokes_of(const Path& path, const BlurModel& model, float voxel) {
+  std::vector<Stroke> strokes;
+  for (int i = 1; i < path.size(); ++i) {
+    const Lumen& lumen = path.samples[i].lumen;
+    const float radius = model.true_radius(lumen.radius);
+    // The margin is for thin vessels, which half fill few of their voxels.
+    strokes.push_back({path.samples[i - 1].position, path.samples[i].position, radius / 2,
+                       lumen.longest_ray + model.blur(),
+                       model.level_at(lumen, std::hypot(radius, 0.85F * voxel))});
+  }
+  return strokes;
+}
+
+/// A host mask on the grid `whole` that holds `part` from voxel `begin` on.
+Image padded(const Image& part, const Geometry& whole, const Index3& begin) {
+  Image mask(whole, PixelType::uint8);
+  const Grid<const std::uint8_t> source = read_grid<std::uint8_t>(part);
+  const Grid<std::uint8_t> target = write_grid<std::uint8_t>(mask);
+  for (Index z = 0; z < source.size.z; ++z) {
+    for (Index y = 0; y < source.size.y; ++y)
+      std::copy_n(source.row(y, z), source.size.x, &target(begin.x, begin.y + y, begin.z + z));
+  }
+  return mask;
+}
+
+}  // namespace
+
+Analysis trace(const Context& context, const Image& image, const TraceOptions& options) {
+  check(image, options);
+  const Vec3 seed_index = locate_seed(image.geometry(), options.seed);
+  Analysis analysis{.device = context.device()};
+  const Image placed = image.with_geometry(flattened(image.geometry(), analysis.warnings));
+  Image floats = to_float(context, to_canonical(context, placed), options.dark);
+  const Projections projections = project(context, floats);
+  floats = to_host(context, floats);
+  const Geometry geometry = floats.geometry();
+
+  const Vec3 seed = geometry.world_to_index(placed.geometry().index_to_world(seed_index)) * geometry.spacing;
+  const std::optional<TracedRidge> ridge = traverse_ridge(floats, seed, options.sigma);
+  if (!ridge) {
+    throw Error(ErrorKind::input,
+                fmt::format("there is no {} ridge near {}; move it into a vessel, or try {} --dark{}",
+                            options.dark ? "dark" : "bright", describe_seed(image.geometry(), options.seed),
+                            options.dark ? "without" : "with", options.sigma ? " or without --sigma" : ""));
+  }
+
+  const auto [begin, end] = surroundings(*ridge, geometry);
+  floats = to_device(context, crop(floats, begin, end));
+  const SectionImage sections = prepare_sections(context, floats);
+  Network network = network_of(*ridge, floats.geometry(), begin.as<double>() * geometry.spacing);
+  floats = {};
+  smooth_paths(context, network);
+  constexpr int kRounds = 4;
+  for (int round = 0; round < kRounds; ++round) {
+    measure(context, sections, network);
+    fit_to_sections(context, network);
+  }
+
+  const BlurModel model = BlurModel::fitted(network, sections.blur);
+  const Image part =
+      to_host(context, paint(context, sections.floats, strokes_of(network.paths[0], model, network.voxel())));
+  const Image mask = from_canonical(context, padded(part, geometry, begin), placed.geometry());
+  analysis.mask = to_host(context, mask).with_geometry(image.geometry());
+  analysis.graph = to_graph(network, [&](float radius) { return model.true_radius(radius); });
+  analysis.overview = draw_overview(projections, analysis.graph);
+  analysis.blur = model.blur();
+  return analysis;
+}
+
+}  // namespace tubula
