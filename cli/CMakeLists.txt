@@ -3,6 +3,7 @@ find_package(CLI11 REQUIRED)
 add_executable(tubula_program
   arguments.cpp command_line.cpp image_output.cpp interrupts.cpp library_guard.cpp main.cpp progress_line.cpp
   report.cpp session.cpp
+  analysis_output.cpp
   analyze_command.cpp
   convert_command.cpp
   info_command.cpp

@@ -1,7 +1,6 @@
 // `analyze` and `graph`, which differ in what they start from.
 
-#include <fmt/core.h>
-
+#include "cli/analysis_output.hpp"
 #include "cli/command.hpp"
 #include "tubula/pipeline/results.hpp"
 #include "tubula/pipeline/settings.hpp"
@@ -19,13 +18,7 @@ Report run_into(const std::filesystem::path& path, const Session& session, const
   const Image image = session.read(input);
   const Analysis analysis =
       work(session.open_device(image.geometry().voxel_count(), nanoseconds_per_voxel), image);
-  write_results(analysis, folder);
-  for (const std::string& warning : analysis.warnings) session.note("warning: " + warning);
-  const Graph& graph = analysis.graph;
-  session.note(fmt::format("wrote {} branch{}, {:.1f} {} in all, to {}", graph.branches.size(),
-                           graph.branches.size() == 1 ? "" : "es", graph.total_length(),
-                           tubula::name(graph.units), path.string()));
-  return Report(summary_of(analysis)).text("output", path.string());
+  return deliver(session, analysis, folder, path);
 }
 
 enum class Preset { automatic, angio };

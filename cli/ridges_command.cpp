@@ -1,14 +1,18 @@
 #include <fmt/core.h>
 
+#include "cli/analysis_output.hpp"
 #include "cli/command.hpp"
 #include "tubula/centerline/classic_ridges.hpp"
+#include "tubula/core/error.hpp"
 #include "tubula/core/version.hpp"
 #include "tubula/io/image_io.hpp"
+#include "tubula/pipeline/results.hpp"
 
 namespace tubula::cli {
 namespace {
 
 constexpr double kClassicNanosecondsPerVoxel = 5;
+constexpr double kMultiscaleNanosecondsPerVoxel = 50;
 
 class RidgesCommand : public Command {
  public:
@@ -18,33 +22,70 @@ class RidgesCommand : public Command {
   void declare(Arguments& arguments) override {
     arguments.path({"IN", "", "An image file, or a folder of DICOM slices"}, input_);
     arguments.output_folder(folder_);
-    arguments.flag("--classic", "Test each voxel of a volume, as Ribeiro published it", classic_).required =
-        true;
-    arguments.number({"-k", "K", "Classic: gradient components below this count as zero"}, classic_options_.k,
-                     kNotNegative);
-    arguments.number({"-r", "R", "Classic: the least roundness of a ridge"}, classic_options_.r, {0, 1});
-    arguments.numbers({"--band", "LO,HI", "Classic: the grey values to keep, ends excluded"}, band_,
-                      {INT16_MIN, INT16_MAX}, {2});
+    arguments.flag("--classic", "Test each voxel of a volume, as Ribeiro published it", classic_);
+    arguments.number({"-k", "K", "Gradient components below this count as zero (--classic only; default 30)"},
+                     k_, kNotNegative);
+    arguments.number({"-r", "R", "The least roundness of a ridge (default 0.5 with --classic, else any)"}, r_,
+                     {0, 1});
+    arguments.numbers({"--band", "LO,HI",
+                       "The grey values to keep, ends excluded (default 30,400 with --classic, else all)"},
+                      band_, {}, {2});
+    arguments.flag("--dark", "The vessels are darker than their surroundings", search_.dark);
+    arguments.numbers({"--sigmas", "A,B,..", "The scales searched, in mm or pixels (default from the image)"},
+                      search_.sigmas, kPositive);
   }
 
-  Report run(const Session& session) override { return run_classic(session); }
+  Report run(const Session& session) override {
+    return classic_ ? run_classic(session) : run_multiscale(session);
+  }
 
  private:
+  /// `options` with the -r and --band that were given.
+  template <class Options>
+  Options narrowed(Options options) const {
+    options.r = r_.value_or(options.r);
+    if (!band_.empty()) {
+      options.low = band_[0];
+      options.high = band_[1];
+    }
+    return options;
+  }
+
+  Report run_multiscale(const Session& session) {
+    if (k_)
+      throw Error(ErrorKind::usage, "-k belongs to the published method; leave it out, or add --classic");
+    std::vector<std::string> names = result_names();
+    names.emplace_back("ridge_points.csv");
+    OutputFolder folder(folder_, names, session.overwrite());
+    const Image image = session.read(input_);
+    const Context context =
+        session.open_device(image.geometry().voxel_count(), kMultiscaleNanosecondsPerVoxel);
+    const Ridges result = ridges(context, image, narrowed(RidgeOptions{.search = search_}));
+    write_ridge_points(result, folder.stage("ridge_points.csv"));
+    return deliver(session, result.analysis, folder, folder_)
+        .count("candidates", result.candidates)
+        .count("ridge_voxels", std::ssize(result.points));
+  }
+
   Report run_classic(const Session& session) {
-    classic_options_.low = band_[0];
-    classic_options_.high = band_[1];
+    if (search_.dark || !search_.sigmas.empty()) {
+      throw Error(ErrorKind::usage,
+                  "--classic works on bright vessels at one scale; leave out --dark and --sigmas");
+    }
+    ClassicRidgeOptions options = narrowed(ClassicRidgeOptions{});
+    options.k = k_.value_or(options.k);
     OutputFolder folder(folder_, {"ridges.nii.gz", "summary.json"}, session.overwrite());
     const Image image = session.read(input_);
     const Context context = session.open_device(image.geometry().voxel_count(), kClassicNanosecondsPerVoxel);
-    const ClassicRidges result = classic_ridges(context, image, classic_options_);
+    const ClassicRidges result = classic_ridges(context, image, options);
     Report report;
     report.text("format", "tubula-classic-ridges")
         .count("version", 1)
         .text("tubula", version())
         .text("device", tubula::name(context.device()))
-        .numbers("band", band_)
-        .number("k", classic_options_.k)
-        .number("r", classic_options_.r)
+        .numbers("band", {options.low, options.high})
+        .number("k", options.k)
+        .number("r", options.r)
         .count("candidates", result.candidates)
         .count("ridge_voxels", result.ridge_voxels);
     write_image(to_host(context, result.ridges), folder.stage("ridges.nii.gz"));
@@ -61,8 +102,10 @@ class RidgesCommand : public Command {
   std::filesystem::path input_;
   std::filesystem::path folder_;
   bool classic_ = false;
-  ClassicRidgeOptions classic_options_;
-  std::vector<double> band_{classic_options_.low, classic_options_.high};
+  std::optional<double> k_;
+  std::optional<double> r_;
+  std::vector<double> band_;
+  AnalyzeOptions search_;
 };
 
 }  // namespace

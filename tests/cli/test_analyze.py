@@ -126,3 +126,17 @@ def test_failures_leave_nothing_behind(tubula, scan, command):
     Path("out/graph.json").write_text("mine")
     assert "--force" in tubula.fails(2, command, "scan.nii.gz", "-o", "out")
     assert Path("out/graph.json").read_text() == "mine"
+
+
+def test_ridges_writes_the_same_files_and_its_points(tubula, scan):
+    report = tubula("ridges", "scan.nii.gz", "-o", "out")
+    assert {path.name for path in Path("out").iterdir()} == FILES | {"mask.nii.gz", "ridge_points.csv"}
+    assert (report["branches"], report["junctions"]) == (3, 1)
+    rows = read_rows("out/ridge_points.csv")
+    assert report["candidates"] > report["ridge_voxels"] == len(rows)
+    indices = [scan.TransformPhysicalPointToIndex([float(row[axis]) for axis in "xyz"]) for row in rows]
+    assert all(tee()[index[::-1]] == 1 for index in indices)
+
+    assert tubula("ridges", "scan.nii.gz", "-o", "none", "--band", "600,900")["branches"] == 0
+    assert "--classic" in tubula.fails(2, "ridges", "scan.nii.gz", "-o", "other", "-k", "5")
+    assert "--dark" in tubula.fails(2, "ridges", "scan.nii.gz", "-o", "other", "--classic", "--dark")

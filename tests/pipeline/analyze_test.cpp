@@ -106,8 +106,10 @@ TEST_P(Analyze, FindsAnAortaBesideAOneMillimetreArtery) {
 TEST_P(Analyze, FindsAFlattenedVeinAndGivesTheRadiusOfItsArea) {
   for (const double width : {1.5, 4.0}) {
     // Squeezing the voxels makes the round tube's section an ellipse of 1.8 to 1.
-    const Image round = tube_scan({.size = {90, 44, 36}, .spacing = {0.5, 0.5, 0.9}}, {{{6, 10, 16}, {39, 12, 16}, width}}, 15);
-    const Graph graph = analyze(context(), round.with_geometry({.size = {90, 44, 36}, .spacing = {0.5, 0.5, 0.5}})).graph;
+    const Image round = tube_scan({.size = {90, 44, 36}, .spacing = {0.5, 0.5, 0.9}},
+                                  {{{6, 10, 16}, {39, 12, 16}, width}}, 15);
+    const Graph graph =
+        analyze(context(), round.with_geometry({.size = {90, 44, 36}, .spacing = {0.5, 0.5, 0.5}})).graph;
     ASSERT_EQ(graph.branches.size(), 1U);
     EXPECT_NEAR(graph.branches[0].mean_diameter(), 2 * width / std::sqrt(1.8), 0.15);
   }

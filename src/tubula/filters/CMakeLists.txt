@@ -9,3 +9,7 @@ tubula_public_headers(distance.hpp label.hpp)
 tubula_sources(tubula downsample.cpp downsample_cpu.cpp downsample_cuda.cu)
 tubula_sources(tubula gaussian.cpp gaussian_cpu.cpp gaussian_cuda.cu)
 tubula_sources(tubula crop.cpp)
+
+find_path(NANOFLANN_INCLUDE_DIR nanoflann.hpp REQUIRED)
+target_include_directories(tubula SYSTEM PRIVATE ${NANOFLANN_INCLUDE_DIR})
+tubula_sources(tubula segment_index.cpp)

@@ -1,5 +1,6 @@
 #include "tubula/filters/section.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "tubula/compute/dispatch.hpp"
@@ -40,6 +41,20 @@ std::vector<Section> measure_sections(const Context& context, const SectionImage
   const Buffer<Section> sections(context, device_cuts.size());
   TUBULA_DISPATCH(measure_sections, context, SectionProbe(image), device_cuts, sections);
   return sections.to_vector(context);
+}
+
+void sample_values_cpu(const Context& context, const Sampler& sample, const Buffer<Vec3f>& places,
+                       const Buffer<float>& values) {
+  parallel_for(context, places.size(), 4096, [&](Index begin, Index end) {
+    std::transform(places.data() + begin, places.data() + end, values.data() + begin, sample);
+  });
+}
+
+std::vector<float> sample_values(const Context& context, const SectionImage& image,
+                                 const std::vector<Vec3f>& places) {
+  const Buffer<float> values(context, std::ssize(places));
+  TUBULA_DISPATCH(sample_values, context, Sampler(image.floats), Buffer<Vec3f>(context, places), values);
+  return values.to_vector(context);
 }
 
 }  // namespace tubula

@@ -46,8 +46,9 @@ struct Section {
     return radius > 0 && open == 0 && hidden == 0 && aspect < 1.45F && on_circle > 0.8F;
   }
 
-  /// How much this says for a vessel, from 0 to 1. Veins are often oval or three-cornered, so a closed outline
-  /// counts for something; a narrow one for little, since blur closes the outline of any sliver of bone.
+  /// How much this says for a vessel, from 0 to 1. Veins are often oval or three-cornered, so a closed
+  /// outline counts for something; a narrow one for little, since blur closes the outline of any sliver of
+  /// bone.
   constexpr float evidence(float blur) const {
     if (is_round()) return 1;
     if (open + hidden > 0.1F || aspect > 2.1F) return 0;
@@ -70,5 +71,9 @@ double section_smoothing(const Geometry& geometry);
 
 std::vector<Section> measure_sections(const Context& context, const SectionImage& image,
                                       const std::vector<Cut>& cuts);
+
+/// The image's values between its voxels.
+std::vector<float> sample_values(const Context& context, const SectionImage& image,
+                                 const std::vector<Vec3f>& places);
 
 }  // namespace tubula

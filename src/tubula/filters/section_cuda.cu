@@ -12,4 +12,12 @@ void measure_sections_cuda(const Context& context, const SectionProbe& probe, co
   launch_for_each(context, "cross-sections", cuts.size(), measure, 32);
 }
 
+void sample_values_cuda(const Context& context, const Sampler& sample, const Buffer<Vec3f>& places,
+                        const Buffer<float>& values) {
+  launch_for_each(context, "sampling", places.size(),
+                  [sample, place = places.data(), value = values.data()] __device__(Index i) {
+                    value[i] = sample(place[i]);
+                  });
+}
+
 }  // namespace tubula

@@ -260,4 +260,9 @@ void measure_sections_cpu(const Context& context, const SectionProbe& probe, con
 void measure_sections_cuda(const Context& context, const SectionProbe& probe, const Buffer<Cut>& cuts,
                            const Buffer<Section>& sections);
 
+void sample_values_cpu(const Context& context, const Sampler& sample, const Buffer<Vec3f>& places,
+                       const Buffer<float>& values);
+void sample_values_cuda(const Context& context, const Sampler& sample, const Buffer<Vec3f>& places,
+                        const Buffer<float>& values);
+
 }  // namespace tubula

@@ -25,7 +25,8 @@ struct VesselLimits {
     return section.peak > kSoftTissue + (ceiling - kSoftTissue) * shown;
   }
   bool admit(const Section& section) const {
-    return section.contrast() >= low_contrast && !is_bone(section) && (section.peak >= floor || section.radius < undimmed_radius);
+    return section.contrast() >= low_contrast && !is_bone(section) &&
+           (section.peak >= floor || section.radius < undimmed_radius);
   }
   bool is_clear(const Section& section) const { return section.contrast() >= high_contrast; }
 };

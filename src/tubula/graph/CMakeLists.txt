@@ -1,2 +1,2 @@
 tubula_sources(tubula blur_model.cpp cores.cpp curve.cpp evidence.cpp loops.cpp network.cpp node_placement.cpp refine.cpp
-               simplify.cpp skeleton_network.cpp)
+               ridge_network.cpp simplify.cpp skeleton_network.cpp)

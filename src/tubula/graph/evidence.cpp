@@ -106,8 +106,10 @@ bool is_cut_off(const Network& network, const Sample& tip, const VesselLimits& l
   const Geometry& geometry = network.geometry;
   if (!limits.is_clear(tip.section) || limits.is_bone(tip.section)) return false;
   for (int axis = 0; axis < geometry.dimension(); ++axis) {
-    const auto far_side = static_cast<float>(static_cast<double>(geometry.size[axis] - 1) * geometry.spacing[axis]);
-    if (std::min(tip.position[axis], far_side - tip.position[axis]) < tip.lumen.radius + network.voxel()) return true;
+    const auto far_side =
+        static_cast<float>(static_cast<double>(geometry.size[axis] - 1) * geometry.spacing[axis]);
+    if (std::min(tip.position[axis], far_side - tip.position[axis]) < tip.lumen.radius + network.voxel())
+      return true;
   }
   return false;
 }
@@ -122,7 +124,8 @@ bool drop_weakest_twigs(Network& network, const std::vector<Support>& supports, 
       return std::pair(supports[path].merit(), network.paths[path].median_radius());
     };
     for (const auto& [path, side] : at_node) {
-      const bool is_twig = at_node.size() > 2 && ends[network.paths[path].nodes[1 - side]].size() == 1 && !is_cut_off(network, network.paths[path].from(1 - side), limits);
+      const bool is_twig = at_node.size() > 2 && ends[network.paths[path].nodes[1 - side]].size() == 1 &&
+                           !is_cut_off(network, network.paths[path].from(1 - side), limits);
       if (is_twig && supports[path].merit() < 1 && (weakest < 0 || worth(path) < worth(weakest)))
         weakest = path;
     }
@@ -142,7 +145,10 @@ bool drop_shortcuts(Network& network, const std::vector<Support>& supports) {
     const float radius =
         std::max(network.radius_at(ends[path.nodes[0]]), network.radius_at(ends[path.nodes[1]]));
     const float own_radius = path.median_radius();
-    shortcuts.push_back({.rank = own_radius / length, .path = i, .longest_detour = 2 * length + 8 * radius, .least_radius = 0.7F * own_radius});
+    shortcuts.push_back({.rank = own_radius / length,
+                         .path = i,
+                         .longest_detour = 2 * length + 8 * radius,
+                         .least_radius = 0.7F * own_radius});
   }
   return open_loops(network, std::move(shortcuts));
 }

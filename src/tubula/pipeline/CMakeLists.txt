@@ -1,2 +1,2 @@
-tubula_sources(tubula analyze.cpp results.cpp settings.cpp trace.cpp)
-tubula_public_headers(analyze.hpp trace.hpp)
+tubula_sources(tubula analyze.cpp chain.cpp results.cpp ridges.cpp settings.cpp trace.cpp)
+tubula_public_headers(analyze.hpp ridges.hpp trace.hpp)

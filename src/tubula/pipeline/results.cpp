@@ -6,6 +6,7 @@
 #include "tubula/core/version.hpp"
 #include "tubula/io/graph_export.hpp"
 #include "tubula/io/graph_io.hpp"
+#include "tubula/io/graph_text.hpp"
 #include "tubula/io/image_io.hpp"
 #include "tubula/io/image_writer.hpp"
 
@@ -70,6 +71,25 @@ void write_results(const Analysis& analysis, OutputFolder& folder) {
   write_mask(analysis.mask, folder.stage(analysis.graph.dimension == 2 ? "mask.png" : "mask.nii.gz"));
   write_image(analysis.overview, folder.stage("overview.png"));
   folder.commit();
+}
+
+void write_ridge_points(const Ridges& ridges, const std::filesystem::path& path) {
+  const Graph& graph = ridges.analysis.graph;
+  std::string text = "units,x,y,z,tangent_x,tangent_y,tangent_z,sigma,radius\n";
+  for (const RidgePoint& point : ridges.points) {
+    text += name(graph.units);
+    for (const Vec3& vector : {point.position, point.tangent}) {
+      text += ',';
+      append_position(text, vector, graph.dimension, ',');
+      if (graph.dimension == 2) text += ',';
+    }
+    for (const double length : {point.sigma, point.radius}) {
+      text += ',';
+      append_decimal(text, length);
+    }
+    text += '\n';
+  }
+  write_text(text, path);
 }
 
 void save(const Analysis& analysis, const std::filesystem::path& folder, bool overwrite) {

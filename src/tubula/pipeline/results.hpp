@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "tubula/io/output_folder.hpp"
-#include "tubula/pipeline/analyze.hpp"
+#include "tubula/pipeline/ridges.hpp"
 
 namespace tubula {
 
@@ -16,5 +16,8 @@ std::string summary_of(const Analysis& analysis);
 
 /// Writes every file, and commits the folder.
 void write_results(const Analysis& analysis, OutputFolder& folder);
+
+/// A CSV table with a row per point.
+void write_ridge_points(const Ridges& ridges, const std::filesystem::path& path);
 
 }  // namespace tubula

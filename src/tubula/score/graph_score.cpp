@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "tubula/core/error.hpp"
+#include "tubula/filters/segment_index.hpp"
 #include "tubula/score/score.hpp"
-#include "tubula/score/segment_index.hpp"
 
 namespace tubula {
 namespace {

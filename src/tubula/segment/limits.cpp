@@ -45,7 +45,7 @@ std::optional<float> limit_to_blood(const std::vector<TubePiece>& pieces, Vessel
   std::vector<float> blurs;
   double enhanced_volume = 0;
   double other_volume = 0;
-  for (const auto& [section, axis, length] : pieces) {
+  for (const auto& [section, axis, length, sigma] : pieces) {
     if (!section.is_round() || section.radius < limits.undimmed_radius) continue;
     const float volume = length * section.radius * section.radius;
     const bool enhanced = section.peak > kLeastEnhanced && section.peak < kMostEnhanced;
@@ -75,7 +75,7 @@ VesselLimits choose_limits(const Context& context, const SectionImage& image,
 
   // Weighted by wall area, so that neither one short stump nor many faint threads decide.
   WeightedValues contrasts;
-  for (const auto& [section, axis, length] : pieces) {
+  for (const auto& [section, axis, length, sigma] : pieces) {
     if (section.is_round() && limits.admit(section))
       contrasts.emplace_back(section.contrast(), length * section.radius);
   }

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "tubula/filters/vessel_limits.hpp"
 #include "tubula/segment/tubes.hpp"
 
 namespace tubula {

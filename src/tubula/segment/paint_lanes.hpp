@@ -23,8 +23,8 @@ TUBULA_LANE_FUNCTION LaneMask is_painted(const Stroke& stroke, Lane x, float y, 
   const Lane ey = MulAdd(share, Splat(-run.y), Splat(dy));
   const Lane ez = MulAdd(share, Splat(-run.z), Splat(dz));
   const Lane squared = MulAdd(ex, ex, MulAdd(ey, ey, ez * ez));
-  return squared < IfThenElse(And(value > Splat(stroke.level), value < Splat(stroke.ceiling)), Splat(stroke.reach * stroke.reach),
-                              Splat(stroke.core * stroke.core));
+  return squared < IfThenElse(And(value > Splat(stroke.level), value < Splat(stroke.ceiling)),
+                              Splat(stroke.reach * stroke.reach), Splat(stroke.core * stroke.core));
 }
 
 TUBULA_LANES_END

@@ -70,7 +70,7 @@ std::vector<TubePiece> keep_runs(const SectionImage& image, const std::vector<Tu
   };
   std::vector<Run> totals(count);
   for (int i = 0; i < count; ++i) {
-    const auto& [section, axis, length] = *sorted[i].second;
+    const auto& [section, axis, length, sigma] = *sorted[i].second;
     Run& run = totals[runs.find(i)];
     run.diameters += length / (2 * section.radius);
     run.evidence += section.evidence(image.blur) * length / (2 * section.radius);
@@ -101,7 +101,8 @@ std::vector<TubePiece> confirm_tubes(const Context& context, const SectionImage&
     const Section* section = sections.data() + starts[scale];
     for (const Cut& cut : scales[scale].cuts) {
       if (confirms(*section, cut, image.blur))
-        confirmed.push_back({*section, cut.axis, static_cast<float>(scales[scale].step)});
+        confirmed.push_back({*section, cut.axis, static_cast<float>(scales[scale].step),
+                             static_cast<float>(scales[scale].sigma)});
       ++section;
     }
     by_scale[scale] = keep_runs(image, confirmed);
@@ -111,11 +112,9 @@ std::vector<TubePiece> confirm_tubes(const Context& context, const SectionImage&
   return pieces;
 }
 
-std::vector<Stroke> rough_strokes(const std::vector<TubePiece>& pieces, const VesselLimits& limits,
-                                  float blur) {
+std::vector<Stroke> rough_strokes(const std::vector<TubePiece>& pieces, float blur) {
   std::vector<Stroke> strokes;
-  for (const auto& [section, axis, length] : pieces) {
-    if (!limits.admit(section)) continue;
+  for (const auto& [section, axis, length, sigma] : pieces) {
     strokes.push_back({.from = section.centre - axis * (section.behind - section.radius),
                        .to = section.centre + axis * (section.ahead - section.radius),
                        .core = 0,

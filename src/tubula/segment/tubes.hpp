@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "tubula/filters/vessel_limits.hpp"
 #include "tubula/segment/paint.hpp"
 #include "tubula/segment/ridge_points.hpp"
 
@@ -13,6 +12,7 @@ struct TubePiece {
   Section section;
   Vec3f axis;
   float length;  ///< How much of the tube it stands for.
+  float sigma;   ///< The scale that found it.
 };
 
 /// Keeps the ridge points that rays confirm, and that line up at their scale in runs which are partly round.
@@ -20,8 +20,7 @@ struct TubePiece {
 std::vector<TubePiece> confirm_tubes(const Context& context, const SectionImage& image,
                                      const std::vector<RidgePoints>& scales);
 
-/// Strokes that outline the admitted pieces at half maximum, and reach along them into the junctions between.
-std::vector<Stroke> rough_strokes(const std::vector<TubePiece>& pieces, const VesselLimits& limits,
-                                  float blur);
+/// Strokes that outline the pieces at half maximum, and reach along them into the junctions between.
+std::vector<Stroke> rough_strokes(const std::vector<TubePiece>& pieces, float blur);
 
 }  // namespace tubula

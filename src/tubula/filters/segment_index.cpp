@@ -1,4 +1,4 @@
-#include "tubula/score/segment_index.hpp"
+#include "tubula/filters/segment_index.hpp"
 
 #include <nanoflann.hpp>
 

@@ -1,0 +1,115 @@
+#include "tubula/pipeline/chain.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "tubula/filters/convert.hpp"
+#include "tubula/filters/orient.hpp"
+#include "tubula/graph/evidence.hpp"
+#include "tubula/graph/refine.hpp"
+#include "tubula/graph/simplify.hpp"
+#include "tubula/pipeline/settings.hpp"
+#include "tubula/render/overview.hpp"
+#include "tubula/segment/limits.hpp"
+
+namespace tubula {
+
+Image placed_for_measuring(const Image& image, std::vector<std::string>& warnings) {
+  Geometry geometry = image.geometry();
+  if (image.empty() || geometry.dimension() == 3) return image;
+  if (std::abs(geometry.direction[0].z) + std::abs(geometry.direction[1].z) > 1e-4) {
+    geometry = {.size = geometry.size, .spacing = geometry.spacing, .units = geometry.units};
+    warnings.emplace_back(
+        "this slice is not axial, so positions are along its own axes, from its first pixel");
+  }
+  geometry.origin.z = geometry.direction[0].z = geometry.direction[1].z = 0;
+  return image.with_geometry(geometry);
+}
+
+SectionImage prepare(const Context& context, Image canonical, bool dark, Projections& projections) {
+  const Image floats = to_float(context, std::exchange(canonical, {}), dark);
+  projections = project(context, floats);
+  return prepare_sections(context, floats);
+}
+
+// Each round's sections are cut more squarely than the last. The first are too rough to judge branches by,
+// and the last must follow the final change.
+void fit(const Context& context, const SectionImage& image, Network& network,
+         const std::function<void()>& clean) {
+  constexpr int kRounds = 5;
+  for (int round = 1; round <= kRounds; ++round) {
+    measure(context, image, network);
+    if (round > 1 && round < kRounds) clean();
+    fit_to_sections(context, network);
+  }
+}
+
+Image paint_vessels(const Context& context, const SectionImage& image, const Network& network,
+                    const BlurModel& model, float ceiling) {
+  // A vessel a voxel or two wide half fills few of the voxels that it passes through, so those need a margin.
+  // Added in quadrature, it vanishes for wide ones.
+  const float margin = 0.85F * network.voxel();
+  std::vector<Stroke> strokes;
+  for (const Path& path : network.paths) {
+    for (int i = 0; i + 1 < path.size(); ++i) {
+      const Lumen lumen = (path.samples[i].lumen + path.samples[i + 1].lumen) * 0.5F;
+      const float radius = model.true_radius(lumen.radius);
+      strokes.push_back({.from = path.samples[i].position,
+                         .to = path.samples[i + 1].position,
+                         .core = radius / 2,
+                         .reach = lumen.longest_ray + model.blur(),
+                         .level = model.level_at(lumen, std::hypot(radius, margin)),
+                         .ceiling = ceiling});
+    }
+  }
+  return paint(context, image.floats, strokes);
+}
+
+void report(const Context& context, const Network& network, const BlurModel& model,
+            const Projections& projections, Analysis& analysis) {
+  analysis.graph = to_graph(network, [&](float radius) { return model.true_radius(radius); });
+  analysis.overview = draw_overview(projections, analysis.graph);
+  analysis.blur = model.blur();
+  analysis.device = context.device();
+}
+
+Analysis analyze_scan(const Context& context, const Image& image, const AnalyzeOptions& options,
+                      const std::function<Network(Tubes)>& link) {
+  Analysis analysis{.settings = checked(options, image.geometry())};
+  AnalyzeOptions& settings = *analysis.settings;
+  const Image placed = placed_for_measuring(image, analysis.warnings);
+  Projections projections;
+  const SectionImage sections = prepare(context, to_canonical(context, placed), options.dark, projections);
+
+  const auto ridges =
+      find_ridge_points(context, sections.floats, section_smoothing(placed.geometry()), settings.sigmas);
+  std::vector<TubePiece> pieces = confirm_tubes(context, sections, ridges);
+  const VesselLimits limits =
+      choose_limits(context, sections, pieces,
+                    {options.low_contrast, options.high_contrast, options.floor, options.ceiling});
+  record(limits, settings);
+
+  std::erase_if(pieces, [&](const TubePiece& piece) { return !limits.admit(piece.section); });
+  Index crests = 0;
+  for (const RidgePoints& scale : ridges) crests += std::ssize(scale.cuts);
+  Network network = link({sections, crests, std::move(pieces)});
+  fit(context, sections, network, [&] {
+    do {
+      drop_unsupported(context, network, limits);
+    } while (simplify(network));
+  });
+
+  const BlurModel model = BlurModel::fitted(network, sections.blur);
+  const Image mask = paint_vessels(context, sections, network, model, limits.ceiling);
+  analysis.mask =
+      to_host(context, from_canonical(context, mask, placed.geometry())).with_geometry(image.geometry());
+  report(context, network, model, projections, analysis);
+  if (network.paths.empty()) {
+    analysis.warnings.emplace_back(options.dark
+                                       ? "no dark vessels were found"
+                                       : "no bright vessels were found; if they are dark, use --dark");
+  }
+  return analysis;
+}
+
+}  // namespace tubula

@@ -1,0 +1,49 @@
+#include "tubula/pipeline/ridges.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "tubula/core/error.hpp"
+#include "tubula/graph/refine.hpp"
+#include "tubula/graph/ridge_network.hpp"
+#include "tubula/graph/simplify.hpp"
+#include "tubula/pipeline/chain.hpp"
+
+namespace tubula {
+
+Ridges ridges(const Context& context, const Image& image, const RidgeOptions& options) {
+  if (!(options.low < options.high)) {
+    throw Error(ErrorKind::usage, fmt::format("--band {},{} holds no grey value; give the lower first",
+                                              options.low, options.high));
+  }
+  if (!(options.r >= 0 && options.r <= 1))
+    throw Error(ErrorKind::usage, fmt::format("-r cannot be {}; give 0 to 1", options.r));
+
+  Ridges result;
+  result.analysis = analyze_scan(context, image, options.search, [&](Tubes tubes) {
+    std::erase_if(tubes.pieces, [&](const TubePiece& piece) {
+      const double value = options.search.dark ? -piece.section.peak : piece.section.peak;
+      return value <= options.low || value >= options.high || piece.section.aspect * options.r > 1;
+    });
+    const Geometry& geometry = tubes.image.floats.geometry();
+    const std::vector<TubePiece> points = thin_out(geometry, std::move(tubes.pieces));
+    result.candidates = tubes.crests;
+    const auto in_world = [&](const Vec3f& position) {
+      return geometry.index_to_world(position.as<double>() / geometry.spacing);
+    };
+    for (const TubePiece& point : points) {
+      result.points.push_back({in_world(point.section.centre), in_world(point.axis) - geometry.origin,
+                               point.sigma, point.section.radius});
+    }
+    Network network = link_ridges(context, tubes.image, points);
+    smooth_paths(context, network);
+    simplify(network);
+    return network;
+  });
+  const BlurModel model(image.geometry().dimension(), static_cast<float>(result.analysis.blur));
+  for (RidgePoint& point : result.points) point.radius = model.true_radius(static_cast<float>(point.radius));
+  return result;
+}
+
+}  // namespace tubula
