@@ -11,6 +11,7 @@
 #include "support/images.hpp"
 #include "tubula/compute/grid.hpp"
 #include "tubula/core/error.hpp"
+#include "tubula/filters/convert.hpp"
 #include "tubula/phantom/cylinders.hpp"
 
 namespace tubula::test {
@@ -201,6 +202,17 @@ TEST_P(ClassicRidgesTest, RoundsAndClampsOtherPixelTypes) {
     grid(x, 7, 6) = static_cast<std::int16_t>(taken);
   }
   EXPECT_GT(expect_as_reference(context(), classic_ridges(context(), floats), whole, {}), 10);
+}
+
+TEST_P(ClassicRidgesTest, EqualsTheReferenceInTiles) {
+  const Image image = random_volume({61, 47, 38}, 20, 420);
+  const Image floats = to_host(context(), to_float(context(), image));
+  for (const std::size_t budget : {200'000, 900'000}) {
+    const Context bounded({.device = context().device(), .max_memory = budget});
+    for (const Image& input : {image, floats})
+      EXPECT_GT(expect_as_reference(bounded, classic_ridges(bounded, input), image, {}), 1000);
+    EXPECT_THROW(ClassicRidgeFinder(bounded, image).find(), Error);
+  }
 }
 
 TEST(ClassicRidgesErrors, NameTheCause) {

@@ -37,6 +37,12 @@ def test_classic_writes_the_axes_and_the_counts(tubula):
 
 
 @pytest.mark.usefixtures("cylinders")
+def test_classic_works_in_little_memory(tubula):
+    report = tubula(*CLASSIC, "-k", 25, "--max-memory", "300K")
+    assert (report["candidates"], report["ridge_voxels"]) == (7992, 728)
+
+
+@pytest.mark.usefixtures("cylinders")
 def test_classic_takes_a_band(tubula):
     assert tubula(*CLASSIC, "--band", "-100,400")["candidates"] > 7992
     assert "no voxel passed --band" in tubula.run(*CLASSIC, "--band", "300,400", "--force").stderr

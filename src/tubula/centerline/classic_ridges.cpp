@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <optional>
 
 #include "tubula/centerline/classic_ridges_backend.hpp"
 #include "tubula/compute/dispatch.hpp"
+#include "tubula/compute/tiling.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/filters/convert.hpp"
 
@@ -60,16 +62,25 @@ struct SmoothedVolume {
     TUBULA_DISPATCH(smooth_binomial, context, read_grid<std::int16_t>(values), smoothed.data());
   }
 
-  CrestList crests(const Context& context, const RidgeBand& band, const Index3& begin,
-                   const Index3& end) const {
-    const RidgeVolume volume{read_grid<std::int16_t>(values), smoothed.data(), begin, end};
+  CrestList crests(const Context& context, const RidgeBand& band, const VoxelBox& core) const {
+    const RidgeVolume volume{read_grid<std::int16_t>(values), smoothed.data(), core};
     return TUBULA_DISPATCH(list_crests, context, volume, band);
   }
 };
 
-ClassicRidges mark(const Context& context, const Geometry& geometry, const CrestList& list,
-                   const CrestLimits& limits) {
-  Image ridges = allocate_image(context, geometry, PixelType::uint8, 1, Fill::zeros);
+TileNeeds tile_needs() {
+  // The values, their smoothed and banded forms, the candidates' bits, and a crest at worst.
+  constexpr std::size_t kWorkingBytes = 3 * sizeof(std::int16_t) + 1 + sizeof(Crest);
+  // A neighbour's smoothing reaches two voxels, and the first two of a tile are not smoothed.
+  return {.stage = "classic ridges",
+          .halo = {3, 3, 3},
+          .working_bytes = kWorkingBytes,
+          .output_bytes = 1,
+          .scratch_bytes = [](const Index3&) { return std::size_t{1024}; }};
+}
+
+/// `ridges` starts as zeros.
+ClassicRidges mark(const Context& context, Image ridges, const CrestList& list, const CrestLimits& limits) {
   const Index marked = TUBULA_DISPATCH(mark_crests, context, list, limits, ridges.data<std::uint8_t>());
   return {ridges, list.candidates, marked};
 }
@@ -101,15 +112,29 @@ ClassicRidges ClassicRidgeFinder::find(const ClassicRidgeOptions& options) {
     // The old list goes first, to make room.
     state.band.reset();
     state.list = {};
-    state.list = state.volume.crests(state.context, band, {}, geometry.size);
+    state.list = state.volume.crests(state.context, band, {{}, geometry.size});
     state.band = band;
   }
-  return mark(state.context, geometry, state.list, limits);
+  return mark(state.context, allocate_image(state.context, geometry, PixelType::uint8, 1, Fill::zeros),
+              state.list, limits);
 }
 
 ClassicRidges classic_ridges(const Context& context, const Image& volume,
                              const ClassicRidgeOptions& options) {
-  return ClassicRidgeFinder(context, volume).find(options);
+  const RidgeBand band = band_of(options);
+  const CrestLimits limits = limits_of(options);
+  check_volume(volume);
+  const Tiling tiling(context, {volume}, tile_needs());
+  std::atomic<Index> candidates = 0;
+  std::atomic<Index> ridge_voxels = 0;
+  const std::vector<Image> images = tiling.stitch({volume}, [&](const Tile& tile) {
+    const CrestList list = SmoothedVolume(tile.context, tile.inputs[0]).crests(tile.context, band, tile.core);
+    const ClassicRidges part = mark(tile.context, tile.make_output(PixelType::uint8), list, limits);
+    candidates += part.candidates;
+    ridge_voxels += part.ridge_voxels;
+    return std::vector{part.ridges};
+  });
+  return {images[0], candidates, ridge_voxels};
 }
 
 }  // namespace tubula

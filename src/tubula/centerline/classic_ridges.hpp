@@ -41,7 +41,7 @@ class ClassicRidgeFinder {
   std::unique_ptr<State> state_;
 };
 
-/// The same, for one set of options.
+/// The same for one set of options, in tiles if the volume does not fit the memory.
 ClassicRidges classic_ridges(const Context& context, const Image& volume,
                              const ClassicRidgeOptions& options = {});
 

@@ -6,19 +6,16 @@
 
 namespace tubula {
 
-/// A volume and its doubled smoothed values, of which the voxels from `begin` up to `end` are to be judged.
+/// A volume and its doubled smoothed values, of which those in `core` are to be judged.
 struct RidgeVolume {
   Grid<const std::int16_t> values;
   const std::int16_t* smoothed;
-  Index3 begin;
-  Index3 end;
+  VoxelBox core;
 
   constexpr Index row() const { return values.size.x; }
   constexpr Index slice() const { return values.size.x * values.size.y; }
   constexpr bool judges(Index offset) const {
-    if (end - begin == values.size) return true;
-    const Index3 voxel = values.voxel(offset) - begin;
-    return Grid<char>{nullptr, end - begin}.contains(voxel.x, voxel.y, voxel.z);
+    return core.size() == values.size || core.contains(values.voxel(offset));
   }
 };
 

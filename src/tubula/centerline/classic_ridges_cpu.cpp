@@ -107,7 +107,7 @@ Index apply_band(const RidgeVolume& volume, RidgeBand band, Index begin, Index e
   return count;
 }
 
-/// Candidates that wait for their eigenvalues. A loop over many hides the latency of its divisions and roots.
+/// Candidates that wait for their eigenvalues. Those are found for many at once.
 class CrestBatch {
  public:
   CrestBatch(const RidgeVolume& volume, const std::int16_t* banded, Crest* crests, std::atomic<Index>& count)
@@ -121,11 +121,24 @@ class CrestBatch {
   }
 
   HWY_FLATTEN void flush() {
-    Vec3 eigenvalues[kCapacity];
-    for (int i = 0; i < size_; ++i) eigenvalues[i] = ascending_eigenvalues(hessians_[i]);
+    // With a row for each entry, the compiler turns the second loop into vector code.
+    double entries[6][kCapacity];
+    double roots[3][kCapacity];
+    for (int i = 0; i < kCapacity; ++i) {
+      for (int axis = 0; axis < 3; ++axis) {
+        entries[axis][i] = hessians_[i].diagonal()[axis];
+        entries[3 + axis][i] = hessians_[i].mixed()[axis];
+      }
+    }
+    for (int i = 0; i < kCapacity; ++i) {
+      const Vec3 values = ascending_eigenvalues({entries[0][i], entries[1][i], entries[2][i]},
+                                                {entries[3][i], entries[4][i], entries[5][i]});
+      for (int rank = 0; rank < 3; ++rank) roots[rank][i] = values[rank];
+    }
     Crest* target = crests_ + count_.fetch_add(size_);
     for (int i = 0; i < size_; ++i)
-      target[i] = describe_crest(banded_, offsets_[i], row_, slice_, hessians_[i], eigenvalues[i]);
+      target[i] = describe_crest(banded_, offsets_[i], row_, slice_, hessians_[i],
+                                 {roots[0][i], roots[1][i], roots[2][i]});
     size_ = 0;
   }
 
@@ -208,9 +221,9 @@ Index mark_crests_cpu(const Context& context, const CrestList& list, const Crest
   parallel_for(context, list.count, Index{1} << 14, [&, crests = list.crests.data()](Index begin, Index end) {
     Index marked = 0;
     for (Index i = begin; i < end; ++i) {
-      if (!limits.admit(crests[i])) continue;
-      ridges[crests[i].offset] = 1;
-      ++marked;
+      const std::uint8_t admitted = limits.admit(crests[i]) ? 1 : 0;
+      ridges[crests[i].offset] = admitted;
+      marked += admitted;
     }
     total += marked;
   });

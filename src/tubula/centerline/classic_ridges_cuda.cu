@@ -124,8 +124,8 @@ __global__ void crest_kernel(RidgeVolume volume, const std::int16_t* __restrict_
   for (int i = threadIdx.x; i < curved_count; i += kThreads) {
     const Index offset = first + curved[i];
     const WholeHessian hessian = whole_hessian(banded + offset, row, slice);
-    crests[first_crest + i] =
-        describe_crest(banded, offset, row, slice, hessian, ascending_eigenvalues(hessian));
+    crests[first_crest + i] = describe_crest(banded, offset, row, slice, hessian,
+                                             ascending_eigenvalues(hessian.diagonal(), hessian.mixed()));
   }
 }
 

@@ -44,7 +44,7 @@ struct Crest {
   Index offset;
   float roundness;
   std::uint16_t slopes[3];  ///< The sizes of the gradient's components.
-  /// Bit i: without its components that are smaller than number i, the gradient lies along the ridge.
+  /// Bit n: with only its n largest components, the gradient lies along the ridge.
   std::uint16_t level_across;
 };
 
@@ -53,15 +53,9 @@ struct CrestLimits {
   float least_roundness;
 
   constexpr bool admit(const Crest& crest) const {
-    int smallest_kept = INT32_MAX;
-    bool level = true;
-    for (int axis = 0; axis < 3; ++axis) {
-      if (crest.slopes[axis] >= least_slope && crest.slopes[axis] < smallest_kept) {
-        smallest_kept = crest.slopes[axis];
-        level = (crest.level_across >> axis & 1) != 0;
-      }
-    }
-    return level && crest.roundness >= least_roundness;
+    int kept = 0;
+    for (const int slope : crest.slopes) kept += slope >= least_slope ? 1 : 0;
+    return (crest.level_across >> kept & (crest.roundness >= least_roundness ? 1 : 0)) != 0;
   }
 };
 
@@ -69,6 +63,8 @@ struct CrestLimits {
 struct WholeHessian {
   std::int64_t xx, yy, zz, xy, xz, yz;
 
+  constexpr Vec3 diagonal() const { return Index3{xx, yy, zz}.as<double>(); }
+  constexpr Vec3 mixed() const { return Index3{xy, xz, yz}.as<double>(); }
   constexpr Index3 times(const Index3& v) const {
     return {dot({xx, xy, xz}, v), dot({xy, yy, yz}, v), dot({xz, yz, zz}, v)};
   }
@@ -91,14 +87,14 @@ constexpr bool curves_down_twice(const WholeHessian& h) {
   const std::int64_t trace = xx + yy + zz;
   const std::int64_t minors = xx * yy + xx * zz + yy * zz - xy * xy - xz * xz - yz * yz;
   const std::int64_t determinant = symmetric_determinant(xx, yy, zz, xy, xz, yz);
-  return (trace < 0 && minors > 0) || (determinant > 0 && (trace < 0 || minors < 0));
+  // On the sign bits, since branches on noise cannot be predicted.
+  return ((trace & -minors) | (-determinant & (trace | minors))) < 0;
 }
 
 /// Ascending, and good to 1e-8 of the largest. It uses only operations that every processor rounds alike.
-TUBULA_PORTABLE Vec3 ascending_eigenvalues(const WholeHessian& h) {
-  const double mean = static_cast<double>(h.xx + h.yy + h.zz) * (1.0 / 3);
-  const Vec3 pure = Index3{h.xx, h.yy, h.zz}.as<double>() - Vec3{mean, mean, mean};
-  const Vec3 mixed = Index3{h.xy, h.xz, h.yz}.as<double>();
+TUBULA_PORTABLE Vec3 ascending_eigenvalues(const Vec3& diagonal, const Vec3& mixed) {
+  const double mean = (diagonal.x + diagonal.y + diagonal.z) * (1.0 / 3);
+  const Vec3 pure = diagonal - Vec3{mean, mean, mean};
   const double variance = (dot(pure, pure) + 2 * dot(mixed, mixed)) * (1.0 / 6) + 1e-30;
   const double spread = std::sqrt(variance);
   const double skew =
@@ -109,17 +105,21 @@ TUBULA_PORTABLE Vec3 ascending_eigenvalues(const WholeHessian& h) {
   double root = 2 - (2 - size) * (0.134 - 0.0134 * size);
   for (int step = 0; step < 2; ++step) root = (2 * root * root * root + size) / (3 * root * root - 3);
   const double half_gap = spread * std::sqrt(std::fabs(3 - 0.75 * root * root));
-  const double apart = (skew > 0 ? root : -root) * spread;
-  const double pair = mean - apart / 2;
-  return skew > 0 ? Vec3{pair - half_gap, pair + half_gap, mean + apart}
-                  : Vec3{mean + apart, pair - half_gap, pair + half_gap};
+  const double apart = std::copysign(root * spread, skew);
+  const double lone = mean + apart;
+  const double lower = mean - apart / 2 - half_gap;
+  const double upper = mean - apart / 2 + half_gap;
+  const auto least = [](double a, double b) { return a < b ? a : b; };
+  const auto most = [](double a, double b) { return a > b ? a : b; };
+  return {least(lone, lower), most(lower, least(lone, upper)), most(lone, upper)};
 }
 
 /// Whether `gradient` has no part across the ridge: it is zero, or an eigenvector of the highest eigenvalue.
 TUBULA_PORTABLE bool lies_along_ridge(const Index3& gradient, const WholeHessian& h,
                                       const Vec3& eigenvalues) {
   const Index3 image = h.times(gradient);
-  if (!(cross(image, gradient) == Index3{})) return false;
+  const Index3 turn = cross(image, gradient);
+  if ((turn.x | turn.y | turn.z) != 0) return false;
   const double least = eigenvalues.z + kEigenvalueTolerance * eigenvalues.x;
   return static_cast<double>(dot(image, gradient)) >= least * static_cast<double>(dot(gradient, gradient));
 }
@@ -128,12 +128,14 @@ TUBULA_PORTABLE Crest describe_crest(const std::int16_t* banded, Index offset, I
                                      const WholeHessian& h, const Vec3& eigenvalues) {
   const std::int16_t* at = banded + offset;
   const Index3 gradient{at[1] - at[0], at[row] - at[0], at[slice] - at[0]};
-  Crest crest{offset, static_cast<float>(eigenvalues.y / eigenvalues.x), {}, 0};
+  Crest crest{offset, static_cast<float>(eigenvalues.y / eigenvalues.x), {}, 1};
   for (int axis = 0; axis < 3; ++axis)
     crest.slopes[axis] = static_cast<std::uint16_t>(gradient[axis] < 0 ? -gradient[axis] : gradient[axis]);
   for (int axis = 0; axis < 3; ++axis) {
-    const auto kept = [&](int i) { return gradient[i] * (crest.slopes[i] >= crest.slopes[axis] ? 1 : 0); };
-    if (lies_along_ridge({kept(0), kept(1), kept(2)}, h, eigenvalues)) crest.level_across |= 1 << axis;
+    const auto stays = [&](int i) { return static_cast<Index>(crest.slopes[i] >= crest.slopes[axis]); };
+    const Index3 kept{stays(0), stays(1), stays(2)};
+    if (lies_along_ridge(gradient * kept, h, eigenvalues))
+      crest.level_across |= 1 << (kept.x + kept.y + kept.z);
   }
   return crest;
 }
