@@ -197,6 +197,22 @@ TEST(HostTiles, AreNotNeededForTheSakeOfTheOutput) {
   EXPECT_GT(shifted(bounded).byte_count(), bounded.state()->options.max_memory);
 }
 
+TEST_P(Tiles, AreCutWithoutABudgetWhereTheDeviceIsTooSmall) {
+  // 16 TiB whole. Planning allocates none of it.
+  const Image image({.size = {256, 256, 256}}, PixelType::uint8);
+  EXPECT_GT(Tiling(context(), {image}, {.working_bytes = 1 << 20}).tile_count(), 2);
+  const auto refused = [](const char* text) {
+    return testing::ThrowsMessage<Error>(testing::HasSubstr(text));
+  };
+  EXPECT_THAT(
+      [&] {
+        Tiling(context(), {image}, {.halo = {128, 128, 128}, .working_bytes = 1 << 20});
+      },
+      refused("needs at least 1677"));
+  EXPECT_THAT([&] { Tiling(context(), {image}, {.output_bytes = 1 << 20}); },
+              refused("M of memory besides its input"));
+}
+
 TEST_P(Tiles, ReportRisingProgressOnTheCallingThread) {
   for (const auto& [budget, workers] : {std::pair{std::size_t{0}, 1}, {kBudget, 1}, {kBudget, 2}}) {
     std::vector<double> fractions;

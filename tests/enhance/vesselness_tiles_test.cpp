@@ -11,6 +11,7 @@
 #include "support/budgets.hpp"
 #include "support/images.hpp"
 #include "tubula/compute/grid.hpp"
+#include "tubula/compute/memory.hpp"
 #include "tubula/enhance/vesselness.hpp"
 #include "tubula/filters/crop.hpp"
 
@@ -133,7 +134,7 @@ TEST_P(TiledVesselness, CanBeStoppedBetweenScalesOfAWholeImage) {
 
 TEST_P(TiledVesselness, WorksPast2To31Voxels) {
   if (std::getenv("TUBULA_HUGE_TESTS") == nullptr)
-    GTEST_SKIP() << "set TUBULA_HUGE_TESTS; it takes 16 GB on the host, and 40 GB on the device";
+    GTEST_SKIP() << "set TUBULA_HUGE_TESTS; it takes 12 GB on the host, and 40 GB of a GPU";
   // Noise and tubes fill the far corner, all of which lies past voxel 2^31. Zeros cost no memory until
   // written.
   const Index3 size{1400, 1300, 1290};
@@ -152,21 +153,29 @@ TEST_P(TiledVesselness, WorksPast2To31Voxels) {
   const Index3 margin{48, 48, 48};
   const Vesselness expected = vesselness(context(), crop(image, start - margin, size), options);
   ASSERT_GT(std::ranges::max(values_of<float>(context(), expected.response)), 0.5F);
-  for (const std::size_t budget : {std::size_t{4} << 30, std::size_t{0}}) {
-    const Context bounded({.device = context().device(), .max_memory = budget});
+  const auto check = [&](const char* how, const Context& bounded, Device results_on) {
+    SCOPED_TRACE(how);
     const auto began = std::chrono::steady_clock::now();
     const Vesselness result = vesselness(bounded, image, options);
     const Image response = to_host(bounded, result.response);
     const std::chrono::duration<double> took = std::chrono::steady_clock::now() - began;
-    std::printf("budget %zu MiB: %.2f s, peak %zu MiB\n", budget >> 20, took.count(),
-                bounded.peak_memory() >> 20);
+    std::printf("%s: %.2f s, peak %zu MiB\n", how, took.count(), bounded.peak_memory() >> 20);
+    EXPECT_EQ(result.response.device(), results_on);
     EXPECT_NEAR(result.gamma.value_or(0), expected.gamma.value_or(-1), 1e-3);
     EXPECT_LE(share_apart(context(), crop(response, start - margin, size), expected.response, 1e-4F), 2e-5);
     // An index that wrapped round would land here.
     const Index3 wrapped = to.voxel(to.offset(start.x, start.y, start.z) - (Index{1} << 31));
     const Image slices = crop(response, {0, 0, wrapped.z + 40}, {size.x, size.y, wrapped.z + 56});
     EXPECT_EQ(std::ranges::max(values_of<float>(context(), slices)), 0);
-  }
+  };
+  const Device device = context().device();
+  constexpr std::size_t kBudget = std::size_t{4} << 30;
+  check("no budget", Context({.device = device}), device);
+  check("4 GiB", Context({.device = device, .max_memory = kBudget}), Device::cpu);
+  if (device == Device::cpu) return;
+  check("4 GiB, one worker", team_context({.device = device, .max_memory = kBudget}, 1, 1), Device::cpu);
+  const auto nearly_all = allocate(context(), context().state()->gpu->capacity(SIZE_MAX) / 100 * 97);
+  check("a GPU that is nearly full", Context({.device = device}), Device::cpu);
 }
 
 }  // namespace tubula::test

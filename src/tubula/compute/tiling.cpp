@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "tubula/compute/free_memory.hpp"
 #include "tubula/compute/memory.hpp"
 #include "tubula/compute/tile_transfer.hpp"
 #include "tubula/compute/tile_workers.hpp"
@@ -53,6 +54,26 @@ std::string size_text(std::size_t bytes) {
                           stage, size_text(least)));
 }
 
+bool host_has_room(std::size_t bytes) {
+  // Asking takes longer than a small stage does.
+  constexpr std::size_t kAlwaysFree = std::size_t{64} << 20;
+  return bytes <= kAlwaysFree || bytes <= free_host_memory();
+}
+
+/// What the host can give to tiles, at `least` so much, once it holds the outputs.
+std::size_t host_room(const std::string& stage, std::size_t output_bytes, std::size_t least) {
+  const std::size_t available = free_host_memory();
+  if (available < output_bytes + least) {
+    throw Error(
+        ErrorKind::resource,
+        fmt::format("{} needs at least {} of memory besides its input, even in tiles, and {} is free; free "
+                    "some, or crop the image with --roi",
+                    stage, size_text(output_bytes + least), size_text(available)));
+  }
+  // Larger tiles would gain little, and leave other programs nothing.
+  return std::max(least, (available - output_bytes) / 2);
+}
+
 void check_inputs(const std::vector<Image>& inputs, const Index3& size) {
   for (const Image& input : inputs) {
     if (input.empty()) throw Error(ErrorKind::usage, "the image is empty");
@@ -93,11 +114,17 @@ Tiling::Tiling(const Context& context, const std::vector<Image>& inputs, TileNee
   }
   const std::size_t whole_bytes = bytes_for(
       needs_, layout_.size, uploaded_bytes + (outputs_count_when_whole(context) ? needs_.output_bytes : 0));
-  if (whole_bytes <= room_of(context, workers_[0], whole_bytes)) return;
+  if (whole_bytes <= room_of(context, workers_[0], whole_bytes) &&
+      (context.device() == Device::cuda || host_has_room(whole_bytes + stitched_bytes())))
+    return;
   plan_tiles(needs_.iterated ? std::max(input_bytes, needs_.output_bytes) : input_bytes, whole_bytes);
 }
 
 Tiling::~Tiling() = default;
+
+std::size_t Tiling::stitched_bytes() const {
+  return needs_.output_bytes * layout_.size.x * layout_.size.y * layout_.size.z;
+}
 
 void Tiling::plan_tiles(std::size_t input_bytes, std::size_t whole_bytes) {
   const auto tile_bytes = [&](const Index3& size) {
@@ -106,8 +133,11 @@ void Tiling::plan_tiles(std::size_t input_bytes, std::size_t whole_bytes) {
   const std::size_t least = tile_bytes(finest_layout(layout_.size, needs_.halo).largest_extent());
   // Each worker has a pool of its own, and cannot draw on what lies idle in this one.
   if (workers_[0].gpu) workers_[0].gpu->trim();
-  const std::size_t own_room = room_of(context_, workers_[0], whole_bytes);
+  std::size_t own_room = room_of(context_, workers_[0], whole_bytes);
   if (own_room < least) refuse(context_, needs_.stage, std::min(least, whole_bytes));
+  const bool on_host = context_.device() == Device::cpu;
+  const std::size_t room_on_host = host_room(needs_.stage, stitched_bytes(), on_host ? least : 0);
+  if (on_host) own_room = std::min(own_room, room_on_host);
 
   // All tiles have one size, so a GPU that is nearly full would hold the others back.
   std::size_t room = own_room;
@@ -124,7 +154,7 @@ void Tiling::plan_tiles(std::size_t input_bytes, std::size_t whole_bytes) {
                            [&](const Index3& size) { return tile_bytes(size) <= room / sharers; });
   };
   const int asked = context_.state()->workers_per_device;
-  const int sharers = asked > 0 ? asked : context_.device() == Device::cuda ? 2 : 1;
+  const int sharers = asked > 0 ? asked : on_host ? 1 : 2;
   layout_ = layout_for(1).value_or(layout_);
   // Memory may have come free since it was first asked for.
   if (whole()) return workers_.resize(1);

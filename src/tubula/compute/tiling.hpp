@@ -103,6 +103,7 @@ class Tiling {
   }
 
  private:
+  std::size_t stitched_bytes() const;
   void plan_tiles(std::size_t input_bytes, std::size_t whole_bytes);
   std::vector<Image> stitch_tiles(const std::vector<Image>& host_inputs, const ImageWork& work,
                                   const std::function<void(double)>& publish) const;
