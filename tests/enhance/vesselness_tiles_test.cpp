@@ -113,7 +113,8 @@ TEST_P(TiledVesselness, NeedsTheLeastMemoryThatTheErrorNames) {
     const auto run = [&](const Context& bounded) { return vesselness(bounded, image, {.sigmas = {1}}); };
     const std::size_t least = least_memory_of(device, run);
     const Context enough({.device = device, .max_memory = least});
-    EXPECT_LE(share_apart(context(), run(enough).response, run(context()).response, 1e-4F), 0);
+    const Image response = to_host(enough, run(enough).response);
+    EXPECT_LE(share_apart(context(), response, run(context()).response, 1e-4F), 0);
     const Context less({.device = device, .max_memory = least - 1024});
     EXPECT_THROW(run(less), Error);
     EXPECT_EQ(less.peak_memory(), 0U);
