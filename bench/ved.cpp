@@ -11,10 +11,13 @@ int main(int argc, char** argv) {
     if (request.contains("iterations")) options.iterations = request.at("iterations").get<int>();
     if (request.contains("diffusion_time"))
       options.diffusion_time = request.at("diffusion_time").get<double>();
-    Image result;
-    bench::json report = bench::measure(
-        context, request, [&] { result = to_host(context, ved(context, volume, options).image); });
-    bench::write_volume(result, request.at("output"));
+    Ved result;
+    bench::json report = bench::measure(context, request, [&] {
+      result = ved(context, volume, options);
+      result.image = to_host(context, result.image);
+    });
+    bench::write_volume(result.image, request.at("output"));
+    report["gamma"] = result.gamma.value_or(0);
     return report;
   });
 }
