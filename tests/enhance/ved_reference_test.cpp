@@ -55,8 +55,8 @@ std::vector<Matrix> tensors_of(const Image& image, const VedOptions& options, do
   return tensors;
 }
 
-std::vector<double> euler_step(const std::vector<double>& values, const Geometry& geometry,
-                               const std::vector<Matrix>& tensors, double time) {
+std::vector<double> published_step(const std::vector<double>& values, const Geometry& geometry,
+                                   const std::vector<Matrix>& tensors, double time) {
   const Grid<const double> grid{values.data(), geometry.size};
   std::vector<double> next = values;
   for (Index voxel = 0; voxel < grid.count(); ++voxel) {
@@ -77,6 +77,34 @@ std::vector<double> euler_step(const std::vector<double>& values, const Geometry
   return next;
 }
 
+/// Down the gradient of the mean of g^T D g / 2 over each voxel's eight one-sided gradients g.
+std::vector<double> dissipative_step(const std::vector<double>& values, const Geometry& geometry,
+                                     const std::vector<Matrix>& tensors, double time) {
+  const Grid<const double> grid{values.data(), geometry.size};
+  std::vector<double> next = values;
+  for (Index voxel = 0; voxel < grid.count(); ++voxel) {
+    for (Index octant = 0; octant < 8; ++octant) {
+      const Index3 side{octant % 2 * 2 - 1, octant / 2 % 2 * 2 - 1, octant / 4 * 2 - 1};
+      const Vec3 per_length = side.as<double>() / geometry.spacing;
+      Index3 others;
+      Vec3 gradient;
+      for (int i = 0; i < 3; ++i) {
+        Index3 near = grid.voxel(voxel);
+        near[i] = std::clamp<Index>(near[i] + side[i], 0, geometry.size[i] - 1);
+        others[i] = grid.offset(near.x, near.y, near.z);
+        gradient[i] = (values[others[i]] - values[voxel]) * per_length[i];
+      }
+      for (int i = 0; i < 3; ++i) {
+        const Spectrum& row = tensors[voxel][i];
+        const double flow = time / 8 * dot(Vec3{row[0], row[1], row[2]}, gradient) * per_length[i];
+        next[voxel] += flow;
+        next[others[i]] -= flow;
+      }
+    }
+  }
+  return next;
+}
+
 struct Case {
   Image image;
   VedOptions options;
@@ -85,7 +113,8 @@ struct Case {
 };
 
 /// `cycle` holds the lengths of the Euler steps that make up one iteration.
-Case make_case(const NoisyTube& tube, const VedOptions& options, const std::vector<double>& cycle) {
+Case make_case(const NoisyTube& tube, const VedOptions& options, const std::vector<double>& cycle,
+               decltype(&published_step) step = published_step) {
   Case made{tube.image(), options, options.gamma.value_or(0)};
   std::vector<double>& values = made.expected;
   values.assign(made.image.data<float>(), made.image.data<float>() + tube.geometry.voxel_count());
@@ -96,7 +125,7 @@ Case make_case(const NoisyTube& tube, const VedOptions& options, const std::vect
       const Image now = make_image<float>(tube.geometry, [&](Index, Index, Index) { return *value++; });
       tensors = tensors_of(now, options, made.gamma);
     }
-    for (const double time : cycle) values = euler_step(values, tube.geometry, tensors, time);
+    for (const double time : cycle) values = step(values, tube.geometry, tensors, time);
   }
   return made;
 }
@@ -138,6 +167,13 @@ const std::vector<Case>& cases() {
                 {0.001}),
       make_case({{.size = {18, 15, 10}, .spacing = scan}},
                 {.sigmas = {0.7}, .iterations = 2, .diffusion_time = 0.024}, varying_steps(5, 0.012)),
+      make_case({{.size = {19, 15, 7}, .spacing = scan}},
+                {.sigmas = {0.4, 0.8}, .iterations = 3, .diffusion_time = 0.06}, varying_steps(7, 0.02),
+                dissipative_step),
+      make_case({{.size = {131, 17, 1}, .spacing = scan}, {0.96, 0.28, 0}},
+                {.sigmas = {0.3, 1}, .iterations = 7, .refresh_every = 2}, {0.001}, dissipative_step),
+      make_case({{.size = {4, 5, 65}, .spacing = scan}, {0, 0, 1}},
+                {.sigmas = {0.7}, .iterations = 41, .refresh_every = 41}, {0.001}, dissipative_step),
   };
   return all;
 }

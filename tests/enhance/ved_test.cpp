@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -208,10 +209,19 @@ TEST_P(Diffusion, CyclesMatchManySmallSteps) {
             0.03 * rms_difference(values_of<float>(context(), image), small_steps));
 }
 
-TEST_P(Diffusion, StaysBoundedOverALongTime) {
-  for (const std::optional<int> cycles : {std::optional<int>(), std::optional(1)}) {
-    EXPECT_THAT(diffused(context(), kSmallTube.image(), {.iterations = cycles, .diffusion_time = 3}),
-                testing::Each(testing::AllOf(testing::Gt(-60), testing::Lt(330))));
+// The published stencil runs away in each of these.
+TEST_P(Diffusion, KeepsQuietingNoiseOverALongTime) {
+  const std::vector<std::pair<Geometry, VedOptions>> runs{
+      {{.size = {32, 32, 24}, .spacing = {0.4, 0.4, 0.4}}, {.iterations = 1, .diffusion_time = 3}},
+      {{.size = {32, 32, 24}, .spacing = {0.5, 0.5, 5}}, {.diffusion_time = 1, .omega = 200}},
+      {{.size = {100, 100, 1}}, {.diffusion_time = 2}},
+      {{.size = {100, 100, 1}, .spacing = {0.1, 0.1, 1}}, {.sigmas = {0.05, 0.1, 0.2}}},
+  };
+  for (const auto& [geometry, options] : runs) {
+    const Image noise = NoisyTube{.geometry = geometry, .contrast = 0}.image();
+    const auto [lowest, highest] = std::ranges::minmax(diffused(context(), noise, options));
+    EXPECT_GT(lowest, -60);
+    EXPECT_LT(highest, 60);
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/core/error.hpp"
@@ -21,6 +22,18 @@ constexpr double kHaloInSigmas = 5;
 double rounding_error(const Vec3& sigma_in_voxels) {
   const double gain = dot(sigma_in_voxels, sigma_in_voxels);
   return 6e-7 * gain * std::sqrt(1 + std::sqrt(gain));
+}
+
+/// The smoothing that takes an image from one scale to the next. There is none if it must start afresh.
+// Going on from the last scale takes a narrower kernel than starting afresh. Two sampled Gaussians make a
+// third only if their aliasing, exp(-2 pi^2 / (1/a + 1/b)) for variances a and b in voxels, is slight: here
+// under 0.001.
+std::optional<double> onward_step(const Geometry& geometry, double from, double to) {
+  if (from == 0 || to < from) return std::nullopt;
+  const double coarsest = geometry.coarsest_spacing();
+  const double done = from * from;
+  const bool slight = 1 / (1 / done + 1 / (to * to - done)) >= 0.35 * coarsest * coarsest;
+  return slight ? std::optional(to * std::sqrt(1 - (from / to) * (from / to))) : std::nullopt;
 }
 
 }  // namespace
@@ -58,8 +71,8 @@ ScaleSpace::ScaleSpace(const Context& context, const Image& image, const Vesseln
 ScaleView ScaleSpace::view(double sigma) {
   const Geometry& geometry = floats_.geometry();
   if (sigma != sigma_) {
-    const bool onward = can_continue_to(sigma);
-    const double step = onward ? sigma * std::sqrt(1 - (sigma_ / sigma) * (sigma_ / sigma)) : sigma;
+    const std::optional<double> onward = onward_step(geometry, sigma_, sigma);
+    const double step = onward.value_or(sigma);
     smoothed_ = smoother_(context_, onward ? smoothed_ : floats_, {step, step, step});
     sigma_ = sigma;
   }
@@ -84,16 +97,6 @@ ScalePeak ScaleSpace::peak_within(const ScaleView& view, const VoxelBox& box) co
           view.rounding * magnitude_ * unit_};
 }
 
-// Going on from the last scale takes a narrower kernel than starting afresh. Two sampled Gaussians make a
-// third only if their aliasing, exp(-2 pi^2 / (1/a + 1/b)) for variances a and b in voxels, is slight: here
-// under 0.001.
-bool ScaleSpace::can_continue_to(double sigma) const {
-  if (sigma_ == 0 || sigma < sigma_) return false;
-  const double coarsest = floats_.geometry().coarsest_spacing();
-  const double done = sigma_ * sigma_;
-  return 1 / (1 / done + 1 / (sigma * sigma - done)) >= 0.35 * coarsest * coarsest;
-}
-
 TileNeeds scale_space_needs(const Context& context, const Geometry& geometry, double sigma) {
   const Vec3 voxels = Vec3{sigma, sigma, sigma} / geometry.spacing;
   // The image as finite floats, and the smoother's two volumes.
@@ -106,6 +109,22 @@ TileNeeds scale_space_needs(const Context& context, const Geometry& geometry, do
     return smoothing_scratch(context, size, voxels);
   };
   return needs;
+}
+
+Index3 exact_halo(const Geometry& geometry, const std::vector<double>& sigmas) {
+  Index3 halo;
+  for (int axis = 0; axis < 3; ++axis) {
+    Index reach = 0;
+    double last = 0;
+    for (const double sigma : sigmas) {
+      const std::optional<double> onward = onward_step(geometry, std::exchange(last, sigma), sigma);
+      const double voxels =
+          std::min(onward.value_or(sigma) / geometry.spacing[axis], static_cast<double>(geometry.size[axis]));
+      reach = (onward ? reach : 0) + smoothing_radius(voxels);
+      halo[axis] = std::max(halo[axis], reach + 1);
+    }
+  }
+  return halo;
 }
 
 std::vector<ScalePeak> peaks_in_core(ScaleSpace& space, const Tile& tile, const std::vector<double>& sigmas,
@@ -132,15 +151,6 @@ std::vector<ScalePeak> peaks_over_tiles(const Tiling& tiling, const Image& image
     });
   }
   return peaks;
-}
-
-std::optional<double> automatic_gamma(ScaleSpace& space, const std::vector<double>& sigmas) {
-  std::vector<ScalePeak> peaks;
-  for (const double sigma : sigmas) {
-    const ScaleView view = space.view(sigma);
-    peaks.push_back(space.peak_within(view, {{}, view.smoothed.size}));
-  }
-  return automatic_gamma(peaks);
 }
 
 std::optional<double> automatic_gamma(const std::vector<ScalePeak>& peaks) {

@@ -40,8 +40,6 @@ class ScaleSpace {
   ScalePeak peak_within(const ScaleView& view, const VoxelBox& box) const;
 
  private:
-  bool can_continue_to(double sigma) const;
-
   const Context& context_;
   VesselnessMethod method_;
   Image floats_;
@@ -57,6 +55,10 @@ class ScaleSpace {
 /// name and its own needs.
 TileNeeds scale_space_needs(const Context& context, const Geometry& geometry, double sigma);
 
+/// The wider halo with which the Hessians in a tile's core are the whole image's to the last bit, when
+/// `sigmas` are viewed in order.
+Index3 exact_halo(const Geometry& geometry, const std::vector<double>& sigmas);
+
 /// Each scale's peak in the core of the tile that `space` was made from. It reports `span` of the tile's
 /// progress.
 std::vector<ScalePeak> peaks_in_core(ScaleSpace& space, const Tile& tile, const std::vector<double>& sigmas,
@@ -68,8 +70,6 @@ std::vector<ScalePeak> peaks_over_tiles(const Tiling& tiling, const Image& image
                                         const ProgressSpan& span);
 
 /// Half the largest Hessian norm over the scales. A flat image has none.
-std::optional<double> automatic_gamma(ScaleSpace& space, const std::vector<double>& sigmas);
-
 std::optional<double> automatic_gamma(const std::vector<ScalePeak>& peaks);
 
 /// See `ScaleView::contrast`. It is 0 if the scale holds nothing to respond to.

@@ -62,78 +62,122 @@ struct TensorField {
   Buffer<float> packed_axis;
 };
 
-/// Without a gamma in `measure`, there are no vessels.
-TensorField tensors_of(const Context& context, const Image& floats, const VesselnessOptions& measure,
-                       const VedOptions& options) {
+/// A run's settings. Without a gamma in `measure`, there are no vessels.
+struct Plan {
+  const VedOptions& options;
+  VesselnessOptions measure;
+  Schedule schedule;
+};
+
+TensorField tensors_of(const Tile& tile, const Image& floats, const Plan& plan, const ProgressSpan& span) {
+  const auto& [options, measure, schedule] = plan;
   const Index count = floats.geometry().voxel_count();
-  TensorField field{{context, count, Fill::zeros}, {context, count, Fill::zeros}};
+  TensorField field{{tile.context, count, Fill::zeros}, {tile.context, count, Fill::zeros}};
   if (!measure.gamma) return field;
   const ResponseTarget target{.response = field.vesselness.data(), .packed_axis = field.packed_axis.data()};
-  ScaleSpace space(context, floats, measure);
-  const auto rate = [](double width) { return bounded(0.5 / (width * width)); };
+  ScaleSpace space(tile.context, floats, measure);
+  const SmoothShape shape{.plate = bounded(0.5 / std::pow(options.alpha, 2)),
+                          .blob = bounded(0.5 / std::pow(options.beta, 2)),
+                          .fade = bounded(2 * std::pow(options.smoothness, 2) / std::pow(space.unit(), 3))};
+  double done = 0;
   for (const double sigma : measure.sigmas) {
     ScaleView view = space.view(sigma);
     view.contrast = static_cast<float>(contrast_of(space, view, *measure.gamma));
-    view.shape = {.plate = rate(options.alpha),
-                  .blob = rate(options.beta),
-                  .fade = bounded(2 * options.smoothness * options.smoothness / std::pow(space.unit(), 3))};
-    TUBULA_DISPATCH(keep_best, context, view, target);
+    view.shape = shape;
+    TUBULA_DISPATCH(keep_best, tile.context, view, target);
+    tile.report(span.at(++done / static_cast<double>(measure.sigmas.size())));
   }
   return field;
 }
 
-/// The image after `cycles` cycles with the tensors that it has now.
-Image advance(const Context& context, const Image& floats, const VesselnessOptions& measure,
-              const VedOptions& options, const Schedule& schedule, int cycles) {
+/// A tile's finite `floats` after `cycles` cycles with the tensors that they have now.
+Image advance(const Tile& tile, const Image& floats, const Plan& plan, int cycles) {
+  const auto& [options, measure, schedule] = plan;
   const Geometry& geometry = floats.geometry();
-  const TensorField field = tensors_of(context, floats, measure, options);
+  const int steps = cycles * schedule.stages;
+  // A step takes about as long as a scale.
+  const auto scales = static_cast<double>(measure.sigmas.size());
+  const ProgressSpan stepping{scales / (scales + steps), 1};
+  const TensorField field = tensors_of(tile, floats, plan, {0, stepping.from});
   DiffusionStep step{.vesselness = field.vesselness.data(),
                      .packed_axis = field.packed_axis.data(),
                      .exponent = bounded(1 / options.sensitivity),
                      .omega = bounded(options.omega),
-                     .epsilon = bounded(options.epsilon)};
+                     .epsilon = bounded(options.epsilon),
+                     .stencil = schedule.stencil};
   Image latest = floats;
   Image before;
-  for (int index = 0; index < cycles * schedule.stages; ++index) {
+  for (int index = 0; index < steps; ++index) {
     const Stage stage = schedule.stage(index % schedule.stages);
     for (int axis = 0; axis < 3; ++axis)
       step.per_axis[axis] =
           geometry.size[axis] > 1 ? bounded(std::sqrt(stage.rate) / geometry.spacing[axis]) : 0;
     // From the third step on, the image before the latest is not the caller's, and can be overwritten.
-    Image target = index < 2 ? allocate_image(context, geometry, PixelType::float32) : before;
+    Image target = index < 2 ? allocate_image(tile.context, geometry, PixelType::float32) : before;
     step.image = read_grid<float>(latest);
     step.momentum = static_cast<float>(stage.momentum);
     step.before = static_cast<const float*>(before.bytes());
     step.target = target.data<float>();
-    TUBULA_DISPATCH(diffuse, context, step);
+    TUBULA_DISPATCH(diffuse, tile.context, step);
     before = std::exchange(latest, target);
+    tile.report(stepping.at((index + 1.0) / steps));
   }
   return latest;
+}
+
+/// Those of `advance`.
+TileNeeds needs_of(const Context& context, const Geometry& geometry, const Plan& plan, int cycles) {
+  TileNeeds needs = scale_space_needs(context, geometry, plan.measure.sigmas.back());
+  needs.stage = "diffusion";
+  const Index steps = Index{cycles} * plan.schedule.stages;
+  // The tensor jumps where scales tie, so over many steps a difference in the last bit would grow visible.
+  needs.halo = exact_halo(geometry, plan.measure.sigmas) + Index3{steps, steps, steps};
+  // The tensors come on top. The steps use the smoother's room, and after the first pass the input is the
+  // image as floats.
+  needs.working_bytes += 2 * sizeof(float);
+  const Index threads = context.device() == Device::cpu ? context.threads() : 0;
+  needs.scratch_bytes = [threads, smoothing = needs.scratch_bytes](const Index3& size) {
+    const auto [x, y, z] = patches_in(size);
+    return std::max(std::min(threads, x * y * z) * kPatchRingValues * sizeof(float), smoothing(size));
+  };
+  return needs;
 }
 
 }  // namespace
 
 Ved ved(const Context& context, const Image& image, const VedOptions& options) {
-  VesselnessOptions measure{.sigmas = options.sigmas, .gamma = options.gamma, .dark = options.dark};
+  Plan plan{options, {.sigmas = options.sigmas, .gamma = options.gamma, .dark = options.dark}};
+  VesselnessOptions& measure = plan.measure;
   check_options(measure);
   check_parameters(options);
+  if (image.empty()) throw Error(ErrorKind::usage, "the image is empty");
   measure.sigmas = options.sigmas.empty() ? published_sigmas() : ascending(options.sigmas);
-  const Schedule schedule = schedule_for(image.geometry(), options);
-
-  Image floats = to_float(context, image);
-  if (!measure.gamma) {
-    ScaleSpace space(context, floats, measure);
-    measure.gamma = automatic_gamma(space, measure.sigmas);
-  }
+  const Schedule& schedule = plan.schedule = schedule_for(image.geometry(), options);
   const int interval = std::min(options.refresh_every, schedule.cycles);
-  for (int done = 0; done < schedule.cycles; done += interval)
-    floats = advance(context, floats, measure, options, schedule, std::min(interval, schedule.cycles - done));
-  return {.image = floats,
+  const auto refreshes = static_cast<int>(divide_up(schedule.cycles, interval));
+
+  const Tiling tiling(context, {image}, needs_of(context, image.geometry(), plan, interval));
+  const double passes = refreshes + (measure.gamma ? 0 : 1);
+  auto next_span = [passes, done = 0]() mutable {
+    ++done;
+    return ProgressSpan{(done - 1) / passes, done / passes};
+  };
+  Image latest = tiling.place(image);
+  if (!measure.gamma)
+    measure.gamma = automatic_gamma(peaks_over_tiles(tiling, latest, measure, measure.sigmas, next_span()));
+  for (int done = 0; done < schedule.cycles; done += interval) {
+    const auto work = [&](const Tile& tile) {
+      const Image floats = done == 0 ? to_float(tile.context, tile.inputs[0]) : tile.inputs[0];
+      return std::vector{advance(tile, floats, plan, std::min(interval, schedule.cycles - done))};
+    };
+    latest = tiling.stitch({latest}, work, next_span())[0];
+  }
+  return {.image = latest,
           .sigmas = measure.sigmas,
           .gamma = measure.gamma,
           .steps = schedule.cycles * schedule.stages,
           .time_step = schedule.cycle_time / schedule.stages,
-          .refreshes = static_cast<int>(divide_up(schedule.cycles, interval))};
+          .refreshes = refreshes};
 }
 
 }  // namespace tubula

@@ -36,7 +36,7 @@ struct VedOptions {
 };
 
 struct Ved {
-  Image image;                  ///< float32, on the input's grid and the context's device.
+  Image image;  ///< float32, on the input's grid. It is on the context's device, or after tiling on the host.
   std::vector<double> sigmas;   ///< Those used, ascending.
   std::optional<double> gamma;  ///< The one used. Unset where a flat image gave none.
   int steps = 0;                ///< Those taken, the steps of all cycles counted.
@@ -46,7 +46,7 @@ struct Ved {
 
 /// Vessel-enhancing diffusion of a 2D or 3D image: smooths along vessels, hardly across them, and evenly
 /// elsewhere. Nothing flows over the border, so the mean stays. Colour becomes luminance, and NaN and
-/// infinite voxels count as 0.
+/// infinite voxels count as 0. In tiles, one more float image on the host comes on top of the memory budget.
 Ved ved(const Context& context, const Image& image, const VedOptions& options = {});
 
 }  // namespace tubula

@@ -29,7 +29,9 @@ class Patch {
         for (Index y = std::max<Index>(begin_.y - 1, 0); y < std::min(end_.y + 1, size.y); ++y)
           unpack_row(y, ready);
       }
-      for (Index y = begin_.y; y < end_.y; ++y) diffuse_row(y, z);
+      for (Index y = begin_.y; y < end_.y; ++y)
+        step_.stencil == Stencil::published ? diffuse_row<Stencil::published>(y, z)
+                                            : diffuse_row<Stencil::dissipative>(y, z);
     }
   }
 
@@ -65,6 +67,7 @@ class Patch {
     fields[end_.x - begin_.x] = step.image.data[start + last];
   }
 
+  template <Stencil kStencil>
   void diffuse_row(Index y, Index z) const {
     const DiffusionStep step = step_;
     const Index3 size = step.image.size;
@@ -86,7 +89,7 @@ class Patch {
       const Sides along_x{IfThenElseZero(columns > first, Splat(1)),
                           IfThenElseZero(columns < last, Splat(1))};
       const Lane value = at(kValue, 0, 0, 0);
-      Lane change = inflow(at, along_x, along_y, along_z);
+      Lane change = inflow<kStencil>(at, along_x, along_y, along_z);
       if (step.momentum != 0)
         change = MulAdd(value - load(step.before + start + x, count - x), Splat(step.momentum), change);
       store(value + change, step.target + start + x, count - x);
@@ -114,9 +117,7 @@ HWY_EXPORT(diffuse_patch);
 
 void diffuse_cpu(const Context& context, const DiffusionStep& step) {
   const Index3 size = step.image.size;
-  const Grid<const float> patches{
-      nullptr,
-      {divide_up(size.x, kPatchSize.x), divide_up(size.y, kPatchSize.y), divide_up(size.z, kPatchSize.z)}};
+  const Grid<const float> patches{nullptr, patches_in(size)};
   parallel_for(context, patches.count(), 1, [&](Index patch, Index) {
     const Index3 begin = patches.voxel(patch) * kPatchSize;
     Index3 end = begin + kPatchSize;

@@ -25,6 +25,7 @@ struct Surroundings {
   float fields[kFieldCount][3][3];
 };
 
+template <Stencil kStencil>
 __global__ void __launch_bounds__(kColumns* kRows, 2)
     diffuse_kernel(DiffusionStep step, unsigned tiles_x, unsigned tiles_y) {
   // With three slices in turn, one barrier a slice is enough.
@@ -95,7 +96,8 @@ __global__ void __launch_bounds__(kColumns* kRows, 2)
       window[2] = exchange(above, turn);
       const Sides along_z{z > 0 || first > 0 ? 1.0F : 0.0F, z < last ? 1.0F : 0.0F};
       const float value = at(kValue, 0, 0, 0);
-      const float change = MulAdd(value - before, step.momentum, inflow(at, along_x, along_y, along_z));
+      const float change =
+          MulAdd(value - before, step.momentum, inflow<kStencil>(at, along_x, along_y, along_z));
       if (writes) step.target[voxel] = value + change;
     }
   }
@@ -108,8 +110,10 @@ void diffuse_cuda(const Context& context, const DiffusionStep& step) {
   const auto tiles_x = static_cast<unsigned>(divide_up(size.x, kColumns - 2));
   const auto tiles_y = static_cast<unsigned>(divide_up(size.y, kRows - 2));
   const auto runs = static_cast<unsigned>(divide_up(size.z, kSlices));
-  launch(context, "diffusion step", diffuse_kernel, {tiles_x * tiles_y * runs, {kColumns, kRows}}, step,
-         tiles_x, tiles_y);
+  const auto kernel = step.stencil == Stencil::published ? diffuse_kernel<Stencil::published>
+                                                         : diffuse_kernel<Stencil::dissipative>;
+  launch(context, "diffusion step", kernel, {tiles_x * tiles_y * runs, {kColumns, kRows}}, step, tiles_x,
+         tiles_y);
 }
 
 }  // namespace tubula

@@ -45,18 +45,7 @@ Schedule split(double time, double cycles, double stages) {
   return {static_cast<int>(cycles), static_cast<int>(stages), time / cycles};
 }
 
-}  // namespace
-
-// Fast explicit diffusion as a two-term recurrence. It gives what the cycle's steps of varying length give,
-// but keeps every stage stable, so that floats suffice however long the cycle is.
-Stage Schedule::stage(int index) const {
-  const double base_step = 3 * cycle_time / (stages * (stages + 1.0));
-  const double weight = (4.0 * index + 2) / (2.0 * index + 3);
-  return {weight * base_step, index == 0 ? 0 : weight - 1};
-}
-
-Schedule schedule_for(const Geometry& geometry, const VedOptions& options) {
-  const double longest = longest_stable_step(geometry, options);
+Schedule cycles_for(const VedOptions& options, double longest) {
   if (options.diffusion_time) {
     if (options.time_step)
       throw Error(ErrorKind::usage, "--diffusion-time picks its own steps; leave out it or --time-step");
@@ -80,6 +69,27 @@ Schedule schedule_for(const Geometry& geometry, const VedOptions& options) {
                     *options.time_step, rounded_down(longest)));
   }
   return split(steps * *options.time_step, steps, 1);
+}
+
+}  // namespace
+
+// Fast explicit diffusion as a two-term recurrence. It gives what the cycle's steps of varying length give,
+// but keeps every stage stable, so that floats suffice however long the cycle is.
+Stage Schedule::stage(int index) const {
+  const double base_step = 3 * cycle_time / (stages * (stages + 1.0));
+  const double weight = (4.0 * index + 2) / (2.0 * index + 3);
+  return {weight * base_step, index == 0 ? 0 : weight - 1};
+}
+
+Schedule schedule_for(const Geometry& geometry, const VedOptions& options) {
+  const double longest = longest_stable_step(geometry, options);
+  Schedule schedule = cycles_for(options, longest);
+  // In white noise, the published stencil's worst voxel grows by about a quarter in this many of the longest
+  // steps, and without bound after them.
+  const double harmless_steps = geometry.dimension() == 3 ? 32 : 4;
+  if (schedule.cycles * schedule.cycle_time > harmless_steps * longest * (1 + kSlack))
+    schedule.stencil = Stencil::dissipative;
+  return schedule;
 }
 
 }  // namespace tubula

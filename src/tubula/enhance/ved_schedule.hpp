@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tubula/enhance/ved.hpp"
+#include "tubula/enhance/ved_backend.hpp"
 
 namespace tubula {
 
@@ -15,6 +16,7 @@ struct Schedule {
   int cycles = 0;
   int stages = 1;
   double cycle_time = 0;
+  Stencil stencil = Stencil::published;
 
   Stage stage(int index) const;
 };

@@ -36,7 +36,7 @@ double variance_of(const std::vector<double>& weights) {
 
 /// Sampling and truncation both lose variance, so the bell is widened until it is back.
 std::vector<double> bell_of_variance(double sigma) {
-  const Index radius = std::max<Index>(1, std::llround(kRadiusInSigmas * sigma));
+  const Index radius = smoothing_radius(sigma);
   double narrow = sigma;
   double wide = 1.01 * sigma + 0.3;
   while (wide - narrow > 1e-6 * wide) {
@@ -65,6 +65,10 @@ std::vector<float> line_kernel(double sigma, Index size, Border border) {
 }
 
 }  // namespace
+
+Index smoothing_radius(double sigma_in_voxels) {
+  return std::max<Index>(1, std::llround(kRadiusInSigmas * sigma_in_voxels));
+}
 
 Image Smoother::operator()(const Context& context, const Image& floats, const Vec3& sigma) {
   if (floats.channels() != 1) throw Error(ErrorKind::usage, "smoothing needs an image of one channel");

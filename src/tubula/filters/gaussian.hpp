@@ -15,6 +15,9 @@ enum class Border {
 /// The kernel's variance is sigma squared, also below one voxel.
 Image gaussian(const Context& context, const Image& floats, const Vec3& sigma);
 
+/// How many voxels a kernel reaches to each side.
+Index smoothing_radius(double sigma_in_voxels);
+
 /// The most bytes that smoothing an image of this size takes, besides its two volumes.
 std::size_t smoothing_scratch(const Context& context, const Index3& size, const Vec3& sigma_in_voxels);
 
