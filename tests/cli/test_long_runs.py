@@ -104,7 +104,7 @@ def test_a_signal_removes_staged_files(tubula, number):
     first_line = tubula.run(*job).stderr.splitlines(keepends=True)[0]
     Path("a.nii").unlink()
     Path("b.nii").write_text("earlier")
-    # With room for one line only, the program sticks at saying that it wrote a.nii, while b.nii is still staged.
+    # With room for one line only, the program sticks at saying that it wrote a.nii, with b.nii staged.
     unread, errors = os.pipe()
     os.write(errors, bytes(fcntl.fcntl(errors, fcntl.F_SETPIPE_SZ, 4096) - len(first_line)))
     with running(tubula, *job, "--force", stderr=errors) as process:

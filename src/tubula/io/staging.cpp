@@ -19,8 +19,8 @@ struct Register {
 
 Register& the_register() {
   // Never destroyed, since a signal may come while the program exits.
-  static auto* const kRegister = new Register;
-  return *kRegister;
+  static auto* const instance = new Register;
+  return *instance;
 }
 
 }  // namespace
