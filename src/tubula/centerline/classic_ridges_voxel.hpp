@@ -131,8 +131,8 @@ TUBULA_PORTABLE Crest describe_crest(const std::int16_t* banded, Index offset, I
   Crest crest{offset, static_cast<float>(eigenvalues.y / eigenvalues.x), {}, 1};
   for (int axis = 0; axis < 3; ++axis)
     crest.slopes[axis] = static_cast<std::uint16_t>(gradient[axis] < 0 ? -gradient[axis] : gradient[axis]);
-  for (int axis = 0; axis < 3; ++axis) {
-    const auto stays = [&](int i) { return static_cast<Index>(crest.slopes[i] >= crest.slopes[axis]); };
+  for (const std::uint16_t least : crest.slopes) {
+    const auto stays = [&](int i) { return static_cast<Index>(crest.slopes[i] >= least); };
     const Index3 kept{stays(0), stays(1), stays(2)};
     if (lies_along_ridge(gradient * kept, h, eigenvalues))
       crest.level_across |= 1 << (kept.x + kept.y + kept.z);

@@ -42,7 +42,7 @@ class RidgeProbe {
   /// Goes uphill from a place that may lie outside the vessel, and then to the crest.
   std::optional<RidgeView> climb(const Vec3& start, double sigma, double reach) const;
   /// The scale at which the ridge is strongest, as far as that lies within a factor `most` of the view's.
-  double better_sigma(const RidgeView& view, double most) const;
+  double better_sigma(const RidgeView& here, double most) const;
 
  private:
   double measure_noise(const Vec3& seed) const;
