@@ -12,10 +12,8 @@
 #include "tubula/filters/convert.hpp"
 #include "tubula/filters/crop.hpp"
 #include "tubula/filters/orient.hpp"
-#include "tubula/graph/blur_model.hpp"
 #include "tubula/graph/refine.hpp"
-#include "tubula/render/overview.hpp"
-#include "tubula/segment/paint.hpp"
+#include "tubula/pipeline/chain.hpp"
 
 namespace tubula {
 namespace {
@@ -79,31 +77,6 @@ Network network_of(const TracedRidge& ridge, const Geometry& part, const Vec3& c
   return {.geometry = part, .node_count = ridge.is_ring ? 1 : 2, .paths = {path}};
 }
 
-/// A 2D graph has no z, so a slice that is not axial is measured in its own plane.
-Geometry flattened(Geometry geometry, std::vector<std::string>& warnings) {
-  if (geometry.dimension() == 3) return geometry;
-  if (std::hypot(geometry.direction[0].z, geometry.direction[1].z) > 1e-4) {
-    warnings.emplace_back(
-        "this slice is not axial, so positions are along its own axes, from its first pixel");
-    return {.size = geometry.size, .spacing = geometry.spacing, .units = geometry.units};
-  }
-  geometry.origin.z = geometry.direction[0].z = geometry.direction[1].z = 0;
-  return geometry;
-}
-
-std::vector<Stroke> strokes_of(const Path& path, const BlurModel& model, float voxel) {
-  std::vector<Stroke> strokes;
-  for (int i = 1; i < path.size(); ++i) {
-    const Lumen& lumen = path.samples[i].lumen;
-    const float radius = model.true_radius(lumen.radius);
-    // The margin is for thin vessels, which half fill few of their voxels.
-    strokes.push_back({path.samples[i - 1].position, path.samples[i].position, radius / 2,
-                       lumen.longest_ray + model.blur(),
-                       model.level_at(lumen, std::hypot(radius, 0.85F * voxel))});
-  }
-  return strokes;
-}
-
 /// A host mask on the grid `whole` that holds `part` from voxel `begin` on.
 Image padded(const Image& part, const Geometry& whole, const Index3& begin) {
   Image mask(whole, PixelType::uint8);
@@ -121,8 +94,8 @@ Image padded(const Image& part, const Geometry& whole, const Index3& begin) {
 Analysis trace(const Context& context, const Image& image, const TraceOptions& options) {
   check(image, options);
   const Vec3 seed_index = locate_seed(image.geometry(), options.seed);
-  Analysis analysis{.device = context.device()};
-  const Image placed = image.with_geometry(flattened(image.geometry(), analysis.warnings));
+  Analysis analysis;
+  const Image placed = placed_for_measuring(image, analysis.warnings);
   Image floats = to_float(context, to_canonical(context, placed), options.dark);
   const Projections projections = project(context, floats);
   floats = to_host(context, floats);
@@ -143,20 +116,13 @@ Analysis trace(const Context& context, const Image& image, const TraceOptions& o
   Network network = network_of(*ridge, floats.geometry(), begin.as<double>() * geometry.spacing);
   floats = {};
   smooth_paths(context, network);
-  constexpr int kRounds = 4;
-  for (int round = 0; round < kRounds; ++round) {
-    measure(context, sections, network);
-    fit_to_sections(context, network);
-  }
+  fit(context, sections, network, [] {});
 
   const BlurModel model = BlurModel::fitted(network, sections.blur);
-  const Image part =
-      to_host(context, paint(context, sections.floats, strokes_of(network.paths[0], model, network.voxel())));
+  const Image part = to_host(context, paint_vessels(context, sections, network, model));
   const Image mask = from_canonical(context, padded(part, geometry, begin), placed.geometry());
   analysis.mask = to_host(context, mask).with_geometry(image.geometry());
-  analysis.graph = to_graph(network, [&](float radius) { return model.true_radius(radius); });
-  analysis.overview = draw_overview(projections, analysis.graph);
-  analysis.blur = model.blur();
+  report(context, network, model, projections, analysis);
   return analysis;
 }
 
