@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import median_time, parser_for, print_row, run_program
 from numpy.typing import NDArray
+
+from common import median_time, parser_for, print_row, run_program
 
 SPACING = (0.39, 0.39, 0.6)
 # The peer is told what Tubula has to find out: the scales, in mm, and thresholds that suit this phantom.

@@ -2,6 +2,7 @@
 
 #include "cli/analysis_output.hpp"
 #include "cli/command.hpp"
+#include "tubula/core/error.hpp"
 #include "tubula/pipeline/results.hpp"
 #include "tubula/pipeline/settings.hpp"
 
@@ -9,6 +10,7 @@ namespace tubula::cli {
 namespace {
 
 constexpr double kAnalyzeNanosecondsPerVoxel = 50;
+constexpr double kDenoiseNanosecondsPerVoxel = 150;
 constexpr double kGraphNanosecondsPerVoxel = 20;
 
 template <class Work>
@@ -34,6 +36,9 @@ class AnalyzeCommand : public Command {
     arguments.choice("--preset", "The kind of image", preset_,
                      {{"auto", Preset::automatic}, {"angio", Preset::angio}});
     arguments.flag("--dark", "The vessels are darker than their surroundings", options_.dark);
+    arguments.flag("--denoise", "Run vessel-enhancing diffusion first (default if the scan is very noisy)",
+                   denoise_);
+    arguments.flag("--no-denoise", "Never do so", no_denoise_);
     arguments.numbers({"--sigmas", "A,B,..", "The scales searched, in mm or pixels (default from the image)"},
                       options_.sigmas, kPositive);
     arguments.number({"--low-contrast", "C", "Follow vessels down to this contrast (default from the image)"},
@@ -49,16 +54,22 @@ class AnalyzeCommand : public Command {
   }
 
   Report run(const Session& session) override {
+    if (denoise_ && no_denoise_)
+      throw Error(ErrorKind::usage, "--denoise and --no-denoise contradict each other; give one");
+    if (denoise_ || no_denoise_) options_.denoise = denoise_;
     check(options_);
-    return run_into(
-        folder_, session, input_, kAnalyzeNanosecondsPerVoxel,
-        [&](const Context& context, const Image& image) { return analyze(context, image, options_); });
+    const double cost = kAnalyzeNanosecondsPerVoxel + (denoise_ ? kDenoiseNanosecondsPerVoxel : 0);
+    return run_into(folder_, session, input_, cost, [&](const Context& context, const Image& image) {
+      return analyze(context, image, options_);
+    });
   }
 
  private:
   std::filesystem::path input_;
   std::filesystem::path folder_;
   Preset preset_ = Preset::automatic;
+  bool denoise_ = false;
+  bool no_denoise_ = false;
   AnalyzeOptions options_;
 };
 

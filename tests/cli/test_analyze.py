@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from images import load, oblique_image, save
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkIOXML import vtkXMLPolyDataReader
+
+from images import load, oblique_image, save
 
 FILES = {"graph.json", "branches.csv", "junctions.csv", "summary.json", "centerlines.vtp", "overview.png"}
 # A T, in mm along the axes of `oblique_image`.
@@ -77,7 +78,9 @@ def test_settings_are_recorded_and_can_be_given(tubula, scan):
     chosen = tubula("analyze", "scan.nii.gz", "-o", "a")["settings"]
     assert chosen["sigmas"][0] == 0.5
     assert 0 < chosen["low_contrast"] < chosen["high_contrast"] < 400
-    assert chosen["ceiling"] is None
+    assert (chosen["ceiling"], chosen["denoise"]) == (None, False)
+    assert tubula("analyze", "scan.nii.gz", "-o", "a", "--force", "--denoise")["settings"]["denoise"]
+    assert "--no-denoise" in tubula.fails(2, "analyze", "scan.nii.gz", "-o", "c", "--denoise", "--no-denoise")
 
     given = tubula("analyze", "scan.nii.gz", "-o", "b", "--sigmas", "2,1", "--ceiling", "200")
     assert (given["settings"]["sigmas"], given["settings"]["ceiling"]) == ([1, 2], 200)

@@ -64,6 +64,27 @@ TEST_P(AnalyzeTrees, MeetTheirTargetsAmongBoneAndLesions) {
   }
 }
 
+TEST_P(AnalyzeTrees, AreDenoisedOnlyWhereNoiseWouldHideThem) {
+  const auto denoised = [](const Analysis& analysis) {
+    return analysis.settings.value_or(AnalyzeOptions{}).denoise;
+  };
+  const Phantom noisy =
+      tree_phantom(context(), {.seed = 100, .size = {128, 128, 84}, .contrast_to_noise = 1.5});
+  const Analysis automatic = analyze(context(), noisy.image);
+  EXPECT_EQ(denoised(automatic), true);
+  const double overlap = score_graphs(automatic.graph, noisy.graph).overlap;
+  EXPECT_GT(overlap, 0.85);
+  EXPECT_GT(
+      overlap,
+      score_graphs(analyze(context(), noisy.image, {.denoise = false}).graph, noisy.graph).overlap + 0.05);
+
+  const Image clear = tube_scan(kBox, kFork, 30);
+  EXPECT_EQ(denoised(analyze(context(), clear)), false);
+  const Analysis asked = analyze(context(), clear, {.denoise = true});
+  EXPECT_EQ(denoised(asked), true);
+  EXPECT_EQ(asked.graph.branches.size(), 3U);
+}
+
 TEST_P(AnalyzeTrees, MatchOneCpuThreadAndStayWithinTheirMemory) {
   const Image image = tree_phantom(Context(), {.seed = 7}).image;
   const Analysis expected = analyze(Context({.threads = 1}), image);

@@ -58,9 +58,9 @@ struct Section {
 
 /// An image as cross-sections are measured in it.
 struct SectionImage {
-  Image floats;  ///< On the context's device.
-  float blur;    ///< The least width that its edges can have, as a Gaussian's standard deviation.
-  float noise;   ///< The spread of its second differences.
+  Image floats;     ///< On the context's device.
+  float blur = 0;   ///< The least width that its edges can have, as a Gaussian's standard deviation.
+  float noise = 0;  ///< The spread of its second differences.
 };
 
 /// Smooths just enough for outlines to be traced through noise and voxel steps.

@@ -11,10 +11,11 @@ namespace tubula {
 struct VesselLimits {
   static constexpr float kSoftTissue = 40;  ///< In Hounsfield units.
 
-  float low_contrast = 0;    ///< Fainter sections are no evidence of a vessel.
-  float high_contrast = 0;   ///< A connected piece of the network needs a stretch this clear.
-  float ceiling = INFINITY;  ///< Anything brighter is bone or metal.
-  float floor = -INFINITY;   ///< Anything darker is tissue, if it is wide enough for blur not to dim it.
+  float vessel_contrast = 0;  ///< Of the plainest vessels, or 0 if there are none.
+  float low_contrast = 0;     ///< Fainter sections are no evidence of a vessel.
+  float high_contrast = 0;    ///< A connected piece of the network needs a stretch this clear.
+  float ceiling = INFINITY;   ///< Anything brighter is bone or metal.
+  float floor = -INFINITY;    ///< Anything darker is tissue, if it is wide enough for blur not to dim it.
   float undimmed_radius = 0;
   float ct_blur = 0;  ///< The blur of a CT, which dims thin bone as it does thin vessels. Else 0.
 

@@ -15,6 +15,10 @@ struct AnalyzeOptions {
   bool dark = false;           ///< The vessels are darker than their surroundings.
   std::vector<double> sigmas;  ///< The scales searched, in the image's unit. Scale s suits a radius of 1.4 s.
 
+  /// Whether vessel-enhancing diffusion runs first. Unset, it does if the vessels barely rise above the
+  /// noise.
+  std::optional<bool> denoise;
+
   /// Hysteresis on a vessel's contrast to its surroundings, in grey values: a vessel is followed down to the
   /// low one, and kept if it is connected to a stretch that reaches the high one.
   std::optional<double> low_contrast;

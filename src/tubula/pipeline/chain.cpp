@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "tubula/enhance/ved.hpp"
 #include "tubula/filters/convert.hpp"
 #include "tubula/filters/orient.hpp"
 #include "tubula/graph/evidence.hpp"
@@ -13,6 +14,46 @@
 #include "tubula/segment/limits.hpp"
 
 namespace tubula {
+namespace {
+
+/// The published diffusion, with its scales and its time in step with the voxel size.
+Image denoised(const Context& context, const Image& image, bool dark) {
+  const double voxel = image.geometry().finest_spacing();
+  VedOptions options{.dark = dark, .diffusion_time = 0.2 * voxel * voxel};
+  for (const double voxels : {1.0, 1.7, 2.8, 4.8, 8.0}) options.sigmas.push_back(voxels * voxel);
+  return ved(context, image, options).image;
+}
+
+struct Search {
+  Projections projections;
+  SectionImage sections;
+  Index crests = 0;
+  std::vector<TubePiece> pieces;
+  VesselLimits limits;
+
+  /// About a contrast-to-noise ratio of 2.8. Above it, diffusion costs time and gains no branch.
+  bool is_drowning() const {
+    return limits.vessel_contrast > 0 && limits.vessel_contrast < 4.5F * sections.noise;
+  }
+};
+
+Search search_tubes(const Context& context, const Image& image, const AnalyzeOptions& settings) {
+  Search search;
+  Image canonical = to_canonical(context, image);
+  if (settings.denoise.value_or(false)) canonical = denoised(context, canonical, settings.dark);
+  search.sections = prepare(context, std::move(canonical), settings.dark, search.projections);
+  const auto ridges = find_ridge_points(context, search.sections.floats, section_smoothing(image.geometry()),
+                                        settings.sigmas);
+  for (const RidgePoints& scale : ridges) search.crests += std::ssize(scale.cuts);
+  search.pieces = confirm_tubes(context, search.sections, ridges);
+  search.limits =
+      choose_limits(context, search.sections, search.pieces,
+                    {settings.low_contrast, settings.high_contrast, settings.floor, settings.ceiling});
+  std::erase_if(search.pieces, [&](const TubePiece& piece) { return !search.limits.admit(piece.section); });
+  return search;
+}
+
+}  // namespace
 
 Image placed_for_measuring(const Image& image, std::vector<std::string>& warnings) {
   Geometry geometry = image.geometry();
@@ -78,21 +119,19 @@ Analysis analyze_scan(const Context& context, const Image& image, const AnalyzeO
   Analysis analysis{.settings = checked(options, image.geometry())};
   AnalyzeOptions& settings = *analysis.settings;
   const Image placed = placed_for_measuring(image, analysis.warnings);
-  Projections projections;
-  const SectionImage sections = prepare(context, to_canonical(context, placed), options.dark, projections);
-
-  const auto ridges =
-      find_ridge_points(context, sections.floats, section_smoothing(placed.geometry()), settings.sigmas);
-  std::vector<TubePiece> pieces = confirm_tubes(context, sections, ridges);
-  const VesselLimits limits =
-      choose_limits(context, sections, pieces,
-                    {options.low_contrast, options.high_contrast, options.floor, options.ceiling});
+  Search search = search_tubes(context, placed, settings);
+  if (!settings.denoise) {
+    settings.denoise = search.is_drowning();
+    if (search.is_drowning()) {
+      search = {};
+      search = search_tubes(context, placed, settings);
+    }
+  }
+  const SectionImage& sections = search.sections;
+  const VesselLimits& limits = search.limits;
   record(limits, settings);
 
-  std::erase_if(pieces, [&](const TubePiece& piece) { return !limits.admit(piece.section); });
-  Index crests = 0;
-  for (const RidgePoints& scale : ridges) crests += std::ssize(scale.cuts);
-  Network network = link({sections, crests, std::move(pieces)});
+  Network network = link({sections, search.crests, std::move(search.pieces)});
   fit(context, sections, network, [&] {
     do {
       drop_unsupported(context, network, limits);
@@ -103,7 +142,7 @@ Analysis analyze_scan(const Context& context, const Image& image, const AnalyzeO
   const Image mask = paint_vessels(context, sections, network, model, limits.ceiling);
   analysis.mask =
       to_host(context, from_canonical(context, mask, placed.geometry())).with_geometry(image.geometry());
-  report(context, network, model, projections, analysis);
+  report(context, network, model, search.projections, analysis);
   if (network.paths.empty()) {
     analysis.warnings.emplace_back(options.dark
                                        ? "no dark vessels were found"

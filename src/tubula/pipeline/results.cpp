@@ -27,6 +27,7 @@ Json per_axis(const Vector3<T>& values, int dimension) {
 Json describe(const AnalyzeOptions& settings) {
   return {{"preset", "angio"},
           {"dark", settings.dark},
+          {"denoise", settings.denoise.value_or(false)},
           {"sigmas", settings.sigmas},
           {"low_contrast", number_or_null(settings.low_contrast)},
           {"high_contrast", number_or_null(settings.high_contrast)},

@@ -81,8 +81,11 @@ VesselLimits choose_limits(const Context& context, const SectionImage& image,
   }
   // Vessels in lung stand out far more than any in tissue can.
   const double contrast = std::min(upper_level(std::move(contrasts)), blood_contrast.value_or(INFINITY));
-  const double high = given.high_contrast.value_or(
-      std::max({contrast / 3, 4.5 * image.noise, given.low_contrast.value_or(0)}));
+  limits.vessel_contrast = static_cast<float>(contrast);
+  // Chance lines are far more common in two dimensions than in three.
+  const double clear_of_noise = (image.floats.geometry().dimension() == 2 ? 4.5 : 2.5) * image.noise;
+  const double high =
+      given.high_contrast.value_or(std::max({contrast / 3, clear_of_noise, given.low_contrast.value_or(0)}));
   limits.high_contrast = static_cast<float>(high);
   limits.low_contrast = static_cast<float>(given.low_contrast.value_or(std::min(0.12 * contrast, high)));
   return limits;
