@@ -1,19 +1,7 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(tubula_program
-  arguments.cpp command_line.cpp image_output.cpp interrupts.cpp library_guard.cpp main.cpp progress_line.cpp
-  report.cpp session.cpp
-  analysis_output.cpp
-  analyze_command.cpp
-  convert_command.cpp
-  info_command.cpp
-  phantom_command.cpp
-  ridges_command.cpp
-  score_command.cpp
-  thin_command.cpp
-  ved_command.cpp
-  trace_command.cpp
-  vesselness_command.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(tubula_program ${sources})
 target_include_directories(tubula_program PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(tubula_program PRIVATE tubula tubula_options CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 # No time is spent here at run time, and optimising CLI11 takes long.

@@ -2,6 +2,7 @@
 
 #include "cli/analysis_output.hpp"
 #include "cli/command.hpp"
+#include "cli/seed_options.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/pipeline/results.hpp"
 #include "tubula/pipeline/settings.hpp"
@@ -23,8 +24,6 @@ Report run_into(const std::filesystem::path& path, const Session& session, const
   return deliver(session, analysis, folder, path);
 }
 
-enum class Preset { automatic, angio };
-
 class AnalyzeCommand : public Command {
  public:
   std::string name() const override { return "analyze"; }
@@ -33,8 +32,14 @@ class AnalyzeCommand : public Command {
   void declare(Arguments& arguments) override {
     arguments.path({"INPUT", "", "An image file, or a folder of DICOM slices"}, input_);
     arguments.output_folder(folder_);
-    arguments.choice("--preset", "The kind of image", preset_,
-                     {{"auto", Preset::automatic}, {"angio", Preset::angio}});
+    arguments.choice("--preset", "The kind of image", options_.preset,
+                     {{"auto", Preset::automatic},
+                      {"angio", Preset::angio},
+                      {"retina", Preset::retina},
+                      {"liver", Preset::liver},
+                      {"airway", Preset::airway}});
+    arguments.path({"--within", "MASK", "Seek vessels only where this mask is not zero"}, within_);
+    seeds_.declare(arguments);
     arguments.flag("--dark", "The vessels are darker than their surroundings", options_.dark);
     arguments.flag("--denoise", "Run vessel-enhancing diffusion first (default if the scan is very noisy)",
                    denoise_);
@@ -60,6 +65,8 @@ class AnalyzeCommand : public Command {
     check(options_);
     const double cost = kAnalyzeNanosecondsPerVoxel + (denoise_ ? kDenoiseNanosecondsPerVoxel : 0);
     return run_into(folder_, session, input_, cost, [&](const Context& context, const Image& image) {
+      if (!within_.empty()) options_.within = session.read(within_);
+      options_.seeds = seeds_.resolve(session, image.geometry());
       return analyze(context, image, options_);
     });
   }
@@ -67,7 +74,8 @@ class AnalyzeCommand : public Command {
  private:
   std::filesystem::path input_;
   std::filesystem::path folder_;
-  Preset preset_ = Preset::automatic;
+  std::filesystem::path within_;
+  SeedOptions seeds_;
   bool denoise_ = false;
   bool no_denoise_ = false;
   AnalyzeOptions options_;

@@ -77,6 +77,18 @@ class Arguments {
         {.spelling = spelling, .store = store, .default_text = text_of({target.begin(), target.end()})});
   }
 
+  /// Any number of such lists.
+  template <class T>
+  Declaration& number_lists(const Spelling& spelling, std::vector<std::vector<T>>& target,
+                            const std::vector<std::size_t>& counts) {
+    const auto store = [=, &target](const std::string& text) {
+      const std::vector<double> values =
+          parse_numbers(spelling, text, within<T>({}), std::is_integral_v<T>, counts);
+      target.emplace_back(values.begin(), values.end());
+    };
+    return add({.spelling = spelling, .store = store, .takes = Declaration::Takes::several_values});
+  }
+
   template <class T>
   Declaration& choice(const std::string& name, const std::string& help, T& target,
                       const std::vector<std::pair<std::string, T>>& choices) {

@@ -25,8 +25,10 @@ class Command {
 };
 
 std::unique_ptr<Command> make_analyze_command();
+std::unique_ptr<Command> make_contour_command();
 std::unique_ptr<Command> make_convert_command();
 std::unique_ptr<Command> make_graph_command();
+std::unique_ptr<Command> make_grow_command();
 std::unique_ptr<Command> make_info_command();
 std::unique_ptr<Command> make_phantom_command();
 std::unique_ptr<Command> make_ridges_command();

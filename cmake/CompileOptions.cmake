@@ -19,18 +19,3 @@ endif()
 target_compile_definitions(tubula_options INTERFACE
   TUBULA_HAS_CUDA=$<BOOL:${TUBULA_HAS_CUDA}>
   $<$<COMPILE_LANGUAGE:CXX>:HWY_DISABLED_TARGETS=\(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3|HWY_SSE4\)>)
-
-# Adds sources to a target, leaving out .cu files when there is no CUDA compiler.
-function(tubula_sources target)
-  set(sources ${ARGN})
-  if(NOT TUBULA_HAS_CUDA)
-    list(FILTER sources EXCLUDE REGEX "\\.cu$")
-  endif()
-  target_sources(${target} PRIVATE ${sources})
-endfunction()
-
-# Marks headers of the current folder as public interface: they are installed, and they stay compatible.
-function(tubula_public_headers)
-  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
-  install(FILES ${ARGN} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/${folder})
-endfunction()

@@ -10,6 +10,34 @@ target_include_directories(tubula PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}
                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(tubula PRIVATE tubula_options fmt::fmt hwy::hwy TBB::tbb nlohmann_json::nlohmann_json)
 
-foreach(folder core compute filters enhance segment centerline graph render phantom score io pipeline)
-  add_subdirectory(${folder})
-endforeach()
+find_path(NANOFLANN_INCLUDE_DIR nanoflann.hpp REQUIRED)
+target_include_directories(tubula SYSTEM PRIVATE ${NANOFLANN_INCLUDE_DIR})
+add_subdirectory(io)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
+list(FILTER sources EXCLUDE REGEX "/io/itk_file\\.cpp$")
+if(NOT TUBULA_HAS_CUDA)
+  list(FILTER sources EXCLUDE REGEX "\\.cu$")
+endif()
+target_sources(tubula PRIVATE ${sources})
+
+# Without fused multiply-adds, every back end finds the same classic ridges, and every processor the same phantom.
+file(GLOB phantom_sources phantom/*.cpp)
+set_source_files_properties(centerline/classic_ridges_cpu.cpp ${phantom_sources}
+                            PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+set_source_files_properties(centerline/classic_ridges_cuda.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
+
+# The public interface: these are installed, and they stay compatible.
+function(tubula_public_headers folder)
+  list(TRANSFORM ARGN PREPEND ${folder}/ OUTPUT_VARIABLE headers)
+  install(FILES ${headers} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tubula/${folder})
+endfunction()
+tubula_public_headers(core error.hpp geometry.hpp graph.hpp image.hpp vector.hpp version.hpp)
+tubula_public_headers(compute context.hpp)
+tubula_public_headers(filters distance.hpp label.hpp)
+tubula_public_headers(enhance ved.hpp vesselness.hpp)
+tubula_public_headers(centerline classic_ridges.hpp thin.hpp)
+tubula_public_headers(phantom cylinders.hpp tree.hpp)
+tubula_public_headers(score score.hpp)
+tubula_public_headers(io graph_io.hpp image_io.hpp)
+tubula_public_headers(pipeline analyze.hpp ridges.hpp trace.hpp)

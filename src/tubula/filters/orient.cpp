@@ -94,6 +94,10 @@ AxisOrder canonical_order(const Geometry& geometry) {
 
 }  // namespace
 
+Geometry canonical_geometry(const Geometry& geometry) {
+  return reordered(geometry, canonical_order(geometry));
+}
+
 Image to_canonical(const Context& context, const Image& image) {
   const AxisOrder order = canonical_order(image.geometry());
   return reorder(context, image, order, reordered(image.geometry(), order));

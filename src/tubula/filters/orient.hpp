@@ -10,6 +10,9 @@ namespace tubula {
 /// image does not become z.
 Image to_canonical(const Context& context, const Image& image);
 
+/// The geometry that `to_canonical` gives.
+Geometry canonical_geometry(const Geometry& geometry);
+
 /// Undoes `to_canonical` of an image with the geometry `original`, for any image on the canonical grid.
 Image from_canonical(const Context& context, const Image& image, const Geometry& original);
 

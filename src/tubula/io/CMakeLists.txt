@@ -17,11 +17,3 @@ target_include_directories(tubula SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})
 target_link_libraries(tubula PRIVATE tubula_itk ${ISAL_LIBRARY})
 # Each library that is loaded lengthens the program's start.
 target_link_options(tubula PRIVATE $<HOST_LINK:LINKER:--as-needed>)
-
-tubula_sources(tubula
-  deflate.cpp file.cpp output_folder.cpp
-  header_checks.cpp image_format.cpp image_reader.cpp image_writer.cpp pixel_cast.cpp
-  staging.cpp
-  dicom_header.cpp dicom_series.cpp dicom_stack.cpp metaimage.cpp nifti.cpp nifti_header.cpp nrrd.cpp picture.cpp
-  graph_reader.cpp graph_tables.cpp graph_vtp.cpp graph_writer.cpp)
-tubula_public_headers(graph_io.hpp image_io.hpp)

@@ -1,36 +1,28 @@
 #include "tubula/pipeline/analyze.hpp"
 
-#include "tubula/centerline/thin.hpp"
+#include <array>
+
 #include "tubula/filters/convert.hpp"
-#include "tubula/filters/distance.hpp"
-#include "tubula/filters/label_cavities.hpp"
 #include "tubula/filters/orient.hpp"
-#include "tubula/filters/voxel_list.hpp"
-#include "tubula/graph/loops.hpp"
-#include "tubula/graph/refine.hpp"
 #include "tubula/graph/simplify.hpp"
-#include "tubula/graph/skeleton_network.hpp"
+#include "tubula/pipeline/airway.hpp"
 #include "tubula/pipeline/chain.hpp"
+#include "tubula/pipeline/liver.hpp"
+#include "tubula/pipeline/retina.hpp"
+#include "tubula/pipeline/settings.hpp"
 
 namespace tubula {
-namespace {
 
-Network skeleton_of(const Context& context, Image mask) {
-  // Thinning would leave a shell around each cavity. In 2D they are the insides of loops.
-  if (mask.geometry().dimension() == 3) mask = fill_cavities(context, mask);
-  const Buffer<Index> voxels = list_set_voxels(context, thin(context, mask));
-  const std::vector<float> radii = gather(context, distance_transform(context, mask), voxels);
-  Network network = link_skeleton(mask.geometry(), voxels.to_vector(context), radii);
-  do {
-    open_pinholes(network);
-  } while (simplify(network));
-  smooth_paths(context, network);
-  return network;
+std::string_view name(Preset preset) {
+  return std::array{"auto", "angio", "retina", "liver", "airway"}.at(static_cast<std::size_t>(preset));
 }
 
-}  // namespace
-
 Analysis analyze(const Context& context, const Image& image, const AnalyzeOptions& options) {
+  check(options);
+  if (options.preset == Preset::liver) return analyze_liver(context, image, options);
+  if (options.preset == Preset::airway) return analyze_airway(context, image, options);
+  if (options.preset == Preset::retina || (options.preset == Preset::automatic && is_fundus(context, image)))
+    return analyze_retina(context, image, options);
   return analyze_scan(context, image, options, [&](const Tubes& tubes) {
     return skeleton_of(context,
                        paint(context, tubes.image.floats, rough_strokes(tubes.pieces, tubes.image.blur)));

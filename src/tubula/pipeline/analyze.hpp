@@ -10,8 +10,18 @@
 
 namespace tubula {
 
+/// The kind of image. `automatic` is `retina` for a colour photograph of the fundus, and otherwise `angio`.
+enum class Preset { automatic, angio, retina, liver, airway };
+
+/// "auto", "angio", "retina", "liver" or "airway".
+std::string_view name(Preset preset);
+
 /// Whatever is left out is taken from the image.
 struct AnalyzeOptions {
+  Preset preset = Preset::automatic;
+  Image within;             ///< A mask on the image's grid. Vessels are sought only where it is not zero.
+  std::vector<Vec3> seeds;  ///< Points in the patient frame. Only what is connected to them is kept.
+
   bool dark = false;           ///< The vessels are darker than their surroundings.
   std::vector<double> sigmas;  ///< The scales searched, in the image's unit. Scale s suits a radius of 1.4 s.
 
@@ -36,12 +46,13 @@ struct Analysis {
   Image overview;  ///< An RGB picture of the centerlines over the image's projections.
   /// The options with every automatic choice filled in. Nothing for the graph of a mask.
   std::optional<AnalyzeOptions> settings;
-  double blur = 0;  ///< The standard deviation of the blur that the radii are corrected for.
+  double blur = 0;      ///< The standard deviation of the blur that the radii are corrected for.
+  double examined = 0;  ///< The volume, or area, in which vessels were sought. 0 stands for the whole image.
   Device device = Device::cpu;
   std::vector<std::string> warnings;
 };
 
-/// Finds and measures the vessels in an angiogram, 2D or 3D, of any pixel type and on any device.
+/// Finds and measures the vessels in an image, 2D or 3D, of any pixel type and on any device.
 Analysis analyze(const Context& context, const Image& image, const AnalyzeOptions& options = {});
 
 /// Measures the vessels of a finished mask, in which every voxel that is not zero is set.

@@ -3,12 +3,19 @@
 #include <cmath>
 #include <utility>
 
+#include "tubula/centerline/thin.hpp"
 #include "tubula/enhance/ved.hpp"
 #include "tubula/filters/convert.hpp"
+#include "tubula/filters/distance.hpp"
+#include "tubula/filters/label_cavities.hpp"
 #include "tubula/filters/orient.hpp"
+#include "tubula/filters/voxel_list.hpp"
 #include "tubula/graph/evidence.hpp"
+#include "tubula/graph/loops.hpp"
 #include "tubula/graph/refine.hpp"
 #include "tubula/graph/simplify.hpp"
+#include "tubula/graph/skeleton_network.hpp"
+#include "tubula/pipeline/selection.hpp"
 #include "tubula/pipeline/settings.hpp"
 #include "tubula/render/overview.hpp"
 #include "tubula/segment/limits.hpp"
@@ -67,6 +74,19 @@ Image placed_for_measuring(const Image& image, std::vector<std::string>& warning
   return image.with_geometry(geometry);
 }
 
+Network skeleton_of(const Context& context, Image mask) {
+  // Thinning would leave a shell around each cavity. In 2D they are the insides of loops.
+  if (mask.geometry().dimension() == 3) mask = fill_cavities(context, mask);
+  const Buffer<Index> voxels = list_set_voxels(context, thin(context, mask));
+  const std::vector<float> radii = gather(context, distance_transform(context, mask), voxels);
+  Network network = link_skeleton(mask.geometry(), voxels.to_vector(context), radii);
+  do {
+    open_pinholes(network);
+  } while (simplify(network));
+  smooth_paths(context, network);
+  return network;
+}
+
 SectionImage prepare(const Context& context, Image canonical, bool dark, Projections& projections) {
   const Image floats = to_float(context, std::exchange(canonical, {}), dark);
   projections = project(context, floats);
@@ -118,6 +138,7 @@ Analysis analyze_scan(const Context& context, const Image& image, const AnalyzeO
                       const std::function<Network(Tubes)>& link) {
   Analysis analysis{.settings = checked(options, image.geometry())};
   AnalyzeOptions& settings = *analysis.settings;
+  if (settings.preset == Preset::automatic) settings.preset = Preset::angio;
   const Image placed = placed_for_measuring(image, analysis.warnings);
   Search search = search_tubes(context, placed, settings);
   if (!settings.denoise) {
@@ -139,6 +160,7 @@ Analysis analyze_scan(const Context& context, const Image& image, const AnalyzeO
   });
 
   const BlurModel model = BlurModel::fitted(network, sections.blur);
+  keep_seeded(network, settings.seeds, analysis.warnings);
   const Image mask = paint_vessels(context, sections, network, model, limits.ceiling);
   analysis.mask =
       to_host(context, from_canonical(context, mask, placed.geometry())).with_geometry(image.geometry());

@@ -16,6 +16,9 @@ namespace tubula {
 /// A 2D graph has no z, so a slice that is not axial is measured in its own plane, with a warning.
 Image placed_for_measuring(const Image& image, std::vector<std::string>& warnings);
 
+/// The rough network of a uint8 mask in canonical orientation, by thinning.
+Network skeleton_of(const Context& context, Image mask);
+
 /// Leaves the projections of `canonical`, and lets go of it as soon as it can.
 SectionImage prepare(const Context& context, Image canonical, bool dark, Projections& projections);
 

@@ -25,7 +25,7 @@ Json per_axis(const Vector3<T>& values, int dimension) {
 }
 
 Json describe(const AnalyzeOptions& settings) {
-  return {{"preset", "angio"},
+  return {{"preset", name(settings.preset)},
           {"dark", settings.dark},
           {"denoise", settings.denoise.value_or(false)},
           {"sigmas", settings.sigmas},

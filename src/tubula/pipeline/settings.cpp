@@ -8,6 +8,7 @@
 #include "tubula/core/error.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/scales.hpp"
+#include "tubula/pipeline/selection.hpp"
 #include "tubula/segment/ridge_points.hpp"
 
 namespace tubula {
@@ -40,6 +41,8 @@ void check(const AnalyzeOptions& options) {
 
 AnalyzeOptions checked(const AnalyzeOptions& options, const Geometry& geometry) {
   check(options);
+  check_within(options.within, geometry);
+  check_seeds(options.seeds, geometry);
   AnalyzeOptions settings = options;
   settings.sigmas = options.sigmas.empty() ? ridge_sigmas(geometry) : ascending(options.sigmas);
   const double extent = norm(geometry.size.as<double>() * geometry.spacing);

@@ -1,1 +1,0 @@
-tubula_sources(tubula overview.cpp panel.cpp projection.cpp projection_cpu.cpp projection_cuda.cu)
