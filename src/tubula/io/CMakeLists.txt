@@ -5,6 +5,7 @@ unset(CMAKE_MESSAGE_LOG_LEVEL)
 # Intel's ISA-L, for gzip, comes without a CMake package.
 find_path(ISAL_INCLUDE_DIR isa-l/igzip_lib.h REQUIRED)
 find_library(ISAL_LIBRARY isal REQUIRED)
+find_package(GIF 5.1 REQUIRED)
 
 # A target of its own keeps ITK's include paths and definitions off every other source.
 add_library(tubula_itk OBJECT itk_file.cpp)
@@ -14,6 +15,6 @@ target_include_directories(tubula_itk SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
 target_link_libraries(tubula_itk PRIVATE tubula_options fmt::fmt ${ITK_LIBRARIES})
 
 target_include_directories(tubula SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})
-target_link_libraries(tubula PRIVATE tubula_itk ${ISAL_LIBRARY})
+target_link_libraries(tubula PRIVATE tubula_itk GIF::GIF ${ISAL_LIBRARY})
 # Each library that is loaded lengthens the program's start.
 target_link_options(tubula PRIVATE $<HOST_LINK:LINKER:--as-needed>)

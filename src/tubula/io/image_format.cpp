@@ -6,6 +6,7 @@
 #include <array>
 
 #include "tubula/core/error.hpp"
+#include "tubula/io/bytes.hpp"
 #include "tubula/io/dicom_header.hpp"
 #include "tubula/io/file.hpp"
 
@@ -14,7 +15,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::array<Extension, 12> kExtensions{{{".nii", ImageFormat::nifti},
+constexpr std::array<Extension, 18> kExtensions{{{".nii", ImageFormat::nifti},
                                                  {".nii.gz", ImageFormat::nifti},
                                                  {".nrrd", ImageFormat::nrrd},
                                                  {".nhdr", ImageFormat::nrrd, ".raw"},
@@ -25,6 +26,12 @@ constexpr std::array<Extension, 12> kExtensions{{{".nii", ImageFormat::nifti},
                                                  {".png", ImageFormat::png},
                                                  {".jpg", ImageFormat::jpeg},
                                                  {".jpeg", ImageFormat::jpeg},
+                                                 {".bmp", ImageFormat::bmp},
+                                                 {".gif", ImageFormat::gif},
+                                                 {".pbm", ImageFormat::netpbm},
+                                                 {".pgm", ImageFormat::netpbm},
+                                                 {".ppm", ImageFormat::netpbm},
+                                                 {".pnm", ImageFormat::netpbm},
                                                  {".dcm", ImageFormat::dicom}}};
 
 constexpr std::string_view kExtensionList = ".nii, .nii.gz, .nrrd, .nhdr, .mha, .mhd, .tif, .png or .jpg";
@@ -35,13 +42,21 @@ std::optional<ImageFormat> format_by_signature(std::string_view bytes) {
   for (const std::string_view signature : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}) {
     if (bytes.starts_with(signature)) return ImageFormat::tiff;
   }
+  if (bytes.starts_with("GIF87a") || bytes.starts_with("GIF89a")) return ImageFormat::gif;
+  // Text can start with these two letters, but holds no zeros, as the high bytes of the header's size do.
+  if (bytes.starts_with("BM") && value_at<std::uint16_t>(bytes, 16) == 0) return ImageFormat::bmp;
+  if (bytes.size() > 2 && bytes[0] == 'P' && bytes[1] >= '1' && bytes[1] <= '6' &&
+      " \t\r\n#"sv.find(bytes[2]) != std::string_view::npos) {
+    return ImageFormat::netpbm;
+  }
   return std::nullopt;
 }
 
 }  // namespace
 
 std::string_view name(ImageFormat format) {
-  constexpr std::array kNames{"DICOM", "NIfTI", "NRRD", "MetaImage", "TIFF", "PNG", "JPEG"};
+  constexpr std::array kNames{"DICOM", "NIfTI", "NRRD", "MetaImage", "TIFF",
+                              "PNG",   "JPEG",  "BMP",  "GIF",       "Netpbm"};
   return kNames.at(static_cast<std::size_t>(format));
 }
 
@@ -59,7 +74,7 @@ std::optional<Extension> extension_of(const std::filesystem::path& path) {
 
 Extension output_extension_of(const std::filesystem::path& path) {
   const auto extension = extension_of(path);
-  if (!extension || extension->format == ImageFormat::dicom) {
+  if (!extension || !is_writable(extension->format)) {
     throw Error(ErrorKind::usage,
                 fmt::format("cannot write {}: the name must end with {}", path.string(), kExtensionList));
   }
@@ -80,7 +95,9 @@ ImageFormat input_format_of(const std::filesystem::path& path) {
   if (const auto format = format_by_signature(file.bytes())) return *format;
   const auto extension = extension_of(path);
   if (!extension) {
-    fail_to_read(path, fmt::format("its format is not supported; give DICOM or {}", kExtensionList));
+    fail_to_read(path,
+                 fmt::format("its format is not supported; give DICOM, .bmp, .gif, .pbm, .pgm, .ppm, {}",
+                             kExtensionList));
   }
   if (is_picture(extension->format) || extension->format == ImageFormat::dicom) {
     fail_as_damaged(path, fmt::format("it does not begin as a {} file does", name(extension->format)));

@@ -8,13 +8,18 @@
 
 namespace tubula {
 
-enum class ImageFormat { dicom, nifti, nrrd, metaimage, tiff, png, jpeg };
+/// Pictures come last, and the last of them are only read.
+enum class ImageFormat { dicom, nifti, nrrd, metaimage, tiff, png, jpeg, bmp, gif, netpbm };
 
 std::string_view name(ImageFormat format);
 
 /// Whether the format holds no position, direction or physical size.
 constexpr bool is_picture(ImageFormat format) {
-  return format == ImageFormat::tiff || format == ImageFormat::png || format == ImageFormat::jpeg;
+  return format >= ImageFormat::tiff;
+}
+
+constexpr bool is_writable(ImageFormat format) {
+  return format > ImageFormat::dicom && format <= ImageFormat::jpeg;
 }
 
 struct Extension {

@@ -1,7 +1,10 @@
+#include "tubula/io/bmp.hpp"
 #include "tubula/io/dicom_series.hpp"
 #include "tubula/io/file.hpp"
+#include "tubula/io/gif.hpp"
 #include "tubula/io/image_io.hpp"
 #include "tubula/io/metaimage.hpp"
+#include "tubula/io/netpbm.hpp"
 #include "tubula/io/nifti.hpp"
 #include "tubula/io/nrrd.hpp"
 #include "tubula/io/picture.hpp"
@@ -14,6 +17,9 @@ Image read_format(const std::filesystem::path& path, ImageFormat format, const R
   if (format == ImageFormat::nifti) return read_nifti(path);
   if (format == ImageFormat::nrrd) return read_nrrd(path);
   if (format == ImageFormat::metaimage) return read_metaimage(path);
+  if (format == ImageFormat::bmp) return read_bmp(path);
+  if (format == ImageFormat::gif) return read_gif(path);
+  if (format == ImageFormat::netpbm) return read_netpbm(path);
   return read_picture(path, format);
 }
 

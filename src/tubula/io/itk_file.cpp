@@ -56,9 +56,10 @@ itk::ImageIOBase::Pointer make_io(ImageFormat format) {
     case ImageFormat::png:
       return itk::PNGImageIO::New().GetPointer();
     case ImageFormat::jpeg:
-      break;
+      return itk::JPEGImageIO::New().GetPointer();
+    default:
+      throw Error(ErrorKind::internal, fmt::format("ITK does not handle {}", name(format)));
   }
-  return itk::JPEGImageIO::New().GetPointer();
 }
 
 /// The last line of ITK's message, which is the most specific, without the object's name and address.

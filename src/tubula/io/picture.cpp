@@ -11,6 +11,7 @@
 #include "tubula/io/file.hpp"
 #include "tubula/io/header_checks.hpp"
 #include "tubula/io/itk_file.hpp"
+#include "tubula/io/palette.hpp"
 
 namespace tubula {
 namespace {
@@ -32,6 +33,11 @@ bool png_is_whole(std::string_view bytes) {
   return false;
 }
 
+bool png_has_palette(std::string_view bytes) {
+  constexpr std::size_t kColourTypeAt = 25;
+  return value_at<std::uint8_t>(bytes, kColourTypeAt) == 3;
+}
+
 bool jpeg_is_whole(std::string_view bytes) {
   constexpr int kFirstRestart = 0xd0;
   constexpr int kEndOfImage = 0xd9;
@@ -46,8 +52,8 @@ bool jpeg_is_whole(std::string_view bytes) {
 }
 
 /// libtiff takes a broken link between pages for the end of the stack, and ITK takes all pages to be like the
-/// first.
-void check_tiff_pages(const std::filesystem::path& path, std::string_view bytes) {
+/// first. Returns whether the pixels are indices: into a palette, or of under 8 bits.
+bool check_tiff_pages(const std::filesystem::path& path, std::string_view bytes) {
   const bool big_endian = bytes.starts_with('M');
   const auto number = [&](std::size_t at, std::size_t size) -> std::uint64_t {
     if (at > bytes.size() || size > bytes.size() - at) fail_as_damaged(path, "a page is missing");
@@ -58,10 +64,14 @@ void check_tiff_pages(const std::filesystem::path& path, std::string_view bytes)
   constexpr int kPageKind = 254;
   constexpr int kWidth = 256;
   constexpr int kHeight = 257;
+  constexpr int kBits = 258;
+  constexpr int kInterpretation = 262;
+  constexpr int kPalette = 3;
   constexpr int kShort = 3;
   const bool big_tiff = number(2, 2) == '+';
   const std::size_t link_size = big_tiff ? 8 : 4;
   const std::size_t count_size = big_tiff ? 8 : 2;
+  bool indexed = false;
   std::set<std::uint64_t> pages;
   std::set<std::pair<std::uint64_t, std::uint64_t>> sizes;
   for (std::size_t at = number(link_size, link_size); at != 0; at = number(at, link_size)) {
@@ -72,9 +82,12 @@ void check_tiff_pages(const std::filesystem::path& path, std::string_view bytes)
       fields[number(at, 2)] = number(at + 4 + link_size, number(at + 2, 2) == kShort ? 2 : 4);
     }
     const bool is_thumbnail = fields[kPageKind] % 2 == 1;
-    if (!is_thumbnail) sizes.emplace(fields[kWidth], fields[kHeight]);
+    if (is_thumbnail) continue;
+    sizes.emplace(fields[kWidth], fields[kHeight]);
+    indexed = fields[kBits] < 8 || fields[kInterpretation] == kPalette;
   }
   if (sizes.size() > 1) fail_to_read(path, "its pages differ in size; save only the slices of one volume");
+  return indexed;
 }
 
 /// The number after `key` in `text`, or 1.
@@ -106,10 +119,12 @@ Image read_picture(const std::filesystem::path& path, ImageFormat format) {
   if (format == ImageFormat::png && !png_is_whole(bytes))
     fail_as_damaged(path, "a chunk is missing or corrupt");
   if (format == ImageFormat::jpeg && !jpeg_is_whole(bytes)) fail_as_damaged(path, "the picture has no end");
-  if (format == ImageFormat::tiff) check_tiff_pages(path, bytes);
+  const bool indexed = (format == ImageFormat::tiff && check_tiff_pages(path, bytes)) ||
+                       (format == ImageFormat::png && png_has_palette(bytes));
   const ItkReader reader(path, format);
   check_pages_are_slices(path, reader.note("ImageDescription"), reader.geometry().size.z);
-  return reader.read();
+  // ITK expands indices to colours, grey or not.
+  return indexed ? one_channel_if_grey(reader.read()) : reader.read();
 }
 
 }  // namespace tubula
