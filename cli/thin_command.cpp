@@ -1,13 +1,15 @@
 #include "cli/command.hpp"
 #include "cli/image_output.hpp"
 #include "tubula/centerline/thin.hpp"
+#include "tubula/centerline/zhang_suen.hpp"
 
 namespace tubula::cli {
 namespace {
 
 constexpr double kNanosecondsPerVoxel = 4;
+constexpr double kZhangSuenNanosecondsPerPixel = 0.5;
 
-enum class ThinningMethod { safe };
+enum class ThinningMethod { safe, zhang_suen };
 
 class ThinCommand : public Command {
  public:
@@ -17,8 +19,9 @@ class ThinCommand : public Command {
   void declare(Arguments& arguments) override {
     arguments.path({"IN", "", "A mask; voxels that are not zero are set"}, input_);
     arguments.path({"OUT", "", "The skeleton: 0 and 1, or 0 and 255 in a picture"}, output_);
-    arguments.choice("--method", "safe keeps every piece, loop and cavity", method_,
-                     {{"safe", ThinningMethod::safe}});
+    arguments.choice("--method",
+                     "safe keeps every piece, loop and cavity; zhang-suen is the 1984 rule, for 2D", method_,
+                     {{"safe", ThinningMethod::safe}, {"zhang-suen", ThinningMethod::zhang_suen}});
   }
 
   Report run(const Session& session) override {
@@ -26,8 +29,10 @@ class ThinCommand : public Command {
     const Image mask = session.read(input_);
     output.check_holds(mask.geometry(), PixelType::uint8);
     const Index voxels = mask.geometry().voxel_count();
-    const Context context = session.open_device(voxels, kNanosecondsPerVoxel);
-    const Image skeleton = to_host(context, thin(context, mask));
+    const bool safe = method_ == ThinningMethod::safe;
+    const Context context =
+        session.open_device(voxels, safe ? kNanosecondsPerVoxel : kZhangSuenNanosecondsPerPixel);
+    const Image skeleton = to_host(context, safe ? thin(context, mask) : thin_zhang_suen(context, mask));
     output.stage_mask(skeleton);
     output.commit();
     return Report().text("output", output_.string()).text("device", tubula::name(context.device()));
