@@ -77,7 +77,7 @@ class Arguments {
         {.spelling = spelling, .store = store, .default_text = text_of({target.begin(), target.end()})});
   }
 
-  /// Any number of such lists.
+  /// Any number of such lists, after one option or after several.
   template <class T>
   Declaration& number_lists(const Spelling& spelling, std::vector<std::vector<T>>& target,
                             const std::vector<std::size_t>& counts) {

@@ -3,6 +3,7 @@
 #include "cli/command_line.hpp"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 
 #include "tubula/core/error.hpp"
 #include "tubula/core/version.hpp"
@@ -31,6 +32,36 @@ void add_to(CLI::App& command, const Declaration& declaration) {
   }
   option->required(declaration.required || positional);
   if (declaration.shared) option->group("Shared options");
+}
+
+bool looks_like_point(const std::string& word) {
+  return word.find(',') != std::string::npos &&
+         word.find_first_not_of("0123456789+-.,eE ") == std::string::npos;
+}
+
+/// Turns `--seed P Q` into `--seed P --seed Q`. Left to itself, CLI11 would take file names for points too,
+/// and some negative points for options.
+std::vector<std::string> with_options_repeated(const std::vector<std::string>& words,
+                                               std::vector<CommandSyntax>& commands) {
+  const auto command = std::ranges::find(commands, words.empty() ? "" : words.front(), &CommandSyntax::name);
+  if (command == commands.end()) return words;
+  const auto takes_several = [&](const std::string& name) {
+    return std::ranges::any_of(command->arguments.declarations(), [&](const Declaration& declaration) {
+      return declaration.takes == Declaration::Takes::several_values && declaration.spelling.name == name;
+    });
+  };
+  std::vector<std::string> repeated;
+  std::string option;
+  for (const std::string& word : words) {
+    if (option.empty() || !looks_like_point(word)) {
+      option = word.substr(0, word.find('='));
+      if (!option.starts_with('-') || !takes_several(option)) option.clear();
+    } else if (repeated.back() != option) {
+      repeated.push_back(option);
+    }
+    repeated.push_back(word);
+  }
+  return repeated;
 }
 
 std::string explain(const CLI::App& program, const CLI::ParseError& error, const std::string& first_word) {
@@ -65,8 +96,10 @@ std::optional<std::size_t> parse_command_line(int argc, const char* const* argv,
       if (!replaced) add_to(command, declaration);
     }
   }
+  std::vector<std::string> words = with_options_repeated({argv + std::min(argc, 1), argv + argc}, commands);
+  std::ranges::reverse(words);
   try {
-    program.parse(argc, argv);
+    program.parse(words);
   } catch (const CLI::Success& request) {
     program.exit(request);
     return std::nullopt;

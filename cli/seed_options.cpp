@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "tubula/core/error.hpp"
+#include "tubula/io/markups.hpp"
 
 namespace tubula::cli {
 namespace {
@@ -38,6 +39,14 @@ void SeedOptions::declare(Arguments& arguments) {
                          {2, 3});
   arguments.number_lists({"--seed-voxel", "I,J[,K]", "The same as indices in the file, x first"}, voxels_,
                          {2, 3});
+  // The file is read at once, so that `count` includes its points.
+  const auto read_file = [this](const std::string& path) {
+    if (path.empty()) throw Error(ErrorKind::usage, "--seeds cannot be \"\"; give a path");
+    for (const Vec3& point : read_markups(path)) points_.push_back({point.x, point.y, point.z});
+  };
+  arguments.add({{"--seeds", "FILE", "The points of a 3D Slicer markups file, .mrk.json or .fcsv"},
+                 read_file,
+                 Declaration::Takes::several_values});
 }
 
 std::vector<Vec3> SeedOptions::resolve(const Session& session, const Geometry& geometry) const {

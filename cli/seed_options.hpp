@@ -7,7 +7,8 @@
 
 namespace tubula::cli {
 
-/// The options by which a user points at places in an image. Each may be repeated.
+/// The options by which a user points at places in an image. Each may be repeated, and several points may
+/// follow one option.
 class SeedOptions {
  public:
   void declare(Arguments& arguments);
