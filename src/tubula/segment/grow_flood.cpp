@@ -1,0 +1,55 @@
+#include "tubula/segment/grow_flood.hpp"
+
+#include "tubula/compute/dispatch.hpp"
+#include "tubula/filters/convert.hpp"
+#include "tubula/segment/grow_backend.hpp"
+
+namespace tubula {
+namespace {
+
+Image readable(const Context& context, const Image& image) {
+  const bool is_read_in_place =
+      image.channels() == 1 && (image.type() == PixelType::int16 || image.type() == PixelType::float32);
+  return is_read_in_place ? to_device(context, image) : to_float(context, image);
+}
+
+}  // namespace
+
+Flood flood_bits(const Context& context, const BitMask& admissible, const std::vector<Index3>& seeds) {
+  return flood(context, {}, {.bits = admissible.grid()}, seeds);
+}
+
+Flood flood_band(const Context& context, const Image& image, float low, float high,
+                 const std::vector<Index3>& seeds) {
+  return flood(context, image, {.test = Admission::Test::band, .low = low, .high = high}, seeds);
+}
+
+Flood flood(const Context& context, const Image& image, const Admission& admission,
+            const std::vector<Index3>& seeds, Image* mask) {
+  const bool tests_bits = admission.test == Admission::Test::bits;
+  const Image voxels = tests_bits ? Image() : readable(context, image);
+  const Index3 size = tests_bits ? admission.bits.size : image.geometry().size;
+  std::vector<FloodSeed> untested;
+  untested.reserve(seeds.size());
+  for (const Index3& seed : seeds) untested.push_back({seed});
+  const Buffer<FloodSeed> tested(context, untested);
+
+  Flood result{BitMask(context, size)};
+  FloodJob job{.admission = admission,
+               .per_difference = (Vec3{0.5, 0.5, 0.5} / image.geometry().spacing).as<float>(),
+               .region = result.region.grid(),
+               .tiles = FloodTiles(size),
+               .seeds = tested.data(),
+               .seed_count = tested.size(),
+               .mask = mask == nullptr ? nullptr : mask->data<std::uint8_t>()};
+  if (voxels.type() == PixelType::int16) job.shorts = voxels.data<std::int16_t>();
+  if (voxels.type() == PixelType::float32) job.floats = voxels.data<float>();
+  result.tally = TUBULA_DISPATCH(flood, context, job);
+  if (result.tally.failed_seeds > 0) {
+    result.failed_seeds = tested.to_vector(context);
+    std::erase_if(result.failed_seeds, [](const FloodSeed& seed) { return seed.passes; });
+  }
+  return result;
+}
+
+}  // namespace tubula
