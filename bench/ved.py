@@ -89,7 +89,7 @@ def main() -> int:
         )
         if published:
             print_row("Published", published, "on a GeForce GTX 275")
-        variants = {
+        variants: dict[str, dict[str, float]] = {
             "Refresh 5": {"iterations": steps, "refresh_every": 5},
             "Cycles": {"diffusion_time": steps / 1000},
         }

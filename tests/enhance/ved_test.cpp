@@ -229,7 +229,8 @@ TEST_P(Diffusion, NeedsAtMost32BytesAVoxel) {
   const Geometry geometry{.size = {96, 80, 64}};
   const Context own({.device = context().device(), .threads = 2});
   ved(own, NoisyTube{geometry}.image(), {.sigmas = {1, 2}, .iterations = 4, .refresh_every = 3});
-  EXPECT_LE(own.peak_memory(), 22 * geometry.voxel_count());
+  // A GPU also holds the input.
+  EXPECT_LE(own.peak_memory(), (own.device() == Device::cuda ? 26 : 22) * geometry.voxel_count());
 }
 
 TEST(DiffusionOnTheCpu, DoesNotDependOnTheThreadCount) {

@@ -16,11 +16,20 @@ struct MemoryAccount {
   std::atomic<std::size_t> peak{0};
 };
 
+class SpillFiles;
+
+/// See overflow.hpp.
+struct Overflow {
+  Context computing;
+  std::shared_ptr<SpillFiles> files;
+};
+
 struct Context::State {
   ContextOptions options;
   std::shared_ptr<ThreadPool> pool;
   std::shared_ptr<CudaDevice> gpu;                                            ///< Null on the CPU.
   std::shared_ptr<MemoryAccount> memory = std::make_shared<MemoryAccount>();  ///< One for each device.
+  std::shared_ptr<Overflow> overflow;  ///< Null on a context that a user made.
 
   /// Set only while working on a tile, where it takes the place of progress reports. It throws to stop.
   std::function<void()> checkpoint;

@@ -31,4 +31,10 @@ std::size_t free_host_memory() {
   return std::min(on_machine, *limit - std::min(used, *limit));
 }
 
+bool host_has_room(std::size_t bytes) {
+  // Asking takes longer than a small stage does.
+  constexpr std::size_t kAlwaysFree = std::size_t{64} << 20;
+  return bytes <= kAlwaysFree || bytes <= free_host_memory();
+}
+
 }  // namespace tubula

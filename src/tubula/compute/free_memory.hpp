@@ -8,4 +8,6 @@ namespace tubula {
 /// container's limit. Where the system does not tell, there is no bound.
 std::size_t free_host_memory();
 
+bool host_has_room(std::size_t bytes);
+
 }  // namespace tubula

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "tubula/compute/context_state.hpp"
+#include "tubula/compute/free_memory.hpp"
+#include "tubula/compute/spill_files.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/core/host_memory.hpp"
 
@@ -46,9 +48,17 @@ class Lease {
   std::shared_ptr<void> block_;
 };
 
+bool spills(const Context::State& state, std::size_t bytes) {
+  constexpr std::size_t kSmallestFile = std::size_t{256} << 10;
+  if (!state.overflow || bytes < kSmallestFile) return false;
+  // Without a budget, half of what is free is left for the result and for other programs.
+  return state.overflow->computing.state()->options.max_memory != 0 || !host_has_room(2 * bytes);
+}
+
 }  // namespace
 
 std::shared_ptr<void> allocate(const Context& context, std::size_t bytes, Fill fill) {
+  if (spills(*context.state(), bytes)) return context.state()->overflow->files->allocate(bytes);
   const auto lease = std::make_shared<Lease>(context.state(), bytes);
   return {lease, lease->acquire(fill)};
 }

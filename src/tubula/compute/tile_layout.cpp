@@ -74,6 +74,12 @@ TileLayout finest_layout(const Index3& size, const Index3& halo) {
   return layout;
 }
 
+Index3 widest_finest_tile(const Index3& halo) {
+  Index3 size;
+  for (int axis = 0; axis < 3; ++axis) size[axis] = 2 * halo[axis] + std::max(halo[axis], kNarrowestCore);
+  return size;
+}
+
 std::optional<TileLayout> cheapest_layout(const Index3& size, const Index3& halo, int devices,
                                           const std::function<bool(const Index3&)>& fits) {
   const TileLayout finest = finest_layout(size, halo);

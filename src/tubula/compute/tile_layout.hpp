@@ -27,6 +27,9 @@ struct TileLayout {
 /// The layout with the smallest tiles that are worth their halos: three halos wide.
 TileLayout finest_layout(const Index3& size, const Index3& halo);
 
+/// No tile of a finest layout is larger than this, whatever the image's size.
+Index3 widest_finest_tile(const Index3& halo);
+
 /// The cheapest layout whose largest extent `fits`. What fits must also fit when it is made smaller.
 std::optional<TileLayout> cheapest_layout(const Index3& size, const Index3& halo, int devices,
                                           const std::function<bool(const Index3&)>& fits);

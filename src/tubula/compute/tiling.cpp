@@ -8,6 +8,7 @@
 
 #include "tubula/compute/free_memory.hpp"
 #include "tubula/compute/memory.hpp"
+#include "tubula/compute/overflow.hpp"
 #include "tubula/compute/tile_transfer.hpp"
 #include "tubula/compute/tile_workers.hpp"
 #include "tubula/core/error.hpp"
@@ -54,12 +55,6 @@ std::string size_text(std::size_t bytes) {
                           stage, size_text(least)));
 }
 
-bool host_has_room(std::size_t bytes) {
-  // Asking takes longer than a small stage does.
-  constexpr std::size_t kAlwaysFree = std::size_t{64} << 20;
-  return bytes <= kAlwaysFree || bytes <= free_host_memory();
-}
-
 /// What the host can give to tiles, at `least` so much, once it holds the outputs.
 std::size_t host_room(const std::string& stage, std::size_t output_bytes, std::size_t least) {
   const std::size_t available = free_host_memory();
@@ -82,15 +77,30 @@ void check_inputs(const std::vector<Image>& inputs, const Index3& size) {
 }
 
 /// Whole images on the host, laid out like the parts that a tile gave.
-std::vector<Image> images_like(const std::vector<Image>& parts, const Geometry& geometry) {
+std::vector<Image> images_like(const std::vector<Image>& parts, const Geometry& geometry,
+                               const Context* overflow) {
   std::vector<Image> images(parts.size());
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    if (!parts[i].empty()) images[i] = Image(geometry, parts[i].type(), parts[i].channels());
+    if (parts[i].empty()) continue;
+    images[i] = overflow != nullptr
+                    ? allocate_image(*overflow, geometry, parts[i].type(), parts[i].channels())
+                    : Image(geometry, parts[i].type(), parts[i].channels());
   }
   return images;
 }
 
 }  // namespace
+
+bool has_room(const Context& context, std::size_t bytes) {
+  return bytes <= room_of(context, own_worker(context), bytes) &&
+         (context.device() == Device::cuda || host_has_room(bytes));
+}
+
+void require_room_for_tiles(const Context& context, const TileNeeds& needs, std::size_t input_bytes) {
+  const std::size_t least =
+      bytes_for(needs, widest_finest_tile(needs.halo), input_bytes + needs.output_bytes);
+  if (room_of(context, own_worker(context), least) < least) refuse(context, needs.stage, least);
+}
 
 Image Tile::make_output(PixelType type, int channels) const {
   const Geometry& geometry = inputs.front().geometry();
@@ -99,23 +109,25 @@ Image Tile::make_output(PixelType type, int channels) const {
 }
 
 Tiling::Tiling(const Context& context, const std::vector<Image>& inputs, TileNeeds needs)
-    : context_(context),
+    : context_(computing_context(context)),
+      overflow_(is_overflow(context) ? context : overflow_context(context)),
+      results_overflow_(is_overflow(context)),
       needs_(std::move(needs)),
       layout_{inputs.at(0).geometry().size},
-      workers_{own_worker(context)} {
+      workers_{own_worker(context_)} {
   check_inputs(inputs, layout_.size);
-  if (is_within_tile(context)) return;
+  if (is_within_tile(context_)) return;
   std::size_t input_bytes = 0;
   std::size_t uploaded_bytes = 0;
   for (const Image& input : inputs) {
     const std::size_t bytes = size_in_bytes(input.type()) * input.channels();
     input_bytes += bytes;
-    if (input.device() != context.device()) uploaded_bytes += bytes;
+    if (input.device() != context_.device()) uploaded_bytes += bytes;
   }
   const std::size_t whole_bytes = bytes_for(
-      needs_, layout_.size, uploaded_bytes + (outputs_count_when_whole(context) ? needs_.output_bytes : 0));
-  if (whole_bytes <= room_of(context, workers_[0], whole_bytes) &&
-      (context.device() == Device::cuda || host_has_room(whole_bytes + stitched_bytes())))
+      needs_, layout_.size, uploaded_bytes + (outputs_count_when_whole(context_) ? needs_.output_bytes : 0));
+  if (whole_bytes <= room_of(context_, workers_[0], whole_bytes) &&
+      (context_.device() == Device::cuda || host_has_room(whole_bytes + stitched_bytes())))
     return;
   plan_tiles(needs_.iterated ? std::max(input_bytes, needs_.output_bytes) : input_bytes, whole_bytes);
 }
@@ -123,7 +135,7 @@ Tiling::Tiling(const Context& context, const std::vector<Image>& inputs, TileNee
 Tiling::~Tiling() = default;
 
 std::size_t Tiling::stitched_bytes() const {
-  return needs_.output_bytes * layout_.size.x * layout_.size.y * layout_.size.z;
+  return results_overflow_ ? 0 : needs_.output_bytes * layout_.size.x * layout_.size.y * layout_.size.z;
 }
 
 void Tiling::plan_tiles(std::size_t input_bytes, std::size_t whole_bytes) {
@@ -169,7 +181,7 @@ Image Tiling::place(const Image& image) const {
 }
 
 std::vector<Image> Tiling::stitch(const std::vector<Image>& inputs, const ImageWork& work,
-                                  const ProgressSpan& span) const {
+                                  const ProgressSpan& span, Stitched purpose) const {
   check_inputs(inputs, layout_.size);
   // With several workers this thread only watches, and must leave the first one's stream alone.
   Context::State watching = *context_.state();
@@ -179,18 +191,25 @@ std::vector<Image> Tiling::stitch(const std::vector<Image>& inputs, const ImageW
 
   std::vector<Image> placed(inputs.size());
   std::ranges::transform(inputs, placed.begin(), [&](const Image& input) { return place(input); });
-  if (!whole()) return stitch_tiles(placed, work, publish);
+  if (!whole())
+    return stitch_tiles(placed, work, publish, results_overflow_ || purpose == Stitched::intermediate);
   std::vector<Image> outputs;
   const auto job = [&](const Context& context, const TileWorker&, Index, const TileProgress& progress) {
     outputs = work(
         {context, std::move(placed), layout_.core(0), {}, 0, progress, outputs_count_when_whole(context_)});
   };
   run_on_workers(context_, workers_, 1, job, publish);
-  return outputs;
+  if (!results_overflow_ || outputs.empty()) return outputs;
+  std::vector<Image> resting = images_like(outputs, inputs[0].geometry(), &overflow_);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (!outputs[i].empty())
+      copy_to_host(context_, resting[i].bytes(), outputs[i].bytes(), outputs[i].byte_count());
+  }
+  return resting;
 }
 
 std::vector<Image> Tiling::stitch_tiles(const std::vector<Image>& host_inputs, const ImageWork& work,
-                                        const std::function<void(double)>& publish) const {
+                                        const std::function<void(double)>& publish, bool to_overflow) const {
   std::vector<Image> outputs;
   std::mutex outputs_mutex;
   const auto job = [&](const Context& context, const TileWorker& worker, Index number,
@@ -206,7 +225,8 @@ std::vector<Image> Tiling::stitch_tiles(const std::vector<Image>& host_inputs, c
     const std::vector<Image> parts = work(tile);
     {
       const std::scoped_lock lock(outputs_mutex);
-      if (outputs.empty()) outputs = images_like(parts, host_inputs[0].geometry());
+      if (outputs.empty())
+        outputs = images_like(parts, host_inputs[0].geometry(), to_overflow ? &overflow_ : nullptr);
     }
     for (std::size_t i = 0; i < parts.size(); ++i) {
       if (parts[i].empty()) continue;

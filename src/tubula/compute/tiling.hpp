@@ -18,8 +18,10 @@
 // A stage that it calls in turn runs whole, and its memory is part of `working_bytes`.
 //
 // A whole-image quantity takes a pass of its own: `collect` it, combine the list, then `stitch`. If
-// `whole()`, one pass may do both. A stage that keeps a whole image on the host between passes holds it on
-// top of the budget, and must say so.
+// `whole()`, one pass may do both. An image that only the next pass reads is `Stitched::intermediate`.
+//
+// Given an overflow context (overflow.hpp), a tiling computes on the context behind it, and leaves its
+// results on the overflow context.
 
 #include <cstddef>
 #include <functional>
@@ -63,6 +65,16 @@ struct Tile {
   Image make_output(PixelType type, int channels = 1) const;
 };
 
+/// An intermediate image counts as working memory, so that under a budget it rests in a temporary file.
+enum class Stitched { result, intermediate };
+
+/// Whether so many more bytes fit the context's device and budget.
+bool has_room(const Context& context, std::size_t bytes);
+
+/// Throws the error of a `Tiling` unless the smallest tiles of any volume fit, with so many bytes of input a
+/// voxel.
+void require_room_for_tiles(const Context& context, const TileNeeds& needs, std::size_t input_bytes);
+
 class Tiling {
  public:
   /// Plans for `inputs`, which share a grid and may be on any device, and for the memory that is free now. If
@@ -84,7 +96,7 @@ class Tiling {
   /// its own grid; an empty one stays empty. If `whole()`, those are the result, on the context's device. If
   /// not, their cores are put together on the host.
   std::vector<Image> stitch(const std::vector<Image>& inputs, const ImageWork& work,
-                            const ProgressSpan& span = {}) const;
+                            const ProgressSpan& span = {}, Stitched purpose = Stitched::result) const;
 
   /// One pass that gives what `work` returned for each tile, in the order of the tiles. That order is the
   /// same on every run, but another budget cuts other tiles: sort lists of voxels. To get images too,
@@ -106,9 +118,11 @@ class Tiling {
   std::size_t stitched_bytes() const;
   void plan_tiles(std::size_t input_bytes, std::size_t whole_bytes);
   std::vector<Image> stitch_tiles(const std::vector<Image>& host_inputs, const ImageWork& work,
-                                  const std::function<void(double)>& publish) const;
+                                  const std::function<void(double)>& publish, bool to_overflow) const;
 
   Context context_;
+  Context overflow_;
+  bool results_overflow_;
   TileNeeds needs_;
   TileLayout layout_;
   std::vector<TileWorker> workers_;

@@ -170,7 +170,8 @@ Ved ved(const Context& context, const Image& image, const VedOptions& options) {
       const Image floats = done == 0 ? to_float(tile.context, tile.inputs[0]) : tile.inputs[0];
       return std::vector{advance(tile, floats, plan, std::min(interval, schedule.cycles - done))};
     };
-    latest = tiling.stitch({latest}, work, next_span())[0];
+    const Stitched purpose = done + interval < schedule.cycles ? Stitched::intermediate : Stitched::result;
+    latest = tiling.stitch({latest}, work, next_span(), purpose)[0];
   }
   return {.image = latest,
           .sigmas = measure.sigmas,

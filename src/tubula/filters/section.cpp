@@ -5,7 +5,7 @@
 
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/compute/parallel.hpp"
-#include "tubula/filters/gaussian.hpp"
+#include "tubula/filters/gaussian_pass.hpp"
 #include "tubula/filters/scatter.hpp"
 #include "tubula/filters/section_probe.hpp"
 
@@ -23,7 +23,7 @@ SectionImage prepare_sections(const Context& context, const Image& floats) {
   for (int axis = 0; axis < geometry.dimension(); ++axis) {
     variance += geometry.spacing[axis] * geometry.spacing[axis] / (4 * geometry.dimension());
   }
-  const Image smoothed = gaussian(context, floats, {sigma, sigma, sigma});
+  const Image smoothed = gaussian_pass(context, floats, {sigma, sigma, sigma}, {0, 0.1});
   return {smoothed, static_cast<float>(std::sqrt(variance)),
           static_cast<float>(curvature_noise(context, smoothed, geometry.finest_spacing()))};
 }

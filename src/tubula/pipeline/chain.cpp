@@ -1,12 +1,15 @@
 #include "tubula/pipeline/chain.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "tubula/centerline/thin.hpp"
+#include "tubula/compute/memory.hpp"
 #include "tubula/enhance/ved.hpp"
 #include "tubula/filters/convert.hpp"
 #include "tubula/filters/distance.hpp"
+#include "tubula/filters/gaussian_pass.hpp"
 #include "tubula/filters/label_cavities.hpp"
 #include "tubula/filters/orient.hpp"
 #include "tubula/filters/voxel_list.hpp"
@@ -15,6 +18,7 @@
 #include "tubula/graph/refine.hpp"
 #include "tubula/graph/simplify.hpp"
 #include "tubula/graph/skeleton_network.hpp"
+#include "tubula/pipeline/region.hpp"
 #include "tubula/pipeline/selection.hpp"
 #include "tubula/pipeline/settings.hpp"
 #include "tubula/render/overview.hpp"
@@ -44,7 +48,8 @@ struct Search {
   }
 };
 
-Search search_tubes(const Context& context, const Image& image, const AnalyzeOptions& settings) {
+Search search_tubes(const Context& context, const Image& image, const AnalyzeOptions& settings,
+                    const Region& region) {
   Search search;
   Image canonical = to_canonical(context, image);
   if (settings.denoise.value_or(false)) canonical = denoised(context, canonical, settings.dark);
@@ -53,6 +58,7 @@ Search search_tubes(const Context& context, const Image& image, const AnalyzeOpt
                                         settings.sigmas);
   for (const RidgePoints& scale : ridges) search.crests += std::ssize(scale.cuts);
   search.pieces = confirm_tubes(context, search.sections, ridges);
+  region.keep_inside(search.pieces);
   search.limits =
       choose_limits(context, search.sections, search.pieces,
                     {settings.low_contrast, settings.high_contrast, settings.floor, settings.ceiling});
@@ -102,6 +108,7 @@ void fit(const Context& context, const SectionImage& image, Network& network,
     measure(context, image, network);
     if (round > 1 && round < kRounds) clean();
     fit_to_sections(context, network);
+    report_progress(context, "measuring", static_cast<double>(round) / kRounds);
   }
 }
 
@@ -131,28 +138,32 @@ void report(const Context& context, const Network& network, const BlurModel& mod
   analysis.graph = to_graph(network, [&](float radius) { return model.true_radius(radius); });
   analysis.overview = draw_overview(projections, analysis.graph);
   analysis.blur = model.blur();
-  analysis.device = context.device();
+  analysis.device = computing_context(context).device();
 }
 
-Analysis analyze_scan(const Context& context, const Image& image, const AnalyzeOptions& options,
-                      const std::function<Network(Tubes)>& link) {
-  Analysis analysis{.settings = checked(options, image.geometry())};
+namespace {
+
+Analysis scan_to_graph(const Context& context, const Image& image, const AnalyzeOptions& options,
+                       const std::function<Network(Tubes)>& link) {
+  Analysis analysis{.settings = options};
   AnalyzeOptions& settings = *analysis.settings;
   if (settings.preset == Preset::automatic) settings.preset = Preset::angio;
   const Image placed = placed_for_measuring(image, analysis.warnings);
-  Search search = search_tubes(context, placed, settings);
+  const Region region(context, options.within, image.geometry(), placed.geometry());
+  analysis.examined = region.size();
+  Search search = search_tubes(context, placed, settings, region);
   if (!settings.denoise) {
     settings.denoise = search.is_drowning();
     if (search.is_drowning()) {
       search = {};
-      search = search_tubes(context, placed, settings);
+      search = search_tubes(context, placed, settings, region);
     }
   }
   const SectionImage& sections = search.sections;
   const VesselLimits& limits = search.limits;
   record(limits, settings);
 
-  Network network = link({sections, search.crests, std::move(search.pieces)});
+  Network network = link({context, sections, search.crests, std::move(search.pieces)});
   fit(context, sections, network, [&] {
     do {
       drop_unsupported(context, network, limits);
@@ -160,10 +171,12 @@ Analysis analyze_scan(const Context& context, const Image& image, const AnalyzeO
   });
 
   const BlurModel model = BlurModel::fitted(network, sections.blur);
+  region.keep_inside(network);
   keep_seeded(network, settings.seeds, analysis.warnings);
   const Image mask = paint_vessels(context, sections, network, model, limits.ceiling);
   analysis.mask =
       to_host(context, from_canonical(context, mask, placed.geometry())).with_geometry(image.geometry());
+  region.keep_inside(analysis.mask);
   report(context, network, model, search.projections, analysis);
   if (network.paths.empty()) {
     analysis.warnings.emplace_back(options.dark
@@ -171,6 +184,39 @@ Analysis analyze_scan(const Context& context, const Image& image, const AnalyzeO
                                        : "no bright vessels were found; if they are dark, use --dark");
   }
   return analysis;
+}
+
+}  // namespace
+
+Analysis within_memory(const Context& context, const Image& image,
+                       const std::function<Analysis(const Context&, const Image&)>& chain) {
+  // Three float images at the finest scales, or the input twice while it is reordered.
+  const auto voxels = static_cast<std::size_t>(image.geometry().voxel_count());
+  const std::size_t whole_bytes = std::max(3 * sizeof(float) * voxels, 2 * image.byte_count());
+  Analysis analysis;
+  run_chain(context, whole_bytes, search_needs(context), [&](const Context& holder) {
+    analysis = chain(holder, is_overflow(holder) ? to_host(context, image) : image);
+    if (!is_overflow(holder)) return;
+    // A result may not hold on to a temporary file.
+    Image mask(analysis.mask.geometry(), PixelType::uint8);
+    copy_to_host(holder, mask.bytes(), analysis.mask.bytes(), mask.byte_count());
+    analysis.mask = mask;
+    if (context.device() == Device::cuda) {
+      analysis.warnings.emplace_back(
+          "the volume did not fit the GPU's memory or --max-memory: the GPU smoothed and searched it in "
+          "tiles, and the CPU did the rest");
+    }
+  });
+  report_progress(context, search_needs(context).stage, 1);
+  return analysis;
+}
+
+Analysis analyze_scan(const Context& context, const Image& image, const AnalyzeOptions& options,
+                      const std::function<Network(Tubes)>& link) {
+  const AnalyzeOptions settings = checked(options, image.geometry());
+  return within_memory(context, image, [&](const Context& holder, const Image& reachable) {
+    return scan_to_graph(holder, reachable, settings, link);
+  });
 }
 
 }  // namespace tubula

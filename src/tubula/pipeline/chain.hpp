@@ -36,10 +36,16 @@ void report(const Context& context, const Network& network, const BlurModel& mod
 
 /// What the search for tubes leaves for linking.
 struct Tubes {
+  const Context& context;  ///< The one that `image` is on.
   const SectionImage& image;
   Index crests;                   ///< How many ridge points were found, over all scales.
   std::vector<TubePiece> pieces;  ///< Those that rays confirm and the limits admit.
 };
+
+/// Runs `chain` with `image` on `context`, or on its overflow context if the images made from it would not
+/// fit.
+Analysis within_memory(const Context& context, const Image& image,
+                       const std::function<Analysis(const Context&, const Image&)>& chain);
 
 /// From a scan to its analysis. `link` makes the rough network.
 Analysis analyze_scan(const Context& context, const Image& image, const AnalyzeOptions& options,

@@ -15,9 +15,13 @@ struct RidgeSearch {
   Vec3f origin;     ///< Of this grid, in the frame of the results.
   Vec3f spacing;
   float radius;  ///< Of the tubes that this scale suits.
+  VoxelBox core;
+  Index3 first;  ///< Where this tile starts in the grid.
 
+  /// Outside the core it has no radius.
   constexpr Cut cut(const Index3& voxel, const Vec3f& offset, const Vec3f& axis) const {
-    return {origin + (voxel.as<float>() + offset) * spacing, axis, radius};
+    return {origin + ((first + voxel).as<float>() + offset) * spacing, axis,
+            core.contains(voxel) ? radius : 0};
   }
 };
 

@@ -49,6 +49,7 @@ std::vector<TubePiece> keep_runs(const SectionImage& image, const std::vector<Tu
   }
   std::ranges::sort(sorted);
   std::vector<Index> cells;
+  cells.reserve(sorted.size());
   for (const auto& [cell, piece] : sorted) cells.push_back(cell);
 
   const int count = static_cast<int>(pieces.size());
@@ -114,6 +115,7 @@ std::vector<TubePiece> confirm_tubes(const Context& context, const SectionImage&
 
 std::vector<Stroke> rough_strokes(const std::vector<TubePiece>& pieces, float blur) {
   std::vector<Stroke> strokes;
+  strokes.reserve(pieces.size());
   for (const auto& [section, axis, length, sigma] : pieces) {
     strokes.push_back({.from = section.centre - axis * (section.behind - section.radius),
                        .to = section.centre + axis * (section.ahead - section.radius),
