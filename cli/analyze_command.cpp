@@ -92,7 +92,8 @@ class GraphCommand : public Command {
   }
 
   Report run(const Session& session) override {
-    return run_into(folder_, session, input_, kGraphNanosecondsPerVoxel, analyze_mask);
+    return run_into(folder_, session, input_, kGraphNanosecondsPerVoxel,
+                    [](const Context& context, const Image& mask) { return analyze_mask(context, mask); });
   }
 
  private:

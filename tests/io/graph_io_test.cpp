@@ -111,14 +111,27 @@ TEST(GraphVtp, EqualsTheFileThatVtkIsTestedOn) {
   EXPECT_EQ(written(write_centerlines_vtp, lollipop(3)), content_of(checkout() / "tests/io/lollipop.vtp"));
 }
 
-TEST(GraphTables, HoldARowPerBranchAndJunction) {
-  EXPECT_EQ(written(write_branches_csv, lollipop(3)),
-            "id,start_node,end_node,units,length,chord,mean_diameter,tortuosity\n"
-            "0,0,1,mm,7.0,5.0,2.0,1.4\n"
-            "1,1,1,mm,12.0,0.0,0.5,\n");
-  const std::string header = "id,units,x,y,z,degree,branches\n";
-  EXPECT_EQ(written(write_junctions_csv, lollipop(3)), header + "1,mm,0.0,0.0,0.000125,3,0 1 1\n");
-  EXPECT_EQ(written(write_junctions_csv, lollipop(2)), header + "1,px,0.0,0.0,,3,0 1 1\n");
+TEST(GraphTables, HoldARowPerBranchAndJunctionAndLeaveWhatIsUndefinedEmpty) {
+  const Measures measures{
+      .branches = {{7, 5, 2,  1.5, 2.5, 3.25, 22, 1.4, 90, 0, 0.25, 0.125, 25, 4, Vec3{-3, 0, 1},
+                    0, 0, {}, 0,   1,   true},
+                   {.length = 12, .upstream_node = 1, .parent = 0, .generation = 1, .touches_edge = false}},
+      .junctions = {{1, false, {0, 1, 1}, {180, 127, 53}, 0, 1, 1, 53, 0, 53, 1, {}}}};
+  const ScratchFolder folder;
+  write_branches_csv(lollipop(3), measures, folder / "branches");
+  EXPECT_EQ(
+      content_of(folder / "branches"),
+      "id,start_node,end_node,units,length,chord,mean_diameter,min_diameter,max_diameter,"
+      "cross_section_area,volume,tortuosity,sum_of_angles,inflections,curvature,torsion,narrowing,"
+      "narrowing_distance,narrowing_x,narrowing_y,narrowing_z,component,upstream_node,parent,generation,"
+      "strahler_order,touches_edge\n"
+      "0,0,1,mm,7.0,5.0,2.0,1.5,2.5,3.25,22.0,1.4,90.0,0,0.25,0.125,25.0,4.0,-3.0,0.0,1.0,0,0,,0,1,1\n"
+      "1,1,1,mm,12.0,0.0,0.0,0.0,0.0,0.0,0.0,,,,,,,,,,,0,1,0,1,1,0\n");
+  write_junctions_csv(lollipop(2), measures, folder / "junctions");
+  EXPECT_EQ(content_of(folder / "junctions"),
+            "id,units,x,y,z,kind,degree,branches,angles,parent,major,minor,angle,major_angle,minor_angle,"
+            "symmetry_ratio,murray_exponent\n"
+            "1,px,0.0,0.0,,bifurcation,3,0 1 1,180.0 127.0 53.0,0,1,1,53.0,0.0,53.0,1.0,\n");
 }
 
 }  // namespace

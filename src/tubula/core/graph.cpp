@@ -1,5 +1,11 @@
 #include "tubula/core/graph.hpp"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "tubula/core/error.hpp"
+#include "tubula/core/graph_checks.hpp"
 #include "tubula/core/vector_math.hpp"
 
 namespace tubula {
@@ -42,6 +48,21 @@ std::vector<int> Graph::degrees() const {
     for (const Index node : branch.nodes) ++result.at(node);
   }
   return result;
+}
+
+void check_consistent(const Graph& graph) {
+  if (graph.dimension != 2 && graph.dimension != 3) {
+    throw Error(ErrorKind::usage, fmt::format("a graph has 2 or 3 dimensions, not {}", graph.dimension));
+  }
+  const auto exists = [&](Index node) { return node >= 0 && node < std::ssize(graph.nodes); };
+  for (std::size_t id = 0; id < graph.branches.size(); ++id) {
+    const Branch& branch = graph.branches[id];
+    if (!std::ranges::all_of(branch.nodes, exists) || branch.points.empty() ||
+        branch.radii.size() != branch.points.size()) {
+      throw Error(ErrorKind::usage,
+                  fmt::format("branch {} needs two nodes of the graph, points, and a radius for each", id));
+    }
+  }
 }
 
 }  // namespace tubula

@@ -2,15 +2,15 @@
 
 #include <filesystem>
 
-#include "tubula/core/graph.hpp"
+#include "tubula/graph/measures.hpp"
 
 namespace tubula {
 
 /// A row per branch. The column `units` gives the unit of every length in its row.
-void write_branches_csv(const Graph& graph, const std::filesystem::path& path);
+void write_branches_csv(const Graph& graph, const Measures& measures, const std::filesystem::path& path);
 
 /// A row per node of the kind junction, with the same `units` column.
-void write_junctions_csv(const Graph& graph, const std::filesystem::path& path);
+void write_junctions_csv(const Graph& graph, const Measures& measures, const std::filesystem::path& path);
 
 /// VTK PolyData: a polyline per branch with its `branch_id`, and a `radius` at each point.
 void write_centerlines_vtp(const Graph& graph, const std::filesystem::path& path);

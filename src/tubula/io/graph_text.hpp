@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "tubula/core/error.hpp"
-#include "tubula/core/graph.hpp"
+#include "tubula/core/graph_checks.hpp"
 
 namespace tubula {
 
@@ -37,8 +37,5 @@ inline void append_position(std::string& text, const Vec3& position, int dimensi
     append_decimal(text, position[axis]);
   }
 }
-
-/// Throws a usage error unless each branch joins existing nodes and has a radius for each of its points.
-void check_consistent(const Graph& graph);
 
 }  // namespace tubula

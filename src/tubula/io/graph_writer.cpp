@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "tubula/io/graph_io.hpp"
 #include "tubula/io/graph_text.hpp"
 #include "tubula/io/output_folder.hpp"
@@ -40,21 +38,6 @@ void append_branch(std::string& text, const Branch& branch, std::size_t id, int 
 }
 
 }  // namespace
-
-void check_consistent(const Graph& graph) {
-  if (graph.dimension != 2 && graph.dimension != 3) {
-    throw Error(ErrorKind::usage, fmt::format("a graph has 2 or 3 dimensions, not {}", graph.dimension));
-  }
-  const auto exists = [&](Index node) { return node >= 0 && node < std::ssize(graph.nodes); };
-  for (std::size_t id = 0; id < graph.branches.size(); ++id) {
-    const Branch& branch = graph.branches[id];
-    if (!std::ranges::all_of(branch.nodes, exists) || branch.points.empty() ||
-        branch.radii.size() != branch.points.size()) {
-      throw Error(ErrorKind::usage,
-                  fmt::format("branch {} needs two nodes of the graph, points, and a radius for each", id));
-    }
-  }
-}
 
 void write_graph(const Graph& graph, const std::filesystem::path& path) {
   check_consistent(graph);

@@ -8,17 +8,14 @@
 #include "tubula/pipeline/airway.hpp"
 #include "tubula/pipeline/chain.hpp"
 #include "tubula/pipeline/liver.hpp"
+#include "tubula/pipeline/measuring.hpp"
 #include "tubula/pipeline/retina.hpp"
 #include "tubula/pipeline/settings.hpp"
 
 namespace tubula {
+namespace {
 
-std::string_view name(Preset preset) {
-  return std::array{"auto", "angio", "retina", "liver", "airway"}.at(static_cast<std::size_t>(preset));
-}
-
-Analysis analyze(const Context& context, const Image& image, const AnalyzeOptions& options) {
-  check(options);
+Analysis find_vessels(const Context& context, const Image& image, const AnalyzeOptions& options) {
   if (options.preset == Preset::liver) return analyze_liver(context, image, options);
   if (options.preset == Preset::airway) return analyze_airway(context, image, options);
   if (options.preset == Preset::retina || (options.preset == Preset::automatic && is_fundus(context, image)))
@@ -29,7 +26,20 @@ Analysis analyze(const Context& context, const Image& image, const AnalyzeOption
   });
 }
 
-Analysis analyze_mask(const Context& context, const Image& mask) {
+}  // namespace
+
+std::string_view name(Preset preset) {
+  return std::array{"auto", "angio", "retina", "liver", "airway"}.at(static_cast<std::size_t>(preset));
+}
+
+Analysis analyze(const Context& context, const Image& image, const AnalyzeOptions& options) {
+  check(options);
+  Analysis analysis = find_vessels(context, image, options);
+  add_measures(context, analysis, options.roots);
+  return analysis;
+}
+
+Analysis analyze_mask(const Context& context, const Image& mask, const std::vector<Vec3>& roots) {
   Analysis analysis;
   const Image binary = to_mask(context, placed_for_measuring(mask, analysis.warnings));
   const Image canonical = to_canonical(context, binary);
@@ -42,6 +52,7 @@ Analysis analyze_mask(const Context& context, const Image& mask) {
   report(context, network, BlurModel(mask.geometry().dimension(), sections.blur), projections, analysis);
   if (network.paths.empty())
     analysis.warnings.emplace_back("the mask holds nothing that is longer than it is wide");
+  add_measures(context, analysis, roots);
   return analysis;
 }
 

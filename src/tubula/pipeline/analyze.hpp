@@ -7,6 +7,7 @@
 
 #include "tubula/compute/context.hpp"
 #include "tubula/core/graph.hpp"
+#include "tubula/graph/measures.hpp"
 
 namespace tubula {
 
@@ -38,12 +39,15 @@ struct AnalyzeOptions {
   /// are thin enough to be dimmed by blur. Only a CT gets these by itself.
   std::optional<double> floor;
   std::optional<double> ceiling;
+
+  std::vector<Vec3> roots;  ///< Points in the patient frame that orient the trees, as in `MeasureOptions`.
 };
 
 struct Analysis {
   Graph graph;
-  Image mask;      ///< uint8 0 and 1 on the input's grid, on the host.
-  Image overview;  ///< An RGB picture of the centerlines over the image's projections.
+  Measures measures;  ///< After a change to the graph, `measure_graph` gives new ones.
+  Image mask;         ///< uint8 0 and 1 on the input's grid, on the host.
+  Image overview;     ///< An RGB picture of the centerlines over the image's projections.
   /// The options with every automatic choice filled in. Nothing for the graph of a mask.
   std::optional<AnalyzeOptions> settings;
   double blur = 0;      ///< The standard deviation of the blur that the radii are corrected for.
@@ -56,7 +60,7 @@ struct Analysis {
 Analysis analyze(const Context& context, const Image& image, const AnalyzeOptions& options = {});
 
 /// Measures the vessels of a finished mask, in which every voxel that is not zero is set.
-Analysis analyze_mask(const Context& context, const Image& mask);
+Analysis analyze_mask(const Context& context, const Image& mask, const std::vector<Vec3>& roots = {});
 
 /// Writes the files of a result folder, all or none. Without `overwrite`, it is an error if one exists.
 void save(const Analysis& analysis, const std::filesystem::path& folder, bool overwrite = false);

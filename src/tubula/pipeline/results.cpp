@@ -1,6 +1,5 @@
 #include "tubula/pipeline/results.hpp"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "tubula/core/version.hpp"
@@ -9,6 +8,7 @@
 #include "tubula/io/graph_text.hpp"
 #include "tubula/io/image_io.hpp"
 #include "tubula/io/image_writer.hpp"
+#include "tubula/pipeline/measuring.hpp"
 
 namespace tubula {
 namespace {
@@ -24,8 +24,17 @@ Json per_axis(const Vector3<T>& values, int dimension) {
   return dimension == 2 ? Json{values.x, values.y} : Json{values.x, values.y, values.z};
 }
 
-Json describe(const AnalyzeOptions& settings) {
+Json points(const std::vector<Vec3>& places, int dimension) {
+  Json list = Json::array();
+  for (const Vec3& place : places) list.push_back(per_axis(place, dimension));
+  return list;
+}
+
+Json describe(const AnalyzeOptions& settings, int dimension) {
   return {{"preset", name(settings.preset)},
+          {"within", !settings.within.empty()},
+          {"seeds", points(settings.seeds, dimension)},
+          {"roots", points(settings.roots, dimension)},
           {"dark", settings.dark},
           {"denoise", settings.denoise.value_or(false)},
           {"sigmas", settings.sigmas},
@@ -35,6 +44,13 @@ Json describe(const AnalyzeOptions& settings) {
           {"ceiling", number_or_null(settings.ceiling)}};
 }
 
+/// A caller may have built the analysis, or pruned its graph.
+bool are_current(const Measures& measures, const Graph& graph) {
+  const double length = graph.total_length();
+  return measures.examined && measures.branches.size() == graph.branches.size() &&
+         std::abs(measures.total_length - length) <= 1e-9 * length;
+}
+
 }  // namespace
 
 std::vector<std::string> result_names() {
@@ -42,32 +58,47 @@ std::vector<std::string> result_names() {
           "centerlines.vtp", "mask.nii.gz",  "mask.png",      "overview.png"};
 }
 
-std::string summary_of(const Analysis& analysis) {
+std::string summary_of(const Analysis& analysis, const std::optional<Source>& source) {
+  const Measures& measures = analysis.measures;
   const Graph& graph = analysis.graph;
   const Geometry& geometry = analysis.mask.geometry();
-  const Json summary{{"format", "tubula-summary"},
-                     {"version", 1},
-                     {"tubula", version()},
-                     {"device", name(analysis.device)},
-                     {"dimension", graph.dimension},
-                     {"units", name(graph.units)},
-                     {"size", per_axis(geometry.size, graph.dimension)},
-                     {"spacing", per_axis(geometry.spacing, graph.dimension)},
-                     {"branches", graph.branches.size()},
-                     {"junctions", std::ranges::count(graph.nodes, NodeKind::junction, &Node::kind)},
-                     {"ends", std::ranges::count(graph.nodes, NodeKind::end, &Node::kind)},
-                     {"total_length", graph.total_length()},
-                     {"blur", analysis.blur},
-                     {"settings", analysis.settings ? describe(*analysis.settings) : Json()},
-                     {"warnings", analysis.warnings}};
-  return summary.dump(2) + '\n';
+  const Json summary{
+      {"format", "tubula-summary"},
+      {"version", 1},
+      {"tubula", version()},
+      {"device", name(analysis.device)},
+      {"dimension", graph.dimension},
+      {"units", name(graph.units)},
+      {"size", per_axis(geometry.size, graph.dimension)},
+      {"spacing", per_axis(geometry.spacing, graph.dimension)},
+      {"branches", graph.branches.size()},
+      {"junctions", measures.junctions.size()},
+      {"crossings", measures.crossings},
+      {"ends", measures.ends},
+      {"components", measures.components},
+      {"loops", measures.loops},
+      {"total_length", measures.total_length},
+      {"total_volume", measures.total_volume},
+      {"mean_diameter", number_or_null(measures.mean_diameter)},
+      {"mean_tortuosity", number_or_null(measures.mean_tortuosity)},
+      {"examined", number_or_null(measures.examined)},
+      {"density", number_or_null(measures.density)},
+      {"length_density", number_or_null(measures.length_density)},
+      {"fractal_dimension", number_or_null(measures.fractal_dimension)},
+      {"root_nodes", measures.roots},
+      {"blur", analysis.blur},
+      {"settings", analysis.settings ? describe(*analysis.settings, graph.dimension) : Json()},
+      {"source", source ? Json{{"input", source->input}, {"fingerprint", source->fingerprint}} : Json()},
+      {"warnings", analysis.warnings}};
+  // A path need not be valid UTF-8.
+  return summary.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
-void write_results(const Analysis& analysis, OutputFolder& folder) {
+void write_results(const Analysis& analysis, OutputFolder& folder, const std::optional<Source>& source) {
   write_graph(analysis.graph, folder.stage("graph.json"));
-  write_branches_csv(analysis.graph, folder.stage("branches.csv"));
-  write_junctions_csv(analysis.graph, folder.stage("junctions.csv"));
-  write_text(summary_of(analysis), folder.stage("summary.json"));
+  write_branches_csv(analysis.graph, analysis.measures, folder.stage("branches.csv"));
+  write_junctions_csv(analysis.graph, analysis.measures, folder.stage("junctions.csv"));
+  write_text(summary_of(analysis, source), folder.stage("summary.json"));
   write_centerlines_vtp(analysis.graph, folder.stage("centerlines.vtp"));
   write_mask(analysis.mask, folder.stage(analysis.graph.dimension == 2 ? "mask.png" : "mask.nii.gz"));
   write_image(analysis.overview, folder.stage("overview.png"));
@@ -95,7 +126,10 @@ void write_ridge_points(const Ridges& ridges, const std::filesystem::path& path)
 
 void save(const Analysis& analysis, const std::filesystem::path& folder, bool overwrite) {
   OutputFolder output(folder, result_names(), overwrite ? Overwrite::allow : Overwrite::refuse);
-  write_results(analysis, output);
+  if (are_current(analysis.measures, analysis.graph)) return write_results(analysis, output);
+  Analysis measured = analysis;
+  add_measures(Context(), measured, analysis.settings ? analysis.settings->roots : std::vector<Vec3>{});
+  write_results(measured, output);
 }
 
 }  // namespace tubula

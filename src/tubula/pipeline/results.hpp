@@ -11,11 +11,17 @@ namespace tubula {
 /// The files that a result folder may hold.
 std::vector<std::string> result_names();
 
+/// What a result was made from, by which a later run can tell that it is done.
+struct Source {
+  std::string input;        ///< The way from the result folder to it.
+  std::string fingerprint;  ///< Of its content and the options.
+};
+
 /// The text of summary.json.
-std::string summary_of(const Analysis& analysis);
+std::string summary_of(const Analysis& analysis, const std::optional<Source>& source = {});
 
 /// Writes every file, and commits the folder.
-void write_results(const Analysis& analysis, OutputFolder& folder);
+void write_results(const Analysis& analysis, OutputFolder& folder, const std::optional<Source>& source = {});
 
 /// A CSV table with a row per point.
 void write_ridge_points(const Ridges& ridges, const std::filesystem::path& path);

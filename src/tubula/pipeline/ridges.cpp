@@ -9,6 +9,7 @@
 #include "tubula/graph/ridge_network.hpp"
 #include "tubula/graph/simplify.hpp"
 #include "tubula/pipeline/chain.hpp"
+#include "tubula/pipeline/measuring.hpp"
 
 namespace tubula {
 
@@ -43,6 +44,7 @@ Ridges ridges(const Context& context, const Image& image, const RidgeOptions& op
   });
   const BlurModel model(image.geometry().dimension(), static_cast<float>(result.analysis.blur));
   for (RidgePoint& point : result.points) point.radius = model.true_radius(static_cast<float>(point.radius));
+  add_measures(context, result.analysis, options.search.roots);
   return result;
 }
 

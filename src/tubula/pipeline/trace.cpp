@@ -14,6 +14,7 @@
 #include "tubula/filters/orient.hpp"
 #include "tubula/graph/refine.hpp"
 #include "tubula/pipeline/chain.hpp"
+#include "tubula/pipeline/measuring.hpp"
 
 namespace tubula {
 namespace {
@@ -123,6 +124,7 @@ Analysis trace(const Context& context, const Image& image, const TraceOptions& o
   const Image mask = from_canonical(context, padded(part, geometry, begin), placed.geometry());
   analysis.mask = to_host(context, mask).with_geometry(image.geometry());
   report(context, network, model, projections, analysis);
+  add_measures(context, analysis);
   return analysis;
 }
 

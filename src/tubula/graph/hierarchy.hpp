@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "tubula/graph/arm.hpp"
+#include "tubula/graph/measures.hpp"
+
+namespace tubula {
+
+/// The arms, grouped by the place at which they meet.
+class Meetings {
+ public:
+  /// `places` gives each arm's, from 0 up to `count`.
+  Meetings(std::vector<int> places, int count);
+
+  int count() const { return static_cast<int>(starts_.size()) - 1; }
+  int place_of(int arm) const { return places_[arm]; }
+  const std::vector<int>& places() const { return places_; }
+  std::span<const int> at(Index place) const {
+    return {arms_.data() + starts_[place], arms_.data() + starts_[place + 1]};
+  }
+
+ private:
+  std::vector<int> places_;
+  std::vector<int> starts_;
+  std::vector<int> arms_;
+};
+
+/// Where vessels really meet: at the nodes, which keep their numbers, except that each vessel that passes
+/// through a crossing gets a place of its own.
+Meetings untangle(const Meetings& nodes, const std::vector<Arm>& arms, const std::vector<bool>& crossings);
+
+/// Grows a tree from each root, and fills in `Measures::roots` and each branch's place in its tree. Returns,
+/// for each meeting, the arm by which it was reached, or -1.
+std::vector<int> orient(const Graph& graph, const Meetings& meetings, const std::vector<Arm>& arms,
+                        const std::vector<Vec3>& roots, Measures& measures);
+
+}  // namespace tubula

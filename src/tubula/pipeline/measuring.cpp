@@ -1,0 +1,36 @@
+#include "tubula/pipeline/measuring.hpp"
+
+#include <fmt/core.h>
+
+#include "tubula/pipeline/chain.hpp"
+
+namespace tubula {
+namespace {
+
+bool is_inside(const Geometry& geometry, const Vec3& point) {
+  const Vec3 index = geometry.world_to_index(point);
+  for (int axis = 0; axis < geometry.dimension(); ++axis) {
+    if (index[axis] < -0.5 || index[axis] > static_cast<double>(geometry.size[axis]) - 0.5) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+void add_measures(const Context& context, Analysis& analysis, const std::vector<Vec3>& roots) {
+  // The mask must lie where the graph does, which differs for a slice that is not axial.
+  std::vector<std::string> given_already;
+  const Image mask = placed_for_measuring(analysis.mask, given_already);
+  analysis.measures = measure_graph(context, analysis.graph, {roots, mask, analysis.examined});
+  if (analysis.settings) analysis.settings->roots = roots;
+  for (const Vec3& root : roots) {
+    if (is_inside(mask.geometry(), root)) continue;
+    const std::string depth = analysis.graph.dimension == 3 ? fmt::format(",{:g}", root.z) : "";
+    analysis.warnings.push_back(fmt::format(
+        "the root at {:g},{:g}{} is outside the image, so the vessel nearest to it was taken; check "
+        "that it is in {}",
+        root.x, root.y, depth, analysis.graph.units == Units::mm ? "mm (LPS)" : "pixels"));
+  }
+}
+
+}  // namespace tubula
