@@ -1,10 +1,9 @@
 // `analyze` and `graph`, which differ in what they start from.
 
-#include "cli/analysis_output.hpp"
 #include "cli/command.hpp"
+#include "cli/job.hpp"
 #include "cli/seed_options.hpp"
 #include "tubula/core/error.hpp"
-#include "tubula/pipeline/results.hpp"
 #include "tubula/pipeline/settings.hpp"
 
 namespace tubula::cli {
@@ -14,31 +13,73 @@ constexpr double kAnalyzeNanosecondsPerVoxel = 50;
 constexpr double kDenoiseNanosecondsPerVoxel = 150;
 constexpr double kGraphNanosecondsPerVoxel = 20;
 
-template <class Work>
-Report run_into(const std::filesystem::path& path, const Session& session, const std::filesystem::path& input,
-                double nanoseconds_per_voxel, const Work& work) {
-  OutputFolder folder(path, result_names(), session.overwrite());
-  const Image image = session.read(input);
-  const Analysis analysis =
-      work(session.open_device(image.geometry().voxel_count(), nanoseconds_per_voxel), image);
-  return deliver(session, analysis, folder, path);
-}
+/// What the two commands share: inputs, a folder, roots and resuming.
+class JobCommand : public Command {
+ public:
+  void declare(Arguments& arguments) final {
+    job_.options = name();
+    arguments.paths(inputs(), job_.inputs);
+    arguments.output_folder(job_.output);
+    declare_masks(arguments);
+    const std::size_t first_setting = arguments.declarations().size();
+    declare_settings(arguments);
+    arguments.number_lists(
+        {"--root", "X,Y[,Z]", "Where a tree starts, in mm (LPS) or pixels (default its widest end)"}, roots_,
+        {2, 3});
+    // Recording whatever is given means that --resume cannot overlook an option.
+    for (std::size_t i = first_setting; i < arguments.declarations().size(); ++i) {
+      Declaration& setting = arguments.declarations()[i];
+      setting.store = [this, option = setting.spelling.name, store = setting.store](const std::string& text) {
+        job_.options += ' ' + option + '=' + text;
+        store(text);
+      };
+    }
+    arguments.flag("--resume", "Skip the inputs that are done already with these settings", job_.resume);
+  }
 
-class AnalyzeCommand : public Command {
+ protected:
+  virtual Spelling inputs() const = 0;
+  /// A mask counts by its content, and not by its path as a setting would.
+  virtual void declare_masks(Arguments& /*arguments*/) {}
+  virtual void declare_settings(Arguments& /*arguments*/) {}
+
+  Job& job() { return job_; }
+
+  std::vector<Vec3> roots_in(const Image& image) const {
+    std::vector<Vec3> roots;
+    for (const std::vector<double>& root : roots_) {
+      if (root.size() == 2 && image.geometry().dimension() == 3)
+        throw Error(ErrorKind::usage, "--root has 2 numbers but the image is 3D; give X,Y,Z");
+      roots.push_back({root[0], root[1], root.size() == 3 ? root[2] : 0});
+    }
+    return roots;
+  }
+
+ private:
+  Job job_;
+  std::vector<std::vector<double>> roots_;
+};
+
+class AnalyzeCommand : public JobCommand {
  public:
   std::string name() const override { return "analyze"; }
   std::string summary() const override { return "Find the vessels in a scan, and measure them as a graph"; }
 
-  void declare(Arguments& arguments) override {
-    arguments.path({"INPUT", "", "An image file, or a folder of DICOM slices"}, input_);
-    arguments.output_folder(folder_);
+  Spelling inputs() const override { return {"INPUT", "", "Image files, or folders of DICOM slices"}; }
+
+  void declare_masks(Arguments& arguments) override {
+    arguments.path({"--within", "MASK",
+                    "Seek vessels only where this mask is not zero; {name} and {dir} stand for each input's"},
+                   within_);
+  }
+
+  void declare_settings(Arguments& arguments) override {
     arguments.choice("--preset", "The kind of image", options_.preset,
                      {{"auto", Preset::automatic},
                       {"angio", Preset::angio},
                       {"retina", Preset::retina},
                       {"liver", Preset::liver},
                       {"airway", Preset::airway}});
-    arguments.path({"--within", "MASK", "Seek vessels only where this mask is not zero"}, within_);
     seeds_.declare(arguments);
     arguments.flag("--dark", "The vessels are darker than their surroundings", options_.dark);
     arguments.flag("--denoise", "Run vessel-enhancing diffusion first (default if the scan is very noisy)",
@@ -63,17 +104,19 @@ class AnalyzeCommand : public Command {
       throw Error(ErrorKind::usage, "--denoise and --no-denoise contradict each other; give one");
     if (denoise_ || no_denoise_) options_.denoise = denoise_;
     check(options_);
-    const double cost = kAnalyzeNanosecondsPerVoxel + (denoise_ ? kDenoiseNanosecondsPerVoxel : 0);
-    return run_into(folder_, session, input_, cost, [&](const Context& context, const Image& image) {
-      if (!within_.empty()) options_.within = session.read(within_);
-      options_.seeds = seeds_.resolve(session, image.geometry());
-      return analyze(context, image, options_);
-    });
+    job().within = within_;
+    job().nanoseconds_per_voxel = kAnalyzeNanosecondsPerVoxel + (denoise_ ? kDenoiseNanosecondsPerVoxel : 0);
+    job().work = [&](const Context& context, const Image& image, const Image& within) {
+      AnalyzeOptions options = options_;
+      options.within = within;
+      options.seeds = seeds_.resolve(session, image.geometry());
+      options.roots = roots_in(image);
+      return analyze(context, image, options);
+    };
+    return run_job(session, job());
   }
 
  private:
-  std::filesystem::path input_;
-  std::filesystem::path folder_;
   std::filesystem::path within_;
   SeedOptions seeds_;
   bool denoise_ = false;
@@ -81,24 +124,20 @@ class AnalyzeCommand : public Command {
   AnalyzeOptions options_;
 };
 
-class GraphCommand : public Command {
+class GraphCommand : public JobCommand {
  public:
   std::string name() const override { return "graph"; }
   std::string summary() const override { return "Measure the vessels of a finished mask as a graph"; }
 
-  void declare(Arguments& arguments) override {
-    arguments.path({"MASK", "", "A mask; voxels that are not zero are set"}, input_);
-    arguments.output_folder(folder_);
-  }
+  Spelling inputs() const override { return {"MASK", "", "Masks; voxels that are not zero are set"}; }
 
   Report run(const Session& session) override {
-    return run_into(folder_, session, input_, kGraphNanosecondsPerVoxel,
-                    [](const Context& context, const Image& mask) { return analyze_mask(context, mask); });
+    job().nanoseconds_per_voxel = kGraphNanosecondsPerVoxel;
+    job().work = [&](const Context& context, const Image& mask, const Image& /*within*/) {
+      return analyze_mask(context, mask, roots_in(mask));
+    };
+    return run_job(session, job());
   }
-
- private:
-  std::filesystem::path input_;
-  std::filesystem::path folder_;
 };
 
 }  // namespace

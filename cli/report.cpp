@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 namespace tubula::cli {
@@ -76,6 +77,16 @@ Report& Report::sections(const std::string& key, const std::vector<Report>& part
   return set(key, list);
 }
 
+std::string Report::field(std::string_view pointer) const {
+  const Json::json_pointer place{std::string(pointer)};
+  if (!values_->contains(place)) return "";
+  // A null has no items, and a single value has itself.
+  std::string text;
+  for (const Json& item : values_->at(place))
+    text += (text.empty() ? "" : " | ") + (item.is_string() ? item.get<std::string>() : item.dump());
+  return text;
+}
+
 std::string Report::json() const {
   // A path need not be valid UTF-8.
   return values_->dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
@@ -83,6 +94,11 @@ std::string Report::json() const {
 
 std::string Report::table() const {
   return rows(*values_, "");
+}
+
+std::string valid_utf8(const std::string& text) {
+  if (std::ranges::all_of(text, [](unsigned char letter) { return letter < 128; })) return text;
+  return Json::parse(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
 }  // namespace tubula::cli

@@ -28,6 +28,10 @@ class Report {
   Report& section(const std::string& key, const Report& part);
   Report& sections(const std::string& key, const std::vector<Report>& parts);
 
+  /// The value at a JSON pointer such as "/settings/preset", as text. Empty if it is missing or null. The
+  /// items of a list are joined by " | ".
+  std::string field(std::string_view pointer) const;
+
   std::string json() const;
   /// A line per value, for people.
   std::string table() const;
@@ -38,5 +42,8 @@ class Report {
 
   std::shared_ptr<nlohmann::ordered_json> values_;
 };
+
+/// With a replacement character wherever `text` is not valid UTF-8, as in a report's JSON.
+std::string valid_utf8(const std::string& text);
 
 }  // namespace tubula::cli

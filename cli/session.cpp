@@ -1,10 +1,11 @@
 #include "cli/session.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>
 
+#include "cli/failure.hpp"
 #include "cli/library_guard.hpp"
 #include "tubula/compute/parallel.hpp"
 #include "tubula/core/error.hpp"
@@ -46,10 +47,7 @@ void Session::declare(Arguments& arguments) {
 
 Image Session::read(const std::filesystem::path& path) const {
   const Image image = [&] {
-    const LibraryGuard guard(ErrorKind::input,
-                             fmt::format("cannot read {}: its decoder failed, so it is probably "
-                                         "damaged; copy or export it again",
-                                         path.string()));
+    const LibraryGuard guard(ErrorKind::input, decoder_failure(path).what());
     return read_image(path, {.threads = threads_.value_or(0)});
   }();
   return cropped(with_given_spacing(image, path), path);
@@ -85,6 +83,23 @@ Index3 Session::first_voxel() const {
   return roi_.empty() ? Index3{} : Index3{roi_[0], roi_[1], roi_.size() == 6 ? roi_[2] : 0};
 }
 
+std::string Session::image_options() const {
+  return fmt::format("--roi={} --spacing={}", fmt::join(roi_, ","), fmt::join(spacing_, ","));
+}
+
+int Session::cores() const {
+  return std::min(available_cores(), threads_.value_or(available_cores()));
+}
+
+std::size_t Session::images_to_read_ahead() const {
+  // One core unpacks a scan several times slower than a GPU analyses it.
+  return max_memory_ > 0 ? 1 : std::clamp(cores() / 2, 1, 4);
+}
+
+bool Session::would_try_gpu(Index voxels, double nanoseconds_per_voxel) const {
+  return device_ ? *device_ == Device::cuda : gpu_is_faster(voxels, nanoseconds_per_voxel, cores());
+}
+
 void Session::refuse_image_options(std::string_view job) const {
   if (roi_.empty() && spacing_.empty()) return;
   throw Error(ErrorKind::usage, fmt::format("{} does not apply to {}; leave it out",
@@ -96,6 +111,7 @@ Context Session::open_device(Index voxels, double nanoseconds_per_voxel) const {
     ContextOptions options{device, threads_.value_or(0), max_memory_};
     if (!quiet_) {
       options.progress = [this](std::string_view stage, double fraction) {
+        const std::lock_guard lock(talking_);
         progress_.show(stage, fraction);
         return true;
       };
@@ -105,9 +121,8 @@ Context Session::open_device(Index voxels, double nanoseconds_per_voxel) const {
     return context;
   };
   if (device_) return open(*device_, "");
-  const int cores = std::min(available_cores(), threads_.value_or(available_cores()));
   // Even asking for a GPU loads its driver, so a small job does not ask.
-  if (!gpu_is_faster(voxels, nanoseconds_per_voxel, cores)) {
+  if (!would_try_gpu(voxels, nanoseconds_per_voxel)) {
     return open(Device::cpu, "; this job would not repay starting a GPU");
   }
   if (!cuda_available()) return open(Device::cpu, "; no GPU is available");
@@ -119,8 +134,17 @@ Context Session::open_device(Index voxels, double nanoseconds_per_voxel) const {
 }
 
 void Session::note(std::string_view message) const {
+  if (!quiet_) print_line(message);
+}
+
+void Session::complain(std::string_view message) const {
+  print_line(fmt::format("tubula: error: {}", message));
+}
+
+void Session::print_line(std::string_view line) const {
+  const std::lock_guard lock(talking_);
   progress_.clear();
-  if (!quiet_) std::fputs(fmt::format("{}\n", message).c_str(), stderr);
+  std::fputs(fmt::format("{}\n", line).c_str(), stderr);
 }
 
 }  // namespace tubula::cli

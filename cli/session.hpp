@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <mutex>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -23,6 +25,12 @@ class Session {
   /// Where voxel 0,0,0 of an image from `read` lies in its file.
   Index3 first_voxel() const;
 
+  /// --roi and --spacing as text, to tell whether two runs read an image alike.
+  std::string image_options() const;
+
+  /// How many images a run over many may hold beside the one in work.
+  std::size_t images_to_read_ahead() const;
+
   /// Throws a usage error if --roi or --spacing was given to a job that reads no image. `job` names it.
   void refuse_image_options(std::string_view job) const;
 
@@ -31,13 +39,20 @@ class Session {
   /// their progress, so it must not outlive the session.
   Context open_device(Index voxels, double nanoseconds_per_voxel) const;
 
-  /// A line on standard error, unless --quiet was given.
+  /// Whether `open_device` would ask for a GPU.
+  bool would_try_gpu(Index voxels, double nanoseconds_per_voxel) const;
+
+  /// A line on standard error, unless --quiet was given. Any thread may call this and `complain`.
   void note(std::string_view message) const;
+  /// The same for an error that does not end the run, which --quiet does not hide.
+  void complain(std::string_view message) const;
 
   Overwrite overwrite() const { return force_ ? Overwrite::allow : Overwrite::refuse; }
   bool json() const { return json_; }
 
  private:
+  int cores() const;
+  void print_line(std::string_view line) const;
   Image with_given_spacing(const Image& image, const std::filesystem::path& path) const;
   Image cropped(const Image& image, const std::filesystem::path& path) const;
 
@@ -49,6 +64,7 @@ class Session {
   bool force_ = false;
   bool quiet_ = false;
   bool json_ = false;
+  mutable std::mutex talking_;
   mutable ProgressLine progress_;
 };
 

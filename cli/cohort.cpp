@@ -1,0 +1,185 @@
+#include "cli/cohort.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdio>
+#include <deque>
+#include <future>
+#include <memory>
+#include <utility>
+
+#include "cli/analysis_output.hpp"
+#include "cli/cohort_folders.hpp"
+#include "cli/cohort_table.hpp"
+#include "cli/failure.hpp"
+#include "cli/isolated_reader.hpp"
+#include "tubula/io/file.hpp"
+
+namespace tubula::cli {
+namespace {
+
+/// An input on its way through reading, computing and writing.
+struct Case {
+  std::size_t row = 0;
+  std::unique_ptr<OutputFolder> folder;
+  Source source;
+  Image image;
+  Image within;
+  Analysis analysis;
+  std::optional<Error> error;
+
+  /// Once a step has failed, the later ones are left out.
+  template <class Step>
+  void attempt(const Step& step) {
+    try {
+      if (!error) step();
+    } catch (...) {
+      error = current_error();
+    }
+  }
+};
+
+/// While the calling thread computes one input, others read the next few and write the last.
+class Cohort {
+ public:
+  Cohort(const Session& session, const Job& job)
+      : session_(session),
+        job_(job),
+        reader_(session),
+        destinations_(assign_folders(job)),
+        table_(job.output, destinations_) {}
+
+  Report run() {
+    const std::vector<std::size_t> rows = rows_to_do();
+    std::deque<std::future<Case>> reading;
+    std::future<void> writing;
+    std::size_t asked = 0;
+    const auto read_up_to = [&](std::size_t end) {
+      for (; asked < std::min(end, rows.size()); ++asked)
+        reading.push_back(std::async(std::launch::async, &Cohort::read, this, rows[asked]));
+    };
+    const std::size_t ahead = session_.images_to_read_ahead();
+    read_up_to(ahead);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      Case item = reading.front().get();
+      reading.pop_front();
+      read_up_to(i + 1 + ahead);
+      compute(item, static_cast<Index>(rows.size() - i));
+      if (writing.valid()) writing.get();
+      writing = std::async(std::launch::async, &Cohort::write, this, std::move(item));
+    }
+    if (writing.valid()) writing.get();
+    table_.write();
+    return finish(std::ssize(rows));
+  }
+
+ private:
+  /// Whatever is done gets its row at once, so that it survives if this run is stopped too.
+  std::vector<std::size_t> rows_to_do() {
+    std::vector<std::size_t> rows;
+    for (std::size_t row = 0; row < destinations_.size(); ++row) {
+      if (job_.resume && destinations_[row].is_done(session_, job_)) {
+        table_.set_done(row, destinations_[row].summary());
+      } else {
+        rows.push_back(row);
+      }
+    }
+    if (job_.resume) {
+      session_.note(fmt::format("{} of {} inputs are done already", destinations_.size() - rows.size(),
+                                destinations_.size()));
+    }
+    return rows;
+  }
+
+  Case read(std::size_t row) const {
+    const Destination& destination = destinations_[row];
+    Case item{.row = row};
+    item.attempt([&] {
+      item.folder = std::make_unique<OutputFolder>(destination.folder(), result_names(),
+                                                   destination.overwrite(session_, job_));
+      item.source = destination.source(session_, job_);
+      item.image = reader_.read(destination.input());
+      if (!job_.within.empty()) item.within = reader_.read(job_.mask_for(destination.input()));
+    });
+    return item;
+  }
+
+  /// A device that cannot be opened ends the run, since it would fail every input.
+  void compute(Case& item, Index inputs_left) {
+    if (item.error) return;
+    // The inputs that are left are taken to be like this one, so a small first one does not rule out the GPU.
+    const Index voxels = item.image.geometry().voxel_count() * inputs_left;
+    const bool wants_gpu = session_.would_try_gpu(voxels, job_.nanoseconds_per_voxel);
+    if (!context_ || (wants_gpu && !tried_gpu_))
+      context_ = session_.open_device(voxels, job_.nanoseconds_per_voxel);
+    tried_gpu_ = tried_gpu_ || wants_gpu;
+    item.attempt([&] { item.analysis = job_.work(*context_, item.image, item.within); });
+    item.image = item.within = {};
+  }
+
+  void write(Case handed_over) {
+    // The future would keep an argument, and with it the voxels and any staged files.
+    Case item = std::move(handed_over);
+    const Destination& destination = destinations_[item.row];
+    const std::string label =
+        fmt::format("[{}/{}] {}: ", item.row + 1, destinations_.size(), destination.input().string());
+    item.attempt([&] {
+      table_.set_done(
+          item.row, deliver(session_, item.analysis, *item.folder, destination.folder(), item.source, label));
+    });
+    if (item.error) {
+      session_.complain(label + item.error->what());
+      table_.set_failed(item.row, item.error->what());
+      failures_.push_back(item.error->kind());
+    }
+    table_.write_if_due();
+  }
+
+  Report finish(Index tried) const {
+    const std::string table = job_.output / CohortTable::kFileName;
+    const Index failed = std::ssize(failures_);
+    Report report;
+    report.text("format", "tubula-cohort")
+        .count("version", 1)
+        .count("inputs", std::ssize(destinations_))
+        .count("computed", tried - failed)
+        .count("skipped", std::ssize(destinations_) - tried)
+        .count("failed", failed)
+        .text("output", job_.output.string());
+    session_.note("wrote " + table);
+    if (failures_.empty()) return report;
+    if (session_.json()) std::fputs(report.json().c_str(), stdout);
+    throw Error(failures_.front(),
+                fmt::format("{} of {} inputs failed, as {} lists; mend them and run again with --resume",
+                            failed, destinations_.size(), table));
+  }
+
+  const Session& session_;
+  const Job& job_;
+  IsolatedReader reader_;
+  std::vector<Destination> destinations_;
+  std::optional<Context> context_;
+  bool tried_gpu_ = false;
+  // While the run goes on, only the writing thread uses these.
+  CohortTable table_;
+  std::vector<ErrorKind> failures_;
+};
+
+}  // namespace
+
+Report run_cohort(const Session& session, const Job& job) {
+  std::error_code ignored;
+  const std::filesystem::path table = job.output / CohortTable::kFileName;
+  if (!job.resume && session.overwrite() == Overwrite::refuse && std::filesystem::exists(table, ignored)) {
+    throw Error(ErrorKind::usage,
+                fmt::format("{} exists already; add --resume to go on with that cohort or --force "
+                            "to do it again, or choose another place",
+                            table.string()));
+  }
+  const OutputFolder writable(job.output, {table.filename()}, Overwrite::allow);
+  const bool shares_mask = !job.within.empty() && job.mask_for(job.inputs.at(0)) == job.within;
+  if (shares_mask) check_input_exists(job.within);
+  return Cohort(session, job).run();
+}
+
+}  // namespace tubula::cli

@@ -1,0 +1,83 @@
+#include "cli/cohort_folders.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+#include <set>
+
+#include "cli/cohort_table.hpp"
+#include "tubula/io/fingerprint.hpp"
+
+namespace tubula::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kLongestName = 200;
+
+/// Some file systems do not tell the cases apart.
+std::string folded(std::string name) {
+  std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  return name;
+}
+
+/// Neither hidden nor like an option or a formula.
+std::string tamed(const std::string& name) {
+  std::string tame = valid_utf8(name);
+  std::ranges::replace_if(
+      tame, [](unsigned char letter) { return letter < ' '; }, '_');
+  return tame.empty() || std::string_view(".-=+@ ").find(tame.front()) != std::string_view::npos ? '_' + tame
+                                                                                                 : tame;
+}
+
+/// The names that an input's folder may have, the best first: its stem after more and more of the folders
+/// above it, then the same with its extension, and last a checksum of its path.
+std::vector<std::string> names_for(const fs::path& input) {
+  const fs::path full = full_path(input);
+  std::string with_extension = full.filename();
+  std::ranges::replace(with_extension, '.', '_');
+  std::vector<std::string> names;
+  for (std::string name : {stem_of(full), with_extension}) {
+    for (fs::path above = full.parent_path(); name.size() <= kLongestName; above = above.parent_path()) {
+      if (std::ranges::count(names, tamed(name)) == 0) names.push_back(tamed(name));
+      if (!above.has_filename()) break;
+      name.insert(0, above.filename().string() + '_');
+    }
+  }
+  names.push_back(Fingerprint().add(full.string()).text());
+  return names;
+}
+
+}  // namespace
+
+std::vector<Destination> assign_folders(const Job& job) {
+  std::vector<std::pair<fs::path, std::vector<std::string>>> inputs;
+  std::map<std::string, int> claims{{std::string(CohortTable::kFileName), 1}};
+  std::set<fs::path> seen;
+  for (const fs::path& input : job.inputs) {
+    if (!seen.insert(full_path(input)).second) continue;
+    std::set<std::string> own;
+    for (const std::string& name : inputs.emplace_back(input, names_for(input)).second)
+      own.insert(folded(name));
+    for (const std::string& name : own) ++claims[name];
+  }
+
+  std::vector<Destination> destinations;
+  for (const auto& entry : inputs) {
+    const std::vector<std::string>& names = entry.second;
+    const auto at = [&](const std::string& name) { return Destination(entry.first, job.output / name); };
+    auto chosen = std::ranges::find_if(names, [&](const std::string& name) {
+      std::error_code ignored;
+      return fs::is_directory(job.output / name, ignored) && at(name).is_own();
+    });
+    if (chosen == names.end()) {
+      chosen = std::find_if(names.begin(), names.end() - 1, [&](const std::string& name) {
+        return claims[folded(name)] == 1 && !at(name).is_anothers();
+      });
+    }
+    destinations.push_back(at(*chosen));
+  }
+  return destinations;
+}
+
+}  // namespace tubula::cli

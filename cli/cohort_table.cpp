@@ -1,0 +1,83 @@
+#include "cli/cohort_table.hpp"
+
+#include <array>
+
+namespace tubula::cli {
+namespace {
+
+/// Fields of summary.json, each named by the last part of its path.
+constexpr std::array<std::string_view, 19> kSummaryColumns{"/settings/preset",
+                                                           "/dimension",
+                                                           "/units",
+                                                           "/branches",
+                                                           "/junctions",
+                                                           "/crossings",
+                                                           "/ends",
+                                                           "/components",
+                                                           "/loops",
+                                                           "/total_length",
+                                                           "/total_volume",
+                                                           "/mean_diameter",
+                                                           "/mean_tortuosity",
+                                                           "/examined",
+                                                           "/density",
+                                                           "/length_density",
+                                                           "/fractal_dimension",
+                                                           "/device",
+                                                           "/warnings"};
+
+constexpr int kPauseInWrites = 20;
+
+/// No number in the table is negative, so this serves for them too.
+std::string cell(const std::string& value) {
+  std::string text = valid_utf8(value);
+  // A spreadsheet runs what starts like a formula, even in quotes or after spaces.
+  const std::size_t sign = text.find_first_of("=+-@\t\r\n");
+  if (sign != std::string::npos && sign == text.find_first_not_of(' ')) text.insert(0, "'");
+  if (text.find_first_of(",;\"\t\r\n") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
+}  // namespace
+
+CohortTable::CohortTable(const std::filesystem::path& folder, const std::vector<Destination>& destinations)
+    : path_(folder / kFileName), destinations_(destinations), rows_(destinations.size()) {
+  for (std::size_t row = 0; row < rows_.size(); ++row) set(row, "pending", "", {});
+}
+
+void CohortTable::set_done(std::size_t row, const Report& summary) {
+  set(row, "done", "", summary);
+}
+
+void CohortTable::set_failed(std::size_t row, const std::string& error) {
+  set(row, "failed", error, {});
+}
+
+void CohortTable::set(std::size_t row, const std::string& status, const std::string& error,
+                      const Report& summary) {
+  const Destination& destination = destinations_[row];
+  std::string& text = rows_[row];
+  text = cell(destination.input()) + ',' + cell(destination.folder().filename()) + ',' + status + ',' +
+         cell(error);
+  for (const std::string_view column : kSummaryColumns) text += ',' + cell(summary.field(column));
+  text += '\n';
+}
+
+void CohortTable::write() {
+  const auto start = std::chrono::steady_clock::now();
+  std::string text = "input,folder,status,error";
+  for (const std::string_view column : kSummaryColumns) (text += ',') += column.substr(column.rfind('/') + 1);
+  text += '\n';
+  for (const std::string& row : rows_) text += row;
+  write_text(text, path_);
+  due_ = start + (std::chrono::steady_clock::now() - start) * kPauseInWrites;
+}
+
+void CohortTable::write_if_due() {
+  constexpr std::size_t kShortTable = 1000;
+  if (rows_.size() <= kShortTable || std::chrono::steady_clock::now() >= due_) write();
+}
+
+}  // namespace tubula::cli

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "cli/report.hpp"
+#include "cli/session.hpp"
+#include "tubula/pipeline/results.hpp"
+
+namespace tubula::cli {
+
+/// What `analyze` or `graph` does to each of its inputs.
+struct Job {
+  std::vector<std::filesystem::path> inputs;
+  std::filesystem::path output;
+  std::string within;  ///< The path of a mask, in which {name} and {dir} stand for the input's.
+  bool resume = false;
+  std::string options;  ///< The command, and its own options that bear on a result.
+  double nanoseconds_per_voxel = 0;
+  std::function<Analysis(const Context&, const Image& image, const Image& within)> work;
+
+  /// Empty if there is no mask.
+  std::filesystem::path mask_for(const std::filesystem::path& input) const;
+};
+
+/// Absolute, and without dots or a final slash. Links are not followed, since their names are the user's.
+std::filesystem::path full_path(const std::filesystem::path& path);
+
+/// The name of a file or folder without its image extension.
+std::string stem_of(const std::filesystem::path& input);
+
+/// The folder of one input's results, and what an earlier run left in it.
+class Destination {
+ public:
+  Destination(std::filesystem::path input, std::filesystem::path folder);
+
+  const std::filesystem::path& input() const { return input_; }
+  const std::filesystem::path& folder() const { return folder_; }
+  /// Of the earlier run. Empty if there is none.
+  const Report& summary() const { return summary_; }
+
+  /// Whether the earlier run had this input's path, or that of another that still exists.
+  bool is_own() const;
+  bool is_anothers() const;
+
+  /// Reads the whole input.
+  Source source(const Session& session, const Job& job) const;
+  /// Whether the earlier run had the same content and options, and all its files are there.
+  bool is_done(const Session& session, const Job& job) const;
+  /// --resume replaces an input's own results, and no others.
+  Overwrite overwrite(const Session& session, const Job& job) const;
+
+ private:
+  std::string way_to_input() const;
+
+  std::filesystem::path input_;
+  std::filesystem::path folder_;
+  Report summary_;
+};
+
+/// Writes one input's results straight into the output folder, or runs a cohort.
+Report run_job(const Session& session, const Job& job);
+
+}  // namespace tubula::cli
