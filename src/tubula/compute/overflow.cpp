@@ -34,6 +34,10 @@ const Context& computing_context(const Context& context) {
   return is_overflow(context) ? context.state()->overflow->computing : context;
 }
 
+void trim_overflow(const Context& context) {
+  context.state()->overflow->files->trim();
+}
+
 void run_chain(const Context& context, std::size_t whole_bytes, const TileNeeds& needs,
                const std::function<void(const Context&)>& chain) {
   if (is_overflow(context)) return chain(context);

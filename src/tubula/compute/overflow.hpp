@@ -19,6 +19,9 @@ bool is_overflow(const Context& context);
 /// The context that an overflow context was made for. Any other stands for itself.
 const Context& computing_context(const Context& context);
 
+/// For a loop that jumps through an image on an overflow context faster than its resident pages are watched.
+void trim_overflow(const Context& context);
+
 /// Runs `chain` on `context` if `whole_bytes` fit there, and otherwise on its overflow context. `needs`
 /// bounds the chain's tiled passes over floats. If their smallest tiles do not fit, the error names the least
 /// that would do.

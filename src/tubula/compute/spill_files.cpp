@@ -69,20 +69,25 @@ std::shared_ptr<void> SpillFiles::allocate(std::size_t bytes) {
   });
   const std::scoped_lock lock(mutex_);
   mappings_[block.get()] = bytes;
-  if (allowance_ && !watcher_.joinable())
+  if (allowance_ && !watcher_.joinable()) {
+    of_other_files_ = resident_file_bytes();
     watcher_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
+  }
   return block;
 }
 
 // Dropped pages keep their contents in the file, so other threads may go on reading and writing them.
+void SpillFiles::trim() {
+  if (!allowance_) return;
+  const std::scoped_lock lock(mutex_);
+  if (resident_file_bytes() <= of_other_files_ + allowance_()) return;
+  for (const auto& [mapping, bytes] : mappings_) madvise(mapping, bytes, MADV_DONTNEED);
+}
+
 void SpillFiles::watch(const std::stop_token& stop) {
-  std::size_t of_other_files = resident_file_bytes();
   while (!stop.stop_requested()) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    if (resident_file_bytes() <= of_other_files + allowance_()) continue;
-    const std::scoped_lock lock(mutex_);
-    for (const auto& [mapping, bytes] : mappings_) madvise(mapping, bytes, MADV_DONTNEED);
-    of_other_files = std::min(of_other_files, resident_file_bytes());
+    trim();
   }
 }
 

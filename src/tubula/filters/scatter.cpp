@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "tubula/compute/grid.hpp"
+#include "tubula/compute/overflow.hpp"
 #include "tubula/core/statistics.hpp"
 #include "tubula/filters/voxel_list.hpp"
 
@@ -24,6 +26,19 @@ std::vector<Index3> scattered_voxels(const Index3& size) {
   return voxels;
 }
 
+std::vector<float> values_at(const Context& context, const Image& floats, const std::vector<Index>& offsets) {
+  if (!is_overflow(context)) return gather(context, floats, Buffer<Index>(context, offsets));
+  std::vector<std::size_t> order(offsets.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t i) { return offsets[i]; });
+  std::vector<float> values(offsets.size());
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    values[order[i]] = floats.data<float>()[offsets[order[i]]];
+    if (i % 64 == 0) trim_overflow(context);
+  }
+  return values;
+}
+
 }  // namespace
 
 std::vector<float> scattered_values(const Context& context, const Image& floats) {
@@ -31,7 +46,7 @@ std::vector<float> scattered_values(const Context& context, const Image& floats)
   std::vector<Index> offsets;
   for (const Index3& voxel : scattered_voxels(grid.size))
     offsets.push_back(grid.offset(voxel.x, voxel.y, voxel.z));
-  return gather(context, floats, Buffer<Index>(context, offsets));
+  return values_at(context, floats, offsets);
 }
 
 double curvature_noise(const Context& context, const Image& floats, double sigma) {
@@ -47,7 +62,7 @@ double curvature_noise(const Context& context, const Image& floats, double sigma
       offsets.push_back(grid.offset(next.x, next.y, next.z));
     }
   }
-  const std::vector<float> values = gather(context, floats, Buffer<Index>(context, offsets));
+  const std::vector<float> values = values_at(context, floats, offsets);
 
   std::vector<float> sizes;
   double largest_value = 0;
