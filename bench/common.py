@@ -88,5 +88,12 @@ def run_program(
         return Run(statistics.median(report["seconds"]), report, output)
 
 
+def tubula(options: argparse.Namespace, *arguments: str | Path) -> dict[str, Any]:
+    """The report of one run of the program."""
+    shared = ["--device", options.device, "--threads", str(options.threads), "--force", "--quiet", "--json"]
+    command = [options.bin / "tubula", *arguments, *shared]
+    return dict(json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout))
+
+
 def print_row(name: str, seconds: float, remark: str) -> None:
     print(f"{name:<12}{seconds * 1000:12.2f} ms   {remark}", flush=True)

@@ -7,16 +7,14 @@ import argparse
 import itertools
 import json
 import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from common import median_time, parser_for, print_row, run_program
+from common import median_time, parser_for, print_row, run_program, tubula
 
 Volume = NDArray[np.int16]
 
@@ -92,12 +90,6 @@ def time_traversal(options: argparse.Namespace) -> None:
     points = run.report["points"]
     print("Traversal of one such tube through 400 slices, on one CPU thread")
     print_row("Tubula", run.seconds, f"{points} points, {points / run.seconds / 1000:.1f} per ms")
-
-
-def tubula(options: argparse.Namespace, *arguments: str | Path) -> dict[str, Any]:
-    shared = ["--device", options.device, "--threads", str(options.threads), "--force", "--quiet", "--json"]
-    command = [options.bin / "tubula", *arguments, *shared]
-    return dict(json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout))
 
 
 def compare_default(options: argparse.Namespace) -> None:
