@@ -29,5 +29,5 @@ def test_seeds_are_checked(tubula):
     save(np.full((20, 30), 9, np.uint8), "flat.png")
     assert "--seed" in tubula.fails(2, "contour", "flat.png", "out.png")
     assert "40,5" in tubula.fails(3, "contour", "flat.png", "out.png", "--seed", "40,5")
-    assert "4,5 has the value 9" in tubula.fails(3, "contour", "flat.png", "out.png", "--seed", "4,5")
+    assert "4,5 px has the value 9" in tubula.fails(3, "contour", "flat.png", "out.png", "--seed", "4,5")
     assert "--level" in tubula.fails(2, "contour", "flat.png", "out.png", "--seed", "4,5", "--level", "2")

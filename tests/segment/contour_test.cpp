@@ -141,9 +141,9 @@ TEST(Contour, NamesWhatIsWrong) {
     return "";
   };
   EXPECT_NE(message({}).find("needs a seed"), std::string::npos);
-  EXPECT_NE(message({{4, 25, 1}}).find("4,25,1 is outside"), std::string::npos);
+  EXPECT_NE(message({{4, 25, 1}}).find("4,25,1 mm is outside"), std::string::npos);
   EXPECT_NE(message({{NAN, 5, 1}}).find("is outside"), std::string::npos);
-  EXPECT_NE(message({{4, 5, 1}}).find("4,5,1 has the value 7"), std::string::npos);
+  EXPECT_NE(message({{4, 5, 1}}).find("4,5,1 mm has the value 7"), std::string::npos);
   EXPECT_NE(message({{4, 5, 1}}, {.level = 1}).find("--level"), std::string::npos);
   EXPECT_NE(message({{4, 5, 1}}, {.smoothness = NAN}).find("--smoothness"), std::string::npos);
 }

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <string>
 #include <utility>
 
 #include "tubula/compute/progress.hpp"
@@ -14,6 +13,7 @@
 #include "tubula/filters/voxel_list.hpp"
 #include "tubula/filters/voxelwise.hpp"
 #include "tubula/segment/contour_levels.hpp"
+#include "tubula/segment/grow_seeds.hpp"
 
 namespace tubula {
 namespace {
@@ -27,27 +27,6 @@ void check(const Image& image, const std::vector<Vec3>& seeds, const ContourOpti
   if (!(options.smoothness >= 0.01 && options.smoothness <= 100))
     throw Error(ErrorKind::usage,
                 fmt::format("--smoothness cannot be {}; give 0.01 to 100", options.smoothness));
-}
-
-std::string text_of(const Vec3& seed, const Geometry& geometry) {
-  return fmt::format(fmt::runtime(geometry.dimension() == 2 ? "{:g},{:g}" : "{:g},{:g},{:g}"), seed.x, seed.y,
-                     seed.z);
-}
-
-Index3 voxel_of(const Vec3& seed, const Geometry& geometry) {
-  const Vec3 index = geometry.world_to_index(seed);
-  Index3 voxel;
-  for (int axis = 0; axis < geometry.dimension(); ++axis) {
-    const double nearest = std::floor(index[axis] + 0.5);
-    if (!(nearest >= 0 && nearest < static_cast<double>(geometry.size[axis]))) {
-      throw Error(
-          ErrorKind::input,
-          fmt::format("the seed at {} is outside the image: its index {} would be {:.0f}, not 0 to {}",
-                      text_of(seed, geometry), "IJK"[axis], nearest, geometry.size[axis] - 1));
-    }
-    voxel[axis] = static_cast<Index>(nearest);
-  }
-  return voxel;
 }
 
 ContourForces forces_for(const GreyLevels& levels, const ContourOptions& options, const Geometry& geometry) {
@@ -135,7 +114,7 @@ bool stands_out(const ContourRegion& region, float noise, int dimension) {
   constexpr double kVoxelsPerGrain = 3.5;  // Along each axis of the smoothed image.
   const double grains = static_cast<double>(region.voxels) / std::pow(kVoxelsPerGrain, dimension);
   const double contrast = std::abs(region.inside - region.outside) / noise;
-  return contrast > 1.5 && contrast * std::sqrt(grains) > 4;
+  return contrast > 1.2 && contrast * std::sqrt(grains) > 3.8;
 }
 
 }  // namespace
@@ -145,7 +124,7 @@ Contour contour(const Context& context, const Image& image, const std::vector<Ve
   check(image, seeds, options);
   const Geometry& geometry = image.geometry();
   std::vector<Index3> voxels(seeds.size());
-  std::ranges::transform(seeds, voxels.begin(), [&](const Vec3& seed) { return voxel_of(seed, geometry); });
+  std::ranges::transform(seeds, voxels.begin(), [&](const Vec3& seed) { return seed_voxel(seed, geometry); });
   ContourOptions settings = options;
   settings.level = options.level.value_or(options.method == ContourMethod::snake ? 0.4 : 0.5);
 
@@ -155,10 +134,9 @@ Contour contour(const Context& context, const Image& image, const std::vector<Ve
   for (std::size_t i = 0; i < seeds.size(); ++i) {
     const SeedSurvey survey = survey_seed(context, host, voxels[i]);
     if (std::abs(survey.clear.levels.contrast()) <= 1e-5F * std::abs(survey.clear.levels.inside)) {
-      throw Error(
-          ErrorKind::input,
-          fmt::format("the seed at {} has the value {:g}, as have its surroundings; move it into a vessel",
-                      text_of(seeds[i], geometry), survey.clear.levels.inside));
+      throw Error(ErrorKind::input,
+                  fmt::format("{} has the value {:g}, as have its surroundings; move it into a vessel",
+                              seed_name(seeds[i], geometry), survey.clear.levels.inside));
     }
     const double progress = static_cast<double>(i) / static_cast<double>(seeds.size());
     const auto outline_of = [&](const RegionGuess& guess) {

@@ -19,7 +19,7 @@ ContourWindow open_window(const Context& context, const Image& host_image, const
     box.begin[axis] = std::max<Index>(wanted.begin[axis], 0) / tile[axis] * tile[axis];
     box.end[axis] = std::min(divide_up(wanted.end[axis], tile[axis]) * tile[axis], geometry.size[axis]);
   }
-  const double sigma = geometry.finest_spacing();
+  const double sigma = 1.15 * geometry.finest_spacing();
   const Image floats = to_float(context, crop(host_image, box.begin, box.end));
   return {box, gaussian(context, floats, {sigma, sigma, sigma})};
 }
