@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "tubula/compute/grid.hpp"
-#include "tubula/render/panel.hpp"
+#include "tubula/render/graph_drawing.hpp"
 
 namespace tubula {
 namespace {
@@ -13,17 +13,6 @@ namespace {
 constexpr double kLongestSide = 600;
 constexpr Index kGap = 8;
 constexpr Colour kCenterline{255, 214, 0};
-constexpr Colour kJunction{255, 40, 40};
-constexpr Colour kEnd{40, 130, 255};
-
-/// The index axes of a panel.
-struct View {
-  int depth;
-  int across;
-  int vertical;
-
-  bool upward() const { return vertical == 2; }
-};
 
 float percentile(std::vector<float>& samples, Index per_mille) {
   const auto place = samples.begin() + std::ssize(samples) * per_mille / 1000;
@@ -70,82 +59,13 @@ Window fit_to_vessels(Window window, const Projections& projections, const Graph
   return window;
 }
 
-/// Takes world positions to a panel's pixels.
-class PanelMapping {
- public:
-  PanelMapping(const Geometry& geometry, const Index3& pixels, const View& view) : origin_(geometry.origin) {
-    const Vec3 pixels_per_voxel = pixels.as<double>() / geometry.size.as<double>();
-    for (int axis = 0; axis < 3; ++axis) {
-      Vec3 moved = origin_;
-      moved[axis] += 1;
-      const Vec3 step = geometry.world_to_index(moved) * pixels_per_voxel;
-      to_x_[axis] = step[view.across];
-      to_y_[axis] = step[view.vertical];
-    }
-    origin_x_ = (pixels_per_voxel[view.across] - 1) / 2;
-    origin_y_ = (pixels_per_voxel[view.vertical] - 1) / 2;
-    if (view.upward()) {
-      to_y_ = -to_y_;
-      origin_y_ = static_cast<double>(pixels[view.vertical] - 1) - origin_y_;
-    }
-  }
-
-  PanelPoint operator()(const Vec3& position) const {
-    const Vec3 offset = position - origin_;
-    return {static_cast<float>(origin_x_ + dot(to_x_, offset)),
-            static_cast<float>(origin_y_ + dot(to_y_, offset))};
-  }
-
- private:
-  Vec3 origin_;
-  Vec3 to_x_;
-  Vec3 to_y_;
-  double origin_x_;
-  double origin_y_;
-};
-
-void draw_branch(Panel& panel, const PanelMapping& mapping, const Branch& branch) {
-  if (branch.points.empty()) return;
-  // Chords this short look like the curve, and dense points would only cost time.
-  constexpr float kShortestChord = 3;
-  PanelPoint from = mapping(branch.points.front());
-  for (const Vec3& point : branch.points) {
-    const PanelPoint to = mapping(point);
-    if (std::max(std::abs(to.x - from.x), std::abs(to.y - from.y)) < kShortestChord &&
-        &point != &branch.points.back())
-      continue;
-    panel.draw_line(from, to, kCenterline);
-    from = to;
-  }
-}
-
-void draw_graph(Panel& panel, const PanelMapping& mapping, const Graph& graph) {
-  for (const Branch& branch : graph.branches) draw_branch(panel, mapping, branch);
-  // Dots shrink as they multiply, or they would hide the vessels.
-  const float radius = graph.nodes.size() < 200 ? 2.5F : graph.nodes.size() < 1000 ? 1.7F : 1.1F;
-  for (const Node& node : graph.nodes) {
-    if (node.kind != NodeKind::loop)
-      panel.draw_dot(mapping(node.position), radius, node.kind == NodeKind::junction ? kJunction : kEnd);
-  }
-}
-
-/// The image's extent along each axis in pixels of the picture. All panels share one scale.
-Index3 size_in_pixels(const Geometry& geometry) {
-  Vec3 extent = geometry.size.as<double>() * geometry.spacing;
-  if (geometry.dimension() == 2) extent.z = 0;
-  const double scale = kLongestSide / std::max({extent.x, extent.y, extent.z});
-  Index3 pixels;
-  for (int axis = 0; axis < 3; ++axis) pixels[axis] = std::max<Index>(1, std::lround(extent[axis] * scale));
-  return pixels;
-}
-
 }  // namespace
 
 Image draw_overview(const Projections& projections, const Graph& graph) {
   const Geometry& geometry = projections.geometry;
   std::vector<View> views{{2, 0, 1}, {1, 0, 2}, {0, 1, 2}};
   if (geometry.dimension() == 2) views.resize(1);
-  const Index3 pixels = size_in_pixels(geometry);
+  const Index3 pixels = size_in_pixels(geometry, kLongestSide);
   Index3 size{-kGap, 0, 1};
   for (const View& view : views) {
     size.x += kGap + pixels[view.across];
@@ -154,12 +74,14 @@ Image draw_overview(const Projections& projections, const Graph& graph) {
 
   Image picture({.size = size, .units = Units::pixels}, PixelType::uint8, 3);
   const Window window = fit_to_vessels(window_of(projections, views), projections, graph);
+  // Dots shrink as they multiply, or they would hide the vessels.
+  const float dot_radius = graph.nodes.size() < 200 ? 2.5F : graph.nodes.size() < 1000 ? 1.7F : 1.1F;
   Index left = 0;
   for (const View& view : views) {
     Panel panel(picture, left, (size.y - pixels[view.vertical]) / 2, pixels[view.across],
                 pixels[view.vertical]);
     panel.show(projections.along[view.depth], window, view.upward());
-    draw_graph(panel, PanelMapping(geometry, pixels, view), graph);
+    draw_graph(panel, geometry, pixels, view, graph, {kCenterline, dot_radius});
     left += pixels[view.across] + kGap;
   }
   return picture;

@@ -6,8 +6,9 @@
 namespace tubula {
 
 /// A host RGB picture of the axial, coronal and sagittal projections side by side, or of the one plane of a
-/// 2D image, in true proportions. Centerlines are yellow, junctions red and ends blue. The graph is in world
-/// coordinates. The views are radiological if the index axes are nearest to left, posterior and superior.
+/// 2D image, in true proportions. Centerlines are yellow, junctions red, crossings (in 2D) green and ends
+/// blue. The graph is in world coordinates. The views are radiological if the index axes are nearest to left,
+/// posterior and superior.
 Image draw_overview(const Projections& projections, const Graph& graph);
 
 /// Projects an image or a mask, and draws the overview.

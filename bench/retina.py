@@ -1,0 +1,144 @@
+"""Scores `tubula analyze` on fundus photographs, and times it on those of STARE.
+
+F1 is taken inside the field-of-view mask where a set has one, and over the whole picture otherwise.
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from common import parser_for, print_row, run_program
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass
+class Case:
+    photograph: Path
+    labels: Path
+    field: Path | None = None
+
+
+def public_sets(data: Path) -> dict[str, list[Case]]:
+    return {
+        "STARE": [Case(p, p.with_suffix(".ah.ppm")) for p in sorted(data.glob("retina-stare/im????.ppm"))],
+        "CHASE_DB1": [
+            Case(p, p.with_name(f"{p.stem}_1stHO.png")) for p in sorted(data.glob("retina-chase/*.jpg"))
+        ],
+        "HRF": [
+            Case(p, p.with_suffix(".tif"), p.with_name(f"{p.stem}_mask.tif"))
+            for p in sorted(data.glob("retina-hrf/*.jpg"))
+        ],
+    }
+
+
+def drive_sets(folder: Path) -> dict[str, list[Case]]:
+    """Each half of DRIVE that has the first observer's labels. `folder` may be one half by itself."""
+    sets = {}
+    for half in (folder, folder / "training", folder / "test"):
+        cases = [
+            Case(
+                p,
+                half / "1st_manual" / f"{p.stem.split('_')[0]}_manual1.gif",
+                half / "mask" / f"{p.stem}_mask.gif",
+            )
+            for p in sorted(half.glob("images/*.tif"))
+        ]
+        if cases and (half / "1st_manual").is_dir():
+            sets[f"DRIVE {half.name}"] = cases
+    if not sets:
+        sys.exit(
+            f"{folder} is not DRIVE: it needs images/, 1st_manual/ and mask/, in it or in training/ or test/"
+        )
+    return sets
+
+
+def read_mask(path: Path) -> Mask:
+    """Whichever two values or palette entries a mask uses, the lighter one is set."""
+    if not path.exists():
+        sys.exit(f"{path} is missing")
+    grey = np.asarray(Image.open(path).convert("L"))
+    return np.asarray(grey > grey.max() / 2)
+
+
+def segment(options: argparse.Namespace, photograph: Path) -> Mask:
+    with tempfile.TemporaryDirectory() as folder:
+        command = [options.bin / "tubula", "analyze", photograph, "-o", folder, "--preset", "retina"]
+        command += ["--device", options.device, "--threads", str(options.threads), "--quiet"]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        return read_mask(Path(folder, "mask.png"))
+
+
+def f1_score(found: Mask, truth: Mask) -> float:
+    return float(2 * np.count_nonzero(found & truth) / (np.count_nonzero(found) + np.count_nonzero(truth)))
+
+
+def best_shift(found: Mask, truth: Mask) -> tuple[int, int]:
+    """The rows and columns by which to move the labels so that they overlap the result most."""
+    overlap = np.fft.irfft2(np.fft.rfft2(found) * np.fft.rfft2(truth).conj(), found.shape)
+    height, width = found.shape
+    row, column = divmod(int(overlap.argmax()), width)
+    return (row + height // 2) % height - height // 2, (column + width // 2) % width - width // 2
+
+
+def score(options: argparse.Namespace, name: str, cases: list[Case]) -> None:
+    scores, aligned = [], []
+    for case in cases:
+        found, truth = segment(options, case.photograph), read_mask(case.labels)
+        field = read_mask(case.field) if case.field else np.ones_like(truth)
+        scores.append(f1_score(found & field, truth & field))
+        aligned.append(scores[-1])
+        remark = ""
+        # A very low score may be the fault of labels that do not lie on their photograph.
+        if scores[-1] < 0.4:
+            down, right = best_shift(found, truth)
+            moved = f1_score(found & field, np.roll(truth, (down, right), (0, 1)) & field)
+            if moved > 2 * scores[-1]:
+                aligned[-1] = moved
+                remark = f"   {moved:.3f} with its labels moved {down} down and {right} right"
+        print(f"  {case.photograph.name:<18}{scores[-1]:.3f}{remark}")
+    remark = f"   {statistics.mean(aligned):.3f} with those moved" if aligned != scores else ""
+    print(f"{name:<20}{statistics.mean(scores):.3f} mean F1, least {min(scores):.3f}{remark}", flush=True)
+
+
+def time_photographs(options: argparse.Namespace, cases: list[Case]) -> None:
+    for case in cases:
+        run = run_program("retina", options, np.asarray(Image.open(case.photograph), dtype=np.int16), {})
+        whole = statistics.median(run.report["whole"]) * 1000
+        print_row(
+            case.photograph.stem,
+            run.seconds,
+            f"to the measures of {run.report['branches']} branches; {whole:.2f} ms with recognition and overview; "
+            f"{run.report['device']}",
+        )
+
+
+def main() -> None:
+    parser = parser_for(__doc__)
+    beside = Path(__file__).resolve().parents[2] / "shared/data"
+    parser.add_argument("--data", type=Path, default=os.environ.get("TUBULA_DATA", beside))
+    parser.add_argument("--drive", type=Path, help="a copy of DRIVE, in its usual layout")
+    parser.add_argument("--only", choices=["scores", "times"])
+    options = parser.parse_args()
+    sets = public_sets(options.data) | (drive_sets(options.drive) if options.drive else {})
+    if not any(sets.values()):
+        sys.exit(f"no photographs in {options.data}; give --data or --drive")
+    if options.only != "scores":
+        time_photographs(options, sets["STARE"])
+    if options.only != "times":
+        for name, cases in sets.items():
+            if cases:
+                score(options, name, cases)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+"""`analyze` on fundus photographs. Tests on real ones are skipped without the data."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+
+
+def read_mask(path):
+    return np.asarray(Image.open(path).convert("L")) > 0
+
+
+@pytest.fixture
+def photograph(tubula):
+    picture = Image.new("RGB", (300, 280))
+    pen = ImageDraw.Draw(picture)
+    pen.ellipse((20, 10, 280, 270), (200, 100, 40))
+    pen.line((70, 90, 230, 190), (180, 70, 35), 4)
+    pen.line((70, 190, 230, 90), (180, 70, 35), 4)
+    picture.save("eye.png")
+    return "eye.png"
+
+
+def test_a_photograph_is_recognised_and_its_settings_repeat_the_run(tubula, photograph):
+    tubula("analyze", photograph, "-o", "out", "--spacing", "0.04,0.04")
+    summary = json.loads(Path("out/summary.json").read_text())
+    assert summary["settings"]["preset"] == "retina"
+    assert (summary["units"], summary["branches"], summary["crossings"]) == ("mm", 4, 1)
+    assert summary["total_length"] == pytest.approx(2 * np.hypot(160, 100) * 0.04, rel=0.03)
+    sigmas = ",".join(map(str, summary["settings"]["sigmas"]))
+    tubula("analyze", photograph, "-o", "again", "--spacing", "0.04,0.04", "--sigmas", sigmas, "--dark")
+    assert (read_mask("again/mask.png") == read_mask("out/mask.png")).all()
+
+
+def test_the_memory_budget_is_kept(tubula, photograph):
+    tubula("analyze", photograph, "-o", "out", "--max-memory", "24M")
+    assert "--max-memory" in tubula.fails(4, "analyze", photograph, "-o", "small", "--max-memory", "4M")
+
+
+@pytest.mark.parametrize(
+    "option",
+    ["--denoise", "--floor 3", "--ceiling 9", "--low-contrast 1", "--high-contrast 1", "--sigmas 40"],
+)
+def test_options_that_do_not_apply_are_refused(tubula, photograph, option):
+    assert option.split()[0] in tubula.fails(2, "analyze", photograph, "-o", "out", *option.split())
+
+
+def test_images_that_cannot_show_a_retina_are_refused(tubula):
+    slices = [Image.new("L", (100, 100))] * 3
+    slices[0].save("stack.tif", save_all=True, append_images=slices[1:])
+    assert "3 slices" in tubula.fails(3, "analyze", "stack.tif", "-o", "out", "--preset", "retina")
+    Image.new("RGB", (20, 1)).save("tiny.png")
+    assert "field of view" in tubula.fails(3, "analyze", "tiny.png", "-o", "out", "--preset", "retina")
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "least"),
+    [
+        ("retina-stare/im0077.tif", "im0077.ah.gif", 0.81),
+        ("retina-stare/im0044.ppm", "im0044.ah.ppm", 0.74),
+        ("retina-chase/Image_01L.jpg", "Image_01L_1stHO.png", 0.75),
+        ("retina-hrf/01_h.jpg", "01_h.tif", 0.76),
+    ],
+)
+def test_real_photographs_agree_with_their_labels(tubula, data, name, labels, least):
+    tubula("analyze", data(name), "-o", "out")
+    found, truth = read_mask("out/mask.png"), read_mask(data(name).with_name(labels))
+    assert 2 * (found & truth).sum() / (found.sum() + truth.sum()) > least
