@@ -117,8 +117,8 @@ def time_photographs(options: argparse.Namespace, cases: list[Case]) -> None:
         print_row(
             case.photograph.stem,
             run.seconds,
-            f"to the measures of {run.report['branches']} branches; {whole:.2f} ms with recognition and overview; "
-            f"{run.report['device']}",
+            f"to the measures of {run.report['branches']} branches; "
+            f"{whole:.2f} ms with recognition and overview; {run.report['device']}",
         )
 
 

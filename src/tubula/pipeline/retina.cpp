@@ -16,9 +16,9 @@
 #include "tubula/filters/pieces.hpp"
 #include "tubula/filters/voxel_list.hpp"
 #include "tubula/graph/crossings.hpp"
+#include "tubula/graph/flat_skeleton.hpp"
 #include "tubula/graph/refine.hpp"
 #include "tubula/graph/simplify.hpp"
-#include "tubula/graph/skeleton_network.hpp"
 #include "tubula/graph/twigs.hpp"
 #include "tubula/graph/widths.hpp"
 #include "tubula/pipeline/chain.hpp"
@@ -90,10 +90,9 @@ Network network_of(const Context& context, const VesselMap& map, const Image& ph
       list_set_voxels(context, thin_with_depths(context, map.mask, depths.data<float>()));
   std::vector<float> radii = gather(context, depths, pixels);
   for (float& radius : radii) radius /= kTicksPerVoxel;
-  Network network = link_skeleton(map.mask.geometry(), pixels.to_vector(context), radii);
-  drop_twigs(network, kShortestTwig);
-  simplify(network);
-  drop_twigs(network, kShortestTwig);
+  Network network = link_flat_skeleton(map.mask.geometry(), pixels.to_vector(context), radii);
+  // The second round takes those that were forked themselves.
+  if (drop_twigs(network, kShortestTwig)) drop_twigs(network, kShortestTwig);
   smooth_paths(context, network);
   merge_crossings(network);
   measure_widths(context, channel_of(photograph, Primary::green), map.to_photograph, network);
