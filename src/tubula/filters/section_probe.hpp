@@ -239,8 +239,19 @@ class SectionProbe {
     float previous = section.peak;
     for (int i = 1; i <= kSteps; ++i) {
       const float along = step * static_cast<float>(i);
-      const float value = sample_(section.centre + direction * along);
-      if (value < level) return along - step * (level - value) / (previous - value);
+      float value = sample_(section.centre + direction * along);
+      if (value < level) {
+        // A wide vessel's steps are longer than its edge, across which the value is nowhere near linear.
+        float outside = along;
+        float gap = step;
+        while (gap > 1.5F * blur_) {
+          gap /= 2;
+          const float middle = sample_(section.centre + direction * (outside - gap));
+          if (middle < level) outside -= gap;
+          (middle < level ? value : previous) = middle;
+        }
+        return outside - gap * (level - value) / (previous - value);
+      }
       previous = value;
     }
     return Section::kLookAhead * section.radius;

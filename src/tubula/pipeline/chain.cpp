@@ -116,7 +116,7 @@ Image paint_vessels(const Context& context, const SectionImage& image, const Net
                     const BlurModel& model, float ceiling) {
   // A vessel a voxel or two wide half fills few of the voxels that it passes through, so those need a margin.
   // Added in quadrature, it vanishes for wide ones.
-  const float margin = 0.85F * network.voxel();
+  const float margin = 0.75F * network.voxel();
   std::vector<Stroke> strokes;
   for (const Path& path : network.paths) {
     for (int i = 0; i + 1 < path.size(); ++i) {
