@@ -4,6 +4,7 @@
 #include "cli/job.hpp"
 #include "cli/seed_options.hpp"
 #include "tubula/core/error.hpp"
+#include "tubula/io/fingerprint.hpp"
 #include "tubula/pipeline/settings.hpp"
 
 namespace tubula::cli {
@@ -29,8 +30,9 @@ class JobCommand : public Command {
     // Recording whatever is given means that --resume cannot overlook an option.
     for (std::size_t i = first_setting; i < arguments.declarations().size(); ++i) {
       Declaration& setting = arguments.declarations()[i];
-      setting.store = [this, option = setting.spelling.name, store = setting.store](const std::string& text) {
-        job_.options += ' ' + option + '=' + text;
+      setting.store = [this, spelling = setting.spelling, store = setting.store](const std::string& text) {
+        job_.options += ' ' + spelling.name + '=' +
+                        (spelling.value == "FILE" ? Fingerprint().add_image(text, {}).text() : text);
         store(text);
       };
     }

@@ -4,6 +4,7 @@
 
 #include "tubula/filters/convert.hpp"
 #include "tubula/filters/orient.hpp"
+#include "tubula/graph/crossings.hpp"
 #include "tubula/graph/simplify.hpp"
 #include "tubula/pipeline/airway.hpp"
 #include "tubula/pipeline/chain.hpp"
@@ -15,14 +16,35 @@
 namespace tubula {
 namespace {
 
+Analysis mask_to_graph(const Context& context, const Image& mask) {
+  Analysis analysis;
+  const Image binary = to_mask(context, placed_for_measuring(mask, analysis.warnings));
+  const Image canonical = to_canonical(context, binary);
+  Network network = skeleton_of(context, canonical);
+  Projections projections;
+  const SectionImage sections = prepare(context, canonical, false, projections);
+  fit(context, sections, network, [&] {
+    simplify(network);
+    merge_crossings(network);
+  });
+
+  analysis.mask = to_host(context, binary).with_geometry(mask.geometry());
+  report(context, network, BlurModel(mask.geometry().dimension(), sections.blur), projections, analysis);
+  if (network.paths.empty())
+    analysis.warnings.emplace_back("the mask holds nothing that is longer than it is wide");
+  return analysis;
+}
+
 Analysis find_vessels(const Context& context, const Image& image, const AnalyzeOptions& options) {
   if (options.preset == Preset::liver) return analyze_liver(context, image, options);
   if (options.preset == Preset::airway) return analyze_airway(context, image, options);
   if (options.preset == Preset::retina || (options.preset == Preset::automatic && is_fundus(context, image)))
     return analyze_retina(context, image, options);
   return analyze_scan(context, image, options, [&](const Tubes& tubes) {
-    return skeleton_of(context,
-                       paint(context, tubes.image.floats, rough_strokes(tubes.pieces, tubes.image.blur)));
+    Network network = skeleton_of(tubes.context, paint(tubes.context, tubes.image.floats,
+                                                       rough_strokes(tubes.pieces, tubes.image.blur)));
+    merge_crossings(network);
+    return network;
   });
 }
 
@@ -40,18 +62,7 @@ Analysis analyze(const Context& context, const Image& image, const AnalyzeOption
 }
 
 Analysis analyze_mask(const Context& context, const Image& mask, const std::vector<Vec3>& roots) {
-  Analysis analysis;
-  const Image binary = to_mask(context, placed_for_measuring(mask, analysis.warnings));
-  const Image canonical = to_canonical(context, binary);
-  Network network = skeleton_of(context, canonical);
-  Projections projections;
-  const SectionImage sections = prepare(context, canonical, false, projections);
-  fit(context, sections, network, [&] { simplify(network); });
-
-  analysis.mask = to_host(context, binary).with_geometry(mask.geometry());
-  report(context, network, BlurModel(mask.geometry().dimension(), sections.blur), projections, analysis);
-  if (network.paths.empty())
-    analysis.warnings.emplace_back("the mask holds nothing that is longer than it is wide");
+  Analysis analysis = within_memory(context, mask, mask_to_graph);
   add_measures(context, analysis, roots);
   return analysis;
 }

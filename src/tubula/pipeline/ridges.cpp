@@ -37,8 +37,8 @@ Ridges ridges(const Context& context, const Image& image, const RidgeOptions& op
       result.points.push_back({in_world(point.section.centre), in_world(point.axis) - geometry.origin,
                                point.sigma, point.section.radius});
     }
-    Network network = link_ridges(context, tubes.image, points);
-    smooth_paths(context, network);
+    Network network = link_ridges(tubes.context, tubes.image, points);
+    smooth_paths(tubes.context, network);
     simplify(network);
     return network;
   });
