@@ -60,16 +60,33 @@ BlurModel::BlurModel(int dimension, float blur) : blur_(blur) {
 BlurModel BlurModel::fitted(const Network& network, float least_blur) {
   const int dimension = network.geometry.dimension();
   std::vector<float> blurs;
+  std::vector<float> thin_blurs;
   for (const Path& path : network.paths) {
     for (const Sample& sample : path.samples) {
       const Section& section = sample.section;
-      const float blur = section.edge_blur();
-      if (!sample.trusted || !section.is_round() || section.radius < 2 * blur) continue;
-      blurs.push_back(section.edge_width / BlurModel(dimension, blur).profile_at(section.radius).edge_width);
+      if (!sample.trusted || !section.is_round()) continue;
+      const BlurModel model(dimension, section.edge_blur());
+      if (section.radius >= 2 * model.blur()) {
+        // A ray through a wide vessel takes steps of about the least blur, which softens its edge some more.
+        const float seen = section.edge_width / model.profile_at(section.radius).edge_width;
+        blurs.push_back(std::sqrt(std::max(seen * seen - least_blur * least_blur / 8, 0.0F)));
+      } else {
+        thin_blurs.push_back(section.radius / model.outline_of_shape(section.radius / section.edge_width));
+      }
     }
   }
+  // Thin vessels show the blur less surely. But a few wide sections among them are only noise.
+  if (blurs.size() * 4 < thin_blurs.size()) blurs.insert(blurs.end(), thin_blurs.begin(), thin_blurs.end());
   // Wide vessels with soft edges of their own say nothing about the scanner, hence the bound.
   return {dimension, std::clamp(quantile(blurs, 0.5), least_blur, 2 * least_blur)};
+}
+
+float BlurModel::outline_of_shape(float shape) const {
+  const auto shape_of = [](const Profile& profile) { return profile.outline_radius / profile.edge_width; };
+  const auto above = std::ranges::lower_bound(table_->begin() + 1, table_->end() - 1, shape, {}, shape_of);
+  const Profile& below = *(above - 1);
+  const float share = (shape - shape_of(below)) / (shape_of(*above) - shape_of(below));
+  return std::lerp(below.outline_radius, above->outline_radius, std::clamp(share, 0.0F, 1.0F));
 }
 
 BlurModel::Profile BlurModel::profile_at(float outline_radius) const {

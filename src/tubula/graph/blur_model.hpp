@@ -12,7 +12,7 @@ class BlurModel {
  public:
   BlurModel(int dimension, float blur);
 
-  /// With the blur that the edges of the network's wide vessels show, and no less than `least_blur`.
+  /// With the blur that the edges of the network's vessels show, and no less than `least_blur`.
   static BlurModel fitted(const Network& network, float least_blur);
 
   float blur() const { return blur_; }
@@ -30,6 +30,8 @@ class BlurModel {
 
   static std::vector<Profile> tabulate(int dimension);
   Profile profile_at(float outline_radius) const;
+  /// In units of the blur, the outline radius of the vessel in which that is `shape` times the edge width.
+  float outline_of_shape(float shape) const;
 
   const std::vector<Profile>* table_;
   float blur_;

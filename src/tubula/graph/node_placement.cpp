@@ -66,9 +66,14 @@ Vec3f place_end(const Network& network, const PathEnd& end, const Core& core) {
   const float radius =
       std::max(last.lumen.radius - network.blur * network.blur / last.lumen.radius, last.lumen.radius / 2);
   const bool endless = lumen >= Section::kLookAhead * last.section.radius;
-  return axis.point +
-         axis.direction *
-             (endless ? std::min(lumen - radius, distance(tip, axis.point) + radius / 2) : lumen - radius);
+  if (endless)
+    return axis.point + axis.direction * std::min(lumen - radius, distance(tip, axis.point) + radius / 2);
+  // The lumen was followed along the tangent, which on a curve meets the cap to one side.
+  const Vec3f tangent = path.tangent(end.side == 0 ? core.skipped[0] : path.size() - 1 - core.skipped[1]);
+  const float aside = std::min(lumen * norm(cross(tangent, axis.direction)), radius / 2);
+  const float advance =
+      std::sqrt(std::max(lumen * lumen - aside * aside, 0.0F)) - std::sqrt(radius * radius - aside * aside);
+  return axis.point + axis.direction * advance;
 }
 
 /// Keeps a junction in the lumen, and short of the middle of any of its branches.

@@ -26,6 +26,35 @@ bool is_plausible(const Sample& sample, float voxel) {
          section.is_elongated() && distance(section.centre, sample.position) < section.radius + voxel / 2;
 }
 
+/// Weights that keep smoothing from filling a narrowing in: 1, but more in and beside a dip of `smoothed`
+/// that is too deep for noise. Empty if there is none.
+std::vector<float> narrowing_weights(const std::vector<Lumen>& smoothed, float bandwidth, float voxel) {
+  constexpr float kLeastDip = 0.1F;
+  constexpr float kSureDip = 0.2F;
+  constexpr float kMostWeight = 24;
+  const int count = static_cast<int>(smoothed.size());
+  std::vector<float> widest_ahead(count);
+  float widest = 0;
+  for (int i = count - 1; i >= 0; --i) widest_ahead[i] = widest = std::max(widest, smoothed[i].radius);
+
+  const int reach = static_cast<int>(2 * bandwidth);
+  std::vector<float> weights;
+  widest = 0;
+  for (int i = 0; i < count; ++i) {
+    widest = std::max(widest, smoothed[i].radius);
+    const float rim = std::min(widest, widest_ahead[i]);
+    // Noise is a share of a voxel, however thin the vessel.
+    const float dip = (rim - smoothed[i].radius) / std::max(rim, 3 * voxel);
+    if (!(dip > kLeastDip)) continue;
+    weights.resize(count, 1);
+    const float weight =
+        std::lerp(1.0F, kMostWeight, std::min((dip - kLeastDip) / (kSureDip - kLeastDip), 1.0F));
+    for (int k = std::max(i - reach, 0); k < std::min(i + reach + 1, count); ++k)
+      weights[k] = std::max(weights[k], weight);
+  }
+  return weights;
+}
+
 /// Takes the lumen from trusted sections, straight across the gaps between them and level beyond them.
 void fit_lumen(Path& path, float voxel) {
   const auto measured = [&](int i) {
@@ -48,8 +77,11 @@ void fit_lumen(Path& path, float voxel) {
                           : Lumen{sample.lumen.radius, sample.lumen.longest_ray, sample.section.peak,
                                   sample.section.background};
   }
-  values = smooth(values, std::vector<float>(values.size(), 1), position_bandwidth(path, voxel) * 0.9F);
-  for (int i = 0; i < path.size(); ++i) path.samples[i].lumen = values[i];
+  const float bandwidth = position_bandwidth(path, voxel) * 0.9F;
+  std::vector<Lumen> smoothed = smooth(values, std::vector<float>(values.size(), 1), bandwidth);
+  const std::vector<float> weights = narrowing_weights(smoothed, bandwidth, voxel);
+  if (!weights.empty()) smoothed = smooth(values, weights, bandwidth);
+  for (int i = 0; i < path.size(); ++i) path.samples[i].lumen = smoothed[i];
 }
 
 void fit_core(Path& path, const Core& core, float voxel) {
