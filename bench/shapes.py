@@ -60,6 +60,9 @@ def shapes(diameter: float, size: float, solid: bool) -> Iterator[Shape]:
     length = max(80, 10 * diameter)
     dip = (1 + np.cos(np.pi * np.clip((t - 0.45) * length / (2 * diameter), -1, 1))) / 2
     yield Shape("narrowing", [line(0, length)], [radius * (2 - dip)], {"narrowing": 50})
+    # A flat waist, one healthy diameter long, between ramps half as long.
+    dip = np.clip(2 - np.abs(t - 0.55) * length / diameter, 0, 1)
+    yield Shape("waist", [line(0, length)], [radius * (2 - dip)], {"narrowing": 50})
 
 
 def draw(shape: Shape, spacing: Floats, random: np.random.Generator) -> tuple[Floats, Floats]:

@@ -74,11 +74,29 @@ def test_the_files_agree_and_lie_on_an_oblique_scan(tubula, scan):
     assert [row["degree"] for row in read_rows("out/junctions.csv")] == ["3"]
 
 
+@pytest.mark.parametrize("command", ["analyze", "graph"])
+def test_a_root_orients_the_tree(tubula, scan, command):
+    sitk.WriteImage(oblique_image((tee() > 0.5).astype(np.uint8)), "mask.nii.gz")
+    arguments = [command, "scan.nii.gz" if command == "analyze" else "mask.nii.gz", "-o", "out", "--force"]
+    for end, first, second in (ENDS - JUNCTION, np.roll(ENDS - JUNCTION, 1, axis=0)):
+        root = scan.TransformContinuousIndexToPhysicalPoint((JUNCTION + end) / scan.GetSpacing())
+        (node,) = tubula(*arguments, "--root", ",".join(map(str, root)))["root_nodes"]
+        assert np.linalg.norm(np.subtract(read_json("out/graph.json")["nodes"][node]["position"], root)) < 2
+        (trunk,) = (row for row in read_rows("out/branches.csv") if row["generation"] == "0")
+        assert (trunk["upstream_node"], trunk["strahler_order"]) == (str(node), "2")
+        (junction,) = read_rows("out/junctions.csv")
+        angle = np.degrees(np.arccos(first @ second / np.linalg.norm(first) / np.linalg.norm(second)))
+        assert (junction["parent"], float(junction["angle"])) == (trunk["id"], pytest.approx(angle, abs=3))
+    assert "outside the image" in tubula(*arguments, "--root", "0,0,0")["warnings"][0]
+    assert "X,Y,Z" in tubula.fails(2, *arguments, "--root", "1,2")
+
+
 def test_settings_are_recorded_and_can_be_given(tubula, scan):
     chosen = tubula("analyze", "scan.nii.gz", "-o", "a")["settings"]
     assert chosen["sigmas"][0] == 0.5
     assert 0 < chosen["low_contrast"] < chosen["high_contrast"] < 400
     assert (chosen["ceiling"], chosen["denoise"]) == (None, False)
+    assert (chosen["within"], chosen["seeds"], chosen["roots"]) == (False, [], [])
     assert tubula("analyze", "scan.nii.gz", "-o", "a", "--force", "--denoise")["settings"]["denoise"]
     assert "--no-denoise" in tubula.fails(2, "analyze", "scan.nii.gz", "-o", "c", "--denoise", "--no-denoise")
 
@@ -112,7 +130,9 @@ def test_a_picture_is_measured_in_pixels(tubula):
 
 def test_an_empty_mask_gives_a_valid_graph(tubula):
     save(np.zeros((9, 9, 9), np.uint8), "empty.nii")
-    assert tubula("graph", "empty.nii", "-o", "out")["settings"] is None
+    report = tubula("graph", "empty.nii", "-o", "out")
+    assert [report[name] for name in ("settings", "mean_diameter", "fractal_dimension")] == [None] * 3
+    assert [report[name] for name in ("components", "loops", "density", "total_length")] == [0] * 4
     assert read_json("out/graph.json")["branches"] == []
     assert read_rows("out/branches.csv") == []
 
@@ -135,6 +155,7 @@ def test_ridges_writes_the_same_files_and_its_points(tubula, scan):
     report = tubula("ridges", "scan.nii.gz", "-o", "out")
     assert {path.name for path in Path("out").iterdir()} == FILES | {"mask.nii.gz", "ridge_points.csv"}
     assert (report["branches"], report["junctions"]) == (3, 1)
+    assert sorted(row["generation"] for row in read_rows("out/branches.csv")) == ["0", "1", "1"]
     rows = read_rows("out/ridge_points.csv")
     assert report["candidates"] > report["ridge_voxels"] == len(rows)
     indices = [scan.TransformPhysicalPointToIndex([float(row[axis]) for axis in "xyz"]) for row in rows]

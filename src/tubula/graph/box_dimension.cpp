@@ -76,14 +76,16 @@ std::optional<double> box_dimension(const Graph& graph, double voxel) {
   const Vec3 scales{scale, scale, graph.dimension == 3 ? scale : 0};
   BoxCounts boxes(graph.dimension, finest);
   for (const Branch& branch : graph.branches) {
-    Vec3 before = (branch.points[0] - low) * scales;
+    Vec3 marked = branch.points[0];
+    boxes.mark((marked - low) * scales);
     for (const Vec3& point : branch.points) {
-      const Vec3 place = (point - low) * scales;
-      // Longer steps would miss too many of the boxes whose corners the line cuts.
-      const int steps = 1 + static_cast<int>(3 * longest_component(place - before));
+      // Steps much longer than this would miss too many of the boxes whose corners the line cuts.
+      const int steps = static_cast<int>(longest_component(point - marked) * scale * 4);
+      if (steps == 0) continue;
       for (int i = 1; i < steps; ++i)
-        boxes.mark(before + (place - before) * (static_cast<double>(i) / steps));
-      boxes.mark(before = place);
+        boxes.mark(((marked - low) + (point - marked) * (static_cast<double>(i) / steps)) * scales);
+      boxes.mark((point - low) * scales);
+      marked = point;
     }
   }
   return boxes.slope();

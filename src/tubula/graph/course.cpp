@@ -12,10 +12,29 @@ namespace {
 constexpr double kJitterInVoxels = 0.9;
 constexpr double kJitterInDiameters = 0.1;
 constexpr double kStationInVoxels = 2;
+constexpr int kMostReach = 4;
 /// Between two bends, a plane that has turned by more than 120 degrees has flipped.
 constexpr double kFlipCosine = -0.5;
 /// In radians. A twist that turns back by less is noise.
-constexpr double kTwistJitter = 0.5;
+constexpr double kTwistJitter = 0.7;
+
+/// A straight line between two points.
+class Chord {
+ public:
+  Chord(const Vec3& from, const Vec3& to)
+      : from_(from), run_(to - from), to_share_(run_ * (1 / (dot(run_, run_) + 1e-12))) {}
+
+  double squared_distance(const Vec3& point) const {
+    const Vec3 offset = point - from_;
+    const Vec3 across = offset - run_ * std::min(std::max(dot(offset, to_share_), 0.0), 1.0);
+    return dot(across, across);
+  }
+
+ private:
+  Vec3 from_;
+  Vec3 run_;
+  Vec3 to_share_;
+};
 
 }  // namespace
 
@@ -32,7 +51,7 @@ void Course::assign(const Profile& profile, double mean_diameter) {
   bends_.clear();
   if (stations_.empty()) return;
   find_corners();
-  build_polygon();
+  if (corners_.size() > 2) build_polygon();
 }
 
 void Course::place_stations(const Profile& profile, double mean_diameter) {
@@ -42,40 +61,32 @@ void Course::place_stations(const Profile& profile, double mean_diameter) {
   const std::vector<Vec3>& points = profile.branch().points;
   const double wanted = span / std::max(kStationInVoxels * resolution_.voxel, mean_diameter / 4);
   const int count = static_cast<int>(std::min(wanted + 0.5, 64.0 * static_cast<double>(points.size())));
-  stations_.clear();
-  voxels_.clear();
-  if (count < 3) return;
+  stations_.resize(count < 3 ? 0 : count);
+  voxels_.resize(stations_.size());
+  if (stations_.empty()) return;
   step_ = span / count;
   margin_ = trim + step_ / 2;
 
   const std::vector<double>& along = profile.along();
-  std::size_t next = 1;
-  Vec3 passed;
-  // Twice the integral of the position, for places that ascend.
-  const auto integral = [&](double place) {
-    for (; next + 1 < points.size() && along[next] <= place; ++next)
-      passed += (points[next - 1] + points[next]) * (along[next] - along[next - 1]);
-    const double rest = place - along[next - 1];
-    const double share = rest > 0 ? rest / std::max(along[next] - along[next - 1], rest) : 0;
-    return passed + (points[next - 1] * (2 - share) + points[next] * share) * rest;
-  };
   const double scale = 0.5 / step_;
-  Vec3 before = integral(trim);
-  for (int i = 1; i <= count; ++i) {
-    const Vec3 after = integral(trim + step_ * i);
-    const Vec3 station = (after - before) * scale;
-    stations_.push_back(station);
-    voxels_.push_back(resolution_.in_voxels(station));
-    before = after;
+  int edge = 0;
+  double place = trim;
+  // Twice the integral of the position, up to the last point and up to the last edge between stretches.
+  Vec3 passed;
+  Vec3 before;
+  for (std::size_t i = 1; i < points.size(); ++i) {
+    const double gap = along[i] - along[i - 1];
+    for (; edge <= count && (place < along[i] || i + 1 == points.size()); place = trim + step_ * ++edge) {
+      const double rest = place - along[i - 1];
+      const double share = gap > rest ? rest / gap : 1;
+      const Vec3 integral = passed + (points[i - 1] * (2 - share) + points[i] * share) * rest;
+      if (edge > 0) stations_[edge - 1] = (integral - before) * scale;
+      before = integral;
+    }
+    passed += (points[i - 1] + points[i]) * gap;
   }
-}
-
-/// From the straight line between two other stations, in voxels.
-double Course::squared_offset(int station, int first, int last) const {
-  const Vec3 run = voxels_[last] - voxels_[first];
-  const Vec3 offset = voxels_[station] - voxels_[first];
-  const Vec3 across = offset - run * std::clamp(dot(offset, run) / (dot(run, run) + 1e-12), 0.0, 1.0);
-  return dot(across, across);
+  std::ranges::transform(stations_, voxels_.begin(),
+                         [&](const Vec3& at) { return resolution_.in_voxels(at); });
 }
 
 /// Douglas and Peucker's simplification, less the corners that later ones make needless.
@@ -85,10 +96,11 @@ void Course::find_corners() {
   while (!pending_.empty()) {
     const int first = corners_.back();
     const int last = pending_.back();
+    const Chord chord(voxels_[first], voxels_[last]);
     int farthest = -1;
     double greatest = squared_tolerance_;
     for (int i = first + 1; i < last; ++i) {
-      const double offset = squared_offset(i, first, last);
+      const double offset = chord.squared_distance(voxels_[i]);
       farthest = offset > greatest ? i : farthest;
       greatest = std::max(offset, greatest);
     }
@@ -96,37 +108,59 @@ void Course::find_corners() {
       pending_.push_back(farthest);
       continue;
     }
-    if (corners_.size() > 1 && squared_offset(first, corners_.end()[-2], last) <= squared_tolerance_)
+    if (corners_.size() > 1 &&
+        Chord(voxels_[corners_.end()[-2]], voxels_[last]).squared_distance(voxels_[first]) <=
+            squared_tolerance_)
       corners_.pop_back();
     corners_.push_back(last);
     pending_.pop_back();
   }
 }
 
+Vec3 Course::steadied(int station, int reach) const {
+  const int last = corners_.back();
+  reach = std::min(std::clamp(reach, 2, kMostReach), last / 2);
+  const int centre = std::clamp(station, reach, last - reach);
+  // Projections on 1, k and k^2 less its mean, which are orthogonal over the window.
+  const double count = 2 * reach + 1;
+  const double mean_square = reach * (reach + 1) * (1 / 3.0);
+  const double place = station - centre;
+  const double unit = 1 / (count * mean_square * (count * count - 4));
+  const double bend = (place * place - mean_square) * 15 * unit;
+  const double slope = place * (count * count - 4) * unit;
+  const double level = mean_square * ((count * count - 4) * unit - bend);
+  Vec3 sum;
+  for (int k = -reach; k <= reach; ++k) sum += stations_[centre + k] * (level + (slope + bend * k) * k);
+  return sum;
+}
+
 void Course::build_polygon() {
-  polygon_.push_back(0);
-  for (std::size_t i = 1; i < corners_.size(); ++i) {
+  const int last = corners_.back();
+  const int legs = static_cast<int>(corners_.size()) - 1;
+  polygon_.push_back(steadied(0, corners_[1]));
+  for (int i = 1; i <= legs; ++i) {
     const int before = corners_[i - 1];
     const int corner = corners_[i];
     // Where a branch is known to bend, what is left under the tolerance is mostly more of the same.
-    if (corners_.size() > 2 && corner - before > 1) polygon_.push_back((before + corner) / 2);
-    polygon_.push_back(corner);
-    if (i + 1 == corners_.size()) break;
+    if (corner - before > 3) polygon_.push_back(steadied((before + corner) / 2, (corner - before) / 2));
+    if (i == legs) return polygon_.push_back(steadied(last, last - before));
     const int after = corners_[i + 1];
+    const Vec3 at = polygon_.emplace_back(steadied(corner, (after - before) / 4));
     // Equal arms, since unequal ones would tilt the plane of a helix.
-    const int arm =
-        std::min({static_cast<int>(0.7 * std::sqrt(1.0 * (corner - before) * (after - corner)) + 0.5), corner,
-                  corners_.back() - corner});
-    const Vec3& at = stations_[corner];
+    // Two corners may fall close together by chance, and short arms are noisy.
+    const int span = std::clamp(2 * last / legs, after - before, 2 * (after - before));
+    const int arm = std::min((span + 1) * 7 / 16, last / 2);
+    const int centre = std::clamp(corner, arm, last - arm);
+    const Vec3 middle = centre == corner ? at : steadied(centre, arm);
     const Vec3 wide = cross(at - stations_[before], stations_[after] - at);
-    const Vec3 close = cross(at - stations_[corner - arm], stations_[corner + arm] - at);
-    bends_.push_back({corner, normalized(dot(wide, close) > 0 ? close : wide)});
+    const Vec3 close = cross(middle - steadied(centre - arm, arm), steadied(centre + arm, arm) - middle);
+    bends_.push_back({centre, normalized(dot(wide, close) > 0 ? close : wide)});
   }
 }
 
 Vec3 Course::leg(int side, int steps) const {
-  const auto vertex = [&](int i) { return stations_[side == 0 ? polygon_[i] : polygon_.end()[-1 - i]]; };
-  return vertex(steps + 1) - vertex(steps);
+  return side == 0 ? polygon_[steps + 1] - polygon_[steps]
+                   : polygon_.end()[-2 - steps] - polygon_.end()[-1 - steps];
 }
 
 double Course::overhang(int side) const {

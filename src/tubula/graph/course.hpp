@@ -10,6 +10,7 @@ namespace tubula {
 /// How finely an image shows a centerline.
 struct Resolution {
   double voxel = 1;               ///< The shortest side of a voxel.
+  double grain = 1;               ///< The size of the steps in an outline.
   std::array<Vec3, 3> to_voxels;  ///< The rows of the matrix that takes a displacement to voxels.
 
   Vec3 in_voxels(const Vec3& offset) const {
@@ -42,8 +43,9 @@ class Course {
   };
 
   void place_stations(const Profile& profile, double mean_diameter);
-  double squared_offset(int station, int first, int last) const;
   void find_corners();
+  /// A station on the parabola that best fits it and `reach` others to either side.
+  Vec3 steadied(int station, int reach) const;
   void build_polygon();
   /// The direction of the polygon's leg that is `steps` from `side`, away from that side, times its length.
   Vec3 leg(int side, int steps) const;
@@ -59,8 +61,8 @@ class Course {
   std::vector<Vec3> stations_;  ///< Means over equal stretches of the centerline.
   std::vector<Vec3> voxels_;    ///< The same in voxels.
   std::vector<int> pending_;
-  std::vector<int> corners_;  ///< The first station, those that the tolerance demands, and the last.
-  std::vector<int> polygon_;  ///< The corners, and the stations half-way between them.
+  std::vector<int> corners_;   ///< The first station, those that the tolerance demands, and the last.
+  std::vector<Vec3> polygon_;  ///< The corners, and the stations half-way between them.
   std::vector<Bend> bends_;
 };
 

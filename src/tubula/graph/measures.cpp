@@ -21,7 +21,7 @@
 namespace tubula {
 namespace {
 
-constexpr Index kBranchesPerTask = 64;
+constexpr Index kBranchesPerTask = 32;
 
 void check(const Graph& graph, const MeasureOptions& options) {
   check_consistent(graph);
@@ -41,6 +41,8 @@ void check(const Graph& graph, const MeasureOptions& options) {
 
 Resolution resolution_of(const Geometry& grid) {
   Resolution resolution{.voxel = grid.finest_spacing()};
+  // Thick slices blur an outline more than they roughen it.
+  resolution.grain = std::min(grid.coarsest_spacing(), 1.5 * resolution.voxel);
   for (int axis = 0; axis < grid.dimension(); ++axis)
     resolution.to_voxels[axis] = grid.direction[axis] / grid.spacing[axis];
   return resolution;
@@ -90,7 +92,7 @@ std::vector<Arm> measure_branches(const Context& context, const Graph& graph, co
       const Branch& branch = graph.branches[id];
       BranchMeasures& result = measures.branches[id];
       profile.assign(branch);
-      profile.measure_calibre(result);
+      profile.measure_calibre(resolution.grain, result);
       result.length = profile.length();
       if (!std::isfinite(result.volume + result.mean_diameter + norm(branch.points[0])))
         throw Error(ErrorKind::usage, fmt::format("branch {} holds a number that is not finite", id));
@@ -193,11 +195,14 @@ Measures measure_graph(const Context& context, const Graph& graph, const Measure
       options.mask.empty() ? resolution_of(graph) : resolution_of(options.mask.geometry());
   Measures measures;
   const std::vector<Arm> arms = measure_branches(context, graph, options.mask, resolution, measures);
-  measure_tree(graph, arms, options.roots, measures);
+  // These fill in different fields.
+  parallel_for(context, 2, 1, [&](Index task, Index) {
+    if (task == 0) return measure_tree(graph, arms, options.roots, measures);
+    measures.fractal_dimension = box_dimension(graph, resolution.voxel);
+  });
   measure_components(graph, measures);
   add_up(measures);
   measure_density(context, options, measures);
-  measures.fractal_dimension = box_dimension(graph, resolution.voxel);
   return measures;
 }
 

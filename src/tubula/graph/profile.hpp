@@ -21,10 +21,10 @@ class Profile {
   double diameter_near(int side) const;
 
   /// Fills in what follows from the radii: the diameters, the area, the volume and the narrowing.
-  void measure_calibre(BranchMeasures& measures);
+  void measure_calibre(double voxel, BranchMeasures& measures);
 
  private:
-  void find_narrowing(BranchMeasures& measures);
+  void find_narrowing(double voxel, BranchMeasures& measures);
   double healthy_diameter(int place, int step, double recovered) const;
 
   const Branch* branch_ = nullptr;
