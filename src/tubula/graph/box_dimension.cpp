@@ -61,15 +61,17 @@ std::optional<double> box_dimension(const Graph& graph, double voxel) {
   if (graph.branches.empty()) return std::nullopt;
   Vec3 low = graph.branches[0].points[0];
   Vec3 high = low;
+  double sum = 0;
   for (const Branch& branch : graph.branches) {
     for (const Vec3& point : branch.points) {
+      sum += point.x + point.y + point.z;
       low = {std::min(low.x, point.x), std::min(low.y, point.y), std::min(low.z, point.z)};
       high = {std::max(high.x, point.x), std::max(high.y, point.y), std::max(high.z, point.z)};
     }
   }
   const double side = longest_component(high - low);
   const double levels = std::log2(side / (2 * voxel));
-  if (!(levels >= kCoarsestLevel + 2)) return std::nullopt;
+  if (!std::isfinite(sum + side) || !(levels >= kCoarsestLevel + 2)) return std::nullopt;
   const int finest = static_cast<int>(std::min<double>(levels, kFinestLevel));
 
   const double scale = ((1 << finest) - 1e-6) / side;

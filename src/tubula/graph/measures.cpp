@@ -21,7 +21,7 @@
 namespace tubula {
 namespace {
 
-constexpr Index kBranchesPerTask = 32;
+constexpr Index kBranchesPerTask = 12;
 
 void check(const Graph& graph, const MeasureOptions& options) {
   check_consistent(graph);
@@ -80,34 +80,27 @@ bool touches_edge(const Profile& profile, double greatest_radius, const Geometry
   return false;
 }
 
-/// Fills in what each branch shows by itself, and returns the arms.
-std::vector<Arm> measure_branches(const Context& context, const Graph& graph, const Image& mask,
-                                  const Resolution& resolution, Measures& measures) {
-  measures.branches.resize(graph.branches.size());
-  std::vector<Arm> arms(2 * graph.branches.size());
-  parallel_for(context, std::ssize(graph.branches), kBranchesPerTask, [&](Index begin, Index end) {
-    Profile profile;
-    Course course(resolution);
-    for (Index id = begin; id < end; ++id) {
-      const Branch& branch = graph.branches[id];
-      BranchMeasures& result = measures.branches[id];
-      profile.assign(branch);
-      profile.measure_calibre(resolution.grain, result);
-      result.length = profile.length();
-      if (!std::isfinite(result.volume + result.mean_diameter + norm(branch.points[0])))
-        throw Error(ErrorKind::usage, fmt::format("branch {} holds a number that is not finite", id));
-      result.chord = distance(branch.points.front(), branch.points.back());
-      if (branch.nodes[0] != branch.nodes[1] && result.chord > 0)
-        result.tortuosity = result.length / result.chord;
-      course.assign(profile, result.mean_diameter);
-      course.measure_bends(graph.dimension, result);
-      if (!mask.empty())
-        result.touches_edge = touches_edge(profile, result.max_diameter / 2, mask.geometry());
-      for (const int side : {0, 1})
-        arms[2 * id + side] = {course.direction(side), profile.diameter_near(side)};
-    }
-  });
-  return arms;
+/// Fills in what each of some branches shows by itself, and their arms.
+void measure_branches(const Graph& graph, Index begin, Index end, const Image& mask,
+                      const Resolution& resolution, std::vector<Arm>& arms, Measures& measures) {
+  Profile profile;
+  Course course(resolution);
+  for (Index id = begin; id < end; ++id) {
+    const Branch& branch = graph.branches[id];
+    BranchMeasures& result = measures.branches[id];
+    profile.assign(branch);
+    profile.measure_calibre(resolution.grain, result);
+    result.length = profile.length();
+    if (!std::isfinite(result.volume + result.mean_diameter + norm(branch.points[0])))
+      throw Error(ErrorKind::usage, fmt::format("branch {} holds a number that is not finite", id));
+    result.chord = distance(branch.points.front(), branch.points.back());
+    if (branch.nodes[0] != branch.nodes[1] && result.chord > 0)
+      result.tortuosity = result.length / result.chord;
+    course.assign(profile, result.mean_diameter);
+    course.measure_bends(graph.dimension, result);
+    if (!mask.empty()) result.touches_edge = touches_edge(profile, result.max_diameter / 2, mask.geometry());
+    for (const int side : {0, 1}) arms[2 * id + side] = {course.direction(side), profile.diameter_near(side)};
+  }
 }
 
 void measure_tree(const Graph& graph, const std::vector<Arm>& arms, const std::vector<Vec3>& roots,
@@ -194,12 +187,19 @@ Measures measure_graph(const Context& context, const Graph& graph, const Measure
   const Resolution resolution =
       options.mask.empty() ? resolution_of(graph) : resolution_of(options.mask.geometry());
   Measures measures;
-  const std::vector<Arm> arms = measure_branches(context, graph, options.mask, resolution, measures);
-  // These fill in different fields.
-  parallel_for(context, 2, 1, [&](Index task, Index) {
-    if (task == 0) return measure_tree(graph, arms, options.roots, measures);
-    measures.fractal_dimension = box_dimension(graph, resolution.voxel);
+  const Index count = std::ssize(graph.branches);
+  measures.branches.resize(count);
+  std::vector<Arm> arms(2 * count);
+  // One loop for all that is independent, since waking the threads costs as much as a small graph does.
+  parallel_for(context, 1 + divide_up(count, kBranchesPerTask), 1, [&](Index task, Index) {
+    if (task == 0) {
+      measures.fractal_dimension = box_dimension(graph, resolution.voxel);
+    } else {
+      measure_branches(graph, (task - 1) * kBranchesPerTask, std::min(task * kBranchesPerTask, count),
+                       options.mask, resolution, arms, measures);
+    }
   });
+  measure_tree(graph, arms, options.roots, measures);
   measure_components(graph, measures);
   add_up(measures);
   measure_density(context, options, measures);
