@@ -7,12 +7,14 @@
 #include <cmath>
 
 #include "tubula/core/error.hpp"
+#include "tubula/segment/grow_adaptive.hpp"
 #include "tubula/segment/grow_flood.hpp"
 #include "tubula/segment/grow_seeds.hpp"
 
 namespace tubula {
 namespace {
 
+constexpr double kAdaptiveK = 0.5;
 constexpr double kClassicK = 0.05;
 
 float within_floats(double value) {
@@ -82,8 +84,9 @@ Region grow(const Context& context, const Image& image, const GrowOptions& optio
   std::vector<Index3> seeds;
   seeds.reserve(options.seeds.size());
   for (const Vec3& seed : options.seeds) seeds.push_back(seed_voxel(seed, image.geometry()));
-  if (options.rule == GrowRule::adaptive) throw Error(ErrorKind::usage, "the adaptive rule is not built yet");
-  Region region = grow_by_fixed_test(context, image, options, seeds);
+  Region region = options.rule == GrowRule::adaptive
+                      ? grow_adaptively(context, image, options.seeds, options.k.value_or(kAdaptiveK))
+                      : grow_by_fixed_test(context, image, options, seeds);
   if (region.voxels == 0) throw Error(ErrorKind::input, region.warnings.at(0));
   return region;
 }

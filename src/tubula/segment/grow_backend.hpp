@@ -105,6 +105,21 @@ TUBULA_PORTABLE Word fill_stretches(Word bits, Word allowed) {
 #endif
 }
 
+/// The voxels of the word at a place that are within reach.
+TUBULA_PORTABLE Word within_reach(const Reach& reach, const Index3& place) {
+  if (reach.scale.x == 0) return ~Word{0};
+  const double y = static_cast<double>(place.y - reach.centre.y) * reach.scale.y;
+  const double z = static_cast<double>(place.z - reach.centre.z) * reach.scale.z;
+  const double left = fma(-z, z, fma(-y, y, 1.0));
+  if (left < 0) return 0;
+  const auto half = static_cast<Index>(sqrt(left) / reach.scale.x);
+  const auto bits_below = [&](Index x) {
+    const Index count = x - place.x * kWordBits;
+    return count <= 0 ? 0 : count >= kWordBits ? ~Word{0} : bits_through(static_cast<int>(count) - 1);
+  };
+  return bits_below(reach.centre.x + half + 1) & ~bits_below(reach.centre.x - half);
+}
+
 /// Everything that a back end needs, with the image on its device.
 struct FloodJob {
   Admission admission;
@@ -135,5 +150,11 @@ TUBULA_PORTABLE Passing passing_measures(const Admission& admission, float steep
 // They fill in the job's seeds, its region, and its mask if it has one.
 FloodTally flood_cpu(const Context& context, const FloodJob& job);
 FloodTally flood_cuda(const Context& context, const FloodJob& job);
+
+using FloodBackend = FloodTally (*)(const Context& context, const FloodJob& job);
+
+/// `flood` with a given back end, by which the benchmark tries others.
+Flood flood_by(FloodBackend backend, const Context& context, const Image& image, const Admission& admission,
+               const std::vector<Index3>& seeds, Image* mask);
 
 }  // namespace tubula

@@ -26,6 +26,14 @@ Flood flood_band(const Context& context, const Image& image, float low, float hi
 
 Flood flood(const Context& context, const Image& image, const Admission& admission,
             const std::vector<Index3>& seeds, Image* mask) {
+  const auto on_device = [](const Context& chosen, const FloodJob& job) {
+    return TUBULA_DISPATCH(flood, chosen, job);
+  };
+  return flood_by(on_device, context, image, admission, seeds, mask);
+}
+
+Flood flood_by(FloodBackend backend, const Context& context, const Image& image, const Admission& admission,
+               const std::vector<Index3>& seeds, Image* mask) {
   const bool tests_bits = admission.test == Admission::Test::bits;
   const Image voxels = tests_bits ? Image() : readable(context, image);
   const Index3 size = tests_bits ? admission.bits.size : image.geometry().size;
@@ -44,7 +52,7 @@ Flood flood(const Context& context, const Image& image, const Admission& admissi
                .mask = mask == nullptr ? nullptr : mask->data<std::uint8_t>()};
   if (voxels.type() == PixelType::int16) job.shorts = voxels.data<std::int16_t>();
   if (voxels.type() == PixelType::float32) job.floats = voxels.data<float>();
-  result.tally = TUBULA_DISPATCH(flood, context, job);
+  result.tally = backend(context, job);
   if (result.tally.failed_seeds > 0) {
     result.failed_seeds = tested.to_vector(context);
     std::erase_if(result.failed_seeds, [](const FloodSeed& seed) { return seed.passes; });

@@ -9,6 +9,13 @@
 
 namespace tubula {
 
+/// The voxels whose offsets from a centre, times `scale`, are no longer than 1. By default that is all of
+/// them.
+struct Reach {
+  Index3 centre{};
+  Vec3 scale{};
+};
+
 /// Which voxels may join a region.
 struct Admission {
   enum class Test {
@@ -22,6 +29,7 @@ struct Admission {
   float low = 0;
   float high = 0;
   double k = 0;
+  Reach reach{};  ///< Bounds the tests of values and gradients.
 };
 
 /// A seed, and how it fared in the test.

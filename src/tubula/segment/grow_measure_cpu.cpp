@@ -101,7 +101,7 @@ void test_words(const FloodJob& job, const T* voxels, const Passing& passing, in
                         reinterpret_cast<std::uint8_t*>(&part));
       word |= part << bit;
     }
-    admitted[slot] = word & bits_through(count - 1);
+    admitted[slot] = word & bits_through(count - 1) & within_reach(job.admission.reach, place);
   }
 }
 

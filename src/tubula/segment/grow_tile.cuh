@@ -94,7 +94,7 @@ class TileThread {
       if (column(half).x >= job_.region.size.x) rows = 0;
       admitted |= Word{transposed(rows)} << half * kWarpLanes;
     }
-    return inside_ ? admitted : 0;
+    return inside_ ? admitted & within_reach(job_.admission.reach, place_) : 0;
   }
 
   /// Fills the tile, adds the voxels that it gains to `total`, and returns a bit for each side to wake. The

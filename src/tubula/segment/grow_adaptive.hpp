@@ -1,0 +1,10 @@
+#pragma once
+
+#include "tubula/segment/grow.hpp"
+
+namespace tubula {
+
+/// `grow` under the adaptive rule, for seeds inside the image. A seed that starts nothing gets a warning.
+Region grow_adaptively(const Context& context, const Image& image, const std::vector<Vec3>& seeds, double k);
+
+}  // namespace tubula

@@ -1,0 +1,21 @@
+#pragma once
+
+// The adaptive rule's passes over a region's bits, on the context's device.
+
+#include "tubula/filters/bit_mask.hpp"
+
+namespace tubula {
+
+/// The region, and the voxels on its faces whose value in `floats` lies from `low` to `high`.
+BitMask with_rim(const Context& context, const BitMask& region, const Image& floats, float low, float high);
+
+/// Sets the voxels of `part` in `whole`.
+void add_region(const Context& context, const BitMask& part, const BitMask& whole);
+
+Index count_voxels(const Context& context, const BitMask& region);
+
+/// The mean length of the region's stretches along the axes, counted in the finest spacing. It is about the
+/// diameter of a tube, however long and branched.
+double thickness(const Context& context, const BitMask& region, const Geometry& geometry);
+
+}  // namespace tubula

@@ -1,0 +1,32 @@
+#pragma once
+
+// What the adaptive rule learns about a seed's surroundings, from a few thousand samples of a float image on
+// the context's device. Lengths are counted in the image's finest spacing.
+
+#include "tubula/compute/context.hpp"
+
+namespace tubula {
+
+/// A contrast of fewer deviations of the noise may be noise.
+inline constexpr float kFaintDeviations = 2;
+
+struct Surroundings {
+  Index3 start;      ///< The most vessel-like of the seed and its neighbours.
+  float vessel = 0;  ///< The value there.
+  float tissue = 0;  ///< The typical value around the vessel.
+  float noise = 0;   ///< The standard deviation.
+  double width = 0;  ///< The typical length of straight lines through `start`, within half the contrast.
+
+  /// Negative for a dark vessel.
+  float contrast() const { return vessel - tissue; }
+  /// The value that lies a share of the way from the vessel's to the tissue's.
+  float value_at(double depth) const { return static_cast<float>(vessel - depth * contrast()); }
+};
+
+/// The sigma of the Gaussian that lifts the vessel at a seed clear of the noise. It takes few distinct
+/// values.
+double smoothing_for(const Context& context, const Image& floats, const Index3& seed);
+
+Surroundings survey(const Context& context, const Image& smoothed, const Index3& seed);
+
+}  // namespace tubula
