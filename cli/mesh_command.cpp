@@ -1,5 +1,8 @@
+#include <fmt/core.h>
+
 #include "cli/command.hpp"
-#include "tubula/core/error.hpp"
+#include "tubula/io/mesh_io.hpp"
+#include "tubula/render/surface.hpp"
 
 namespace tubula::cli {
 namespace {
@@ -7,9 +10,39 @@ namespace {
 class MeshCommand : public Command {
  public:
   std::string name() const override { return "mesh"; }
-  std::string summary() const override { return "Not built yet"; }
-  void declare(Arguments&) override {}
-  Report run(const Session&) override { throw Error(ErrorKind::usage, "mesh is not built yet"); }
+  std::string summary() const override { return "Make a watertight, smoothed surface of a mask"; }
+
+  void declare(Arguments& arguments) override {
+    arguments.path({"MASK", "", "A mask; voxels that are not zero are set"}, input_);
+    arguments.path({"OUT", "", "The surface, in LPS: .stl, .ply or .vtp"}, output_);
+  }
+
+  Report run(const Session& session) override {
+    check_mesh_path(output_);
+    OutputFolder folder(output_.parent_path(), {output_.filename()}, session.overwrite());
+    const Image mask = session.read(input_);
+    // A GPU would only pack the mask, which saves no time.
+    const Context context = session.open_device(mask.geometry().voxel_count(), 0);
+    if (context.device() == Device::cuda)
+      session.note("the GPU packs the mask, and the CPU makes the surface");
+    const Mesh mesh = mesh_mask(context, mask);
+    write_mesh(mesh, folder.stage(output_.filename()));
+    folder.commit();
+    session.note(fmt::format("wrote {}{}", output_.string(),
+                             mesh.triangles.empty() ? ", without triangles: the mask is empty" : ""));
+    return Report()
+        .text("output", output_.string())
+        .text("device", tubula::name(context.device()))
+        .text("units", tubula::name(mesh.units))
+        .count("vertices", std::ssize(mesh.vertices))
+        .count("triangles", std::ssize(mesh.triangles))
+        .number("area", mesh.area())
+        .number("volume", mesh.volume());
+  }
+
+ private:
+  std::filesystem::path input_;
+  std::filesystem::path output_;
 };
 
 }  // namespace

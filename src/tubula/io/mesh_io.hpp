@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+
+#include "tubula/core/mesh.hpp"
+
+namespace tubula {
+
+/// Throws the usage error that `write_mesh` would, unless the path ends in .stl, .ply or .vtp.
+void check_mesh_path(const std::filesystem::path& path);
+
+/// Writes binary STL, PLY or VTP, as the extension says. The file declares LPS and its unit. An existing file
+/// is replaced, and only by a complete one.
+void write_mesh(const Mesh& mesh, const std::filesystem::path& path);
+
+}  // namespace tubula
