@@ -24,7 +24,7 @@ TEST_P(Voxelwise, MatchesPlainArithmetic) {
   };
   expect(add_scaled(context(), a, b, -2), [](float x, float y) { return x - 2 * y; });
   expect(multiply(context(), a, b), [](float x, float y) { return x * y; });
-  expect(weighted_mean(context(), a, b, 6, 0.5F), [](float x, float y) { return (x + 3) / (y + 0.5F); });
+  expect(divide(context(), a, b, 0.5F), [](float x, float y) { return x / (y + 0.5F); });
   expect(clamp_values(context(), a, -1, 3), [](float x, float) { return std::clamp(x, -1.0F, 3.0F); });
   expect(between(context(), a, 0, 4), [](float x, float) { return x > 0 && x <= 4 ? 1.0F : 0.0F; });
 }

@@ -31,8 +31,8 @@ Image multiply(const Context& context, const Image& a, const Image& b) {
   return apply(context, Operation::multiply, a, b);
 }
 
-Image weighted_mean(const Context& context, const Image& a, const Image& b, float offset, float prior) {
-  return apply(context, Operation::weighted_mean, a, b, offset, prior);
+Image divide(const Context& context, const Image& a, const Image& b, float guard) {
+  return apply(context, Operation::divide, a, b, guard);
 }
 
 Image clamp_values(const Context& context, const Image& a, float low, float high) {

@@ -11,8 +11,8 @@ namespace tubula {
 /// a + factor * b.
 Image add_scaled(const Context& context, const Image& a, const Image& b, float factor);
 Image multiply(const Context& context, const Image& a, const Image& b);
-/// (a + offset * prior) / (b + prior): a weighted sum over its weight, which is `offset` where that vanishes.
-Image weighted_mean(const Context& context, const Image& a, const Image& b, float offset, float prior);
+/// a / (b + guard).
+Image divide(const Context& context, const Image& a, const Image& b, float guard);
 Image clamp_values(const Context& context, const Image& a, float low, float high);
 /// 1 where low < a <= high, else 0.
 Image between(const Context& context, const Image& a, float low, float high = INFINITY);

@@ -18,8 +18,8 @@ TUBULA_LANE_FUNCTION Lane operate(const Voxelwise& work, Lane a, Lane b) {
       return MulAdd(b, first, a);
     case Operation::multiply:
       return a * b;
-    case Operation::weighted_mean:
-      return MulAdd(first, second, a) / (b + second);
+    case Operation::divide:
+      return a / (b + first);
     case Operation::clamp:
       return Min(Max(a, first), second);
     case Operation::between:

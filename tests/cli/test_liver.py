@@ -1,0 +1,62 @@
+"""`analyze --preset liver`, as its users call it."""
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+from images import load, save
+
+LIVER = ["analyze", "scan.nii", "--preset", "liver", "--within", "organ.nii"]
+
+
+@pytest.fixture
+def organ(tubula):
+    """Writes a box of tissue that holds one vessel, and returns its mask."""
+    z, y, x = np.mgrid[:30, :44, :70]
+    inside = (abs(z - 16) < 12) & (abs(y - 24) < 16) & (abs(x - 40) < 26)
+    vessel = np.hypot(z - 15, y - 22) < 3
+    noise = np.random.default_rng(0).normal(0, 10, z.shape)
+    save((np.where(inside, 100, -80) + 70 * vessel + noise).astype(np.int16), "scan.nii")
+    save(inside.astype(np.uint8), "organ.nii")
+    return inside
+
+
+def test_the_mask_may_be_stored_in_any_way(tubula, organ):
+    report = tubula(*LIVER, "-o", "plain")
+    assert report["branches"] == 1
+    assert report["examined"] == organ.sum()
+    assert not load("plain/mask.nii.gz")[~organ].any()
+    turned = sitk.DICOMOrient(sitk.ReadImage("organ.nii") * 255, "IRA")
+    sitk.WriteImage(turned, "organ.nii")
+    tubula(*LIVER, "-o", "turned")
+    np.testing.assert_array_equal(load("turned/mask.nii.gz"), load("plain/mask.nii.gz"))
+
+
+@pytest.mark.usefixtures("organ")
+def test_thresholds_are_honoured(tubula):
+    assert tubula(*LIVER, "-o", "faint", "--high-contrast", "90")["branches"] == 0
+    assert tubula(*LIVER, "-o", "bright", "--ceiling", "130")["branches"] == 0
+    settings = tubula(*LIVER, "-o", "given", "--low-contrast", "20", "--ceiling", "300")["settings"]
+    assert (settings["preset"], settings["low_contrast"], settings["ceiling"]) == ("liver", 20, 300)
+
+
+def test_what_does_not_apply_is_refused(tubula, organ):
+    assert "--within" in tubula.fails(2, *LIVER[:4], "-o", "out")
+    assert "--sigmas" in tubula.fails(2, *LIVER, "-o", "out", "--sigmas", "2")
+    assert "--floor" in tubula.fails(2, *LIVER, "-o", "out", "--floor", "2")
+    save(np.zeros(organ.shape, np.uint8), "organ.nii")
+    assert "zero everywhere" in tubula.fails(3, *LIVER, "-o", "out")
+
+
+def test_a_real_liver_reaches_its_dice(tubula, data):
+    case = data("liver-ircad-17")
+    liver, portal, venous = (
+        case / f"masks/{name}.nii.gz" for name in ("liver", "portalvein", "venoussystem")
+    )
+    report = tubula("analyze", case / "PATIENT_DICOM", "--preset", "liver", "--within", liver, "-o", "out")
+    mask = load("out/mask.nii.gz") > 0
+    truth = ((load(portal) > 0) | (load(venous) > 0)) & (load(liver) > 0)
+    dice = 2 * (mask & truth).sum() / (mask.sum() + truth.sum())
+    print(f"Dice {dice:.3f}, {report['branches']} branches in {report['components']} pieces")
+    assert dice >= 0.62
+    assert report["components"] <= 12
