@@ -1,0 +1,234 @@
+#include "tubula/segment/airway_limbs.hpp"
+
+#include <algorithm>
+
+#include "tubula/compute/progress.hpp"
+#include "tubula/core/statistics.hpp"
+#include "tubula/core/vector_math.hpp"
+#include "tubula/segment/airway_front.hpp"
+
+namespace tubula::airway {
+namespace {
+
+// Support is counted in millimetres: one of clear airway adds up to 2, and one of none takes 1 away.
+constexpr float kLeastSupport = 3.5F;
+constexpr float kLongestDoubt = 4;
+constexpr float kShortestLimb = 3;
+
+float excess(float value, float limit) {
+  return std::max(value - limit, 0.0F);
+}
+
+/// What a millimetre with this ring says, from -1 to 2. `calibre` is the radius upstream, and `bend` the
+/// cosine of the path's turn.
+float support_of(const Ring& ring, float faintest_wall, float calibre, float bend) {
+  constexpr float kSolidWall = 550;
+  constexpr float kRegular = 0.19F;
+  constexpr float kStraight = 0.78F;
+  if (ring.wall > kSolidWall && ring.irregularity < kRegular) return 2;
+  // A wider airway has a thicker wall. None is much wider than the one that feeds it. And in dense lung, any
+  // pocket of air has a wall of sorts.
+  const float for_width = std::min(70 * excess(ring.radius, 1.2F), 300.0F);
+  const float for_widening = 300 * excess(ring.radius, 1.25F * calibre + 0.2F);
+  const float for_density = std::min(0.4F * excess(ring.surroundings, -780), 120.0F);
+  const float needed = faintest_wall + for_width + for_widening + for_density;
+  const float flaws = 10 * excess(ring.irregularity, kRegular) + 5 * excess(kStraight, bend);
+  return std::max(std::min(ring.wall / needed - 1, 2.0F) - flaws, -1.0F);
+}
+
+/// The radius of a limb about a place.
+float calibre_near(const Limb& limb, const Vec3f& place) {
+  std::vector<float> radii;
+  for (const Ring& ring : limb.rings) {
+    if (distance(ring.centre, place) < ring.reach + 8) radii.push_back(ring.radius);
+  }
+  return quantile(radii, 0.5);
+}
+
+/// The cosine of the angle at which `direction` leaves a limb.
+float heading_from(const Limb& parent, const Vec3f& place, const Vec3f& direction) {
+  const auto nearest = std::ranges::min_element(
+      parent.rings, {}, [&](const Ring& ring) { return distance(ring.centre, place); });
+  const auto earlier = nearest - std::min<Index>(nearest - parent.rings.begin(), 6);
+  const auto later = nearest + std::min<Index>(parent.rings.end() - nearest - 1, 2);
+  return dot(normalized(later->centre - earlier->centre), direction);
+}
+
+/// The tips of the paths into which the front's tree falls when each fork is left by its most promising arm.
+/// Long, well-walled paths come first.
+std::vector<int> ranked_tips(const std::vector<Visit>& visits) {
+  std::vector<float> promise(visits.size());
+  std::vector<int> tip(visits.size());
+  std::vector<std::pair<float, int>> ranked;
+  for (int i = 0; i < std::ssize(visits); ++i) tip[i] = i;
+  for (int i = static_cast<int>(visits.size()) - 1; i > 0; --i) {
+    std::pair arm{promise[i] + visits[i].gain, tip[i]};
+    const int parent = visits[i].parent;
+    if (arm.first > promise[parent]) {
+      std::swap(arm.first, promise[parent]);
+      std::swap(arm.second, tip[parent]);
+    }
+    if (arm.first > kLeastSupport / 2) ranked.push_back(arm);
+  }
+  ranked.emplace_back(INFINITY, tip[0]);
+  std::ranges::sort(ranked, std::greater<>());
+  std::vector<int> tips;
+  for (const auto& [worth, visit] : ranked) tips.push_back(visit);
+  return tips;
+}
+
+/// A path of visits as a curve.
+class Course {
+ public:
+  void append(const Vec3f& place) {
+    lengths_.push_back(places_.empty() ? 0 : lengths_.back() + distance(place, places_.back()));
+    places_.push_back(place);
+  }
+  float length_at(int i) const { return lengths_[i]; }
+  float length() const { return lengths_.back(); }
+
+  Vec3f at(float length) const {
+    const auto next = std::ranges::upper_bound(lengths_, length) - lengths_.begin();
+    if (next == 0 || next == std::ssize(places_)) return next == 0 ? places_.front() : places_.back();
+    const float share = (length - lengths_[next - 1]) / (lengths_[next] - lengths_[next - 1]);
+    return places_[next - 1] + (places_[next] - places_[next - 1]) * share;
+  }
+  Vec3f direction(float from, float to) const { return normalized(at(to) - at(from)); }
+  float bend_at(float middle) const {
+    if (middle < 2 || middle > length() - 2) return 1;
+    return dot(direction(middle - 4, middle), direction(middle, middle + 4));
+  }
+
+ private:
+  std::vector<Vec3f> places_;
+  std::vector<float> lengths_;
+};
+
+class Judge {
+ public:
+  Judge(const Scan& scan, const std::vector<Visit>& visits, LumenMask& lumen)
+      : scan_(scan), visits_(visits), lumen_(lumen) {}
+
+  void consider_new_paths() {
+    const auto known = std::ssize(refuted_);
+    refuted_.resize(visits_.size());
+    for (const int tip : ranked_tips(visits_)) {
+      if (tip >= known) consider(tip);
+    }
+  }
+
+  const std::vector<Limb>& limbs() const { return limbs_; }
+
+ private:
+  Index3 voxel_of(int visit) const { return visits_[visit].voxel.as<Index>(); }
+
+  /// The visits from the last that lies in a limb, or from the seed, to `tip`. None if one is refuted.
+  std::vector<int> open_path(int tip) const {
+    std::vector<int> path;
+    for (int visit = tip; visit >= 0; visit = visits_[visit].parent) {
+      if (refuted_[visit]) return {};
+      path.push_back(visit);
+      if (lumen_.owner(voxel_of(visit)) >= 0) break;
+    }
+    std::ranges::reverse(path);
+    return path;
+  }
+
+  /// Whether a voxel is clear of the limbs so far, and not just a part of their rim.
+  bool is_new(const Index3& voxel) const {
+    return std::ranges::none_of(kSteps, [&](const Index3& step) { return lumen_.owner(voxel + step) >= 0; });
+  }
+
+  /// How much brighter the path was shortly before its last ring. A lumen brightens as it narrows, so a fall
+  /// means that a wall was crossed, or a plug.
+  float fall_behind(const Limb& limb) const {
+    float brightest = limb.rings.back().lumen;
+    float length = 0;
+    for (auto i = std::ssize(limb.path) - 1; i >= 0 && length < 6; length += limb.steps[i--]) {
+      brightest = std::max(brightest, scan_[limb.path[i]]);
+    }
+    return brightest - limb.rings.back().lumen;
+  }
+
+  Ring cut_at(const Course& course, float at, bool wide, float last_radius) const {
+    const float span = std::max(wide ? last_radius : 0, 2.5F);
+    return measure_ring(scan_, course.at(at), course.direction(at - span, at + span), wide);
+  }
+
+  /// The part of a path that its rings bear out, which may be none.
+  Limb confirmed_part(const std::vector<int>& path, const Course& course) {
+    Limb limb{.parent = lumen_.owner(voxel_of(path[0]))};
+    float calibre = limb.parent < 0 ? INFINITY : calibre_near(limbs_[limb.parent], course.at(0));
+    // A small airway seldom turns back from its parent, and one that seems to must show more.
+    const float heading =
+        calibre < 4 ? heading_from(limbs_[limb.parent], course.at(0), course.direction(0, 6)) : 1;
+    float worth_to_beat = kLeastSupport + 10 * excess(0.2F, heading);
+    float support = 0;
+    float most_support = 0;
+    float steepest_fall = 0;
+    float new_length = 0;
+    int kept = 0;
+    for (int i = 0; i < std::ssize(path); ++i) {
+      const float at = course.length_at(i);
+      const float step = i == 0 ? 0 : visits_[path[i]].step;
+      const Ring ring = cut_at(course, at, visits_[path[i]].wide, i == 0 ? 0 : limb.rings.back().radius);
+      limb.path.push_back(voxel_of(path[i]));
+      limb.rings.push_back(ring);
+      limb.steps.push_back(step);
+
+      const float says = support_of(ring, scan_.faintest_wall, calibre, course.bend_at(at));
+      const bool fresh = is_new(limb.path.back()) && lumen_.owner(scan_.voxel_at(ring.centre)) < 0;
+      support += step * (fresh ? says : std::min(says, 0.0F) / 2);
+      most_support = std::max(most_support, support);
+      if (fresh) new_length += step;
+      if (says > 0) calibre = std::isinf(calibre) ? ring.radius : std::lerp(calibre, ring.radius, step / 15);
+
+      const float fall = fall_behind(limb);
+      // Wide air behind a wall is the oesophagus, or a bulla.
+      if (support < most_support - kLongestDoubt || (fall > 400 && ring.radius > 2)) {
+        refuted_[path[i]] = true;
+        break;
+      }
+      steepest_fall = std::max(steepest_fall, fall);
+      const float worth = support - excess(steepest_fall, 120) / 30;
+      if (worth > worth_to_beat && new_length >= kShortestLimb) {
+        worth_to_beat = worth;
+        kept = i + 1;
+      }
+    }
+    limb.truncate(kept);
+    return limb;
+  }
+
+  void consider(int tip) {
+    const std::vector<int> path = open_path(tip);
+    if (path.size() < 2) return;
+    Course course;
+    for (const int visit : path) course.append(scan_.place_of(voxel_of(visit)));
+    if (course.length() < kShortestLimb) return;
+    Limb limb = confirmed_part(path, course);
+    if (limb.path.empty()) return;
+    lumen_.add(limb);
+    limbs_.push_back(std::move(limb));
+  }
+
+  const Scan& scan_;
+  const std::vector<Visit>& visits_;
+  LumenMask& lumen_;
+  std::vector<bool> refuted_;  ///< Nothing beyond such a visit is airway.
+  std::vector<Limb> limbs_;
+};
+
+}  // namespace
+
+std::vector<Limb> grow_limbs(const Context& context, const Scan& scan, const Index3& seed, LumenMask& lumen) {
+  Front front(scan, seed);
+  Judge judge(scan, front.visits(), lumen);
+  for (double round = 0; front.advance(lumen); ++round) {
+    report_progress(context, "airways", round / (round + 5));
+    judge.consider_new_paths();
+  }
+  return judge.limbs();
+}
+
+}  // namespace tubula::airway

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "tubula/segment/airway_section.hpp"
+
+namespace tubula::airway {
+
+/// A stretch of airway, from where it leaves an earlier one to its tip.
+struct Limb {
+  int parent = -1;           ///< None if it starts at the seed.
+  std::vector<Index3> path;  ///< Touching voxels. The first lies in the parent's lumen.
+  std::vector<Ring> rings;   ///< One for each.
+  std::vector<float> steps;  ///< The length that each stands for.
+
+  void truncate(int count) {
+    path.resize(count);
+    rings.resize(count);
+    steps.resize(count);
+  }
+};
+
+/// The voxels inside the limbs that have been added.
+class LumenMask {
+ public:
+  explicit LumenMask(const Scan& scan) : scan_(&scan), owners_(scan.values.size), stamps_(scan.values.size) {}
+
+  /// Floods each ring up to its level, and no farther than it reaches. Limbs are numbered as they come.
+  void add(const Limb& limb);
+
+  /// The first limb that holds the voxel, or -1.
+  int owner(const Index3& voxel) const { return scan_->contains(voxel) ? owners_.get(voxel) - 1 : -1; }
+  const std::vector<Index3>& voxels() const { return voxels_; }
+
+ private:
+  void claim(const Index3& voxel);
+  void flood(const Index3& start, const Ring& ring);
+
+  const Scan* scan_;
+  SparseGrid owners_;
+  SparseGrid stamps_;  ///< The last flood that came by.
+  std::vector<Index3> voxels_;
+  int limbs_ = 0;
+  int floods_ = 0;
+};
+
+}  // namespace tubula::airway

@@ -1,0 +1,92 @@
+#include "tubula/segment/airway_scan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <random>
+
+#include "tubula/compute/dispatch.hpp"
+#include "tubula/core/error.hpp"
+#include "tubula/core/statistics.hpp"
+#include "tubula/filters/bit_mask.hpp"
+#include "tubula/filters/gaussian.hpp"
+#include "tubula/filters/loops_cpu.hpp"
+#include "tubula/filters/scatter.hpp"
+#include "tubula/filters/voxel_list.hpp"
+#include "tubula/segment/airway_grid.hpp"
+
+namespace tubula::airway {
+namespace {
+
+// In Hounsfield units.
+constexpr float kHarmlessNoise = 30;
+constexpr float kFaintestWall = 45;
+
+void check_is_ct(const Context& context, const Image& floats) {
+  const Geometry& geometry = floats.geometry();
+  if (geometry.dimension() == 2) {
+    throw Error(ErrorKind::input,
+                "--preset airway needs a 3D chest CT, and this is one slice; give the whole series");
+  }
+  if (geometry.units != Units::mm || geometry.finest_spacing() < 0.05 || geometry.coarsest_spacing() > 20) {
+    throw Error(ErrorKind::input,
+                "--preset airway needs voxels of 0.05 to 20 mm; give their size with --spacing");
+  }
+  const float darkest = std::ranges::min(scattered_values(context, floats));
+  if (darkest > kAir) {
+    throw Error(
+        ErrorKind::input,
+        fmt::format("--preset airway needs a CT in Hounsfield units, with air near -1000, but this image "
+                    "goes down only to about {:.0f}; export it with its rescale intercept applied",
+                    darkest));
+  }
+}
+
+/// The standard deviation in soft tissue, from pairs of voxels 2 mm apart. Air would not do: it is often
+/// clipped.
+float tissue_noise(const Context& context, const Image& floats) {
+  constexpr int kPairs = 8192;
+  const Geometry& geometry = floats.geometry();
+  const Index apart = std::min<Index>(std::lround(std::ceil(2 / geometry.spacing.x)), geometry.size.x - 1);
+  std::mt19937_64 random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): every run must draw the same voxels.
+  std::vector<Index> offsets;
+  for (int pair = 0; pair < kPairs; ++pair) {
+    offsets.push_back(static_cast<Index>(random() % (geometry.voxel_count() - apart)));
+    offsets.push_back(offsets.back() + apart);
+  }
+  const std::vector<float> values = gather(context, floats, Buffer<Index>(context, offsets));
+  std::vector<float> differences;
+  for (std::size_t at = 0; at < values.size(); at += 2) {
+    if (std::abs(values[at] + values[at + 1]) < 400)
+      differences.push_back(std::abs(values[at] - values[at + 1]));
+  }
+  return quantile(differences, 0.5) / 0.954F;
+}
+
+}  // namespace
+
+void fill_outside_cpu(const Context& context, const std::uint8_t* within, float* values, Index count) {
+  CpuLoops{context}.for_each("fill outside", count,
+                             [=](Index at) { values[at] = within[at] != 0 ? values[at] : 0; });
+}
+
+PreparedScan prepare_scan(const Context& context, Image floats, const AirwayOptions& options) {
+  check_is_ct(context, floats);
+  float noise = tissue_noise(context, floats);
+  const bool smooth = options.smooth.value_or(noise > kHarmlessNoise);
+  if (smooth) {
+    // Smoothing thins the walls as well, so it leaves some noise for the cuts to average out.
+    const double sigma = 0.24 * std::sqrt(std::clamp(noise / kHarmlessNoise, 1.0F, 8.0F));
+    floats = gaussian(context, floats, {sigma, sigma, sigma});
+    noise = tissue_noise(context, floats);
+  }
+  if (!options.within.empty()) {
+    const Image within = as_byte_mask(context, options.within);
+    TUBULA_DISPATCH(fill_outside, context, within.data<std::uint8_t>(), floats.data<float>(),
+                    floats.geometry().voxel_count());
+  }
+  return {floats, smooth,
+          static_cast<float>(options.faintest_wall.value_or(std::max(kFaintestWall, 1.3F * noise)))};
+}
+
+}  // namespace tubula::airway

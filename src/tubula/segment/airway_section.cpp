@@ -1,0 +1,133 @@
+#include "tubula/segment/airway_section.hpp"
+
+#include <algorithm>
+#include <numbers>
+#include <numeric>
+
+#include "tubula/core/vector_math.hpp"
+
+namespace tubula::airway {
+namespace {
+
+constexpr int kRays = 16;
+constexpr float kStride = 0.4F;
+constexpr int kNarrowSteps = 16;
+constexpr int kWideSteps = 64;
+
+template <class T>
+using PerRay = std::array<T, kRays>;
+
+struct Hit {
+  float height = 0;  ///< Of the wall's crest, less a handicap for its distance.
+  float radius = 0;
+};
+
+class Cutter {
+ public:
+  Cutter(const Scan& scan, const Vec3f& axis, bool wide) : scan_(scan), along_(axis), wide_(wide) {
+    const Vec3f u = perpendicular(axis);
+    const Vec3f v = cross(axis, u);
+    for (int ray = 0; ray < kRays; ++ray) {
+      const float angle = 2 * std::numbers::pi_v<float> * static_cast<float>(ray) / kRays;
+      directions_[ray] = u * std::cos(angle) + v * std::sin(angle);
+    }
+  }
+
+  /// A tube keeps its contrast when averaged along its axis; noise and pockets of lung do not.
+  float value(const Vec3f& place) const {
+    return (scan_.sample(place - along_) + scan_.sample(place + along_)) / 2;
+  }
+
+  PerRay<Hit> cast(const Vec3f& centre) const {
+    PerRay<Hit> hits;
+    const float lumen = value(centre);
+    for (int ray = 0; ray < kRays; ++ray) hits[ray] = cast_ray(centre, lumen, directions_[ray]);
+    return hits;
+  }
+
+  Vec3f offset_of_middle(const PerRay<Hit>& hits) const {
+    Vec3f sum;
+    for (int ray = 0; ray < kRays; ++ray) sum += directions_[ray] * hits[ray].radius;
+    return sum * (2.0F / kRays);
+  }
+
+  float median_on_circle(const Vec3f& centre, float radius) const {
+    PerRay<float> values{};
+    for (int ray = 0; ray < kRays; ++ray) values[ray] = scan_.sample(centre + directions_[ray] * radius);
+    std::ranges::sort(values);
+    return values[kRays / 2];
+  }
+
+ private:
+  Hit cast_ray(const Vec3f& centre, float lumen, const Vec3f& direction) const {
+    const float handicap_per_mm = wide_ ? 15 : 60;
+    std::array<float, kWideSteps + 1> rise{};
+    Hit hit;
+    int crest = 0;
+    for (int k = 1; k <= (wide_ ? kWideSteps : kNarrowSteps); ++k) {
+      const float distance = static_cast<float>(k) * kStride;
+      const float handicap = handicap_per_mm * std::max(distance - 2, 0.0F);
+      if (-lumen - handicap <= hit.height) break;
+      rise[k] = std::min(value(centre + direction * distance), 0.0F) - lumen;
+      // What lies behind a clear wall is another structure.
+      if (rise[crest] > 3 * scan_.faintest_wall && rise[k] < 0.8F * rise[crest]) break;
+      if (rise[k] - handicap <= hit.height) continue;
+      hit.height = rise[k] - handicap;
+      crest = k;
+    }
+    if (crest == 0) return hit;
+    const float half = rise[crest] / 2;
+    int k = 1;
+    while (rise[k] < half) ++k;
+    hit.radius = kStride * (static_cast<float>(k) - (rise[k] - half) / (rise[k] - rise[k - 1]));
+    return hit;
+  }
+
+  const Scan& scan_;
+  Vec3f along_;  ///< 1 mm.
+  bool wide_;
+  PerRay<Vec3f> directions_;
+};
+
+PerRay<float> sorted(const PerRay<Hit>& hits, float Hit::*field) {
+  PerRay<float> values{};
+  std::ranges::transform(hits, values.begin(), field);
+  std::ranges::sort(values);
+  return values;
+}
+
+float weakest_quarter(const PerRay<Hit>& hits) {
+  const PerRay<float> heights = sorted(hits, &Hit::height);
+  return std::accumulate(heights.begin(), heights.begin() + kRays / 4, 0.0F) * 4 / kRays;
+}
+
+}  // namespace
+
+Ring measure_ring(const Scan& scan, const Vec3f& place, const Vec3f& axis, bool wide) {
+  const Cutter cutter(scan, axis, wide);
+  Ring ring{.centre = place};
+  PerRay<Hit> hits = cutter.cast(place);
+  const Vec3f middle = place + cutter.offset_of_middle(hits);
+  if (const PerRay<Hit> centred = cutter.cast(middle);
+      weakest_quarter(centred) > 0.9F * weakest_quarter(hits)) {
+    ring.centre = middle;
+    hits = centred;
+  }
+
+  const PerRay<float> radii = sorted(hits, &Hit::radius);
+  ring.lumen = cutter.value(ring.centre);
+  ring.wall = weakest_quarter(hits);
+  ring.radius = radii[kRays / 2];
+  ring.reach = std::min(radii[kRays - 2], (ring.wall > 400 ? 1.8F : 1.25F) * ring.radius);
+  const float height = sorted(hits, &Hit::height)[kRays / 2] + (wide ? 15 * ring.radius : 0);
+  ring.level = ring.lumen + std::min(height / 2, std::max(0.8F * ring.wall, height / 4));
+  for (int ray = 0; ray < kRays; ++ray) {
+    const float a = hits[ray].radius;
+    const float b = hits[(ray + 1) % kRays].radius;
+    ring.irregularity += std::abs(a - b) / (std::max(a, b) + kStride) / kRays;
+  }
+  ring.surroundings = cutter.median_on_circle(ring.centre, ring.radius + 4);
+  return ring;
+}
+
+}  // namespace tubula::airway

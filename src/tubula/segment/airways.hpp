@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tubula/compute/context.hpp"
+
+namespace tubula {
+
+struct AirwayOptions {
+  std::vector<Vec3> seeds;  ///< In the patient frame, inside the image. Without any, the trachea is sought.
+  Image within;             ///< If given, a mask on the CT's grid. Where it is zero counts as tissue.
+  std::optional<bool> smooth;           ///< Unset, the scan is smoothed if it is noisy.
+  std::optional<double> faintest_wall;  ///< How far a wall must rise above its lumen, in Hounsfield units.
+};
+
+struct Airways {
+  std::vector<Index3> voxels;  ///< Of the lumen, each once.
+  std::vector<Vec3> seeds;     ///< Given or found.
+  bool smoothed = false;
+  double faintest_wall = 0;
+  std::vector<std::string> warnings;
+};
+
+/// The bronchial tree in a chest CT, given as floats on the context's device. It is an input error if the
+/// image is no CT, if no trachea is found, or if no seed lies in an airway.
+Airways find_airways(const Context& context, Image floats, const AirwayOptions& options);
+
+}  // namespace tubula
