@@ -10,6 +10,7 @@ from scipy import ndimage
 Array = NDArray[Any]
 TISSUE = 30
 AIR = -1000
+MARGIN = 16  # The voxels of chest wall and air that `ideal_chest` adds on each side of a slice.
 
 
 @dataclass
@@ -31,7 +32,7 @@ def draw_tube(mask: Array, spacing: Array, start: Array, end: Array, radius: flo
 
 
 def branching_tree(generations: int = 8) -> Anatomy:
-    """Airways down to about 1.3 mm across, with an artery beside each one in the lung, and scattered veins."""
+    """Airways down to about 1.3 mm across, each with an artery beside it, and scattered veins."""
     random = np.random.default_rng(1)
     spacing = np.full(3, 0.5)
     lumen, vessels = np.zeros((2, 400, 280, 440), bool)
@@ -75,17 +76,17 @@ def ideal_chest(anatomy: Anatomy, emphysema: bool) -> Array:
     draw_tube(oesophagus, spacing, np.r_[0, behind], np.r_[top * spacing[0], behind], 5)
     chest[oesophagus] = AIR
 
-    # A wall is 0.4 mm thick, and a quarter of the lumen's radius more.
-    inside = ndimage.distance_transform_edt(lumen, spacing).astype(np.float32)
-    radius = ndimage.maximum_filter(inside, 2 * (3 / spacing).astype(int) + 1)
-    outside = ndimage.distance_transform_edt(~lumen, spacing)
-    chest += (TISSUE - chest) * np.clip((0.4 + radius / 4 - outside) / spacing.min() + 1, 0, 1)
-    chest[lumen] = AIR
-    return np.pad(
-        np.pad(chest, [(0, 0), (8, 8), (8, 8)], constant_values=TISSUE),
-        [(0, 0), (8, 8), (8, 8)],
-        constant_values=AIR,
+    # A wall is 0.2 mm thick, and a fifth of the lumen's radius more.
+    box = tuple(
+        slice(max(side.start - 8, 0), side.stop + 8) for side in ndimage.find_objects(lumen.view(np.uint8))[0]
     )
+    inside = ndimage.distance_transform_edt(lumen[box], spacing).astype(np.float32)
+    radius = ndimage.maximum_filter(inside, 2 * (3 / spacing).astype(int) + 1)
+    outside = ndimage.distance_transform_edt(~lumen[box], spacing)
+    chest[box] += (TISSUE - chest[box]) * np.clip((0.2 + radius / 5 - outside) / spacing.min() + 1, 0, 1)
+    chest[lumen] = AIR
+    border = [(0, 0), (MARGIN // 2,) * 2, (MARGIN // 2,) * 2]
+    return np.pad(np.pad(chest, border, constant_values=TISSUE), border, constant_values=AIR)
 
 
 def resampled(volume: Array, spacing: Array, voxel: Array) -> Array:

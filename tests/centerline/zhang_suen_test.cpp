@@ -89,9 +89,8 @@ TEST_P(ZhangSuen, FollowsThePaperThroughManyPasses) {
 }
 
 TEST_P(ZhangSuen, FollowsThePaperOnAPictureThatThreadsAndBlocksShare) {
-  static const Image kMask = random_mask({.size = {70, 9000, 1}}, 0.7, 1);
-  static const Pixels kExpected = paper_skeleton(kMask);
-  EXPECT_EQ(values_of<std::uint8_t>(context(), thin_zhang_suen(context(), kMask)), kExpected);
+  const Image mask = random_mask({.size = {70, 9000, 1}}, 0.7, 1);
+  EXPECT_EQ(values_of<std::uint8_t>(context(), thin_zhang_suen(context(), mask)), paper_skeleton(mask));
 }
 
 TEST_P(ZhangSuen, ErasesABlockOfFourAndRefusesAVolume) {

@@ -11,6 +11,7 @@
 #include "tubula/filters/orient.hpp"
 #include "tubula/graph/simplify.hpp"
 #include "tubula/pipeline/chain.hpp"
+#include "tubula/pipeline/region.hpp"
 #include "tubula/pipeline/selection.hpp"
 #include "tubula/segment/airways.hpp"
 
@@ -78,12 +79,7 @@ void open_loops(Network& network) {
   network.remove(closing);
 }
 
-}  // namespace
-
-Analysis analyze_airway(const Context& context, const Image& image, const AnalyzeOptions& options) {
-  refuse_vessel_options(options);
-  check_within(options.within, image.geometry());
-  check_seeds(options.seeds, image.geometry());
+Analysis scan_to_tree(const Context& context, const Image& image, const AnalyzeOptions& options) {
   const Airways airways =
       find_airways(context, to_float(context, to_canonical(context, image)),
                    {.seeds = options.seeds,
@@ -94,6 +90,7 @@ Analysis analyze_airway(const Context& context, const Image& image, const Analyz
   const Geometry canonical = canonical_geometry(image.geometry());
   Analysis analysis{.mask = stored_mask(airways.voxels, canonical, image.geometry()),
                     .warnings = airways.warnings};
+  analysis.examined = Region(context, options.within, image.geometry(), image.geometry()).size();
   AnalyzeOptions& settings = analysis.settings.emplace(options);
   settings.seeds = airways.seeds;
   settings.dark = true;
@@ -111,6 +108,17 @@ Analysis analyze_airway(const Context& context, const Image& image, const Analyz
   });
   report(context, network, BlurModel(3, sections.blur), projections, analysis);
   return analysis;
+}
+
+}  // namespace
+
+Analysis analyze_airway(const Context& context, const Image& image, const AnalyzeOptions& options) {
+  refuse_vessel_options(options);
+  check_within(options.within, image.geometry());
+  check_seeds(options.seeds, image.geometry());
+  return within_memory(context, image, [&](const Context& holder, const Image& reachable) {
+    return scan_to_tree(holder, reachable, options);
+  });
 }
 
 }  // namespace tubula

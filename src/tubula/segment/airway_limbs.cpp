@@ -47,11 +47,10 @@ float calibre_near(const Limb& limb, const Vec3f& place) {
 
 /// The cosine of the angle at which `direction` leaves a limb.
 float heading_from(const Limb& parent, const Vec3f& place, const Vec3f& direction) {
-  const auto nearest = std::ranges::min_element(
-      parent.rings, {}, [&](const Ring& ring) { return distance(ring.centre, place); });
-  const auto earlier = nearest - std::min<Index>(nearest - parent.rings.begin(), 6);
-  const auto later = nearest + std::min<Index>(parent.rings.end() - nearest - 1, 2);
-  return dot(normalized(later->centre - earlier->centre), direction);
+  const Index nearest = parent.nearest(place);
+  const Ring& earlier = parent.rings[std::max<Index>(nearest - 6, 0)];
+  const Ring& later = parent.rings[std::min(nearest + 2, std::ssize(parent.rings) - 1)];
+  return dot(normalized(later.centre - earlier.centre), direction);
 }
 
 /// The tips of the paths into which the front's tree falls when each fork is left by its most promising arm.

@@ -7,6 +7,11 @@
 
 namespace tubula::airway {
 
+Index Limb::nearest(const Vec3f& place) const {
+  return std::ranges::min_element(rings, {}, [&](const Ring& ring) { return distance(ring.centre, place); }) -
+         rings.begin();
+}
+
 void LumenMask::add(const Limb& limb) {
   ++limbs_;
   const int count = static_cast<int>(limb.rings.size());

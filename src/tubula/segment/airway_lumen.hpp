@@ -11,6 +11,9 @@ struct Limb {
   std::vector<Ring> rings;   ///< One for each.
   std::vector<float> steps;  ///< The length that each stands for.
 
+  /// The number of the ring that is nearest to a place.
+  Index nearest(const Vec3f& place) const;
+
   void truncate(int count) {
     path.resize(count);
     rings.resize(count);

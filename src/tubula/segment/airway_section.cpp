@@ -120,7 +120,9 @@ Ring measure_ring(const Scan& scan, const Vec3f& place, const Vec3f& axis, bool 
   ring.radius = radii[kRays / 2];
   ring.reach = std::min(radii[kRays - 2], (ring.wall > 400 ? 1.8F : 1.25F) * ring.radius);
   const float height = sorted(hits, &Hit::height)[kRays / 2] + (wide ? 15 * ring.radius : 0);
-  ring.level = ring.lumen + std::min(height / 2, std::max(0.8F * ring.wall, height / 4));
+  // Blur dims a thin wall, whose inner face then lies above half of its height.
+  const float share = std::clamp(0.9F - height / 2250, 0.5F, 0.7F);
+  ring.level = ring.lumen + std::min(share * height, std::max(0.8F * ring.wall, height / 4));
   for (int ray = 0; ray < kRays; ++ray) {
     const float a = hits[ray].radius;
     const float b = hits[(ray + 1) % kRays].radius;

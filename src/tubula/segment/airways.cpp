@@ -9,6 +9,7 @@
 #include "tubula/segment/airway_scan.hpp"
 #include "tubula/segment/airway_trachea.hpp"
 #include "tubula/segment/airway_tree.hpp"
+#include "tubula/segment/grow_seeds.hpp"
 
 namespace tubula {
 namespace {
@@ -19,6 +20,20 @@ using airway::Tree;
 
 bool is_reached(const std::vector<Tree>& trees, const Index3& voxel) {
   return std::ranges::any_of(trees, [&](const Tree& tree) { return tree.reached.owner(voxel) >= 0; });
+}
+
+/// A column of the pharynx or the oesophagus may lead to the lungs too, but only through the trachea's.
+Tree grow_from_last_column(const Context& context, const Scan& scan, const std::vector<AirColumn>& columns,
+                           const Index3& seed) {
+  Tree tree = airway::grow_tree(context, scan, seed);
+  for (const AirColumn& column : columns) {
+    const Index3 middle = scan.voxel_at(column.middle);
+    if (middle != seed && column.length >= 20 && column.radius >= 5 &&
+        tree.lung_beyond(scan, column.middle) > 0.9F * tree.lung_length) {
+      return airway::grow_tree(context, scan, middle);
+    }
+  }
+  return tree;
 }
 
 /// Of the columns of air, only the trachea branches into lung. So do the main bronchi if they are cut off
@@ -36,7 +51,7 @@ std::vector<Tree> grow_from_columns(const Context& context, const Scan& scan,
     const bool remote = !trees.empty() && trees[0].lung_length > kSureLung &&
                         distance(column.middle, scan.place_of(trees[0].seed)) > kBetweenHila;
     if (remote || is_reached(trees, seed)) continue;
-    trees.push_back(airway::grow_tree(context, scan, seed));
+    trees.push_back(grow_from_last_column(context, scan, columns, seed));
     std::ranges::stable_sort(trees, std::greater<>(), &Tree::lung_length);
   }
   if (trees.empty() || trees[0].lung_length < kLeastLung) return {};
@@ -68,15 +83,12 @@ std::vector<Tree> grow_from_seeds(const Context& context, const Scan& scan, cons
   std::vector<Tree> trees;
   std::vector<std::string> misses;
   for (const Vec3& seed : airways.seeds) {
-    Index3 voxel = scan.voxel_at((geometry.world_to_index(seed) * geometry.spacing).as<float>());
-    for (int axis = 0; axis < 3; ++axis)
-      voxel[axis] = std::clamp<Index>(voxel[axis], 0, geometry.size[axis] - 1);
+    const Index3 voxel = seed_voxel(seed, geometry);
     if (is_reached(trees, voxel)) continue;
     if (Tree tree = airway::grow_tree(context, scan, voxel); !tree.limbs.empty()) {
       trees.push_back(std::move(tree));
     } else {
-      misses.push_back(fmt::format("the seed at {:.6g},{:.6g},{:.6g} ({:.0f} HU) is in no airway", seed.x,
-                                   seed.y, seed.z, scan[voxel]));
+      misses.push_back(fmt::format("{} ({:.0f} HU) is in no airway", seed_name(seed, geometry), scan[voxel]));
     }
   }
   if (trees.empty())
@@ -100,7 +112,7 @@ Airways find_airways(const Context& context, Image floats, const AirwayOptions& 
                                          : grow_from_trachea(context, prepared.floats, scan);
   airway::LumenMask lumen(scan);
   for (const Tree& tree : trees) {
-    for (const airway::Limb& limb : tree.limbs) lumen.add(limb);
+    for (const airway::Limb& limb : tree.without_throat(scan)) lumen.add(limb);
     if (!seeded) airways.seeds.push_back(geometry.index_to_world(tree.seed.as<double>()));
   }
   if (!seeded && trees.size() > 1) {
