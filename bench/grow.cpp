@@ -3,6 +3,7 @@
 
 #include "tubula/segment/grow.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "common.hpp"
@@ -46,7 +47,10 @@ json time_variants(const Context& context, const Image& image, const GrowOptions
 }
 
 json time_growth(const Context& context, const Image& volume, const json& request) {
-  const Image image = to_device(context, volume);
+  // The DICOM reader gives the chest scan this type.
+  Image widened(volume.geometry(), PixelType::int32);
+  std::copy_n(volume.data<std::int16_t>(), volume.geometry().voxel_count(), widened.data<std::int32_t>());
+  const Image image = to_device(context, widened);
   const json& voxel = request.at("seed");
   const Index3 seed{voxel.at(0), voxel.at(1), voxel.at(2)};
   const GrowOptions options = options_of(request, image.geometry(), seed);

@@ -17,6 +17,10 @@ struct State {
   int busy_until;  ///< The round after the last that changed something.
 };
 
+__device__ const std::int32_t* voxels_of(const FloodJob& job) {
+  return static_cast<const std::int32_t*>(job.voxels);
+}
+
 template <class Body>
 __device__ void for_each_tile(const FloodJob& job, const Body& body) {
   for (int tile = static_cast<int>(blockIdx.x); tile < job.tiles.count();
@@ -31,9 +35,9 @@ __device__ void for_each_tile(const FloodJob& job, const Body& body) {
 
 __device__ void test_everything(const FloodJob& job, const BitGrid& admitted, State& state) {
   const Passing passing = passing_measures(job.admission, __ldcg(&state.tally.steepest));
-  plant_seeds(job, job.shorts, passing, state.tally, [](int) {});
+  plant_seeds(job, voxels_of(job), passing, state.tally, [](int) {});
   for_each_tile(job, [&](const TileThread& thread, Index word) {
-    const Word bits = thread.test(job.shorts, passing);
+    const Word bits = thread.test(voxels_of(job), passing);
     if (word >= 0) admitted.words[word] = bits;
   });
 }
@@ -46,7 +50,7 @@ __device__ void visit_everything(const FloodJob& job, const BitGrid& admitted, S
 }
 
 __global__ void steepest_kernel(const __grid_constant__ FloodJob job, State* state) {
-  find_steepest(job, job.shorts, state->tally.steepest);
+  find_steepest(job, voxels_of(job), state->tally.steepest);
 }
 
 __global__ void test_kernel(const __grid_constant__ FloodJob job, BitGrid admitted, State* state) {
@@ -61,7 +65,8 @@ __global__ void bit_round_kernel(const __grid_constant__ FloodJob job, BitGrid a
 __global__ void __launch_bounds__(kTileWords, 2)
     static_kernel(const __grid_constant__ FloodJob job, BitGrid admitted, State* state) {
   const cooperative_groups::grid_group grid = cooperative_groups::this_grid();
-  if (job.admission.test == Admission::Test::gradient) find_steepest(job, job.shorts, state->tally.steepest);
+  if (job.admission.test == Admission::Test::gradient)
+    find_steepest(job, voxels_of(job), state->tally.steepest);
   grid.sync();
   test_everything(job, admitted, *state);
   grid.sync();

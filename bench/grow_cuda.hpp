@@ -1,6 +1,6 @@
 #pragma once
 
-// Other ways to control region growing on the GPU, for int16 images. Each gives the library's result.
+// Other ways to control region growing on the GPU, for int32 images. Each gives the library's result.
 
 #include "tubula/segment/grow_backend.hpp"
 

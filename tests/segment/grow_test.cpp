@@ -111,6 +111,7 @@ void expect_band_equals_flood(const Context& context, const Index3& size) {
 
 TEST_P(Grow, BandEqualsASerialFloodFill) {
   for (const Index3& size : kSizes) expect_band_equals_flood<std::int16_t>(context(), size);
+  expect_band_equals_flood<std::int32_t>(context(), kSizes.back());
   expect_band_equals_flood<float>(context(), kSizes.back());
   expect_band_equals_flood<std::uint8_t>(context(), kSizes.back());
 }

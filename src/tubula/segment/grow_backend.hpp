@@ -123,8 +123,8 @@ TUBULA_PORTABLE Word within_reach(const Reach& reach, const Index3& place) {
 /// Everything that a back end needs, with the image on its device.
 struct FloodJob {
   Admission admission;
-  const std::int16_t* shorts = nullptr;  ///< The image is one of these two, or neither for a test of bits.
-  const float* floats = nullptr;
+  const void* voxels = nullptr;  ///< None for a test of bits.
+  PixelType type = PixelType::float32;
   Vec3f per_difference;  ///< Turns central differences into a gradient.
   BitGrid region;
   FloodTiles tiles;
@@ -132,6 +132,20 @@ struct FloodJob {
   Index seed_count = 0;
   std::uint8_t* mask = nullptr;
 };
+
+/// The types that scans mostly have. They are read in place, so that what a region does not reach costs
+/// nothing.
+constexpr bool is_read_in_place(PixelType type) {
+  return type == PixelType::int16 || type == PixelType::int32 || type == PixelType::float32;
+}
+
+/// Calls `visitor` with a pointer to the job's voxels.
+template <class Visitor>
+auto visit_voxels(const FloodJob& job, const Visitor& visitor) {
+  if (job.type == PixelType::int16) return visitor(static_cast<const std::int16_t*>(job.voxels));
+  if (job.type == PixelType::int32) return visitor(static_cast<const std::int32_t*>(job.voxels));
+  return visitor(static_cast<const float*>(job.voxels));
+}
 
 /// The measures that pass, both ends included.
 struct Passing {

@@ -102,11 +102,7 @@ FloodTally flood_cuda(const Context& context, const FloodJob& job) {
   space.admitted = static_cast<Word*>(memory.get());
   space.progress = reinterpret_cast<Progress*>(space.admitted + tiles * kTileWords);
   space.tiles = reinterpret_cast<TileState*>(space.progress + 1);
-  if (job.shorts != nullptr) {
-    launch_flood(context, job, job.shorts, space);
-  } else {
-    launch_flood(context, job, job.floats, space);
-  }
+  visit_voxels(job, [&](const auto* voxels) { launch_flood(context, job, voxels, space); });
   if (job.mask != nullptr) unpack_bits_cuda(context, job.region, BitsFor::set_voxels, job.mask);
   FloodTally tally;
   copy_to_host(context, &tally, &space.progress->tally, sizeof(tally));

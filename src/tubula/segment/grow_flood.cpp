@@ -8,9 +8,8 @@ namespace tubula {
 namespace {
 
 Image readable(const Context& context, const Image& image) {
-  const bool is_read_in_place =
-      image.channels() == 1 && (image.type() == PixelType::int16 || image.type() == PixelType::float32);
-  return is_read_in_place ? to_device(context, image) : to_float(context, image);
+  return image.channels() == 1 && is_read_in_place(image.type()) ? to_device(context, image)
+                                                                 : to_float(context, image);
 }
 
 }  // namespace
@@ -44,14 +43,14 @@ Flood flood_by(FloodBackend backend, const Context& context, const Image& image,
 
   Flood result{BitMask(context, size)};
   FloodJob job{.admission = admission,
+               .voxels = voxels.bytes(),
+               .type = voxels.type(),
                .per_difference = (Vec3{0.5, 0.5, 0.5} / image.geometry().spacing).as<float>(),
                .region = result.region.grid(),
                .tiles = FloodTiles(size),
                .seeds = tested.data(),
                .seed_count = tested.size(),
                .mask = mask == nullptr ? nullptr : mask->data<std::uint8_t>()};
-  if (voxels.type() == PixelType::int16) job.shorts = voxels.data<std::int16_t>();
-  if (voxels.type() == PixelType::float32) job.floats = voxels.data<float>();
   result.tally = backend(context, job);
   if (result.tally.failed_seeds > 0) {
     result.failed_seeds = tested.to_vector(context);

@@ -58,7 +58,7 @@ struct Flood {
 Flood flood_bits(const Context& context, const BitMask& admissible, const std::vector<Index3>& seeds);
 
 /// The same over the voxels from `low` to `high`, which are tested only in the tiles that the region reaches.
-/// An int16 or float32 image on the context's device is read in place; any other is converted first.
+/// An int16, int32 or float32 image on the context's device is read in place; any other is converted first.
 Flood flood_band(const Context& context, const Image& image, float low, float high,
                  const std::vector<Index3>& seeds);
 

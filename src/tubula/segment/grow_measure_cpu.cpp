@@ -48,6 +48,8 @@ class RowMeasures {
   static TUBULA_LANE_FUNCTION Lane widened(const T* source) {
     if constexpr (std::is_same_v<T, float>) {
       return finite_or_zero(load(source));
+    } else if constexpr (std::is_same_v<T, std::int32_t>) {
+      return hn::ConvertTo(LaneTag(), hn::LoadU(hn::RebindToSigned<LaneTag>(), source));
     } else {
       const auto narrow = hn::LoadU(hn::Rebind<T, LaneTag>(), source);
       return hn::ConvertTo(LaneTag(), hn::PromoteTo(hn::RebindToSigned<LaneTag>(), narrow));
@@ -113,18 +115,15 @@ void measure_voxel(const FloodJob& job, const T* voxels, FloodSeed& seed) {
 }
 
 float steepest_in_rows(const FloodJob& job, Index begin, Index end) {
-  return job.shorts != nullptr ? steepest_of(job, job.shorts, begin, end)
-                               : steepest_of(job, job.floats, begin, end);
+  return visit_voxels(job, [&](const auto* voxels) { return steepest_of(job, voxels, begin, end); });
 }
 
 void test_flood_tile(const FloodJob& job, const Passing& passing, int tile, Word* admitted) {
-  if (job.shorts != nullptr) return test_words(job, job.shorts, passing, tile, admitted);
-  test_words(job, job.floats, passing, tile, admitted);
+  visit_voxels(job, [&](const auto* voxels) { test_words(job, voxels, passing, tile, admitted); });
 }
 
 void measure_flood_seed(const FloodJob& job, FloodSeed& seed) {
-  if (job.shorts != nullptr) return measure_voxel(job, job.shorts, seed);
-  measure_voxel(job, job.floats, seed);
+  visit_voxels(job, [&](const auto* voxels) { measure_voxel(job, voxels, seed); });
 }
 
 TUBULA_LANES_END

@@ -19,8 +19,9 @@ __device__ inline void add_to(Index& total, Index amount) {
   atomicAdd(reinterpret_cast<unsigned long long*>(&total), amount);
 }
 
-__device__ inline float grey_at(const std::int16_t* voxel) {
-  return __ldg(voxel);
+template <class Integer>
+__device__ float grey_at(const Integer* voxel) {
+  return static_cast<float>(__ldg(voxel));
 }
 __device__ inline float grey_at(const float* voxel) {
   return scalar::finite_or_zero(__ldg(voxel));
