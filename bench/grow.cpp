@@ -54,7 +54,7 @@ json time_growth(const Context& context, const Image& volume, const json& reques
   const json& voxel = request.at("seed");
   const Index3 seed{voxel.at(0), voxel.at(1), voxel.at(2)};
   const GrowOptions options = options_of(request, image.geometry(), seed);
-  Region region;
+  Growth region;
   json report = measure(context, request, [&] { region = grow(context, image, options); });
   const Image mask = to_host(context, region.mask);
   write_volume(mask, request.at("output"));

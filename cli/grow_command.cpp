@@ -47,7 +47,7 @@ class GrowCommand : public Command {
     const Context context = session.open_device(geometry.voxel_count(), options_.rule == GrowRule::adaptive
                                                                             ? kAdaptiveNanosecondsPerVoxel
                                                                             : kFixedRuleNanosecondsPerVoxel);
-    const Region region = grow(context, image, options_);
+    const Growth region = grow(context, image, options_);
     for (const std::string& warning : region.warnings) session.note("warning: " + warning);
     output.stage_mask(to_host(context, region.mask));
     output.commit();
@@ -55,7 +55,7 @@ class GrowCommand : public Command {
   }
 
  private:
-  Report report(const Session& session, const Region& region) const {
+  Report report(const Session& session, const Growth& region) const {
     const Geometry& geometry = region.mask.geometry();
     const bool is_flat = geometry.dimension() == 2;
     const Vec3& spacing = geometry.spacing;

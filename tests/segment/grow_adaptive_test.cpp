@@ -70,7 +70,7 @@ struct Overlap {
   double precision;
 };
 
-Overlap overlap(const Context& context, const Region& region, const Shape& shape) {
+Overlap overlap(const Context& context, const Growth& region, const Shape& shape) {
   const Geometry& geometry = region.mask.geometry();
   const auto found = values_of<std::uint8_t>(context, region.mask);
   const auto truth =
@@ -89,7 +89,7 @@ TEST_P(GrowAdaptive, FindsBrightAndDarkTubesWithAndWithoutNoise) {
   for (const Geometry& geometry : {kSlice, kVolume}) {
     const Shape vessel = tube(centre_of(geometry), 4.2);
     for (const auto& [contrast, noise] : {std::pair{80.0, 0.0}, {80, 25}, {-900, 60}}) {
-      const Region region =
+      const Growth region =
           grow(context(), scan(geometry, {{vessel, contrast}}, noise), {{centre_of(geometry)}});
       EXPECT_GT(overlap(context(), region, vessel).dice, 0.88) << contrast << " in noise of " << noise;
       EXPECT_THAT(region.warnings, IsEmpty());
@@ -103,7 +103,7 @@ TEST_P(GrowAdaptive, FindsVesselsOfOnePixelAndWiderThanItsWindow) {
   EXPECT_EQ(grow(context(), line, {{{30, 40, 0}}}).voxels, 200);
   const Geometry fine{.size = {240, 240, 1}, .spacing = {0.4, 0.4, 1}};
   const Shape aorta = ball({48, 48, 0}, 16);
-  const Region region = grow(context(), scan(fine, {{aorta, 300}}, 30), {{{46, 50, 0}}});
+  const Growth region = grow(context(), scan(fine, {{aorta, 300}}, 30), {{{46, 50, 0}}});
   EXPECT_GT(overlap(context(), region, aorta).dice, 0.97);
   EXPECT_FALSE(region.leaked);
 }
@@ -113,7 +113,7 @@ TEST_P(GrowAdaptive, BacksOffFromALeakIntoAnOrgan) {
     const Vec3 seed = centre_of(geometry);
     const Shape vessel = tube(seed, 3.2, 75);
     const Shape organ = ball(seed + Vec3{80, 0, 0}, 36);
-    const Region region = grow(context(), scan(geometry, {{vessel, 100}, {organ, 60}}, 5), {{seed}});
+    const Growth region = grow(context(), scan(geometry, {{vessel, 100}, {organ, 60}}, 5), {{seed}});
     EXPECT_TRUE(region.leaked);
     EXPECT_THAT(region.warnings, ElementsAre(AllOf(HasSubstr("seed at 30,40"), HasSubstr("leaked"))));
     EXPECT_GT(overlap(context(), region, vessel).dice, 0.85);
@@ -124,7 +124,7 @@ TEST_P(GrowAdaptive, StopsShortOfAnOrganThatIsAsBright) {
   for (const Geometry& geometry : {kSlice, kVolume}) {
     const Vec3 seed = centre_of(geometry);
     const Shape vessel = tube(seed, 3.2, 75);
-    const Region region =
+    const Growth region =
         grow(context(), scan(geometry, {{vessel, 100}, {ball(seed + Vec3{80, 0, 0}, 36), 100}}, 0), {{seed}});
     EXPECT_THAT(region.warnings, ElementsAre(HasSubstr("backed off to within")));
     EXPECT_GT(overlap(context(), region, vessel).dice, 0.8);
@@ -145,7 +145,7 @@ TEST_P(GrowAdaptive, TheKnobGoesFromTheSeedToTheWholeVessel) {
 TEST_P(GrowAdaptive, EachSeedHasItsOwnLevels) {
   const std::vector<Vec3> seeds{{30, 40, 0}, {90, 110, 0}};
   const std::vector<Part> parts{{tube(seeds[0], 3.2), 600}, {tube(seeds[1], 5.2), 40}};
-  const Region region = grow(context(), scan(kSlice, parts, 10), {seeds});
+  const Growth region = grow(context(), scan(kSlice, parts, 10), {seeds});
   for (const Part& part : parts) EXPECT_GT(overlap(context(), region, part.shape).recall, 0.9);
   const Shape both = [&](const Vec3& place) {
     return std::min(parts[0].shape(place), parts[1].shape(place));
@@ -164,9 +164,14 @@ TEST_P(GrowAdaptive, SaysWhenASeedDoesNotStandOut) {
   const Image noise = scan(kSlice, {}, 20);
   int warned = 0;
   for (int x = 10; x < 190; x += 9) {
-    const Region region = grow(context(), noise, {{{static_cast<double>(x), 80, 0}}});
-    EXPECT_LT(region.voxels, 400);
-    warned += region.warnings.empty() ? 0 : 1;
+    try {
+      const Growth region = grow(context(), noise, {{{static_cast<double>(x), 80, 0}}});
+      EXPECT_LT(region.voxels, 400);
+      warned += region.warnings.empty() ? 0 : 1;
+    } catch (const Error& error) {
+      EXPECT_THAT(error.what(), HasSubstr("does not stand out"));
+      ++warned;
+    }
   }
   EXPECT_GE(warned, 15);
 }

@@ -75,7 +75,7 @@ void expect_growth(const Context& context, const Image& image, GrowOptions optio
                    const std::vector<Index3>& seeds, const Bytes& expected) {
   for (const Index3& seed : seeds)
     options.seeds.push_back(image.geometry().index_to_world(seed.as<double>()));
-  const Region region = grow(context, image, options);
+  const Growth region = grow(context, image, options);
   EXPECT_EQ(region.voxels, std::ranges::count(expected, 1));
   EXPECT_TRUE(values_of<std::uint8_t>(context, region.mask) == expected);
 }
@@ -227,11 +227,11 @@ TEST_P(Grow, NamesSeedsThatFailWithPositionAndValue) {
       },
       ThrowsMessage<Error>(HasSubstr("-28,3,105 mm is outside")));
   EXPECT_THAT([&] { in_band({{NAN, 3, 102}}); }, ThrowsMessage<Error>(HasSubstr("is outside")));
-  const Region air = in_band({in_air, at_edge});
+  const Growth air = in_band({in_air, at_edge});
   EXPECT_EQ(air.voxels, 500);
   EXPECT_THAT(air.warnings, ElementsAre(names_edge));
   // The classic rule keeps its seeds, and grows on from them.
-  const Region tissue = grow(context(), step, {{at_edge}, GrowRule::classic});
+  const Growth tissue = grow(context(), step, {{at_edge}, GrowRule::classic});
   EXPECT_EQ(tissue.voxels, 451);
   EXPECT_THAT(tissue.warnings, ElementsAre(AllOf(names_edge, HasSubstr("gradient of 370"))));
 }

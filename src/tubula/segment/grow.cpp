@@ -42,10 +42,10 @@ std::string complaint(const std::string& name, const FloodSeed& seed, const Admi
       start, std::sqrt(seed.measure), admission.k * std::sqrt(steepest), std::sqrt(seed.measure / steepest));
 }
 
-Region grow_by_fixed_test(const Context& context, const Image& image, const GrowOptions& options,
+Growth grow_by_fixed_test(const Context& context, const Image& image, const GrowOptions& options,
                           const std::vector<Index3>& seeds) {
   const Admission admission = admission_of(options);
-  Region region{.mask = allocate_image(context, image.geometry(), PixelType::uint8, 1, Fill::zeros)};
+  Growth region{.mask = allocate_image(context, image.geometry(), PixelType::uint8, 1, Fill::zeros)};
   const Flood grown = flood(context, image, admission, seeds, &region.mask);
   region.voxels = grown.tally.voxels;
   if (options.rule == GrowRule::classic) region.k = admission.k;
@@ -77,14 +77,14 @@ void check(const GrowOptions& options) {
     refuse(fmt::format("-k cannot be {} under the adaptive rule; give a number between 0 and 1", *options.k));
 }
 
-Region grow(const Context& context, const Image& image, const GrowOptions& options) {
+Growth grow(const Context& context, const Image& image, const GrowOptions& options) {
   check(options);
   if (image.empty()) throw Error(ErrorKind::usage, "the image has no voxels; read or allocate one first");
   if (options.seeds.empty()) throw Error(ErrorKind::usage, "growth needs a seed; give at least one");
   std::vector<Index3> seeds;
   seeds.reserve(options.seeds.size());
   for (const Vec3& seed : options.seeds) seeds.push_back(seed_voxel(seed, image.geometry()));
-  Region region = options.rule == GrowRule::adaptive
+  Growth region = options.rule == GrowRule::adaptive
                       ? grow_adaptively(context, image, options.seeds, options.k.value_or(kAdaptiveK))
                       : grow_by_fixed_test(context, image, options, seeds);
   if (region.voxels == 0) throw Error(ErrorKind::input, region.warnings.at(0));

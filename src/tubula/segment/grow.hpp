@@ -25,7 +25,7 @@ struct GrowOptions {
   std::optional<std::array<double, 2>> band;  ///< The lowest and the highest value, both included.
 };
 
-struct Region {
+struct Growth {
   Image mask;  ///< uint8 0 and 1, on the context's device.
   Index voxels = 0;
   std::optional<double> k;  ///< As given, or the rule's default.
@@ -40,6 +40,6 @@ void check(const GrowOptions& options);
 /// Grows a region from seeds in a 2D or 3D image of any pixel type. It is an input error if a seed lies
 /// outside the image, or if none can start a region. The classic and the band rule give the same mask on
 /// every back end.
-Region grow(const Context& context, const Image& image, const GrowOptions& options);
+Growth grow(const Context& context, const Image& image, const GrowOptions& options);
 
 }  // namespace tubula

@@ -175,7 +175,7 @@ std::string leak_report(const Surroundings& around, const Limits& wanted, const 
 
 /// Adds one seed's region to `whole`, and what there is to say about it to `result`.
 void grow_seed(const Context& context, const Image& floats, const Image& smoothed, const Vec3& seed,
-               const BitMask& whole, Region& result) {
+               const BitMask& whole, Growth& result) {
   const Geometry& geometry = floats.geometry();
   const Index3 voxel = seed_voxel(seed, geometry);
   const auto warn = [&](const std::string& problem) {
@@ -203,9 +203,9 @@ void grow_seed(const Context& context, const Image& floats, const Image& smoothe
 
 }  // namespace
 
-Region grow_adaptively(const Context& context, const Image& image, const std::vector<Vec3>& seeds, double k) {
+Growth grow_adaptively(const Context& context, const Image& image, const std::vector<Vec3>& seeds, double k) {
   const Geometry& geometry = image.geometry();
-  Region result{.k = k};
+  Growth result{.k = k};
   const BitMask whole(context, geometry.size);
   const Image floats = to_float(context, image);
   std::map<double, std::vector<Vec3>> seeds_by_sigma;

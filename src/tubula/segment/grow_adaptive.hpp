@@ -5,6 +5,6 @@
 namespace tubula {
 
 /// `grow` under the adaptive rule, for seeds inside the image. A seed that starts nothing gets a warning.
-Region grow_adaptively(const Context& context, const Image& image, const std::vector<Vec3>& seeds, double k);
+Growth grow_adaptively(const Context& context, const Image& image, const std::vector<Vec3>& seeds, double k);
 
 }  // namespace tubula
