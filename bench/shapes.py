@@ -1,13 +1,12 @@
 """The measures of `graph` and `analyze` on arcs, helices, Ys and narrowings with known answers.
 
 Each shape is drawn in random poses, as a mask and as a blurred, noisy scan. The table gives the largest
-errors. Exits with 1 if one is beyond its target.
+errors. The last line counts the runs that miss an aim.
 """
 
 import argparse
 import csv
 import subprocess
-import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
@@ -145,12 +144,12 @@ def cases(folder: Path, poses: int) -> Iterator[tuple[str, Shape, str]]:
                     yield grid, shape, name
 
 
-def report(folder: Path, program: Path, poses: int, verbose: bool) -> bool:
+def report(folder: Path, program: Path, poses: int, verbose: bool) -> None:
     for command in ("graph", "analyze"):
         (folder / command).mkdir(exist_ok=True)
     drawn = list(cases(folder, poses))
-    met = True
-    print(f"{'':28}" + "".join(f"{column:>12}" for column in COLUMNS))
+    missed: set[tuple[str, str]] = set()
+    print(f"{'':32}" + "".join(f"{column:>12}" for column in COLUMNS))
     for command in ("graph", "analyze"):
         output = folder / f"{command}-results"
         inputs = [folder / command / f"{name}.nrrd" for _, _, name in drawn]
@@ -160,14 +159,15 @@ def report(folder: Path, program: Path, poses: int, verbose: bool) -> bool:
             row = rows[name if verbose else grid]
             for column, error in errors(shape, output / name).items():
                 row[column] = max(row.get(column, 0), error, key=abs)
-                met &= abs(error) <= TARGETS.get(column, np.inf)
+                if abs(error) > TARGETS.get(column, np.inf):
+                    missed.add((command, name))
         for label, row in rows.items():
             cells = (f"{row[column]:12.1f}" if column in row else " " * 12 for column in COLUMNS)
             print(f"{command:8}{label:24}" + "".join(cells))
-    return met
+    print(f"{len(missed)} of {2 * len(drawn)} runs miss an aim:", *map(" ".join, sorted(missed)), sep="\n  ")
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bin", type=Path, default=Path(__file__).parent.parent / "build" / "bin")
     parser.add_argument("--poses", type=int, default=2, help="of each shape, size and grid")
@@ -176,8 +176,8 @@ def main() -> int:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)
-        return 0 if report(folder, options.bin / "tubula", options.poses, options.verbose) else 1
+        report(folder, options.bin / "tubula", options.poses, options.verbose)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

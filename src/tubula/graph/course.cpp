@@ -13,6 +13,8 @@ constexpr double kJitterInVoxels = 0.9;
 constexpr double kJitterInDiameters = 0.1;
 constexpr double kStationInVoxels = 2;
 constexpr int kMostReach = 4;
+/// In radians. A sharper turn next to a node is a kink, which does not go on.
+constexpr double kMostOnwardTurn = 0.3;
 /// Between two bends, a plane that has turned by more than 120 degrees has flipped.
 constexpr double kFlipCosine = -0.5;
 /// In radians. A twist that turns back by less is noise.
@@ -178,7 +180,8 @@ Vec3 Course::direction(int side) const {
     return normalized(side == 0 ? slope : -slope);
   }
   const Vec3 first = normalized(leg(side, 0));
-  return normalized(first + (first - normalized(leg(side, 1))) * overhang(side));
+  const Vec3 onward = (first - normalized(leg(side, 1))) * overhang(side);
+  return normalized(first + onward * (kMostOnwardTurn / std::max(norm(onward), kMostOnwardTurn)));
 }
 
 /// How far the plane of the bends turns about the centerline, either way. A flip is no twist.

@@ -66,8 +66,9 @@ class Forest {
   std::vector<int> finish() {
     // Two daughters of the highest order raise their parent's by one.
     std::vector<int> highest(taken_.size());
-    for (auto id = order_.rbegin(); id != order_.rend(); ++id) {
-      const BranchMeasures& branch = measures_.branches[*id];
+    std::ranges::reverse(order_);
+    for (const int id : order_) {
+      const BranchMeasures& branch = measures_.branches[id];
       if (!branch.parent) continue;
       int& sibling = highest[*branch.parent];
       int& order = measures_.branches[*branch.parent].strahler_order;
