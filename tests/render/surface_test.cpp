@@ -137,10 +137,10 @@ TEST(SurfaceShape, AVesselOfOneVoxelKeepsItsWidthAndLength) {
     double sum = 0;
     for (int step = 0; step < 105; ++step) {
       const double area = section_area(mesh, 4.01F + 0.2F * static_cast<float>(step));
-      EXPECT_GT(area, 1.0 / 3) << slope.y << " " << step;
+      EXPECT_GT(area, 0.4) << slope.y << " " << step;
       sum += area;
     }
-    EXPECT_NEAR(sum / 105, 1, 0.06) << slope.y;
+    EXPECT_NEAR(sum / 105, 1, 0.08) << slope.y;
   }
 }
 

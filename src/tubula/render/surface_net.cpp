@@ -90,6 +90,9 @@ class FaceFinder {
         .axis = static_cast<std::uint8_t>(axis),
         .outward = static_cast<std::int8_t>(outward),
         .is_thin = neighbours(axis) == 0 && neighbours((axis + 1) % 3) + neighbours((axis + 2) % 3) <= 2};
+    // At the image's edge this is no neighbour, but there the vertex cannot move anyway.
+    const Index beyond = voxel + 2 * steps_[axis] * outward;
+    face.is_at_gap = beyond >= 0 && beyond < bits_.word_count() * kWordBits && is_set(beyond);
     face.centre[axis] -= 0.5F;
     return face;
   }

@@ -12,6 +12,7 @@ struct VoxelFace {
   std::uint8_t axis = 0;    ///< The one that it is at right angles to.
   std::int8_t outward = 1;  ///< The way along that axis, 1 or -1.
   bool is_thin = false;     ///< Whether it is a side of a vessel that is one voxel wide.
+  bool is_at_gap = false;   ///< Whether another face looks at it across one voxel.
   bool is_pinched = false;  ///< Whether voxels beside it touch only diagonally.
   /// Its share of the volume that the surface through the centres lacks, in voxels.
   float debt = 0;

@@ -14,9 +14,10 @@ constexpr int kRepayingRounds = 7;
 
 // How far a vertex may leave the centre of its face. It stops short of the voxels' centres, so that walls
 // and gaps of one voxel stay, and it slides little where the surface could fold.
-constexpr float kReachAlong = 0.45F;
+constexpr float kReachAlong = 0.4F;
+constexpr float kReachIntoGap = 0.2F;
 constexpr float kReachAcross = 0.3F;
-constexpr float kReachAcrossPinch = 0.1F;
+constexpr float kReachAcrossPinch = 0.03F;
 
 /// The lowest and highest coordinate of a vertex on an axis of `length` voxels.
 std::pair<float, float> range_of(const VoxelFace& face, int axis, Index length) {
@@ -27,8 +28,10 @@ std::pair<float, float> range_of(const VoxelFace& face, int axis, Index length) 
   }
   // What the image's edge cuts gets a flat cap.
   if (centre < 0 || centre > static_cast<float>(length - 1)) return {centre, centre};
-  return {centre - (face.is_thin && face.outward > 0 ? 0 : kReachAlong),
-          centre + (face.is_thin && face.outward < 0 ? 0 : kReachAlong)};
+  const float inward = face.is_thin ? 0 : kReachAlong;
+  const float outward = face.is_at_gap ? kReachIntoGap : kReachAlong;
+  if (face.outward > 0) return {centre - inward, centre + outward};
+  return {centre - outward, centre + inward};
 }
 
 SmoothingRound first_round(const Context& context, const SurfaceNet& net, const Index3& size) {
