@@ -1,0 +1,127 @@
+#include "tubula/render/lettering.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace tubula {
+namespace {
+
+constexpr float kCapitalHeight = 9;
+constexpr Colour kRim{0, 0, 0};
+
+/// A few strokes spare a font library and a font file. Each pair of digits is a point, x to the right and y
+/// down, and a space lifts the pen.
+struct Glyph {
+  char letter;
+  float width;
+  std::string_view strokes;
+  float drop = 0;
+};
+
+constexpr Glyph kGlyphs[] = {
+    {'0', 6, "20405163665849291806031120"},
+    {'1', 6, "123039"},
+    {'2', 6, "02112040516263540969"},
+    {'3', 6, "1120405162534424 445566675849291808"},
+    {'4', 6, "49400666"},
+    {'5', 6, "50100423435465675849291808"},
+    {'6', 6, "5140201103071829495867665544241506"},
+    {'7', 6, "006029"},
+    {'8', 6, "204051534424131120 24060718294958676644"},
+    {'9', 6, "1829495866625140201102031425455463"},
+    {'.', 1, "0809191808"},
+    {'-', 4, "0545"},
+    {' ', 2, ""},
+    {'A', 6, "093069 1656"},
+    {'I', 4, "0040 2029 0949"},
+    {'L', 5, "000959"},
+    {'P', 6, "090040516263544505"},
+    {'R', 6, "090040516263544505 3569"},
+    {'S', 6, "514020110213245566675849291808"},
+    {'m', 8, "0903 0413334449 4453738489"},
+    {'p', 5, "0009 01103041535445361605", 3},
+    {'x', 5, "0359 5309"},
+};
+
+const Glyph& glyph_of(char letter) {
+  const auto* found = std::ranges::find(kGlyphs, letter, &Glyph::letter);
+  return found == std::end(kGlyphs) ? glyph_of(' ') : *found;
+}
+
+void stroke_glyph(Canvas& canvas, const Glyph& glyph, PanelPoint corner, float unit, float thickness) {
+  const std::string_view strokes = glyph.strokes;
+  const auto point = [&](std::size_t i) {
+    return PanelPoint{corner.x + unit * static_cast<float>(strokes[i] - '0'),
+                      corner.y + unit * (static_cast<float>(strokes[i + 1] - '0') + glyph.drop)};
+  };
+  for (std::size_t i = 0; i + 3 < strokes.size(); i += 2) {
+    if (strokes[i + 2] == ' ') {
+      ++i;
+    } else {
+      canvas.stroke(point(i), point(i + 2), thickness);
+    }
+  }
+}
+
+/// Calls `draw(thickness)` for a dark rim, and then for the line within.
+template <class Draw>
+void draw_with_rim(Canvas& canvas, float letters, const Draw& draw) {
+  const float thickness = std::max(1.2F, letters / 9);
+  draw(thickness + 2);
+  canvas.ink(kRim);
+  draw(thickness);
+  canvas.ink(kLabelColour);
+}
+
+}  // namespace
+
+void write_label(Canvas& canvas, std::string_view text, PanelPoint at, float height, Align align) {
+  constexpr float kSpace = 2.2F;
+  const float unit = height / kCapitalHeight;
+  float width = -kSpace * unit;
+  for (const char letter : text) width += (glyph_of(letter).width + kSpace) * unit;
+  draw_with_rim(canvas, height, [&](float thickness) {
+    PanelPoint corner{at.x - width * static_cast<float>(align) / 2, at.y - height / 2};
+    for (const char letter : text) {
+      stroke_glyph(canvas, glyph_of(letter), corner, unit, thickness);
+      corner.x += (glyph_of(letter).width + kSpace) * unit;
+    }
+  });
+}
+
+double round_length(double most) {
+  const double power = std::pow(10, std::floor(std::log10(most)));
+  return power * (most >= 5 * power ? 5 : most >= 2 * power ? 2 : 1);
+}
+
+float letter_height(const Canvas& canvas) {
+  return std::max(9.0F, static_cast<float>(std::max(canvas.width(), canvas.height())) / 56);
+}
+
+void draw_orientation(Canvas& canvas, const CameraPose& pose) {
+  const float size = letter_height(canvas);
+  const auto right = static_cast<float>(canvas.width() - 1);
+  const auto bottom = static_cast<float>(canvas.height() - 1);
+  write_label(canvas, anatomical_letters(-pose.right), {size / 2, bottom / 2}, size, Align::left);
+  write_label(canvas, anatomical_letters(pose.right), {right - size / 2, bottom / 2}, size, Align::right);
+  write_label(canvas, anatomical_letters(-pose.down), {right / 2, size}, size, Align::centre);
+  write_label(canvas, anatomical_letters(pose.down), {right / 2, bottom - size}, size, Align::centre);
+}
+
+void draw_scale_bar(Canvas& canvas, double pixel_size, Units units) {
+  const float size = letter_height(canvas);
+  const double length = round_length(static_cast<double>(canvas.width()) * pixel_size / 4);
+  const float right = static_cast<float>(canvas.width() - 1) - size;
+  const float left = right - static_cast<float>(length / pixel_size);
+  const float y = std::round(static_cast<float>(canvas.height() - 1) - size);
+  draw_with_rim(canvas, size, [&](float thickness) {
+    canvas.stroke({left, y}, {right, y}, thickness);
+    for (const float x : {left, right}) canvas.stroke({x, y - size / 4}, {x, y + size / 4}, thickness);
+  });
+  write_label(canvas, fmt::format("{:.10g} {}", length, name(units)), {(left + right) / 2, y - 1.1F * size},
+              0.8F * size, Align::centre);
+}
+
+}  // namespace tubula
