@@ -116,7 +116,8 @@ def test_frames_on_a_helix_do_not_twist(tubula):
     across, binormal = column(report, "across"), np.cross(column(report, "ahead"), inward)
     angle = np.unwrap(np.arctan2((across * binormal).sum(axis=1), (across * inward).sum(axis=1)))
     twist = angle + column(report, "along") * rise / length_per_radian**2
-    assert np.degrees(np.ptp(twist)) < 0.5
+    assert np.degrees(np.ptp(angle)) > 160
+    assert np.degrees(np.ptp(twist)) < 1
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ SMALL = ("--size", 128)
 
 
 def write(name, value, size=(48, 48, 48), spacing=(1, 1, 1), direction=(1, 0, 0, 0, 1, 0, 0, 0, 1)):
-    """A volume of `value(x, y, z)`, where these are mm along L, P and S from its middle. Returns that middle."""
+    """A volume of `value(x, y, z)`, in mm along L, P and S from its middle. Returns that middle."""
     steps = np.reshape(direction, (3, 3)) * spacing
     index = np.moveaxis(np.indices(size[::-1])[::-1], 0, -1) - (np.array(size) - 1) / 2
     values = value(*np.moveaxis(index @ steps.T, -1, 0))

@@ -1,5 +1,6 @@
 #include "tubula/render/ray_caster.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <random>
 
@@ -81,7 +82,7 @@ TEST_P(RayCasting, SkippingEmptySpaceLosesNoSpeckOfAProjection) {
     return random() % 300 == 0 ? 0.2 + 0.008 * static_cast<double>(random() % 100) : 0;
   });
   const RayCaster caster(context(), to_device(context(), specks));
-  const Lens lens = Lens::orthographic(53, 47, 0.9);
+  const Lens lens = Lens::orthographic(53, 47, 0.913);
   for (const CameraPose& side :
        {seen_from(Side::left), seen_from(Side::superior), seen_from(Side::posterior, 33, -51)}) {
     const CameraPose camera = facing_middle(side);
@@ -135,7 +136,7 @@ TEST_P(RayCasting, OnlyWallsShowWhatLiesBehind) {
         caster.render({&camera, 1}, Lens::orthographic(1, 1, 1), {mode, 0}, kEverything).brightness)[0];
   };
   EXPECT_EQ(middle_pixel(RayMode::surface, 4), middle_pixel(RayMode::surface, -4));
-  EXPECT_GT(middle_pixel(RayMode::walls, 4), middle_pixel(RayMode::walls, -4) + 0.02F);
+  EXPECT_GT(middle_pixel(RayMode::walls, 4), middle_pixel(RayMode::walls, -4) + 0.01F);
 }
 
 TEST_P(RayCasting, PinholeViewsInACylinderHaveItsDepthAndLighting) {

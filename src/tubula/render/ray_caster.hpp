@@ -49,6 +49,8 @@ class RayCaster {
   /// `floats` is one channel of finite floats on the context's device, in any orientation. It is not copied.
   RayCaster(const Context& context, Image floats);
 
+  const Image& floats() const { return floats_; }
+
   /// Renders all poses in one launch, without waiting for the GPU. Only what lies ahead of a camera is seen.
   RayFrames render(std::span<const CameraPose> poses, const Lens& lens, const RayStyle& style,
                    RayOutputs outputs = {}) const;

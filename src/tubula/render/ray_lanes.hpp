@@ -113,7 +113,7 @@ TUBULA_LANE_FUNCTION Lane sample_row(const RowJob& job, const VoxelRow& row, Lan
 /// How much a voxel of a mask counts when it is smoothed. Those that smoothing would take away count more.
 TUBULA_LANE_FUNCTION Lane mask_weight(Lane smoothed) {
   return Max(Splat(1),
-             Splat(0.62F) / Max(smoothed, Splat(0.02F)) * bounded(MulAdd(smoothed, Splat(-5), Splat(2.9F))));
+             Splat(0.7F) / Max(smoothed, Splat(0.02F)) * bounded(MulAdd(smoothed, Splat(-5), Splat(2.9F))));
 }
 
 /// The part of a ray within the volume, in voxel indices. Places on it are counted in steps from `start`.

@@ -158,12 +158,13 @@ std::vector<CrossSection> cut_sections(const Specimen& specimen, const std::vect
   return sections;
 }
 
-/// The curved plane through the route and one axis of its frames, with the route from left to right.
+/// The curved plane through the route and one axis of its frames, with the route to the right and the axis
+/// up.
 Canvas draw_strip(const Specimen& specimen, const std::vector<RouteFrame>& frames, double pixel,
                   Vec3 RouteFrame::*axis, Window window) {
   const Index height = std::lround(specimen.width / pixel) | 1;
   std::vector<SampleRow> rows;
-  for (const RouteFrame& frame : frames) add_plane(rows, frame.position, frame.*axis * pixel, {}, height, 1);
+  for (const RouteFrame& frame : frames) add_plane(rows, frame.position, frame.*axis * -pixel, {}, height, 1);
   const std::vector<float> columns = specimen.sample(rows, height, window.low);
   std::vector<float> values(columns.size());
   for (Index i = 0; i < std::ssize(values); ++i)

@@ -43,6 +43,25 @@ Model model_of(const Context& context, const Scene& scene, const Subject& subjec
   return {caster, {options.mode == RenderMode::walls ? RayMode::walls : RayMode::surface, level, level}};
 }
 
+/// For a view along an index axis, the maxima along it as one voxel as deep as the volume. Rays through that
+/// are far quicker, and noise shows no grid from being interpolated first.
+std::optional<RayCaster> flattened(const Context& context, const Image& floats, const Vec3& ahead) {
+  const Geometry& geometry = floats.geometry();
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto count = static_cast<double>(geometry.size[axis]);
+    const double drift = norm(cross(geometry.direction[axis], ahead)) * geometry.spacing[axis] * count;
+    if (drift > geometry.finest_spacing() / 10) continue;
+    Geometry slab = geometry;
+    slab.origin += geometry.direction[axis] * (geometry.spacing[axis] * (count - 1) / 2);
+    slab.spacing[axis] *= count;
+    slab.size[axis] = 1;
+    Image maxima(slab, PixelType::float32);
+    std::ranges::copy(project(context, floats).along[axis].values, maxima.data<float>());
+    return RayCaster(context, to_device(context, maxima));
+  }
+  return std::nullopt;
+}
+
 /// For each camera, points that span what it sees of the models.
 std::vector<std::vector<Vec3>> visible_points(const Context& context, const std::vector<Model>& models,
                                               const std::vector<CameraPose>& cameras, const Lens& lens) {
@@ -136,8 +155,12 @@ Shots shoot_outside(const Context& context, const Scene& scene) {
       const Window range = depth_range(points[view], camera);
       model.style.fade_from = range.low;
       model.style.fade_to = range.high;
+      const auto flat = options.mode == RenderMode::mip
+                            ? flattened(context, model.caster.floats(), camera.ahead)
+                            : std::nullopt;
       const RayFrames frames =
-          model.caster.render({&camera, 1}, shots.lens.finer(factor), model.style, {.depth = has_graph});
+          flat.value_or(model.caster)
+              .render({&camera, 1}, shots.lens.finer(factor), model.style, {.depth = has_graph});
       Canvas& panel = shots.panels.emplace_back(to_host(context, frames.colour), factor);
       if (has_graph) draw_centerlines(panel, scene, shots.lens, camera, to_host(context, frames.depth));
     }
