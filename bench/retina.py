@@ -111,8 +111,10 @@ def score(options: argparse.Namespace, name: str, cases: list[Case]) -> None:
 
 
 def time_photographs(options: argparse.Namespace, cases: list[Case]) -> None:
+    seconds = []
     for case in cases:
         run = run_program("retina", options, np.asarray(Image.open(case.photograph), dtype=np.int16), {})
+        seconds.append(run.seconds)
         whole = statistics.median(run.report["whole"]) * 1000
         print_row(
             case.photograph.stem,
@@ -120,6 +122,9 @@ def time_photographs(options: argparse.Namespace, cases: list[Case]) -> None:
             f"to the measures of {run.report['branches']} branches; "
             f"{whole:.2f} ms with recognition and overview; {run.report['device']}",
         )
+
+    if seconds:
+        print_row("STARE", statistics.median(seconds), "the median photograph")
 
 
 def main() -> None:

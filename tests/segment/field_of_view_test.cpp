@@ -43,7 +43,7 @@ TEST(FieldOfView, IsTheFrameWithoutASurround) {
 }
 
 template <class Change>
-Image recoloured(Fundus fundus, const Change& change) {
+Image recoloured(const Fundus& fundus, const Change& change) {
   Image image = fundus.draw();
   for (Index i = 0; i < fundus.width * fundus.height; ++i)
     change(image.data<std::uint8_t>() + 3 * i, i % fundus.width, i / fundus.width);

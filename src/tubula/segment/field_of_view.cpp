@@ -20,8 +20,8 @@ Vec3f extent_of(const Channel& channel) {
 }
 
 float nearest(const Channel& channel, const Vec3f& place) {
-  return channel.at(std::clamp(static_cast<int>(place.x + 0.5F), 0, channel.width - 1),
-                    std::clamp(static_cast<int>(place.y + 0.5F), 0, channel.height - 1));
+  const Vector3<int> pixel = (place + Vec3f{0.5F, 0.5F, 0}).as<int>();
+  return channel.at(std::clamp(pixel.x, 0, channel.width - 1), std::clamp(pixel.y, 0, channel.height - 1));
 }
 
 /// The middle of one of kLattice by kLattice cells of the frame.
