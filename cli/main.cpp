@@ -2,11 +2,10 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
-#include <exception>
-#include <new>
 
 #include "cli/command.hpp"
 #include "cli/command_line.hpp"
+#include "cli/failure.hpp"
 #include "cli/interrupts.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/io/file.hpp"
@@ -46,28 +45,19 @@ void run(int argc, const char* const* argv) {
   }
 }
 
-int fail(ErrorKind kind, const char* message) {
-  std::fprintf(stderr, "tubula: error: %s\n", message);
-  return static_cast<int>(kind);
-}
-
 }  // namespace
 }  // namespace tubula::cli
 
 int main(int argc, char** argv) {
-  using tubula::ErrorKind;
-  using tubula::cli::fail;
   // A limit on file size should fail the write, as a full disk does, and not end the process.
   std::signal(SIGXFSZ, SIG_IGN);
   try {
     tubula::cli::clean_up_when_interrupted();
     tubula::cli::run(argc, argv);
     return 0;
-  } catch (const tubula::Error& error) {
-    return fail(error.kind(), error.what());
-  } catch (const std::bad_alloc&) {
-    return fail(ErrorKind::resource, "out of memory; free some, or crop the image with --roi");
-  } catch (const std::exception& error) {
-    return fail(ErrorKind::internal, error.what());
+  } catch (...) {
+    const tubula::Error error = tubula::cli::current_error();
+    std::fprintf(stderr, "tubula: error: %s\n", error.what());
+    return static_cast<int>(error.kind());
   }
 }

@@ -69,6 +69,7 @@ void Path::shorten(int side, int count) {
 
 std::vector<std::vector<PathEnd>> Network::ends_at_nodes() const {
   std::vector<std::vector<PathEnd>> ends(node_count);
+  for (std::vector<PathEnd>& at_node : ends) at_node.reserve(3);
   for (int path = 0; path < std::ssize(paths); ++path) {
     for (const int side : {0, 1}) ends[paths[path].nodes[side]].push_back({path, side});
   }
@@ -117,8 +118,8 @@ void Network::rebuild(const std::vector<bool>& marked) {
 
 Graph to_graph(const Network& network, const std::function<float(float)>& true_radius) {
   const Geometry& geometry = network.geometry;
-  const auto in_world = [&](const Vec3f& position) {
-    return geometry.index_to_world(position.as<double>() / geometry.spacing);
+  const auto in_world = [origin = geometry.origin, axes = geometry.direction](const Vec3f& position) {
+    return origin + axes[0] * position.x + axes[1] * position.y + axes[2] * position.z;
   };
   Graph graph{.dimension = geometry.dimension(), .units = geometry.units};
   for (const std::vector<PathEnd>& ends : network.ends_at_nodes()) {
@@ -129,6 +130,8 @@ Graph to_graph(const Network& network, const std::function<float(float)>& true_r
   }
   for (const Path& path : network.paths) {
     Branch& branch = graph.branches.emplace_back(Branch{.nodes = {path.nodes[0], path.nodes[1]}});
+    branch.points.reserve(path.size());
+    branch.radii.reserve(path.size());
     for (const Sample& sample : path.samples) {
       branch.points.push_back(in_world(sample.position));
       branch.radii.push_back(true_radius(sample.lumen.radius));
