@@ -113,4 +113,28 @@ float BlurModel::level_at(const Lumen& lumen, float offset) const {
   return std::lerp(lumen.background, lumen.peak, std::clamp(0.5F - fall, 0.3F, 0.7F));
 }
 
+Graph to_graph(const Network& network, const BlurModel& model) {
+  const Geometry& geometry = network.geometry;
+  Graph graph = to_graph(network, [&](float radius) { return model.true_radius(radius); });
+  if (geometry.coarsest_spacing() < 1.1 * geometry.finest_spacing()) return graph;
+  // A voxel's width and linear interpolation add a quarter of its side squared to the variance along an axis.
+  const Vec3f variances = (geometry.spacing * geometry.spacing / 4.0).as<float>();
+  const auto axes = static_cast<float>(geometry.dimension());
+  const float sum = variances.x + variances.y + (geometry.dimension() == 3 ? variances.z : 0);
+  const float least = std::min(model.blur(), 0.75F * network.voxel());
+  for (std::size_t id = 0; id < network.paths.size(); ++id) {
+    const Path& path = network.paths[id];
+    for (int i = 0; i < path.size(); ++i) {
+      const Vec3f tangent = path.tangent(i);
+      const float excess = (sum - dot(variances, tangent * tangent)) / (axes - 1) - sum / axes;
+      // Blur along only one axis of a section shrinks its area no more than the mean does.
+      if (excess >= 0) continue;
+      const float blur = std::sqrt(std::max(model.blur() * model.blur() + excess, least * least));
+      graph.branches[id].radii[i] =
+          BlurModel(geometry.dimension(), blur).true_radius(path.samples[i].lumen.radius);
+    }
+  }
+  return graph;
+}
+
 }  // namespace tubula

@@ -37,4 +37,8 @@ class BlurModel {
   float blur_;
 };
 
+/// The network in the patient frame, with true radii. Thick slices blur a vessel that runs through them less
+/// than the model's mean over all directions.
+Graph to_graph(const Network& network, const BlurModel& model);
+
 }  // namespace tubula
