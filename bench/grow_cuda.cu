@@ -14,6 +14,7 @@ namespace {
 
 struct State {
   FloodTally tally;
+  FloodSeed seed;
   int busy_until;  ///< The round after the last that changed something.
 };
 
@@ -114,9 +115,13 @@ __global__ void voxel_round_kernel(Grid<std::uint8_t> region, BitGrid admitted, 
 /// The memory of one run, and its stages as separate launches.
 struct Run {
   const Context& context;
-  const FloodJob& job;
+  FloodJob job;
   BitMask admitted{context, job.region.size};
   Buffer<State> state{context, 1, Fill::zeros};
+
+  Run(const Context& chosen, const FloodJob& given) : context(chosen), job(given) {
+    job.seeds = &state.data()->seed;
+  }
 
   LaunchShape block_per_tile() const { return {static_cast<unsigned>(job.tiles.count()), kTileWords}; }
 
@@ -158,7 +163,7 @@ FloodTally flood_relaunching_bits(const Context& context, const FloodJob& job) {
   const Run run{context, job};
   run.test();
   const FloodTally tally = run.relaunch([&](int round) {
-    launch(context, "round over bits", bit_round_kernel, run.block_per_tile(), job, run.admitted.grid(),
+    launch(context, "round over bits", bit_round_kernel, run.block_per_tile(), run.job, run.admitted.grid(),
            run.state.data(), round);
   });
   run.unpack();
@@ -167,7 +172,7 @@ FloodTally flood_relaunching_bits(const Context& context, const FloodJob& job) {
 
 FloodTally flood_static(const Context& context, const FloodJob& job) {
   const Run run{context, job};
-  FloodJob given = job;
+  FloodJob given = run.job;
   BitGrid admitted = run.admitted.grid();
   State* state = run.state.data();
   void* arguments[] = {&given, &admitted, &state};

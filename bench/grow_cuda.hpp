@@ -1,6 +1,7 @@
 #pragma once
 
-// Other ways to control region growing on the GPU, for int32 images. Each gives the library's result.
+// Other ways to control region growing on the GPU, for an int32 image and one seed. Each gives the library's
+// result.
 
 #include "tubula/segment/grow_backend.hpp"
 

@@ -102,8 +102,12 @@ class Grower {
   Flood core(const Limits& limits) const {
     Admission admission = down_to(limits.depth);
     const Geometry& geometry = smoothed_.geometry();
-    if (std::isfinite(limits.reach))
-      admission.reach = {around_.start, geometry.spacing / (limits.reach * geometry.finest_spacing())};
+    if (std::isfinite(limits.reach)) {
+      const Vec3 to_start = (around_.start - around_.seed).as<double>() * geometry.spacing;
+      const double radius =
+          std::max(limits.reach * geometry.finest_spacing(), 1.01 * std::sqrt(dot(to_start, to_start)));
+      admission.reach = {around_.seed, geometry.spacing / radius};
+    }
     return flood(context_, smoothed_, admission, {around_.start});
   }
 

@@ -128,8 +128,9 @@ struct FloodJob {
   Vec3f per_difference;  ///< Turns central differences into a gradient.
   BitGrid region;
   FloodTiles tiles;
-  FloodSeed* seeds = nullptr;
+  FloodSeed* seeds = nullptr;  ///< On the host, but in the copy of the job that a kernel gets.
   Index seed_count = 0;
+  Index3 first_seed;  ///< Again, which saves an upload if it is the only one.
   std::uint8_t* mask = nullptr;
 };
 
@@ -161,7 +162,7 @@ TUBULA_PORTABLE Passing passing_measures(const Admission& admission, float steep
   return {0, limit < FLT_MIN ? -1 : nextafterf(limit, 0)};
 }
 
-// They fill in the job's seeds, its region, and its mask if it has one.
+// They fill in the job's region, its mask if it has one, and its seeds if any fails.
 FloodTally flood_cpu(const Context& context, const FloodJob& job);
 FloodTally flood_cuda(const Context& context, const FloodJob& job);
 

@@ -94,18 +94,25 @@ void launch_flood(const Context& context, FloodJob job, const T* voxels, Workspa
 }  // namespace
 
 FloodTally flood_cuda(const Context& context, const FloodJob& job) {
-  // On a slice, each further allocation would be a good part of the whole time.
+  // On a slice, each further allocation or copy would be a good part of the whole time.
   const Index tiles = job.tiles.count();
+  const std::size_t seed_bytes = job.seed_count * sizeof(FloodSeed);
   const std::shared_ptr<void> memory = allocate(
-      context, sizeof(Progress) + tiles * (sizeof(TileState) + kTileWords * sizeof(Word)), Fill::zeros);
+      context, sizeof(Progress) + seed_bytes + tiles * (sizeof(TileState) + kTileWords * sizeof(Word)),
+      Fill::zeros);
   Workspace space{};
   space.admitted = static_cast<Word*>(memory.get());
   space.progress = reinterpret_cast<Progress*>(space.admitted + tiles * kTileWords);
   space.tiles = reinterpret_cast<TileState*>(space.progress + 1);
-  visit_voxels(job, [&](const auto* voxels) { launch_flood(context, job, voxels, space); });
+  FloodJob on_device = job;
+  on_device.seeds = reinterpret_cast<FloodSeed*>(space.tiles + tiles);
+  if (job.seed_count > 1) copy_to_device(context, on_device.seeds, job.seeds, seed_bytes);
+
+  visit_voxels(job, [&](const auto* voxels) { launch_flood(context, on_device, voxels, space); });
   if (job.mask != nullptr) unpack_bits_cuda(context, job.region, BitsFor::set_voxels, job.mask);
   FloodTally tally;
   copy_to_host(context, &tally, &space.progress->tally, sizeof(tally));
+  if (tally.failed_seeds > 0) copy_to_host(context, job.seeds, on_device.seeds, seed_bytes);
   return tally;
 }
 

@@ -36,10 +36,9 @@ Flood flood_by(FloodBackend backend, const Context& context, const Image& image,
   const bool tests_bits = admission.test == Admission::Test::bits;
   const Image voxels = tests_bits ? Image() : readable(context, image);
   const Index3 size = tests_bits ? admission.bits.size : image.geometry().size;
-  std::vector<FloodSeed> untested;
-  untested.reserve(seeds.size());
-  for (const Index3& seed : seeds) untested.push_back({seed});
-  const Buffer<FloodSeed> tested(context, untested);
+  std::vector<FloodSeed> tested;
+  tested.reserve(seeds.size());
+  for (const Index3& seed : seeds) tested.push_back({seed});
 
   Flood result{BitMask(context, size)};
   FloodJob job{.admission = admission,
@@ -49,13 +48,12 @@ Flood flood_by(FloodBackend backend, const Context& context, const Image& image,
                .region = result.region.grid(),
                .tiles = FloodTiles(size),
                .seeds = tested.data(),
-               .seed_count = tested.size(),
+               .seed_count = std::ssize(seeds),
+               .first_seed = seeds.empty() ? Index3{} : seeds[0],
                .mask = mask == nullptr ? nullptr : mask->data<std::uint8_t>()};
   result.tally = backend(context, job);
-  if (result.tally.failed_seeds > 0) {
-    result.failed_seeds = tested.to_vector(context);
-    std::erase_if(result.failed_seeds, [](const FloodSeed& seed) { return seed.passes; });
-  }
+  std::erase_if(tested, [](const FloodSeed& seed) { return seed.passes; });
+  result.failed_seeds = std::move(tested);
   return result;
 }
 

@@ -1,8 +1,11 @@
 #include "tubula/segment/grow_measure_cpu.hpp"
 
+#include <hwy/cache_control.h>
+
 #include <algorithm>
-#include <array>
 #include <type_traits>
+
+#include "tubula/compute/grid.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "tubula/segment/grow_measure_cpu.cpp"
@@ -11,6 +14,9 @@
 #include "tubula/segment/grow_lanes.hpp"
 
 TUBULA_LANES_BEGIN
+
+constexpr int kSlotsAhead = 6;
+constexpr Index kCacheLine = 64;
 
 /// The measures of one row of an image.
 template <class T>
@@ -94,6 +100,14 @@ void test_words(const FloodJob& job, const T* voxels, const Passing& passing, in
     if (!job.tiles.holds(place)) continue;
     const RowMeasures<T> row(job, voxels, place.y, place.z);
     const Index x = place.x * kWordBits;
+    // A tile's rows are too short and too far apart for the processor to foresee.
+    const Index3 ahead = first + job.tiles.within_tile((slot + kSlotsAhead) % kTileWords).as<Index>();
+    if (job.tiles.holds(ahead)) {
+      const Grid<const T> image{voxels, job.region.size};
+      const Index end = std::min((ahead.x + 1) * kWordBits, image.size.x);
+      for (Index i = ahead.x * kWordBits; i < end; i += kCacheLine / sizeof(T))
+        hwy::Prefetch(&image(i, ahead.y, ahead.z));
+    }
     const int count = static_cast<int>(std::min<Index>(kWordBits, job.region.size.x - x));
     Word word = 0;
     for (int bit = 0; bit < count; bit += kLanes) {

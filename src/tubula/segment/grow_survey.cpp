@@ -16,6 +16,7 @@ constexpr double kNearRadius = 24;
 constexpr double kFarRadiusInMm = 40;
 constexpr double kFarRadiusInPixels = 96;
 constexpr float kPlainDeviations = 4;
+constexpr int kMostSteps = 3;
 // Far enough apart for smoothed noise to be independent.
 constexpr Index kNoiseLag = 5;
 // Takes the median of absolute differences to the deviation of either term.
@@ -26,11 +27,7 @@ class Surveyor {
  public:
   Surveyor(const Context& context, const Image& floats, const Index3& seed)
       : context_(context), floats_(floats), geometry_(floats.geometry()), seed_(seed) {
-    for (Index n = 0; n < 27; ++n) {
-      const Index3 step{(n + 1) % 3 - 1, (n / 3 + 1) % 3 - 1, (n / 9 + 1) % 3 - 1};
-      if (holds(seed + step)) neighbours_.push_back(seed + step);
-    }
-    near_ = values_at(neighbours_);
+    near_ = values_at(neighbours_of(seed));
     const std::vector<Index3> voxels = window(kNearRadius);
     around_ = values_at(voxels);
     measure_noise(voxels);
@@ -47,11 +44,10 @@ class Surveyor {
   Surroundings surroundings() const {
     const float median = quantile(around_, 0.5);
     // A seed at the noise level is more likely in a faint bright vessel than in a faint dark one.
-    const auto [darkest, brightest] = std::ranges::minmax_element(near_);
     const float own = near_[0] != median ? near_[0] - median : mean_contrast();
     const bool is_dark = own < -kFaintDeviations * noise_;
-    const auto chosen = is_dark ? darkest : brightest;
-    Surroundings found{.start = neighbours_[chosen - near_.begin()], .vessel = *chosen, .noise = noise_};
+    Surroundings found{.seed = seed_, .start = seed_, .noise = noise_};
+    climb(found, is_dark ? -1 : 1);
     // Vessels, or air beside the organ, would draw the median their way.
     const float margin = std::max(std::abs(found.vessel - median), 3 * noise_) / 2;
     std::vector<float> tissue = around_;
@@ -64,6 +60,28 @@ class Surveyor {
 
  private:
   bool holds(const Index3& voxel) const { return VoxelBox{{}, geometry_.size}.contains(voxel); }
+
+  /// The voxel itself comes first.
+  std::vector<Index3> neighbours_of(const Index3& voxel) const {
+    std::vector<Index3> voxels;
+    for (Index n = 0; n < 27; ++n) {
+      const Index3 step{(n + 1) % 3 - 1, (n / 3 + 1) % 3 - 1, (n / 9 + 1) % 3 - 1};
+      if (holds(voxel + step)) voxels.push_back(voxel + step);
+    }
+    return voxels;
+  }
+
+  /// A seed in the wall has less than the vessel's value, so this goes on uphill while that is plainly so.
+  void climb(Surroundings& found, float sign) const {
+    for (int step = 0; step < kMostSteps; ++step) {
+      const std::vector<Index3> voxels = neighbours_of(found.start);
+      const std::vector<float> values = values_at(voxels);
+      const auto best = std::ranges::max_element(values, {}, [&](float value) { return sign * value; });
+      if (step > 0 && sign * (*best - found.vessel) <= kPlainDeviations * noise_) return;
+      found.start = voxels[best - values.begin()];
+      found.vessel = *best;
+    }
+  }
 
   Index3 voxel_at(const Index3& origin, const Vec3& offset) const {
     const Vec3 steps = offset * geometry_.finest_spacing() / geometry_.spacing;
@@ -157,8 +175,7 @@ class Surveyor {
   const Image& floats_;
   const Geometry& geometry_;
   Index3 seed_;
-  std::vector<Index3> neighbours_;  ///< The seed comes first.
-  std::vector<float> near_;         ///< Their values.
+  std::vector<float> near_;  ///< The values of the seed, and then of its neighbours.
   std::vector<float> around_;
   double radius_ = kNearRadius;
   float noise_ = 0;

@@ -11,7 +11,8 @@ namespace tubula {
 inline constexpr float kFaintDeviations = 2;
 
 struct Surroundings {
-  Index3 start;      ///< The most vessel-like of the seed and its neighbours.
+  Index3 seed;
+  Index3 start;      ///< The seed, or a more vessel-like voxel up to three steps from it.
   float vessel = 0;  ///< The value there.
   float tissue = 0;  ///< The typical value around the vessel.
   float noise = 0;   ///< The standard deviation.

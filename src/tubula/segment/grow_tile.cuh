@@ -217,8 +217,8 @@ __device__ void plant_seeds(const FloodJob& job, const T* voxels, const Passing&
   const Index3& size = job.region.size;
   for (Index i = Index{blockIdx.x} * blockDim.x + threadIdx.x; i < job.seed_count;
        i += Index{gridDim.x} * blockDim.x) {
-    FloodSeed seed = job.seeds[i];
-    const Index3 voxel = seed.voxel;
+    const Index3 voxel = i == 0 ? job.first_seed : job.seeds[i].voxel;
+    FloodSeed seed{voxel};
     Word* word = job.region.row(voxel.y, voxel.z) + voxel.x / kWordBits;
     const Word bit = Word{1} << voxel.x % kWordBits;
     if (job.admission.test == Admission::Test::bits) {
