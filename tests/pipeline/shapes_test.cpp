@@ -113,6 +113,16 @@ TEST_P(Shapes, ANarrowingKeepsItsDepthAndPlace) {
   }
 }
 
+TEST_P(Shapes, AVesselThroughThickSlicesKeepsItsDiameter) {
+  const Geometry grid{.size = {36, 36, 24}, .spacing = {1, 1, 6}};
+  for (const double radius : {2.0, 8.0}) {
+    const Image walls = wall_distances(one_branch(3, line({16, 17, 20}, {19, 18, 118}), even(radius)), grid);
+    for (const Analysis& analysis :
+         {analyze_mask(context(), mask_of(walls)), analyze(context(), scan_of(context(), walls))})
+      EXPECT_NEAR(analysis.measures.mean_diameter.value_or(0) / (2 * radius), 1, 0.05);
+  }
+}
+
 TEST(SavedMeasures, FollowFromTheFilesAndFromAPrunedGraph) {
   const Context context;
   Graph truth = one_branch(3, helix(12, 4, 7), narrowed(3, 0.5, 0.2));
