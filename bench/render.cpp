@@ -1,9 +1,10 @@
-// Times the ray caster on a volume that is on the device already, up to its pictures on the host.
+// Times the ray caster on a volume that is on the device already.
 
 #include <cmath>
 #include <optional>
 
 #include "common.hpp"
+#include "tubula/compute/memory.hpp"
 #include "tubula/filters/convert.hpp"
 #include "tubula/render/ray_caster.hpp"
 
@@ -11,19 +12,23 @@ namespace {
 
 using namespace tubula;
 
-/// Views from all around that take in the volume's width. The slowest counts.
+/// Views from all around that take in the volume's width.  Each is timed on the device, and up to a
+/// buffer on the host that serves one picture after another.
 bench::json time_outside(const Context& context, const RayCaster& caster, const Geometry& geometry,
                          const RayStyle& style, const bench::json& request) {
   const Vec3 extent = geometry.size.as<double>() * geometry.spacing;
   const Index side = request.at("pixels");
   const Lens lens = Lens::orthographic(side, side, extent.x / static_cast<double>(side));
+  std::vector<std::uint8_t> buffer(3 * side * side);
   bench::json views;
   for (CameraPose camera : {seen_from(Side::anterior), seen_from(Side::left), seen_from(Side::inferior),
                             seen_from(Side::anterior, 35, 25)}) {
     camera.position = extent / 2 - camera.ahead * (extent.x + extent.z);
-    views.push_back(bench::measure(context, request, [&] {
-      to_host(context, caster.render({&camera, 1}, lens, style).colour);
-    })["seconds"]);
+    const auto render = [&] { return caster.render({&camera, 1}, lens, style).colour; };
+    const auto fetch = [&] { copy_to_host(context, buffer.data(), render().bytes(), buffer.size()); };
+    views["device"].push_back(bench::measure(context, request, render)["seconds"]);
+    if (context.device() == Device::cuda)
+      views["host"].push_back(bench::measure(context, request, fetch)["seconds"]);
   }
   return views;
 }

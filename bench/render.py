@@ -16,6 +16,7 @@ POSE_PIXELS = 64
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--pixels", type=int, default=1024, help="the width and height of a view")
+    parser.set_defaults(repeats=3)
     options = parser.parse_args()
     size = options.size or (512, 512, 245)
     with tempfile.TemporaryDirectory() as name:
@@ -33,9 +34,9 @@ def main() -> None:
     print(f"{'x'.join(map(str, size))} on {run.report['device']}")
     print_row("prepare", run.seconds, "once for a volume")
     for mode, views in run.report["views"].items():
-        medians = np.median(views, axis=1)
-        remark = f"the slowest of {len(views)} views, copied to the host; mean {medians.mean() * 1000:.2f} ms"
-        print_row(mode, medians.max(), remark)
+        slowest = {place: np.median(seconds, axis=1).max() for place, seconds in views.items()}
+        copied = f"; {slowest['host'] * 1000:.2f} ms with its copy to the host" if "host" in slowest else ""
+        print_row(mode, slowest["device"], f"the slowest of {len(views['device'])} views{copied}")
     remark = f"{POSES} poses of {POSE_PIXELS}x{POSE_PIXELS} with depth, left on the device"
     print_row("inside", float(np.median(run.report["inside"])), remark)
 

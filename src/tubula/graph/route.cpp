@@ -35,7 +35,7 @@ struct Ways {
 
 void require_branches(const Graph& graph) {
   if (graph.branches.empty())
-    throw Error(ErrorKind::input, "the graph has no branches; give one in which vessels were found");
+    throw Error(ErrorKind::input, "there is no vessel to follow; give a graph that has branches");
 }
 
 Place place_near(const Graph& graph, const Vec3& point) {
@@ -107,9 +107,10 @@ Branch route_to_node(const Graph& graph, const Ways& ways, Index node) {
   const Place& start = ways.start;
   Branch route =
       stretch_of(graph.branches[start.branch], start.along, ways.at_end(start.branch, ways.steps[node].end));
-  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-    append(route, stretch_of(graph.branches[step->branch], ways.at_end(step->branch, 1 - step->end),
-                             ways.at_end(step->branch, step->end)));
+  std::ranges::reverse(steps);
+  for (const Ways::Step& step : steps) {
+    append(route, stretch_of(graph.branches[step.branch], ways.at_end(step.branch, 1 - step.end),
+                             ways.at_end(step.branch, step.end)));
   }
   return route;
 }

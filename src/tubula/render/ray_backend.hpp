@@ -49,6 +49,7 @@ struct RayJob {
   constexpr void put(Index pixel, const Vec3f& rgb, float light, float distance) const {
     if (colour != nullptr) {
       for (int channel = 0; channel < 3; ++channel)
+        // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative.
         colour[3 * pixel + channel] = static_cast<std::uint8_t>(static_cast<int>(rgb[channel] * 255 + 0.5F));
     }
     if (brightness != nullptr) brightness[pixel] = light;

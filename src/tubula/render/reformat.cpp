@@ -158,6 +158,21 @@ std::vector<CrossSection> cut_sections(const Specimen& specimen, const std::vect
   return sections;
 }
 
+/// A vessel in a 2D picture may be faint beside the rest of it, so its window comes from along the route.
+Window window_for(const Specimen& specimen, const std::vector<RouteFrame>& frames) {
+  if (specimen.options.window) return *specimen.options.window;
+  if (specimen.survey.is_mask) return {0, 1};
+  if (!specimen.is_flat()) return specimen.survey.slices;
+  std::vector<SampleRow> rows;
+  for (const RouteFrame& frame : frames)
+    add_plane(rows, frame.position, frame.across * frame.radius, {}, 5, 1);
+  const std::vector<float> values = specimen.sample(rows, 5, specimen.survey.slices.low);
+  const float low = quantile(values, 0.03);
+  const float high = quantile(values, 0.97);
+  const float margin = (high - low) / 8;
+  return margin > 0 ? Window{low - margin, high + margin} : specimen.survey.slices;
+}
+
 /// The curved plane through the route and one axis of its frames, with the route to the right and the axis
 /// up.
 Canvas draw_strip(const Specimen& specimen, const std::vector<RouteFrame>& frames, double pixel,
@@ -236,10 +251,12 @@ Reformation straighten(const Context& context, const Image& image, const Branch&
 Reformation draw_reformation(const Context& context, const Image& image, const Branch& route,
                              const ReformatOptions& options) {
   const Specimen specimen = specimen_of(context, image, route, options);
-  const Window window =
-      options.window.value_or(specimen.survey.is_mask ? Window{0, 1} : specimen.survey.slices);
+  if (specimen.width > route.length() * 100 && options.width)
+    throw Error(ErrorKind::usage,
+                "the picture would be over 100 times as wide as the path is long; give a smaller --width");
   const double pixel = std::max(route.length() / (kPictureWidth - 1), specimen.width / kTallestStrip);
   const std::vector<RouteFrame> frames = turned_frames(specimen, pixel);
+  const Window window = window_for(specimen, frames);
   std::vector<Canvas> panels;
   const std::vector<CrossSection> sections = cut_sections(specimen, frames, pixel, window, panels);
 

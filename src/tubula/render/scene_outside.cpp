@@ -102,7 +102,8 @@ void draw_centerlines(Canvas& panel, const Scene& scene, const Lens& lens, const
   const Grid<const float> depth = read_grid<float>(depths);
   const bool is_mip = scene.options.mode == RenderMode::mip;
   stroke_centerlines(panel, scene.options.graph, lens, camera, [&](const Vec3& pixel, double radius) {
-    const Vec3 fine = (pixel + Vec3{0.5, 0.5, 0}) * static_cast<double>(depth.size.x / lens.width);
+    const Vec3 fine =
+        (pixel + Vec3{0.5, 0.5, 0}) * static_cast<double>(depth.size.x) / static_cast<double>(lens.width);
     if (is_mip || !(fine.x >= 0 && fine.y >= 0 && fine.x < static_cast<double>(depth.size.x) &&
                     fine.y < static_cast<double>(depth.size.y)))
       return 1.0F;

@@ -115,7 +115,7 @@ Survey survey(const Context& context, const Image& image, const Image& floats) {
     found.level = 0.5;
     locate(projections, found);
   } else if (is_in_hounsfield_units(values)) {
-    found.slices = {-160, std::clamp(quantile(values, 0.99), 300.0F, 800.0F)};
+    found.slices = {-160, std::clamp(quantile(values, 0.97), 300.0F, 800.0F)};
     found.projection = {0, std::clamp(quantile(maxima, 0.95), 400.0F, 1500.0F)};
     found.volume = {130, 450};
     found.level = 200;
@@ -134,7 +134,7 @@ Survey survey(const Context& context, const Image& image, const Image& floats) {
     const Window range = opened({tissue, bright}, least, most);
     found.volume =
         opened({std::lerp(range.low, range.high, 0.1F), std::lerp(range.low, range.high, 0.7F)}, least, most);
-    found.level = std::lerp(range.low, range.high, 0.35F);
+    found.level = std::lerp(range.low, range.high, 0.28F);
   }
   return found;
 }
