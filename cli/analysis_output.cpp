@@ -2,13 +2,24 @@
 
 #include <fmt/core.h>
 
+#include "cli/job.hpp"
+
 namespace tubula::cli {
 
+void ReportOption::declare(Arguments& arguments) {
+  arguments.flag("--no-report", "Do not write report.html", skipped_);
+}
+
+ReportRequest ReportOption::for_input(const std::filesystem::path& input) const {
+  return {.wanted = wanted(), .title = full_path(input).filename()};
+}
+
 Report deliver(const Session& session, const Analysis& analysis, OutputFolder& folder,
-               const std::filesystem::path& path, const std::optional<Source>& source,
-               const std::string& label) {
-  write_results(analysis, folder, source);
-  for (const std::string& warning : analysis.warnings) session.note(label + "warning: " + warning);
+               const std::filesystem::path& path, const ReportRequest& report,
+               const std::optional<Source>& source, const std::string& label) {
+  write_results(analysis, folder, report, source);
+  for (const std::string& warning : analysis.warnings)
+    session.note(fmt::format("{}warning: {}", label, warning));
   const Graph& graph = analysis.graph;
   session.note(fmt::format("{}wrote {} branch{}, {:.1f} {} in all, to {}", label, graph.branches.size(),
                            graph.branches.size() == 1 ? "" : "es", graph.total_length(), name(graph.units),

@@ -2,16 +2,29 @@
 
 #include <filesystem>
 
+#include "cli/arguments.hpp"
 #include "cli/report.hpp"
 #include "cli/session.hpp"
 #include "tubula/pipeline/results.hpp"
 
 namespace tubula::cli {
 
+/// --no-report, and the report that it leaves wanted or not.
+class ReportOption {
+ public:
+  void declare(Arguments& arguments);
+  bool wanted() const { return !skipped_; }
+  /// Its title is the input's name, without the folders above.
+  ReportRequest for_input(const std::filesystem::path& input) const;
+
+ private:
+  bool skipped_ = false;
+};
+
 /// Writes a result folder, says so with the analysis's warnings, and returns its summary. `label` starts each
 /// message.
 Report deliver(const Session& session, const Analysis& analysis, OutputFolder& folder,
-               const std::filesystem::path& path, const std::optional<Source>& source = {},
-               const std::string& label = "");
+               const std::filesystem::path& path, const ReportRequest& report = {},
+               const std::optional<Source>& source = {}, const std::string& label = "");
 
 }  // namespace tubula::cli

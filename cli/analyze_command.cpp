@@ -37,6 +37,7 @@ class JobCommand : public Command {
       };
     }
     arguments.flag("--resume", "Skip the inputs that are done already with these settings", job_.resume);
+    job_.report.declare(arguments);
   }
 
  protected:

@@ -47,7 +47,7 @@ class Cohort {
         job_(job),
         reader_(session),
         destinations_(assign_folders(job)),
-        table_(job.output, destinations_) {}
+        table_(job, destinations_) {}
 
   Report run() {
     const std::vector<std::size_t> rows = rows_to_do();
@@ -124,8 +124,8 @@ class Cohort {
     const std::string label =
         fmt::format("[{}/{}] {}: ", item.row + 1, destinations_.size(), destination.input().string());
     item.attempt([&] {
-      table_.set_done(
-          item.row, deliver(session_, item.analysis, *item.folder, destination.folder(), item.source, label));
+      table_.set_done(item.row, deliver(session_, item.analysis, *item.folder, destination.folder(),
+                                        job_.report.for_input(destination.input()), item.source, label));
     });
     if (item.error) {
       session_.complain(label + item.error->what());
@@ -169,14 +169,17 @@ class Cohort {
 
 Report run_cohort(const Session& session, const Job& job) {
   std::error_code ignored;
-  const std::filesystem::path table = job.output / CohortTable::kFileName;
-  if (!job.resume && session.overwrite() == Overwrite::refuse && std::filesystem::exists(table, ignored)) {
+  const std::vector<std::string> names{CohortTable::kFileName, CohortTable::kIndexName};
+  for (const std::string& name : names) {
+    const std::filesystem::path path = job.output / name;
+    if (job.resume || session.overwrite() == Overwrite::allow || !std::filesystem::exists(path, ignored))
+      continue;
     throw Error(ErrorKind::usage,
                 fmt::format("{} exists already; add --resume to go on with that cohort or --force "
                             "to do it again, or choose another place",
-                            table.string()));
+                            path.string()));
   }
-  const OutputFolder writable(job.output, {table.filename()}, Overwrite::allow);
+  const OutputFolder writable(job.output, names, Overwrite::allow);
   const bool shares_mask = !job.within.empty() && job.mask_for(job.inputs.at(0)) == job.within;
   if (shares_mask) check_input_exists(job.within);
   return Cohort(session, job).run();

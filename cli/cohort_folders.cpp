@@ -52,7 +52,7 @@ std::vector<std::string> names_for(const fs::path& input) {
 
 std::vector<Destination> assign_folders(const Job& job) {
   std::vector<std::pair<fs::path, std::vector<std::string>>> inputs;
-  std::map<std::string, int> claims{{std::string(CohortTable::kFileName), 1}};
+  std::map<std::string, int> claims{{CohortTable::kFileName, 1}, {CohortTable::kIndexName, 1}};
   std::set<fs::path> seen;
   for (const fs::path& input : job.inputs) {
     if (!seen.insert(full_path(input)).second) continue;

@@ -2,6 +2,9 @@
 
 #include <array>
 
+#include "tubula/io/file.hpp"
+#include "tubula/report/report.hpp"
+
 namespace tubula::cli {
 namespace {
 
@@ -42,8 +45,11 @@ std::string cell(const std::string& value) {
 
 }  // namespace
 
-CohortTable::CohortTable(const std::filesystem::path& folder, const std::vector<Destination>& destinations)
-    : path_(folder / kFileName), destinations_(destinations), rows_(destinations.size()) {
+CohortTable::CohortTable(const Job& job, const std::vector<Destination>& destinations)
+    : job_(job),
+      destinations_(destinations),
+      rows_(destinations.size()),
+      index_entries_(destinations.size()) {
   for (std::size_t row = 0; row < rows_.size(); ++row) set(row, "pending", "", {});
 }
 
@@ -63,6 +69,11 @@ void CohortTable::set(std::size_t row, const std::string& status, const std::str
          cell(error);
   for (const std::string_view column : kSummaryColumns) text += ',' + cell(summary.field(column));
   text += '\n';
+  index_entries_[row] = cohort_entry({.input = destination.input(),
+                                      .folder = destination.folder().filename(),
+                                      .status = status,
+                                      .error = error,
+                                      .summary = summary.json()});
 }
 
 void CohortTable::write() {
@@ -71,7 +82,14 @@ void CohortTable::write() {
   for (const std::string_view column : kSummaryColumns) (text += ',') += column.substr(column.rfind('/') + 1);
   text += '\n';
   for (const std::string& row : rows_) text += row;
-  write_text(text, path_);
+  OutputFolder folder(job_.output, {kFileName, kIndexName}, Overwrite::allow);
+  write_file(folder.stage(kFileName), {text});
+  if (job_.report.wanted()) {
+    write_file(folder.stage(kIndexName), {cohort_page(index_entries_)});
+  } else {
+    folder.drop(kIndexName);
+  }
+  folder.commit();
   due_ = start + (std::chrono::steady_clock::now() - start) * kPauseInWrites;
 }
 

@@ -6,13 +6,14 @@
 
 namespace tubula::cli {
 
-/// cohort.csv: a row for each input, which is pending until it is done or has failed.
+/// cohort.csv and index.html: a row for each input, which is pending until it is done or has failed.
 class CohortTable {
  public:
-  static constexpr std::string_view kFileName = "cohort.csv";
+  static constexpr const char* kFileName = "cohort.csv";
+  static constexpr const char* kIndexName = "index.html";
 
-  /// `destinations` must outlive it.
-  CohortTable(const std::filesystem::path& folder, const std::vector<Destination>& destinations);
+  /// Both must outlive it.
+  CohortTable(const Job& job, const std::vector<Destination>& destinations);
 
   void set_done(std::size_t row, const Report& summary);
   void set_failed(std::size_t row, const std::string& error);
@@ -24,9 +25,10 @@ class CohortTable {
  private:
   void set(std::size_t row, const std::string& status, const std::string& error, const Report& summary);
 
-  std::filesystem::path path_;
+  const Job& job_;
   const std::vector<Destination>& destinations_;
   std::vector<std::string> rows_;
+  std::vector<std::string> index_entries_;
   std::chrono::steady_clock::time_point due_;
 };
 

@@ -80,7 +80,8 @@ bool Destination::is_done(const Session& session, const Job& job) const {
   const std::string other_mask = summary_.field("/dimension") == "2" ? "mask.nii.gz" : "mask.png";
   const auto is_there = [&](const std::string& name) {
     std::error_code error;
-    return name == other_mask || (fs::file_size(folder_ / name, error) > 0 && !error);
+    const bool is_needless = name == other_mask || (name == kReportName && !job.report.wanted());
+    return is_needless || (fs::file_size(folder_ / name, error) > 0 && !error);
   };
   return std::ranges::all_of(result_names(), is_there) &&
          summary_.field("/source/fingerprint") == source(session, job).fingerprint;
@@ -106,7 +107,8 @@ Report run_job(const Session& session, const Job& job) {
   const Image image = session.read(destination.input());
   const Image within = job.within.empty() ? Image() : session.read(job.mask_for(destination.input()));
   const Context context = session.open_device(image.geometry().voxel_count(), job.nanoseconds_per_voxel);
-  return deliver(session, job.work(context, image, within), folder, job.output, source);
+  return deliver(session, job.work(context, image, within), folder, job.output,
+                 job.report.for_input(destination.input()), source);
 }
 
 }  // namespace tubula::cli

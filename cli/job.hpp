@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/analysis_output.hpp"
 #include "cli/report.hpp"
 #include "cli/session.hpp"
 #include "tubula/pipeline/results.hpp"
@@ -17,6 +18,7 @@ struct Job {
   std::filesystem::path output;
   std::string within;  ///< The path of a mask, in which {name} and {dir} stand for the input's.
   bool resume = false;
+  ReportOption report;
   std::string options;  ///< The command, and its own options that bear on a result.
   double nanoseconds_per_voxel = 0;
   std::function<Analysis(const Context&, const Image& image, const Image& within)> work;

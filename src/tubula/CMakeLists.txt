@@ -21,6 +21,12 @@ if(NOT TUBULA_HAS_CUDA)
 endif()
 target_sources(tubula PRIVATE ${sources})
 
+include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+tubula_embed_page(tubula report/web/report.html tubula/report/page.hpp report_template)
+tubula_embed_page(tubula report/web/cohort.html tubula/report/page.hpp cohort_template)
+find_package(JPEG REQUIRED)
+target_link_libraries(tubula PRIVATE JPEG::JPEG)
+
 # Without fused multiply-adds, every back end finds the same classic ridges, and every processor the same phantom.
 file(GLOB phantom_sources phantom/*.cpp)
 set_source_files_properties(centerline/classic_ridges_cpu.cpp ${phantom_sources}
@@ -36,7 +42,9 @@ tubula_public_headers(core error.hpp geometry.hpp graph.hpp image.hpp vector.hpp
 tubula_public_headers(compute context.hpp)
 tubula_public_headers(filters distance.hpp label.hpp)
 tubula_public_headers(enhance ved.hpp vesselness.hpp)
-tubula_public_headers(centerline classic_ridges.hpp thin.hpp)
+tubula_public_headers(centerline classic_ridges.hpp thin.hpp zhang_suen.hpp)
+tubula_public_headers(segment contour.hpp grow.hpp)
+tubula_public_headers(graph measures.hpp)
 tubula_public_headers(phantom cylinders.hpp tree.hpp)
 tubula_public_headers(score score.hpp)
 tubula_public_headers(io graph_io.hpp image_io.hpp)

@@ -12,7 +12,15 @@ from vtkmodules.vtkIOXML import vtkXMLPolyDataReader
 
 from images import load, oblique_image, save
 
-FILES = {"graph.json", "branches.csv", "junctions.csv", "summary.json", "centerlines.vtp", "overview.png"}
+FILES = {
+    "graph.json",
+    "branches.csv",
+    "junctions.csv",
+    "summary.json",
+    "centerlines.vtp",
+    "overview.png",
+    "report.html",
+}
 # A T, in mm along the axes of `oblique_image`.
 JUNCTION = np.array([20.0, 15, 24])
 ENDS = np.array([[5.0, 12, 20], [35, 18, 28], [17, 38, 24]])

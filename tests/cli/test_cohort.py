@@ -91,7 +91,7 @@ def test_bad_files_are_reported_and_the_rest_go_on(tubula):
         assert line.endswith(row["error"])
         assert row["branches"] == ""
     assert "3 of 5" in lines[-1]
-    assert {path.name for path in Path("out").iterdir()} == {"a", "b", "cohort.csv"}
+    assert {path.name for path in Path("out").iterdir()} == {"a", "b", "cohort.csv", "index.html"}
 
 
 def test_text_is_quoted_and_never_a_formula(tubula):
@@ -165,7 +165,7 @@ def test_an_interrupt_keeps_what_is_done(tubula):
         os.killpg(process.pid, signal.SIGINT)
         assert (process.wait(), process.stderr.read()) == (-signal.SIGINT, b"")
     assert column("status") == ["done", "pending"]
-    assert {path.name for path in Path("out").iterdir()} == {"a", "cohort.csv"}
+    assert {path.name for path in Path("out").iterdir()} == {"a", "cohort.csv", "index.html"}
     assert not list(Path().rglob(".*"))
     bar("long.mha")
     assert counts(tubula(*command, "--resume")) == (1, 1)

@@ -49,6 +49,21 @@ TEST(OutputFolder, OverwritesOnlyItsOwnFilesAndOnlyIfAllowed) {
   EXPECT_EQ(content_of(scratch / "notes"), "mine");
 }
 
+TEST(OutputFolder, DropsAFileOnlyIfTheCommitSucceeds) {
+  const ScratchFolder scratch;
+  put(scratch / "stale", "old");
+  OutputFolder folder(scratch.path(), {"a", "stale"}, Overwrite::allow);
+  write_text("new", folder.stage("a"));
+  folder.drop("stale");
+  folder.drop("absent");
+  create_directory(scratch / "a");
+  error_of(ErrorKind::usage, [&] { folder.commit(); });
+  EXPECT_EQ(content_of(scratch / "stale"), "old");
+  remove(scratch / "a");
+  folder.commit();
+  EXPECT_THAT(listing(scratch.path()), ElementsAre("a"));
+}
+
 TEST(OutputFolder, RefusesEarlyAPlaceThatIsNoFolder) {
   const ScratchFolder scratch;
   put(scratch / "file", "");

@@ -47,10 +47,19 @@ class Changes {
     fs::path backup;
     if (is_taken(target)) {
       // A link, unlike a move, leaves the old file in place until the new one replaces it.
-      backup = backup_folder_ / fmt::format("{}{}", kStagingPrefix, changes_.size());
+      backup = next_backup();
       fs::create_hard_link(target, backup, error);
     }
     fs::rename(source, target, error);
+    if (error) fail_to_write(target, error);
+    changes_.push_back({target, backup});
+  }
+
+  void remove(const fs::path& target) {
+    if (!is_taken(target)) return;
+    std::error_code error;
+    const fs::path backup = next_backup();
+    fs::rename(target, backup, error);
     if (error) fail_to_write(target, error);
     changes_.push_back({target, backup});
   }
@@ -62,6 +71,10 @@ class Changes {
     fs::path target;
     fs::path backup;  ///< Empty if the target is new.
   };
+
+  fs::path next_backup() const {
+    return backup_folder_ / fmt::format("{}{}", kStagingPrefix, changes_.size());
+  }
 
   fs::path backup_folder_;
   std::vector<Change> changes_;
@@ -107,6 +120,10 @@ void OutputFolder::commit() {
   std::sort(entries.begin(), entries.end());
   {
     Changes changes(staging_);
+    for (const std::string& name : dropped_) {
+      check_target(base_ / missing_ / name);
+      changes.remove(base_ / missing_ / name);
+    }
     for (const fs::directory_entry& entry : entries) {
       const fs::path target = base_ / entry.path().lexically_relative(staging_);
       if (entry.is_directory()) {

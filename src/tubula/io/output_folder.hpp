@@ -24,6 +24,9 @@ class OutputFolder {
   /// Where to write the file `name`, which need not have been given to the constructor.
   std::filesystem::path stage(const std::string& name);
 
+  /// The commit removes an earlier file `name`, which would not belong with the new ones.
+  void drop(const std::string& name) { dropped_.push_back(name); }
+
   /// Moves every staged file in. If one cannot be moved, the folder is put back as it was.
   void commit();
 
@@ -34,6 +37,7 @@ class OutputFolder {
   std::filesystem::path base_;     ///< The folder, or its nearest ancestor that exists.
   std::filesystem::path missing_;  ///< The way from `base_` to the folder.
   std::filesystem::path staging_;  ///< Mirrors `base_`. Empty until a file is staged.
+  std::vector<std::string> dropped_;
   Overwrite overwrite_;
 };
 

@@ -48,6 +48,9 @@ struct Analysis {
   Measures measures;  ///< After a change to the graph, `measure_graph` gives new ones.
   Image mask;         ///< uint8 0 and 1 on the input's grid, on the host.
   Image overview;     ///< An RGB picture of the centerlines over the image's projections.
+  /// The panels of the overview without the graph. Each is a 2D picture whose geometry lays it over the
+  /// graph.
+  std::vector<Image> views;
   /// The options with every automatic choice filled in. Nothing for the graph of a mask.
   std::optional<AnalyzeOptions> settings;
   double blur = 0;      ///< The standard deviation of the blur that the radii are corrected for.

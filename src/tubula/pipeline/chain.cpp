@@ -136,7 +136,7 @@ Image paint_vessels(const Context& context, const SectionImage& image, const Net
 void report(const Context& context, const Network& network, const BlurModel& model,
             const Projections& projections, Analysis& analysis) {
   analysis.graph = to_graph(network, model);
-  analysis.overview = draw_overview(projections, analysis.graph);
+  analysis.overview = draw_overview(projections, analysis.graph, &analysis.views);
   analysis.blur = model.blur();
   analysis.device = computing_context(context).device();
 }

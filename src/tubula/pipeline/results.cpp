@@ -3,12 +3,15 @@
 #include <nlohmann/json.hpp>
 
 #include "tubula/core/version.hpp"
+#include "tubula/io/encode.hpp"
+#include "tubula/io/file.hpp"
 #include "tubula/io/graph_export.hpp"
 #include "tubula/io/graph_io.hpp"
 #include "tubula/io/graph_text.hpp"
 #include "tubula/io/image_io.hpp"
 #include "tubula/io/image_writer.hpp"
 #include "tubula/pipeline/measuring.hpp"
+#include "tubula/report/report.hpp"
 
 namespace tubula {
 namespace {
@@ -54,8 +57,8 @@ bool are_current(const Measures& measures, const Graph& graph) {
 }  // namespace
 
 std::vector<std::string> result_names() {
-  return {"graph.json",      "branches.csv", "junctions.csv", "summary.json",
-          "centerlines.vtp", "mask.nii.gz",  "mask.png",      "overview.png"};
+  return {"graph.json",  "branches.csv", "junctions.csv", "summary.json", "centerlines.vtp",
+          "mask.nii.gz", "mask.png",     "overview.png",  kReportName};
 }
 
 std::string summary_of(const Analysis& analysis, const std::optional<Source>& source) {
@@ -94,14 +97,22 @@ std::string summary_of(const Analysis& analysis, const std::optional<Source>& so
   return summary.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
-void write_results(const Analysis& analysis, OutputFolder& folder, const std::optional<Source>& source) {
+void write_results(const Analysis& analysis, OutputFolder& folder, const ReportRequest& report,
+                   const std::optional<Source>& source) {
   write_graph(analysis.graph, folder.stage("graph.json"));
   write_branches_csv(analysis.graph, analysis.measures, folder.stage("branches.csv"));
   write_junctions_csv(analysis.graph, analysis.measures, folder.stage("junctions.csv"));
   write_text(summary_of(analysis, source), folder.stage("summary.json"));
   write_centerlines_vtp(analysis.graph, folder.stage("centerlines.vtp"));
   write_mask(analysis.mask, folder.stage(analysis.graph.dimension == 2 ? "mask.png" : "mask.nii.gz"));
-  write_image(analysis.overview, folder.stage("overview.png"));
+  write_file(folder.stage("overview.png"), {encode_png(analysis.overview)});
+  if (report.wanted) {
+    // The source stays out, since its path may tell more than the user means to pass on.
+    write_file(folder.stage(kReportName), {report_page(analysis.graph, analysis.measures, analysis.views,
+                                                       summary_of(analysis), report.title)});
+  } else {
+    folder.drop(kReportName);
+  }
   folder.commit();
 }
 

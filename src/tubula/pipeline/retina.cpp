@@ -186,8 +186,8 @@ Analysis find_retinal_vessels(const Context& context, const Image& image, const 
 Analysis analyze_retina(const Context& context, const Image& image, const AnalyzeOptions& options) {
   Analysis analysis = find_retinal_vessels(context, image, options);
   std::vector<std::string> repeated;
-  analysis.overview =
-      draw_on_photograph(placed_for_measuring(to_host(context, image), repeated), analysis.graph);
+  analysis.overview = draw_on_photograph(placed_for_measuring(to_host(context, image), repeated),
+                                         analysis.graph, &analysis.views);
   return analysis;
 }
 

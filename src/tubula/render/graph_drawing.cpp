@@ -15,35 +15,25 @@ constexpr Colour kEnd{40, 130, 255};
 /// Takes world positions to a panel's pixels.
 class PanelMapping {
  public:
-  PanelMapping(const Geometry& geometry, const Index3& pixels, const View& view) : origin_(geometry.origin) {
-    const Vec3 pixels_per_voxel = pixels.as<double>() / geometry.size.as<double>();
+  explicit PanelMapping(const Geometry& panel) : origin_(panel.origin) {
     for (int axis = 0; axis < 3; ++axis) {
       Vec3 moved = origin_;
       moved[axis] += 1;
-      const Vec3 step = geometry.world_to_index(moved) * pixels_per_voxel;
-      to_x_[axis] = step[view.across];
-      to_y_[axis] = step[view.vertical];
-    }
-    origin_x_ = (pixels_per_voxel[view.across] - 1) / 2;
-    origin_y_ = (pixels_per_voxel[view.vertical] - 1) / 2;
-    if (view.upward()) {
-      to_y_ = -to_y_;
-      origin_y_ = static_cast<double>(pixels[view.vertical] - 1) - origin_y_;
+      const Vec3 step = panel.world_to_index(moved);
+      to_x_[axis] = step.x;
+      to_y_[axis] = step.y;
     }
   }
 
   PanelPoint operator()(const Vec3& position) const {
     const Vec3 offset = position - origin_;
-    return {static_cast<float>(origin_x_ + dot(to_x_, offset)),
-            static_cast<float>(origin_y_ + dot(to_y_, offset))};
+    return {static_cast<float>(dot(to_x_, offset)), static_cast<float>(dot(to_y_, offset))};
   }
 
  private:
   Vec3 origin_;
   Vec3 to_x_;
   Vec3 to_y_;
-  double origin_x_;
-  double origin_y_;
 };
 
 void draw_branch(Panel& panel, const PanelMapping& mapping, const Branch& branch, const Colour& colour) {
@@ -72,10 +62,25 @@ Index3 size_in_pixels(const Geometry& geometry, double longest_side) {
   return pixels;
 }
 
+Geometry panel_geometry(const Geometry& geometry, const Index3& pixels, const View& view) {
+  const Vec3 voxels_per_pixel = geometry.size.as<double>() / pixels.as<double>();
+  const Vec3 spacing = voxels_per_pixel * geometry.spacing;
+  Vec3 first = (voxels_per_pixel - Vec3{1, 1, 1}) * 0.5;
+  if (view.upward()) first.z = static_cast<double>(geometry.size.z - 1) - first.z;
+  const auto& direction = geometry.direction;
+  return {.size = {pixels[view.across], pixels[view.vertical], 1},
+          .spacing = {spacing[view.across], spacing[view.vertical], 1},
+          .origin = geometry.index_to_world(first),
+          .direction = {direction[view.across], direction[view.vertical] * (view.upward() ? -1.0 : 1.0),
+                        direction[view.depth]},
+          .units = geometry.units};
+}
+
 void draw_graph(Panel& panel, const Geometry& geometry, const Index3& pixels, const View& view,
                 const Graph& graph, const GraphStyle& style) {
-  const PanelMapping mapping(geometry, pixels, view);
+  const PanelMapping mapping(panel_geometry(geometry, pixels, view));
   for (const Branch& branch : graph.branches) draw_branch(panel, mapping, branch, style.centerline);
+  if (graph.nodes.empty()) return;
   const std::vector<bool> crossings = find_crossings(graph);
   for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
     const Node& node = graph.nodes[i];

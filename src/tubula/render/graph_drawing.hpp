@@ -23,6 +23,9 @@ struct GraphStyle {
 /// The image's extent along each axis in pixels of a picture with this longest side.
 Index3 size_in_pixels(const Geometry& geometry, double longest_side);
 
+/// Where the pixels of a panel that shows the whole of an image lie. Its third axis is the line of sight.
+Geometry panel_geometry(const Geometry& geometry, const Index3& pixels, const View& view);
+
 /// Draws on a panel that shows the whole of an image, `pixels` large. Forks are red, crossings green and ends
 /// blue.
 void draw_graph(Panel& panel, const Geometry& geometry, const Index3& pixels, const View& view,

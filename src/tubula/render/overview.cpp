@@ -61,7 +61,7 @@ Window fit_to_vessels(Window window, const Projections& projections, const Graph
 
 }  // namespace
 
-Image draw_overview(const Projections& projections, const Graph& graph) {
+Image draw_overview(const Projections& projections, const Graph& graph, std::vector<Image>* plain) {
   const Geometry& geometry = projections.geometry;
   std::vector<View> views{{2, 0, 1}, {1, 0, 2}, {0, 1, 2}};
   if (geometry.dimension() == 2) views.resize(1);
@@ -81,6 +81,7 @@ Image draw_overview(const Projections& projections, const Graph& graph) {
     Panel panel(picture, left, (size.y - pixels[view.vertical]) / 2, pixels[view.across],
                 pixels[view.vertical]);
     panel.show(projections.along[view.depth], window, view.upward());
+    if (plain != nullptr) plain->push_back(panel.copy(panel_geometry(geometry, pixels, view)));
     draw_graph(panel, geometry, pixels, view, graph, {kCenterline, dot_radius});
     left += pixels[view.across] + kGap;
   }

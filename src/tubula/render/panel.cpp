@@ -115,6 +115,13 @@ void Panel::draw_dot(PanelPoint centre, float radius, const Colour& colour) {
   }
 }
 
+Image Panel::copy(const Geometry& geometry) const {
+  Image picture(geometry, PixelType::uint8, 3);
+  for (Index y = 0; y < height_; ++y)
+    std::copy_n(corner_ + y * row_bytes_, 3 * width_, picture.data<std::uint8_t>() + 3 * y * width_);
+  return picture;
+}
+
 inline void Panel::blend(Index x, Index y, const Colour& colour, float opacity) {
   if (x < 0 || y < 0 || x >= width_ || y >= height_) return;
   const int weight = std::clamp(static_cast<int>(256 * opacity), 0, 256);

@@ -33,6 +33,9 @@ class Panel {
   void draw_line(PanelPoint from, PanelPoint to, const Colour& colour);
   void draw_dot(PanelPoint centre, float radius, const Colour& colour);
 
+  /// What has been drawn so far, as an image with this geometry, which has the panel's size.
+  Image copy(const Geometry& geometry) const;
+
  private:
   void blend(Index x, Index y, const Colour& colour, float opacity);
 

@@ -1,0 +1,138 @@
+#include "tubula/report/report.hpp"
+
+#include <bit>
+#include <limits>
+#include <nlohmann/json.hpp>
+#include <vector>
+
+#include "tubula/io/encode.hpp"
+#include "tubula/report/page.hpp"
+
+namespace tubula {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// A file's name need not be valid UTF-8.
+std::string text_of(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+/// As the bytes of a Float32Array, which is shorter than decimals, and quicker to write and to read.
+std::string packed(const std::vector<float>& values) {
+  static_assert(std::endian::native == std::endian::little);
+  std::string text;
+  append_base64(text, {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)});
+  return text;
+}
+
+template <class T>
+float or_nan(const std::optional<T>& value) {
+  return value ? static_cast<float>(*value) : std::numeric_limits<float>::quiet_NaN();
+}
+
+/// The page runs every branch away from the root.
+bool is_reversed(const Branch& branch, const BranchMeasures& measures) {
+  return measures.upstream_node != branch.nodes[0];
+}
+
+void add_points(Json& data, const Graph& graph, const Measures& measures) {
+  std::vector<float> values;
+  std::vector<std::size_t> starts{0};
+  for (std::size_t id = 0; id < graph.branches.size(); ++id) {
+    const Branch& branch = graph.branches[id];
+    const bool reversed = is_reversed(branch, measures.branches.at(id));
+    for (std::size_t step = 0; step < branch.points.size(); ++step) {
+      const std::size_t i = reversed ? branch.points.size() - 1 - step : step;
+      const Vec3f point = branch.points[i].as<float>();
+      values.insert(values.end(), {point.x, point.y, point.z, static_cast<float>(branch.radii.at(i))});
+    }
+    starts.push_back(values.size() / 4);
+  }
+  data["starts"] = starts;
+  data["points"] = packed(values);
+}
+
+Json branch_measures(const Graph& graph, const Measures& measures) {
+  Json columns = Json::object();
+  const auto add = [&](const char* name, const auto& member) {
+    std::vector<float> values;
+    for (const BranchMeasures& branch : measures.branches)
+      values.push_back(or_nan(std::optional(branch.*member)));
+    columns[name] = packed(values);
+  };
+  add("length", &BranchMeasures::length);
+  add("mean_diameter", &BranchMeasures::mean_diameter);
+  add("min_diameter", &BranchMeasures::min_diameter);
+  add("max_diameter", &BranchMeasures::max_diameter);
+  add("tortuosity", &BranchMeasures::tortuosity);
+  add("narrowing", &BranchMeasures::narrowing);
+  add("parent", &BranchMeasures::parent);
+  add("generation", &BranchMeasures::generation);
+  add("touches_edge", &BranchMeasures::touches_edge);
+
+  std::vector<float> distances;
+  for (std::size_t id = 0; id < graph.branches.size(); ++id) {
+    const BranchMeasures& branch = measures.branches.at(id);
+    const float distance = or_nan(branch.narrowing_distance);
+    distances.push_back(is_reversed(graph.branches[id], branch) ? static_cast<float>(branch.length) - distance
+                                                                : distance);
+  }
+  columns["narrowing_distance"] = packed(distances);
+  return columns;
+}
+
+/// A position p lies at (right·p, down·p) in the picture's plane, where the picture starts at `corner`.
+Json describe_view(const Image& view) {
+  const Geometry& geometry = view.geometry();
+  const auto place_of = [&](const Vec3& position) {
+    return (geometry.world_to_index(position) + Vec3{0.5, 0.5, 0}) * geometry.spacing;
+  };
+  const Vec3 zero = place_of({0, 0, 0});
+  const Vec3 x = place_of({1, 0, 0}) - zero;
+  const Vec3 y = place_of({0, 1, 0}) - zero;
+  const Vec3 z = place_of({0, 0, 1}) - zero;
+  const Vec3 size = geometry.size.as<double>() * geometry.spacing;
+  std::string source = "data:image/jpeg;base64,";
+  append_base64(source, encode_jpeg(view));
+  return {{"right", {x.x, y.x, z.x}},
+          {"down", {x.y, y.y, z.y}},
+          {"corner", {-zero.x, -zero.y}},
+          {"size", {size.x, size.y}},
+          {"source", std::move(source)}};
+}
+
+}  // namespace
+
+std::string report_page(const Graph& graph, const Measures& measures, std::span<const Image> views,
+                        std::string_view summary, const std::string& title) {
+  Json data{{"title", title},
+            {"summary", Json::parse(summary)},
+            {"measures", branch_measures(graph, measures)},
+            {"pictures", Json::array()}};
+  add_points(data, graph, measures);
+  for (const Image& view : views) data["pictures"].push_back(describe_view(view));
+  return fill_page(report_template(), text_of(data));
+}
+
+std::string cohort_entry(const CohortCase& item) {
+  Json entry{{"input", item.input},
+             {"name", item.folder},
+             {"link", percent_encoded(item.folder)},
+             {"status", item.status},
+             {"error", item.error}};
+  const Json summary = Json::parse(item.summary);
+  for (const char* key :
+       {"units", "branches", "total_length", "mean_diameter", "mean_tortuosity", "warnings"}) {
+    if (summary.contains(key)) entry[key] = summary[key];
+  }
+  return text_of(entry);
+}
+
+std::string cohort_page(std::span<const std::string> entries) {
+  std::string list = "[";
+  for (const std::string& entry : entries) list.append(list.size() > 1 ? ",\n" : "").append(entry);
+  return fill_page(cohort_template(), list + ']');
+}
+
+}  // namespace tubula
