@@ -54,13 +54,14 @@ class Sections:
 
 def find_sections(options: argparse.Namespace) -> Sections:
     folder = DATA / "liver-ircad-17"
+    chosen = slice(options.first_slice, None, SLICE_STEP)
     scan, spacing = read_scan(options, folder / "PATIENT_DICOM")
     liver, portal, hepatic = (
-        read_scan(options, folder / f"masks/{name}.nii.gz")[0][::SLICE_STEP] != 0
+        read_scan(options, folder / f"masks/{name}.nii.gz")[0][chosen] != 0
         for name in ["liver", "portalvein", "venoussystem"]
     )
     numbers = np.array([ndimage.label(veins)[0] for veins in (portal | hepatic) & liver], np.int16)
-    sections = Sections(scan[::SLICE_STEP], spacing, numbers, [], [])
+    sections = Sections(scan[chosen], spacing, numbers, [], [])
     for z, pieces in enumerate(numbers):
         for number, (rows, columns) in enumerate(ndimage.find_objects(pieces), 1):
             piece = np.pad(pieces[rows, columns] == number, 1)
@@ -101,6 +102,9 @@ def main() -> int:
     parser = parser_for(__doc__)
     parser.add_argument("--method", choices=METHODS, action="append", help="in place of all")
     parser.add_argument("--tuning-only", action="store_true", help="leave the held-out half unseen")
+    parser.add_argument(
+        "--first-slice", type=int, choices=range(SLICE_STEP), default=0, help="for other sections"
+    )
     parser.set_defaults(threads=1)
     options = parser.parse_args()
     sections = find_sections(options)

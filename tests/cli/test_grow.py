@@ -102,6 +102,7 @@ def test_markups_files_are_read_as_they_get_saved(tubula, points):
     [
         (markups("LPS", []), "no placed points"),
         (markups("IJK", [(1, 2, 3)]), '"IJK"'),
+        (markups("LPS", [(1, 2, 3)]).replace('"defined"', '"placed"'), 'positionStatus "placed"'),
         (markups("LPS", [(1, 2)]), "control point 2"),
         (markups("LPS", [(1, 2, 3)])[:90], "at line 6"),
         (table("LPS", [(1, "two", 3)]), 'line 5 has "two" for y'),
@@ -142,3 +143,22 @@ def test_a_classic_seed_on_an_edge_is_kept_and_named(tubula):
 def test_the_airways_of_a_chest_scan(tubula, data):
     chest = ("grow", data("chest-ricord/dicom"), "out.nii", "--seed-voxel", "254,159,195")
     assert tubula(*chest, "--rule", "band", "--band", "-1100,-900")["voxels"] == 78535
+
+
+def test_the_default_rule_stays_out_of_the_lungs(tubula, data):
+    chest = ("grow", data("chest-ricord/dicom"), "out.nii", "--roi", "120,100,80,400,380,230")
+    report = tubula(*chest, "--seed-voxel", "254,159,195")
+    assert report["leaked"]
+    assert "has the value -933" in report["warnings"][0]
+    # In mm^3. Lungs hold fifty times as much as a trachea and its bronchi.
+    assert 30_000 < report["volume"] < 80_000
+
+
+def test_the_default_rule_finds_a_phantom_tree(tubula):
+    tubula("phantom", "tree", "-o", "tree")
+    graph = json.loads(Path("tree/graph.json").read_text())
+    trunk = max(graph["branches"], key=lambda branch: branch["mean_diameter"])["points"]
+    report = tubula("grow", "tree/image.nii.gz", "out.nii", "--seed", text(trunk[len(trunk) // 2]))
+    assert (report["rule"], report["k"], report["warnings"]) == ("adaptive", 0.5, [])
+    found, truth = load("out.nii") > 0, load("tree/mask.nii.gz") > 0
+    assert 2 * (found & truth).sum() / (found.sum() + truth.sum()) > 0.93

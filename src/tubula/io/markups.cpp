@@ -60,7 +60,13 @@ std::vector<Vec3> points_of_json(const Path& path, const Json& root) {
     int number = 0;
     for (const Json& point : markup.value("controlPoints", Json::array())) {
       ++number;
-      if (lower_case(trimmed(point.value("positionStatus", "defined"))) != "defined") continue;
+      const std::string status = lower_case(trimmed(point.value("positionStatus", "defined")));
+      if (status == "undefined" || status == "preview" || status == "missing") continue;
+      if (status != "defined")
+        fail_to_read(
+            path, fmt::format(
+                      R"(control point {} has the positionStatus "{:.40}"; make it "defined" or "undefined")",
+                      number, status));
       const Json position = point.value("position", Json());
       if (!position.is_array() || position.size() != 3 || !std::ranges::all_of(position, &Json::is_number))
         fail_to_read(path, fmt::format("control point {} needs a \"position\" of three numbers", number));

@@ -14,7 +14,6 @@
 namespace tubula {
 namespace {
 
-constexpr double kAdaptiveK = 0.5;
 constexpr double kClassicK = 0.05;
 
 float within_floats(double value) {

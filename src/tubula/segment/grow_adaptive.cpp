@@ -24,11 +24,11 @@ namespace tubula {
 namespace {
 
 // No threshold parts a vessel from an equally bright neighbour, so a lower k shortens the reach instead.
-constexpr double kLeastDepth = 0.375;
+constexpr double kLeastDepth = 0.35;
 constexpr double kLeastReach = 2;
 constexpr double kDoublingsOfReachPerK = 14;
 
-// The rim takes this share of the depth that the core leaves.
+// The rim goes this share of the way from k to the tissue.
 constexpr double kRimShare = 0.25;
 constexpr int kRimLayers = 2;
 
@@ -46,8 +46,11 @@ constexpr double kLeastBulk = 16;
 // The front of a region runs into bulk when it outgrows this many of the vessel's cross-sections.
 constexpr double kFrontInSections = 3.5;
 
-// The reach of a seed that hardly stands out from the noise.
+// At the default k, a core keeps this many deviations of the noise clear of the tissue. A seed whose contrast
+// is not plain stays near, unless k is raised.
+constexpr double kClearDeviations = 3;
 constexpr double kFaintReach = 7;
+constexpr double kDoublingsOfFaintReachPerK = 8;
 
 /// How far a core may go.
 struct Limits {
@@ -55,17 +58,27 @@ struct Limits {
   double reach = INFINITY;
 };
 
+Limits limits_for(const Surroundings& around, double k) {
+  const double clear =
+      std::clamp(1 - kClearDeviations * around.noise / std::abs(around.contrast()), kLeastDepth, kAdaptiveK);
+  // The power takes the default k to that depth, and still lets k go all the way.
+  Limits limits{std::max(std::pow(k, std::log(clear) / std::log(kAdaptiveK)), kLeastDepth)};
+  if (k < kLeastDepth) limits.reach = kLeastReach * std::exp2(kDoublingsOfReachPerK * k);
+  if (around.is_faint())
+    limits.reach =
+        std::min(limits.reach, kFaintReach * std::exp2(kDoublingsOfFaintReachPerK * (k - kAdaptiveK)));
+  return limits;
+}
+
 /// Grows from one seed.
 class Grower {
  public:
   Grower(const Context& context, const Image& smoothed, const Surroundings& around, double k)
-      : context_(context), smoothed_(smoothed), around_(around), wanted_{std::max(k, kLeastDepth)} {
-    rim_depth_ = wanted_.depth + kRimShare * (1 - wanted_.depth);
-    if (k < kLeastDepth) wanted_.reach = kLeastReach * std::exp2(kDoublingsOfReachPerK * k);
-    if (is_faint()) wanted_.reach = std::min(wanted_.reach, kFaintReach);
-  }
-
-  bool is_faint() const { return std::abs(around_.contrast()) < kFaintDeviations * around_.noise; }
+      : context_(context),
+        smoothed_(smoothed),
+        around_(around),
+        wanted_(limits_for(around, k)),
+        rim_depth_(std::lerp(std::max(k, kLeastDepth), 1.0, kRimShare)) {}
 
   BitMask region(const Limits& limits) const {
     BitMask region = core(limits).region;
@@ -193,11 +206,11 @@ void grow_seed(const Context& context, const Image& floats, const Image& smoothe
   if (std::abs(around.contrast()) <= 1e-6 * std::abs(around.tissue))
     return warn(" and does not stand out from its surroundings; move it into a vessel, or use --rule band");
   const Grower grower(context, smoothed, around, *result.k);
-  if (grower.is_faint()) {
+  if (around.is_faint()) {
     warn(
-        fmt::format(" and hardly stands out from its surroundings at {:.4g}, so growth stayed near it; move "
-                    "it into a vessel",
-                    around.tissue));
+        fmt::format(" and hardly stands out from its surroundings at {:.4g}, so growth stayed within {:.3g} "
+                    "{}; move it, or raise -k",
+                    around.tissue, grower.wanted().reach * geometry.finest_spacing(), name(geometry.units)));
   }
   const std::optional<Limits> tighter = grower.after_leak();
   if (tighter) warn("; " + leak_report(around, grower.wanted(), *tighter, geometry));

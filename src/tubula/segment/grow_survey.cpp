@@ -15,7 +15,7 @@ constexpr double kNearRadius = 24;
 // Wide enough for an aorta to fill less than half of the window.
 constexpr double kFarRadiusInMm = 40;
 constexpr double kFarRadiusInPixels = 96;
-constexpr float kPlainDeviations = 4;
+constexpr float kFaintDeviations = 2;
 constexpr int kMostSteps = 3;
 // Far enough apart for smoothed noise to be independent.
 constexpr Index kNoiseLag = 5;

@@ -3,12 +3,14 @@
 // What the adaptive rule learns about a seed's surroundings, from a few thousand samples of a float image on
 // the context's device. Lengths are counted in the image's finest spacing.
 
+#include <cmath>
+
 #include "tubula/compute/context.hpp"
 
 namespace tubula {
 
-/// A contrast of fewer deviations of the noise may be noise.
-inline constexpr float kFaintDeviations = 2;
+/// Noise alone hardly ever makes a contrast of this many of its deviations.
+inline constexpr float kPlainDeviations = 4;
 
 struct Surroundings {
   Index3 seed;
@@ -20,6 +22,7 @@ struct Surroundings {
 
   /// Negative for a dark vessel.
   float contrast() const { return vessel - tissue; }
+  bool is_faint() const { return std::abs(contrast()) < kPlainDeviations * noise; }
   /// The value that lies a share of the way from the vessel's to the tissue's.
   float value_at(double depth) const { return static_cast<float>(vessel - depth * contrast()); }
 };
