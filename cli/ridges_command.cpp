@@ -33,6 +33,7 @@ class RidgesCommand : public Command {
     arguments.flag("--dark", "The vessels are darker than their surroundings", search_.dark);
     arguments.numbers({"--sigmas", "A,B,..", "The scales searched, in mm or pixels (default from the image)"},
                       search_.sigmas, kPositive);
+    report_.declare(arguments);
   }
 
   Report run(const Session& session) override {
@@ -62,7 +63,7 @@ class RidgesCommand : public Command {
         session.open_device(image.geometry().voxel_count(), kMultiscaleNanosecondsPerVoxel);
     const Ridges result = ridges(context, image, narrowed(RidgeOptions{.search = search_}));
     write_ridge_points(result, folder.stage("ridge_points.csv"));
-    return deliver(session, result.analysis, folder, folder_)
+    return deliver(session, result.analysis, folder, folder_, report_.for_input(input_))
         .count("candidates", result.candidates)
         .count("ridge_voxels", std::ssize(result.points));
   }
@@ -106,6 +107,7 @@ class RidgesCommand : public Command {
   std::optional<double> r_;
   std::vector<double> band_;
   AnalyzeOptions search_;
+  ReportOption report_;
 };
 
 }  // namespace

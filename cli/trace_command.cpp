@@ -23,6 +23,7 @@ class TraceCommand : public Command {
     arguments.flag("--dark", "The vessel is darker than its surroundings", options_.dark);
     arguments.number({"--sigma", "S", "The scale to start at, in mm or pixels (default from the vessel)"},
                      options_.sigma, kPositive);
+    report_.declare(arguments);
   }
 
   Report run(const Session& session) override {
@@ -34,7 +35,7 @@ class TraceCommand : public Command {
     const Context context = session.open_device(image.geometry().voxel_count(), kNanosecondsPerVoxel);
     if (context.device() == Device::cuda)
       session.note("the walk along the ridge runs on the CPU; the GPU measures, paints and projects");
-    return deliver(session, trace(context, image, options_), folder, folder_);
+    return deliver(session, trace(context, image, options_), folder, folder_, report_.for_input(input_));
   }
 
  private:
@@ -42,6 +43,7 @@ class TraceCommand : public Command {
   std::filesystem::path folder_;
   SeedOptions seeds_;
   TraceOptions options_;
+  ReportOption report_;
 };
 
 }  // namespace

@@ -281,3 +281,6 @@ def test_no_report_leaves_none_of_an_earlier_run(tubula):
     assert tubula(*cohort, "--no-report", "--resume")["skipped"] == 2
     assert tubula(*cohort, "--resume")["computed"] == 2
     assert pages() == every
+    tubula("ridges", "a.png", "-o", "out/a", "--force", "--no-report")
+    tubula("trace", "b.png", "-o", "out/b", "--force", "--no-report", "--seed-voxel", "52,30")
+    assert pages() == ["out/index.html"]
