@@ -1,13 +1,14 @@
-"""Region growing on a slice of a liver CT and over both lungs of a chest CT, from an image on the device to a mask there.
+"""Region growing on a slice of a liver CT, and over both lungs of a chest CT.
 
-On the GPU it runs beside the static variant, relaunching over our tiles of bits ("Relaunch/b"), the published
-relaunching baseline, and CuPy's label. On the CPU it runs beside SimpleITK. Exits with 1 if any mask differs.
+It is timed from an image on the device to a mask there. On the GPU it runs beside the static variant,
+relaunching over our tiles of bits ("Relaunch/b"), the published relaunching baseline, and CuPy's label. On
+the CPU it runs beside SimpleITK. Exits with 1 if any mask differs.
 """
 
 import argparse
 import statistics
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +65,7 @@ def run_case(
     volume: Volume,
     spacing: list[float],
     settings: dict[str, Any],
-    peers: dict[str, Callable[[Volume, int], Peer]] | None = None,
+    peers: Mapping[str, Callable[[Volume, int], Peer]] | None = None,
 ) -> bool:
     """Whether all masks are equal."""
     run = run_program("grow", options, volume, settings, spacing)
@@ -96,12 +97,13 @@ def main() -> int:
     liver, spacing = read_scan(options, options.liver)
     section = liver[LIVER_SLICE : LIVER_SLICE + 1]
     equal = True
-    for title, settings in {
+    cases: dict[str, dict[str, Any]] = {
         "Classic rule, k 0.05, in the liver": {"seed": PARENCHYMA, "k": 0.05},
         "Classic rule, k 0.12, in the liver": {"seed": PARENCHYMA, "k": 0.12},
         "Band 140..400 HU, in a vein": {"seed": HEPATIC_VEIN, "band": (140, 400)},
         "Adaptive rule, in that vein": {"seed": HEPATIC_VEIN},
-    }.items():
+    }
+    for title, settings in cases.items():
         equal &= run_case(title, options, section, spacing, settings)
 
     chest, spacing = read_scan(options, options.chest)

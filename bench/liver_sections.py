@@ -1,8 +1,8 @@
 """Dice, precision and leaks of every seeded method on the 95 cross-sections of vessels in liver-ircad-17.
 
-They are the 4-connected pieces of 40 pixels or more of the veins inside the liver, in every fourth slice. Each is
-seeded at its deepest pixel. A result leaks if its false area exceeds the vessel's area. Slices 0, 8, 16, ... are for
-tuning, and slices 4, 12, 20, ... are held out.
+They are the 4-connected pieces of 40 pixels or more of the veins inside the liver, in every fourth slice.
+Each is seeded at its deepest pixel. A result leaks if its false area exceeds the vessel's area. Slices 0, 8,
+16, ... are for tuning, and slices 4, 12, 20, ... are held out.
 """
 
 import argparse
@@ -112,9 +112,7 @@ def main() -> int:
     halves = {"tuning": tuning}
     if not options.tuning_only:
         halves |= {"held out": ~tuning, "all": np.ones_like(tuning)}
-    print(
-        "| Method | Sections | One setting | Dice | Precision | Leaks | Best per vessel: Dice | Precision | Leaks |"
-    )
+    print("| Method | Sections | Setting | Dice | Precision | Leaks | Best: Dice | Precision | Leaks |")
     print("|---" * 9 + "|")
     for title in options.method or METHODS:
         method = METHODS[title]
