@@ -7,6 +7,7 @@
 #include "tubula/compute/grid.hpp"
 #include "tubula/core/disjoint_sets.hpp"
 #include "tubula/core/error.hpp"
+#include "tubula/core/vector_math.hpp"
 #include "tubula/filters/convert.hpp"
 #include "tubula/filters/orient.hpp"
 #include "tubula/graph/simplify.hpp"
@@ -79,6 +80,24 @@ void open_loops(Network& network) {
   network.remove(closing);
 }
 
+/// Thinning leaves spurs in a lumen that is flat or lined with mucus. They end where no followed path does.
+void drop_spurs(Network& network, const std::vector<Vec3>& tips) {
+  constexpr float kLongestSpur = 15;
+  const Geometry& geometry = network.geometry;
+  const auto ends = network.ends_at_nodes();
+  std::vector<bool> spurs;
+  for (const Path& path : network.paths) {
+    const int side = ends[path.nodes[0]].size() == 1 ? 0 : 1;
+    const Sample& end = path.from(side);
+    const Vec3 place = geometry.index_to_world(end.position.as<double>() / geometry.spacing);
+    const double near = 2 * end.lumen.radius + 2 * geometry.coarsest_spacing();
+    spurs.push_back(ends[path.nodes[side]].size() == 1 && ends[path.nodes[1 - side]].size() > 2 &&
+                    path.length() < kLongestSpur &&
+                    std::ranges::none_of(tips, [&](const Vec3& tip) { return distance(tip, place) < near; }));
+  }
+  network.remove(spurs);
+}
+
 Analysis scan_to_tree(const Context& context, const Image& image, const AnalyzeOptions& options) {
   const Airways airways =
       find_airways(context, to_float(context, to_canonical(context, image)),
@@ -99,6 +118,7 @@ Analysis scan_to_tree(const Context& context, const Image& image, const AnalyzeO
 
   const Image mask = to_device(context, boxed_mask(airways.voxels, canonical));
   Network network = skeleton_of(context, mask);
+  drop_spurs(network, airways.tips);
   Projections projections;
   const SectionImage sections = prepare(context, mask, false, projections);
   fit(context, sections, network, [&] {

@@ -8,13 +8,15 @@
 namespace tubula::airway {
 namespace {
 
+constexpr int kClosed = -2;  // In place of the number of a state whose path is final.
+
 // In Hounsfield units.
 constexpr float kBrightestLumen = -250;
 constexpr float kClearWall = 300;
 constexpr float kCostOffset = 30;
 // In mm.
 constexpr float kLongestGap = 2.5F;
-constexpr float kLongestVenture = 14;
+constexpr float kLongestVenture = 12;
 
 }  // namespace
 
@@ -36,6 +38,7 @@ bool Front::advance(const LumenMask& confirmed) {
     if (states_[number].order >= 0) continue;
     states_[number].order = static_cast<int>(visits_.size());
     visits_.push_back(states_[number].visit);
+    numbers_.set(visits_.back().voxel.as<Index>(), kClosed + 1);
     ventures_.push_back(venture_of(visits_.back()));
     expand_or_wait(number);
   }
@@ -64,11 +67,13 @@ void Front::expand_or_wait(int number) {
   if (ventures_[from.order] > kLongestVenture) return waiting_.push_back(number);
   for (int neighbour = 0; neighbour < 2 * kAxes; ++neighbour) {
     const Index3 voxel = from.visit.voxel.as<Index>() + kSteps[neighbour];
-    if (!scan_.contains(voxel) || scan_[voxel] > kBrightestLumen || scan_[voxel] < kPadding) continue;
+    if (!scan_.contains(voxel)) continue;
     int next = numbers_.get(voxel) - 1;
+    if (next == kClosed || (next < 0 && (scan_[voxel] > kBrightestLumen || scan_[voxel] < kPadding)))
+      continue;
     if (next < 0) next = meet(voxel, from.wide_axis, from.visit.parent < 0 || from.wall > kClearWall);
     State& to = states_[next];
-    if (to.order >= 0 || to.cost <= from.cost) continue;
+    if (to.cost <= from.cost) continue;
 
     const float step = norm(scan_.place_of(kSteps[neighbour]));
     const float to_beat = std::sqrt(step / (to.cost - from.cost)) - kCostOffset;

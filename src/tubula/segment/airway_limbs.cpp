@@ -26,12 +26,13 @@ float support_of(const Ring& ring, float faintest_wall, float calibre, float ben
   constexpr float kRegular = 0.19F;
   constexpr float kStraight = 0.78F;
   if (ring.wall > kSolidWall && ring.irregularity < kRegular) return 2;
-  // A wider airway has a thicker wall. None is much wider than the one that feeds it. And in dense lung, any
-  // pocket of air has a wall of sorts.
+  // A wider airway has a thicker wall. None is much wider than the one that feeds it. And in dense or mottled
+  // lung, any pocket of air has a wall of sorts.
   const float for_width = std::min(70 * excess(ring.radius, 1.2F), 300.0F);
   const float for_widening = 300 * excess(ring.radius, 1.25F * calibre + 0.2F);
   const float for_density = std::min(0.4F * excess(ring.surroundings, -780), 120.0F);
-  const float needed = faintest_wall + for_width + for_widening + for_density;
+  const float for_mottle = std::min(0.6F * excess(ring.mottle, 50), 90.0F);
+  const float needed = faintest_wall + for_width + for_widening + std::max(for_density, for_mottle);
   const float flaws = 10 * excess(ring.irregularity, kRegular) + 5 * excess(kStraight, bend);
   return std::max(std::min(ring.wall / needed - 1, 2.0F) - flaws, -1.0F);
 }
@@ -93,9 +94,9 @@ class Course {
     return places_[next - 1] + (places_[next] - places_[next - 1]) * share;
   }
   Vec3f direction(float from, float to) const { return normalized(at(to) - at(from)); }
-  float bend_at(float middle) const {
-    if (middle < 2 || middle > length() - 2) return 1;
-    return dot(direction(middle - 4, middle), direction(middle, middle + 4));
+  float bend_at(float middle, float span) const {
+    if (middle < span / 2 || middle > length() - span / 2) return 1;
+    return dot(direction(middle - span, middle), direction(middle, middle + span));
   }
 
  private:
@@ -106,7 +107,10 @@ class Course {
 class Judge {
  public:
   Judge(const Scan& scan, const std::vector<Visit>& visits, LumenMask& lumen)
-      : scan_(scan), visits_(visits), lumen_(lumen) {}
+      : scan_(scan),
+        visits_(visits),
+        lumen_(lumen),
+        span_(std::max({2.5F, 1.5F * scan.spacing.x, 1.5F * scan.spacing.y, 1.5F * scan.spacing.z})) {}
 
   void consider_new_paths() {
     const auto known = std::ssize(refuted_);
@@ -150,7 +154,7 @@ class Judge {
   }
 
   Ring cut_at(const Course& course, float at, bool wide, float last_radius) const {
-    const float span = std::max(wide ? last_radius : 0, 2.5F);
+    const float span = std::max(wide ? last_radius : 0, span_);
     return measure_ring(scan_, course.at(at), course.direction(at - span, at + span), wide);
   }
 
@@ -175,7 +179,7 @@ class Judge {
       limb.rings.push_back(ring);
       limb.steps.push_back(step);
 
-      const float says = support_of(ring, scan_.faintest_wall, calibre, course.bend_at(at));
+      const float says = support_of(ring, scan_.faintest_wall, calibre, course.bend_at(at, 1.6F * span_));
       const bool fresh = is_new(limb.path.back()) && lumen_.owner(scan_.voxel_at(ring.centre)) < 0;
       support += step * (fresh ? says : std::min(says, 0.0F) / 2);
       most_support = std::max(most_support, support);
@@ -214,6 +218,7 @@ class Judge {
   const Scan& scan_;
   const std::vector<Visit>& visits_;
   LumenMask& lumen_;
+  float span_;  ///< Directions are taken over this length each way, which evens out the voxels' steps.
   std::vector<bool> refuted_;  ///< Nothing beyond such a visit is airway.
   std::vector<Limb> limbs_;
 };

@@ -51,11 +51,15 @@ class Cutter {
     return sum * (2.0F / kRays);
   }
 
-  float median_on_circle(const Vec3f& centre, float radius) const {
-    PerRay<float> values{};
-    for (int ray = 0; ray < kRays; ++ray) values[ray] = scan_.sample(centre + directions_[ray] * radius);
+  /// Ascending grey values on two circles outside the wall.
+  std::array<float, std::size_t{2} * kRays> values_around(const Vec3f& centre, float radius) const {
+    std::array<float, std::size_t{2} * kRays> values{};
+    for (int ray = 0; ray < kRays; ++ray) {
+      values[ray] = value(centre + directions_[ray] * (radius + 3.5F));
+      values[ray + kRays] = value(centre + directions_[ray] * (radius + 6));
+    }
     std::ranges::sort(values);
-    return values[kRays / 2];
+    return values;
   }
 
  private:
@@ -128,7 +132,9 @@ Ring measure_ring(const Scan& scan, const Vec3f& place, const Vec3f& axis, bool 
     const float b = hits[(ray + 1) % kRays].radius;
     ring.irregularity += std::abs(a - b) / (std::max(a, b) + kStride) / kRays;
   }
-  ring.surroundings = cutter.median_on_circle(ring.centre, ring.radius + 4);
+  const auto around = cutter.values_around(ring.centre, ring.radius);
+  ring.surroundings = around[kRays];
+  ring.mottle = around[kRays + 2] - around[3];
   return ring;
 }
 

@@ -15,6 +15,7 @@ struct Ring {
   float reach = 0;         ///< How far the lumen may extend.
   float irregularity = 0;  ///< The mean change of the wall's distance from ray to ray, over that distance.
   float surroundings = 0;  ///< The median grey value a few millimetres outside.
+  float mottle = 0;        ///< How much the lung varies there, vessels aside.
 
   bool in_lung() const { return surroundings < -500; }
 };

@@ -112,7 +112,11 @@ Airways find_airways(const Context& context, Image floats, const AirwayOptions& 
                                          : grow_from_trachea(context, prepared.floats, scan);
   airway::LumenMask lumen(scan);
   for (const Tree& tree : trees) {
-    for (const airway::Limb& limb : tree.without_throat(scan)) lumen.add(limb);
+    for (const airway::Limb& limb : tree.without_throat(scan)) {
+      lumen.add(limb);
+      if (!limb.path.empty()) airways.tips.push_back(geometry.index_to_world(limb.path.back().as<double>()));
+    }
+    airways.tips.push_back(geometry.index_to_world(tree.seed.as<double>()));
     if (!seeded) airways.seeds.push_back(geometry.index_to_world(tree.seed.as<double>()));
   }
   if (!seeded && trees.size() > 1) {

@@ -17,6 +17,7 @@ struct AirwayOptions {
 
 struct Airways {
   std::vector<Index3> voxels;  ///< Of the lumen, each once.
+  std::vector<Vec3> tips;      ///< In the patient frame: the ends of the paths that were followed.
   std::vector<Vec3> seeds;     ///< Given or found.
   bool smoothed = false;
   double faintest_wall = 0;
