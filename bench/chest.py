@@ -65,14 +65,15 @@ def ideal_chest(anatomy: Anatomy, emphysema: bool) -> Array:
     lumen, spacing = anatomy.lumen, anatomy.spacing
     top = np.flatnonzero(lumen.any((1, 2)))[-1] - 3
     centre = np.argwhere(lumen[top]).mean(0) * spacing[1:]
-    trachea_radius = np.sqrt(lumen[top].sum() * spacing[1] * spacing[2] / np.pi)
+    sideways = np.abs(np.arange(lumen.shape[2]) * spacing[2] - centre[1])
+    middle = sideways < 7
     lung = -870 + 25 * texture(lumen.shape, 1 / spacing, 2)
     if emphysema:
         lung = np.where(texture(lumen.shape, 1.5 / spacing, 3) > 0.1, -995, lung - 20)
     chest = np.where(anatomy.vessels, TISSUE, lung).astype(np.float32)
-    chest[..., np.abs(np.arange(lumen.shape[2]) * spacing[2] - centre[1]) < 18] = TISSUE
+    chest[..., sideways < 18] = TISSUE
     oesophagus = np.zeros_like(lumen)
-    behind = centre + np.array([trachea_radius + 7, 0])
+    behind = np.array([np.flatnonzero(lumen[..., middle].any((0, 2)))[-1] * spacing[1] + 7, centre[1]])
     draw_tube(oesophagus, spacing, np.r_[0, behind], np.r_[top * spacing[0], behind], 5)
     chest[oesophagus] = AIR
 

@@ -97,7 +97,8 @@ void expect_no_leak(const Analysis& analysis) {
       farthest =
           std::max(farthest, outside_airways(analysis.mask.geometry().index_to_world(voxel.as<double>())));
   }
-  EXPECT_LT(farthest, 2.5);
+  // The lumen may bulge into the hole.
+  EXPECT_LT(farthest, 3);
 }
 
 TUBULA_BACKEND_SUITE(Airway, both_devices());

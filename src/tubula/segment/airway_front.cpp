@@ -12,7 +12,7 @@ constexpr int kClosed = -2;  // In place of the number of a state whose path is 
 
 // In Hounsfield units.
 constexpr float kBrightestLumen = -250;
-constexpr float kClearWall = 300;
+constexpr float kClearWall = 150;
 constexpr float kCostOffset = 30;
 // In mm.
 constexpr float kLongestGap = 2.5F;
@@ -59,7 +59,10 @@ int Front::meet(const Index3& voxel, int likely_axis, bool may_be_wide) {
 }
 
 float Front::venture_of(const Visit& visit) const {
-  return visit.parent < 0 ? 0 : ventures_[visit.parent] + (visit.wide ? 0 : visit.step);
+  return visit.parent < 0 ? 0
+                          : ventures_[visit.parent] + (visit.roomy  ? 0
+                                                       : visit.wide ? visit.step / 2
+                                                                    : visit.step);
 }
 
 void Front::expand_or_wait(int number) {
@@ -85,7 +88,7 @@ void Front::expand_or_wait(int number) {
     const float gap = std::max(from.gap - gain, 0.0F);
     const float cost = from.cost + step / ((wall + kCostOffset) * (wall + kCostOffset));
     if (gap > kLongestGap || cost >= to.cost) continue;
-    to.visit = {to.visit.voxel, from.order, gain, step, to.visit.wide};
+    to.visit = {to.visit.voxel, from.order, gain, step, to.clearance >= 2.5F, to.visit.wide};
     to.cost = cost;
     to.gap = gap;
     to.wall = wall;

@@ -11,10 +11,11 @@ namespace tubula::airway {
 /// A voxel that the front has reached, and how.
 struct Visit {
   Vector3<std::int32_t> voxel;
-  int parent = -1;    ///< An earlier visit. The first has none.
-  float gain = 0;     ///< What the step from there says for an airway, or against.
-  float step = 0;     ///< Its length.
-  bool wide = false;  ///< It is air inside a solid wall.
+  int parent = -1;     ///< An earlier visit. The first has none.
+  float gain = 0;      ///< What the step from there says for an airway, or against.
+  float step = 0;      ///< Its length.
+  bool roomy = false;  ///< It is wide, and well clear of the wall.
+  bool wide = false;   ///< It is air inside a closed wall.
 };
 
 /// Finds the best-walled path from a seed to each voxel that may be airway. A path goes on for a few

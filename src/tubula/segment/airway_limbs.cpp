@@ -26,9 +26,10 @@ float support_of(const Ring& ring, float faintest_wall, float calibre, float ben
   constexpr float kRegular = 0.19F;
   constexpr float kStraight = 0.78F;
   if (ring.wall > kSolidWall && ring.irregularity < kRegular) return 2;
-  // A wider airway has a thicker wall. None is much wider than the one that feeds it. And in dense or mottled
-  // lung, any pocket of air has a wall of sorts.
-  const float for_width = std::min(70 * excess(ring.radius, 1.2F), 300.0F);
+  // A wider airway has a thicker wall, unless its even outline speaks for it. None is much wider than the one
+  // that feeds it. And in dense or mottled lung, any pocket of air has a wall of sorts.
+  const float for_width =
+      std::min(70 * excess(ring.radius, 1.2F), std::min(80 + 2000 * excess(ring.irregularity, 0.1F), 300.0F));
   const float for_widening = 300 * excess(ring.radius, 1.25F * calibre + 0.2F);
   const float for_density = std::min(0.4F * excess(ring.surroundings, -780), 120.0F);
   const float for_mottle = std::min(0.6F * excess(ring.mottle, 50), 90.0F);
@@ -110,7 +111,7 @@ class Judge {
       : scan_(scan),
         visits_(visits),
         lumen_(lumen),
-        span_(std::max({2.5F, 1.5F * scan.spacing.x, 1.5F * scan.spacing.y, 1.5F * scan.spacing.z})) {}
+        span_(std::clamp(1.5F * std::max({scan.spacing.x, scan.spacing.y, scan.spacing.z}), 2.5F, 4.0F)) {}
 
   void consider_new_paths() {
     const auto known = std::ssize(refuted_);
@@ -153,7 +154,9 @@ class Judge {
     return brightest - limb.rings.back().lumen;
   }
 
-  Ring cut_at(const Course& course, float at, bool wide, float last_radius) const {
+  Ring cut_at(const Course& course, float at, bool wide_voxel, float last_radius) const {
+    // Noise or a bifurcation hides the wall from some voxels of a wide airway.
+    const bool wide = wide_voxel || last_radius > 3.5F;
     const float span = std::max(wide ? last_radius : 0, span_);
     return measure_ring(scan_, course.at(at), course.direction(at - span, at + span), wide);
   }

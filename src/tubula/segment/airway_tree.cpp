@@ -29,10 +29,8 @@ void cut_at_larynx(Limb& limb) {
   float narrowest = INFINITY;
   for (int i = 0; i + kRings <= std::ssize(limb.rings); ++i) {
     const float radius = median_radius(limb, i, i + kRings);
-    if (radius < narrowest) {
-      narrowest = radius;
-      waist = i;
-    }
+    narrowest = std::min(narrowest, radius);
+    if (radius < 1.03F * narrowest) waist = i;
     if (radius > 0.6F * median_radius(limb, 0, kRings) && radius < 1.3F * narrowest) continue;
     limb.truncate(waist + 1);
     return;

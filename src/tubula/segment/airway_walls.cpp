@@ -80,22 +80,27 @@ float WallProbe::narrow_wall(const Index3& voxel, int axis, float least) const {
 }
 
 std::optional<float> WallProbe::wide_wall(const Index3& voxel, int axis) const {
-  constexpr float kWall = -450;
-  constexpr float kDip = 200;  // A ray that falls this far has passed through something thin.
+  constexpr float kSolidWall = -450;
+  constexpr float kThinWall = -720;
+  constexpr float kDip = 150;  // A ray that falls this far has passed through something thin.
   const bool room = has_room(voxel, wide_margin_);
   const float* centre = &scan_.values(voxel.x, voxel.y, voxel.z);
+  // Around pure air, a thin wall will do if it is near.
+  const float thin_reach = *centre < -900 ? 9 : 0;
   float nearest = kWideReach;
   for (const std::vector<Step>& ray : wide_[axis]) {
     float crest = *centre;
+    bool closed = false;
     for (const Step& step : ray) {
       const float value = room ? centre[step.offset] : clamped_value(voxel, step);
       if (value < crest - kDip && crest > kAir) break;
       crest = std::max(crest, value);
-      if (crest < kWall) continue;
+      closed = value > (step.distance < thin_reach ? kThinWall : kSolidWall);
+      if (!closed) continue;
       nearest = std::min(nearest, step.distance);
       break;
     }
-    if (crest < kWall) return std::nullopt;
+    if (!closed) return std::nullopt;
   }
   return nearest;
 }

@@ -16,7 +16,7 @@ class WallProbe {
   /// as soon as that cannot exceed `least`.
   float narrow_wall(const Index3& voxel, int axis, float least) const;
 
-  /// The distance to the nearest point of a solid wall that encloses the voxel across `axis`, however wide.
+  /// The distance to the nearest point of a wall that encloses the voxel across `axis`, however wide.
   std::optional<float> wide_wall(const Index3& voxel, int axis) const;
 
  private:

@@ -29,7 +29,7 @@ Tree grow_from_last_column(const Context& context, const Scan& scan, const std::
   for (const AirColumn& column : columns) {
     const Index3 middle = scan.voxel_at(column.middle);
     if (middle != seed && column.length >= 20 && column.radius >= 5 &&
-        tree.lung_beyond(scan, column.middle) > 0.9F * tree.lung_length) {
+        tree.lung_beyond(scan, column.middle) > 0.8F * tree.lung_length) {
       return airway::grow_tree(context, scan, middle);
     }
   }
