@@ -232,4 +232,33 @@ TEST(AnalyzeOptions, NonsenseIsAUsageError) {
   EXPECT_THROW(analyze_mask(Context(), Image()), Error);
 }
 
+TEST_P(Analyze, KeepsTheShortTrunkOfAWideVessel) {
+  const Tube side{{30, 30, 38}, {62, 30, 38}, 2.5};
+  for (const auto& [start, end] : {std::pair(22.0, 22.0), std::pair(-30.0, 0.0)}) {
+    const Geometry geometry{.size = {70, 60, 100}, .origin = {0, 0, start < 0 ? 20.0 : 0.0}};
+    const Graph graph =
+        analyze(context(), tube_scan(geometry, {{{30, 30, start}, {30, 30, 85}, 10}, side}, 20)).graph;
+    EXPECT_EQ(graph.branches.size(), 3U);
+    EXPECT_NEAR(graph.total_length(), 32 + 85 - std::max(end, geometry.origin.z), 3);
+  }
+}
+
+TEST_P(Analyze, FindsAnAortaInAThinSlab) {
+  const Image scan = tube_scan({.size = {80, 80, 36}}, {{{38, 40, -40}, {43, 41, 80}, 12}}, 30);
+  const Graph graph = analyze(context(), scan).graph;
+  ASSERT_EQ(graph.branches.size(), 1U);
+  EXPECT_NEAR(graph.total_length(), 35, 1);
+}
+
+TEST_P(Analyze, TellsBoneFromBloodInACropOfACtWithoutAir) {
+  const Geometry geometry{.size = {56, 56, 60}, .spacing = {0.5, 0.5, 0.5}};
+  const Tube artery{{10, 10, -9}, {11, 10, 40}, 2.5};
+  const Image scan = changed(tube_scan(geometry, {artery}, 20), [](float value, const Vec3& place) {
+    return value - 60 + (std::hypot(place.x - 20, place.y - 20) < 3 ? 960.0F : 0.0F);
+  });
+  const Graph graph = analyze(context(), scan).graph;
+  ASSERT_EQ(graph.branches.size(), 1U);
+  EXPECT_LT(distance_to_axes(graph.nodes[0].position, {artery}), 0.3);
+}
+
 }  // namespace tubula::test

@@ -62,6 +62,16 @@ TEST_P(TiledChain, DiffusionRunsFirstInTilesToo) {
   EXPECT_LT(largest_gap(tiled.graph, analyze(context(), wide, {.denoise = true}).graph), 0.01);
 }
 
+TEST_P(TiledChain, TheLeastMemoryCountsDiffusionOnlyIfItWasAskedFor) {
+  const Image scan = tube_scan({.size = {70, 40, 40}}, {{{6, 20, 20}, {64, 22, 19}, 2.5}}, 170);
+  const Device device = context().device();
+  const auto asked = [&](const Context& bounded) { return analyze(bounded, scan, {.denoise = true}); };
+  EXPECT_EQ(asked(Context({device, 0, least_memory_of(device, asked)})).graph.branches.size(), 1U);
+  const auto automatic = [&](const Context& bounded) { return analyze(bounded, scan); };
+  EXPECT_THAT(automatic(Context({device, 0, least_memory_of(device, automatic)})).warnings,
+              testing::Contains(testing::HasSubstr("was not denoised")));
+}
+
 TEST_P(TiledChain, ReportsProgressAndStopsWhenAsked) {
   const Image scan = tube_scan(kFlipped, kFork, 15);
   for (const std::size_t budget : {0, 2'000'000}) {

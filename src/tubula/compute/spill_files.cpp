@@ -82,6 +82,7 @@ void SpillFiles::trim() {
   const std::scoped_lock lock(mutex_);
   if (resident_file_bytes() <= of_other_files_ + allowance_()) return;
   for (const auto& [mapping, bytes] : mappings_) madvise(mapping, bytes, MADV_DONTNEED);
+  of_other_files_ = resident_file_bytes();
 }
 
 void SpillFiles::watch(const std::stop_token& stop) {

@@ -102,6 +102,14 @@ void require_room_for_tiles(const Context& context, const TileNeeds& needs, std:
   if (room_of(context, own_worker(context), least) < least) refuse(context, needs.stage, least);
 }
 
+void require_budget(const Context& context, const Index3& size, const TileNeeds& needs,
+                    std::size_t input_bytes) {
+  const std::size_t least =
+      bytes_for(needs, finest_layout(size, needs.halo).largest_extent(), input_bytes + needs.output_bytes);
+  const std::size_t budget = context.state()->options.max_memory;
+  if (budget != 0 && budget < least) refuse(context, needs.stage, least);
+}
+
 Image Tile::make_output(PixelType type, int channels) const {
   const Geometry& geometry = inputs.front().geometry();
   return outputs_count ? allocate_image(context, geometry, type, channels, Fill::zeros)

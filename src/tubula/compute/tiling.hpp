@@ -75,6 +75,10 @@ bool has_room(const Context& context, std::size_t bytes);
 /// voxel.
 void require_room_for_tiles(const Context& context, const TileNeeds& needs, std::size_t input_bytes);
 
+/// The same for a volume of this size, and for the budget alone, whatever is held now.
+void require_budget(const Context& context, const Index3& size, const TileNeeds& needs,
+                    std::size_t input_bytes);
+
 class Tiling {
  public:
   /// Plans for `inputs`, which share a grid and may be on any device, and for the memory that is free now. If

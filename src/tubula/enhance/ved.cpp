@@ -9,10 +9,12 @@
 
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/compute/memory.hpp"
+#include "tubula/compute/overflow.hpp"
 #include "tubula/compute/parallel.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/enhance/scale_space.hpp"
 #include "tubula/enhance/ved_backend.hpp"
+#include "tubula/enhance/ved_needs.hpp"
 #include "tubula/enhance/ved_schedule.hpp"
 #include "tubula/filters/convert.hpp"
 
@@ -145,6 +147,13 @@ TileNeeds needs_of(const Context& context, const Geometry& geometry, const Plan&
 
 }  // namespace
 
+TileNeeds ved_needs(const Context& context, const Geometry& geometry, const VedOptions& options) {
+  Plan plan{options, {.sigmas = options.sigmas}};
+  plan.schedule = schedule_for(geometry, options);
+  return needs_of(computing_context(context), geometry, plan,
+                  std::min(options.refresh_every, plan.schedule.cycles));
+}
+
 Ved ved(const Context& context, const Image& image, const VedOptions& options) {
   Plan plan{options, {.sigmas = options.sigmas, .gamma = options.gamma, .dark = options.dark}};
   VesselnessOptions& measure = plan.measure;
@@ -156,7 +165,8 @@ Ved ved(const Context& context, const Image& image, const VedOptions& options) {
   const int interval = std::min(options.refresh_every, schedule.cycles);
   const auto refreshes = static_cast<int>(divide_up(schedule.cycles, interval));
 
-  const Tiling tiling(context, {image}, needs_of(context, image.geometry(), plan, interval));
+  const Tiling tiling(context, {image},
+                      needs_of(computing_context(context), image.geometry(), plan, interval));
   const double passes = refreshes + (measure.gamma ? 0 : 1);
   auto next_span = [passes, done = 0]() mutable {
     ++done;

@@ -7,6 +7,7 @@
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/loops.hpp"
 #include "tubula/graph/node_placement.hpp"
+#include "tubula/graph/stumps.hpp"
 
 namespace tubula {
 namespace {
@@ -108,7 +109,8 @@ bool is_cut_off(const Network& network, const Sample& tip, const VesselLimits& l
   for (int axis = 0; axis < geometry.dimension(); ++axis) {
     const auto far_side =
         static_cast<float>(static_cast<double>(geometry.size[axis] - 1) * geometry.spacing[axis]);
-    if (std::min(tip.position[axis], far_side - tip.position[axis]) < tip.lumen.radius + network.voxel())
+    if (std::min(tip.position[axis], far_side - tip.position[axis]) <
+        1.2F * tip.lumen.radius + 2 * network.voxel())
       return true;
   }
   return false;
@@ -126,8 +128,9 @@ bool drop_weakest_twigs(Network& network, const std::vector<Support>& supports, 
     for (const auto& [path, side] : at_node) {
       const bool is_twig = at_node.size() > 2 && ends[network.paths[path].nodes[1 - side]].size() == 1 &&
                            !is_cut_off(network, network.paths[path].from(1 - side), limits);
-      if (is_twig && supports[path].merit() < 1 && (weakest < 0 || worth(path) < worth(weakest)))
-        weakest = path;
+      if (!is_twig || supports[path].merit() >= 1 || continues_trunk(network, at_node, {path, side}))
+        continue;
+      if (weakest < 0 || worth(path) < worth(weakest)) weakest = path;
     }
     if (weakest >= 0) marked[weakest] = true;
   }
@@ -160,7 +163,12 @@ void drop_faint_components(Network& network, const std::vector<Support>& support
   for (std::size_t i = 0; i < supports.size(); ++i)
     clear[components.find(network.paths[i].nodes[0])] += supports[i].clear_diameters;
   std::vector<bool> marked;
-  for (const Path& path : network.paths) marked.push_back(clear[components.find(path.nodes[0])] < 1.2F);
+  for (const Path& path : network.paths) {
+    // What crosses the whole image cannot show more of itself.
+    const bool crosses =
+        path.length() > 2 * path.median_radius() && way_out(network, path, 0) && way_out(network, path, 1);
+    marked.push_back(clear[components.find(path.nodes[0])] < (crosses ? 0.45F : 1.2F));
+  }
   network.remove(marked);
 }
 

@@ -7,6 +7,7 @@
 #include "tubula/compute/parallel.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/curve.hpp"
+#include "tubula/graph/stumps.hpp"
 
 namespace tubula {
 namespace {
@@ -39,27 +40,22 @@ Axis axis_of(const Path& path, const Core& core, int side, float voxel) {
               static_cast<float>(wanted) / static_cast<float>(steps)};
 }
 
-/// How far a ray goes before it leaves the box of the voxel centres.
-float distance_to_border(const Geometry& geometry, const Axis& axis) {
-  float nearest = INFINITY;
-  for (int i = 0; i < geometry.dimension(); ++i) {
-    if (axis.direction[i] == 0) continue;
-    const auto wall = static_cast<float>(
-        axis.direction[i] > 0 ? static_cast<double>(geometry.size[i] - 1) * geometry.spacing[i] : 0);
-    nearest = std::min(nearest, (wall - axis.point[i]) / axis.direction[i]);
-  }
-  return std::max(nearest, 0.0F);
+/// An end with no good section behind it stays, unless its lumen is seen to run out of the image.
+Vec3f unmeasured_end(const Network& network, const Path& path, int side) {
+  const Sample& tip = path.from(side);
+  const Vec3f step = way_out(network, path, side).value_or(Vec3f{});
+  const float lumen = side == 0 ? tip.section.behind : tip.section.ahead;
+  return lumen > norm(step) + network.voxel() ? tip.position + step : tip.position;
 }
 
 Vec3f place_end(const Network& network, const PathEnd& end, const Core& core) {
   const Path& path = network.paths[end.path];
-  const Vec3f& tip = path.from(end.side).position;
-  if (!core.exists(path)) return tip;
+  if (!core.exists(path) || !path.from(end.side, core.skipped[end.side]).trusted)
+    return unmeasured_end(network, path, end.side);
   const Sample& last = path.from(end.side, core.skipped[end.side]);
-  if (!last.trusted) return tip;
   const Axis axis = axis_of(path, core, end.side, network.voxel());
   const float lumen = end.side == 0 ? last.section.behind : last.section.ahead;
-  const float border = distance_to_border(network.geometry, axis);
+  const float border = distance_to_border(network.geometry, axis.point, axis.direction);
   if (lumen >= border) return axis.point + axis.direction * border;
   // Where the lumen goes on out of sight, the vessel has run into something else: advance by little.
   // Blur pulls a cap in by more than it does a wall.
@@ -67,7 +63,9 @@ Vec3f place_end(const Network& network, const PathEnd& end, const Core& core) {
       std::max(last.lumen.radius - network.blur * network.blur / last.lumen.radius, last.lumen.radius / 2);
   const bool endless = lumen >= Section::kLookAhead * last.section.radius;
   if (endless)
-    return axis.point + axis.direction * std::min(lumen - radius, distance(tip, axis.point) + radius / 2);
+    return axis.point +
+           axis.direction *
+               std::min(lumen - radius, distance(path.from(end.side).position, axis.point) + radius / 2);
   // The lumen was followed along the tangent, which on a curve meets the cap to one side.
   const Vec3f tangent = path.tangent(end.side == 0 ? core.skipped[0] : path.size() - 1 - core.skipped[1]);
   const float aside = std::min(lumen * norm(cross(tangent, axis.direction)), radius / 2);

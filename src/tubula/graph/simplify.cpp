@@ -5,23 +5,21 @@
 #include <utility>
 
 #include "tubula/core/vector_math.hpp"
+#include "tubula/graph/stumps.hpp"
 
 namespace tubula {
 namespace {
 
-/// The direction in which a path leaves its node, over about `reach`.
-Vec3f leaving_direction(const Path& path, int side, float reach) {
-  const Vec3f& start = path.from(side).position;
-  int steps = 1;
-  while (steps + 1 < path.size() && distance(path.from(side, steps).position, start) < reach) ++steps;
-  return normalized(path.from(side, steps).position - start);
-}
-
 /// How far a free-ended path reaches, as a share of what makes a branch. Under 1 it is a spur.
-float prominence(const Path& path, int side, float junction_radius, float voxel) {
+float prominence(const Network& network, const Path& path, int side, float junction_radius) {
+  const float voxel = network.voxel();
   const float own_radius = path.from(side, path.size() * 2 / 3).lumen.radius;
   const float reach = (path.length() + distance(path.from(0).position, path.from(1).position)) / 2;
-  return reach / (junction_radius + std::max(1.25F * own_radius, 2.6F * voxel));
+  const float share = reach / (junction_radius + std::max(1.25F * own_radius, 2.6F * voxel));
+  if (path.from(1 - side).lumen.radius < 0.5F * junction_radius) return share;
+  // A wide stump that leaves the image need only stand clear of its junction.
+  const std::optional<Vec3f> beyond = way_out(network, path, 1 - side);
+  return beyond ? std::max(share, (reach + norm(*beyond)) / (1.2F * junction_radius + 2 * voxel)) : share;
 }
 
 /// Marks at most one spur per junction, so that a forked tip keeps the prong that continues the vessel.
@@ -42,8 +40,8 @@ bool prune_spurs(Network& network) {
     for (const PathEnd& end : at_node) {
       const Path& path = network.paths[end.path];
       if (ends[path.nodes[1 - end.side]].size() != 1) continue;
-      const float share = prominence(path, end.side, radius, voxel);
-      if (share >= 1) continue;
+      const float share = prominence(network, path, end.side, radius);
+      if (share >= 1 || continues_trunk(network, at_node, end)) continue;
       const float worth = &end == &longest ? share + 1 : share - dot(direction(end), direction(longest));
       if (worth < least_worth) {
         least_worth = worth;
@@ -93,7 +91,9 @@ bool drop_stubs(Network& network) {
   std::vector<bool> marked;
   for (const Path& path : network.paths) {
     const bool alone = ends[path.nodes[0]].size() == 1 && ends[path.nodes[1]].size() == 1;
-    marked.push_back(alone && path.length() < std::max(path.median_radius(), 1.5F * network.voxel()));
+    marked.push_back(
+        alone && path.length() < std::max(path.median_radius(), 1.5F * network.voxel()) &&
+        !(path.length() > network.voxel() && way_out(network, path, 0) && way_out(network, path, 1)));
   }
   return network.remove(marked);
 }

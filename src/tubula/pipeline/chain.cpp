@@ -6,7 +6,8 @@
 
 #include "tubula/centerline/thin.hpp"
 #include "tubula/compute/memory.hpp"
-#include "tubula/enhance/ved.hpp"
+#include "tubula/core/error.hpp"
+#include "tubula/enhance/ved_needs.hpp"
 #include "tubula/filters/convert.hpp"
 #include "tubula/filters/distance.hpp"
 #include "tubula/filters/gaussian_pass.hpp"
@@ -28,11 +29,29 @@ namespace tubula {
 namespace {
 
 /// The published diffusion, with its scales and its time in step with the voxel size.
-Image denoised(const Context& context, const Image& image, bool dark) {
-  const double voxel = image.geometry().finest_spacing();
+VedOptions denoising(const Geometry& geometry, bool dark) {
+  const double voxel = geometry.finest_spacing();
   VedOptions options{.dark = dark, .diffusion_time = 0.2 * voxel * voxel};
   for (const double voxels : {1.0, 1.7, 2.8, 4.8, 8.0}) options.sigmas.push_back(voxels * voxel);
-  return ved(context, image, options).image;
+  return options;
+}
+
+/// Throws a resource error, with the least that would do, unless the budget lets `image` be denoised.
+void require_room_to_denoise(const Context& context, const Image& image) {
+  const Geometry geometry = canonical_geometry(image.geometry());
+  const std::size_t voxel_bytes = std::max(sizeof(float), size_in_bytes(image.type()) * image.channels());
+  require_budget(computing_context(context), geometry.size,
+                 ved_needs(context, geometry, denoising(geometry, false)), voxel_bytes);
+}
+
+bool can_denoise(const Context& context, const Image& image, std::vector<std::string>& warnings) {
+  try {
+    require_room_to_denoise(context, image);
+  } catch (const Error& error) {
+    warnings.push_back(std::string("this noisy scan was not denoised: ") + error.what());
+    return false;
+  }
+  return true;
 }
 
 struct Search {
@@ -52,7 +71,8 @@ Search search_tubes(const Context& context, const Image& image, const AnalyzeOpt
                     const Region& region) {
   Search search;
   Image canonical = to_canonical(context, image);
-  if (settings.denoise.value_or(false)) canonical = denoised(context, canonical, settings.dark);
+  if (settings.denoise.value_or(false))
+    canonical = ved(context, canonical, denoising(canonical.geometry(), settings.dark)).image;
   search.sections = prepare(context, std::move(canonical), settings.dark, search.projections);
   const auto ridges = find_ridge_points(context, search.sections.floats, section_smoothing(image.geometry()),
                                         settings.sigmas);
@@ -153,8 +173,8 @@ Analysis scan_to_graph(const Context& context, const Image& image, const Analyze
   analysis.examined = region.size();
   Search search = search_tubes(context, placed, settings, region);
   if (!settings.denoise) {
-    settings.denoise = search.is_drowning();
-    if (search.is_drowning()) {
+    settings.denoise = search.is_drowning() && can_denoise(context, placed, analysis.warnings);
+    if (*settings.denoise) {
       search = {};
       search = search_tubes(context, placed, settings, region);
     }
@@ -214,6 +234,7 @@ Analysis within_memory(const Context& context, const Image& image,
 Analysis analyze_scan(const Context& context, const Image& image, const AnalyzeOptions& options,
                       const std::function<Network(Tubes)>& link) {
   const AnalyzeOptions settings = checked(options, image.geometry());
+  if (settings.denoise.value_or(false)) require_room_to_denoise(context, image);
   return within_memory(context, image, [&](const Context& holder, const Image& reachable) {
     return scan_to_graph(holder, reachable, settings, link);
   });

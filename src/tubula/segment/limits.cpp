@@ -24,7 +24,8 @@ float upper_level(WeightedValues values) {
   return 0;
 }
 
-/// Whether the values look like Hounsfield units: some are air, and some are soft tissue.
+/// Whether the values look like Hounsfield units: some are soft tissue, and some are air. A crop may hold no
+/// air. Its tissue then lies around 40, and its fat or noise goes below 0, as no MR image's does.
 bool is_ct(const Context& context, const Image& floats) {
   const std::vector<float> values = scattered_values(context, floats);
   const auto share = [&](float low, float high) {
@@ -32,7 +33,9 @@ bool is_ct(const Context& context, const Image& floats) {
                std::ranges::count_if(values, [&](float value) { return value > low && value < high; })) /
            static_cast<double>(values.size());
   };
-  return share(-1100, -700) > 0.002 && share(-120, 120) > 0.05;
+  const double tissue = share(-120, 120);
+  if (share(-1100, -700) > 0.002) return tissue > 0.05;
+  return tissue > 0.3 && share(-120, -1) > 0.002 && share(15, 80) > 0.4 * tissue;
 }
 
 /// Sets a CT's floor and ceiling. Returns the contrast of its blood to soft tissue, if any blood is enhanced.

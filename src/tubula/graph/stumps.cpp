@@ -1,0 +1,61 @@
+#include "tubula/graph/stumps.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "tubula/core/vector_math.hpp"
+
+namespace tubula {
+
+Vec3f leaving_direction(const Path& path, int side, float reach) {
+  const Vec3f& start = path.from(side).position;
+  int steps = 1;
+  while (steps + 1 < path.size() && distance(path.from(side, steps).position, start) < reach) ++steps;
+  return normalized(path.from(side, steps).position - start);
+}
+
+float distance_to_border(const Geometry& geometry, const Vec3f& start, const Vec3f& direction) {
+  float nearest = INFINITY;
+  for (int i = 0; i < geometry.dimension(); ++i) {
+    if (direction[i] == 0) continue;
+    const auto wall = static_cast<float>(
+        direction[i] > 0 ? static_cast<double>(geometry.size[i] - 1) * geometry.spacing[i] : 0);
+    nearest = std::min(nearest, (wall - start[i]) / direction[i]);
+  }
+  return std::max(nearest, 0.0F);
+}
+
+std::optional<Vec3f> way_out(const Network& network, const Path& path, int side) {
+  const Sample& tip = path.from(side);
+  const float voxel = network.voxel();
+  const Vec3f heading = -leaving_direction(path, side, tip.lumen.radius + 2 * voxel);
+  std::optional<Vec3f> shortest;
+  for (int axis = 0; axis < network.geometry.dimension(); ++axis) {
+    if (!(std::abs(heading[axis]) > 0.5F)) continue;
+    Vec3f outward;
+    outward[axis] = std::copysign(1.0F, heading[axis]);
+    const float length = distance_to_border(network.geometry, tip.position, outward);
+    // Thinning stops a radius short of the edge.
+    if (length < 1.2F * tip.lumen.radius + 2 * voxel && (!shortest || length < norm(*shortest)))
+      shortest = outward * length;
+  }
+  return shortest;
+}
+
+bool continues_trunk(const Network& network, const std::vector<PathEnd>& junction, const PathEnd& end) {
+  const Path& stump = network.paths[end.path];
+  const Sample& tip = stump.from(1 - end.side);
+  const Vec3f chord = tip.position - stump.from(end.side).position;
+  const float radius = network.radius_at(junction);
+  const float voxel = network.voxel();
+  if (tip.lumen.radius < std::max(0.75F * radius, 2 * voxel) || norm(chord) < 0.7F * radius + 2 * voxel)
+    return false;
+  return std::ranges::any_of(junction, [&](const PathEnd& other) {
+    const Path& trunk = network.paths[other.path];
+    const float ratio = tip.lumen.radius / trunk.median_radius();
+    return ratio > 0.75F && ratio < 1.3F &&
+           dot(normalized(chord), leaving_direction(trunk, other.side, 3 * radius)) < -0.7F;
+  });
+}
+
+}  // namespace tubula
