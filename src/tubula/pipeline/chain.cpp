@@ -29,9 +29,9 @@ namespace tubula {
 namespace {
 
 /// The published diffusion, with its scales and its time in step with the voxel size.
-VedOptions denoising(const Geometry& geometry, bool dark) {
+VedOptions denoising(const Geometry& geometry) {
   const double voxel = geometry.finest_spacing();
-  VedOptions options{.dark = dark, .diffusion_time = 0.2 * voxel * voxel};
+  VedOptions options{.diffusion_time = 0.2 * voxel * voxel};
   for (const double voxels : {1.0, 1.7, 2.8, 4.8, 8.0}) options.sigmas.push_back(voxels * voxel);
   return options;
 }
@@ -39,9 +39,8 @@ VedOptions denoising(const Geometry& geometry, bool dark) {
 /// Throws a resource error, with the least that would do, unless the budget lets `image` be denoised.
 void require_room_to_denoise(const Context& context, const Image& image) {
   const Geometry geometry = canonical_geometry(image.geometry());
-  const std::size_t voxel_bytes = std::max(sizeof(float), size_in_bytes(image.type()) * image.channels());
-  require_budget(computing_context(context), geometry.size,
-                 ved_needs(context, geometry, denoising(geometry, false)), voxel_bytes);
+  require_budget(computing_context(context), geometry.size, ved_needs(context, geometry, denoising(geometry)),
+                 sizeof(float));
 }
 
 bool can_denoise(const Context& context, const Image& image, std::vector<std::string>& warnings) {
@@ -70,17 +69,19 @@ struct Search {
 Search search_tubes(const Context& context, const Image& image, const AnalyzeOptions& settings,
                     const Region& region) {
   Search search;
-  Image canonical = to_canonical(context, image);
+  Image floats = to_float(context, to_canonical(context, image), settings.dark);
+  const bool hounsfield = !settings.dark && is_ct(context, floats);
   if (settings.denoise.value_or(false))
-    canonical = ved(context, canonical, denoising(canonical.geometry(), settings.dark)).image;
-  search.sections = prepare(context, std::move(canonical), settings.dark, search.projections);
+    floats = to_device(context, ved(context, floats, denoising(floats.geometry())).image);
+  search.projections = project(context, floats);
+  search.sections = prepare_sections(context, std::exchange(floats, {}));
   const auto ridges = find_ridge_points(context, search.sections.floats, section_smoothing(image.geometry()),
                                         settings.sigmas);
   for (const RidgePoints& scale : ridges) search.crests += std::ssize(scale.cuts);
   search.pieces = confirm_tubes(context, search.sections, ridges);
   region.keep_inside(search.pieces);
   search.limits =
-      choose_limits(context, search.sections, search.pieces,
+      choose_limits(search.sections, hounsfield, search.pieces,
                     {settings.low_contrast, settings.high_contrast, settings.floor, settings.ceiling});
   std::erase_if(search.pieces, [&](const TubePiece& piece) { return !search.limits.admit(piece.section); });
   return search;

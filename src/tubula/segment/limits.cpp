@@ -24,20 +24,6 @@ float upper_level(WeightedValues values) {
   return 0;
 }
 
-/// Whether the values look like Hounsfield units: some are soft tissue, and some are air. A crop may hold no
-/// air. Its tissue then lies around 40, and its fat or noise goes below 0, as no MR image's does.
-bool is_ct(const Context& context, const Image& floats) {
-  const std::vector<float> values = scattered_values(context, floats);
-  const auto share = [&](float low, float high) {
-    return static_cast<double>(
-               std::ranges::count_if(values, [&](float value) { return value > low && value < high; })) /
-           static_cast<double>(values.size());
-  };
-  const double tissue = share(-120, 120);
-  if (share(-1100, -700) > 0.002) return tissue > 0.05;
-  return tissue > 0.3 && share(-120, -1) > 0.002 && share(15, 80) > 0.4 * tissue;
-}
-
 /// Sets a CT's floor and ceiling. Returns the contrast of its blood to soft tissue, if any blood is enhanced.
 std::optional<float> limit_to_blood(const std::vector<TubePiece>& pieces, VesselLimits& limits) {
   // In Hounsfield units.
@@ -68,11 +54,24 @@ std::optional<float> limit_to_blood(const std::vector<TubePiece>& pieces, Vessel
 
 }  // namespace
 
-VesselLimits choose_limits(const Context& context, const SectionImage& image,
-                           const std::vector<TubePiece>& pieces, const GivenLimits& given) {
+// Some values are soft tissue, and some are air. A crop may hold no air. Its tissue then lies around 40, and
+// its fat or noise goes below 0, as no MR image's does.
+bool is_ct(const Context& context, const Image& floats) {
+  const std::vector<float> values = scattered_values(context, floats);
+  const auto share = [&](float low, float high) {
+    return static_cast<double>(
+               std::ranges::count_if(values, [&](float value) { return value > low && value < high; })) /
+           static_cast<double>(values.size());
+  };
+  const double tissue = share(-120, 120);
+  if (share(-1100, -700) > 0.002) return tissue > 0.05;
+  return tissue > 0.3 && share(-120, -1) > 0.002 && share(15, 80) > 0.4 * tissue;
+}
+
+VesselLimits choose_limits(const SectionImage& image, bool hounsfield, const std::vector<TubePiece>& pieces,
+                           const GivenLimits& given) {
   VesselLimits limits{.undimmed_radius = Section::kUndimmedRadius * image.blur};
-  const std::optional<float> blood_contrast =
-      is_ct(context, image.floats) ? limit_to_blood(pieces, limits) : std::nullopt;
+  const std::optional<float> blood_contrast = hounsfield ? limit_to_blood(pieces, limits) : std::nullopt;
   limits.floor = static_cast<float>(given.floor.value_or(limits.floor));
   limits.ceiling = static_cast<float>(given.ceiling.value_or(limits.ceiling));
 
