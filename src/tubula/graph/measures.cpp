@@ -62,6 +62,24 @@ Resolution resolution_of(const Graph& graph) {
   return resolution_of(Geometry{.spacing = {voxel, voxel, voxel}});
 }
 
+/// A large photograph is traced on a coarser grid than its own, and its jitter is of that size.
+Resolution resolution_of(const Graph& graph, const Image& mask) {
+  if (mask.empty()) return resolution_of(graph);
+  const Geometry& grid = mask.geometry();
+  if (graph.dimension == 3 || graph.branches.empty()) return resolution_of(grid);
+  // A branch's points are evenly spaced, so one step of each tells.
+  double step = 0;
+  double width = 0;
+  for (const Branch& branch : graph.branches) {
+    const std::size_t middle = branch.points.size() / 2;
+    step += distance(branch.points[middle - 1], branch.points[middle]);
+    width += 2 * branch.radii[middle];
+  }
+  const double voxel = std::min(step, width) / static_cast<double>(graph.branches.size());
+  const bool is_coarser = voxel > 1.1 * grid.coarsest_spacing();
+  return resolution_of(is_coarser ? Geometry{.spacing = {voxel, voxel, voxel}} : grid);
+}
+
 /// Whether the vessel's wall reaches the outermost voxels anywhere.
 bool touches_edge(const Profile& profile, double greatest_radius, const Geometry& grid) {
   const Branch& branch = profile.branch();
@@ -184,8 +202,7 @@ void measure_density(const Context& context, const MeasureOptions& options, Meas
 
 Measures measure_graph(const Context& context, const Graph& graph, const MeasureOptions& options) {
   check(graph, options);
-  const Resolution resolution =
-      options.mask.empty() ? resolution_of(graph) : resolution_of(options.mask.geometry());
+  const Resolution resolution = resolution_of(graph, options.mask);
   Measures measures;
   const Index count = std::ssize(graph.branches);
   measures.branches.resize(count);
