@@ -2,6 +2,7 @@
 
 #include "cli/command.hpp"
 #include "cli/job.hpp"
+#include "cli/mask_input.hpp"
 #include "cli/seed_options.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/io/fingerprint.hpp"
@@ -137,7 +138,9 @@ class GraphCommand : public JobCommand {
   Report run(const Session& session) override {
     job().nanoseconds_per_voxel = kGraphNanosecondsPerVoxel;
     job().work = [&](const Context& context, const Image& mask, const Image& /*within*/) {
-      return analyze_mask(context, mask, roots_in(mask));
+      Analysis analysis = analyze_mask(context, mask, roots_in(mask));
+      if (const auto doubt = doubt_about_mask(mask)) analysis.warnings.push_back(*doubt);
+      return analysis;
     };
     return run_job(session, job());
   }

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
+#include "cli/mask_input.hpp"
 #include "tubula/io/mesh_io.hpp"
 #include "tubula/render/surface.hpp"
 
@@ -20,7 +21,7 @@ class MeshCommand : public Command {
   Report run(const Session& session) override {
     check_mesh_path(output_);
     OutputFolder folder(output_.parent_path(), {output_.filename()}, session.overwrite());
-    const Image mask = session.read(input_);
+    const Image mask = read_mask(session, input_);
     // A GPU would only pack the mask, which saves no time.
     const Context context = session.open_device(mask.geometry().voxel_count(), 0);
     if (context.device() == Device::cuda)

@@ -1,5 +1,6 @@
 #include "cli/command.hpp"
 #include "cli/image_output.hpp"
+#include "cli/mask_input.hpp"
 #include "tubula/centerline/thin.hpp"
 #include "tubula/centerline/zhang_suen.hpp"
 
@@ -26,7 +27,7 @@ class ThinCommand : public Command {
 
   Report run(const Session& session) override {
     ImageOutput output(session, output_);
-    const Image mask = session.read(input_);
+    const Image mask = read_mask(session, input_);
     output.check_holds(mask.geometry(), PixelType::uint8);
     const Index voxels = mask.geometry().voxel_count();
     const bool safe = method_ == ThinningMethod::safe;

@@ -68,3 +68,37 @@ def test_real_photographs_agree_with_their_labels(tubula, data, name, labels, le
     tubula("analyze", data(name), "-o", "out")
     found, truth = read_mask("out/mask.png"), read_mask(data(name).with_name(labels))
     assert 2 * (found & truth).sum() / (found.sum() + truth.sum()) > least
+
+
+@pytest.mark.parametrize(
+    ("change", "warns"),
+    [
+        (lambda picture: picture.convert("L"), True),
+        (lambda picture: picture.crop((70, 60, 230, 220)), True),
+        (lambda picture: picture.crop((70, 60, 230, 220)).convert("L"), False),
+    ],
+)
+def test_a_photograph_that_is_not_recognised_gets_a_hint(tubula, photograph, change, warns):
+    change(Image.open(photograph)).save("changed.png")
+    summary = tubula("analyze", "changed.png", "-o", "out")
+    assert summary["settings"]["preset"] == "angio"
+    assert ("--preset retina" in str(summary["warnings"])) == warns
+    assert "retina" not in str(tubula("analyze", "changed.png", "-o", "named", "--preset=angio")["warnings"])
+
+
+def test_enlarging_a_photograph_adds_no_bends_or_narrowings(tubula, data):
+    picture = Image.open(data("retina-stare/im0077.ppm"))
+    counts = []
+    for factor in (1, 2):
+        picture.resize((factor * picture.width, factor * picture.height), Image.LANCZOS).save("eye.bmp")
+        tubula("analyze", "eye.bmp", "-o", "out", "--force")
+        table = np.genfromtxt("out/branches.csv", delimiter=",", names=True)
+        counts.append([np.nansum(table["inflections"]), np.sum(table["narrowing"] > 0)])
+    np.testing.assert_allclose(counts[1], counts[0], rtol=0.3)
+
+
+def test_a_mask_that_was_saved_as_jpeg_gets_a_warning(tubula):
+    mask = Image.new("L", (64, 64))
+    ImageDraw.Draw(mask).line((5, 9, 60, 50), 255, 5)
+    mask.save("mask.jpg", quality=90)
+    assert "JPEG" in tubula("graph", "mask.jpg", "-o", "out")["warnings"][-1]

@@ -40,12 +40,18 @@ Analysis find_vessels(const Context& context, const Image& image, const AnalyzeO
   if (options.preset == Preset::airway) return analyze_airway(context, image, options);
   if (options.preset == Preset::retina || (options.preset == Preset::automatic && is_fundus(context, image)))
     return analyze_retina(context, image, options);
-  return analyze_scan(context, image, options, [&](const Tubes& tubes) {
+  Analysis analysis = analyze_scan(context, image, options, [&](const Tubes& tubes) {
     Network network = skeleton_of(tubes.context, paint(tubes.context, tubes.image.floats,
                                                        rough_strokes(tubes.pieces, tubes.image.blur)));
     merge_crossings(network);
     return network;
   });
+  if (options.preset == Preset::automatic && !options.dark && resembles_fundus(context, image)) {
+    analysis.warnings.emplace_back(
+        "bright vessels were sought, but this may be a photograph of the retina; if so give --preset retina, "
+        "and if not --preset angio");
+  }
+  return analysis;
 }
 
 }  // namespace

@@ -150,6 +150,25 @@ bool is_fundus(const Context& context, const Image& image) {
          shows_fundus(to_host(context, image));
 }
 
+bool resembles_fundus(const Context& context, const Image& image) {
+  const Index3& size = image.geometry().size;
+  if (size.z > 1 || std::min(size.x, size.y) < kLeastField) return false;
+  const Image host = to_host(context, image);
+  const FieldOfView field = find_field_of_view(host);
+  int warm = 0;
+  int round = 0;
+  for (int ray = 0; ray < FieldOfView::kRays; ++ray) {
+    const Vec3f place = (field.centre + field.corner(ray)) / 2.0F;
+    const float red = channel_of(host, Primary::red).between(place.x, place.y);
+    const float blue = channel_of(host, Primary::blue).between(place.x, place.y);
+    const bool is_on_circle = !field.cut[ray] && std::abs(2 * field.reach[ray] / field.diameter - 1) < 0.05F;
+    warm += red > 1.25F * std::abs(blue) ? 1 : 0;
+    round += is_on_circle && red > field.brightness / 2 ? 1 : 0;
+  }
+  const bool fills_frame = 2 * field.diameter > static_cast<float>(std::min(size.x, size.y));
+  return fills_frame && (warm > FieldOfView::kRays * 7 / 10 || round > FieldOfView::kRays / 3);
+}
+
 Analysis find_retinal_vessels(const Context& context, const Image& image, const AnalyzeOptions& options) {
   check_request(image, options);
   Analysis analysis{.settings = checked(options, image.geometry()), .device = context.device()};

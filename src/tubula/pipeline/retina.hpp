@@ -8,6 +8,9 @@ namespace tubula {
 /// and none of any other.
 bool is_fundus(const Context& context, const Image& image);
 
+/// Whether a 2D image is red to yellow or shows a round field, as a grey, cropped or framed fundus does.
+bool resembles_fundus(const Context& context, const Image& image);
+
 /// All of `analyze_retina` but the overview.
 Analysis find_retinal_vessels(const Context& context, const Image& image, const AnalyzeOptions& options);
 

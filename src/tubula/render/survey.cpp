@@ -11,6 +11,8 @@
 namespace tubula {
 namespace {
 
+constexpr float kHighestLabel = 32;
+
 /// Grey values from all over the image, on a lattice that no row or slice is in step with.
 std::vector<float> scattered_values(const Image& image) {
   constexpr Index kCount = 1 << 15;
@@ -29,7 +31,6 @@ std::vector<float> scattered_values(const Image& image) {
 }
 
 bool are_labels(const std::vector<float>& values, const std::vector<float>& maxima) {
-  constexpr float kHighestLabel = 32;
   std::set<float> labels;
   for (const std::vector<float>* list : {&values, &maxima}) {
     for (const float value : *list) {
@@ -137,6 +138,16 @@ Survey survey(const Context& context, const Image& image, const Image& floats) {
     found.level = std::lerp(range.low, range.high, 0.28F);
   }
   return found;
+}
+
+bool has_grey_levels(const Image& image) {
+  constexpr std::size_t kFewLevels = 8;
+  std::set<float> levels;
+  for (const float value : scattered_values(image)) {
+    if (std::isfinite(value)) levels.insert(value);
+    if (levels.size() > kFewLevels && *levels.rbegin() > kHighestLabel) return true;
+  }
+  return false;
 }
 
 }  // namespace tubula
