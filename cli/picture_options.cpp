@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "tubula/compute/overflow.hpp"
@@ -48,9 +49,32 @@ Image placed_as_its_graph(const Image& image) {
   return placed_for_measuring(image, warnings);
 }
 
+void require_overlap(const Geometry& geometry, const std::vector<Vec3>& points,
+                     const std::filesystem::path& path) {
+  if (points.empty()) return;
+  std::vector<Vec3> indices;
+  indices.reserve(points.size());
+  for (const Vec3& point : points) indices.push_back(geometry.world_to_index(point));
+  for (int axis = 0; axis < geometry.dimension(); ++axis) {
+    const auto [least, most] =
+        std::ranges::minmax(indices, {}, [&](const Vec3& index) { return index[axis]; });
+    if (most[axis] >= -0.5 && least[axis] <= static_cast<double>(geometry.size[axis]) - 0.5) continue;
+    throw Error(
+        ErrorKind::input,
+        fmt::format("{} lies outside the image; give one that was made from this image, and check any --roi",
+                    path.string()));
+  }
+}
+
 Graph read_graph_of(const Geometry& geometry, const std::filesystem::path& path) {
   Graph graph = read_graph(path);
-  if (graph.dimension == geometry.dimension() && graph.units == geometry.units) return graph;
+  if (graph.dimension == geometry.dimension() && graph.units == geometry.units) {
+    std::vector<Vec3> points;
+    for (const Branch& branch : graph.branches)
+      points.insert(points.end(), branch.points.begin(), branch.points.end());
+    require_overlap(geometry, points, path);
+    return graph;
+  }
   throw Error(ErrorKind::input, fmt::format("{} is {}D in {} but the image is {}D in {}; give this image's "
                                             "graph, and the --spacing that it was made with",
                                             path.string(), graph.dimension, name(graph.units),

@@ -26,6 +26,10 @@ std::vector<double> as_list(const Vec3& vector);
 /// The image where its graph lies, which for a 2D image is the plane z = 0.
 Image placed_as_its_graph(const Image& image);
 
+/// Throws an input error if the box around `points` misses the image. They are those of the file `path`.
+void require_overlap(const Geometry& geometry, const std::vector<Vec3>& points,
+                     const std::filesystem::path& path);
+
 /// Reads a graph, and checks that it can be that of the image.
 Graph read_graph_of(const Geometry& geometry, const std::filesystem::path& path);
 

@@ -9,6 +9,7 @@
 #include "tubula/core/error.hpp"
 #include "tubula/io/image_format.hpp"
 #include "tubula/render/render.hpp"
+#include "tubula/render/scene.hpp"
 
 namespace tubula::cli {
 namespace {
@@ -142,6 +143,10 @@ class RenderCommand : public Command {
 
   void complete_options(const Geometry& geometry) {
     if (!graph_.empty()) options_.graph = read_graph_of(geometry, graph_);
+    if (!mask_.empty()) {
+      const Geometry& grid = options_.mask.geometry();
+      require_overlap(geometry, corners_of(grid, {{}, grid.size}), mask_);
+    }
     options_.at = point_in(geometry, at_, "--at");
     options_.toward = point_in(geometry, toward_, "--toward");
     options_.field_of_view = field_of_view_.value_or(options_.field_of_view);

@@ -194,3 +194,14 @@ def test_threads_and_memory_budget_do_not_change_the_picture(tubula):
 def test_errors_name_their_cause(tubula, status, options, words):
     write("blob.nii", ball((0, 0, 0), 4))
     assert words in tubula.fails(status, "render", "blob.nii", "out.png", *options)
+
+
+def test_a_mask_or_graph_from_elsewhere_is_refused(tubula):
+    write("rod.mha", lambda x, y, z: x**2 + y**2 < 9, size=(16, 16, 24))
+    tubula("graph", "rod.mha", "-o", "rod")
+    moved = sitk.ReadImage("rod.mha")
+    moved.SetOrigin(ORIGIN + 100)
+    sitk.WriteImage(moved, "moved.mha")
+    for option in ("--mask=rod.mha", "--graph=rod/graph.json"):
+        tubula("render", "rod.mha", "own.png", option, *SMALL, "--force")
+        assert "lies outside the image" in tubula.fails(3, "render", "moved.mha", "out.png", option)
