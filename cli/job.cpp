@@ -7,6 +7,8 @@
 
 #include "cli/analysis_output.hpp"
 #include "cli/cohort.hpp"
+#include "cli/cohort_table.hpp"
+#include "tubula/core/error.hpp"
 #include "tubula/core/version.hpp"
 #include "tubula/io/file.hpp"
 #include "tubula/io/fingerprint.hpp"
@@ -97,6 +99,12 @@ Overwrite Destination::overwrite(const Session& session, const Job& job) const {
 
 Report run_job(const Session& session, const Job& job) {
   if (job.inputs.size() > 1) return run_cohort(session, job);
+  std::error_code ignored;
+  if (session.overwrite() == Overwrite::refuse && fs::exists(job.output / CohortTable::kFileName, ignored)) {
+    throw Error(ErrorKind::usage, fmt::format("{} holds a cohort; give all its inputs again with --resume, "
+                                              "or choose another place for this one",
+                                              job.output.string()));
+  }
   const Destination destination(job.inputs.at(0), job.output);
   if (job.resume && destination.is_done(session, job)) {
     session.note(fmt::format("{} is done already", destination.input().string()));

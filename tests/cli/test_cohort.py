@@ -169,3 +169,8 @@ def test_an_interrupt_keeps_what_is_done(tubula):
     assert not list(Path().rglob(".*"))
     bar("long.mha")
     assert counts(tubula(*command, "--resume")) == (1, 1)
+
+
+def test_one_input_does_not_spill_into_a_cohorts_folder(tubula):
+    tubula("graph", bar("a.png"), bar("b.png"), "-o", "out")
+    assert "holds a cohort" in tubula.fails(2, "graph", "b.png", "-o", "out", "--resume")
