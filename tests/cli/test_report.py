@@ -284,3 +284,16 @@ def test_no_report_leaves_none_of_an_earlier_run(tubula):
     tubula("ridges", "a.png", "-o", "out/a", "--force", "--no-report")
     tubula("trace", "b.png", "-o", "out/b", "--force", "--no-report", "--seed-voxel", "52,30")
     assert pages() == ["out/index.html"]
+
+
+def test_a_tree_is_not_first_seen_on_edge_nor_a_histogram_ruled_by_one_branch(tab, tubula):
+    mask = np.zeros((9, 200, 130), np.uint8)
+    for tube in range(12):
+        mask[3:6, 5 : 195 if tube == 0 else 15 + tube, 5 + 10 * tube : 8 + 10 * tube] = 1
+    save(mask, "slab.mha")
+    tubula("graph", "slab.mha", "-o", "out")
+    page = tab.open("out/report.html")
+    page.locator("tbody tr").nth(int(np.argmax([float(b["length"]) for b in branches_of("out")]))).click()
+    assert np.ptp(tab.marked(), axis=0).max() > 200
+    bars = page.locator("#histograms svg").nth(1).locator("title").all_text_contents()
+    assert bars[-1].endswith("and above: 1")

@@ -52,7 +52,8 @@ class Histogram {
     Object.assign(this, {state}, options);
     const {values, weights, least} = options;
     // A few outliers would squeeze all the rest into one bin, so they share the last.
-    const most = values.length < 100 ? quantile(values, 1) : quantile(values, 0.99);
+    const [usual, highest] = [0.9, values.length < 100 ? 1 : 0.99].map((share) => quantile(values, share));
+    const most = usual > least ? Math.min(highest, least + 4 * (usual - least)) : highest;
     this.edges =
       roundTicks(least, Math.max((most ?? least) * 1.001, least * 1.1), values.length < 100 ? 20 : 40);
     this.sums = new Float64Array(this.edges.length - 1);

@@ -23,7 +23,14 @@ class TreeView extends View {
   }
 
   reset() {
-    this.lookFrom(this.model.isAnatomical ? 'Anterior' : 'Inferior');
+    this.lookFrom(this.model.isAnatomical ? this.naturalSide() : 'Inferior');
+  }
+
+  /** From the front, unless the tree would be seen on edge. */
+  naturalSide() {
+    const [x, y, z] = this.model.box(-1, [[1, 0, 0], [0, 1, 0], [0, 0, 1]]).map(({size}) => size);
+    if (y <= 3 * Math.min(x, z)) return 'Anterior';
+    return x < z ? 'Left' : 'Inferior';
   }
 
   lookFrom(side) {
