@@ -71,8 +71,8 @@ Resolution resolution_of(const Graph& graph, const Image& mask) {
   double step = 0;
   double width = 0;
   for (const Branch& branch : graph.branches) {
-    const std::size_t middle = branch.points.size() / 2;
-    step += distance(branch.points[middle - 1], branch.points[middle]);
+    const std::size_t middle = (branch.points.size() - 1) / 2;
+    step += distance(branch.points[middle], branch.points[std::min(middle + 1, branch.points.size() - 1)]);
     width += 2 * branch.radii[middle];
   }
   const double voxel = std::min(step, width) / static_cast<double>(graph.branches.size());
