@@ -64,12 +64,12 @@ double chest_value(const Vec3& place) {
 }
 
 Image chest(double noise) {
-  static const Image kClean = make_image<float>(kChest, [](Index x, Index y, Index z) {
+  const Image clean = make_image<float>(kChest, [](Index x, Index y, Index z) {
     return chest_value(Index3{x, y, z}.as<double>());
   });
   std::mt19937 random(1);
   std::normal_distribution<double> normal(0, noise);
-  const auto* value = kClean.data<float>();
+  const auto* value = clean.data<float>();
   return make_image<std::int16_t>(kChest, [&](Index, Index, Index) { return *value++ + normal(random); });
 }
 

@@ -74,6 +74,7 @@ std::vector<int> ranked_tips(const std::vector<Visit>& visits) {
   ranked.emplace_back(INFINITY, tip[0]);
   std::ranges::sort(ranked, std::greater<>());
   std::vector<int> tips;
+  tips.reserve(ranked.size());
   for (const auto& [worth, visit] : ranked) tips.push_back(visit);
   return tips;
 }
