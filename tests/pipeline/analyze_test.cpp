@@ -243,6 +243,12 @@ TEST_P(Analyze, KeepsTheShortTrunkOfAWideVessel) {
   }
 }
 
+TEST_P(Analyze, FindsNothingInPicturesOfNoise) {
+  for (unsigned seed = 0; seed < 6; ++seed)
+    EXPECT_THAT(analyze(context(), tube_scan({.size = {300, 300, 1}}, {}, 30, seed)).graph.branches,
+                testing::IsEmpty());
+}
+
 TEST_P(Analyze, FindsAnAortaInAThinSlab) {
   const Image scan = tube_scan({.size = {80, 80, 36}}, {{{38, 40, -40}, {43, 41, 80}, 12}}, 30);
   const Graph graph = analyze(context(), scan).graph;

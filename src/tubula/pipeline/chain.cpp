@@ -60,9 +60,11 @@ struct Search {
   std::vector<TubePiece> pieces;
   VesselLimits limits;
 
-  /// About a contrast-to-noise ratio of 2.8. Above it, diffusion costs time and gains no branch.
+  /// About a contrast-to-noise ratio of 2.8. Above it, diffusion costs time and gains no branch. In 2D it
+  /// draws lines in pure noise.
   bool is_drowning() const {
-    return limits.vessel_contrast > 0 && limits.vessel_contrast < 4.5F * sections.noise;
+    return sections.floats.geometry().dimension() == 3 && limits.vessel_contrast > 0 &&
+           limits.vessel_contrast < 4.5F * sections.noise;
   }
 };
 
