@@ -1,4 +1,7 @@
+#include <fmt/core.h>
+
 #include "cli/command.hpp"
+#include "tubula/io/dicom_folder.hpp"
 #include "tubula/io/image_format.hpp"
 #include "tubula/io/pixel_cast.hpp"
 
@@ -7,6 +10,26 @@ namespace {
 
 std::vector<double> components(const Vec3& vector) {
   return {vector.x, vector.y, vector.z};
+}
+
+Report& add_series(Report& report, const std::vector<DicomSeries>& all, bool as_json) {
+  std::vector<Report> records;
+  Report lines;
+  for (const DicomSeries& series : all) {
+    const DicomHeader& file = series.files.front();
+    std::string description = valid_utf8(file.description);
+    std::erase_if(description, [](unsigned char letter) { return letter < ' '; });
+    records.push_back(Report()
+                          .text("id", series.id)
+                          .text("uid", file.series)
+                          .text("modality", file.modality)
+                          .text("description", description)
+                          .counts("size", {file.size.x, file.size.y, series.frames()})
+                          .text("first_file", file.path.string()));
+    lines.text(series.id, fmt::format("{}, {} x {} x {}{}{}", file.modality, file.size.x, file.size.y,
+                                      series.frames(), description.empty() ? "" : ", ", description));
+  }
+  return as_json ? report.sections("series", records) : report.section("series", lines);
 }
 
 class InfoCommand : public Command {
@@ -20,14 +43,23 @@ class InfoCommand : public Command {
   }
 
   Report run(const Session& session) override {
+    const ImageFormat format = input_format_of(input_);
+    Report report = Report().text("format", tubula::name(format));
+    if (format == ImageFormat::dicom) {
+      const std::vector<DicomSeries> all = find_series(input_);
+      if (all.size() > 1) add_series(report, all, session.json());
+      if (!session.names_series() && obvious_series(all) == nullptr) {
+        session.note(
+            fmt::format("{} holds {} DICOM series; pick one with --series", input_.string(), all.size()));
+        return report;
+      }
+    }
     const Image image = session.read(input_);
     const Geometry& geometry = image.geometry();
     const auto& [x, y, z] = geometry.direction;
     const ValueRange range = value_range(image);
     const bool any_finite = range.lowest <= range.highest;
-    return Report()
-        .text("format", tubula::name(input_format_of(input_)))
-        .count("dimension", geometry.dimension())
+    return report.count("dimension", geometry.dimension())
         .counts("size", {geometry.size.x, geometry.size.y, geometry.size.z})
         .numbers("spacing", components(geometry.spacing))
         .text("units", tubula::name(geometry.units))

@@ -91,21 +91,25 @@ int receive_descriptor(int socket) {
   return descriptor;
 }
 
-/// What precedes the voxels, or the message of an error.
+/// What precedes the notices and voxels, or the message of an error.
 struct Reply {
   std::optional<ErrorKind> error;
   Geometry geometry;
   PixelType type = PixelType::uint8;
   int channels = 1;
+  std::size_t notices = 0;
 };
 
 void answer(const Session& session, const Channel& channel) {
   std::string path;
   if (!channel.get(path)) return;
   try {
-    const Image image = session.read(path);
-    const Reply reply{{}, image.geometry(), image.type(), image.channels()};
-    if (channel.put(&reply, sizeof(reply))) channel.put(image.bytes(), image.byte_count());
+    std::vector<std::string> notices;
+    const Image image = session.read(path, notices);
+    const Reply reply{{}, image.geometry(), image.type(), image.channels(), notices.size()};
+    channel.put(&reply, sizeof(reply));
+    for (const std::string& notice : notices) channel.put(notice);
+    channel.put(image.bytes(), image.byte_count());
   } catch (...) {
     const Error error = current_error();
     const Reply reply{.error = error.kind()};
@@ -156,7 +160,7 @@ std::array<int, 2> connected_pair(int type) {
 
 }  // namespace
 
-IsolatedReader::IsolatedReader(const Session& session) {
+IsolatedReader::IsolatedReader(const Session& session) : session_(session) {
   const auto [ours, theirs] = connected_pair(SOCK_SEQPACKET);
   const Channel closed_here(theirs);
   const pid_t program = getpid();
@@ -185,6 +189,8 @@ Image IsolatedReader::read(const std::filesystem::path& path) const {
     if (reply.error) {
       if (std::string message; channel.get(message)) throw Error(*reply.error, message);
     } else {
+      for (std::string notice; reply.notices > 0 && channel.get(notice); --reply.notices)
+        session_.note(notice);
       Image image(reply.geometry, reply.type, reply.channels);
       if (channel.get(image.bytes(), image.byte_count())) return image;
     }

@@ -23,6 +23,7 @@ class IsolatedReader {
   Image read(const std::filesystem::path& path) const;
 
  private:
+  const Session& session_;
   int requests_ = -1;
   pid_t server_ = -1;
 };

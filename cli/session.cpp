@@ -38,6 +38,9 @@ void Session::declare(Arguments& arguments) {
                     roi_, kNotNegative, {4, 6});
   arguments.numbers({"--spacing", "X[,Y[,Z]]", "The voxel size in mm, in place of the file's"}, spacing_,
                     {1e-6, 1e6}, {1, 2, 3});
+  arguments.add({{"--series", "ID", "The DICOM series to read, by number or UID; info lists them"},
+                 [this](const std::string& text) { series_ = text; }});
+  arguments.number({"--frame", "N", "The volume to read along a fourth axis, from 0"}, frame_, kNotNegative);
   arguments.flag("--force", "Overwrite existing output files", force_);
   arguments.flag("--quiet", "Print no messages but errors", quiet_);
   arguments.flag("--json", "Print the result as one JSON object on standard output", json_);
@@ -46,9 +49,17 @@ void Session::declare(Arguments& arguments) {
 }
 
 Image Session::read(const std::filesystem::path& path) const {
+  std::vector<std::string> notices;
+  Image image = read(path, notices);
+  for (const std::string& notice : notices) note(notice);
+  return image;
+}
+
+Image Session::read(const std::filesystem::path& path, std::vector<std::string>& notices) const {
+  const auto keep = [&](const std::string& notice) { notices.push_back("notice: " + notice); };
   const Image image = [&] {
     const LibraryGuard guard(ErrorKind::input, decoder_failure(path).what());
-    return read_image(path, {.threads = threads_.value_or(0)});
+    return read_image(path, {threads_.value_or(0), series_, frame_, keep});
   }();
   return cropped(with_given_spacing(image, path), path);
 }
@@ -84,7 +95,8 @@ Index3 Session::first_voxel() const {
 }
 
 std::string Session::image_options() const {
-  return fmt::format("--roi={} --spacing={}", fmt::join(roi_, ","), fmt::join(spacing_, ","));
+  return fmt::format("--roi={} --spacing={} --series={} --frame={}", fmt::join(roi_, ","),
+                     fmt::join(spacing_, ","), series_, frame_.value_or(-1));
 }
 
 int Session::cores() const {
@@ -101,9 +113,12 @@ bool Session::would_try_gpu(Index voxels, double nanoseconds_per_voxel) const {
 }
 
 void Session::refuse_image_options(std::string_view job) const {
-  if (roi_.empty() && spacing_.empty()) return;
-  throw Error(ErrorKind::usage, fmt::format("{} does not apply to {}; leave it out",
-                                            roi_.empty() ? "--spacing" : "--roi", job));
+  for (const auto& [option, given] :
+       {std::pair("--roi", !roi_.empty()), std::pair("--spacing", !spacing_.empty()),
+        std::pair("--series", names_series()), std::pair("--frame", frame_.has_value())}) {
+    if (given)
+      throw Error(ErrorKind::usage, fmt::format("{} does not apply to {}; leave it out", option, job));
+  }
 }
 
 Context Session::open_device(Index voxels, double nanoseconds_per_voxel) const {

@@ -21,17 +21,21 @@ class Session {
 
   /// Reads an image, and applies --spacing and --roi to it.
   Image read(const std::filesystem::path& path) const;
+  /// The same, but the reader's notices are added to `notices` and not printed.
+  Image read(const std::filesystem::path& path, std::vector<std::string>& notices) const;
+
+  bool names_series() const { return !series_.empty(); }
 
   /// Where voxel 0,0,0 of an image from `read` lies in its file.
   Index3 first_voxel() const;
 
-  /// --roi and --spacing as text, to tell whether two runs read an image alike.
+  /// --roi, --spacing, --series and --frame as text, to tell whether two runs read an image alike.
   std::string image_options() const;
 
   /// How many images a run over many may hold beside the one in work.
   std::size_t images_to_read_ahead() const;
 
-  /// Throws a usage error if --roi or --spacing was given to a job that reads no image. `job` names it.
+  /// Throws a usage error if one of those four was given to a job that reads no image. `job` names it.
   void refuse_image_options(std::string_view job) const;
 
   /// Opens the device that --device names, and says which it is. For `auto`, that is the one on which
@@ -61,6 +65,8 @@ class Session {
   std::size_t max_memory_ = 0;
   std::vector<Index> roi_;
   std::vector<double> spacing_;
+  std::string series_;
+  std::optional<Index> frame_;
   bool force_ = false;
   bool quiet_ = false;
   bool json_ = false;

@@ -11,7 +11,7 @@ find_package(GIF 5.1 REQUIRED)
 add_library(tubula_itk OBJECT itk_file.cpp)
 set_target_properties(tubula_itk PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(tubula_itk PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_include_directories(tubula_itk SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
+target_include_directories(tubula_itk SYSTEM PRIVATE ${ITK_INCLUDE_DIRS} ${GDCM_INCLUDE_DIRS})
 target_link_libraries(tubula_itk PRIVATE tubula_options fmt::fmt ${ITK_LIBRARIES})
 
 target_include_directories(tubula SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})

@@ -18,18 +18,28 @@ using Tag = std::uint32_t;
 constexpr Tag kStorageClass = 0x0002'0002;
 constexpr Tag kTransferSyntax = 0x0002'0010;
 constexpr Tag kImageType = 0x0008'0008;
+constexpr Tag kInstance = 0x0008'0018;
+constexpr Tag kModality = 0x0008'0060;
+constexpr Tag kDescription = 0x0008'103e;
 constexpr Tag kSliceThickness = 0x0018'0050;
 constexpr Tag kSliceStep = 0x0018'0088;
 constexpr Tag kImagerPixelSpacing = 0x0018'1164;
 constexpr Tag kSeries = 0x0020'000e;
+constexpr Tag kSeriesNumber = 0x0020'0011;
+constexpr Tag kInstanceNumber = 0x0020'0013;
 constexpr Tag kPosition = 0x0020'0032;
 constexpr Tag kOrientation = 0x0020'0037;
 constexpr Tag kSamples = 0x0028'0002;
+constexpr Tag kInterpretation = 0x0028'0004;
 constexpr Tag kFrames = 0x0028'0008;
 constexpr Tag kRows = 0x0028'0010;
 constexpr Tag kColumns = 0x0028'0011;
 constexpr Tag kPixelSpacing = 0x0028'0030;
 constexpr Tag kBitsAllocated = 0x0028'0100;
+constexpr Tag kBitsStored = 0x0028'0101;
+constexpr Tag kSigned = 0x0028'0103;
+constexpr Tag kPadding = 0x0028'0120;
+constexpr Tag kPaddingLimit = 0x0028'0121;
 constexpr Tag kIntercept = 0x0028'1052;
 constexpr Tag kSlope = 0x0028'1053;
 constexpr Tag kSharedGroups = 0x5200'9229;
@@ -42,6 +52,7 @@ constexpr Tag kSequenceEnd = 0xfffe'e0dd;
 constexpr std::uint32_t kUndefinedLength = 0xffff'ffff;
 constexpr std::size_t kPreambleSize = 128;
 constexpr int kDeepestNesting = 64;
+constexpr double kMostCompression = 1e5;
 
 struct Encoding {
   bool explicit_types = true;
@@ -75,6 +86,7 @@ class Elements {
     while (rest.find_first_not_of('\0') != std::string_view::npos) take_element(rest, encoding_, 0, true);
   }
 
+  std::size_t size() const { return inflated_ ? inflated_->bytes.size() : file_.bytes().size(); }
   bool has(Tag tag) const { return values_.contains(tag); }
 
   const std::vector<std::string_view>& all(Tag tag) const {
@@ -162,10 +174,51 @@ std::optional<double> positive_decimal(std::string_view text) {
   return number && number->front() > 0 ? std::optional(number->front()) : std::nullopt;
 }
 
+std::optional<Index> integer(std::string_view text) {
+  const auto number = decimals<1>(text);
+  return number && std::abs(number->front()) < 1e15 ? std::optional(static_cast<Index>(number->front()))
+                                                    : std::nullopt;
+}
+
+/// An element of one frame. The functional groups of the frames come last in a file.
+double number_of_frame(const Elements& elements, Tag tag, Index frame, Index frames, double absent) {
+  const std::vector<std::string_view>& all = elements.all(tag);
+  if (all.empty()) return absent;
+  const auto number = decimals<1>(std::ssize(all) >= frames ? all[all.size() - frames + frame] : all.back());
+  return number ? number->front() : absent;
+}
+
+void read_values(const Elements& elements, DicomHeader& header) {
+  const std::string interpretation = elements.text(kInterpretation);
+  const Index bits = elements.whole_number(kBitsAllocated);
+  header.is_grey = elements.whole_number(kSamples) <= 1 && !interpretation.starts_with("PALETTE") &&
+                   (bits == 8 || bits == 16 || bits == 32);
+  if (!header.is_grey) return;
+  for (Index frame = 0; frame < header.size.z; ++frame) {
+    const double slope = number_of_frame(elements, kSlope, frame, header.size.z, 1);
+    header.rescales.push_back(
+        {slope == 0 ? 1 : slope, number_of_frame(elements, kIntercept, frame, header.size.z, 0)});
+  }
+  const bool is_signed = elements.whole_number(kSigned) == 1;
+  if (interpretation == "MONOCHROME1") {
+    const Index stored = elements.whole_number(kBitsStored);
+    header.white_plus_black = is_signed ? -1 : std::exp2(stored > 0 && stored < bits ? stored : bits) - 1;
+  }
+  if (elements.bytes(kPadding).size() != 2) return;
+  const auto value = [&](Tag tag) {
+    const Index raw = elements.whole_number(tag);
+    return static_cast<double>(is_signed ? static_cast<std::int16_t>(raw) : raw);
+  };
+  const double limit = value(elements.bytes(kPaddingLimit).size() == 2 ? kPaddingLimit : kPadding);
+  header.padding = {std::min(value(kPadding), limit), std::max(value(kPadding), limit)};
+}
+
 void read_placement(const Elements& elements, DicomHeader& header) {
   for (const std::string_view text : elements.all(kPosition)) {
     if (const auto p = decimals<3>(text)) header.positions.push_back({(*p)[0], (*p)[1], (*p)[2]});
   }
+  // The file's own position may precede those of its frames.
+  if (std::ssize(header.positions) == header.size.z + 1) header.positions.erase(header.positions.begin());
   for (const std::string_view text : elements.all(kOrientation)) {
     const auto c = decimals<6>(text).value_or(std::array<double, 6>{});
     const Vec3 x{c[0], c[1], c[2]};
@@ -193,7 +246,10 @@ void check_pixels(const Elements& elements, const DicomHeader& header) {
   const double promised =
       size.x * size.y * size.z * static_cast<double>(std::min<Index>(samples, 2) * bits) / 8;
   const std::string_view pixels = elements.bytes(kPixelData);
-  if (pixels.data() != nullptr && static_cast<double>(pixels.size()) < promised) {
+  const auto file_size = static_cast<double>(elements.size());
+  const double held =
+      pixels.data() != nullptr ? static_cast<double>(pixels.size()) : kMostCompression * file_size;
+  if (held < promised || size.z > file_size) {
     fail_as_damaged(header.path, "it holds fewer pixels than its header says");
   }
 }
@@ -215,11 +271,13 @@ DicomHeader read_dicom_header(const std::filesystem::path& path) {
   header.size = {elements.whole_number(kColumns), elements.whole_number(kRows), static_cast<Index>(frames)};
   check_pixels(elements, header);
   read_placement(elements, header);
-  for (const Tag tag : {kSlope, kIntercept}) {
-    for (const std::string_view text : elements.all(tag)) {
-      if (decimals<1>(text) != decimals<1>(elements.bytes(tag))) header.rescale_varies = true;
-    }
-  }
+  read_values(elements, header);
+  header.instance = elements.text(kInstance);
+  header.instance_number = integer(elements.bytes(kInstanceNumber));
+  header.series_number = integer(elements.bytes(kSeriesNumber));
+  header.modality = elements.text(kModality);
+  header.description = elements.text(kDescription);
+  header.is_scout = elements.text(kImageType).find("LOCALIZER") != std::string::npos;
   header.is_mosaic = elements.text(kImageType).find("MOSAIC") != std::string::npos;
   return header;
 }

@@ -11,7 +11,12 @@
 
 namespace tubula {
 
-/// What it takes to place the frames of one DICOM file.
+struct Rescale {
+  double slope = 1;
+  double intercept = 0;
+};
+
+/// What it takes to place the frames of one DICOM file, and to give their values a meaning.
 struct DicomHeader {
   std::filesystem::path path;
   std::string storage_class;
@@ -24,8 +29,22 @@ struct DicomHeader {
   std::optional<std::array<double, 2>> pixel_spacing;  ///< Along x, then y.
   std::optional<double> slice_step;
   std::optional<double> slice_thickness;
-  bool rescale_varies = false;  ///< Between the frames of this file.
-  bool is_mosaic = false;       ///< Whether it shows a volume's slices side by side.
+  std::string instance;
+  std::optional<Index> instance_number;
+  std::optional<Index> series_number;
+  std::string modality;
+  std::string description;  ///< Of the series.
+  bool is_mosaic = false;   ///< Whether it shows a volume's slices side by side.
+  bool is_scout = false;
+
+  bool is_grey = false;  ///< One value of 8, 16 or 32 bits a pixel. Only then do the following apply.
+  std::vector<Rescale> rescales;  ///< One per frame.
+  /// For MONOCHROME1, the sum of the lowest and the highest value that can be stored.
+  std::optional<double> white_plus_black;
+  std::optional<std::array<double, 2>>
+      padding;  ///< The range of stored values that are no part of the image.
+
+  bool is_placed() const { return pixel_spacing && !orientations.empty() && std::ssize(positions) == size.z; }
 };
 
 /// Whether a file that starts with `bytes` is DICOM.

@@ -2,134 +2,121 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <cstring>
-#include <set>
+#include <limits>
+#include <span>
 
 #include "tubula/compute/parallel.hpp"
+#include "tubula/core/pixel_dispatch.hpp"
+#include "tubula/io/dicom_folder.hpp"
 #include "tubula/io/dicom_stack.hpp"
 #include "tubula/io/file.hpp"
+#include "tubula/io/header_checks.hpp"
 #include "tubula/io/itk_file.hpp"
 #include "tubula/io/pixel_cast.hpp"
+#include "tubula/io/slice_resampling.hpp"
 
 namespace tubula {
 namespace {
 
-namespace fs = std::filesystem;
-
-/// The files below `folder` that are not hidden.
-std::vector<fs::directory_entry> list_files(const fs::path& folder) {
-  std::vector<fs::directory_entry> files;
-  try {
-    for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
-      if (entry->path().filename().string().starts_with('.')) {
-        entry.disable_recursion_pending();
-      } else if (entry->is_regular_file()) {
-        files.push_back(*entry);
-      }
-    }
-  } catch (const fs::filesystem_error& error) {
-    fail_to_read(error.path1().empty() ? folder : error.path1(), error.code().message());
-  }
-  std::sort(files.begin(), files.end());
-  return files;
+/// From a stored value to one that is rescaled, and higher where the image is brighter.
+Rescale meaning_of(const DicomHeader& file, Index frame) {
+  if (!file.is_grey) return {};
+  const auto [slope, intercept] = file.rescales[frame];
+  if (!file.white_plus_black) return {slope, intercept};
+  return {-slope, intercept + slope * *file.white_plus_black};
 }
 
-std::string without_digits(const fs::path& path) {
-  std::string text = path;
-  std::erase_if(text, [](char letter) { return letter >= '0' && letter <= '9'; });
-  return text;
-}
-
-/// Passing over a damaged first or last slice would shorten the volume without leaving a gap. So a file
-/// without pixels is refused if it is named like the slices or, being DICOM, is of their class.
-std::vector<DicomHeader> read_folder_headers(const fs::path& folder) {
-  std::vector<DicomHeader> images;
-  std::vector<DicomHeader> other_dicom;
-  std::vector<fs::path> strays;
-  for (const fs::directory_entry& file : list_files(folder)) {
-    if (file.file_size() > 0 && looks_like_dicom(MappedFile(file).bytes())) {
-      DicomHeader header = read_dicom_header(file);
-      (header.has_pixels ? images : other_dicom).push_back(std::move(header));
-    } else {
-      strays.push_back(file);
+/// The type to try first. Whether the values fit shows only once they are decoded.
+PixelType likely_type(const std::vector<DicomHeader>& files, PixelType stored) {
+  PixelType type = stored;
+  for (const DicomHeader& file : files) {
+    for (const auto& [slope, intercept] : file.rescales) {
+      if (slope != std::round(slope) || intercept != std::round(intercept)) return PixelType::float32;
+      if (slope != 1 || intercept != 0) type = PixelType::int16;
     }
   }
-  if (images.empty()) {
-    fail_to_read(folder, "the folder holds no DICOM images; give a series' folder, or an image file");
-  }
-  std::set<std::string> classes{""};
-  std::set<std::string> name_patterns;
-  for (const DicomHeader& image : images) {
-    classes.insert(image.storage_class);
-    name_patterns.insert(without_digits(image.path));
-  }
-  for (const DicomHeader& file : other_dicom) {
-    if (classes.contains(file.storage_class)) fail_as_damaged(file.path, "it ends before its pixels");
-  }
-  for (const fs::path& file : strays) {
-    if (name_patterns.contains(without_digits(file)))
-      fail_as_damaged(file, "it is named like a slice but is not DICOM");
-  }
-  return images;
+  return type;
 }
 
-std::vector<DicomHeader> read_image_headers(const fs::path& path) {
-  if (fs::is_directory(path)) return read_folder_headers(path);
-  DicomHeader file = read_dicom_header(path);
-  if (!file.has_pixels) {
-    fail_to_read(path, "it is DICOM without pixels, so it is truncated or no image; give the series' folder");
+/// Padding that is brighter than all of its frame would pass for contrast, so it gets the darkest value.
+template <class T>
+bool darken_padding(std::span<T> frame, const std::array<double, 2>& padding, bool inverted) {
+  const auto is_padding = [&](T value) { return value >= padding[0] && value <= padding[1]; };
+  // The usual, dark padding shows at the first pixel of the image proper.
+  const auto is_brighter = [&](T value) { return inverted ? value < padding[0] : value > padding[1]; };
+  if (std::ranges::any_of(frame, is_brighter) || std::ranges::none_of(frame, is_padding)) return false;
+  const auto [lowest, highest] = std::ranges::minmax(frame);
+  if (lowest == highest) return false;
+  std::ranges::replace_if(frame, is_padding, inverted ? highest : lowest);
+  return true;
+}
+
+/// One frame, which shares its voxels with all.
+Image frame_of(const Image& frames, Index number) {
+  Geometry plane = frames.geometry();
+  const std::size_t offset = number * (frames.byte_count() / plane.size.z);
+  plane.size.z = 1;
+  const auto owner = std::make_shared<Image>(frames);
+  return {plane,
+          frames.type(),
+          frames.channels(),
+          Device::cpu,
+          {owner, static_cast<char*>(owner->bytes()) + offset}};
+}
+
+struct Filling {
+  std::atomic<bool> fits = true;  ///< Whether the volume's type holds all values.
+  std::atomic<bool> darkened = false;
+};
+
+void place_frames(const DicomHeader& file, const Image& frames, const std::vector<Index>& slices,
+                  Image& volume, Filling& filling) {
+  if (frames.channels() != volume.channels()) {
+    fail_to_read(file.path, "its series mixes colour and grey; keep only the slices of one volume");
   }
-  return {std::move(file)};
-}
-
-Image decode(const DicomHeader& file) {
-  Image frames = ItkReader(file.path, ImageFormat::dicom).read();
-  if (frames.geometry().size != file.size) fail_as_damaged(file.path, "its pixels do not match its header");
-  return frames;
-}
-
-/// Decodes every file into `volume`. Returns false if that is not float32 and a file has another pixel type.
-bool fill(const Context& context, const std::vector<DicomHeader>& files, const DicomStack& stack,
-          const Image& first, Image& volume) {
-  const std::size_t slice_bytes = volume.byte_count() / volume.geometry().size.z;
-  std::atomic<bool> fits = true;
-  parallel_for(context, std::ssize(files), 1, [&](Index file, Index /*end*/) {
-    if (!fits) return;
-    Image frames = file == 0 ? first : decode(files[file]);
-    if (frames.channels() != volume.channels()) {
-      fail_to_read(files[file].path, "its series mixes colour and grey; keep only the slices of one volume");
+  for (Index number = 0; number < file.size.z; ++number) {
+    if (slices[number] < 0) continue;
+    Image frame = frame_of(frames, number);
+    if (file.padding) {
+      visit_pixel_type(frame.type(), [&]<class T>(T) {
+        const std::span values(frame.data<T>(), frame.geometry().voxel_count());
+        if (darken_padding(values, *file.padding, file.white_plus_black.has_value())) filling.darkened = true;
+      });
     }
-    if (frames.type() != volume.type()) {
-      if (volume.type() != PixelType::float32) {
-        fits = false;
-        return;
-      }
-      frames = rescaled(frames, 1, 0);
-    }
-    const char* source = static_cast<const char*>(frames.bytes());
-    for (const Index z : stack.slices[file]) {
-      std::memcpy(static_cast<char*>(volume.bytes()) + z * slice_bytes, source, slice_bytes);
-      source += slice_bytes;
-    }
-  });
-  return fits;
+    const auto [slope, intercept] = meaning_of(file, number);
+    Image target = frame_of(volume, slices[number]);
+    if (!rescale_into(frame, slope, intercept, target)) filling.fits = false;
+  }
 }
 
 }  // namespace
 
-Image read_dicom(const fs::path& path, int threads) {
-  const std::vector<DicomHeader> files = read_image_headers(path);
-  const DicomStack stack = stack_frames(path, files);
-  const Context context({.threads = threads});
-  const Image first = decode(files.front());
-  // GDCM picks each file's type from its own slope and intercept, and float64 where they are fractions.
-  Image volume(stack.geometry, first.type() == PixelType::float64 ? PixelType::float32 : first.type(),
-               first.channels());
-  if (!fill(context, files, stack, first, volume)) {
-    volume = Image(stack.geometry, PixelType::float32, first.channels());
-    fill(context, files, stack, first, volume);
+Image read_dicom(const std::filesystem::path& path, const ReadOptions& options) {
+  const std::vector<DicomHeader> files = choose_files(path, options);
+  const DicomStack stack = stack_frames(path, files, options);
+  const Context context({.threads = options.threads});
+  const Image first = decode_dicom(files.front());
+  Image volume;
+  Filling filling;
+  for (const PixelType type : {likely_type(files, first.type()), PixelType::float32}) {
+    volume = Image(stack.geometry, type, first.channels());
+    filling.fits = true;
+    parallel_for(context, std::ssize(files), 1, [&](Index file, Index /*end*/) {
+      if (!filling.fits || std::ranges::max(stack.slices[file]) < 0) return;
+      place_frames(files[file], file == 0 ? first : decode_dicom(files[file]), stack.slices[file], volume,
+                   filling);
+    });
+    if (filling.fits) break;
   }
-  return volume;
+  if (files.front().white_plus_black)
+    notify(options, path, "it is MONOCHROME1, so its values are inverted: bright is high");
+  if (filling.darkened)
+    notify(options, path, "its bright padding is replaced by the darkest value of each slice");
+  return stack.irregular_positions.empty()
+             ? volume
+             : resample_slices(context, path, volume, stack.irregular_positions);
 }
 
 }  // namespace tubula

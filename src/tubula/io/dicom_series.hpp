@@ -2,12 +2,11 @@
 
 #include <filesystem>
 
-#include "tubula/core/image.hpp"
+#include "tubula/io/image_io.hpp"
 
 namespace tubula {
 
-/// Reads one DICOM file, or the one series in a folder and its subfolders. Other kinds of file are passed
-/// over.
-Image read_dicom(const std::filesystem::path& path, int threads);
+/// Reads a series from a folder and its subfolders, or that of one file.
+Image read_dicom(const std::filesystem::path& path, const ReadOptions& options);
 
 }  // namespace tubula

@@ -5,16 +5,21 @@
 
 #include "tubula/core/geometry.hpp"
 #include "tubula/io/dicom_header.hpp"
+#include "tubula/io/image_io.hpp"
 
 namespace tubula {
 
 struct DicomStack {
   Geometry geometry;
-  std::vector<std::vector<Index>> slices;  ///< For each file, the z of each of its frames.
+  /// For each file, the z of each of its frames, or -1 for one that is left out.
+  std::vector<std::vector<Index>> slices;
+  /// The position of each slice, if they do not lie where `geometry` puts them.
+  std::vector<Vec3> irregular_positions;
 };
 
 /// Orders the frames of `files` along their normal. Throws an input error, which names `source` and the
-/// obstacle, unless they form one regular grid.
-DicomStack stack_frames(const std::filesystem::path& source, const std::vector<DicomHeader>& files);
+/// obstacle, unless they are all the slices of one volume.
+DicomStack stack_frames(const std::filesystem::path& source, const std::vector<DicomHeader>& files,
+                        const ReadOptions& options);
 
 }  // namespace tubula

@@ -8,6 +8,9 @@
 #include <optional>
 #include <vector>
 
+#include "tubula/core/error.hpp"
+#include "tubula/io/dicom_folder.hpp"
+#include "tubula/io/file.hpp"
 #include "tubula/io/image_format.hpp"
 
 namespace tubula {
@@ -40,6 +43,22 @@ std::optional<std::string> data_file_of(const fs::path& path) {
   return std::nullopt;
 }
 
+/// The other files that a DICOM slice or a DICOMDIR stands for.
+std::vector<fs::path> rest_of_series(const fs::path& path) {
+  std::vector<fs::path> files;
+  try {
+    if (!looks_like_dicom(MappedFile(path).bytes())) return files;
+    for (const DicomSeries& series : find_series(path)) {
+      for (const DicomHeader& file : series.files) {
+        if (file.path != path) files.push_back(file.path);
+      }
+    }
+  } catch (const Error&) {
+    return {};  // Reading the image reports it.
+  }
+  return files;
+}
+
 }  // namespace
 
 Fingerprint& Fingerprint::add(std::string_view text) {
@@ -52,6 +71,7 @@ Fingerprint& Fingerprint::add_image(const fs::path& path, const fs::path& output
   if (fs::is_directory(path, ignored)) add_folder(path, output);
   if (!fs::is_regular_file(path, ignored)) return *this;
   add_file(path);
+  for (const fs::path& file : rest_of_series(path)) add_file(file);
   if (const auto name = data_file_of(path)) {
     const fs::path folder = fs::absolute(path).parent_path();
     // Otherwise it is a list or a pattern of files.

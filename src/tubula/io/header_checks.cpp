@@ -2,10 +2,33 @@
 
 #include <fmt/core.h>
 
+#include "tubula/core/error.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/io/file.hpp"
 
 namespace tubula {
+
+void notify(const ReadOptions& options, const std::filesystem::path& path, std::string_view message) {
+  if (options.notice) options.notice(fmt::format("{}: {}", path.string(), message));
+}
+
+Index choose_frame(const std::filesystem::path& path, Index length, const ReadOptions& options) {
+  if (length <= 1) {
+    // No error, since a 3D mask may go with a 4D image.
+    if (options.frame.value_or(0) != 0)
+      notify(options, path, "it has no fourth axis, so --frame does not apply");
+    return 0;
+  }
+  if (!options.frame) {
+    fail_to_read(path, fmt::format("it has a fourth axis, of length {}; pick one with --frame, from 0 to {}",
+                                   length, length - 1));
+  }
+  if (*options.frame < 0 || *options.frame >= length) {
+    throw Error(ErrorKind::usage, fmt::format("--frame {} is not in {}; give 0 to {}", *options.frame,
+                                              path.string(), length - 1));
+  }
+  return *options.frame;
+}
 
 void check_no_further_axis(const std::filesystem::path& path, Index length) {
   if (length <= 1) return;

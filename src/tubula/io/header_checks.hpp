@@ -4,8 +4,16 @@
 #include <filesystem>
 
 #include "tubula/core/geometry.hpp"
+#include "tubula/io/image_io.hpp"
 
 namespace tubula {
+
+/// Passes a notice about the file to whoever asked for them.
+void notify(const ReadOptions& options, const std::filesystem::path& path, std::string_view message);
+
+/// The index to read along a fourth axis of `length`. Throws unless there is no choice, or `options` makes
+/// it.
+Index choose_frame(const std::filesystem::path& path, Index length, const ReadOptions& options);
 
 /// Throws an input error unless an axis beyond the third has a single entry.
 void check_no_further_axis(const std::filesystem::path& path, Index length);

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
 
 #include "tubula/core/image.hpp"
 
@@ -8,11 +11,17 @@ namespace tubula {
 
 struct ReadOptions {
   int threads = 0;  ///< For decoding a DICOM series. 0 uses every core.
+  /// The number or UID of a DICOM series. Needed if a folder holds several volumes.
+  std::string series;
+  /// The index along a fourth axis, from 0. Needed if the image has one.
+  std::optional<Index> frame;
+  /// Told, on the calling thread, of whatever was picked, left out or resampled. Each message names the file.
+  std::function<void(const std::string&)> notice;
 };
 
 /// Reads a folder of DICOM slices, or a DICOM, NIfTI, NRRD, MetaImage, TIFF, PNG, JPEG, BMP, GIF or Netpbm
-/// file, into host memory. The last six are measured in pixels. A file that is damaged, or whose voxels do
-/// not lie on one regular grid, is an input error.
+/// file, into host memory. The last six are measured in pixels. One DICOM slice stands for its series, which
+/// is resampled if it is tilted or unevenly spaced. A damaged file is an input error.
 Image read_image(const std::filesystem::path& path, const ReadOptions& options = {});
 
 /// Writes a host image in the format that the extension names: any of the above but DICOM, BMP, GIF and

@@ -13,7 +13,7 @@ namespace tubula {
 namespace {
 
 Image read_format(const std::filesystem::path& path, ImageFormat format, const ReadOptions& options) {
-  if (format == ImageFormat::dicom) return read_dicom(path, options.threads);
+  if (format == ImageFormat::dicom) return read_dicom(path, options);
   if (format == ImageFormat::nifti) return read_nifti(path);
   if (format == ImageFormat::nrrd) return read_nrrd(path);
   if (format == ImageFormat::metaimage) return read_metaimage(path);

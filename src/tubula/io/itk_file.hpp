@@ -1,11 +1,12 @@
 #pragma once
 
-// The only code that sees ITK.
+// The only code that sees ITK, and its DICOM decoder GDCM.
 
 #include <filesystem>
 #include <memory>
 
 #include "tubula/core/image.hpp"
+#include "tubula/io/dicom_header.hpp"
 #include "tubula/io/image_format.hpp"
 
 namespace tubula {
@@ -35,6 +36,9 @@ class ItkReader {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+/// The frames of a file. Grey ones hold their stored values.
+Image decode_dicom(const DicomHeader& file);
 
 /// Writes straight to `path`, whose extension must be in lower case. ITK may not notice a full disk.
 void write_with_itk(const Image& image, const std::filesystem::path& path, ImageFormat format, bool compress);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <span>
 
@@ -25,11 +26,38 @@ Image transformed(const Image& image, const Function& function) {
   return result;
 }
 
+template <class Target, class T>
+bool rescale_values(const Image& image, double slope, double intercept, Image& target) {
+  if constexpr (std::is_integral_v<Target>) {
+    const ValueRange range = value_range(image);
+    for (const double value : {range.lowest * slope + intercept, range.highest * slope + intercept}) {
+      if (value < std::numeric_limits<Target>::lowest() || value > std::numeric_limits<Target>::max())
+        return false;
+    }
+  }
+  std::ranges::transform(values_of<T>(image), target.data<Target>(),
+                         [=](double value) { return static_cast<Target>(value * slope + intercept); });
+  return true;
+}
+
 }  // namespace
 
 Image rescaled(const Image& image, double slope, double intercept) {
   return transformed<float>(image,
                             [=](double value) { return static_cast<float>(value * slope + intercept); });
+}
+
+bool rescale_into(const Image& image, double slope, double intercept, Image& target) {
+  if (image.type() == target.type() && slope == 1 && intercept == 0) {
+    std::memcpy(target.bytes(), image.bytes(), image.byte_count());
+    return true;
+  }
+  return visit_pixel_type(image.type(), [&]<class T>(T) {
+    if (target.type() == PixelType::float32) return rescale_values<float, T>(image, slope, intercept, target);
+    if (target.type() == PixelType::int16)
+      return rescale_values<std::int16_t, T>(image, slope, intercept, target);
+    return target.type() == image.type() && rescale_values<T, T>(image, slope, intercept, target);
+  });
 }
 
 Image stretched_to_bytes(const Image& image) {

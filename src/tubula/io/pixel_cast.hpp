@@ -7,6 +7,10 @@ namespace tubula {
 /// `value * slope + intercept` for each value of a host image, as float32.
 Image rescaled(const Image& image, double slope, double intercept);
 
+/// The same into a host image of as many values: of float32, of int16 or of the same type. Returns false if
+/// that cannot hold them. For an integer type, slope and intercept must be whole.
+bool rescale_into(const Image& image, double slope, double intercept, Image& target);
+
 /// A host image as uint8, its lowest finite value 0 and its highest 255. A constant image is 255 if it is
 /// positive, else 0. NaN is 0.
 Image stretched_to_bytes(const Image& image);
