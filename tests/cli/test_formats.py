@@ -41,9 +41,10 @@ def test_nibabel_places_our_nifti_where_it_was(tubula):
     assert_placed_by(tubula("info", "a.mha"), written.affine)
 
 
+@pytest.mark.parametrize("version", [nibabel.Nifti1Image, nibabel.Nifti2Image])
 @pytest.mark.parametrize("form", ["sform", "qform", "both"])
-def test_nifti_is_placed_as_nibabel_places_it(tubula, form):
-    image = nibabel.Nifti1Image(noise((7, 5, 3)), None)
+def test_nifti_is_placed_as_nibabel_places_it(tubula, form, version):
+    image = version(noise((7, 5, 3)), None)
     if form != "sform":
         image.set_qform(oblique_affine() if form == "qform" else np.eye(4), "scanner")
     if form != "qform":
@@ -52,10 +53,29 @@ def test_nifti_is_placed_as_nibabel_places_it(tubula, form):
     assert_placed_by(tubula("info", "a.nii"), oblique_affine())
 
 
+@pytest.mark.parametrize("flips", [(1, 1, 1), (-1, -1, 1), (-1, 1, 1), (1, -1, -1)])
+def test_a_qform_of_half_turns_in_metres(tubula, flips):
+    affine = nibabel.affines.from_matvec(np.diag(flips)[[1, 0, 2]] * [0.5, 0.75, 2], [1, 2, 3])
+    image = nibabel.Nifti1Image(noise((7, 5, 3)), None)
+    image.set_qform(np.diag([1e-3, 1e-3, 1e-3, 1]) @ affine, "scanner")
+    image.header.set_xyzt_units("meter")
+    image.to_filename("a.nii")
+    assert_placed_by(tubula("info", "a.nii"), affine)
+
+
+def test_nifti_without_a_form_is_placed_as_in_simpleitk(tubula):
+    image = nibabel.Nifti1Image(noise((7, 5, 3)), None)
+    image.header.set_zooms((0.5, 0.75, 2))
+    image.to_filename("a.nii")
+    tubula("convert", "a.nii", "a.mha")
+    assert_same_image("a.mha", sitk.ReadImage("a.nii"))
+
+
+@pytest.mark.parametrize("version", [nibabel.Nifti1Image, nibabel.Nifti2Image])
 @pytest.mark.parametrize("dtype", [">i2", ">f8", "<i8", ">u8"])
-def test_nifti_values_are_swapped_and_scaled(tubula, dtype):
-    header = nibabel.Nifti1Header(endianness=dtype[0])
-    image = nibabel.Nifti1Image(noise((7, 5, 3, 1), dtype), np.eye(4), header, dtype=dtype)
+def test_nifti_values_are_swapped_and_scaled(tubula, dtype, version):
+    header = version.header_class(endianness=dtype[0])
+    image = version(noise((7, 5, 3, 1), dtype), np.eye(4), header, dtype=dtype)
     image.header.set_slope_inter(0.5, -10)
     image.header.extensions.append(nibabel.nifti1.Nifti1Extension("comment", b"moves the voxels"))
     image.to_filename("a.nii.gz")
@@ -86,13 +106,24 @@ def test_microns_become_millimetres(tubula):
         assert tubula("info", name)["spacing"] == pytest.approx([0.002, 0.002, 0.005])
 
 
-def test_a_fourth_axis_is_refused(tubula):
-    series = sitk.GetImageFromArray(noise((3, 2, 2, 2)), isVector=False)
-    for name in ["b.nii.gz", "b.nrrd", "b.mha"]:
-        sitk.WriteImage(series, name)
-    write_nrrd("dimension: 4\nsizes: 3 2 2 2\nkinds: list domain domain domain", 24)
-    for name in ["b.nii.gz", "b.nrrd", "b.mha", "a.nrrd"]:
-        assert "fourth axis, of length 3" in tubula.fails(3, "info", name)
+def test_a_fourth_axis_needs_a_frame(tubula):
+    volumes = noise((3, 2, 4, 5), np.uint8)
+    for name in ["b.nii", "b.nii.gz", "b.nrrd", "b.mha"]:
+        sitk.WriteImage(
+            sitk.JoinSeries([oblique_image(volume) for volume in volumes]), name, useCompression=True
+        )
+    write_nrrd(
+        "dimension: 4\nsizes: 3 5 4 2\nkinds: list domain domain domain", np.moveaxis(volumes, 0, 3).tobytes()
+    )
+    for name in ["b.nii", "b.nii.gz", "b.nrrd", "b.mha", "a.nrrd"]:
+        assert "fourth axis, of length 3; pick one with --frame" in tubula.fails(3, "info", name)
+        assert "give 0 to 2" in tubula.fails(2, "info", name, "--frame", 3)
+        for frame in [0, 2]:
+            tubula("convert", name, "c.mha", "--frame", frame, "--force")
+            np.testing.assert_array_equal(load("c.mha"), volumes[frame])
+        if name != "a.nrrd":
+            assert_same_image("c.mha", oblique_image(volumes[2]))
+    assert "no fourth axis" in tubula.run("info", "c.mha", "--frame", 1).stderr
 
 
 def write_tiff(description, widths):
@@ -129,9 +160,22 @@ def test_a_sheared_grid_is_refused_despite_an_upright_qform(tubula):
     assert "gantry tilt" in tubula.fails(3, "info", "a.nii")
 
 
-def test_nifti_2_is_named(tubula):
-    nibabel.Nifti2Image(noise((7, 5, 3)), np.eye(4)).to_filename("a.nii")
-    assert "NIfTI-2" in tubula.fails(3, "info", "a.nii")
+def test_nifti_2_that_promises_too_much(tubula):
+    whole = nibabel.Nifti2Image(noise((7, 5, 3)), np.eye(4)).to_bytes()
+    huge = whole[:16] + struct.pack("<5q", 4, *[2**32] * 4) + whole[56:]
+    for content in [whole[:500], whole[:-1], huge]:
+        Path("a.nii").write_bytes(content)
+        assert "a.nii: it is truncated" in tubula.fails(3, "info", "a.nii")
+
+
+def test_real_nifti_files_read_as_in_nibabel(tubula, data):
+    for path in data("nifti-nibabel").glob("*.nii*"):
+        image = nibabel.load(path)
+        values = image.get_fdata().reshape(*image.shape[:3], -1)
+        last = ["--frame", values.shape[3] - 1]
+        assert_placed_by(tubula("info", path, *last), image.affine)
+        tubula("convert", path, "a.mha", "--force", *last)
+        np.testing.assert_allclose(load("a.mha"), values[..., -1].T, rtol=1e-6)
 
 
 @pytest.mark.parametrize(

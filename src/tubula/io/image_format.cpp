@@ -7,8 +7,9 @@
 
 #include "tubula/core/error.hpp"
 #include "tubula/io/bytes.hpp"
-#include "tubula/io/dicom_header.hpp"
+#include "tubula/io/dicom_folder.hpp"
 #include "tubula/io/file.hpp"
+#include "tubula/io/numbered_slices.hpp"
 
 namespace tubula {
 namespace {
@@ -89,7 +90,12 @@ std::vector<std::string> output_names(const std::filesystem::path& path) {
 
 ImageFormat input_format_of(const std::filesystem::path& path) {
   std::error_code ignored;
-  if (std::filesystem::is_directory(path, ignored)) return ImageFormat::dicom;
+  if (std::filesystem::is_directory(path, ignored)) {
+    const std::vector<std::filesystem::path> pictures = numbered_pictures(path);
+    return pictures.empty() || holds_dicom(path)
+               ? ImageFormat::dicom
+               : extension_of(pictures.front()).value_or(Extension{}).format;
+  }
   const MappedFile file(path);
   if (looks_like_dicom(file.bytes())) return ImageFormat::dicom;
   if (const auto format = format_by_signature(file.bytes())) return *format;

@@ -2,11 +2,13 @@
 #include "tubula/io/dicom_series.hpp"
 #include "tubula/io/file.hpp"
 #include "tubula/io/gif.hpp"
+#include "tubula/io/header_checks.hpp"
 #include "tubula/io/image_io.hpp"
 #include "tubula/io/metaimage.hpp"
 #include "tubula/io/netpbm.hpp"
 #include "tubula/io/nifti.hpp"
 #include "tubula/io/nrrd.hpp"
+#include "tubula/io/numbered_slices.hpp"
 #include "tubula/io/picture.hpp"
 
 namespace tubula {
@@ -14,13 +16,15 @@ namespace {
 
 Image read_format(const std::filesystem::path& path, ImageFormat format, const ReadOptions& options) {
   if (format == ImageFormat::dicom) return read_dicom(path, options);
-  if (format == ImageFormat::nifti) return read_nifti(path);
-  if (format == ImageFormat::nrrd) return read_nrrd(path);
-  if (format == ImageFormat::metaimage) return read_metaimage(path);
+  if (format == ImageFormat::nifti) return read_nifti(path, options);
+  if (format == ImageFormat::nrrd) return read_nrrd(path, options);
+  if (format == ImageFormat::metaimage) return read_metaimage(path, options);
+  choose_frame(path, 1, options);
+  if (std::filesystem::is_directory(path)) return read_numbered_slices(path, options);
   if (format == ImageFormat::bmp) return read_bmp(path);
   if (format == ImageFormat::gif) return read_gif(path);
   if (format == ImageFormat::netpbm) return read_netpbm(path);
-  return read_picture(path, format);
+  return read_picture(path, format, options);
 }
 
 }  // namespace

@@ -19,6 +19,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <utility>
 
 #include "tubula/core/error.hpp"
 #include "tubula/core/host_memory.hpp"
@@ -130,6 +131,8 @@ struct ItkReader::State {
   std::filesystem::path path;
   ImageFormat format;
   itk::ImageIOBase::Pointer io;
+  Index frames = 1;
+  Index frame = 0;
 
   template <class Function>
   void attempt(const Function& step) const {
@@ -143,7 +146,7 @@ struct ItkReader::State {
   }
 };
 
-ItkReader::ItkReader(const std::filesystem::path& path, ImageFormat format)
+ItkReader::ItkReader(const std::filesystem::path& path, ImageFormat format, const ReadOptions& options)
     : state_(std::make_unique<State>(State{path, format, make_io(format)})) {
   itk::ImageIOBase& io = *state_->io;
   io.SetFileName(path.string());
@@ -151,8 +154,9 @@ ItkReader::ItkReader(const std::filesystem::path& path, ImageFormat format)
   if (!(decoded_bytes() >= 1 && decoded_bytes() < 1e15))
     fail_as_damaged(path, "its header gives no usable size");
   for (unsigned axis = 3; axis < io.GetNumberOfDimensions(); ++axis) {
-    check_no_further_axis(path, static_cast<Index>(io.GetDimensions(axis)));
+    state_->frames *= static_cast<Index>(io.GetDimensions(axis));
   }
+  state_->frame = choose_frame(path, state_->frames, options);
 }
 
 ItkReader::~ItkReader() = default;
@@ -209,6 +213,12 @@ Image ItkReader::adopt(std::shared_ptr<void> voxels) const {
   const bool wide = known == std::ssize(kComponents);
   if (io.GetPixelType() == itk::IOPixelEnum::COMPLEX || (wide && io.GetComponentSize() != sizeof(double))) {
     fail_to_read(state_->path, "its voxels are complex, or of an unknown type; save them as real numbers");
+  }
+  if (state_->frames > 1) {
+    const std::size_t size = static_cast<std::size_t>(decoded_bytes()) / state_->frames;
+    const std::shared_ptr<void> all = std::exchange(voxels, allocate_host_zeros(size));
+    std::copy_n(static_cast<const char*>(all.get()) + state_->frame * size, size,
+                static_cast<char*>(voxels.get()));
   }
   Image image(geometry(), wide ? PixelType::float64 : static_cast<PixelType>(known),
               static_cast<int>(io.GetNumberOfComponents()), Device::cpu, std::move(voxels));

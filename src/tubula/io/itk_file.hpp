@@ -8,6 +8,7 @@
 #include "tubula/core/image.hpp"
 #include "tubula/io/dicom_header.hpp"
 #include "tubula/io/image_format.hpp"
+#include "tubula/io/image_io.hpp"
 
 namespace tubula {
 
@@ -17,7 +18,7 @@ inline constexpr std::string_view kPixelUnitsNote = "lengths in pixels";
 /// An image file whose header has been read. Failures are input errors that name it.
 class ItkReader {
  public:
-  ItkReader(const std::filesystem::path& path, ImageFormat format);
+  ItkReader(const std::filesystem::path& path, ImageFormat format, const ReadOptions& options = {});
   ItkReader(const ItkReader&) = delete;
   ItkReader& operator=(const ItkReader&) = delete;
   ~ItkReader();
@@ -25,9 +26,9 @@ class ItkReader {
   Geometry geometry() const;
   /// A text field of the header, or nothing.
   std::string note(const std::string& key) const;
-  /// The bytes that the voxels take once decoded.
+  /// The bytes that the voxels of all frames take once decoded.
   double decoded_bytes() const;
-  /// 64-bit integers become float64.
+  /// The chosen frame. 64-bit integers become float64.
   Image read() const;
   /// The same, over voxels that were decoded by other means.
   Image adopt(std::shared_ptr<void> voxels) const;

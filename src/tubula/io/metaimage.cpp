@@ -35,12 +35,12 @@ std::map<std::string, std::string> take_header(const std::filesystem::path& path
 
 }  // namespace
 
-Image read_metaimage(const std::filesystem::path& path) {
+Image read_metaimage(const std::filesystem::path& path, const ReadOptions& options) {
   const MappedFile file(path);
   std::string_view bytes = file.bytes();
   auto fields = take_header(path, bytes);
   const auto is_set = [&](const char* key) { return fields[key].find_first_of("Tt1") == 0; };
-  const ItkReader reader(path, ImageFormat::metaimage);
+  const ItkReader reader(path, ImageFormat::metaimage, options);
   const std::string& source = fields["ElementDataFile"];
   const bool file_per_slice = source.starts_with("LIST") || source.find('%') != std::string::npos;
   if (file_per_slice || (fields.contains("BinaryData") && !is_set("BinaryData"))) return reader.read();

@@ -54,18 +54,18 @@ Image with_channels_apart(const Image& image) {
 
 }  // namespace
 
-Image read_nifti(const std::filesystem::path& path) {
+Image read_nifti(const std::filesystem::path& path, const ReadOptions& options) {
   const MappedFile file(path);
   const Inflated content = file.bytes().starts_with(kGzipSignature) ? inflate_file(path, file.bytes())
                                                                     : Inflated{nullptr, file.bytes()};
-  const NiftiHeader header = parse_nifti_header(path, content.bytes);
-  const Geometry geometry =
-      header.geometry ? *header.geometry : ItkReader(path, ImageFormat::nifti).geometry();
+  const NiftiHeader header = parse_nifti_header(path, content.bytes, options);
+  const Geometry& geometry = header.geometry;
   if (!header.type) return ItkReader(path, ImageFormat::nifti).read().with_geometry(geometry);
 
   Image image;
-
-  if (content.storage && header.offset == kNiftiVoxelOffset) {
+  // The other frames of a long series should not stay in memory.
+  const bool is_most = geometry.voxel_count() * size_in_bytes(*header.type) > content.bytes.size() / 2;
+  if (content.storage && header.offset == kNiftiVoxelOffset && is_most) {
     image = {geometry, *header.type, 1, Device::cpu, content.share_from(header.offset)};
   } else {
     image = {geometry, *header.type};

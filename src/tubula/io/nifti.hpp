@@ -5,11 +5,11 @@
 
 #include <filesystem>
 
-#include "tubula/core/image.hpp"
+#include "tubula/io/image_io.hpp"
 
 namespace tubula {
 
-Image read_nifti(const std::filesystem::path& path);
+Image read_nifti(const std::filesystem::path& path, const ReadOptions& options);
 
 /// Writes straight to `path`, which should be a staged one.
 void write_nifti(const Image& image, const std::filesystem::path& path, bool compress);

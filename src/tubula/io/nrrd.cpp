@@ -7,6 +7,7 @@
 #include "tubula/io/file.hpp"
 #include "tubula/io/header_checks.hpp"
 #include "tubula/io/itk_file.hpp"
+#include "tubula/io/pixel_cast.hpp"
 
 namespace tubula {
 namespace {
@@ -33,8 +34,8 @@ double millimetres_per_unit(std::string_view bytes) {
 }
 
 /// ITK does not verify a gzip checksum, and decompresses slowly. This takes over for the usual layout.
-Image read_voxels(const std::filesystem::path& path, std::string_view bytes) {
-  const ItkReader reader(path, ImageFormat::nrrd);
+Image read_voxels(const std::filesystem::path& path, std::string_view bytes, const ReadOptions& options) {
+  const ItkReader reader(path, ImageFormat::nrrd, options);
   const std::size_t header_end = bytes.find("\n\n");
   const std::string_view stream = header_end == std::string_view::npos ? "" : bytes.substr(header_end + 2);
   if (!field(bytes, "encoding").starts_with("gz") || !stream.starts_with(kGzipSignature))
@@ -53,12 +54,12 @@ Image read_voxels(const std::filesystem::path& path, std::string_view bytes) {
 
 }  // namespace
 
-Image read_nrrd(const std::filesystem::path& path) {
+Image read_nrrd(const std::filesystem::path& path, const ReadOptions& options) {
   const MappedFile file(path);
-  const Image image = read_voxels(path, file.bytes());
-  if (field(file.bytes(), "kinds").find("list") != std::string_view::npos) {
-    check_no_further_axis(path, image.channels());
-  }
+  // ITK takes a list of volumes for channels.
+  const bool is_list = field(file.bytes(), "kinds").find("list") != std::string_view::npos;
+  Image image = read_voxels(path, file.bytes(), is_list ? ReadOptions() : options);
+  if (is_list) image = channel_of(image, choose_frame(path, image.channels(), options));
   const double scale = millimetres_per_unit(file.bytes());
   Geometry geometry = image.geometry();
   geometry.origin = geometry.origin * scale;

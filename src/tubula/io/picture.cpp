@@ -2,6 +2,7 @@
 
 #include <isa-l/crc.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cstdint>
 #include <map>
@@ -11,12 +12,21 @@
 #include "tubula/io/file.hpp"
 #include "tubula/io/header_checks.hpp"
 #include "tubula/io/itk_file.hpp"
+#include "tubula/io/orientation.hpp"
 #include "tubula/io/palette.hpp"
+#include "tubula/io/pixel_cast.hpp"
 
 namespace tubula {
 namespace {
 
-bool png_is_whole(std::string_view bytes) {
+/// What a file says about its pixels, and ITK does not.
+struct Traits {
+  bool expanded = false;  ///< Whether ITK expands them to colours, as it does with a palette or under 8 bits.
+  bool inverted_inks = false;  ///< Whether CMYK is stored as Adobe does, 0 for full ink.
+  int orientation = 1;
+};
+
+bool png_is_whole(std::string_view bytes, Traits& traits) {
   constexpr std::size_t kFraming = 12;  // A chunk's length, type and checksum.
   for (std::size_t at = 8; at + kFraming <= bytes.size();) {
     const std::size_t length = value_at<std::uint32_t>(bytes, at, true);
@@ -28,6 +38,7 @@ bool png_is_whole(std::string_view bytes) {
             value_at<std::uint32_t>(bytes, at - 4, true)) {
       return false;
     }
+    if (chunk.starts_with("eXIf")) traits.orientation = exif_orientation(chunk.substr(4));
     if (chunk == "IEND") return true;
   }
   return false;
@@ -38,22 +49,30 @@ bool png_has_palette(std::string_view bytes) {
   return value_at<std::uint8_t>(bytes, kColourTypeAt) == 3;
 }
 
-bool jpeg_is_whole(std::string_view bytes) {
+bool jpeg_is_whole(std::string_view bytes, Traits& traits) {
   constexpr int kFirstRestart = 0xd0;
   constexpr int kEndOfImage = 0xd9;
+  constexpr int kExif = 0xe1;
+  constexpr int kAdobe = 0xee;
   for (std::size_t at = 0; (at = bytes.find('\xff', at)) != std::string_view::npos;) {
     const int marker = value_at<std::uint8_t>(bytes, ++at);
     if (marker == kEndOfImage) return true;
     const bool bare = marker <= 1 || marker == 0xff || (marker >= kFirstRestart && marker < kEndOfImage);
+    if (bare) continue;
+    const std::size_t length = value_at<std::uint16_t>(bytes, at + 1, true);
+    const std::string_view segment = bytes.substr(std::min(at + 3, bytes.size()), length);
+    if (marker == kExif && segment.starts_with({"Exif\0\0", 6}))
+      traits.orientation = exif_orientation(segment.substr(6));
+    if (marker == kAdobe && segment.starts_with("Adobe")) traits.inverted_inks = true;
     // Segments are skipped, because one may hold a thumbnail with an end of its own.
-    if (!bare) at += 1 + value_at<std::uint16_t>(bytes, at + 1, true);
+    at += 1 + length;
   }
   return false;
 }
 
 /// libtiff takes a broken link between pages for the end of the stack, and ITK takes all pages to be like the
-/// first. Returns whether the pixels are indices: into a palette, or of under 8 bits.
-bool check_tiff_pages(const std::filesystem::path& path, std::string_view bytes) {
+/// first.
+Traits check_tiff_pages(const std::filesystem::path& path, std::string_view bytes) {
   const bool big_endian = bytes.starts_with('M');
   const auto number = [&](std::size_t at, std::size_t size) -> std::uint64_t {
     if (at > bytes.size() || size > bytes.size() - at) fail_as_damaged(path, "a page is missing");
@@ -66,12 +85,14 @@ bool check_tiff_pages(const std::filesystem::path& path, std::string_view bytes)
   constexpr int kHeight = 257;
   constexpr int kBits = 258;
   constexpr int kInterpretation = 262;
+  constexpr int kOrientation = 274;
+  constexpr int kSamples = 277;
   constexpr int kPalette = 3;
   constexpr int kShort = 3;
   const bool big_tiff = number(2, 2) == '+';
   const std::size_t link_size = big_tiff ? 8 : 4;
   const std::size_t count_size = big_tiff ? 8 : 2;
-  bool indexed = false;
+  Traits traits;
   std::set<std::uint64_t> pages;
   std::set<std::pair<std::uint64_t, std::uint64_t>> sizes;
   for (std::size_t at = number(link_size, link_size); at != 0; at = number(at, link_size)) {
@@ -84,10 +105,23 @@ bool check_tiff_pages(const std::filesystem::path& path, std::string_view bytes)
     const bool is_thumbnail = fields[kPageKind] % 2 == 1;
     if (is_thumbnail) continue;
     sizes.emplace(fields[kWidth], fields[kHeight]);
-    indexed = fields[kBits] < 8 || fields[kInterpretation] == kPalette;
+    traits.expanded = fields[kBits] < 8 || fields[kInterpretation] == kPalette;
+    traits.orientation = static_cast<int>(std::clamp<std::uint64_t>(fields[kOrientation], 1, 8));
+    // ITK takes the second value of a grey pixel for the next pixel.
+    if (fields[kInterpretation] <= 1 && fields[kSamples] > 1) {
+      fail_to_read(path,
+                   "it is a grey TIFF with alpha or extra channels, which is not supported; save it without "
+                   "them, or as PNG");
+    }
+    // ITK reads only two orientations as they are stored, and the others as 8-bit colours.
+    if (traits.orientation == 1 || traits.orientation == 4) continue;
+    if (fields[kSamples] <= 1 && fields[kBits] > 8) {
+      fail_to_read(path, "it is a turned TIFF of over 8 bits, which is not supported; save it upright");
+    }
+    traits.expanded = true;
   }
   if (sizes.size() > 1) fail_to_read(path, "its pages differ in size; save only the slices of one volume");
-  return indexed;
+  return traits;
 }
 
 /// The number after `key` in `text`, or 1.
@@ -111,20 +145,61 @@ void check_pages_are_slices(const std::filesystem::path& path, std::string_view 
   }
 }
 
+Image inks_to_colours(const Image& inks, bool inverted) {
+  Image colours(inks.geometry(), PixelType::uint8, 3);
+  const auto light = [&](int ink) { return inverted ? ink : 255 - ink; };
+  const auto* source = inks.data<std::uint8_t>();
+  auto* target = colours.data<std::uint8_t>();
+  for (Index remaining = inks.geometry().voxel_count(); remaining > 0; --remaining, source += 4) {
+    for (int channel = 0; channel < 3; ++channel)
+      *target++ = (light(source[channel]) * light(source[3]) + 127) / 255;
+  }
+  return colours;
+}
+
+/// The alpha channel if nothing else varies, as in a mask that was drawn on a transparent layer. Else
+/// nothing.
+Image shape_in_alpha(const Image& image) {
+  if (image.channels() != 2 && image.channels() != 4) return {};
+  const std::size_t value = size_in_bytes(image.type());
+  const std::size_t colour = value * (image.channels() - 1);
+  const char* first = static_cast<const char*>(image.bytes());
+  const char* end = first + image.byte_count();
+  bool varies = false;
+  for (const char* pixel = first; pixel != end; pixel += colour + value) {
+    if (!std::equal(first, first + colour, pixel)) return {};
+    varies = varies || !std::equal(first + colour, first + colour + value, pixel + colour);
+  }
+  return varies ? channel_of(image, image.channels() - 1) : Image();
+}
+
 }  // namespace
 
-Image read_picture(const std::filesystem::path& path, ImageFormat format) {
+Image read_picture(const std::filesystem::path& path, ImageFormat format, const ReadOptions& options) {
   const MappedFile file(path);
   const std::string_view bytes = file.bytes();
-  if (format == ImageFormat::png && !png_is_whole(bytes))
+  Traits traits{.expanded = format == ImageFormat::png && png_has_palette(bytes)};
+  if (format == ImageFormat::png && !png_is_whole(bytes, traits))
     fail_as_damaged(path, "a chunk is missing or corrupt");
-  if (format == ImageFormat::jpeg && !jpeg_is_whole(bytes)) fail_as_damaged(path, "the picture has no end");
-  const bool indexed = (format == ImageFormat::tiff && check_tiff_pages(path, bytes)) ||
-                       (format == ImageFormat::png && png_has_palette(bytes));
+  if (format == ImageFormat::jpeg && !jpeg_is_whole(bytes, traits))
+    fail_as_damaged(path, "the picture has no end");
+  if (format == ImageFormat::tiff) traits = check_tiff_pages(path, bytes);
   const ItkReader reader(path, format);
   check_pages_are_slices(path, reader.note("ImageDescription"), reader.geometry().size.z);
-  // ITK expands indices to colours, grey or not.
-  return indexed ? one_channel_if_grey(reader.read()) : reader.read();
+  Image image = traits.expanded ? one_channel_if_grey(reader.read()) : reader.read();
+  if (format == ImageFormat::jpeg && image.channels() == 4)
+    image = inks_to_colours(image, traits.inverted_inks);
+  if (Image alpha = shape_in_alpha(image); !alpha.empty()) {
+    notify(options, path, "only its transparency varies, so that is read: opaque is high");
+    image = std::move(alpha);
+  }
+  if (traits.orientation == 1) return image;
+  notify(options, path,
+         "it is turned or mirrored as its orientation tag says, and positions refer to the result");
+  // ITK mirrors a TIFF by itself, but does not swap its axes.
+  constexpr std::array kLeftToDo{1, 1, 1, 1, 5, 7, 5, 7};
+  return turned_upright(
+      image, format == ImageFormat::tiff ? kLeftToDo.at(traits.orientation - 1) : traits.orientation);
 }
 
 }  // namespace tubula

@@ -2,12 +2,12 @@
 
 #include <filesystem>
 
-#include "tubula/core/image.hpp"
 #include "tubula/io/image_format.hpp"
+#include "tubula/io/image_io.hpp"
 
 namespace tubula {
 
 /// Reads a TIFF, PNG or JPEG file. It first checks that the file is whole: ITK makes up what is missing.
-Image read_picture(const std::filesystem::path& path, ImageFormat format);
+Image read_picture(const std::filesystem::path& path, ImageFormat format, const ReadOptions& options);
 
 }  // namespace tubula

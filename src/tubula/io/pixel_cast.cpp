@@ -70,6 +70,16 @@ Image stretched_to_bytes(const Image& image) {
   });
 }
 
+Image channel_of(const Image& image, Index channel) {
+  Image result(image.geometry(), image.type());
+  const std::size_t step = size_in_bytes(image.type());
+  char* target = static_cast<char*>(result.bytes());
+  for (std::size_t at = channel * step; at < image.byte_count(); at += image.channels() * step) {
+    target = std::copy_n(static_cast<const char*>(image.bytes()) + at, step, target);
+  }
+  return result;
+}
+
 void integers_to_doubles(Image& image, bool is_signed) {
   for (double& value : std::span(image.data<double>(), image.byte_count() / sizeof(double))) {
     value = is_signed ? static_cast<double>(std::bit_cast<std::int64_t>(value))

@@ -15,6 +15,9 @@ bool rescale_into(const Image& image, double slope, double intercept, Image& tar
 /// positive, else 0. NaN is 0.
 Image stretched_to_bytes(const Image& image);
 
+/// One channel of a host image.
+Image channel_of(const Image& image, Index channel);
+
 /// Turns the 64-bit integers that were read into a float64 image into the numbers that they stand for.
 void integers_to_doubles(Image& image, bool is_signed);
 

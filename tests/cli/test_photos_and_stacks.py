@@ -1,0 +1,96 @@
+"""Pictures as cameras, paint programs and microscopes save them, against Pillow."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from images import load, noise, save
+
+
+def read(tubula, name, *options):
+    tubula("convert", name, "read.mha", "--force", *options)
+    return load("read.mha")
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif"])
+def test_a_picture_is_turned_as_its_tag_says(tubula, name):
+    stored = Image.fromarray(noise((6, 9), np.uint8))
+    for orientation in range(1, 9):
+        stored.getexif()[274] = orientation
+        stored.save(name, exif=stored.getexif(), **({"quality": 100} if name == "a.jpg" else {}))
+        np.testing.assert_allclose(
+            read(tubula, name), ImageOps.exif_transpose(stored), atol=2, err_msg=str(orientation)
+        )
+    assert "turned" in tubula.run("info", name).stderr
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.tif"])
+def test_inks_become_colours(tubula, name):
+    Image.frombytes("CMYK", (9, 6), noise((6, 9, 4), np.uint8).tobytes()).save(name)
+    with Image.open(name) as picture:
+        np.testing.assert_allclose(read(tubula, name)[..., :3], picture.convert("RGB"), atol=2)
+
+
+def test_tiff_that_would_be_misread_is_refused(tubula):
+    Image.new("LA", (9, 6)).save("a.tif")
+    assert "grey TIFF with alpha" in tubula.fails(3, "info", "a.tif")
+    Image.new("I;16", (9, 6)).save("a.tif", tiffinfo={274: 3})
+    assert "turned TIFF" in tubula.fails(3, "info", "a.tif")
+
+
+@pytest.mark.parametrize(("name", "mode"), [("a.png", "LA"), ("a.png", "RGBA"), ("a.tif", "RGBA")])
+def test_masks_with_alpha(tubula, name, mode):
+    shape = Image.new("L", (30, 20))
+    shape.paste(255, (3, 8, 27, 13))
+    black, white = Image.new("L", shape.size), Image.new("L", shape.size, 255)
+    shape.save("plain.png")
+    tubula("thin", "plain.png", "expected.png")
+    for colour, alpha in [(shape, white), (shape, shape), (black, shape), (white, shape)]:
+        Image.merge(mode, [colour] * (len(mode) - 1) + [alpha]).save(name)
+        tubula("thin", name, "found.png", "--force")
+        np.testing.assert_array_equal(load("found.png"), load("expected.png"))
+
+
+def write_slices(names, volume=None):
+    Path("stack").mkdir()
+    for name, one in zip(
+        names, noise((len(names), 6, 9), np.uint8) if volume is None else volume, strict=True
+    ):
+        save(one, f"stack/{name}")
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("scan2_{}.png", np.uint8), ("{}0_ch1.tif", np.uint16)])
+def test_numbered_slices_go_by_number(tubula, name, dtype):
+    volume = noise((12, 6, 9), dtype) * (np.iinfo(dtype).max // 255)
+    write_slices([name.format(z + 1) for z in range(12)], volume)
+    save(volume[0, :3], "stack/preview1.png")
+    Path("stack/log1.txt").write_text("stray")
+    np.testing.assert_array_equal(read(tubula, "stack"), volume)
+    assert "stacked 12 pictures" in tubula.run("info", "stack").stderr
+    report = tubula("info", "stack", "--spacing", "1,1,3")
+    assert (report["spacing"], report["units"]) == ([1, 1, 3], "mm")
+
+
+@pytest.mark.parametrize(
+    ("stems", "cause"),
+    [
+        ("s1 s2 s4", "missing between s2.png and s4.png"),
+        ("s1 s01 s2", "one number, s01.png and s1.png"),
+        ("s1 s2 mask1 mask2", "several sets"),
+        ("z1c1 z1c2 z2c1 z2c2", "count more than slices"),
+        ("a1 b2", "named alike"),
+    ],
+)
+def test_pictures_that_are_no_stack(tubula, stems, cause):
+    write_slices([f"{stem}.png" for stem in stems.split()])
+    assert cause in tubula.fails(3, "info", "stack")
+
+
+def test_a_bad_slice_is_named(tubula):
+    write_slices(["1.png", "2.png", "3.png"])
+    save(noise((9, 6), np.uint8), "stack/3.png")
+    assert "1.png and 3.png differ" in tubula.fails(3, "info", "stack")
+    Path("stack/3.png").write_bytes(b"")
+    assert "stack/3.png" in tubula.fails(3, "info", "stack")
