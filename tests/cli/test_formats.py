@@ -127,7 +127,7 @@ def test_a_fourth_axis_needs_a_frame(tubula):
 
 
 def write_tiff(description, widths):
-    """Black pages of two rows. SimpleITK writes neither a description nor pages that differ."""
+    """Pages of two rows that hold their number. SimpleITK writes no description, nor pages that differ."""
     text = description.encode().ljust(200, b"\0")
     content = b"II*\0" + struct.pack("<I", 208) + text
     for page, width in enumerate(widths, 1):
@@ -135,7 +135,9 @@ def write_tiff(description, widths):
         numbers = {256: width, 257: 2, 258: 8, 262: 1, 273: pixels_at, 279: 2 * width}
         entries = sorted([(tag, 4, 1, value) for tag, value in numbers.items()] + [(270, 2, len(text), 8)])
         content += struct.pack("<H", 7) + b"".join(struct.pack("<HHII", *entry) for entry in entries)
-        content += struct.pack("<I", pixels_at + 2 * width if page < len(widths) else 0) + bytes(2 * width)
+        content += struct.pack("<I", pixels_at + 2 * width if page < len(widths) else 0) + bytes(
+            [page] * 2 * width
+        )
     Path("a.tif").write_bytes(content)
 
 
@@ -150,6 +152,20 @@ def test_tiff_pages_must_be_the_slices_of_one_volume(tubula):
     for widths in ([4, 4, 8], [8, 8, 4]):
         write_tiff("", widths)
         assert "pages differ" in tubula.fails(3, "info", "a.tif")
+
+
+@pytest.mark.parametrize("order", ["ImageJ", "ZCT", "ZTC", "CZT", "TZC", "CTZ", "TCZ"])
+def test_a_frame_of_a_hyperstack(tubula, order):
+    ome = f'<OME><Pixels DimensionOrder="XY{order}" SizeZ="4" SizeC="2" SizeT="3"/>'
+    write_tiff(
+        "ImageJ=1.54\nimages=24\nchannels=2\nslices=4\nframes=3\n" if order == "ImageJ" else ome, [4] * 24
+    )
+    axes = order.replace("ImageJ", "CZT")[::-1]
+    pages = np.arange(1, 25).reshape([{"Z": 4, "C": 2, "T": 3}[axis] for axis in axes])
+    tubula("convert", "a.tif", "a.mha", "--frame", 3)
+    np.testing.assert_array_equal(
+        load("a.mha")[:, 0, 0], np.moveaxis(pages, axes.index("Z"), 2).reshape(6, 4)[3]
+    )
 
 
 def test_a_sheared_grid_is_refused_despite_an_upright_qform(tubula):

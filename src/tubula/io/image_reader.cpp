@@ -19,12 +19,12 @@ Image read_format(const std::filesystem::path& path, ImageFormat format, const R
   if (format == ImageFormat::nifti) return read_nifti(path, options);
   if (format == ImageFormat::nrrd) return read_nrrd(path, options);
   if (format == ImageFormat::metaimage) return read_metaimage(path, options);
+  const bool is_folder = std::filesystem::is_directory(path);
+  if (!is_folder && format <= ImageFormat::jpeg) return read_picture(path, format, options);
   choose_frame(path, 1, options);
-  if (std::filesystem::is_directory(path)) return read_numbered_slices(path, options);
+  if (is_folder) return read_numbered_slices(path, options);
   if (format == ImageFormat::bmp) return read_bmp(path);
-  if (format == ImageFormat::gif) return read_gif(path);
-  if (format == ImageFormat::netpbm) return read_netpbm(path);
-  return read_picture(path, format, options);
+  return format == ImageFormat::gif ? read_gif(path) : read_netpbm(path);
 }
 
 }  // namespace

@@ -133,16 +133,43 @@ Index count_after(std::string_view text, std::string_view key) {
   return count;
 }
 
-/// ImageJ and OME lay time and channels out as pages, which would pass for more slices.
-void check_pages_are_slices(const std::filesystem::path& path, std::string_view description, Index pages) {
+/// How ImageJ and OME lay time and channels out as pages, which would pass for more slices.
+struct PageLayout {
+  Index slices;
+  Index stride = 1;  ///< In pages, from one slice to the next.
+};
+
+PageLayout page_layout(const std::filesystem::path& path, std::string_view description, Index pages) {
   const bool imagej = description.starts_with("ImageJ=");
-  const Index slices = count_after(description, imagej ? "\nslices=" : " SizeZ=\"");
-  const bool ome = description.find("<OME") != std::string_view::npos;
-  if ((imagej || ome) && slices > 1) check_no_further_axis(path, pages / slices);
   // Beyond 4 GB, ImageJ lists only the first page.
   if (imagej && count_after(description, "\nimages=") > pages) {
     fail_to_read(path, "it is an ImageJ stack that does not list its pages; save it as NRRD or BigTIFF");
   }
+  const auto holds = [&](std::string_view text) { return description.find(text) != std::string_view::npos; };
+  const Index slices = count_after(description, imagej ? "\nslices=" : " SizeZ=\"");
+  if (!(imagej || holds("<OME")) || slices <= 1 || pages / slices <= 1) return {pages};
+  const Index volumes = pages / slices;
+  const Index times =
+      std::clamp<Index>(count_after(description, imagej ? "\nframes=" : " SizeT=\""), 1, volumes);
+  if (pages % (slices * times) != 0)
+    fail_as_damaged(path, "its pages are not those that its description lists");
+  const bool channels_first = imagej || holds("\"XYC") || holds("\"XYTC");
+  const bool times_first = holds("\"XYT") || holds("\"XYCT");
+  return {slices, (channels_first ? volumes / times : 1) * (times_first ? times : 1)};
+}
+
+Image pages_of_frame(const Image& pages, const PageLayout& layout, Index frame) {
+  Geometry geometry = pages.geometry();
+  if (geometry.size.z == layout.slices) return pages;
+  const std::size_t size = pages.byte_count() / geometry.size.z;
+  geometry.size.z = layout.slices;
+  Image volume(geometry, pages.type(), pages.channels());
+  for (Index z = 0; z < layout.slices; ++z) {
+    const Index page = frame % layout.stride + layout.stride * (z + layout.slices * (frame / layout.stride));
+    std::copy_n(static_cast<const char*>(pages.bytes()) + page * size, size,
+                static_cast<char*>(volume.bytes()) + z * size);
+  }
+  return volume;
 }
 
 Image inks_to_colours(const Image& inks, bool inverted) {
@@ -185,8 +212,11 @@ Image read_picture(const std::filesystem::path& path, ImageFormat format, const 
     fail_as_damaged(path, "the picture has no end");
   if (format == ImageFormat::tiff) traits = check_tiff_pages(path, bytes);
   const ItkReader reader(path, format);
-  check_pages_are_slices(path, reader.note("ImageDescription"), reader.geometry().size.z);
-  Image image = traits.expanded ? one_channel_if_grey(reader.read()) : reader.read();
+  const Index pages = reader.geometry().size.z;
+  const PageLayout layout = page_layout(path, reader.note("ImageDescription"), pages);
+  const Index frame = choose_frame(path, pages / layout.slices, options);
+  Image image = pages_of_frame(reader.read(), layout, frame);
+  if (traits.expanded) image = one_channel_if_grey(image);
   if (format == ImageFormat::jpeg && image.channels() == 4)
     image = inks_to_colours(image, traits.inverted_inks);
   if (Image alpha = shape_in_alpha(image); !alpha.empty()) {
