@@ -131,6 +131,28 @@ TEST_P(GrowAdaptive, StopsShortOfAnOrganThatIsAsBright) {
   }
 }
 
+TEST_P(GrowAdaptive, KeepsMoreThanASpeckBeforeAnOrganThatIsNearlyAsBright) {
+  const Vec3 seed = centre_of(kVolume);
+  const Shape vessel = tube(seed, 3.2, 75);
+  // The seed lies on the vessel's brightest spot.
+  const Image image =
+      scan(kVolume, {{vessel, 80}, {ball(seed, 4), 100}, {ball(seed + Vec3{80, 0, 0}, 36), 80}}, 0);
+  const Growth region = grow(context(), image, {{seed}});
+  EXPECT_TRUE(region.leaked);
+  EXPECT_GT(overlap(context(), region, vessel).dice, 0.75);
+}
+
+TEST_P(GrowAdaptive, NoticesALeakIntoAVastSheet) {
+  const Geometry geometry{.size = {240, 240, 70}};
+  const Vec3 seed{30, 40, 35};
+  const Shape vessel = tube(seed, 4.2, 75);
+  // It is less than three times as thick as the vessel.
+  const Shape sheet = [](const Vec3& place) { return std::max(std::abs(place.z - 35) - 4, 70 - place.x); };
+  const Growth region = grow(context(), scan(geometry, {{vessel, 100}, {sheet, 100}}, 0), {{seed}});
+  EXPECT_TRUE(region.leaked);
+  EXPECT_GT(overlap(context(), region, vessel).dice, 0.7);
+}
+
 TEST_P(GrowAdaptive, TheKnobGoesFromTheSeedToTheWholeVessel) {
   const Vec3 seed = centre_of(kSlice);
   const Image image = scan(kSlice, {{tube(seed, 4.2), 100}}, 10);

@@ -43,6 +43,12 @@ constexpr double kEstablishedWidths = 2;
 // A region is bulk if it is thicker than both.
 constexpr double kBulkInWidths = 3;
 constexpr double kLeastBulk = 16;
+// In 3D, twigs and pores hide an organ's thickness. Less of it will do in a region of this many cubes of the
+// vessel's width, which no one vessel fills.
+constexpr double kVastInWidths = 250;
+constexpr double kVastBulkInWidths = 1.6;
+// After a leak, a ball around the seed is preferred to a lesser depth if it keeps this many times as much.
+constexpr double kGainOfBall = 2;
 // The front of a region runs into bulk when it outgrows this many of the vessel's cross-sections.
 constexpr double kFrontInSections = 3.5;
 
@@ -94,12 +100,17 @@ class Grower {
   std::optional<Limits> after_leak() const {
     const auto rungs = static_cast<int>(std::ceil(wanted_.depth / kRung - 1e-6));
     const std::optional<int> burst = rung_before_burst(rungs);
-    const double bulk = std::max(kBulkInWidths * around_.width, kLeastBulk);
+    const bool is_vast = dimension() == 3 && volume_at(wanted_) > kVastInWidths * std::pow(around_.width, 3);
+    const double bulk = std::max((is_vast ? kVastBulkInWidths : kBulkInWidths) * around_.width, kLeastBulk);
     for (int rung = burst.value_or(rungs); rung > 0; --rung) {
       if (thickness_at(at_rung(rung)) > bulk) continue;
       if (rung == rungs) return std::nullopt;
       // The rung just before a leak holds its first trickle.
-      return at_rung(rung == burst ? rung : std::max(rung - 1, 1));
+      const Limits shallow = at_rung(rung == burst ? rung : std::max(rung - 1, 1));
+      // If the bulk is nearly as bright as the vessel, that leaves only a speck.
+      const Limits ball = within_reach();
+      return volume_at(ball) > kGainOfBall * volume_at(shallow) && thickness_at(ball) <= bulk ? ball
+                                                                                              : shallow;
     }
     return within_reach();
   }
@@ -157,7 +168,7 @@ class Grower {
     return std::nullopt;
   }
 
-  /// The last resort, when the bulk is as bright as the vessel: the reach at which the front starts to widen.
+  /// For a bulk that is as bright as the vessel: the reach at which the front starts to widen.
   Limits within_reach() const {
     const double widest_front = kFrontInSections * std::pow(around_.width, dimension() - 1);
     Limits limits{wanted_.depth, std::min(std::max(around_.width, 2 * kLeastReach), wanted_.reach)};
