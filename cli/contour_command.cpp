@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
 #include "cli/command.hpp"
 #include "cli/image_output.hpp"
 #include "cli/seed_options.hpp"
@@ -32,7 +34,8 @@ class ContourCommand : public Command {
 
   Report run(const Session& session) override {
     if (seeds_.count() == 0)
-      throw Error(ErrorKind::usage, "contour needs a seed; give --seed or --seed-voxel");
+      throw Error(ErrorKind::usage,
+                  "contour needs a seed; give --seed X,Y,Z, --seed-voxel I,J,K or --seeds FILE");
     ImageOutput output(session, output_);
     const Image image = session.read(input_);
     const Geometry& geometry = image.geometry();
@@ -40,21 +43,20 @@ class ContourCommand : public Command {
     const std::vector<Vec3> seeds = seeds_.resolve(session, geometry);
     const Context context = session.open_device(geometry.voxel_count(), kNanosecondsPerVoxel);
     const Contour result = contour(context, image, seeds, options_);
+    for (const std::string& warning : result.warnings) session.note("warning: " + warning);
     output.stage_mask(result.mask);
     output.commit();
     session.note(
         fmt::format("outlined {} voxels; a lower --level than {:g} takes more", result.voxels, result.level));
     std::vector<Report> regions;
+    regions.reserve(result.regions.size());
     for (const ContourRegion& region : result.regions) {
       regions.push_back(Report()
                             .number("inside", region.inside)
                             .number("outside", region.outside)
                             .count("voxels", region.voxels));
-      if (!region.settled)
-        session.note(
-            fmt::format("warning: the contour from seed {} was still moving; raise --level", regions.size()));
     }
-    return Report()
+    return Report(nlohmann::json{{"warnings", result.warnings}}.dump())
         .text("output", output_.string())
         .text("device", tubula::name(context.device()))
         .text("method", options_.method == ContourMethod::snake ? "snake" : "chan-vese")

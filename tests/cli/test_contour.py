@@ -31,3 +31,14 @@ def test_seeds_are_checked(tubula):
     assert "40,5" in tubula.fails(3, "contour", "flat.png", "out.png", "--seed", "40,5")
     assert "4,5 px has the value 9" in tubula.fails(3, "contour", "flat.png", "out.png", "--seed", "4,5")
     assert "--level" in tubula.fails(2, "contour", "flat.png", "out.png", "--seed", "4,5", "--level", "2")
+
+
+@pytest.mark.parametrize("method", ["chan-vese", "snake"])
+def test_a_seed_in_noise_is_named(tubula, method):
+    _, y, x = np.mgrid[:24, :48, :48]
+    noise = np.random.default_rng(0).normal(100, 10, x.shape)
+    voxels = (noise + 100 * (np.hypot(x - 36, y - 36) < 4)).astype(np.int16)
+    save(voxels, "in.nii")
+    seeds = ("--seed-voxel", "36,36,12", "10,12,12")
+    (warning,) = tubula("contour", "in.nii", "out.nii", "--method", method, *seeds)["warnings"]
+    assert f"10,12,12 mm has the value {voxels[12, 12, 10]}, and its region hardly stands out" in warning

@@ -9,6 +9,7 @@
 #include "tubula/compute/progress.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/filters/convert.hpp"
+#include "tubula/filters/crop.hpp"
 #include "tubula/filters/label.hpp"
 #include "tubula/filters/voxel_list.hpp"
 #include "tubula/filters/voxelwise.hpp"
@@ -17,6 +18,9 @@
 
 namespace tubula {
 namespace {
+
+// A contour in noise alone picks the brighter patches, and so gets a contrast of about two deviations.
+constexpr double kPlainDeviations = 3;
 
 void check(const Image& image, const std::vector<Vec3>& seeds, const ContourOptions& options) {
   if (image.empty()) throw Error(ErrorKind::input, "the image is empty; a contour needs voxels");
@@ -117,6 +121,12 @@ bool stands_out(const ContourRegion& region, float noise, int dimension) {
   return contrast > 1.2 && contrast * std::sqrt(grains) > 3.8;
 }
 
+std::string seed_and_value(const Context& context, const Image& host_image, const Vec3& seed) {
+  const Index3 voxel = seed_voxel(seed, host_image.geometry());
+  const Image value = to_host(context, to_float(context, crop(host_image, voxel, voxel + Index3{1, 1, 1})));
+  return fmt::format("{} has the value {:.7g}", seed_name(seed, host_image.geometry()), *value.data<float>());
+}
+
 }  // namespace
 
 Contour contour(const Context& context, const Image& image, const std::vector<Vec3>& seeds,
@@ -134,9 +144,8 @@ Contour contour(const Context& context, const Image& image, const std::vector<Ve
   for (std::size_t i = 0; i < seeds.size(); ++i) {
     const SeedSurvey survey = survey_seed(context, host, voxels[i]);
     if (std::abs(survey.clear.levels.contrast()) <= 1e-5F * std::abs(survey.clear.levels.inside)) {
-      throw Error(ErrorKind::input,
-                  fmt::format("{} has the value {:g}, as have its surroundings; move it into a vessel",
-                              seed_name(seeds[i], geometry), survey.clear.levels.inside));
+      throw Error(ErrorKind::input, seed_and_value(context, host, seeds[i]) +
+                                        ", as have its surroundings; move it into a vessel");
     }
     const double progress = static_cast<double>(i) / static_cast<double>(seeds.size());
     const auto outline_of = [&](const RegionGuess& guess) {
@@ -145,6 +154,14 @@ Contour contour(const Context& context, const Image& image, const std::vector<Ve
     Outline outline = outline_of(survey.faint.value_or(survey.clear));
     if (survey.faint && !stands_out(outline.region, survey.faint->levels.noise, geometry.dimension()))
       outline = outline_of(survey.clear);
+    const auto warn = [&](const char* problem) {
+      result.warnings.push_back(seed_and_value(context, host, seeds[i]) + problem);
+    };
+    if (std::abs(outline.region.inside - outline.region.outside) <
+        kPlainDeviations * survey.clear.levels.noise)
+      warn(", and its region hardly stands out from the noise; check the mask, or move it into a vessel");
+    else if (!outline.region.settled)
+      warn(", and its contour was still moving; raise --level");
     result.regions.push_back(outline.region);
     for (const Index3& voxel : outline.voxels) {
       if (std::exchange(mask(voxel.x, voxel.y, voxel.z), 1) == 0) ++result.voxels;

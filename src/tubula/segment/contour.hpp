@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "tubula/compute/context.hpp"
@@ -33,6 +34,7 @@ struct Contour {
   Index voxels = 0;
   double level = 0;                    ///< The one used.
   std::vector<ContourRegion> regions;  ///< One per seed.
+  std::vector<std::string> warnings;   ///< Each names its seed.
 };
 
 /// Grows an active contour from each seed, a point in the patient frame, in a 2D or 3D image. A region may be
