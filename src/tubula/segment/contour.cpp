@@ -20,7 +20,7 @@ namespace tubula {
 namespace {
 
 // A contour in noise alone picks the brighter patches, and so gets a contrast of about two deviations.
-constexpr double kPlainDeviations = 3;
+constexpr double kLeastDeviations = 3;
 
 void check(const Image& image, const std::vector<Vec3>& seeds, const ContourOptions& options) {
   if (image.empty()) throw Error(ErrorKind::input, "the image is empty; a contour needs voxels");
@@ -158,7 +158,7 @@ Contour contour(const Context& context, const Image& image, const std::vector<Ve
       result.warnings.push_back(seed_and_value(context, host, seeds[i]) + problem);
     };
     if (std::abs(outline.region.inside - outline.region.outside) <
-        kPlainDeviations * survey.clear.levels.noise)
+        kLeastDeviations * survey.clear.levels.noise)
       warn(", and its region hardly stands out from the noise; check the mask, or move it into a vessel");
     else if (!outline.region.settled)
       warn(", and its contour was still moving; raise --level");
