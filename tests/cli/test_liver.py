@@ -48,6 +48,13 @@ def test_what_does_not_apply_is_refused(tubula, organ):
     assert "zero everywhere" in tubula.fails(3, *LIVER, "-o", "out")
 
 
+def test_a_single_slice_gets_a_warning(tubula, organ):
+    assert "single slice" not in tubula.run(*LIVER, "-o", "whole").stderr
+    save(load("scan.nii")[15], "scan.nii")
+    save(organ[15].astype(np.uint8), "organ.nii")
+    assert "single slice" in tubula.run(*LIVER, "-o", "slice").stderr
+
+
 def test_a_real_liver_reaches_its_dice(tubula, data):
     case = data("liver-ircad-17")
     liver, portal, venous = (

@@ -197,6 +197,8 @@ Analysis analyze_liver(const Context& context, const Image& image, const Analyze
     throw Error(ErrorKind::input, "the --within mask is zero everywhere; give one that marks the liver");
 
   std::vector<std::string> warnings;
+  if (image.geometry().dimension() == 2)
+    warnings.emplace_back("in a single slice, the vessels that cross it are left out; give the whole scan");
   const Image placed = placed_for_measuring(to_host(context, image), warnings);
   const Image organ = crop(within.with_geometry(placed.geometry()), box.begin, box.end);
   Analysis analysis = within_memory(
