@@ -84,6 +84,7 @@ class AnalyzeCommand : public JobCommand {
                       {"retina", Preset::retina},
                       {"liver", Preset::liver},
                       {"airway", Preset::airway}});
+    labels_.declare(arguments, "the mask of --within");
     seeds_.declare(arguments);
     arguments.flag("--dark", "The vessels are darker than their surroundings", options_.dark);
     arguments.flag("--denoise", "Run vessel-enhancing diffusion first (default if the scan is very noisy)",
@@ -107,12 +108,14 @@ class AnalyzeCommand : public JobCommand {
     if (denoise_ && no_denoise_)
       throw Error(ErrorKind::usage, "--denoise and --no-denoise contradict each other; give one");
     if (denoise_ || no_denoise_) options_.denoise = denoise_;
+    if (labels_.given() && within_.empty())
+      throw Error(ErrorKind::usage, "--label picks from the mask of --within; give both");
     check(options_);
     job().within = within_;
     job().nanoseconds_per_voxel = kAnalyzeNanosecondsPerVoxel + (denoise_ ? kDenoiseNanosecondsPerVoxel : 0);
     job().work = [&](const Context& context, const Image& image, const Image& within) {
       AnalyzeOptions options = options_;
-      options.within = within;
+      options.within = labels_.apply(within);
       options.seeds = seeds_.resolve(session, image.geometry());
       options.roots = roots_in(image);
       return analyze(context, image, options);
@@ -122,6 +125,7 @@ class AnalyzeCommand : public JobCommand {
 
  private:
   std::filesystem::path within_;
+  LabelOption labels_;
   SeedOptions seeds_;
   bool denoise_ = false;
   bool no_denoise_ = false;
@@ -135,15 +139,21 @@ class GraphCommand : public JobCommand {
 
   Spelling inputs() const override { return {"MASK", "", "Masks; voxels that are not zero are set"}; }
 
+  void declare_settings(Arguments& arguments) override { labels_.declare(arguments, "each mask"); }
+
   Report run(const Session& session) override {
     job().nanoseconds_per_voxel = kGraphNanosecondsPerVoxel;
-    job().work = [&](const Context& context, const Image& mask, const Image& /*within*/) {
+    job().work = [&](const Context& context, const Image& image, const Image& /*within*/) {
+      const Image mask = labels_.apply(image);
       Analysis analysis = analyze_mask(context, mask, roots_in(mask));
       if (const auto doubt = doubt_about_mask(mask)) analysis.warnings.push_back(*doubt);
       return analysis;
     };
     return run_job(session, job());
   }
+
+ private:
+  LabelOption labels_;
 };
 
 }  // namespace

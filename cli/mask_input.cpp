@@ -10,8 +10,8 @@ std::optional<std::string> doubt_about_mask(const Image& mask) {
          "`tubula analyze` or threshold it first";
 }
 
-Image read_mask(const Session& session, const std::filesystem::path& path) {
-  Image mask = session.read(path);
+Image read_mask(const Session& session, const std::filesystem::path& path, const LabelOption& labels) {
+  Image mask = labels.apply(session.read(path));
   if (const auto doubt = doubt_about_mask(mask)) session.note("warning: " + *doubt);
   return mask;
 }

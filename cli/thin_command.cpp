@@ -20,6 +20,7 @@ class ThinCommand : public Command {
   void declare(Arguments& arguments) override {
     arguments.path({"IN", "", "A mask; voxels that are not zero are set"}, input_);
     arguments.path({"OUT", "", "The skeleton: 0 and 1, or 0 and 255 in a picture"}, output_);
+    labels_.declare(arguments, "IN");
     arguments.choice("--method",
                      "safe keeps every piece, loop and cavity; zhang-suen is the 1984 rule, for 2D", method_,
                      {{"safe", ThinningMethod::safe}, {"zhang-suen", ThinningMethod::zhang_suen}});
@@ -27,7 +28,7 @@ class ThinCommand : public Command {
 
   Report run(const Session& session) override {
     ImageOutput output(session, output_);
-    const Image mask = read_mask(session, input_);
+    const Image mask = read_mask(session, input_, labels_);
     output.check_holds(mask.geometry(), PixelType::uint8);
     const Index voxels = mask.geometry().voxel_count();
     const bool safe = method_ == ThinningMethod::safe;
@@ -42,6 +43,7 @@ class ThinCommand : public Command {
  private:
   std::filesystem::path input_;
   std::filesystem::path output_;
+  LabelOption labels_;
   ThinningMethod method_ = ThinningMethod::safe;
 };
 
