@@ -125,6 +125,8 @@ def test_a_picture_is_measured_in_pixels(tubula):
     picture = np.zeros((40, 100), np.uint8)
     picture[10:15] = 255
     save(picture, "bar.png")
+    Path("out").mkdir()
+    Path("out/mask.nii.gz").write_text("of an earlier, 3D run")
     save(255 - picture // 2, "dark.png")
     for arguments in (["graph", "bar.png"], ["analyze", "dark.png", "--dark"]):
         assert tubula(*arguments, "-o", "out", "--force")["units"] == "px"
@@ -134,6 +136,7 @@ def test_a_picture_is_measured_in_pixels(tubula):
         )
         assert branch["mean_diameter"] == pytest.approx(5, abs=0.1)
         np.testing.assert_array_equal(load("out/mask.png"), picture)
+    assert not Path("out/mask.nii.gz").exists()
 
 
 def test_an_empty_mask_gives_a_valid_graph(tubula):

@@ -25,7 +25,8 @@ TEST_P(Selection, SeedsKeepWhatIsConnectedToThem) {
   const Image scan = tube_scan(kBox, kPair, 10);
   const Analysis one = analyze(context(), scan, {.seeds = {{30, 29, 15}, {30, 19, 3}}});
   EXPECT_NEAR(one.graph.total_length(), 52, 1);
-  EXPECT_THAT(one.warnings, testing::ElementsAre(HasSubstr("30,19,3 is in no vessel")));
+  EXPECT_THAT(one.warnings, testing::ElementsAre(
+                                testing::ContainsRegex("30,19,3 mm, whose value is (8|9|1.).*in no vessel")));
   const auto* mask = one.mask.data<std::uint8_t>();
   EXPECT_EQ(mask[(15 * 40 + 28) * 80 + 30], 1);
   EXPECT_EQ(mask[(15 * 40 + 10) * 80 + 30], 0);

@@ -195,7 +195,7 @@ Analysis scan_to_graph(const Context& context, const Image& image, const Analyze
 
   const BlurModel model = BlurModel::fitted(network, sections.blur);
   region.keep_inside(network);
-  keep_seeded(network, settings.seeds, analysis.warnings);
+  keep_seeded(context, image, network, settings.seeds, analysis.warnings);
   const Image mask = paint_vessels(context, sections, network, model, limits.ceiling);
   analysis.mask =
       to_host(context, from_canonical(context, mask, placed.geometry())).with_geometry(image.geometry());

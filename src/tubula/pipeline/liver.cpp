@@ -153,7 +153,7 @@ Analysis analyze_organ(const Context& context, const Image& image, const Image& 
   });
   const BlurModel model = BlurModel::fitted(network, found.sections.blur);
   region.keep_inside(network);
-  keep_seeded(network, options.seeds, analysis.warnings);
+  keep_seeded(context, image, network, options.seeds, analysis.warnings);
 
   // Around a faint vessel, half its peak lies within the noise.
   Image& floats = found.sections.floats;

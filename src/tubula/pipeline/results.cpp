@@ -104,7 +104,9 @@ void write_results(const Analysis& analysis, OutputFolder& folder, const ReportR
   write_junctions_csv(analysis.graph, analysis.measures, folder.stage("junctions.csv"));
   write_text(summary_of(analysis, source), folder.stage("summary.json"));
   write_centerlines_vtp(analysis.graph, folder.stage("centerlines.vtp"));
-  write_mask(analysis.mask, folder.stage(analysis.graph.dimension == 2 ? "mask.png" : "mask.nii.gz"));
+  const bool flat = analysis.graph.dimension == 2;
+  write_mask(analysis.mask, folder.stage(flat ? "mask.png" : "mask.nii.gz"));
+  folder.drop(flat ? "mask.nii.gz" : "mask.png");
   write_file(folder.stage("overview.png"), {encode_png(analysis.overview)});
   if (report.wanted) {
     // The source stays out, since its path may tell more than the user means to pass on.

@@ -190,7 +190,7 @@ Analysis find_retinal_vessels(const Context& context, const Image& image, const 
 
   Network network = network_of(context, map, photograph);
   move_to_photograph(context, map.to_photograph, geometry, network);
-  keep_seeded(network, settings.seeds, analysis.warnings);
+  keep_seeded(context, image, network, settings.seeds, analysis.warnings);
   if (!settings.seeds.empty()) keep_traced(context, network, map);
   const Image mask = photograph_mask(context, map, image.geometry(), within);
   analysis.graph = to_graph(network, [](float radius) { return radius; });

@@ -5,17 +5,27 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tubula/compute/grid.hpp"
 #include "tubula/core/disjoint_sets.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/core/vector_math.hpp"
+#include "tubula/filters/convert.hpp"
+#include "tubula/filters/crop.hpp"
 #include "tubula/filters/orient.hpp"
+#include "tubula/segment/grow_seeds.hpp"
 
 namespace tubula {
 namespace {
 
-std::string text_of(const Vec3& seed, const Geometry& geometry) {
-  return geometry.dimension() == 2 ? fmt::format("{:.6g},{:.6g}", seed.x, seed.y)
-                                   : fmt::format("{:.6g},{:.6g},{:.6g}", seed.x, seed.y, seed.z);
+/// Nothing for a seed beyond `image`, which may be an organ's box.
+std::string value_text(const Context& context, const Image& image, const Vec3& seed) {
+  const Geometry& geometry = image.geometry();
+  const Vec3 index = geometry.world_to_index(seed);
+  const Index3 voxel{std::llround(index.x), std::llround(index.y),
+                     geometry.dimension() == 2 ? 0 : std::llround(index.z)};
+  if (!VoxelBox{{}, geometry.size}.contains(voxel)) return "";
+  const Image alone = crop(to_host(context, image), voxel, voxel + Index3{1, 1, 1});
+  return fmt::format(", whose value is {:.6g},", *to_float(Context({.threads = 1}), alone).data<float>());
 }
 
 struct NearestWall {
@@ -52,21 +62,11 @@ void check_within(const Image& within, const Geometry& geometry) {
 }
 
 void check_seeds(const std::vector<Vec3>& seeds, const Geometry& geometry) {
-  for (const Vec3& seed : seeds) {
-    const Vec3 index = geometry.world_to_index(seed);
-    for (int axis = 0; axis < geometry.dimension(); ++axis) {
-      const auto last = static_cast<double>(geometry.size[axis] - 1);
-      if (index[axis] >= -0.5 && index[axis] <= last + 0.5) continue;
-      throw Error(
-          ErrorKind::input,
-          fmt::format("the seed at {} is outside the image: its index {} would be {:.0f}, not 0 to {}; give "
-                      "it in LPS",
-                      text_of(seed, geometry), "IJK"[axis], index[axis], last));
-    }
-  }
+  for (const Vec3& seed : seeds) seed_voxel(seed, geometry);
 }
 
-void keep_seeded(Network& network, const std::vector<Vec3>& seeds, std::vector<std::string>& warnings) {
+void keep_seeded(const Context& context, const Image& image, Network& network, const std::vector<Vec3>& seeds,
+                 std::vector<std::string>& warnings) {
   if (seeds.empty()) return;
   const Geometry& geometry = network.geometry;
   DisjointSets pieces(network.node_count);
@@ -81,7 +81,8 @@ void keep_seeded(Network& network, const std::vector<Vec3>& seeds, std::vector<s
       seeded[pieces.find(network.paths[nearest.path].nodes[0])] = true;
       continue;
     }
-    misses.push_back(fmt::format("the seed at {} is in no vessel", text_of(seed, geometry)));
+    misses.push_back(
+        fmt::format("{}{} is in no vessel", seed_name(seed, geometry), value_text(context, image, seed)));
     if (nearest.path >= 0)
       misses.back() +=
           fmt::format(" (the nearest is {:.1f} {} away)", nearest.distance, name(geometry.units));

@@ -18,6 +18,7 @@ void check_seeds(const std::vector<Vec3>& seeds, const Geometry& geometry);
 
 /// Keeps the connected pieces that hold a seed, or pass within two voxels of one. Without seeds it keeps all.
 /// A seed that touches nothing gets a warning, and it is an input error if none does.
-void keep_seeded(Network& network, const std::vector<Vec3>& seeds, std::vector<std::string>& warnings);
+void keep_seeded(const Context& context, const Image& image, Network& network, const std::vector<Vec3>& seeds,
+                 std::vector<std::string>& warnings);
 
 }  // namespace tubula
