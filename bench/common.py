@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 T = TypeVar("T")
+DATA = Path(os.environ.get("TUBULA_DATA", Path(__file__).resolve().parent.parent.parent / "shared/data"))
 
 
 @dataclass

@@ -11,8 +11,7 @@ import SimpleITK as sitk
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from common import parser_for, tubula
-from scans import DATA
+from common import DATA, parser_for, tubula
 
 # In voxels of the finest spacing, and in their squares.
 GAUSSIAN_WIDTHS = [0.5, 0.75, 1.0, 1.25, 1.5]

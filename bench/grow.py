@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from common import median_time, parser_for, print_row, run_program
-from scans import DATA, read_scan
+from common import DATA, median_time, parser_for, print_row, run_program
+from scans import read_scan
 
 LUNGS = (-1100, -500)
 TRACHEA = (254, 159, 195)

@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from common import parser_for, run_program
-from scans import DATA, read_scan
+from common import DATA, parser_for, run_program
+from scans import read_scan
 
 SLICE_STEP = 4
 LEAST_AREA = 40

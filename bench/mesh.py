@@ -1,15 +1,12 @@
 """Times the smoothed surface of a mask, beside scikit-image's marching cubes, which does not smooth."""
 
-import os
 import sys
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 
-from common import median_time, parser_for, print_row, run_program
-
-DATA = Path(os.environ.get("TUBULA_DATA", Path(__file__).resolve().parents[2] / "shared/data"))
+from common import DATA, median_time, parser_for, print_row, run_program
 
 
 def main() -> None:

@@ -6,7 +6,6 @@ they add more than a quarter to the command.
 
 import argparse
 import json
-import os
 import resource
 import statistics
 import subprocess
@@ -14,9 +13,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import parser_for, tubula
+from common import DATA, parser_for, tubula
 
-DATA = Path(os.environ.get("TUBULA_DATA", Path(__file__).resolve().parents[2] / "shared/data"))
 REAL = [
     "angio-niivue/chris_MRA.nii.gz",
     "angio-topcow-crops/example_input_dummy_cta.mha",

@@ -4,7 +4,6 @@ F1 is taken inside the field-of-view mask where a set has one, and over the whol
 """
 
 import argparse
-import os
 import statistics
 import subprocess
 import sys
@@ -16,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from common import parser_for, print_row, run_program
+from common import DATA, parser_for, print_row, run_program
 
 Mask = NDArray[np.bool_]
 
@@ -129,8 +128,7 @@ def time_photographs(options: argparse.Namespace, cases: list[Case]) -> None:
 
 def main() -> None:
     parser = parser_for(__doc__)
-    beside = Path(__file__).resolve().parents[2] / "shared/data"
-    parser.add_argument("--data", type=Path, default=os.environ.get("TUBULA_DATA", beside))
+    parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--drive", type=Path, help="a copy of DRIVE, in its usual layout")
     parser.add_argument("--only", choices=["scores", "times"])
     options = parser.parse_args()

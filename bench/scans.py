@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -10,8 +9,6 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-
-DATA = Path(os.environ.get("TUBULA_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 
 
 def read_scan(options: argparse.Namespace, path: Path) -> tuple[NDArray[np.int16], list[float]]:

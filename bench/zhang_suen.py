@@ -1,6 +1,5 @@
 """Times Zhang-Suen thinning of retinal vessel masks, beside scikit-image and OpenCV."""
 
-import os
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -11,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from common import median_time, parser_for, run_program
+from common import DATA, median_time, parser_for, run_program
 
 BATCH = 40
-DATA = Path(os.environ.get("TUBULA_DATA", Path(__file__).resolve().parents[2] / "shared/data"))
 
 
 def peers(threads: int) -> dict[str, Callable[[NDArray[np.uint8]], Any]]:
