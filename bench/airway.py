@@ -75,10 +75,18 @@ def branches_of(program: Path, image: Any, *command: str) -> list[dict[str, Any]
         return list(json.loads(Path(folder, "out/graph.json").read_text())["branches"])
 
 
-def verdict(branches: list[dict[str, Any]], lumen: Any) -> str:
-    """A branch is false if most of it lies over 1 mm from the true lumen."""
+def reached(branches: list[dict[str, Any]], whole: list[dict[str, Any]]) -> int:
+    """Counts the true branches of which 80% lie within their radius and 0.5 mm of a found centre line."""
+    found = cKDTree(np.concatenate([branch["points"] for branch in branches]))
+    near = (found.query(true["points"])[0] < np.array(true["radii"]) + 0.5 for true in whole)
+    return sum(bool(points.mean() >= 0.8) for points in near)
+
+
+def verdict(branches: list[dict[str, Any]], whole: list[dict[str, Any]], lumen: Any) -> str:
+    """A branch is false if most of it lies over 1 mm from the true lumen. The rest include surface spurs."""
     false = sum(np.median(lumen.query(branch["points"])[0]) > 1 for branch in branches)
-    return f"{len(branches) - false:4} true {false:3} false {sum(b['length'] for b in branches):5.0f} mm"
+    length = sum(branch["length"] for branch in branches)
+    return f"{reached(branches, whole):4} reached {len(branches):4} in graph {false:3} false {length:5.0f} mm"
 
 
 def main() -> None:
@@ -94,7 +102,7 @@ def main() -> None:
     lumen = cKDTree(inside)
     seed = inside[np.abs(inside[:, 2] - inside[:, 2].max() + 15) < 1].mean(0).tolist()
     whole = branches_of(options.program, as_image(truth.view(np.uint8), anatomy.spacing), "graph")
-    print(f"{'truth':<10}{verdict(whole, lumen)}")
+    print(f"{'truth':<10}{verdict(whole, whole, lumen)}")
     chests = {ill: ideal_chest(anatomy, ill) for ill in {SCANS[name][3] for name in options.scans}}
     for name in options.scans:
         voxel, blur, noise, ill = SCANS[name]
@@ -102,7 +110,9 @@ def main() -> None:
         ours = branches_of(options.program, scan, "analyze", "--preset", "airway")
         region = best_threshold(scan, seed, len(inside) * anatomy.spacing.prod())
         plain = branches_of(options.program, region, "graph")
-        print(f"{name:<10}{verdict(ours, lumen)}   threshold {verdict(plain, lumen)}", flush=True)
+        print(
+            f"{name:<10}{verdict(ours, whole, lumen)}   threshold {verdict(plain, whole, lumen)}", flush=True
+        )
 
 
 if __name__ == "__main__":

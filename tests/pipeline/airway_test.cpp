@@ -121,6 +121,24 @@ TEST_P(Airway, FindsTheTreeAndNothingElse) {
   }
 }
 
+TEST_P(Airway, FindsShortStubsButNoPocketBehindAWall) {
+  constexpr Tube kStub{{72, 24, 56}, {72, 18, 56}, 1};
+  constexpr Tube kPocket{{48, 18, 56}, {48, 13, 56}, 1};
+  const Image plain = chest(15);
+  const auto* value = plain.data<std::int16_t>();
+  const Image image = make_image<std::int16_t>(kChest, [&](Index x, Index y, Index z) {
+    const Vec3 place = Index3{x, y, z}.as<double>();
+    const double outside = std::min(kStub.outside(place), kPocket.outside(place));
+    return std::min<double>(*value++, -980 + 1000 * std::max(0.5 + outside / 1.5, 0.0));
+  });
+  const Analysis analysis = airways_of(context(), image);
+  const auto at = [&](Index x, Index y) {
+    return analysis.mask.data<std::uint8_t>()[(56 * kChest.size.y + y) * kChest.size.x + x];
+  };
+  EXPECT_EQ(at(72, 18), 1);
+  EXPECT_EQ(at(48, 15), 0);
+}
+
 TEST_P(Airway, DoesNotDependOnHowTheScanIsStored) {
   const Image upright = chest(15);
   Geometry turned = kChest;

@@ -27,13 +27,11 @@ float support_of(const Ring& ring, float faintest_wall, float calibre, float ben
   constexpr float kStraight = 0.78F;
   if (ring.wall > kSolidWall && ring.irregularity < kRegular) return 2;
   // A wider airway has a thicker wall, unless its even outline speaks for it. None is much wider than the one
-  // that feeds it. And in dense or mottled lung, any pocket of air has a wall of sorts.
+  // that feeds it.
   const float for_width =
       std::min(70 * excess(ring.radius, 1.2F), std::min(80 + 2000 * excess(ring.irregularity, 0.1F), 300.0F));
   const float for_widening = 300 * excess(ring.radius, 1.25F * calibre + 0.2F);
-  const float for_density = std::min(0.4F * excess(ring.surroundings, -780), 120.0F);
-  const float for_mottle = std::min(0.6F * excess(ring.mottle, 50), 90.0F);
-  const float needed = faintest_wall + for_width + for_widening + std::max(for_density, for_mottle);
+  const float needed = faintest_wall + for_width + for_widening + ring.chance_wall();
   const float flaws = 10 * excess(ring.irregularity, kRegular) + 5 * excess(kStraight, bend);
   return std::max(std::min(ring.wall / needed - 1, 2.0F) - flaws, -1.0F);
 }

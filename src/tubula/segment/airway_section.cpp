@@ -107,6 +107,11 @@ float weakest_quarter(const PerRay<Hit>& hits) {
 
 }  // namespace
 
+float Ring::chance_wall() const {
+  return std::max(std::clamp(0.4F * (surroundings + 780), 0.0F, 120.0F),
+                  std::clamp(0.6F * (mottle - 50), 0.0F, 90.0F));
+}
+
 Ring measure_ring(const Scan& scan, const Vec3f& place, const Vec3f& axis, bool wide) {
   const Cutter cutter(scan, axis, wide);
   Ring ring{.centre = place};

@@ -18,6 +18,8 @@ struct Ring {
   float mottle = 0;        ///< How much the lung varies there, vessels aside.
 
   bool in_lung() const { return surroundings < -500; }
+  /// In dense or mottled lung, any pocket of air has a wall of about this height.
+  float chance_wall() const;
 };
 
 /// Cuts at `place`, across the unit vector `axis`. Only a `wide` cut looks farther than a few millimetres.

@@ -6,6 +6,7 @@
 
 #include "tubula/core/error.hpp"
 #include "tubula/core/vector_math.hpp"
+#include "tubula/segment/airway_flood.hpp"
 #include "tubula/segment/airway_scan.hpp"
 #include "tubula/segment/airway_trachea.hpp"
 #include "tubula/segment/airway_tree.hpp"
@@ -108,10 +109,11 @@ Airways find_airways(const Context& context, Image floats, const AirwayOptions& 
       .seeds = options.seeds, .smoothed = prepared.smoothed, .faintest_wall = prepared.faintest_wall};
 
   const bool seeded = !options.seeds.empty();
-  const std::vector<Tree> trees = seeded ? grow_from_seeds(context, scan, geometry, airways)
-                                         : grow_from_trachea(context, prepared.floats, scan);
+  std::vector<Tree> trees = seeded ? grow_from_seeds(context, scan, geometry, airways)
+                                   : grow_from_trachea(context, prepared.floats, scan);
   airway::LumenMask lumen(scan);
-  for (const Tree& tree : trees) {
+  for (Tree& tree : trees) {
+    airway::add_flooded_limbs(scan, tree.limbs, tree.reached);
     for (const airway::Limb& limb : tree.without_throat(scan)) {
       lumen.add(limb);
       if (!limb.path.empty()) airways.tips.push_back(geometry.index_to_world(limb.path.back().as<double>()));
