@@ -103,7 +103,7 @@ def test_settings_are_recorded_and_can_be_given(tubula, scan):
     chosen = tubula("analyze", "scan.nii.gz", "-o", "a")["settings"]
     assert chosen["sigmas"][0] == 0.5
     assert 0 < chosen["low_contrast"] < chosen["high_contrast"] < 400
-    assert (chosen["ceiling"], chosen["denoise"]) == (None, False)
+    assert (chosen["floor"], chosen["denoise"]) == (None, False)
     assert (chosen["within"], chosen["seeds"], chosen["roots"]) == (False, [], [])
     assert tubula("analyze", "scan.nii.gz", "-o", "a", "--force", "--denoise")["settings"]["denoise"]
     assert "--no-denoise" in tubula.fails(2, "analyze", "scan.nii.gz", "-o", "c", "--denoise", "--no-denoise")

@@ -72,7 +72,7 @@ Search search_tubes(const Context& context, const Image& image, const AnalyzeOpt
                     const Region& region) {
   Search search;
   Image floats = to_float(context, to_canonical(context, image), settings.dark);
-  const bool hounsfield = !settings.dark && is_ct(context, floats);
+  const Hounsfield hounsfield = settings.dark ? Hounsfield::no : hounsfield_units(context, floats);
   if (settings.denoise.value_or(false))
     floats = to_device(context, ved(context, floats, denoising(floats.geometry())).image);
   search.projections = project(context, floats);

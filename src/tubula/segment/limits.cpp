@@ -56,7 +56,7 @@ std::optional<float> limit_to_blood(const std::vector<TubePiece>& pieces, Vessel
 
 // Some values are soft tissue, and some are air. A crop may hold no air. Its tissue then lies around 40, and
 // its fat or noise goes below 0, as no MR image's does.
-bool is_ct(const Context& context, const Image& floats) {
+Hounsfield hounsfield_units(const Context& context, const Image& floats) {
   const std::vector<float> values = scattered_values(context, floats);
   const auto share = [&](float low, float high) {
     return static_cast<double>(
@@ -64,14 +64,22 @@ bool is_ct(const Context& context, const Image& floats) {
            static_cast<double>(values.size());
   };
   const double tissue = share(-120, 120);
-  if (share(-1100, -700) > 0.002) return tissue > 0.05;
-  return tissue > 0.3 && share(-120, -1) > 0.002 && share(15, 80) > 0.4 * tissue;
+  if (share(-1100, -700) > 0.002) return tissue > 0.05 ? Hounsfield::sure : Hounsfield::no;
+  const bool plausible = tissue > 0.3 && share(-120, -1) > 0.002 && share(15, 80) > 0.4 * tissue;
+  return plausible ? Hounsfield::possible : Hounsfield::no;
 }
 
-VesselLimits choose_limits(const SectionImage& image, bool hounsfield, const std::vector<TubePiece>& pieces,
-                           const GivenLimits& given) {
+VesselLimits choose_limits(const SectionImage& image, Hounsfield hounsfield,
+                           const std::vector<TubePiece>& pieces, const GivenLimits& given) {
   VesselLimits limits{.undimmed_radius = Section::kUndimmedRadius * image.blur};
-  const std::optional<float> blood_contrast = hounsfield ? limit_to_blood(pieces, limits) : std::nullopt;
+  std::optional<float> blood_contrast;
+  if (hounsfield == Hounsfield::sure) blood_contrast = limit_to_blood(pieces, limits);
+  if (hounsfield == Hounsfield::possible) {
+    // Other images can look so too. Leaving out only what is far brighter than blood does them little harm.
+    VesselLimits of_ct = limits;
+    limit_to_blood(pieces, of_ct);
+    limits.ceiling = 1.25F * of_ct.ceiling;
+  }
   limits.floor = static_cast<float>(given.floor.value_or(limits.floor));
   limits.ceiling = static_cast<float>(given.ceiling.value_or(limits.ceiling));
 
