@@ -111,4 +111,8 @@ Image from_canonical(const Context& context, const Image& image, const Geometry&
   return reorder(context, image, inverse(order), original);
 }
 
+Image stored_like(const Context& context, const Image& image, const Geometry& geometry) {
+  return from_canonical(context, to_canonical(context, image), geometry);
+}
+
 }  // namespace tubula

@@ -16,4 +16,7 @@ Geometry canonical_geometry(const Geometry& geometry);
 /// Undoes `to_canonical` of an image with the geometry `original`, for any image on the canonical grid.
 Image from_canonical(const Context& context, const Image& image, const Geometry& original);
 
+/// An image that lies on the grid `geometry` in any storage order, stored in that of `geometry`.
+Image stored_like(const Context& context, const Image& image, const Geometry& geometry);
+
 }  // namespace tubula

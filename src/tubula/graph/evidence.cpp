@@ -109,9 +109,7 @@ bool is_cut_off(const Network& network, const Sample& tip, const VesselLimits& l
   for (int axis = 0; axis < geometry.dimension(); ++axis) {
     const auto far_side =
         static_cast<float>(static_cast<double>(geometry.size[axis] - 1) * geometry.spacing[axis]);
-    if (std::min(tip.position[axis], far_side - tip.position[axis]) <
-        1.2F * tip.lumen.radius + 2 * network.voxel())
-      return true;
+    if (std::min(tip.position[axis], far_side - tip.position[axis]) < edge_reach(network, tip)) return true;
   }
   return false;
 }
@@ -165,8 +163,7 @@ void drop_faint_components(Network& network, const std::vector<Support>& support
   std::vector<bool> marked;
   for (const Path& path : network.paths) {
     // What crosses the whole image cannot show more of itself.
-    const bool crosses =
-        path.length() > 2 * path.median_radius() && way_out(network, path, 0) && way_out(network, path, 1);
+    const bool crosses = path.length() > 2 * path.median_radius() && crosses_image(network, path);
     marked.push_back(clear[components.find(path.nodes[0])] < (crosses ? 0.45F : 1.2F));
   }
   network.remove(marked);

@@ -91,9 +91,8 @@ bool drop_stubs(Network& network) {
   std::vector<bool> marked;
   for (const Path& path : network.paths) {
     const bool alone = ends[path.nodes[0]].size() == 1 && ends[path.nodes[1]].size() == 1;
-    marked.push_back(
-        alone && path.length() < std::max(path.median_radius(), 1.5F * network.voxel()) &&
-        !(path.length() > network.voxel() && way_out(network, path, 0) && way_out(network, path, 1)));
+    marked.push_back(alone && path.length() < std::max(path.median_radius(), 1.5F * network.voxel()) &&
+                     !(path.length() > network.voxel() && crosses_image(network, path)));
   }
   return network.remove(marked);
 }

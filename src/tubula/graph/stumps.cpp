@@ -25,6 +25,10 @@ float distance_to_border(const Geometry& geometry, const Vec3f& start, const Vec
   return std::max(nearest, 0.0F);
 }
 
+float edge_reach(const Network& network, const Sample& tip) {
+  return 1.2F * tip.lumen.radius + 2 * network.voxel();
+}
+
 std::optional<Vec3f> way_out(const Network& network, const Path& path, int side) {
   const Sample& tip = path.from(side);
   const float voxel = network.voxel();
@@ -35,11 +39,14 @@ std::optional<Vec3f> way_out(const Network& network, const Path& path, int side)
     Vec3f outward;
     outward[axis] = std::copysign(1.0F, heading[axis]);
     const float length = distance_to_border(network.geometry, tip.position, outward);
-    // Thinning stops a radius short of the edge.
-    if (length < 1.2F * tip.lumen.radius + 2 * voxel && (!shortest || length < norm(*shortest)))
+    if (length < edge_reach(network, tip) && (!shortest || length < norm(*shortest)))
       shortest = outward * length;
   }
   return shortest;
+}
+
+bool crosses_image(const Network& network, const Path& path) {
+  return way_out(network, path, 0) && way_out(network, path, 1);
 }
 
 bool continues_trunk(const Network& network, const std::vector<PathEnd>& junction, const PathEnd& end) {

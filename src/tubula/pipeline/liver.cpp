@@ -191,7 +191,7 @@ Analysis analyze_liver(const Context& context, const Image& image, const Analyze
   // The box is found on the host, so that only its part of the scan goes to a GPU.
   const Context host = overflow_context(context);
   const Image binary = to_mask(host, to_host(context, options.within));
-  const Image within = from_canonical(host, to_canonical(host, binary), image.geometry());
+  const Image within = stored_like(host, binary, image.geometry());
   const VoxelBox box = box_around(host, within);
   if (box.end.x == 0)
     throw Error(ErrorKind::input, "the --within mask is zero everywhere; give one that marks the liver");

@@ -19,7 +19,7 @@ Region::Region(const Context& context, const Image& within, const Geometry& stor
       canonical_(canonical_geometry(placed)) {
   if (within.empty()) return;
   const Image binary = to_mask(host_, to_host(computing_context(context), within));
-  mask_ = from_canonical(host_, to_canonical(host_, binary), stored).with_geometry(placed);
+  mask_ = stored_like(host_, binary, stored).with_geometry(placed);
   const std::uint8_t* voxels = mask_.data<std::uint8_t>();
   size_ = static_cast<double>(std::count(voxels, voxels + placed.voxel_count(), 1));
   if (size_ == 0)

@@ -184,8 +184,7 @@ Analysis find_retinal_vessels(const Context& context, const Image& image, const 
   const Image photograph = to_device(context, image);
   const Image within = options.within.empty()
                            ? Image()
-                           : from_canonical(context, to_canonical(context, to_mask(context, options.within)),
-                                            image.geometry());
+                           : stored_like(context, to_mask(context, options.within), image.geometry());
   VesselMap map = segment_retina(context, photograph, field, within, sigmas);
 
   Network network = network_of(context, map, photograph);
