@@ -31,6 +31,7 @@ std::unique_ptr<Command> make_graph_command();
 std::unique_ptr<Command> make_grow_command();
 std::unique_ptr<Command> make_info_command();
 std::unique_ptr<Command> make_mesh_command();
+std::unique_ptr<Command> make_navigate_command();
 std::unique_ptr<Command> make_phantom_command();
 std::unique_ptr<Command> make_reformat_command();
 std::unique_ptr<Command> make_render_command();
@@ -39,6 +40,8 @@ std::unique_ptr<Command> make_score_command();
 std::unique_ptr<Command> make_thin_command();
 std::unique_ptr<Command> make_ved_command();
 std::unique_ptr<Command> make_trace_command();
+std::unique_ptr<Command> make_track_command();
 std::unique_ptr<Command> make_vesselness_command();
+std::unique_ptr<Command> make_view_command();
 
 }  // namespace tubula::cli
