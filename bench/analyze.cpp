@@ -1,16 +1,24 @@
-// Times `analyze` from a volume in host memory to the graph, the mask and the overview in host memory.
+// Times `analyze` from a scan or a mask in host memory to the graph, the mask and the overview there.
 
 #include "tubula/pipeline/analyze.hpp"
 
 #include "common.hpp"
+#include "tubula/compute/timings.hpp"
 
 int main(int argc, char** argv) {
   using namespace tubula;
   return bench::run(argc, argv, [](const Context& context, const Image& volume, const bench::json& request) {
     Graph graph;
-    bench::json report = bench::measure(context, request, [&] { graph = analyze(context, volume).graph; });
+    const auto work = [&] {
+      graph = (request.value("mask", false) ? analyze_mask(context, volume) : analyze(context, volume)).graph;
+    };
+    bench::json report = bench::measure(context, request, work);
     report["branches"] = graph.branches.size();
     report["length"] = graph.total_length();
+    // Waiting for each stage slows the whole a little, so this run is apart.
+    const Timings timings;
+    work();
+    for (const auto& [name, seconds] : timings.stages()) report["stages"].push_back({name, seconds});
     return report;
   });
 }

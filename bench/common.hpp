@@ -16,12 +16,16 @@ namespace tubula::bench {
 
 using nlohmann::json;
 
+inline PixelType pixel_type(const std::string& name) {
+  return name == "uint8" ? PixelType::uint8 : name == "int16" ? PixelType::int16 : PixelType::float32;
+}
+
 inline Image read_volume(const json& request) {
   const json& size = request.at("size");
   const json& spacing = request.at("spacing");
   Image image({.size = {size.at(0), size.at(1), size.at(2)},
                .spacing = {spacing.at(0), spacing.at(1), spacing.at(2)}},
-              request.at("type") == "int16" ? PixelType::int16 : PixelType::float32);
+              pixel_type(request.at("type")));
   const std::string path = request.at("input");
   std::ifstream file(path, std::ios::binary);
   if (!file.read(static_cast<char*>(image.bytes()), static_cast<std::streamsize>(image.byte_count())))

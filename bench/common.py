@@ -59,7 +59,7 @@ def median_time(work: Callable[[], T], repeats: int) -> tuple[float, T]:
 def run_program(
     name: str,
     options: argparse.Namespace,
-    volume: NDArray[np.float32] | NDArray[np.int16],
+    volume: NDArray[np.float32] | NDArray[np.int16] | NDArray[np.uint8],
     settings: Mapping[str, Any],
     spacing: Sequence[float] = (1, 1, 1),
 ) -> Run:

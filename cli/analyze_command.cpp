@@ -1,9 +1,12 @@
 // `analyze` and `graph`, which differ in what they start from.
 
+#include <fmt/core.h>
+
 #include "cli/command.hpp"
 #include "cli/job.hpp"
 #include "cli/mask_input.hpp"
 #include "cli/seed_options.hpp"
+#include "tubula/compute/timings.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/io/fingerprint.hpp"
 #include "tubula/pipeline/settings.hpp"
@@ -14,6 +17,20 @@ namespace {
 constexpr double kAnalyzeNanosecondsPerVoxel = 50;
 constexpr double kDenoiseNanosecondsPerVoxel = 150;
 constexpr double kGraphNanosecondsPerVoxel = 20;
+
+/// Prints a table, unless the run is quiet, and gives the seconds by stage.
+Report show(const Session& session, const Timings& timings) {
+  double total = 0;
+  for (const auto& [stage, seconds] : timings.stages()) total += seconds;
+  Report report;
+  const auto add = [&](std::string_view stage, double seconds) {
+    session.note(fmt::format("{:<20}{:10.1f} ms{:5.0f}%", stage, 1000 * seconds, 100 * seconds / total));
+    report.number(std::string(stage), seconds);
+  };
+  for (const auto& [stage, seconds] : timings.stages()) add(stage, seconds);
+  add("total", total);
+  return report;
+}
 
 /// What the two commands share: inputs, a folder, roots and resuming.
 class JobCommand : public Command {
@@ -39,6 +56,7 @@ class JobCommand : public Command {
     }
     arguments.flag("--resume", "Skip the inputs that are done already with these settings", job_.resume);
     job_.report.declare(arguments);
+    arguments.flag("--timings", "Show where the time went, stage by stage", timed_);
   }
 
  protected:
@@ -48,6 +66,14 @@ class JobCommand : public Command {
   virtual void declare_settings(Arguments& /*arguments*/) {}
 
   Job& job() { return job_; }
+
+  Report run_timed(const Session& session) const {
+    if (!timed_) return run_job(session, job_);
+    const Timings timings;
+    Report report = run_job(session, job_);
+    end_stage("writing");
+    return report.section("timings", show(session, timings));
+  }
 
   std::vector<Vec3> roots_in(const Image& image) const {
     std::vector<Vec3> roots;
@@ -62,6 +88,7 @@ class JobCommand : public Command {
  private:
   Job job_;
   std::vector<std::vector<double>> roots_;
+  bool timed_ = false;
 };
 
 class AnalyzeCommand : public JobCommand {
@@ -120,7 +147,7 @@ class AnalyzeCommand : public JobCommand {
       options.roots = roots_in(image);
       return analyze(context, image, options);
     };
-    return run_job(session, job());
+    return run_timed(session);
   }
 
  private:
@@ -149,7 +176,7 @@ class GraphCommand : public JobCommand {
       if (const auto doubt = doubt_about_mask(mask)) analysis.warnings.push_back(*doubt);
       return analysis;
     };
-    return run_job(session, job());
+    return run_timed(session);
   }
 
  private:

@@ -13,6 +13,7 @@
 #include "cli/cohort_table.hpp"
 #include "cli/failure.hpp"
 #include "cli/isolated_reader.hpp"
+#include "tubula/compute/timings.hpp"
 #include "tubula/io/file.hpp"
 
 namespace tubula::cli {
@@ -63,9 +64,11 @@ class Cohort {
     for (std::size_t i = 0; i < rows.size(); ++i) {
       Case item = reading.front().get();
       reading.pop_front();
+      end_stage("reading");
       read_up_to(i + 1 + ahead);
       compute(item, static_cast<Index>(rows.size() - i));
       if (writing.valid()) writing.get();
+      end_stage("writing");
       writing = std::async(std::launch::async, &Cohort::write, this, std::move(item));
     }
     if (writing.valid()) writing.get();
@@ -113,6 +116,7 @@ class Cohort {
     if (!context_ || (wants_gpu && !tried_gpu_))
       context_ = session_.open_device(voxels, job_.nanoseconds_per_voxel);
     tried_gpu_ = tried_gpu_ || wants_gpu;
+    end_stage("starting the device");
     item.attempt([&] { item.analysis = job_.work(*context_, item.image, item.within); });
     item.image = item.within = {};
   }

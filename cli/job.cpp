@@ -8,6 +8,7 @@
 #include "cli/analysis_output.hpp"
 #include "cli/cohort.hpp"
 #include "cli/cohort_table.hpp"
+#include "tubula/compute/timings.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/core/version.hpp"
 #include "tubula/io/file.hpp"
@@ -114,7 +115,9 @@ Report run_job(const Session& session, const Job& job) {
   const Source source = destination.source(session, job);
   const Image image = session.read(destination.input());
   const Image within = job.within.empty() ? Image() : session.read(job.mask_for(destination.input()));
+  end_stage("reading");
   const Context context = session.open_device(image.geometry().voxel_count(), job.nanoseconds_per_voxel);
+  end_stage("starting the device");
   return deliver(session, job.work(context, image, within), folder, job.output,
                  job.report.for_input(destination.input()), source);
 }

@@ -175,3 +175,19 @@ def test_ridges_writes_the_same_files_and_its_points(tubula, scan):
     assert tubula("ridges", "scan.nii.gz", "-o", "none", "--band", "600,900")["branches"] == 0
     assert "--classic" in tubula.fails(2, "ridges", "scan.nii.gz", "-o", "other", "-k", "5")
     assert "--dark" in tubula.fails(2, "ridges", "scan.nii.gz", "-o", "other", "--classic", "--dark")
+
+
+@pytest.mark.parametrize(("command", "stage"), [("analyze", "finding ridges"), ("graph", "thinning")])
+def test_timings_name_the_stages_and_leave_the_result_alone(tubula, command, stage):
+    sitk.WriteImage(oblique_image((tee() > 0.5).astype(np.uint8)), "tee.nii")
+    plain = tubula(command, "tee.nii", "-o", "plain")
+    done = tubula.run(command, "tee.nii", "-o", "timed", "--timings", "--json")
+    timings = json.loads(done.stdout)["timings"]
+    total = timings.pop("total")
+    assert list(timings)[:2] == ["reading", "starting the device"]
+    assert list(timings)[-1] == "writing"
+    assert timings[stage] > 0
+    assert sum(timings.values()) == pytest.approx(total)
+    assert stage in done.stderr
+    assert "timings" not in plain
+    assert read_json("timed/summary.json") == read_json("plain/summary.json")

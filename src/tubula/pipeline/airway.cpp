@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "tubula/compute/grid.hpp"
+#include "tubula/compute/timings.hpp"
 #include "tubula/core/disjoint_sets.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/core/vector_math.hpp"
@@ -105,6 +106,7 @@ Analysis scan_to_tree(const Context& context, const Image& image, const AnalyzeO
                     .within = options.within.empty() ? Image() : to_canonical(context, options.within),
                     .smooth = options.denoise,
                     .faintest_wall = options.low_contrast});
+  end_stage(context, "segmenting");
 
   const Geometry canonical = canonical_geometry(image.geometry());
   Analysis analysis{.mask = stored_mask(airways.voxels, canonical, image.geometry()),

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "tubula/compute/timings.hpp"
 #include "tubula/filters/convert.hpp"
 #include "tubula/filters/orient.hpp"
 #include "tubula/graph/crossings.hpp"
@@ -20,6 +21,7 @@ Analysis mask_to_graph(const Context& context, const Image& mask) {
   Analysis analysis;
   const Image binary = to_mask(context, placed_for_measuring(mask, analysis.warnings));
   const Image canonical = to_canonical(context, binary);
+  end_stage(context, "converting");
   Network network = skeleton_of(context, canonical);
   Projections projections;
   const SectionImage sections = prepare(context, canonical, false, projections);
@@ -29,6 +31,7 @@ Analysis mask_to_graph(const Context& context, const Image& mask) {
   });
 
   analysis.mask = to_host(context, binary).with_geometry(mask.geometry());
+  end_stage(context, "mask");
   report(context, network, BlurModel(mask.geometry().dimension(), sections.blur), projections, analysis);
   if (network.paths.empty())
     analysis.warnings.emplace_back("the mask holds nothing that is longer than it is wide");
@@ -41,8 +44,9 @@ Analysis find_vessels(const Context& context, const Image& image, const AnalyzeO
   if (options.preset == Preset::retina || (options.preset == Preset::automatic && is_fundus(context, image)))
     return analyze_retina(context, image, options);
   Analysis analysis = analyze_scan(context, image, options, [&](const Tubes& tubes) {
-    Network network = skeleton_of(tubes.context, paint(tubes.context, tubes.image.floats,
-                                                       rough_strokes(tubes.pieces, tubes.image.blur)));
+    Image rough = paint(tubes.context, tubes.image.floats, rough_strokes(tubes.pieces, tubes.image.blur));
+    end_stage(tubes.context, "filling");
+    Network network = skeleton_of(tubes.context, std::move(rough));
     merge_crossings(network);
     return network;
   });

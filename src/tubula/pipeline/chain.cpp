@@ -6,6 +6,7 @@
 
 #include "tubula/centerline/thin.hpp"
 #include "tubula/compute/memory.hpp"
+#include "tubula/compute/timings.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/enhance/ved_needs.hpp"
 #include "tubula/filters/convert.hpp"
@@ -73,19 +74,27 @@ Search search_tubes(const Context& context, const Image& image, const AnalyzeOpt
   Search search;
   Image floats = to_float(context, to_canonical(context, image), settings.dark);
   const Hounsfield hounsfield = settings.dark ? Hounsfield::no : hounsfield_units(context, floats);
-  if (settings.denoise.value_or(false))
+  end_stage(context, "converting");
+  if (settings.denoise.value_or(false)) {
     floats = to_device(context, ved(context, floats, denoising(floats.geometry())).image);
+    end_stage(context, "denoising");
+  }
   search.projections = project(context, floats);
+  end_stage(context, "projecting");
   search.sections = prepare_sections(context, std::exchange(floats, {}));
+  end_stage(context, "smoothing");
   const auto ridges = find_ridge_points(context, search.sections.floats, section_smoothing(image.geometry()),
                                         settings.sigmas);
+  end_stage(context, "finding ridges");
   for (const RidgePoints& scale : ridges) search.crests += std::ssize(scale.cuts);
   search.pieces = confirm_tubes(context, search.sections, ridges);
+  end_stage(context, "confirming tubes");
   region.keep_inside(search.pieces);
   search.limits =
       choose_limits(search.sections, hounsfield, search.pieces,
                     {settings.low_contrast, settings.high_contrast, settings.floor, settings.ceiling});
   std::erase_if(search.pieces, [&](const TubePiece& piece) { return !search.limits.admit(piece.section); });
+  end_stage(context, "choosing limits");
   return search;
 }
 
@@ -106,20 +115,28 @@ Image placed_for_measuring(const Image& image, std::vector<std::string>& warning
 Network skeleton_of(const Context& context, Image mask) {
   // Thinning would leave a shell around each cavity. In 2D they are the insides of loops.
   if (mask.geometry().dimension() == 3) mask = fill_cavities(context, mask);
+  end_stage(context, "filling");
   const Buffer<Index> voxels = list_set_voxels(context, thin(context, mask));
+  end_stage(context, "thinning");
   const std::vector<float> radii = gather(context, distance_transform(context, mask), voxels);
+  end_stage(context, "distances");
   Network network = link_skeleton(mask.geometry(), voxels.to_vector(context), radii);
   do {
     open_pinholes(network);
   } while (simplify(network));
   smooth_paths(context, network);
+  end_stage(context, "linking");
   return network;
 }
 
 SectionImage prepare(const Context& context, Image canonical, bool dark, Projections& projections) {
   const Image floats = to_float(context, std::exchange(canonical, {}), dark);
+  end_stage(context, "converting");
   projections = project(context, floats);
-  return prepare_sections(context, floats);
+  end_stage(context, "projecting");
+  SectionImage sections = prepare_sections(context, floats);
+  end_stage(context, "smoothing");
+  return sections;
 }
 
 // Each round's sections are cut more squarely than the last. The first are too rough to judge branches by,
@@ -129,8 +146,11 @@ void fit(const Context& context, const SectionImage& image, Network& network,
   constexpr int kRounds = 5;
   for (int round = 1; round <= kRounds; ++round) {
     measure(context, image, network);
+    end_stage(context, "cross-sections");
     if (round > 1 && round < kRounds) clean();
+    end_stage(context, "pruning");
     fit_to_sections(context, network);
+    end_stage(context, "fitting");
     report_progress(context, "measuring", static_cast<double>(round) / kRounds);
   }
 }
@@ -162,6 +182,7 @@ void report(const Context& context, const Network& network, const BlurModel& mod
   analysis.overview = draw_overview(projections, analysis.graph, &analysis.views);
   analysis.blur = model.blur();
   analysis.device = computing_context(context).device();
+  end_stage(context, "overview");
 }
 
 namespace {
@@ -200,6 +221,7 @@ Analysis scan_to_graph(const Context& context, const Image& image, const Analyze
   analysis.mask =
       to_host(context, from_canonical(context, mask, placed.geometry())).with_geometry(image.geometry());
   region.keep_inside(analysis.mask);
+  end_stage(context, "mask");
   report(context, network, model, search.projections, analysis);
   if (network.paths.empty()) {
     analysis.warnings.emplace_back(options.dark

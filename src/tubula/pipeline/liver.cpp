@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "tubula/compute/overflow.hpp"
+#include "tubula/compute/timings.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/core/statistics.hpp"
 #include "tubula/enhance/ved.hpp"
@@ -131,7 +132,9 @@ Analysis analyze_organ(const Context& context, const Image& image, const Image& 
   analysis.examined = region.size();
   const Organ organ(context, to_canonical(context, within));
   auto [excess, tissue] = organ.flatten(to_float(context, to_canonical(context, image), options.dark));
+  end_stage(context, "flattening");
   Candidates found = find_candidates(context, organ, std::move(excess), options);
+  end_stage(context, "segmenting");
 
   // Calcifications, clips and embolic oil are much brighter than blood.
   VesselLimits& limits = found.limits;
@@ -161,6 +164,7 @@ Analysis analyze_organ(const Context& context, const Image& image, const Image& 
   const Image mask = paint_vessels(context, found.sections, network, model, limits.ceiling);
   analysis.mask = to_host(context, from_canonical(context, mask, geometry));
   region.keep_inside(analysis.mask);
+  end_stage(context, "mask");
   report(context, network, model, found.projections, analysis);
   if (network.paths.empty()) {
     analysis.warnings.emplace_back(

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "tubula/compute/timings.hpp"
 #include "tubula/pipeline/chain.hpp"
 
 namespace tubula {
@@ -22,6 +23,7 @@ void add_measures(const Context& context, Analysis& analysis, const std::vector<
   std::vector<std::string> given_already;
   const Image mask = placed_for_measuring(analysis.mask, given_already);
   analysis.measures = measure_graph(context, analysis.graph, {roots, mask, analysis.examined});
+  end_stage(context, "measures");
   if (analysis.settings) analysis.settings->roots = roots;
   for (const Vec3& root : roots) {
     if (is_inside(mask.geometry(), root)) continue;

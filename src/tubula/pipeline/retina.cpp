@@ -9,6 +9,7 @@
 #include "tubula/centerline/thin_schedule.hpp"
 #include "tubula/centerline/thin_with_depths.hpp"
 #include "tubula/compute/grid.hpp"
+#include "tubula/compute/timings.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/convert.hpp"
@@ -90,12 +91,15 @@ Network network_of(const Context& context, const VesselMap& map, const Image& ph
       list_set_voxels(context, thin_with_depths(context, map.mask, depths.data<float>()));
   std::vector<float> radii = gather(context, depths, pixels);
   for (float& radius : radii) radius /= kTicksPerVoxel;
+  end_stage(context, "thinning");
   Network network = link_flat_skeleton(map.mask.geometry(), pixels.to_vector(context), radii);
   // The second round takes those that were forked themselves.
   if (drop_twigs(network, kShortestTwig)) drop_twigs(network, kShortestTwig);
   smooth_paths(context, network);
   merge_crossings(network);
+  end_stage(context, "linking");
   measure_widths(context, channel_of(photograph, Primary::green), map.to_photograph, network);
+  end_stage(context, "cross-sections");
   fit_to_sections(context, network);
   // Fitting brings the two forks of some crossings together.
   simplify(network);
@@ -180,20 +184,24 @@ Analysis find_retinal_vessels(const Context& context, const Image& image, const 
   const double pixel = std::sqrt(geometry.spacing.x * geometry.spacing.y);
 
   const FieldOfView field = checked_field(to_host(context, image));
+  end_stage(context, "field of view");
   const std::vector<double> sigmas = working_sigmas(options, pixel * working_step(field), settings);
   const Image photograph = to_device(context, image);
   const Image within = options.within.empty()
                            ? Image()
                            : stored_like(context, to_mask(context, options.within), image.geometry());
   VesselMap map = segment_retina(context, photograph, field, within, sigmas);
+  end_stage(context, "segmenting");
 
   Network network = network_of(context, map, photograph);
   move_to_photograph(context, map.to_photograph, geometry, network);
+  end_stage(context, "fitting");
   keep_seeded(context, image, network, settings.seeds, analysis.warnings);
   if (!settings.seeds.empty()) keep_traced(context, network, map);
   const Image mask = photograph_mask(context, map, image.geometry(), within);
   analysis.graph = to_graph(network, [](float radius) { return radius; });
   analysis.mask = to_host(context, mask);
+  end_stage(context, "mask");
   analysis.blur = kBlur * pixel;
   analysis.examined = map.area * pixel * pixel;
   if (network.paths.empty())
@@ -206,6 +214,7 @@ Analysis analyze_retina(const Context& context, const Image& image, const Analyz
   std::vector<std::string> repeated;
   analysis.overview = draw_on_photograph(placed_for_measuring(to_host(context, image), repeated),
                                          analysis.graph, &analysis.views);
+  end_stage(context, "overview");
   return analysis;
 }
 
