@@ -2,17 +2,11 @@
 
 #include <string>
 
-#include "tubula/core/vector.hpp"
+#include "tubula/core/pose.hpp"
 
 namespace tubula {
 
-/// A camera's place, and OpenCV's camera axes as unit vectors, in the patient frame.
-struct CameraPose {
-  Vec3 position;
-  Vec3 right{1, 0, 0};
-  Vec3 down{0, 1, 0};
-  Vec3 ahead{0, 0, 1};
-};
+using CameraPose = Pose;
 
 /// OpenCV's pinhole model: the point x, y, z in camera axes is seen at pixel fx x / z + cx, fy y / z + cy,
 /// and pixel centres have whole coordinates. With `parallel` rays z is left out, so fx and fy are per mm.

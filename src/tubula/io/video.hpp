@@ -1,0 +1,80 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "tubula/core/camera.hpp"
+#include "tubula/core/image.hpp"
+
+namespace tubula {
+
+struct VideoReadOptions {
+  std::optional<PictureCrop> crop;
+  /// Frames a second, in place of the video's own times. A folder has none, and is otherwise taken as 25.
+  std::optional<double> frame_rate;
+};
+
+struct VideoFrame {
+  Image picture;      ///< 2D uint8 on the host, RGB or grey.
+  Index number = 0;   ///< From 0.
+  double time_s = 0;  ///< Since the first frame.
+};
+
+/// What is known of a video once it is open.
+struct VideoFormat {
+  Index width = 0;  ///< Of the frames that are handed out.
+  Index height = 0;
+  int channels = 3;      ///< 1 for a folder of grey pictures.
+  Index full_width = 0;  ///< Before the crop.
+  Index full_height = 0;
+  double frame_rate = 0;      ///< On average.
+  Index expected_frames = 0;  ///< Exact for a folder, a guess for a file, and 0 if unknown.
+  bool live = false;          ///< Whether it is a capture device, which has no end.
+};
+
+/// The frames of a folder of pictures, in natural order, or of a video file or capture device, which the
+/// ffmpeg program decodes. Each stored frame comes once, and upright.
+class VideoReader {
+ public:
+  explicit VideoReader(const std::filesystem::path& path, const VideoReadOptions& options = {});
+  VideoReader(VideoReader&&) noexcept;
+  VideoReader& operator=(VideoReader&&) noexcept;
+  ~VideoReader();
+
+  const VideoFormat& format() const;
+
+  /// Reads the next frame, or returns false at the end. If `frame.picture` has the right size already, its
+  /// pixels are overwritten, in every copy of it too. A damaged video is an input error.
+  bool read(VideoFrame& frame);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// Writes a video that appears whole or not at all: H.264 through the ffmpeg program if `path` ends in .mp4,
+/// or a folder of numbered PNG files if it has no extension.
+class VideoWriter {
+ public:
+  /// Checks at once that the video can be written. Construct it before the work.
+  VideoWriter(const std::filesystem::path& path, double frame_rate, bool overwrite);
+  VideoWriter(VideoWriter&&) noexcept;
+  VideoWriter& operator=(VideoWriter&&) noexcept;
+  ~VideoWriter();
+
+  /// Takes 2D uint8 host images of one size, RGB or grey. In an mp4 file an odd side grows by a black pixel.
+  void write(const Image& picture);
+
+  /// Ends the video and moves it into place. Without this nothing stays behind.
+  void commit();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// Whether the ffmpeg program is installed. Without it only folders of frames are read and written.
+bool has_ffmpeg();
+
+}  // namespace tubula
