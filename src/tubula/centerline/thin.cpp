@@ -9,9 +9,8 @@
 #include "tubula/filters/orient.hpp"
 
 namespace tubula {
-namespace {
 
-/// Whole ticks keep the last digits of a file's spacing from changing the skeleton.
+// Whole ticks keep the last digits of a file's spacing from changing the skeleton.
 ThinSchedule plan_schedule(const Geometry& geometry) {
   constexpr double kLargestRatio = 1000;
   ThinSchedule schedule{.dimension = geometry.dimension()};
@@ -28,6 +27,8 @@ Buffer<ThinVoxel> measure_depths(const Context& context, const Image& mask, cons
       context, mask.with_geometry({.size = bits.size, .spacing = schedule.spacing.as<double>()}));
   return TUBULA_DISPATCH(describe_voxels, context, bits, distances.data<float>(), schedule);
 }
+
+namespace {
 
 Image thin_canonical(const Context& context, const Image& mask) {
   const ThinSchedule schedule = plan_schedule(mask.geometry());

@@ -69,6 +69,12 @@ TUBULA_PORTABLE bool try_delete(const BitGrid& bits, ThinVoxel voxel) {
   return true;
 }
 
+ThinSchedule plan_schedule(const Geometry& geometry);
+
+/// The set voxels of a uint8 mask in raster order. `bits` are the mask's.
+Buffer<ThinVoxel> measure_depths(const Context& context, const Image& mask, const BitGrid& bits,
+                                 const ThinSchedule& schedule);
+
 Buffer<ThinVoxel> describe_voxels_cpu(const Context& context, const BitGrid& bits, const float* distances,
                                       const ThinSchedule& schedule);
 Buffer<ThinVoxel> describe_voxels_cuda(const Context& context, const BitGrid& bits, const float* distances,

@@ -29,18 +29,27 @@ struct Peel {
 struct ThinSchedule {
   int dimension = 3;
   Index3 spacing;  ///< In ticks.
+  /// Only the turns that fall due from this tick on, and before `until`, are taken.
+  Index from = 0;
+  Index until = INT64_MAX;
+
+  /// When an axis has its first turn.
+  constexpr Index first_due(int axis) const {
+    return spacing[axis] / 2 + (from + spacing[axis] - 1 - spacing[axis] / 2) / spacing[axis] * spacing[axis];
+  }
 
   /// Calls `peel_both_sides(first, second)` until it has said for every axis in a row that it deleted nothing
   /// and found nothing out of reach.
   template <class PeelBothSides>
   constexpr void run(const PeelBothSides& peel_both_sides) const {
     const int all_axes = (1 << dimension) - 1;
-    Index3 due = spacing / Index{2};
+    Index3 due{first_due(0), first_due(1), first_due(2)};
     for (int idle_axes = 0; idle_axes != all_axes;) {
       int axis = dimension - 1;
       for (int other = axis - 1; other >= 0; --other) {
         if (due[other] < due[axis]) axis = other;
       }
+      if (due[axis] >= until) return;
       const Index reach = due[axis] + kTicksPerVoxel;
       due[axis] += spacing[axis];
       if ((idle_axes >> axis & 1) != 0) continue;

@@ -145,50 +145,77 @@ TileNeeds needs_of(const Context& context, const Geometry& geometry, const Plan&
   return needs;
 }
 
+Plan plan_for(const Geometry& geometry, const VedOptions& options) {
+  Plan plan{options, {.sigmas = options.sigmas, .gamma = options.gamma, .dark = options.dark}};
+  check_options(plan.measure);
+  check_parameters(options);
+  plan.measure.sigmas = options.sigmas.empty() ? published_sigmas() : ascending(options.sigmas);
+  plan.schedule = schedule_for(geometry, options);
+  return plan;
+}
+
+/// How many cycles the tensor of a pass serves.
+int cycles_in(const Plan& plan, int pass) {
+  return std::min(plan.options.refresh_every, plan.schedule.cycles - pass * plan.options.refresh_every);
+}
+
+Image run_pass(const Tiling& tiling, const Image& image, const Plan& plan, int pass, const ProgressSpan& span,
+               Stitched purpose) {
+  const auto work = [&](const Tile& tile) {
+    const Image floats = pass == 0 ? to_float(tile.context, tile.inputs[0]) : tile.inputs[0];
+    return std::vector{advance(tile, floats, plan, cycles_in(plan, pass))};
+  };
+  return tiling.stitch({image}, work, span, purpose)[0];
+}
+
+Ved outline_of(const Plan& plan) {
+  const auto& [options, measure, schedule] = plan;
+  return {.sigmas = measure.sigmas,
+          .gamma = measure.gamma,
+          .steps = schedule.cycles * schedule.stages,
+          .time_step = schedule.cycle_time / schedule.stages,
+          .refreshes = static_cast<int>(divide_up(schedule.cycles, options.refresh_every))};
+}
+
 }  // namespace
 
 TileNeeds ved_needs(const Context& context, const Geometry& geometry, const VedOptions& options) {
-  Plan plan{options, {.sigmas = options.sigmas}};
-  plan.schedule = schedule_for(geometry, options);
-  return needs_of(computing_context(context), geometry, plan,
-                  std::min(options.refresh_every, plan.schedule.cycles));
+  const Plan plan = plan_for(geometry, options);
+  return needs_of(computing_context(context), geometry, plan, cycles_in(plan, 0));
+}
+
+Ved ved_outline(const Geometry& geometry, const VedOptions& options) {
+  return outline_of(plan_for(geometry, options));
+}
+
+Image ved_pass(const Context& context, const Image& part, const Geometry& whole, const VedOptions& options,
+               int pass) {
+  const Tiling tiling(context, {part}, ved_needs(context, whole, options));
+  return run_pass(tiling, part, plan_for(whole, options), pass, {}, Stitched::result);
 }
 
 Ved ved(const Context& context, const Image& image, const VedOptions& options) {
-  Plan plan{options, {.sigmas = options.sigmas, .gamma = options.gamma, .dark = options.dark}};
-  VesselnessOptions& measure = plan.measure;
-  check_options(measure);
-  check_parameters(options);
   if (image.empty()) throw Error(ErrorKind::usage, "the image is empty");
-  measure.sigmas = options.sigmas.empty() ? published_sigmas() : ascending(options.sigmas);
-  const Schedule& schedule = plan.schedule = schedule_for(image.geometry(), options);
-  const int interval = std::min(options.refresh_every, schedule.cycles);
-  const auto refreshes = static_cast<int>(divide_up(schedule.cycles, interval));
+  Plan plan = plan_for(image.geometry(), options);
+  VesselnessOptions& measure = plan.measure;
+  Ved result = outline_of(plan);
 
-  const Tiling tiling(context, {image},
-                      needs_of(computing_context(context), image.geometry(), plan, interval));
-  const double passes = refreshes + (measure.gamma ? 0 : 1);
+  const Tiling tiling(context, {image}, ved_needs(context, image.geometry(), options));
+  const double passes = result.refreshes + (measure.gamma ? 0 : 1);
   auto next_span = [passes, done = 0]() mutable {
     ++done;
     return ProgressSpan{(done - 1) / passes, done / passes};
   };
-  Image latest = tiling.place(image);
-  if (!measure.gamma)
-    measure.gamma = automatic_gamma(peaks_over_tiles(tiling, latest, measure, measure.sigmas, next_span()));
-  for (int done = 0; done < schedule.cycles; done += interval) {
-    const auto work = [&](const Tile& tile) {
-      const Image floats = done == 0 ? to_float(tile.context, tile.inputs[0]) : tile.inputs[0];
-      return std::vector{advance(tile, floats, plan, std::min(interval, schedule.cycles - done))};
-    };
-    const Stitched purpose = done + interval < schedule.cycles ? Stitched::intermediate : Stitched::result;
-    latest = tiling.stitch({latest}, work, next_span(), purpose)[0];
+  result.image = tiling.place(image);
+  if (!measure.gamma) {
+    result.gamma = measure.gamma =
+        automatic_gamma(peaks_over_tiles(tiling, result.image, measure, measure.sigmas, next_span()));
   }
-  return {.image = latest,
-          .sigmas = measure.sigmas,
-          .gamma = measure.gamma,
-          .steps = schedule.cycles * schedule.stages,
-          .time_step = schedule.cycle_time / schedule.stages,
-          .refreshes = refreshes};
+  for (int pass = 0; pass < result.refreshes; ++pass) {
+    const Stitched purpose = pass + 1 < result.refreshes ? Stitched::intermediate : Stitched::result;
+    result.image = run_pass(tiling, result.image, plan, pass, next_span(), purpose);
+  }
+  return result;
 }
 
 }  // namespace tubula

@@ -5,7 +5,7 @@
 
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/core/error.hpp"
-#include "tubula/enhance/scale_space.hpp"
+#include "tubula/enhance/vesselness_part.hpp"
 
 namespace tubula {
 namespace {
@@ -22,13 +22,6 @@ std::vector<double> default_sigmas(const Geometry& geometry) {
   for (int step = 1; step <= steps; ++step)
     sigmas.push_back(smallest * std::pow(largest / smallest, static_cast<double>(step) / steps));
   return sigmas;
-}
-
-TileNeeds needs_of(const Context& context, const Geometry& geometry, const VesselnessOptions& options) {
-  TileNeeds needs = scale_space_needs(context, geometry, options.sigmas.back());
-  needs.stage = "vesselness";
-  needs.output_bytes = sizeof(float) * (1 + (options.keep_scale ? 1 : 0) + (options.keep_direction ? 3 : 0));
-  return needs;
 }
 
 /// The response, scale and direction of a tile. Frangi's method needs gamma, or else finds nothing. Jerman's
@@ -58,12 +51,33 @@ std::vector<Image> respond(ScaleSpace& space, const Tile& tile, const Vesselness
 
 }  // namespace
 
-Vesselness vesselness(const Context& context, const Image& image, const VesselnessOptions& options) {
+VesselnessOptions settled_options(const Geometry& whole, const VesselnessOptions& options) {
   check_options(options);
-  if (image.empty()) throw Error(ErrorKind::usage, "the image is empty");
   VesselnessOptions settled = options;
-  settled.sigmas = options.sigmas.empty() ? default_sigmas(image.geometry()) : ascending(options.sigmas);
-  const Tiling tiling(context, {image}, needs_of(context, image.geometry(), settled));
+  settled.sigmas = options.sigmas.empty() ? default_sigmas(whole) : ascending(options.sigmas);
+  return settled;
+}
+
+TileNeeds vesselness_needs(const Context& context, const Geometry& whole, const VesselnessOptions& settled) {
+  TileNeeds needs = scale_space_needs(context, whole, settled.sigmas.back());
+  needs.stage = "vesselness";
+  needs.output_bytes = sizeof(float) * (1 + (settled.keep_scale ? 1 : 0) + (settled.keep_direction ? 3 : 0));
+  return needs;
+}
+
+Image vesselness_of_part(const Context& context, const Image& part, const VesselnessOptions& settled,
+                         const std::vector<ScalePeak>& peaks) {
+  const Tiling tiling(context, {part}, vesselness_needs(context, part.geometry(), settled));
+  return tiling.stitch({part}, [&](const Tile& tile) {
+    ScaleSpace space(tile.context, tile.inputs[0], settled);
+    return respond(space, tile, settled, peaks, {});
+  })[0];
+}
+
+Vesselness vesselness(const Context& context, const Image& image, const VesselnessOptions& options) {
+  if (image.empty()) throw Error(ErrorKind::usage, "the image is empty");
+  VesselnessOptions settled = settled_options(image.geometry(), options);
+  const Tiling tiling(context, {image}, vesselness_needs(context, image.geometry(), settled));
   const Image input = tiling.place(image);
 
   // Tiles take a pass of their own to find the whole image's peaks. A single tile finds them as it goes.

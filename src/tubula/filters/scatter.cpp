@@ -50,8 +50,16 @@ std::vector<float> scattered_values(const Context& context, const Image& floats)
 }
 
 double curvature_noise(const Context& context, const Image& floats, double sigma) {
-  const Vec3 sigma_in_voxels = Vec3{sigma, sigma, sigma} / floats.geometry().spacing;
-  const Grid<const float> grid = read_grid<float>(floats);
+  return curvature_noise(floats.geometry(), sigma, [&](const std::vector<Index>& offsets) {
+    return values_at(context, floats, offsets);
+  });
+}
+
+double curvature_noise(
+    const Geometry& geometry, double sigma,
+    const std::function<std::vector<float>(const std::vector<Index>&)>& values_at_offsets) {
+  const Vec3 sigma_in_voxels = Vec3{sigma, sigma, sigma} / geometry.spacing;
+  const Grid<const float> grid{nullptr, geometry.size};
   const std::vector<Index3> probes = scattered_voxels(grid.size);
   std::vector<Index> offsets;
   for (const Index3& at : probes) {
@@ -62,7 +70,7 @@ double curvature_noise(const Context& context, const Image& floats, double sigma
       offsets.push_back(grid.offset(next.x, next.y, next.z));
     }
   }
-  const std::vector<float> values = values_at(context, floats, offsets);
+  const std::vector<float> values = values_at_offsets(offsets);
 
   std::vector<float> sizes;
   double largest_value = 0;

@@ -15,16 +15,21 @@ double section_smoothing(const Geometry& geometry) {
   return 0.6 * geometry.finest_spacing();
 }
 
-SectionImage prepare_sections(const Context& context, const Image& floats) {
-  const Geometry& geometry = floats.geometry();
+float section_blur(const Geometry& geometry) {
   const double sigma = section_smoothing(geometry);
   // Along each axis a voxel's width adds h^2/12 to the variance, and linear interpolation h^2/6.
   double variance = sigma * sigma;
   for (int axis = 0; axis < geometry.dimension(); ++axis) {
     variance += geometry.spacing[axis] * geometry.spacing[axis] / (4 * geometry.dimension());
   }
+  return static_cast<float>(std::sqrt(variance));
+}
+
+SectionImage prepare_sections(const Context& context, const Image& floats) {
+  const Geometry& geometry = floats.geometry();
+  const double sigma = section_smoothing(geometry);
   const Image smoothed = gaussian_pass(context, floats, {sigma, sigma, sigma}, {0, 0.1});
-  return {smoothed, static_cast<float>(std::sqrt(variance)),
+  return {smoothed, section_blur(geometry),
           static_cast<float>(curvature_noise(context, smoothed, geometry.finest_spacing()))};
 }
 
@@ -37,6 +42,7 @@ void measure_sections_cpu(const Context& context, const SectionProbe& probe, con
 
 std::vector<Section> measure_sections(const Context& context, const SectionImage& image,
                                       const std::vector<Cut>& cuts) {
+  if (image.remote) return image.remote(cuts);
   const Buffer<Cut> device_cuts(context, cuts);
   const Buffer<Section> sections(context, device_cuts.size());
   TUBULA_DISPATCH(measure_sections, context, SectionProbe(image), device_cuts, sections);

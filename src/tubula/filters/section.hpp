@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "tubula/compute/context.hpp"
@@ -61,6 +62,8 @@ struct SectionImage {
   Image floats;     ///< On the context's device.
   float blur = 0;   ///< The least width that its edges can have, as a Gaussian's standard deviation.
   float noise = 0;  ///< The spread of its second differences.
+  /// If the voxels are with other processes, this measures the cuts, and `floats` has only their geometry.
+  std::function<std::vector<Section>(const std::vector<Cut>&)> remote;
 };
 
 /// Smooths just enough for outlines to be traced through noise and voxel steps.
@@ -68,6 +71,9 @@ SectionImage prepare_sections(const Context& context, const Image& floats);
 
 /// The standard deviation of that smoothing.
 double section_smoothing(const Geometry& geometry);
+
+/// The `blur` that it leaves.
+float section_blur(const Geometry& geometry);
 
 std::vector<Section> measure_sections(const Context& context, const SectionImage& image,
                                       const std::vector<Cut>& cuts);

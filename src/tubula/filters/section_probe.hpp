@@ -11,10 +11,14 @@
 
 namespace tubula {
 
-class SectionProbe {
+/// `Values` reads the image as a `Sampler` does.
+template <class Values>
+class BasicSectionProbe {
  public:
-  explicit SectionProbe(const SectionImage& image)
-      : sample_(image.floats),
+  explicit BasicSectionProbe(const SectionImage& image) : BasicSectionProbe(image, Values(image.floats)) {}
+
+  BasicSectionProbe(const SectionImage& image, const Values& values)
+      : sample_(values),
         blur_(image.blur),
         quiet_contrast_(10.0F * image.noise),
         rays_(sample_.is_flat() ? 2 : kMostRays) {
@@ -257,7 +261,7 @@ class SectionProbe {
     return Section::kLookAhead * section.radius;
   }
 
-  Sampler sample_;
+  Values sample_;
   float blur_;
   float quiet_contrast_;  ///< Below this, noise frays an outline.
   float ovality_;         ///< How much longer than wide thick slices can make a round outline.
@@ -265,6 +269,8 @@ class SectionProbe {
   float cos_[kMostRays] = {};
   float sin_[kMostRays] = {};
 };
+
+using SectionProbe = BasicSectionProbe<Sampler>;
 
 void measure_sections_cpu(const Context& context, const SectionProbe& probe, const Buffer<Cut>& cuts,
                           const Buffer<Section>& sections);

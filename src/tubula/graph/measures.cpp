@@ -23,6 +23,11 @@ namespace {
 
 constexpr Index kBranchesPerTask = 12;
 
+/// A mask that went through in blocks has a grid, but no voxels.
+bool has_grid(const Image& mask) {
+  return mask.geometry().voxel_count() > 0;
+}
+
 void check(const Graph& graph, const MeasureOptions& options) {
   check_consistent(graph);
   if (!std::ranges::all_of(options.roots, [](const Vec3& root) { return std::isfinite(norm(root)); }))
@@ -30,7 +35,7 @@ void check(const Graph& graph, const MeasureOptions& options) {
   if (!(options.examined >= 0 && std::isfinite(options.examined)))
     throw Error(ErrorKind::usage,
                 fmt::format("the examined size cannot be {}; give 0 or more", options.examined));
-  if (options.mask.empty() || graph.branches.empty()) return;
+  if (!has_grid(options.mask) || graph.branches.empty()) return;
   const Geometry& grid = options.mask.geometry();
   if (grid.dimension() != graph.dimension || grid.units != graph.units) {
     throw Error(ErrorKind::input,
@@ -64,7 +69,7 @@ Resolution resolution_of(const Graph& graph) {
 
 /// A large photograph is traced on a coarser grid than its own, and its jitter is of that size.
 Resolution resolution_of(const Graph& graph, const Image& mask) {
-  if (mask.empty()) return resolution_of(graph);
+  if (!has_grid(mask)) return resolution_of(graph);
   const Geometry& grid = mask.geometry();
   if (graph.dimension == 3 || graph.branches.empty()) return resolution_of(grid);
   // A branch's points are evenly spaced, so one step of each tells.
@@ -116,7 +121,7 @@ void measure_branches(const Graph& graph, Index begin, Index end, const Image& m
       result.tortuosity = result.length / result.chord;
     course.assign(profile, result.mean_diameter);
     course.measure_bends(graph.dimension, result);
-    if (!mask.empty()) result.touches_edge = touches_edge(profile, result.max_diameter / 2, mask.geometry());
+    if (has_grid(mask)) result.touches_edge = touches_edge(profile, result.max_diameter / 2, mask.geometry());
     for (const int side : {0, 1}) arms[2 * id + side] = {course.direction(side), profile.diameter_near(side)};
   }
 }

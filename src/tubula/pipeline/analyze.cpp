@@ -6,7 +6,6 @@
 #include "tubula/filters/convert.hpp"
 #include "tubula/filters/orient.hpp"
 #include "tubula/graph/crossings.hpp"
-#include "tubula/graph/simplify.hpp"
 #include "tubula/pipeline/airway.hpp"
 #include "tubula/pipeline/chain.hpp"
 #include "tubula/pipeline/liver.hpp"
@@ -25,16 +24,9 @@ Analysis mask_to_graph(const Context& context, const Image& mask) {
   Network network = skeleton_of(context, canonical);
   Projections projections;
   const SectionImage sections = prepare(context, canonical, false, projections);
-  fit(context, sections, network, [&] {
-    simplify(network);
-    merge_crossings(network);
-  });
-
+  measure_mask(context, sections, std::move(network), projections, analysis);
   analysis.mask = to_host(context, binary).with_geometry(mask.geometry());
   end_stage(context, "mask");
-  report(context, network, BlurModel(mask.geometry().dimension(), sections.blur), projections, analysis);
-  if (network.paths.empty())
-    analysis.warnings.emplace_back("the mask holds nothing that is longer than it is wide");
   return analysis;
 }
 

@@ -15,6 +15,7 @@
 #include "tubula/filters/label_cavities.hpp"
 #include "tubula/filters/orient.hpp"
 #include "tubula/filters/voxel_list.hpp"
+#include "tubula/graph/crossings.hpp"
 #include "tubula/graph/evidence.hpp"
 #include "tubula/graph/loops.hpp"
 #include "tubula/graph/refine.hpp"
@@ -120,7 +121,12 @@ Network skeleton_of(const Context& context, Image mask) {
   end_stage(context, "thinning");
   const std::vector<float> radii = gather(context, distance_transform(context, mask), voxels);
   end_stage(context, "distances");
-  Network network = link_skeleton(mask.geometry(), voxels.to_vector(context), radii);
+  return rough_network(context, mask.geometry(), voxels.to_vector(context), radii);
+}
+
+Network rough_network(const Context& context, const Geometry& geometry, const std::vector<Index>& voxels,
+                      const std::vector<float>& radii) {
+  Network network = link_skeleton(geometry, voxels, radii);
   do {
     open_pinholes(network);
   } while (simplify(network));
@@ -183,6 +189,17 @@ void report(const Context& context, const Network& network, const BlurModel& mod
   analysis.blur = model.blur();
   analysis.device = computing_context(context).device();
   end_stage(context, "overview");
+}
+
+void measure_mask(const Context& context, const SectionImage& mask, Network network,
+                  const Projections& projections, Analysis& analysis) {
+  fit(context, mask, network, [&] {
+    simplify(network);
+    merge_crossings(network);
+  });
+  report(context, network, BlurModel(network.geometry.dimension(), mask.blur), projections, analysis);
+  if (network.paths.empty())
+    analysis.warnings.emplace_back("the mask holds nothing that is longer than it is wide");
 }
 
 namespace {

@@ -19,6 +19,10 @@ Image placed_for_measuring(const Image& image, std::vector<std::string>& warning
 /// The rough network of a uint8 mask in canonical orientation, by thinning.
 Network skeleton_of(const Context& context, Image mask);
 
+/// The same from the voxels that thinning left, as `link_skeleton` takes them.
+Network rough_network(const Context& context, const Geometry& geometry, const std::vector<Index>& voxels,
+                      const std::vector<float>& radii);
+
 /// Leaves the projections of `canonical`, and lets go of it as soon as it can.
 SectionImage prepare(const Context& context, Image canonical, bool dark, Projections& projections);
 
@@ -33,6 +37,10 @@ Image paint_vessels(const Context& context, const SectionImage& image, const Net
 /// Fills in the graph and what follows from it.
 void report(const Context& context, const Network& network, const BlurModel& model,
             const Projections& projections, Analysis& analysis);
+
+/// Fits the rough network of a finished mask to that mask, and reports it.
+void measure_mask(const Context& context, const SectionImage& mask, Network network,
+                  const Projections& projections, Analysis& analysis);
 
 /// What the search for tubes leaves for linking.
 struct Tubes {

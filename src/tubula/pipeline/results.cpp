@@ -105,7 +105,13 @@ void write_results(const Analysis& analysis, OutputFolder& folder, const ReportR
   write_text(summary_of(analysis, source), folder.stage("summary.json"));
   write_centerlines_vtp(analysis.graph, folder.stage("centerlines.vtp"));
   const bool flat = analysis.graph.dimension == 2;
-  write_mask(analysis.mask, folder.stage(flat ? "mask.png" : "mask.nii.gz"));
+  const char* mask_name = flat ? "mask.png" : "mask.nii.gz";
+  // A mask that went through in blocks is known only by its grid.
+  if (analysis.mask.empty() && analysis.mask.geometry().voxel_count() > 0) {
+    folder.drop(mask_name);
+  } else {
+    write_mask(analysis.mask, folder.stage(mask_name));
+  }
   folder.drop(flat ? "mask.nii.gz" : "mask.png");
   write_file(folder.stage("overview.png"), {encode_png(analysis.overview)});
   if (report.wanted) {
