@@ -5,6 +5,7 @@ project(tubula VERSION 0.1.0 DESCRIPTION "Measured vessel graphs from medical im
 option(TUBULA_CUDA "Build the CUDA back end when nvcc is found" ON)
 option(TUBULA_TESTS "Build the tests" OFF)
 option(TUBULA_BENCHMARKS "Build the benchmarks" OFF)
+option(TUBULA_PYTHON "Build the Python module when nanobind is found" ${TUBULA_TESTS})
 option(TUBULA_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -28,6 +29,9 @@ find_package(nlohmann_json REQUIRED)
 
 add_subdirectory(src/tubula)
 add_subdirectory(cli)
+if(TUBULA_PYTHON)
+  add_subdirectory(python)
+endif()
 if(TUBULA_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,12 +1,6 @@
 #include "cli/label_option.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <span>
-
-#include "tubula/core/error.hpp"
-#include "tubula/core/pixel_dispatch.hpp"
+#include "tubula/pipeline/given_mask.hpp"
 
 namespace tubula::cli {
 
@@ -16,30 +10,7 @@ void LabelOption::declare(Arguments& arguments, const std::string& mask) {
 }
 
 Image LabelOption::apply(const Image& mask) const {
-  if (!given()) return mask;
-  if (mask.channels() != 1) {
-    throw Error(
-        ErrorKind::input,
-        "--label needs a mask of one channel, but this one is in colour; save its labels as grey values");
-  }
-  Image chosen(mask.geometry(), PixelType::uint8);
-  const std::span set(chosen.data<std::uint8_t>(), mask.geometry().voxel_count());
-  visit_pixel_type(mask.type(), [&]<class T>(T) {
-    const T* values = mask.data<T>();
-    for (const Index label : labels_) {
-      std::transform(set.begin(), set.end(), values, set.begin(),
-                     [wanted = static_cast<double>(label)](std::uint8_t was, double value) {
-                       return value == wanted ? 1 : was;
-                     });
-    }
-  });
-  if (std::ranges::find(set, 1) == set.end()) {
-    throw Error(
-        ErrorKind::input,
-        fmt::format("no voxel of the mask has --label {}; `tubula info` shows the range of its values",
-                    fmt::join(labels_, ",")));
-  }
-  return chosen;
+  return pick_labels(mask, labels_);
 }
 
 }  // namespace tubula::cli

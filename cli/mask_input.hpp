@@ -1,17 +1,12 @@
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "cli/label_option.hpp"
 #include "cli/session.hpp"
+#include "tubula/pipeline/given_mask.hpp"
 
 namespace tubula::cli {
 
-/// A warning if an image that was given as a mask does not look like one.
-std::optional<std::string> doubt_about_mask(const Image& mask);
-
-/// Reads the chosen labels of a mask, and prints that warning.
+/// Reads the chosen labels of a mask, and warns if it does not look like one.
 Image read_mask(const Session& session, const std::filesystem::path& path, const LabelOption& labels);
 
 }  // namespace tubula::cli

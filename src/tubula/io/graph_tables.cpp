@@ -50,7 +50,7 @@ std::optional<double> coordinate(const Graph& graph, const std::optional<Vec3>& 
 
 }  // namespace
 
-void write_branches_csv(const Graph& graph, const Measures& measures, const std::filesystem::path& path) {
+std::string branches_csv(const Graph& graph, const Measures& measures) {
   const auto columns = [&](std::size_t id, const BranchMeasures& branch, const auto& cell) {
     const auto nodes = graph.branches.empty() ? std::array<Index, 2>{} : graph.branches.at(id).nodes;
     cell("id", id);
@@ -81,10 +81,10 @@ void write_branches_csv(const Graph& graph, const Measures& measures, const std:
     cell("strahler_order", branch.strahler_order);
     cell("touches_edge", branch.touches_edge);
   };
-  write_text(table_of(measures.branches, columns), path);
+  return table_of(measures.branches, columns);
 }
 
-void write_junctions_csv(const Graph& graph, const Measures& measures, const std::filesystem::path& path) {
+std::string junctions_csv(const Graph& graph, const Measures& measures) {
   const auto columns = [&](std::size_t, const JunctionMeasures& junction, const auto& cell) {
     const Vec3 position = graph.nodes.empty() ? Vec3{} : graph.nodes.at(junction.node).position;
     cell("id", junction.node);
@@ -107,7 +107,15 @@ void write_junctions_csv(const Graph& graph, const Measures& measures, const std
     cell("symmetry_ratio", junction.symmetry_ratio);
     cell("murray_exponent", junction.murray_exponent);
   };
-  write_text(table_of(measures.junctions, columns), path);
+  return table_of(measures.junctions, columns);
+}
+
+void write_branches_csv(const Graph& graph, const Measures& measures, const std::filesystem::path& path) {
+  write_text(branches_csv(graph, measures), path);
+}
+
+void write_junctions_csv(const Graph& graph, const Measures& measures, const std::filesystem::path& path) {
+  write_text(junctions_csv(graph, measures), path);
 }
 
 }  // namespace tubula

@@ -1,0 +1,221 @@
+// The stages. Each takes a worker, its images and its options by name. One that makes an image returns it
+// with the fields of the command's --json.
+
+#include "python/src/binding.hpp"
+#include "tubula/centerline/classic_ridges.hpp"
+#include "tubula/centerline/thin.hpp"
+#include "tubula/centerline/zhang_suen.hpp"
+#include "tubula/enhance/ved.hpp"
+#include "tubula/enhance/vesselness.hpp"
+#include "tubula/pipeline/given_mask.hpp"
+#include "tubula/pipeline/ridges.hpp"
+#include "tubula/pipeline/trace.hpp"
+#include "tubula/segment/contour.hpp"
+#include "tubula/segment/grow.hpp"
+
+namespace tubula::python {
+namespace {
+
+nb::tuple run_vesselness(Worker& worker, const Image& image, const nb::kwargs& given) {
+  VesselnessOptions options;
+  Options(given)
+      .read("sigmas", options.sigmas)
+      .read("gamma", options.gamma)
+      .read("dark", options.dark)
+      .choose("method", options.method, {"frangi", "sato", "jerman"})
+      .read("maps", options.keep_scale)
+      .read("maps", options.keep_direction);
+  const auto result = worker.run([&](const Context& context) { return vesselness(context, image, options); });
+  nb::dict info;
+  info["sigmas"] = result.sigmas;
+  info["gamma"] = result.gamma;
+  return nb::make_tuple(result.response, info, result.scale, result.direction);
+}
+
+nb::tuple run_ved(Worker& worker, const Image& image, const nb::kwargs& given) {
+  VedOptions options;
+  Options(given)
+      .read("iterations", options.iterations)
+      .read("time_step", options.time_step)
+      .read("diffusion_time", options.diffusion_time)
+      .read("refresh_every", options.refresh_every)
+      .read("sigmas", options.sigmas)
+      .read("dark", options.dark)
+      .read("omega", options.omega)
+      .read("epsilon", options.epsilon)
+      .read("sensitivity", options.sensitivity)
+      .read("alpha", options.alpha)
+      .read("beta", options.beta)
+      .read("gamma", options.gamma)
+      .read("smoothness", options.smoothness);
+  const Ved result = worker.run([&](const Context& context) { return ved(context, image, options); });
+  nb::dict info;
+  info["sigmas"] = result.sigmas;
+  info["gamma"] = result.gamma;
+  info["steps"] = result.steps;
+  info["time_step"] = result.time_step;
+  info["refreshes"] = result.refreshes;
+  return nb::make_tuple(result.image, info);
+}
+
+nb::tuple run_grow(Worker& worker, const Image& image, const nb::kwargs& given) {
+  GrowOptions options;
+  Options(given)
+      .read("seeds", options.seeds)
+      .choose("rule", options.rule, {"adaptive", "classic", "band"})
+      .read("k", options.k)
+      .read("band", options.band);
+  const Growth result = worker.run([&](const Context& context) { return grow(context, image, options); });
+  nb::dict info;
+  info["rule"] = given["rule"];
+  info["k"] = result.k;
+  info["voxels"] = result.voxels;
+  info["leaked"] = result.leaked;
+  info["warnings"] = result.warnings;
+  return nb::make_tuple(result.mask, info);
+}
+
+nb::tuple run_contour(Worker& worker, const Image& image, const nb::kwargs& given) {
+  ContourOptions options;
+  std::vector<Vec3> seeds;
+  Options(given)
+      .read("seeds", seeds)
+      .choose("method", options.method, {"chan-vese", "snake"})
+      .read("level", options.level)
+      .read("smoothness", options.smoothness);
+  const auto result =
+      worker.run([&](const Context& context) { return contour(context, image, seeds, options); });
+  nb::list regions;
+  for (const ContourRegion& region : result.regions) {
+    nb::dict fields;
+    fields["inside"] = region.inside;
+    fields["outside"] = region.outside;
+    fields["voxels"] = region.voxels;
+    regions.append(fields);
+  }
+  nb::dict info;
+  info["level"] = result.level;
+  info["voxels"] = result.voxels;
+  info["regions"] = regions;
+  info["warnings"] = result.warnings;
+  return nb::make_tuple(result.mask, info);
+}
+
+/// The mask's chosen labels, and warnings. A mask on the GPU is not fetched only to be doubted.
+nb::tuple prepare_mask(Worker& worker, const Image& given, const nb::kwargs& options) {
+  const auto labels = Options(options).get<std::vector<Index>>("label");
+  std::vector<std::string> warnings;
+  const Image mask = worker.run([&](const Context& context) {
+    if (!labels.empty()) return pick_labels(to_host(context, given), labels);
+    if (given.device() == Device::cuda) return given;
+    if (const auto doubt = doubt_about_mask(given)) warnings.push_back(*doubt);
+    return given;
+  });
+  return nb::make_tuple(mask, warnings);
+}
+
+Image run_thin(Worker& worker, const Image& mask, const nb::kwargs& given) {
+  bool is_zhang_suen = false;
+  Options(given).choose("method", is_zhang_suen, {"safe", "zhang-suen"});
+  return worker.run([&](const Context& context) {
+    return is_zhang_suen ? thin_zhang_suen(context, mask) : thin(context, mask);
+  });
+}
+
+Analysis run_analyze(Worker& worker, const Image& image, const nb::kwargs& given) {
+  AnalyzeOptions options;
+  Options(given)
+      .choose("preset", options.preset, {"auto", "angio", "retina", "liver", "airway"})
+      .read("within", options.within)
+      .read("seeds", options.seeds)
+      .read("roots", options.roots)
+      .read("dark", options.dark)
+      .read("denoise", options.denoise)
+      .read("sigmas", options.sigmas)
+      .read("low_contrast", options.low_contrast)
+      .read("high_contrast", options.high_contrast)
+      .read("floor", options.floor)
+      .read("ceiling", options.ceiling);
+  return worker.run([&](const Context& context) {
+    Analysis analysis = analyze(context, image, options);
+    // Only whether there was one counts later, and a result should not hold the caller's GPU memory.
+    if (analysis.settings && !options.within.empty()) analysis.settings->within = analysis.mask;
+    return analysis;
+  });
+}
+
+Analysis run_graph(Worker& worker, const Image& mask, const std::vector<Vec3>& roots,
+                   const std::vector<std::string>& warnings) {
+  return worker.run([&](const Context& context) {
+    Analysis analysis = analyze_mask(context, mask, roots);
+    analysis.warnings.insert(analysis.warnings.end(), warnings.begin(), warnings.end());
+    return analysis;
+  });
+}
+
+Analysis run_trace(Worker& worker, const Image& image, const nb::kwargs& given) {
+  TraceOptions options;
+  Options(given).read("seed", options.seed).read("dark", options.dark).read("sigma", options.sigma);
+  return worker.run([&](const Context& context) { return trace(context, image, options); });
+}
+
+template <class RidgeLimits>
+void read_limits(const Options& given, RidgeLimits& limits) {
+  std::array band{limits.low, limits.high};
+  given.read("r", limits.r).read("band", band);
+  limits.low = band[0];
+  limits.high = band[1];
+}
+
+Ridges run_ridges(Worker& worker, const Image& image, const nb::kwargs& given) {
+  RidgeOptions options;
+  read_limits(Options(given).read("dark", options.search.dark).read("sigmas", options.search.sigmas),
+              options);
+  return worker.run([&](const Context& context) { return ridges(context, image, options); });
+}
+
+template <class Find>
+nb::tuple run_classic(Worker& worker, const nb::kwargs& given, const Find& find) {
+  ClassicRidgeOptions options;
+  read_limits(Options(given).read("k", options.k), options);
+  const ClassicRidges result = worker.run([&](const Context& context) { return find(context, options); });
+  nb::dict info;
+  info["band"] = std::vector{options.low, options.high};
+  info["k"] = options.k;
+  info["r"] = options.r;
+  info["candidates"] = result.candidates;
+  info["ridge_voxels"] = result.ridge_voxels;
+  return nb::make_tuple(result.ridges, info);
+}
+
+const Binder kStageBinder([](nb::module_& core) {
+  core.def("vesselness", &run_vesselness);
+  core.def("ved", &run_ved);
+  core.def("grow", &run_grow);
+  core.def("contour", &run_contour);
+  core.def("prepare_mask", &prepare_mask);
+  core.def("thin", &run_thin);
+  core.def("analyze", &run_analyze);
+  core.def("graph", &run_graph);
+  core.def("trace", &run_trace);
+  core.def("ridges", &run_ridges);
+  core.def("classic_ridges", [](Worker& worker, const Image& image, const nb::kwargs& given) {
+    return run_classic(worker, given, [&](const Context& context, const ClassicRidgeOptions& options) {
+      return classic_ridges(context, image, options);
+    });
+  });
+  nb::class_<ClassicRidgeFinder>(core, "RidgeFinder")
+      .def("__init__",
+           [](ClassicRidgeFinder* place, Worker& worker, const Image& image) {
+             new (place) ClassicRidgeFinder(
+                 worker.run([&](const Context& context) { return ClassicRidgeFinder(context, image); }));
+           })
+      .def("find", [](ClassicRidgeFinder& finder, Worker& worker, const nb::kwargs& given) {
+        return run_classic(worker, given, [&](const Context&, const ClassicRidgeOptions& options) {
+          return finder.find(options);
+        });
+      });
+});
+
+}  // namespace
+}  // namespace tubula::python

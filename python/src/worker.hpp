@@ -1,0 +1,70 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <chrono>
+#include <memory>
+#include <optional>
+
+#include "tubula/compute/context.hpp"
+
+namespace tubula::python {
+
+/// A context on which calls from Python run, one at a time.
+class Worker {
+ public:
+  /// `gpu` is an ordinal, or -1 for the thread's current GPU. Without it, the work is the CPU's.
+  Worker(std::optional<int> gpu, int threads, std::size_t max_memory);
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+
+  const Context& context() const { return context_; }
+  std::optional<int> gpu() const;
+  /// As DLPack's `stream` takes it.
+  std::uintptr_t stream() const;
+
+  /// Sets who is told of progress, or None. Only Python's main thread is sent signals.
+  void watch(nanobind::object progress, bool is_main_thread);
+
+  /// Calls `work(context)` without the GIL, and returns once the GPU has finished too.
+  template <class Work>
+  auto run(const Work& work) {
+    const nanobind::gil_scoped_release released;
+    const Turn turn(*this);
+    auto result = work(context_);
+    context_.synchronize();
+    return result;
+  }
+
+  /// An owner of a GPU result for other libraries. Their kernels may still read it when they let go of it,
+  /// so its memory is reused only after a wait for all streams, at the start of the next call.
+  nanobind::capsule lend(const Image& image) const;
+
+ private:
+  class Returns;
+
+  /// Leaves the thread's current GPU as it was, and no kernel reading an input after an error.
+  class Turn {
+   public:
+    explicit Turn(Worker& worker);
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn();
+
+   private:
+    const Context& context_;
+    int exceptions_;
+    int earlier_gpu_ = -1;
+  };
+
+  Context open(std::optional<int> gpu, int threads, std::size_t max_memory);
+  void report(std::string_view stage, double fraction);
+
+  nanobind::object progress_ = nanobind::none();
+  bool is_main_thread_ = false;
+  std::chrono::steady_clock::time_point next_look_;
+  Context context_;
+  std::shared_ptr<Returns> returns_;
+};
+
+}  // namespace tubula::python

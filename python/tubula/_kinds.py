@@ -1,0 +1,166 @@
+"""What a stage accepts as an image, and how a result becomes the same kind."""
+
+import os
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _arrays
+from ._errors import InputError
+from ._image import Image, Spacing
+from ._reading import read
+
+FilePath: TypeAlias = str | os.PathLike[str]
+#: A path, an `Image`, a NumPy, CuPy or PyTorch array, or a SimpleITK, ITK or nibabel image.
+ImageLike: TypeAlias = object
+
+_RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
+_NIFTI_UNITS = {"meter": 1000.0, "micron": 0.001}
+
+
+class Given(NamedTuple):
+    image: Image
+    restore: Callable[[Image], Any]
+    #: Whether the caller's array has x first.
+    is_reversed: bool = False
+
+
+class _Kept:
+    """A view that keeps its memory's owner alive."""
+
+    def __init__(self, view: NDArray[Any], owner: object) -> None:
+        self.__array_interface__ = view.__array_interface__
+        self.owner = (view, owner)
+
+
+def _from_itk_parts(array: NDArray[Any], source: Any, direction: Any, channels: int) -> Image:
+    spacing = tuple(source.GetSpacing())
+    if len(spacing) > 3:
+        raise InputError(f"the image has {len(spacing)} dimensions; take one volume of it")
+    return Image(
+        array,
+        spacing=spacing[::-1],
+        origin=tuple(source.GetOrigin()),
+        direction=direction,
+        # That is what ITK makes of a picture without a physical size.
+        units="px" if spacing == (1, 1) else "mm",
+        color=channels > 1,
+    )
+
+
+def _from_simpleitk(source: Any) -> Given:
+    sitk = sys.modules["SimpleITK"]
+    view = np.asarray(_Kept(sitk.GetArrayViewFromImage(source), sitk.Image(source)))
+
+    def restore(result: Image) -> Any:
+        image = sitk.GetImageFromArray(result.array, isVector=result.color)
+        image.CopyInformation(source)
+        return image
+
+    channels = source.GetNumberOfComponentsPerPixel()
+    return Given(_from_itk_parts(view, source, source.GetDirection(), channels), restore)
+
+
+def _from_itk(source: Any) -> Given:
+    itk = sys.modules["itk"]
+
+    def restore(result: Image) -> Any:
+        image = itk.image_from_array(result.array, is_vector=result.color)
+        image.SetSpacing(source.GetSpacing())
+        image.SetOrigin(source.GetOrigin())
+        image.SetDirection(source.GetDirection())
+        return image
+
+    view = np.asarray(_Kept(itk.array_view_from_image(source), source))
+    direction = itk.array_from_matrix(source.GetDirection())
+    return Given(_from_itk_parts(view, source, direction, source.GetNumberOfComponentsPerPixel()), restore)
+
+
+def _x_first(image: Image) -> NDArray[Any]:
+    return np.asarray(image).swapaxes(0, image._axes - 1)
+
+
+def _from_nibabel(source: Any) -> Given:
+    array = np.asarray(source.dataobj)
+    if any(size > 1 for size in array.shape[3:]):
+        raise InputError(f"the image has the shape {array.shape}; take one volume, as with .slicer[..., 0]")
+    unit = source.header.get_xyzt_units()[0] if hasattr(source.header, "get_xyzt_units") else "mm"
+    given_affine = source.header.get_best_affine() if source.affine is None else source.affine
+    affine = (_RAS_TO_LPS @ given_affine)[:3] * _NIFTI_UNITS.get(unit, 1)
+    array = array.reshape(array.shape[:3]).T
+    steps = np.linalg.norm(affine[:, :3], axis=0)
+    if not steps.all():
+        raise InputError("the image's affine gives its voxels no size; repair its header")
+    image = Image(
+        array,
+        spacing=steps[: array.ndim][::-1],
+        origin=affine[:, 3],
+        direction=affine[:, :3] / steps,
+        color=False,
+    )
+
+    def restore(result: Image) -> Any:
+        restored = sys.modules["nibabel"].Nifti1Image(_x_first(result), given_affine)
+        restored.header.set_xyzt_units(unit)
+        return restored
+
+    return Given(image, restore, is_reversed=True)
+
+
+def has_geometry(source: object) -> bool:
+    return isinstance(source, Image | str | os.PathLike) or _converter_for(source) is not None
+
+
+def _converter_for(source: object) -> Callable[[Any], Given] | None:
+    if isinstance(source, np.ndarray):
+        return None
+    if _arrays.is_instance(source, "SimpleITK", "Image"):
+        return _from_simpleitk
+    if _arrays.is_instance(source, "nibabel.spatialimages", "SpatialImage"):
+        return _from_nibabel
+    return _from_itk if type(source).__module__.startswith("itk.") else None
+
+
+def adopt(source: ImageLike, spacing: Spacing | None = None, threads: int | None = None) -> Given:
+    if isinstance(source, str | os.PathLike):
+        source = read(source, threads=threads)
+    if isinstance(source, Image):
+        return Given(source._with_spacing(spacing), lambda result: result)
+    converter = _converter_for(source)
+    if converter is None:
+        return Given(Image(source, spacing=spacing), lambda result: result.array)
+    given = converter(source)
+    if spacing is not None and given.is_reversed:
+        spacing = np.flip(spacing)
+    return given._replace(image=given.image._with_spacing(spacing))
+
+
+def as_image(image: ImageLike, *, spacing: Spacing | None = None) -> Image:
+    """Anything that a stage accepts, as an `Image`. The voxels are shared where they can be."""
+    return adopt(image, spacing).image
+
+
+def to_simpleitk(image: Image) -> Any:
+    import SimpleITK
+
+    array = np.asarray(_arrays.for_library(image.array))
+    # A 2D image of SimpleITK cannot lie anywhere in space.
+    is_flat = image._axes == 2 and image.origin[2] == 0 and np.allclose(image.direction[2, :2], 0)
+    axes = 2 if is_flat else 3
+    result = SimpleITK.GetImageFromArray(array if image._axes == axes else array[None], isVector=image.color)
+    result.SetSpacing(image._grid.spacing[:axes])
+    result.SetOrigin(image.origin[:axes])
+    result.SetDirection(image.direction[:axes, :axes].ravel().tolist())
+    return result
+
+
+def to_nibabel(image: Image) -> Any:
+    import nibabel
+
+    array = np.asarray(_arrays.for_library(_x_first(image)))
+    result = nibabel.Nifti1Image(array, _RAS_TO_LPS @ image.affine[:, [2, 1, 0, 3]])
+    result.header.set_xyzt_units("mm" if image.units == "mm" else "unknown")
+    return result

@@ -1,0 +1,220 @@
+"""What the measuring stages return, and result folders."""
+
+import base64
+import errno
+import html
+import json
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from . import _core
+from ._errors import InputError, existing, in_python_terms
+from ._graph import Graph
+from ._image import Floats, Image
+from ._kinds import FilePath
+from ._reading import read
+
+_TABLES = ("branches.csv", "junctions.csv")
+_REPORT = "report.html"
+_POINTS = "ridge_points.csv"
+
+
+def fill_folder(
+    folder: FilePath, names: list[str], force: bool, write: Callable[[_core.OutputFolder], object]
+) -> None:
+    """`write` stages and commits the files, which appear together or not at all."""
+    for name in [] if force else names:
+        if (path := Path(folder, name)).exists():
+            raise FileExistsError(errno.EEXIST, "Give force=True to replace it, or another folder", str(path))
+    output = _core.OutputFolder(Path(folder), names)
+    try:
+        write(output)
+    finally:
+        # A traceback would keep it, and so the files that it has staged.
+        output.discard()
+
+
+class _Content(Protocol):
+    """A result, as a stage left it or as files."""
+
+    def tables(self) -> Sequence[str]: ...
+    def summary(self) -> str: ...
+    def write(self, folder: _core.OutputFolder, report: bool, /) -> None: ...
+
+
+class _Files(NamedTuple):
+    content: dict[str, bytes]
+
+    @classmethod
+    def of(cls, folder: Path) -> Self:
+        paths = (folder / name for name in [*_core.result_names(), _POINTS])
+        return cls({path.name: path.read_bytes() for path in paths if path.exists()})
+
+    def tables(self) -> Sequence[str]:
+        return [self.content[name].decode(errors="replace") for name in _TABLES]
+
+    def summary(self) -> str:
+        return self.content["summary.json"].decode(errors="replace")
+
+    def write(self, folder: _core.OutputFolder, report: bool, /) -> None:
+        for name in [*_core.result_names(), _POINTS]:
+            if name in self.content and (report or name != _REPORT):
+                folder.stage(name).write_bytes(self.content[name])
+            else:
+                folder.drop(name)
+        folder.commit()
+
+
+class Analysis(Graph):
+    """A graph, with what else a result folder holds.
+
+    Attributes:
+        mask: The vessels as uint8 0 and 1, on the input's grid and on the host.
+        overview: An RGB picture of the centerlines over the image's projections.
+    """
+
+    def __init__(self, graph: _core.Graph, content: _Content, mask: Image, overview: Image) -> None:
+        super().__init__(graph, content.tables)
+        self._content = content
+        self.mask = mask
+        self.overview = overview
+
+    @classmethod
+    def _from_core(cls, analysis: _core.Analysis) -> Self:
+        return cls(
+            analysis.graph,
+            analysis,
+            Image._from_core(analysis.mask, is_mask=True),
+            Image._from_core(analysis.overview),
+        )
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """The fields of summary.json: totals, the settings that were chosen, and the device."""
+        return dict(json.loads(self._content.summary()))
+
+    @property
+    def warnings(self) -> list[str]:
+        return [in_python_terms(warning) for warning in self.summary["warnings"]]
+
+    def _root_positions(self) -> list[list[float]]:
+        return [[*self.nodes[node].position.tolist(), 0.0][:3] for node in self.summary["root_nodes"]]
+
+    def _write(self, folder: _core.OutputFolder, report: bool) -> None:
+        self._content.write(folder, report)
+
+    def save(self, folder: FilePath, *, force: bool = False, report: bool = True) -> None:
+        """Writes the files that the command would, all or none.
+
+        Args:
+            force: Replace an earlier result. Without it, that is a FileExistsError.
+            report: Write report.html too.
+        """
+        fill_folder(
+            folder, [*_core.result_names(), _POINTS], force, lambda output: self._write(output, report)
+        )
+
+    def _files(self) -> _Files:
+        if isinstance(self._content, _Files):
+            return self._content
+        with tempfile.TemporaryDirectory() as folder:
+            self.save(folder)
+            return _Files.of(Path(folder))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._graph, self._files(), self.mask, self.overview)
+
+    def _repr_html_(self) -> str:
+        picture = base64.b64encode(self.overview._to_core().png()).decode()
+        warnings = "".join(f"<p>Warning: {html.escape(warning)}</p>" for warning in self.warnings)
+        image = f'<img src="data:image/png;base64,{picture}" alt="The centerlines" style="max-width:100%">'
+        return image + warnings + super()._repr_html_()
+
+
+class RidgePoints(NamedTuple):
+    """Places on the vessels' axes, a row each."""
+
+    position: Floats
+    #: A unit vector, of either sign.
+    tangent: Floats
+    sigma: Floats
+    radius: Floats
+
+
+class Ridges(Analysis):
+    """An analysis that was linked from ridge points.
+
+    Attributes:
+        points: Those that the lines were linked from.
+        candidates: The voxels, over all scales, in which the grey value peaks across a tube.
+    """
+
+    points: RidgePoints
+    candidates: int
+    _ridges: _core.Ridges | None = None
+
+    @classmethod
+    def _from_ridges(cls, found: _core.Ridges) -> Self:
+        ridges = cls._from_core(found.analysis)
+        rows, axes = np.frombuffer(found.points()).reshape(-1, 8), ridges.dimension
+        ridges.points = RidgePoints(rows[:, :axes], rows[:, 3 : 3 + axes], rows[:, 6], rows[:, 7])
+        ridges.candidates, ridges._ridges = found.candidates, found
+        return ridges
+
+    @property
+    def ridge_voxels(self) -> int:
+        return len(self.points.sigma)
+
+    def _write(self, folder: _core.OutputFolder, report: bool) -> None:
+        if self._ridges is not None:
+            self._ridges.write_points(folder.stage(_POINTS))
+        super()._write(folder, report)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return *super().__reduce__(), {"points": self.points, "candidates": self.candidates}
+
+
+class ClassicRidges(NamedTuple):
+    """The voxels that pass the published test."""
+
+    #: uint8 0 and 1. Its `info` has the settings, and its array is on the GPU if the input was.
+    mask: Image
+    #: The voxels that pass the band.
+    candidates: int
+    ridge_voxels: int
+
+
+def _mask_in(folder: Path, summary: dict[str, Any]) -> Image:
+    if summary["dimension"] == 3:
+        mask = read(folder / "mask.nii.gz")
+    else:
+        picture = read(folder / "mask.png").array
+        mask = Image((picture > 0).view(np.uint8), spacing=summary["spacing"][::-1], units=summary["units"])
+    mask._is_mask = True
+    return mask
+
+
+def load(path: FilePath) -> Analysis:
+    """Opens a result folder of `analyze`, `graph`, `ridges` or `trace`, or one that `save` wrote."""
+    folder = existing(path)
+    files = _Files.of(folder)
+    for name in ("graph.json", "summary.json", "overview.png", *_TABLES):
+        if name not in files.content:
+            raise InputError(
+                f"{folder} is no result folder, as it has no {name}; read_graph opens a graph.json"
+            )
+    try:
+        mask = _mask_in(folder, json.loads(files.summary()))
+    except (json.JSONDecodeError, KeyError, TypeError) as error:
+        raise InputError(f"{folder / 'summary.json'} is damaged ({error}); run the analysis again") from None
+    return Analysis(_core.read_graph(folder / "graph.json"), files, mask, read(folder / "overview.png"))
+
+
+def read_graph(path: FilePath) -> Graph:
+    """Reads a graph.json file, and measures it anew. Each tree then starts at its widest end."""
+    return Graph(_core.read_graph(existing(path)))
