@@ -1,8 +1,5 @@
 #pragma once
 
-#include <cfloat>
-#include <cmath>
-
 #include "tubula/compute/grid.hpp"
 #include "tubula/core/portable.hpp"
 
@@ -16,25 +13,9 @@ class Sampler {
         per_length_((Vec3{1, 1, 1} / image.geometry().spacing).as<float>()),
         last_((grid_.size - Index3{1, 1, 1}).as<float>()) {}
 
-  TUBULA_PORTABLE bool is_flat() const { return grid_.size.z == 1; }
-
-  struct Exit {
-    float distance;
-    int axis;
-  };
-
-  /// Where a ray leaves the image's voxels.
-  TUBULA_PORTABLE Exit exit(const Vec3f& start, const Vec3f& direction) const {
-    const Vec3f index = start * per_length_;
-    const Vec3f step = direction * per_length_;
-    Exit nearest{FLT_MAX, 0};
-    for (int axis = 0; axis < 3; ++axis) {
-      const float room = step[axis] > 0 ? last_[axis] + 0.5F - index[axis] : index[axis] + 0.5F;
-      if (step[axis] != 0 && room / fabsf(step[axis]) < nearest.distance)
-        nearest = {room / fabsf(step[axis]), axis};
-    }
-    return nearest;
-  }
+  constexpr const Grid<const float>& grid() const { return grid_; }
+  /// Voxels per unit of length.
+  constexpr const Vec3f& per_length() const { return per_length_; }
 
   /// Linear interpolation, with the edge value repeated outside.
   TUBULA_PORTABLE float operator()(const Vec3f& position) const {

@@ -1,15 +1,32 @@
 #include "tubula/filters/section.hpp"
 
-#include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "tubula/compute/dispatch.hpp"
-#include "tubula/compute/parallel.hpp"
 #include "tubula/filters/gaussian_pass.hpp"
 #include "tubula/filters/scatter.hpp"
-#include "tubula/filters/section_probe.hpp"
+#include "tubula/filters/section_backend.hpp"
 
 namespace tubula {
+namespace {
+
+SectionProbe probe_for(const SectionImage& image) {
+  const Geometry& geometry = image.floats.geometry();
+  SectionProbe probe{.sample = Sampler(image.floats),
+                     .blur = image.blur,
+                     .quiet_contrast = 10 * image.noise,
+                     .ovality = static_cast<float>(geometry.coarsest_spacing() - geometry.finest_spacing()),
+                     .rays = geometry.size.z == 1 ? 2 : kFanRays};
+  for (int ray = 0; ray < probe.rays; ++ray) {
+    const double angle = 2 * std::numbers::pi * ray / probe.rays;
+    probe.cos[ray] = static_cast<float>(std::cos(angle));
+    probe.sin[ray] = probe.rays == 2 ? 0 : static_cast<float>(std::sin(angle));
+  }
+  return probe;
+}
+
+}  // namespace
 
 double section_smoothing(const Geometry& geometry) {
   return 0.6 * geometry.finest_spacing();
@@ -33,27 +50,22 @@ SectionImage prepare_sections(const Context& context, const Image& floats) {
           static_cast<float>(curvature_noise(context, smoothed, geometry.finest_spacing()))};
 }
 
-void measure_sections_cpu(const Context& context, const SectionProbe& probe, const Buffer<Cut>& cuts,
-                          const Buffer<Section>& sections) {
-  parallel_for(context, cuts.size(), 64, [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) sections.data()[i] = probe(cuts.data()[i]);
-  });
-}
-
 std::vector<Section> measure_sections(const Context& context, const SectionImage& image,
                                       const std::vector<Cut>& cuts) {
   if (image.remote) return image.remote(cuts);
   const Buffer<Cut> device_cuts(context, cuts);
   const Buffer<Section> sections(context, device_cuts.size());
-  TUBULA_DISPATCH(measure_sections, context, SectionProbe(image), device_cuts, sections);
+  TUBULA_DISPATCH(measure_sections, context, probe_for(image), device_cuts, sections);
   return sections.to_vector(context);
 }
 
-void sample_values_cpu(const Context& context, const Sampler& sample, const Buffer<Vec3f>& places,
-                       const Buffer<float>& values) {
-  parallel_for(context, places.size(), 4096, [&](Index begin, Index end) {
-    std::transform(places.data() + begin, places.data() + end, values.data() + begin, sample);
-  });
+std::vector<Section> measure_sections(const SectionImage& image, const VoxelReader& voxel,
+                                      const std::vector<Cut>& cuts) {
+  SectionProbe probe = probe_for(image);
+  probe.voxel = &voxel;
+  std::vector<Section> sections(cuts.size());
+  measure_cuts_cpu(probe, cuts.data(), std::ssize(cuts), sections.data());
+  return sections;
 }
 
 std::vector<float> sample_values(const Context& context, const SectionImage& image,

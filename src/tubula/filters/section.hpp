@@ -78,6 +78,13 @@ float section_blur(const Geometry& geometry);
 std::vector<Section> measure_sections(const Context& context, const SectionImage& image,
                                       const std::vector<Cut>& cuts);
 
+using VoxelReader = std::function<float(const Index3&)>;
+
+/// What the CPU back end finds, to the bit, in an image that has only its geometry. It runs on the calling
+/// thread, and asks `voxel` only for places inside the image.
+std::vector<Section> measure_sections(const SectionImage& image, const VoxelReader& voxel,
+                                      const std::vector<Cut>& cuts);
+
 /// The image's values between its voxels.
 std::vector<float> sample_values(const Context& context, const SectionImage& image,
                                  const std::vector<Vec3f>& places);

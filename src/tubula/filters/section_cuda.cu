@@ -1,15 +1,27 @@
 #include "tubula/compute/cuda.cuh"
-#include "tubula/filters/section_probe.hpp"
+#include "tubula/filters/section_lanes.hpp"
 
 namespace tubula {
+namespace {
+
+constexpr int kCutsPerBlock = 4;
+
+__global__ void sections_kernel(const __grid_constant__ SectionProbe probe, const Cut* cuts, Index count,
+                                Section* sections) {
+  const Index cut = Index{blockIdx.x} * kCutsPerBlock + threadIdx.x / kFanRays;
+  if (cut >= count) return;
+  const Section section = scalar::SectionFan(probe).measure(cuts[cut]);
+  if (threadIdx.x % kFanRays == 0) sections[cut] = section;
+}
+
+}  // namespace
 
 void measure_sections_cuda(const Context& context, const SectionProbe& probe, const Buffer<Cut>& cuts,
                            const Buffer<Section>& sections) {
-  const auto measure = [probe, cut = cuts.data(), section = sections.data()] __device__(Index i) {
-    section[i] = probe(cut[i]);
-  };
-  // Small blocks spread a few thousand long-running threads over all multiprocessors.
-  launch_for_each(context, "cross-sections", cuts.size(), measure, 32);
+  if (cuts.size() == 0) return;
+  launch(context, "cross-sections", sections_kernel,
+         {static_cast<unsigned>(divide_up(cuts.size(), kCutsPerBlock)), kCutsPerBlock * kFanRays}, probe,
+         cuts.data(), cuts.size(), sections.data());
 }
 
 void sample_values_cuda(const Context& context, const Sampler& sample, const Buffer<Vec3f>& places,

@@ -1,0 +1,372 @@
+// Measures one cross-section by casting a fan of rays, with a lane for each.
+#if defined(TUBULA_FILTERS_SECTION_LANES) == defined(HWY_TARGET_TOGGLE)
+#ifdef TUBULA_FILTERS_SECTION_LANES
+#undef TUBULA_FILTERS_SECTION_LANES
+#else
+#define TUBULA_FILTERS_SECTION_LANES
+#endif
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+
+#include "tubula/core/vector_math.hpp"
+#include "tubula/filters/fan_lanes.hpp"
+
+TUBULA_LANES_BEGIN
+
+class SectionFan {
+ public:
+  TUBULA_FAN_FUNCTION explicit SectionFan(const SectionProbe& probe) : probe_(probe) {
+    for (int group = 0; group < kRayGroups; ++group) {
+      cos_.set(group, ray_entries(probe.cos, group));
+      sin_.set(group, ray_entries(probe.sin, group));
+    }
+  }
+
+  /// Outlines twice, the second time from the centre and radius that the first found.
+  TUBULA_FAN_FUNCTION Section measure(const Cut& cut) const {
+    Section section{.centre = cut.centre, .radius = cut.radius};
+    for (int round = 0; round < 2; ++round) {
+      section = outline({section.centre, cut.axis, section.radius});
+      if (section.radius == 0) return section;
+    }
+    section.ahead = lumen_length(section, cut.axis);
+    section.behind = lumen_length(section, -cut.axis);
+    return section;
+  }
+
+ private:
+  /// The plane of a cut. Where noise would fray the outline, values are averaged over a slab around it.
+  struct Plane {
+    Vec3f axis;
+    Vec3f u;
+    Vec3f v;
+    float half_thickness = 0;
+  };
+
+  /// A ray ends at a wall; or is open, since the grey value stayed up; or else is hidden, by something much
+  /// brighter or by the image's edge.
+  struct Rays {
+    PerRay length;
+    PerRay walled;  ///< 0 or 1.
+    float walls = 0;
+    float open = 0;
+    float edge_widths = 0;
+  };
+
+  /// A circle in the cut's plane, relative to the rays' origin.
+  struct Circle {
+    float radius = 0;
+    float u = 0;
+    float v = 0;
+  };
+
+  TUBULA_FAN_FUNCTION static Lane count(LaneMask mask) { return IfThenElseZero(mask, Splat(1)); }
+
+  TUBULA_FAN_FUNCTION static LaneVector splat(const Vec3f& a) { return {Splat(a.x), Splat(a.y), Splat(a.z)}; }
+
+  TUBULA_FAN_FUNCTION static LaneVector along(const Vec3f& start, const LaneVector& direction, Lane length) {
+    return {MulAdd(direction.x, length, Splat(start.x)), MulAdd(direction.y, length, Splat(start.y)),
+            MulAdd(direction.z, length, Splat(start.z))};
+  }
+
+  TUBULA_FAN_FUNCTION float ray_count() const { return static_cast<float>(probe_.rays); }
+
+  TUBULA_FAN_FUNCTION LaneMask is_used(int group) const { return ray_numbers(group) < Splat(ray_count()); }
+
+  TUBULA_FAN_FUNCTION LaneVector directions(const Plane& plane, int group) const {
+    const Lane cos = cos_.get(group);
+    const Lane sin = sin_.get(group);
+    return {MulAdd(cos, Splat(plane.u.x), sin * Splat(plane.v.x)),
+            MulAdd(cos, Splat(plane.u.y), sin * Splat(plane.v.y)),
+            MulAdd(cos, Splat(plane.u.z), sin * Splat(plane.v.z))};
+  }
+
+  TUBULA_FAN_FUNCTION Lane values_at(const Plane& plane, const Vec3f& start, const LaneVector& direction,
+                                     Lane length) const {
+    const Lane middle = sample_lanes(probe_, along(start, direction, length));
+    if (plane.half_thickness == 0) return middle;
+    const Vec3f shift = plane.axis * plane.half_thickness;
+    return (middle + sample_lanes(probe_, along(start + shift, direction, length)) +
+            sample_lanes(probe_, along(start - shift, direction, length))) *
+           Splat(1.0F / 3);
+  }
+
+  TUBULA_FAN_FUNCTION Section outline(const Cut& cut) const {
+    Plane plane{cut.axis, perpendicular(cut.axis), cross(cut.axis, perpendicular(cut.axis))};
+    const float radius = std::max(probe_.blur, cut.radius);
+    Section section{.centre = cut.centre};
+    section.peak = lumen_value(plane, cut.centre, radius);
+    section.background = surrounding_value(plane, section, 1.3F * radius + 3 * probe_.blur);
+    if (!(section.contrast() > 0)) return section;
+    if (section.contrast() < probe_.quiet_contrast) {
+      plane.half_thickness = std::min(2.5F * probe_.blur, radius);
+      section.peak = lumen_value(plane, cut.centre, radius);
+      if (!(section.contrast() > 0)) return section;
+    }
+
+    const Rays rays = cast(plane, section, radius);
+    if (rays.walls * 8 < ray_count() * 5) return section;
+    section.open = rays.open / ray_count();
+    section.hidden = (ray_count() - rays.walls - rays.open) / ray_count();
+    section.edge_width = rays.edge_widths / rays.walls;
+    section.aspect = aspect(rays);
+    fit_circle(plane, rays, section);
+    return section;
+  }
+
+  /// The mean over the part of the lumen that blur leaves flat.
+  TUBULA_FAN_FUNCTION float lumen_value(const Plane& plane, const Vec3f& centre, float radius) const {
+    const float reach = std::max(0.5F * (radius - 2.5F * probe_.blur), 0.0F);
+    // The first ray takes the centre, and the next ones u, -u, v and -v.
+    const float places = reach == 0 ? 1 : probe_.rays == 2 ? 3 : 5;
+    Lane sum = Splat(0);
+    for (int group = 0; group < kRayGroups; ++group) {
+      const Lane ray = ray_numbers(group);
+      if (!Any(ray < Splat(places))) break;
+      const Lane u = count(ray == Splat(1)) - count(ray == Splat(2));
+      const Lane v = count(ray == Splat(3)) - count(ray == Splat(4));
+      const LaneVector direction{MulAdd(u, Splat(plane.u.x), v * Splat(plane.v.x)),
+                                 MulAdd(u, Splat(plane.u.y), v * Splat(plane.v.y)),
+                                 MulAdd(u, Splat(plane.u.z), v * Splat(plane.v.z))};
+      sum = sum + IfThenElseZero(ray < Splat(places), values_at(plane, centre, direction, Splat(reach)));
+    }
+    return sum_of_rays(sum) / places;
+  }
+
+  /// The middle of those values on a ring that are below the peak: neither bone nor air on one side moves it.
+  TUBULA_FAN_FUNCTION float surrounding_value(const Plane& plane, const Section& section, float reach) const {
+    PerRay ring;
+    Lane below = Splat(0);
+    for (int group = 0; group < kRayGroups; ++group) {
+      ring.set(group, sample_lanes(probe_, along(section.centre, directions(plane, group), Splat(reach))));
+      below = below + count(And(is_used(group), ring.get(group) < Splat(section.peak)));
+    }
+    const int darker = static_cast<int>(sum_of_rays(below));
+    if (darker * 2 <= probe_.rays) return section.peak;
+    const int first = darker * 5 / 16;
+    const int last = darker * 9 / 16;
+    Lane sum = Splat(0);
+    for (int group = 0; group < kRayGroups; ++group) {
+      const Lane value = ring.get(group);
+      Lane rank = Splat(0);
+      for (int ray = 0; ray < probe_.rays; ++ray) {
+        const Lane other = Splat(ring.of(ray));
+        const LaneMask earlier = Splat(static_cast<float>(ray)) < ray_numbers(group);
+        rank = rank + count(Or(other < value, And(earlier, other == value)));
+      }
+      const LaneMask middle =
+          And(rank >= Splat(static_cast<float>(first)), rank <= Splat(static_cast<float>(last)));
+      sum = sum + IfThenElseZero(And(is_used(group), middle), value);
+    }
+    return sum_of_rays(sum) / static_cast<float>(last - first + 1);
+  }
+
+  /// How far rays go before they leave the image. `is_side` is for those that leave by a face along the
+  /// vessel.
+  TUBULA_FAN_FUNCTION Lane room_in_image(const Plane& plane, const Vec3f& start, const LaneVector& direction,
+                                         LaneMask& is_side) const {
+    Lane nearest = Splat(FLT_MAX);
+    Lane slope = Splat(0);
+    const auto meet_face = [&](int axis, Lane step) TUBULA_LANE_LAMBDA {
+      const float index = start[axis] * probe_.sample.per_length()[axis];
+      const auto size = static_cast<float>(probe_.sample.grid().size[axis]);
+      const Lane room = IfThenElse(step > Splat(0), Splat(size - 0.5F - index), Splat(index + 0.5F));
+      const Lane distance = room / (Abs(step) * Splat(probe_.sample.per_length()[axis]));
+      const LaneMask nearer = And(Abs(step) > Splat(0), distance < nearest);
+      nearest = IfThenElse(nearer, distance, nearest);
+      slope = IfThenElse(nearer, Splat(std::abs(plane.axis[axis])), slope);
+    };
+    meet_face(0, direction.x);
+    meet_face(1, direction.y);
+    meet_face(2, direction.z);
+    is_side = And(slope<Splat(0.45F), nearest> Splat(0));
+    return nearest;
+  }
+
+  /// Where rays first fall below one level.
+  struct Crossing {
+    float level;
+    LaneMask passed = Splat(0) > Splat(0);
+    Lane place = Splat(0);
+
+    TUBULA_FAN_FUNCTION explicit Crossing(float value) : level(value) {}
+
+    /// `slope` is the length over which the value has been falling by 1.
+    TUBULA_FAN_FUNCTION void look(LaneMask going, float reached, Lane value, Lane slope) {
+      const LaneMask now = And(And(going, Not(passed)), value < Splat(level));
+      place = IfThenElse(now, MulAdd(value - Splat(level), slope, Splat(reached)), place);
+      passed = Or(passed, now);
+    }
+  };
+
+  TUBULA_FAN_FUNCTION Rays cast(const Plane& plane, const Section& section, float radius) const {
+    const float step = std::min(0.3F * radius, std::max(probe_.blur, 0.1F * radius));
+    const float reach = 1.9F * radius + probe_.blur;
+    const float quarter = section.contrast() / 4;
+    const Lane too_bright = Splat(section.peak + 0.4F * section.contrast());
+    Rays rays;
+    Lane walls = Splat(0);
+    Lane open = Splat(0);
+    Lane edge_widths = Splat(0);
+    for (int group = 0; group < kRayGroups; ++group) {
+      const LaneVector direction = directions(plane, group);
+      LaneMask is_side;
+      const Lane room = room_in_image(plane, section.centre, direction, is_side);
+      Crossing inner(section.peak - quarter);
+      Crossing half(inner.level - quarter);
+      Crossing outer(half.level - quarter);
+      LaneMask going = is_used(group);
+      LaneMask left = inner.passed;
+      Lane length = Splat(reach);
+      Lane previous = Splat(section.peak);
+      LaneMask dazzled = left;
+      for (float reached = step; reached <= reach && Any(going); reached += step) {
+        const Lane value = values_at(plane, section.centre, direction, Splat(reached));
+        const LaneMask inside = And(going, Not(half.passed));
+        left = Or(left, And(inside, Splat(reached) > room));
+        const LaneMask bright = And(And(inside, Not(left)), value > too_bright);
+        length = IfThenElse(bright, Splat(reached), length);
+        dazzled = Or(dazzled, bright);
+        going = And(going, Not(Or(left, dazzled)));
+        const Lane slope = Splat(step) / (previous - value);
+        inner.look(going, reached, value, slope);
+        half.look(going, reached, value, slope);
+        outer.look(going, reached, value, slope);
+        going = And(going, Not(outer.passed));
+        previous = value;
+      }
+      // A vessel that runs along the image's side is outlined as far as it shows.
+      const LaneMask walled = Or(half.passed, And(left, is_side));
+      const Lane width =
+          IfThenElse(outer.passed, outer.place - inner.place, Splat(2) * (half.place - inner.place));
+      rays.length.set(group, IfThenElse(half.passed, half.place, IfThenElse(left, room, length)));
+      rays.walled.set(group, count(walled));
+      walls = walls + count(walled);
+      open = open + count(And(is_used(group), Not(Or(half.passed, Or(left, dazzled)))));
+      edge_widths = edge_widths + IfThenElseZero(walled, IfThenElse(left, Splat(probe_.blur), width));
+    }
+    rays.walls = sum_of_rays(walls);
+    rays.open = sum_of_rays(open);
+    rays.edge_widths = sum_of_rays(edge_widths);
+    return rays;
+  }
+
+  TUBULA_FAN_FUNCTION float aspect(const Rays& rays) const {
+    float longest = 0;
+    float shortest = FLT_MAX;
+    for (int ray = 0; ray < probe_.rays / 2; ++ray) {
+      const int opposite = ray + probe_.rays / 2;
+      const float diameter = rays.length.of(ray) + rays.length.of(opposite);
+      longest = std::max(longest, diameter);
+      if (rays.walled.of(ray) * rays.walled.of(opposite) > 0) shortest = std::min(shortest, diameter);
+    }
+    return std::max(1.0F, (longest - probe_.ovality / 2) / shortest);
+  }
+
+  TUBULA_FAN_FUNCTION Lane distance_from_centre(const Rays& rays, int group, const Circle& circle) const {
+    const Lane du = rays.length.get(group) * cos_.get(group) - Splat(circle.u);
+    const Lane dv = rays.length.get(group) * sin_.get(group) - Splat(circle.v);
+    return Sqrt(MulAdd(du, du, dv * dv));
+  }
+
+  /// How far an outline may stray from a circle by noise and by the voxels' shape.
+  TUBULA_FAN_FUNCTION float tolerance(float radius) const {
+    return 0.08F * radius + (probe_.blur + probe_.ovality) / 8;
+  }
+
+  /// One step of least squares from `circle`. Bulges, which a touching neighbour makes, count for little.
+  TUBULA_FAN_FUNCTION Circle improve(const Rays& rays, const Circle& circle) const {
+    const bool first = circle.radius == 0;
+    PerRay weights;
+    PerRay lengths;
+    for (int group = 0; group < kRayGroups; ++group) {
+      const Lane length = first ? rays.length.get(group) : distance_from_centre(rays, group, circle);
+      const Lane bulge =
+          Max(length - Splat(circle.radius), Splat(0)) * Splat(first ? 0 : 1 / tolerance(circle.radius));
+      weights.set(group, rays.walled.get(group) / MulAdd(bulge * bulge, bulge * bulge, Splat(1)));
+      lengths.set(group, length);
+    }
+    const auto moments = [&](const auto& factor) TUBULA_LANE_LAMBDA {
+      LaneVector sums = splat({});
+      for (int group = 0; group < kRayGroups; ++group) {
+        const Lane term = weights.get(group) * factor(group);
+        sums = {sums.x + term, MulAdd(term, cos_.get(group), sums.y), MulAdd(term, sin_.get(group), sums.z)};
+      }
+      return Vec3f{sum_of_rays(sums.x), sum_of_rays(sums.y), sum_of_rays(sums.z)};
+    };
+    const Vec3f of_one = moments([](int /*group*/) TUBULA_LANE_LAMBDA { return Splat(1); });
+    const Vec3f of_cos = moments([&](int group) TUBULA_LANE_LAMBDA { return cos_.get(group); });
+    const Vec3f of_sin{of_one.z, of_cos.z, probe_.rays == 2 ? 1 : of_one.x - of_cos.y};
+    const Vec3f fit = solve(of_one, of_cos, of_sin,
+                            moments([&](int group) TUBULA_LANE_LAMBDA { return lengths.get(group); }));
+    return {fit.x, circle.u + fit.y, circle.v + fit.z};
+  }
+
+  TUBULA_FAN_FUNCTION void fit_circle(const Plane& plane, const Rays& rays, Section& section) const {
+    Circle circle;
+    for (int step = 0; step < 4; ++step) circle = improve(rays, circle);
+    Lane sums = Splat(0);
+    Lane squares = Splat(0);
+    Lane longest = Splat(0);
+    Lane on_circle = Splat(0);
+    for (int group = 0; group < kRayGroups; ++group) {
+      const LaneMask walled = rays.walled.get(group) > Splat(0);
+      const Lane length = IfThenElseZero(walled, distance_from_centre(rays, group, circle));
+      sums = sums + length;
+      squares = MulAdd(length, length, squares);
+      longest = Max(longest, length);
+      on_circle = on_circle +
+                  count(And(walled, Abs(length - Splat(circle.radius)) < Splat(tolerance(circle.radius))));
+    }
+    const float mean = sum_of_rays(sums) / rays.walls;
+    const float mean_square = sum_of_rays(squares) / rays.walls;
+    section.centre += plane.u * circle.u + plane.v * circle.v;
+    section.radius = std::sqrt(mean_square);
+    section.longest_ray = largest_of_rays(longest);
+    section.on_circle = sum_of_rays(on_circle) / ray_count();
+    const float variance = mean_square - mean * mean - probe_.ovality * probe_.ovality / 36;
+    section.irregularity = std::sqrt(std::max(0.0F, variance)) / section.radius;
+  }
+
+  /// Here the lanes are steps along one ray.
+  TUBULA_FAN_FUNCTION float lumen_length(const Section& section, const Vec3f& direction) const {
+    constexpr int kSteps = 12;
+    const float step = Section::kLookAhead * section.radius / kSteps;
+    const float level = section.half_maximum();
+    PerRay values;
+    Lane steps_to_spare = Splat(0);
+    for (int group = 0; group < kRayGroups; ++group) {
+      const Lane number = Min(ray_numbers(group), Splat(kSteps - 1));
+      values.set(group, sample_lanes(probe_, along(section.centre, splat(direction),
+                                                   (number + Splat(1)) * Splat(step))));
+      steps_to_spare =
+          Max(steps_to_spare, IfThenElseZero(values.get(group) < Splat(level), Splat(kSteps) - number));
+    }
+    const int first_outside = kSteps - static_cast<int>(largest_of_rays(steps_to_spare));
+    if (first_outside == kSteps) return Section::kLookAhead * section.radius;
+
+    float previous = first_outside == 0 ? section.peak : values.of(first_outside - 1);
+    float value = values.of(first_outside);
+    float outside = step * static_cast<float>(first_outside + 1);
+    float gap = step;
+    // A wide vessel's steps are longer than its edge, across which the value is nowhere near linear.
+    while (gap > 1.5F * probe_.blur) {
+      gap /= 2;
+      const float middle =
+          largest_of_rays(sample_lanes(probe_, splat(section.centre + direction * (outside - gap))));
+      if (middle < level) outside -= gap;
+      (middle < level ? value : previous) = middle;
+    }
+    return outside - gap * (level - value) / (previous - value);
+  }
+
+  const SectionProbe& probe_;
+  PerRay cos_;
+  PerRay sin_;
+};
+
+TUBULA_LANES_END
+
+#endif
