@@ -10,7 +10,7 @@
 
 namespace tubula::cli {
 
-/// VIDEO, and the options that say how to read it: --camera, --crop and --fps.
+/// VIDEO, and the options that say how to read it: --camera, --crop, --fps and --max-frames.
 class VideoOptions {
  public:
   enum class Calibration { optional, required };
@@ -20,7 +20,7 @@ class VideoOptions {
   const std::filesystem::path& path() const { return path_; }
   bool is_calibrated() const { return !camera_.empty(); }
 
-  VideoReader open() const;
+  VideoReader open(const Session& session) const;
 
   /// The camera of the frames that the reader hands out, with the crop and any change of size applied.
   /// Without --camera it assumes a field of view, and says so.
@@ -31,6 +31,7 @@ class VideoOptions {
   std::filesystem::path camera_;
   std::vector<Index> crop_;
   std::optional<double> frame_rate_;
+  std::optional<Index> max_frames_;
 };
 
 }  // namespace tubula::cli

@@ -6,6 +6,10 @@ unset(CMAKE_MESSAGE_LOG_LEVEL)
 find_path(ISAL_INCLUDE_DIR isa-l/igzip_lib.h REQUIRED)
 find_library(ISAL_LIBRARY isal REQUIRED)
 find_package(GIF 5.1 REQUIRED)
+# For camera calibrations.
+find_package(EXPAT REQUIRED)
+find_path(YAML_INCLUDE_DIR yaml.h REQUIRED)
+find_library(YAML_LIBRARY yaml REQUIRED)
 
 # A target of its own keeps ITK's include paths and definitions off every other source.
 add_library(tubula_itk OBJECT itk_file.cpp)
@@ -16,5 +20,7 @@ target_link_libraries(tubula_itk PRIVATE tubula_options fmt::fmt ${ITK_LIBRARIES
 
 target_include_directories(tubula SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})
 target_link_libraries(tubula PRIVATE tubula_itk GIF::GIF ${ISAL_LIBRARY})
+target_include_directories(tubula SYSTEM PRIVATE ${YAML_INCLUDE_DIR})
+target_link_libraries(tubula PRIVATE EXPAT::EXPAT ${YAML_LIBRARY})
 # Each library that is loaded lengthens the program's start.
 target_link_options(tubula PRIVATE $<HOST_LINK:LINKER:--as-needed>)

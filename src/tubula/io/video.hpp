@@ -1,8 +1,10 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "tubula/core/camera.hpp"
 #include "tubula/core/image.hpp"
@@ -13,6 +15,9 @@ struct VideoReadOptions {
   std::optional<PictureCrop> crop;
   /// Frames a second, in place of the video's own times. A folder has none, and is otherwise taken as 25.
   std::optional<double> frame_rate;
+  std::optional<Index> max_frames;
+  /// Told of files in a folder that are left out.
+  std::function<void(const std::string&)> notice;
 };
 
 struct VideoFrame {
@@ -28,6 +33,7 @@ struct VideoFormat {
   int channels = 3;      ///< 1 for a folder of grey pictures.
   Index full_width = 0;  ///< Before the crop.
   Index full_height = 0;
+  PictureCrop crop;
   double frame_rate = 0;      ///< On average.
   Index expected_frames = 0;  ///< Exact for a folder, a guess for a file, and 0 if unknown.
   bool live = false;          ///< Whether it is a capture device, which has no end.
@@ -52,6 +58,10 @@ class VideoReader {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+/// The camera of the frames that a reader hands out. `calibration` may be of the whole frame or of the crop,
+/// at any scale; if both fit, an exact size wins, and then the whole frame. Otherwise it is an input error.
+Camera fit_camera(const Camera& calibration, const VideoFormat& format);
 
 /// Writes a video that appears whole or not at all: H.264 through the ffmpeg program if `path` ends in .mp4,
 /// or a folder of numbered PNG files if it has no extension.
