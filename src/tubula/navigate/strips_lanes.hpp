@@ -1,0 +1,61 @@
+// The formulas that make a strip and score its shifts.
+#if defined(TUBULA_NAVIGATE_STRIPS_LANES) == defined(HWY_TARGET_TOGGLE)
+#ifdef TUBULA_NAVIGATE_STRIPS_LANES
+#undef TUBULA_NAVIGATE_STRIPS_LANES
+#else
+#define TUBULA_NAVIGATE_STRIPS_LANES
+#endif
+
+#include "tubula/navigate/ego_model_lanes.hpp"
+#include "tubula/navigate/strips.hpp"
+#include "tubula/navigate/tracker_view_lanes.hpp"
+
+TUBULA_LANES_BEGIN
+namespace strips {
+
+using namespace tracking;
+
+/// The log luminance, which is positive, at the columns with these angles. 0 where it is masked.
+TUBULA_LANE_FUNCTION Lane unrolled(const Unrolling& work, bool current, const StripRow& row, Lane cosine,
+                                   Lane sine) {
+  // Added before the logarithm, so that the noise of dark pixels does not drown the rest.
+  constexpr float kPedestal = 16;
+  ego::Ray ray =
+      ego::out_of(work.pole, {cosine * Splat(row.sine), sine * Splat(row.sine), Splat(row.cosine)});
+  if (current)
+    ray = ego::into(work.flight.turned, ego::after_shift(work.flight, ray, ego::nearness(work.flight, ray)));
+
+  const int size = kViewSize >> row.level;
+  const float shrink = static_cast<float>(size) / kViewSize;
+  const Lane zoom = Splat(work.focal * shrink) / Max(ray.z, Splat(1e-3F));
+  // A ray that leaves the view lands on its rim, which is masked.
+  const Lane last = Splat(static_cast<float>(size - 1));
+  const Lane x = Min(Max(MulAdd(ray.x, zoom, Splat((work.centre_x + 0.5F) * shrink - 0.5F)), Splat(0)), last);
+  const Lane y = Min(Max(MulAdd(ray.y, zoom, Splat((work.centre_y + 0.5F) * shrink - 0.5F)), Splat(0)), last);
+  const float* plane = (current ? work.current_pyramid : work.previous_pyramid) + level_start(row.level);
+  const views::Sample sample = views::bilinear(plane, size, x, y);
+  return IfThenElseZero(sample.least > Splat(0), Log2(Abs(sample.value) + Splat(kPedestal)));
+}
+
+/// From the sum and the number of the unmasked values around `value`. Beside a mask the mean is lopsided,
+/// which would leave an edge that never moves.
+TUBULA_LANE_FUNCTION Lane detail_of(Lane value, Lane sum, Lane count) {
+  constexpr float kLeastCount = 0.9F * (2 * kMeanReach + 1) * (2 * kMeanReach + 1);
+  // Bounding the contrast keeps the rim of a glint from outweighing the wall's texture.
+  constexpr float kMostContrast = 0.3F;
+  const Lane detail = value - sum / Max(count, Splat(1));
+  return IfThenElseZero(And(value > Splat(0), count > Splat(kLeastCount)),
+                        detail / MulAdd(Abs(detail), Splat(1 / kMostContrast), Splat(1)));
+}
+
+TUBULA_LANE_FUNCTION Lane score_of(const StripShape& shape, Lane products, Lane previous_squares,
+                                   Lane current_squares, Lane samples) {
+  const Lane score = products * ReciprocalSqrt(MulAdd(previous_squares, current_squares, Splat(1e-20F)));
+  return IfThenElse(samples < Splat(kLeastOverlap * static_cast<float>(kCellColumns * shape.cell_rows)),
+                    Splat(kNoScore), score);
+}
+
+}  // namespace strips
+TUBULA_LANES_END
+
+#endif

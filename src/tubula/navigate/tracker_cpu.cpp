@@ -1,0 +1,283 @@
+#include <vector>
+
+#include "tubula/compute/parallel.hpp"
+#include "tubula/navigate/tracker_backend.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "tubula/navigate/tracker_cpu.cpp"
+#include <hwy/foreach_target.h>
+
+#include "tubula/navigate/strips_lanes.hpp"
+
+TUBULA_LANES_BEGIN
+
+using namespace tracking;
+using ByteTag = hn::Rebind<std::uint8_t, LaneTag>;
+
+TUBULA_LANE_FUNCTION Lane floats_of(hn::Vec<ByteTag> bytes) {
+  return hn::ConvertTo(LaneTag(), hn::PromoteTo(hn::RebindToSigned<LaneTag>(), bytes));
+}
+
+TUBULA_LANE_FUNCTION Lane frame_luminance(const std::uint8_t* pixels, int channels) {
+  if (channels == 1) return floats_of(hn::LoadU(ByteTag(), pixels));
+  hn::Vec<ByteTag> red;
+  hn::Vec<ByteTag> green;
+  hn::Vec<ByteTag> blue;
+  hn::LoadInterleaved3(ByteTag(), pixels, red, green, blue);
+  return views::luminance_of(floats_of(red), floats_of(green), floats_of(blue));
+}
+
+void average_blocks(Undistortion work, const std::uint8_t* frame, Index begin, Index end) {
+  const int block = work.block;
+  const Index row_bytes = Index{work.width} * work.channels;
+  const Lane share = Splat(1 / static_cast<float>(block * block));
+  const auto firsts = rays::to_offsets(hn::Iota(LaneTag(), 0), block);
+  std::vector<float> sums(work.width);
+  for (Index row = begin; row < end; ++row) {
+    float* target = work.luminance + row * work.columns;
+    // The last vector of a row overlaps the one before it.
+    for (Index next = 0; next < work.width; next += kLanes) {
+      const Index x = std::min(next, work.width - kLanes);
+      Lane sum = Splat(0);
+      for (Index y = row * block; y < (row + 1) * block; ++y)
+        sum += frame_luminance(frame + y * row_bytes + x * work.channels, work.channels);
+      store(sum * share, (block == 1 ? target : sums.data()) + x);
+    }
+    for (Index next = 0; block > 1 && next < work.columns; next += kLanes) {
+      const Index x = std::min(next, work.columns - kLanes);
+      Lane sum = Splat(0);
+      Lane odd = Splat(0);
+      if (block == 2) views::load_pairs(&sums[2 * x], sum, odd);
+      for (int i = 0; block > 2 && i < block; ++i) sum += rays::gather(&sums[x * block + i], firsts);
+      store(sum + odd, target + x);
+    }
+  }
+}
+
+/// `begin` and `end` are rows of the thumbnail.
+void undistort_rows(Undistortion work, float* thumbnail, Index begin, Index end) {
+  const float black = views::black_level(work);
+  for (Index row = begin; row < end; ++row) {
+    float sums[kViewSize] = {};
+    for (Index y = row * kThumbnailBlock; y < (row + 1) * kThumbnailBlock; ++y) {
+      for (int x = 0; x < kViewSize; x += kLanes) {
+        const Lane value = views::undistorted(work, black, y * kViewSize + x);
+        store(value, work.pyramid + level_start(0) + y * kViewSize + x);
+        store(load(sums + x) + Abs(value), sums + x);
+      }
+    }
+    static_assert(kThumbnailBlock == 4);
+    for (int x = 0; x < kThumbnailSize; ++x) {
+      const float* run = sums + 4 * x;
+      thumbnail[row * kThumbnailSize + x] = (run[0] + run[1] + run[2] + run[3]) / 16;
+    }
+  }
+}
+
+void halve_levels(float* pyramid) {
+  for (int level = 1; level < kLevels; ++level) {
+    const int size = kViewSize >> level;
+    const float* source = pyramid + level_start(level - 1);
+    float* target = pyramid + level_start(level);
+    for (int y = 0; y < size; ++y) {
+      for (int x = 0; x < size; x += kLanes)
+        store(views::halved(source, 2 * size, x, y), target + y * size + x);
+    }
+  }
+}
+
+/// Repeats `count` values of a closed row before its start and after its end.
+TUBULA_LANE_FUNCTION void wrap(float* row, int columns, int count) {
+  std::copy_n(row + columns - count, count, row - count);
+  std::copy_n(row, count, row + columns);
+}
+
+/// `begin` and `end` count the two strips' rows together with those that the local mean needs around them.
+void sample_rows(Unrolling work, float* samples, Index begin, Index end) {
+  const int columns = work.shape.columns;
+  const int rows = work.shape.rows + 2 * kMeanReach;
+  for (Index row = begin; row < end; ++row) {
+    const StripRow place = work.rows[row % rows];
+    for (int x = 0; x < columns; x += kLanes) {
+      store(strips::unrolled(work, row >= rows, place, load(work.columns + x),
+                             load(work.columns + columns + x)),
+            samples + row * columns + x);
+    }
+  }
+}
+
+void remove_local_mean(StripShape shape, const float* samples, float* strip) {
+  constexpr int kSide = 2 * kMeanReach + 1;
+  float sums[kFineStrip.columns + 2 * kMeanReach];
+  float counts[kFineStrip.columns + 2 * kMeanReach];
+  for (int row = 0; row < shape.rows; ++row) {
+    for (int x = 0; x < shape.columns; x += kLanes) {
+      Lane sum = Splat(0);
+      Lane count = Splat(0);
+      for (int i = 0; i < kSide; ++i) {
+        const Lane value = load(samples + (row + i) * shape.columns + x);
+        sum += value;
+        count += Min(value, Splat(1));
+      }
+      store(sum, sums + kMeanReach + x);
+      store(count, counts + kMeanReach + x);
+    }
+    wrap(sums + kMeanReach, shape.columns, kMeanReach);
+    wrap(counts + kMeanReach, shape.columns, kMeanReach);
+    float* target = strip + shape.offset(0, row);
+    for (int x = 0; x < shape.columns; x += kLanes) {
+      Lane sum = Splat(0);
+      Lane count = Splat(0);
+      for (int i = 0; i < kSide; ++i) {
+        sum += load(sums + x + i);
+        count += load(counts + x + i);
+      }
+      store(strips::detail_of(load(samples + (row + kMeanReach) * shape.columns + x), sum, count),
+            target + x);
+    }
+    wrap(target, shape.columns, kMargin);
+  }
+}
+
+inline constexpr int kMostShifts = 16;
+inline constexpr int kMostCellRows = 16;
+
+/// The sums of `Overlap` for all shifts of a cell, a row of `kMostShifts` for each shift in depth.
+struct Overlaps {
+  float products[kMostShifts * kMostShifts] = {};
+  float previous_squares[kMostShifts * kMostShifts] = {};
+  float current_squares[kMostShifts * kMostShifts] = {};
+  float samples[kMostShifts * kMostShifts] = {};
+};
+
+/// Adds up one shift, with the cell's columns in the lanes.
+TUBULA_LANE_FUNCTION Overlap overlap_of(const StripShape& shape, const float* previous,
+                                        const float* current) {
+  Lane products = Splat(0);
+  Lane previous_squares = Splat(0);
+  Lane current_squares = Splat(0);
+  Lane samples = Splat(0);
+  for (int row = 0; row < shape.cell_rows; ++row) {
+    for (int x = 0; x < kCellColumns; x += kLanes) {
+      const Lane a = load(previous + row * shape.stride() + x);
+      const Lane b = load(current + row * shape.stride() + x);
+      const Lane product = a * b;
+      const LaneMask both = product != Splat(0);
+      products += product;
+      previous_squares = MulAdd(IfThenElseZero(both, a), a, previous_squares);
+      current_squares = MulAdd(IfThenElseZero(both, b), b, current_squares);
+      samples += IfThenElseZero(both, Splat(1));
+    }
+  }
+  const LaneTag tag;
+  return {GetLane(SumOfLanes(tag, products)), GetLane(SumOfLanes(tag, previous_squares)),
+          GetLane(SumOfLanes(tag, current_squares)), GetLane(SumOfLanes(tag, samples))};
+}
+
+void correlate_cells(Unrolling work, Peak* peaks, Index begin, Index end) {
+  const StripShape shape = work.shape;
+  for (Index cell = begin; cell < end; ++cell) {
+    const int corner =
+        shape.offset(cell % shape.sectors() * kCellColumns, cell / shape.sectors() * shape.cell_rows);
+    Overlaps sums;
+    float scores[kMostShifts * kMostShifts];
+    for (int y = 0; y < shape.shifts(); ++y) {
+      for (int x = 0; x < shape.shifts(); ++x) {
+        const Overlap o =
+            overlap_of(shape, work.previous_strip + corner,
+                       work.current_strip + corner + (y - shape.reach) * shape.stride() + x - shape.reach);
+        const int at = y * kMostShifts + x;
+        sums.products[at] = o.products;
+        sums.previous_squares[at] = o.previous_squares;
+        sums.current_squares[at] = o.current_squares;
+        sums.samples[at] = o.samples;
+      }
+    }
+    for (int at = 0; at < shape.shifts() * kMostShifts; at += kLanes) {
+      store(strips::score_of(shape, load(sums.products + at), load(sums.previous_squares + at),
+                             load(sums.current_squares + at), load(sums.samples + at)),
+            scores + at);
+    }
+    int best = 0;
+    float highest = 2 * kNoScore;
+    for (int y = 0; y < shape.shifts(); ++y) {
+      for (int x = 0; x < shape.shifts(); ++x) {
+        const float merit = scores[y * kMostShifts + x] - handicap(shape, x - shape.reach, y - shape.reach);
+        if (merit > highest) best = y * kMostShifts + x;
+        highest = std::max(highest, merit);
+      }
+    }
+    peaks[cell] = peak_at(
+        shape, scores, kMostShifts, best % kMostShifts, best / kMostShifts,
+        {sums.products[best], sums.previous_squares[best], sums.current_squares[best], sums.samples[best]});
+  }
+}
+
+TUBULA_LANES_END
+
+#if HWY_ONCE
+namespace tubula {
+
+HWY_EXPORT(average_blocks);
+HWY_EXPORT(undistort_rows);
+HWY_EXPORT(halve_levels);
+HWY_EXPORT(sample_rows);
+HWY_EXPORT(remove_local_mean);
+HWY_EXPORT(correlate_cells);
+
+namespace {
+
+using namespace tracking;
+
+class CpuTracker final : public TrackerBackend {
+ public:
+  explicit CpuTracker(Context context) : context_(std::move(context)) {}
+
+  void undistort(const Image& frame, const Undistortion& work) override {
+    parallel_for(context_, work.rows, 32, [&](Index begin, Index end) {
+      HWY_DYNAMIC_DISPATCH(average_blocks)(work, frame.data<std::uint8_t>(), begin, end);
+    });
+    parallel_for(context_, kThumbnailSize, 8, [&](Index begin, Index end) {
+      HWY_DYNAMIC_DISPATCH(undistort_rows)(work, thumbnail_.data(), begin, end);
+    });
+    HWY_DYNAMIC_DISPATCH(halve_levels)(work.pyramid);
+  }
+
+  void unroll(const Unrolling& work) override {
+    const Index rows = work.shape.rows + 2 * kMeanReach;
+    const Index first = work.has_previous ? rows : 0;
+    parallel_for(context_, 2 * rows - first, 24, [&](Index begin, Index end) {
+      HWY_DYNAMIC_DISPATCH(sample_rows)(work, samples_.data(), first + begin, first + end);
+    });
+    if (!work.has_previous)
+      HWY_DYNAMIC_DISPATCH(remove_local_mean)(work.shape, samples_.data(), work.previous_strip);
+    HWY_DYNAMIC_DISPATCH(remove_local_mean)
+    (work.shape, &samples_[rows * work.shape.columns], work.current_strip);
+  }
+
+  void correlate(const Unrolling& work) override {
+    parallel_for(context_, work.shape.cells(), 8, [&](Index begin, Index end) {
+      HWY_DYNAMIC_DISPATCH(correlate_cells)(work, peaks_.data(), begin, end);
+    });
+  }
+
+  void wait() override {}
+  const float* thumbnail() const override { return thumbnail_.data(); }
+  const Peak* peaks() const override { return peaks_.data(); }
+
+ private:
+  Context context_;
+  std::array<float, kThumbnailPixels> thumbnail_{};
+  std::array<float, 2 * (kFineStrip.rows + 2 * kMeanReach) * kFineStrip.columns> samples_{};
+  std::array<Peak, kFineStrip.cells()> peaks_{};
+};
+
+}  // namespace
+
+std::unique_ptr<TrackerBackend> tracking::make_tracker_backend_cpu(const Context& context,
+                                                                   const Camera& /*camera*/) {
+  return std::make_unique<CpuTracker>(context);
+}
+
+}  // namespace tubula
+#endif
