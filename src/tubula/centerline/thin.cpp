@@ -5,8 +5,8 @@
 
 #include "tubula/centerline/thin_backend.hpp"
 #include "tubula/compute/dispatch.hpp"
-#include "tubula/filters/distance.hpp"
 #include "tubula/filters/orient.hpp"
+#include "tubula/filters/set_distances.hpp"
 
 namespace tubula {
 
@@ -23,7 +23,7 @@ ThinSchedule plan_schedule(const Geometry& geometry) {
 
 Buffer<ThinVoxel> measure_depths(const Context& context, const Image& mask, const BitGrid& bits,
                                  const ThinSchedule& schedule) {
-  const Image distances = distance_transform(
+  const Image distances = distances_of_set_voxels(
       context, mask.with_geometry({.size = bits.size, .spacing = schedule.spacing.as<double>()}));
   return TUBULA_DISPATCH(describe_voxels, context, bits, distances.data<float>(), schedule);
 }

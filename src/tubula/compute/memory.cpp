@@ -5,6 +5,7 @@
 #include <cstring>
 #include <utility>
 
+#include "tubula/compute/block_reuse.hpp"
 #include "tubula/compute/context_state.hpp"
 #include "tubula/compute/free_memory.hpp"
 #include "tubula/compute/spill_files.hpp"
@@ -13,6 +14,19 @@
 
 namespace tubula {
 namespace {
+
+std::shared_ptr<void> host_block(const Context& context, std::size_t bytes, Fill fill) {
+  // Blocks that wait for reuse would not count against a budget.
+  if (context.state()->options.max_memory != 0 || context.state()->overflow)
+    return allocate_host_zeros(bytes);
+  const HostBlock block = allocate_reusable(bytes);
+  if (fill == Fill::zeros && !block.is_zeroed) {
+    parallel_for(context, static_cast<Index>(bytes), kHugePage, [&](Index begin, Index end) {
+      std::memset(static_cast<char*>(block.memory.get()) + begin, 0, end - begin);
+    });
+  }
+  return block.memory;
+}
 
 /// A block of memory together with its entry in the context's account.
 class Lease {
@@ -37,8 +51,9 @@ class Lease {
   Lease& operator=(const Lease&) = delete;
   ~Lease() { state_->memory->held -= bytes_; }
 
-  void* acquire(Fill fill) {
-    block_ = state_->gpu ? state_->gpu->allocate(bytes_, fill == Fill::zeros) : allocate_host_zeros(bytes_);
+  void* acquire(const Context& context, Fill fill) {
+    block_ =
+        state_->gpu ? state_->gpu->allocate(bytes_, fill == Fill::zeros) : host_block(context, bytes_, fill);
     return block_.get();
   }
 
@@ -60,7 +75,7 @@ bool spills(const Context::State& state, std::size_t bytes) {
 std::shared_ptr<void> allocate(const Context& context, std::size_t bytes, Fill fill) {
   if (spills(*context.state(), bytes)) return context.state()->overflow->files->allocate(bytes);
   const auto lease = std::make_shared<Lease>(context.state(), bytes);
-  return {lease, lease->acquire(fill)};
+  return {lease, lease->acquire(context, fill)};
 }
 
 Image allocate_image(const Context& context, const Geometry& geometry, PixelType type, int channels,

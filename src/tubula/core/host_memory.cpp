@@ -12,7 +12,6 @@ namespace tubula {
 namespace {
 
 constexpr std::size_t kAlignment = 64;
-constexpr std::size_t kHugePage = std::size_t{2} << 20;
 
 [[noreturn]] void fail(std::size_t bytes) {
   throw Error(ErrorKind::resource,
@@ -28,13 +27,21 @@ std::shared_ptr<void> allocate_host_zeros(std::size_t bytes) {
     if (block == nullptr) fail(bytes);
     return {std::memset(block, 0, bytes), [](void* memory) { std::free(memory); }};
   }
+  return {map_pages(bytes), [bytes](void* memory) { unmap_pages(memory, bytes); }};
+}
+
+void* map_pages(std::size_t bytes) {
   void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (block == MAP_FAILED) fail(bytes);
 #ifdef MADV_HUGEPAGE
   // Faulting a volume in by 4 KiB pages takes longer than most passes over it.
   madvise(block, bytes, MADV_HUGEPAGE);
 #endif
-  return {block, [bytes](void* memory) { munmap(memory, bytes); }};
+  return block;
+}
+
+void unmap_pages(void* start, std::size_t bytes) {
+  munmap(start, bytes);
 }
 
 }  // namespace tubula

@@ -8,4 +8,10 @@ namespace tubula {
 /// Zeroed host memory, aligned for any SIMD vector. Large blocks cost nothing until they are touched.
 std::shared_ptr<void> allocate_host_zeros(std::size_t bytes);
 
+inline constexpr std::size_t kHugePage = std::size_t{2} << 20;
+
+/// Zeroed pages straight from the system. Any whole pages among them may be unmapped apart.
+void* map_pages(std::size_t bytes);
+void unmap_pages(void* start, std::size_t bytes);
+
 }  // namespace tubula

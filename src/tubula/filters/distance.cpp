@@ -3,6 +3,7 @@
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/filters/distance_backend.hpp"
+#include "tubula/filters/set_distances.hpp"
 
 namespace tubula {
 namespace {
@@ -23,22 +24,30 @@ DistancePass plan_pass(const Geometry& geometry, const BitGrid& bits, int axis) 
           .final_spacing = axis == geometry.dimension() - 1 ? geometry.spacing[axis] : 0};
 }
 
-}  // namespace
-
-Image distance_transform(const Context& context, const Image& mask) {
+Image measure_distances(const Context& context, const Image& mask, Fill unset_voxels) {
   const Geometry& geometry = mask.geometry();
   constexpr Index kLongestLine = Index{1} << 30;
   if (geometry.size.y > kLongestLine || geometry.size.z > kLongestLine) {
     throw Error(ErrorKind::input, "the mask is over 2^30 voxels long in y or z; crop it with --roi");
   }
   const BitMask bits = pack_bits(context, mask);
-  Image distances = allocate_image(context, geometry, PixelType::float32, 1, Fill::zeros);
+  Image distances = allocate_image(context, geometry, PixelType::float32, 1, unset_voxels);
   TUBULA_DISPATCH(distance_rows, context, bits.grid(), distances.data<float>());
   for (int axis = 1; axis < geometry.dimension(); ++axis) {
     TUBULA_DISPATCH(distance_pass, context, bits.grid(), plan_pass(geometry, bits.grid(), axis),
                     distances.data<float>());
   }
   return distances;
+}
+
+}  // namespace
+
+Image distance_transform(const Context& context, const Image& mask) {
+  return measure_distances(context, mask, Fill::zeros);
+}
+
+Image distances_of_set_voxels(const Context& context, const Image& mask) {
+  return measure_distances(context, mask, Fill::undefined);
 }
 
 }  // namespace tubula

@@ -111,7 +111,7 @@ class LowerEnvelope {
   int count_ = 0;
 };
 
-// `distances` holds zeros before the rows are measured.
+// These read and write `distances` only at set voxels.
 void distance_rows_cpu(const Context& context, const BitGrid& bits, float* distances);
 void distance_rows_cuda(const Context& context, const BitGrid& bits, float* distances);
 void distance_pass_cpu(const Context& context, const BitGrid& bits, const DistancePass& pass,

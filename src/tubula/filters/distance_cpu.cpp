@@ -28,7 +28,9 @@ void sweep_column(const DistancePass pass, const Word* words, float* distances, 
       __builtin_prefetch(row + kLookAhead * pass.voxel_step + lowest_bit(sites));
       __builtin_prefetch(row + kLookAhead * pass.voxel_step + highest_bit(sites));
     }
-    for_each_bit(sites, [&](int line) { envelopes[line].add(pass, place, row[line]); });
+    for_each_bit(sites, [&](int line) {
+      envelopes[line].add(pass, place, (word[0] >> line & 1) != 0 ? row[line] : 0);
+    });
   }
   for (int place = last; place >= first; --place) {
     float* row = distances + place * pass.voxel_step;

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "tubula/compute/context.hpp"
+
+namespace tubula {
+
+/// As `distance_transform`, but the unset voxels hold anything. Clearing them is most of the work in a sparse
+/// mask.
+Image distances_of_set_voxels(const Context& context, const Image& mask);
+
+}  // namespace tubula
