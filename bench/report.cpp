@@ -41,8 +41,9 @@ nlohmann::json time_once(const Context& context, const std::filesystem::path& in
   const Image floats = is_photograph ? Image() : to_float(context, image);
   const double pictures = cpu_seconds([&] {
     std::vector<Image> views;
-    const Image overview = is_photograph ? draw_on_photograph(image, analysis.graph, &views)
-                                         : draw_overview(project(context, floats), analysis.graph, &views);
+    const Image overview = is_photograph
+                               ? draw_on_photograph(image, analysis.graph, &views)
+                               : draw_overview(context, project(context, floats), analysis.graph, &views);
     write_file(folder / "again.png", {encode_png(overview)});
   });
   const double report = cpu_seconds([&] {

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "tubula/compute/cuda.cuh"
+#include "tubula/core/host_memory.hpp"
 
 namespace tubula {
 namespace {
@@ -120,6 +121,11 @@ class StreamDevice final : public CudaDevice {
 
   void download(const Context& context, void* target, const void* source, std::size_t bytes) override {
     if (bytes <= kSmallTransfer) return copy_directly(target, source, bytes);
+    // The target is mostly fresh memory, and a staging block spans too few huge pages for all threads to
+    // fault in.
+    parallel_for(context, static_cast<Index>(bytes), kHugePage, [&](Index begin, Index end) {
+      for (Index page = begin; page < end; page += kPage) static_cast<char*>(target)[page] = 0;
+    });
     const auto drain = [&](const char* block, std::size_t offset, std::size_t count) {
       copy_on_all_threads(context, static_cast<char*>(target) + offset, block, count);
     };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "tubula/compute/parallel.hpp"
 #include "tubula/core/disjoint_sets.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/loops.hpp"
@@ -29,22 +30,27 @@ struct Support {
   float merit() const { return std::max(clear_diameters / 0.4F, std::min(diameters / 1.5F, share / 0.5F)); }
 };
 
+Support weigh(const Network& network, const Path& path, const Core& core, const VesselLimits& limits) {
+  const float voxel = network.voxel();
+  Support support;
+  for (int k = core.skipped[0]; k < path.size() - core.skipped[1]; ++k) {
+    const Sample& sample = path.samples[k];
+    if (!shows_vessel(sample, limits)) continue;
+    const float diameters =
+        std::max(sample.section.evidence(network.blur), 0.3F) * voxel / (2 * sample.section.radius);
+    support.diameters += diameters;
+    if (limits.is_clear(sample.section)) support.clear_diameters += diameters;
+    support.share += 1 / static_cast<float>(core.size(path));
+  }
+  return support;
+}
+
 std::vector<Support> weigh(const Context& context, const Network& network, const VesselLimits& limits) {
   const std::vector<Core> cores = find_cores(context, network);
-  const float voxel = network.voxel();
   std::vector<Support> supports(cores.size());
-  for (std::size_t i = 0; i < cores.size(); ++i) {
-    const Path& path = network.paths[i];
-    for (int k = cores[i].skipped[0]; k < path.size() - cores[i].skipped[1]; ++k) {
-      const Sample& sample = path.samples[k];
-      if (!shows_vessel(sample, limits)) continue;
-      const float diameters =
-          std::max(sample.section.evidence(network.blur), 0.3F) * voxel / (2 * sample.section.radius);
-      supports[i].diameters += diameters;
-      if (limits.is_clear(sample.section)) supports[i].clear_diameters += diameters;
-      supports[i].share += 1 / static_cast<float>(cores[i].size(path));
-    }
-  }
+  parallel_for(context, std::ssize(cores), 16, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) supports[i] = weigh(network, network.paths[i], cores[i], limits);
+  });
   return supports;
 }
 
@@ -70,6 +76,9 @@ Gap worst_gap(const Path& path, const VesselLimits& limits) {
 /// Takes long stretches without a vessel out of paths. A free end is allowed less than a crossing, where a
 /// vessel may have touched bone or another vessel.
 bool cut_gaps(Network& network, const VesselLimits& limits) {
+  // In units of the radius plus a voxel.
+  constexpr float kShortestTail = 3;
+  constexpr float kShortestCrossing = 8;
   const auto ends = network.ends_at_nodes();
   const float voxel = network.voxel();
   std::vector<bool> marked(network.paths.size());
@@ -77,6 +86,7 @@ bool cut_gaps(Network& network, const VesselLimits& limits) {
   for (std::size_t i = 0; i < marked.size(); ++i) {
     const Path& path = network.paths[i];
     const Gap gap = worst_gap(path, limits);
+    if (static_cast<float>(gap.weight) < kShortestTail) continue;
     const std::array<bool, 2> reaches{gap.begin == 0, gap.end == path.size()};
     float radius = path.median_radius();
     bool is_tail = false;
@@ -87,7 +97,9 @@ bool cut_gaps(Network& network, const VesselLimits& limits) {
     }
     // A stub with no vessel in it is left to be weighed against its siblings.
     if (is_tail && reaches[0] && reaches[1]) continue;
-    if (static_cast<float>(gap.weight) * voxel < (is_tail ? 3.0F : 8.0F) * (radius + voxel)) continue;
+    if (static_cast<float>(gap.weight) * voxel <
+        (is_tail ? kShortestTail : kShortestCrossing) * (radius + voxel))
+      continue;
     marked[i] = true;
     for (const int side : {0, 1}) {
       const int kept = side == 0 ? gap.begin : path.size() - gap.end;
@@ -163,7 +175,7 @@ void drop_faint_components(Network& network, const std::vector<Support>& support
   std::vector<bool> marked;
   for (const Path& path : network.paths) {
     // What crosses the whole image cannot show more of itself.
-    const bool crosses = path.length() > 2 * path.median_radius() && crosses_image(network, path);
+    const bool crosses = crosses_image(network, path) && path.length() > 2 * path.median_radius();
     marked.push_back(clear[components.find(path.nodes[0])] < (crosses ? 0.45F : 1.2F));
   }
   network.remove(marked);

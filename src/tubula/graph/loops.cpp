@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <optional>
 #include <queue>
 #include <unordered_set>
 #include <utility>
@@ -10,12 +11,12 @@ namespace tubula {
 
 bool open_loops(Network& network, std::vector<Shortcut> shortcuts) {
   const auto ends = network.ends_at_nodes();
-  std::vector<float> lengths;
-  std::vector<float> radii;
-  for (const Path& path : network.paths) {
-    lengths.push_back(path.length());
-    radii.push_back(path.median_radius());
-  }
+  // Detours are short, so few paths are ever measured.
+  std::vector<std::optional<std::pair<float, float>>> measured(network.paths.size());
+  const auto length_and_radius = [&](int path) {
+    if (!measured[path]) measured[path] = {network.paths[path].length(), network.paths[path].median_radius()};
+    return *measured[path];
+  };
   std::vector<bool> marked(network.paths.size());
 
   const auto has_detour = [&](const Shortcut& shortcut) {
@@ -29,8 +30,10 @@ bool open_loops(Network& network, std::vector<Shortcut> shortcuts) {
       if (node == nodes[1]) return true;
       if (!seen.insert(node).second) continue;
       for (const auto& [path, side] : ends[node]) {
-        if (path != shortcut.path && !marked[path] && radii[path] >= shortcut.least_radius)
-          queue.emplace(travelled + lengths[path], network.paths[path].nodes[1 - side]);
+        if (path == shortcut.path || marked[path]) continue;
+        const auto [length, radius] = length_and_radius(path);
+        if (radius >= shortcut.least_radius)
+          queue.emplace(travelled + length, network.paths[path].nodes[1 - side]);
       }
     }
     return false;

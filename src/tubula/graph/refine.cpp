@@ -124,20 +124,25 @@ void smooth_paths(const Context& context, Network& network) {
 
 void measure(const Context& context, const SectionImage& image, Network& network) {
   network.blur = image.blur;
-  std::vector<Cut> cuts;
-  for (const Path& path : network.paths) {
-    for (int i = 0; i < path.size(); ++i)
-      cuts.push_back({path.samples[i].position, path.tangent(i), path.samples[i].lumen.radius});
-  }
+  std::vector<std::size_t> starts{0};
+  for (const Path& path : network.paths) starts.push_back(starts.back() + path.size());
+  const auto for_each_sample = [&](const auto& body) {
+    parallel_for(context, std::ssize(network.paths), kPathsPerTask, [&](Index begin, Index end) {
+      for (Index id = begin; id < end; ++id) {
+        for (int i = 0; i < network.paths[id].size(); ++i) body(network.paths[id], i, starts[id] + i);
+      }
+    });
+  };
+  std::vector<Cut> cuts(starts.back());
+  for_each_sample([&](const Path& path, int i, std::size_t cut) {
+    cuts[cut] = {path.samples[i].position, path.tangent(i), path.samples[i].lumen.radius};
+  });
   const std::vector<Section> sections = measure_sections(context, image, cuts);
   const float voxel = network.voxel();
-  auto section = sections.begin();
-  for (Path& path : network.paths) {
-    for (Sample& sample : path.samples) {
-      sample.section = *section++;
-      sample.trusted = is_plausible(sample, voxel);
-    }
-  }
+  for_each_sample([&](Path& path, int i, std::size_t cut) {
+    path.samples[i].section = sections[cut];
+    path.samples[i].trusted = is_plausible(path.samples[i], voxel);
+  });
 }
 
 void fit_to_sections(const Context& context, Network& network) {

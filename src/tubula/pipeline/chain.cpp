@@ -5,15 +5,16 @@
 #include <utility>
 
 #include "tubula/centerline/thin.hpp"
+#include "tubula/compute/block_reuse.hpp"
 #include "tubula/compute/memory.hpp"
 #include "tubula/compute/timings.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/enhance/ved_needs.hpp"
 #include "tubula/filters/convert.hpp"
-#include "tubula/filters/distance.hpp"
 #include "tubula/filters/gaussian_pass.hpp"
 #include "tubula/filters/label_cavities.hpp"
 #include "tubula/filters/orient.hpp"
+#include "tubula/filters/set_distances.hpp"
 #include "tubula/filters/voxel_list.hpp"
 #include "tubula/graph/crossings.hpp"
 #include "tubula/graph/evidence.hpp"
@@ -119,7 +120,7 @@ Network skeleton_of(const Context& context, Image mask) {
   end_stage(context, "filling");
   const Buffer<Index> voxels = list_set_voxels(context, thin(context, mask));
   end_stage(context, "thinning");
-  const std::vector<float> radii = gather(context, distance_transform(context, mask), voxels);
+  const std::vector<float> radii = gather(context, distances_of_set_voxels(context, mask), voxels);
   end_stage(context, "distances");
   return rough_network(context, mask.geometry(), voxels.to_vector(context), radii);
 }
@@ -185,7 +186,7 @@ Image paint_vessels(const Context& context, const SectionImage& image, const Net
 void report(const Context& context, const Network& network, const BlurModel& model,
             const Projections& projections, Analysis& analysis) {
   analysis.graph = to_graph(network, model);
-  analysis.overview = draw_overview(projections, analysis.graph, &analysis.views);
+  analysis.overview = draw_overview(context, projections, analysis.graph, &analysis.views);
   analysis.blur = model.blur();
   analysis.device = computing_context(context).device();
   end_stage(context, "overview");
@@ -255,6 +256,7 @@ Analysis within_memory(const Context& context, const Image& image,
   // Three float images at the finest scales, or the input twice while it is reordered.
   const auto voxels = static_cast<std::size_t>(image.geometry().voxel_count());
   const std::size_t whole_bytes = std::max(3 * sizeof(float) * voxels, 2 * image.byte_count());
+  const BlockReuse reuse;
   Analysis analysis;
   run_chain(context, whole_bytes, search_needs(context), [&](const Context& holder) {
     analysis = chain(holder, is_overflow(holder) ? to_host(context, image) : image);

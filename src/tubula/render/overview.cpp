@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tubula/compute/grid.hpp"
+#include "tubula/compute/parallel.hpp"
 #include "tubula/render/graph_drawing.hpp"
 
 namespace tubula {
@@ -61,13 +62,16 @@ Window fit_to_vessels(Window window, const Projections& projections, const Graph
 
 }  // namespace
 
-Image draw_overview(const Projections& projections, const Graph& graph, std::vector<Image>* plain) {
+Image draw_overview(const Context& context, const Projections& projections, const Graph& graph,
+                    std::vector<Image>* plain) {
   const Geometry& geometry = projections.geometry;
   std::vector<View> views{{2, 0, 1}, {1, 0, 2}, {0, 1, 2}};
   if (geometry.dimension() == 2) views.resize(1);
   const Index3 pixels = size_in_pixels(geometry, kLongestSide);
   Index3 size{-kGap, 0, 1};
+  std::vector<Index> lefts;
   for (const View& view : views) {
+    lefts.push_back(size.x + kGap);
     size.x += kGap + pixels[view.across];
     size.y = std::max(size.y, pixels[view.vertical]);
   }
@@ -76,20 +80,20 @@ Image draw_overview(const Projections& projections, const Graph& graph, std::vec
   const Window window = fit_to_vessels(window_of(projections, views), projections, graph);
   // Dots shrink as they multiply, or they would hide the vessels.
   const float dot_radius = graph.nodes.size() < 200 ? 2.5F : graph.nodes.size() < 1000 ? 1.7F : 1.1F;
-  Index left = 0;
-  for (const View& view : views) {
-    Panel panel(picture, left, (size.y - pixels[view.vertical]) / 2, pixels[view.across],
+  if (plain != nullptr) plain->resize(views.size());
+  parallel_for(context, std::ssize(views), 1, [&](Index i, Index) {
+    const View& view = views[i];
+    Panel panel(picture, lefts[i], (size.y - pixels[view.vertical]) / 2, pixels[view.across],
                 pixels[view.vertical]);
     panel.show(projections.along[view.depth], window, view.upward());
-    if (plain != nullptr) plain->push_back(panel.copy(panel_geometry(geometry, pixels, view)));
+    if (plain != nullptr) (*plain)[i] = panel.copy(panel_geometry(geometry, pixels, view));
     draw_graph(panel, geometry, pixels, view, graph, {kCenterline, dot_radius});
-    left += pixels[view.across] + kGap;
-  }
+  });
   return picture;
 }
 
 Image render_overview(const Context& context, const Image& image, const Graph& graph) {
-  return draw_overview(project(context, image), graph);
+  return draw_overview(context, project(context, image), graph);
 }
 
 }  // namespace tubula

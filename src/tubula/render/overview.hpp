@@ -10,7 +10,8 @@ namespace tubula {
 /// blue. The graph is in world coordinates. The views are radiological if the index axes are nearest to left,
 /// posterior and superior.
 /// `plain`, if given, gets each panel without the graph.
-Image draw_overview(const Projections& projections, const Graph& graph, std::vector<Image>* plain = nullptr);
+Image draw_overview(const Context& context, const Projections& projections, const Graph& graph,
+                    std::vector<Image>* plain = nullptr);
 
 /// Projects an image or a mask, and draws the overview.
 Image render_overview(const Context& context, const Image& image, const Graph& graph);

@@ -1,6 +1,7 @@
 #include "tubula/segment/limits.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "tubula/core/statistics.hpp"
@@ -13,15 +14,21 @@ using WeightedValues = std::vector<std::pair<float, float>>;
 
 /// The value that four fifths of the weight lie below, or 0 when there is none.
 float upper_level(WeightedValues values) {
-  std::ranges::sort(values);
-  double total = 0;
-  for (const auto& [value, weight] : values) total += weight;
-  double below = 0;
-  for (const auto& [value, weight] : values) {
-    below += weight;
-    if (below >= 0.8 * total) return value;
+  const auto weight_of = [](auto first, auto last) {
+    return std::accumulate(first, last, 0.0,
+                           [](double sum, const auto& value) { return sum + value.second; });
+  };
+  auto first = values.begin();
+  auto last = values.end();
+  // Halving the range that holds it is quicker than sorting.
+  for (double wanted = 0.8 * weight_of(first, last); last - first > 1;) {
+    const auto middle = first + (last - first) / 2;
+    std::nth_element(first, middle, last);
+    const double below = weight_of(first, middle);
+    (below >= wanted ? last : first) = middle;
+    if (below < wanted) wanted -= below;
   }
-  return 0;
+  return values.empty() ? 0 : first->first;
 }
 
 /// Sets a CT's floor and ceiling. Returns the contrast of its blood to soft tissue, if any blood is enhanced.
@@ -85,6 +92,7 @@ VesselLimits choose_limits(const SectionImage& image, Hounsfield hounsfield,
 
   // Weighted by wall area, so that neither one short stump nor many faint threads decide.
   WeightedValues contrasts;
+  contrasts.reserve(pieces.size());
   for (const auto& [section, axis, length, sigma] : pieces) {
     if (section.is_round() && limits.admit(section))
       contrasts.emplace_back(section.contrast(), length * section.radius);

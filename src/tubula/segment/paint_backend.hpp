@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 
@@ -27,7 +28,7 @@ struct StrokePart {
     if (fabsf(run) < 1e-3F * stroke.reach) return *this;
     const float middle = (place - stroke.from[axis]) / run;
     const float half = stroke.reach / fabsf(run);
-    return {fmaxf(begin, middle - half), fminf(end, middle + half)};
+    return {std::max(begin, middle - half), std::min(end, middle + half)};
   }
 };
 
@@ -42,10 +43,10 @@ TUBULA_PORTABLE IndexRange reached(const Canvas& canvas, const Stroke& stroke, c
   const float run = stroke.to[axis] - stroke.from[axis];
   const float a = stroke.from[axis] + run * part.begin;
   const float b = stroke.from[axis] + run * part.end;
-  const float begin = ceilf((fminf(a, b) - stroke.reach) / canvas.spacing[axis]);
-  const float end = floorf((fmaxf(a, b) + stroke.reach) / canvas.spacing[axis]) + 1;
-  return {static_cast<Index>(fmaxf(begin, 0)),
-          static_cast<Index>(fminf(end, static_cast<float>(canvas.mask.size[axis])))};
+  const float begin = ceilf((std::min(a, b) - stroke.reach) / canvas.spacing[axis]);
+  const float end = floorf((std::max(a, b) + stroke.reach) / canvas.spacing[axis]) + 1;
+  return {static_cast<Index>(std::max(0.0F, begin)),
+          static_cast<Index>(std::min(static_cast<float>(canvas.mask.size[axis]), end))};
 }
 
 void paint_cpu(const Context& context, const Canvas& canvas, const Buffer<Stroke>& strokes);

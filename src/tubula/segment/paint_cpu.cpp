@@ -35,7 +35,8 @@ void paint_row(const Canvas& canvas, const Stroke& stroke, IndexRange columns, I
 }
 
 /// Paints what of the stroke lies in the given rows and slices.
-void paint_block(const Canvas& canvas, const Stroke& stroke, IndexRange own_rows, IndexRange own_slices) {
+HWY_FLATTEN void paint_block(const Canvas& canvas, const Stroke& stroke, IndexRange own_rows,
+                             IndexRange own_slices) {
   const IndexRange slices = reached(canvas, stroke, {}, 2);
   for (Index z = std::max(slices.begin, own_slices.begin); z < std::min(slices.end, own_slices.end); ++z) {
     const StrokePart in_slice = StrokePart().near(stroke, 2, static_cast<float>(z) * canvas.spacing.z);
