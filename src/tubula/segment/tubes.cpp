@@ -164,6 +164,7 @@ std::vector<TubePiece> confirm_tubes(const Context& context, const SectionImage&
                         static_cast<float>(scales[scale].step), static_cast<float>(scales[scale].sigma)});
     }
   }
+  return pieces;
 }
 
 std::vector<Stroke> rough_strokes(const std::vector<TubePiece>& pieces, float blur) {
