@@ -30,7 +30,7 @@ void add_to(CLI::App& command, const Declaration& declaration) {
       option->expected(1, -1)->allow_extra_args(positional);
     }
   }
-  option->required(declaration.required || positional);
+  option->required(declaration.required || (positional && fallback.empty()));
   if (declaration.shared) option->group("Shared options");
 }
 

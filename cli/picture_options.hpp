@@ -6,8 +6,7 @@
 #include <vector>
 
 #include "cli/session.hpp"
-#include "tubula/pipeline/analyze.hpp"
-#include "tubula/render/panel.hpp"
+#include "tubula/pipeline/pictures.hpp"
 
 namespace tubula::cli {
 
@@ -23,20 +22,9 @@ std::optional<Vec3> point_in(const Geometry& geometry, const std::vector<double>
 
 std::vector<double> as_list(const Vec3& vector);
 
-/// The image where its graph lies, which for a 2D image is the plane z = 0.
-Image placed_as_its_graph(const Image& image);
-
-/// Throws an input error if the box around `points` misses the image. They are those of the file `path`.
-void require_overlap(const Geometry& geometry, const std::vector<Vec3>& points,
-                     const std::filesystem::path& path);
-
 /// Reads a graph, and checks that it can be that of the image.
 Graph read_graph_of(const Geometry& geometry, const std::filesystem::path& path);
 
-/// What `analyze` finds in a scan, or `graph` in a mask.
-Analysis find_vessels(const Session& session, const Context& context, const Image& image);
-
-/// The context, or one that keeps its images in temporary files if it is on the CPU and `bytes` do not fit.
-Context with_room_for(const Context& context, std::size_t bytes);
+void announce_analysis(const Session& session);
 
 }  // namespace tubula::cli

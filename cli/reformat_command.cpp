@@ -1,17 +1,13 @@
-#include <fmt/core.h>
-
 #include "cli/command.hpp"
 #include "cli/image_output.hpp"
 #include "cli/picture_options.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/io/image_format.hpp"
-#include "tubula/render/reformat.hpp"
 
 namespace tubula::cli {
 namespace {
 
 constexpr double kNanosecondsPerVoxel = 2;
-constexpr std::size_t kBytesPerVoxel = 10;
 
 class ReformatCommand : public Command {
  public:
@@ -47,15 +43,12 @@ class ReformatCommand : public Command {
     ImageOutput output(session, output_);
     const Image image = placed_as_its_graph(session.read(input_));
     const Geometry& geometry = image.geometry();
-    if (geometry.dimension() == 2 && options_.angle != 0)
-      throw Error(ErrorKind::usage, "--angle does not apply to a 2D image; leave it out");
     const Context context = session.open_device(
         geometry.voxel_count(), graph_.empty() ? kAnalysisNanosecondsPerVoxel : kNanosecondsPerVoxel);
-    const Branch route = route_in(
-        graph_.empty() ? find_vessels(session, context, image).graph : read_graph_of(geometry, graph_),
-        geometry);
-    const Context roomy = with_room_for(context, kBytesPerVoxel * geometry.voxel_count());
-    const Reformation result = (draws ? draw_reformation : straighten)(roomy, image, route, options_);
+    if (graph_.empty()) announce_analysis(session);
+    const auto graph = graph_.empty() ? std::nullopt : std::optional(read_graph_of(geometry, graph_));
+    const RouteChoice choice{branch_, point_in(geometry, from_, "--from"), point_in(geometry, to_, "--to")};
+    const auto [result, length] = reformat_scan(context, image, graph, choice, options_, draws);
     output.stage(result.image);
     output.commit();
 
@@ -73,22 +66,12 @@ class ReformatCommand : public Command {
         .text("output", output_.string())
         .text("device", tubula::name(context.device()))
         .text("units", tubula::name(geometry.units))
-        .number("length", route.length())
+        .number("length", length)
         .number("width", result.width)
         .sections("sections", sections);
   }
 
  private:
-  Branch route_in(const Graph& graph, const Geometry& geometry) const {
-    if (!from_.empty())
-      return route_between(graph, *point_in(geometry, from_, "--from"), *point_in(geometry, to_, "--to"));
-    if (!branch_) return main_route(graph);
-    if (*branch_ < std::ssize(graph.branches)) return graph.branches[*branch_];
-    throw Error(ErrorKind::usage,
-                fmt::format("there is no branch {}: the graph has {}, numbered from 0; see its branches.csv",
-                            *branch_, graph.branches.size()));
-  }
-
   std::filesystem::path input_;
   std::filesystem::path output_;
   std::filesystem::path graph_;

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <sstream>
 
 #include "cli/command.hpp"
@@ -8,33 +7,15 @@
 #include "cli/picture_options.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/io/image_format.hpp"
-#include "tubula/render/render.hpp"
-#include "tubula/render/scene.hpp"
 
 namespace tubula::cli {
 namespace {
 
 constexpr double kNanosecondsPerVoxel = 15;
-// Floats, and two more volumes of them while a mask is smoothed.
-constexpr std::size_t kBytesPerVoxel = 18;
 
 const std::vector<std::pair<std::string, RenderMode>> kModes{
     {"mip", RenderMode::mip},       {"volume", RenderMode::volume}, {"surface", RenderMode::surface},
     {"slices", RenderMode::slices}, {"walls", RenderMode::walls},   {"inside", RenderMode::inside}};
-
-Side side_named(const std::string& word) {
-  constexpr std::pair<std::string_view, Side> kSides[] = {
-      {"anterior", Side::anterior}, {"posterior", Side::posterior}, {"left", Side::left},
-      {"right", Side::right},       {"superior", Side::superior},   {"inferior", Side::inferior},
-      {"coronal", Side::anterior},  {"sagittal", Side::left},       {"axial", Side::inferior}};
-  for (const auto& [name, side] : kSides) {
-    if (word == name) return side;
-  }
-  throw Error(ErrorKind::usage,
-              fmt::format("--view cannot be \"{}\"; give anterior, posterior, left, right, superior, "
-                          "inferior, axial, coronal or sagittal",
-                          word));
-}
 
 class RenderCommand : public Command {
  public:
@@ -83,7 +64,8 @@ class RenderCommand : public Command {
 
   Report run(const Session& session) override {
     if (!has_mode_ && !mask_.empty()) options_.mode = RenderMode::slices;
-    refuse_idle_options();
+    take_options();
+    refuse_idle_options(options_, !mask_.empty(), field_of_view_.has_value());
     if (!is_picture(output_extension_of(output_).format))
       throw Error(ErrorKind::usage,
                   fmt::format("{} is not a picture; end its name with .png, .jpg or .tif", output_.string()));
@@ -99,56 +81,18 @@ class RenderCommand : public Command {
 
     Index voxels = options_.mask.geometry().voxel_count();
     for (const Image& image : images) voxels += image.geometry().voxel_count();
-    const bool analyses =
-        graph_.empty() && geometry.dimension() == 3 &&
-        (options_.mode == RenderMode::walls || (options_.mode == RenderMode::inside && !options_.at));
+    const bool analyses = graph_.empty() && needs_vessels(options_, geometry);
     const Context context =
         session.open_device(voxels, kNanosecondsPerVoxel + (analyses ? kAnalysisNanosecondsPerVoxel : 0));
-    if (analyses) {
-      const Analysis analysis = find_vessels(session, context, images.front());
-      options_.graph = analysis.graph;
-      if (options_.mode == RenderMode::walls && !options_.level && images.size() == 1)
-        images = {analysis.mask};
-    }
-    const Rendering rendering = render(with_room_for(context, kBytesPerVoxel * voxels), images, options_);
+    if (analyses) announce_analysis(session);
+    const Rendering rendering = render_scan(context, images, options_, !graph_.empty());
     output.stage(rendering.picture);
     output.commit();
     return report_of(rendering, context, geometry.units);
   }
 
  private:
-  const std::string& mode_name() const {
-    return std::ranges::find(kModes, options_.mode, [](const auto& mode) { return mode.second; })->first;
-  }
-
-  void refuse_idle_options() const {
-    using enum RenderMode;
-    const auto only_in = [&](std::string_view option, bool given, std::initializer_list<RenderMode> modes) {
-      if (!given || std::ranges::count(modes, options_.mode) > 0) return;
-      throw Error(ErrorKind::usage,
-                  fmt::format("{} does not apply to --mode {}; leave it out, or choose another mode", option,
-                              mode_name()));
-    };
-    only_in("--window", options_.window.has_value(), {mip, volume, slices});
-    only_in("--level", options_.level.has_value(), {surface, walls, inside});
-    only_in("--mask", !mask_.empty(), {slices});
-    only_in("--toward", !toward_.empty(), {inside});
-    only_in("--fov", field_of_view_.has_value(), {inside});
-    only_in("--view", !options_.views.empty(), {mip, volume, surface, slices, walls});
-    only_in("--turn", !turn_.empty(), {mip, volume, surface, slices, walls});
-    only_in("--zoom", options_.zoom != 1, {mip, volume, surface, slices, walls});
-    only_in("--at without --zoom", !at_.empty() && options_.zoom == 1, {slices, inside});
-    if (options_.views.size() > 6) throw Error(ErrorKind::usage, "--view has too many names; give up to six");
-  }
-
-  void complete_options(const Geometry& geometry) {
-    if (!graph_.empty()) options_.graph = read_graph_of(geometry, graph_);
-    if (!mask_.empty()) {
-      const Geometry& grid = options_.mask.geometry();
-      require_overlap(geometry, corners_of(grid, {{}, grid.size}), mask_);
-    }
-    options_.at = point_in(geometry, at_, "--at");
-    options_.toward = point_in(geometry, toward_, "--toward");
+  void take_options() {
     options_.field_of_view = field_of_view_.value_or(options_.field_of_view);
     turn_.resize(2);
     options_.azimuth = turn_[0];
@@ -157,6 +101,16 @@ class RenderCommand : public Command {
     options_.width = size_[0];
     options_.height = size_[1];
     options_.scale_bar = !bare_;
+    // Until the image says where they lie.
+    if (!at_.empty()) options_.at = Vec3{};
+    if (!toward_.empty()) options_.toward = Vec3{};
+  }
+
+  void complete_options(const Geometry& geometry) {
+    if (!graph_.empty()) options_.graph = read_graph_of(geometry, graph_);
+    if (!mask_.empty()) check_belongs(options_.mask, geometry, mask_.string());
+    options_.at = point_in(geometry, at_, "--at");
+    options_.toward = point_in(geometry, toward_, "--toward");
     // A picture file says nothing of where the patient is, nor does a slice that was moved to its graph.
     const auto extension = extension_of(input_);
     options_.orientation_letters = !bare_ && geometry.units == Units::mm &&
@@ -179,7 +133,7 @@ class RenderCommand : public Command {
     return Report()
         .text("output", output_.string())
         .text("device", tubula::name(context.device()))
-        .text("mode", mode_name())
+        .text("mode", tubula::name(options_.mode))
         .counts("size", {size.x, size.y})
         .text("units", tubula::name(units))
         .number("pixel_size", rendering.pixel_size)

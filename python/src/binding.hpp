@@ -76,6 +76,19 @@ class Options {
   nb::dict given_;
 };
 
+inline nb::dict fields() {
+  return {};
+}
+
+/// A dictionary of names and values that take turns.
+template <class Value, class... Rest>
+nb::dict fields(const char* name, const Value& value, const Rest&... rest) {
+  nb::dict all;
+  all[name] = value;
+  all.update(fields(rest...));
+  return all;
+}
+
 template <class T>
 nb::bytes bytes_of(const std::vector<T>& values) {
   return nb::bytes(values.data(), values.size() * sizeof(T));

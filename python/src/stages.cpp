@@ -26,9 +26,7 @@ nb::tuple run_vesselness(Worker& worker, const Image& image, const nb::kwargs& g
       .read("maps", options.keep_scale)
       .read("maps", options.keep_direction);
   const auto result = worker.run([&](const Context& context) { return vesselness(context, image, options); });
-  nb::dict info;
-  info["sigmas"] = result.sigmas;
-  info["gamma"] = result.gamma;
+  const nb::dict info = fields("sigmas", result.sigmas, "gamma", result.gamma);
   return nb::make_tuple(result.response, info, result.scale, result.direction);
 }
 
@@ -49,12 +47,8 @@ nb::tuple run_ved(Worker& worker, const Image& image, const nb::kwargs& given) {
       .read("gamma", options.gamma)
       .read("smoothness", options.smoothness);
   const Ved result = worker.run([&](const Context& context) { return ved(context, image, options); });
-  nb::dict info;
-  info["sigmas"] = result.sigmas;
-  info["gamma"] = result.gamma;
-  info["steps"] = result.steps;
-  info["time_step"] = result.time_step;
-  info["refreshes"] = result.refreshes;
+  const nb::dict info = fields("sigmas", result.sigmas, "gamma", result.gamma, "steps", result.steps,
+                               "time_step", result.time_step, "refreshes", result.refreshes);
   return nb::make_tuple(result.image, info);
 }
 
@@ -66,12 +60,8 @@ nb::tuple run_grow(Worker& worker, const Image& image, const nb::kwargs& given) 
       .read("k", options.k)
       .read("band", options.band);
   const Growth result = worker.run([&](const Context& context) { return grow(context, image, options); });
-  nb::dict info;
-  info["rule"] = given["rule"];
-  info["k"] = result.k;
-  info["voxels"] = result.voxels;
-  info["leaked"] = result.leaked;
-  info["warnings"] = result.warnings;
+  const nb::dict info = fields("rule", nb::object(given["rule"]), "k", result.k, "voxels", result.voxels,
+                               "leaked", result.leaked, "warnings", result.warnings);
   return nb::make_tuple(result.mask, info);
 }
 
@@ -87,17 +77,11 @@ nb::tuple run_contour(Worker& worker, const Image& image, const nb::kwargs& give
       worker.run([&](const Context& context) { return contour(context, image, seeds, options); });
   nb::list regions;
   for (const ContourRegion& region : result.regions) {
-    nb::dict fields;
-    fields["inside"] = region.inside;
-    fields["outside"] = region.outside;
-    fields["voxels"] = region.voxels;
-    regions.append(fields);
+    const nb::dict row = fields("inside", region.inside, "outside", region.outside, "voxels", region.voxels);
+    regions.append(row);
   }
-  nb::dict info;
-  info["level"] = result.level;
-  info["voxels"] = result.voxels;
-  info["regions"] = regions;
-  info["warnings"] = result.warnings;
+  const nb::dict info =
+      fields("level", result.level, "voxels", result.voxels, "regions", regions, "warnings", result.warnings);
   return nb::make_tuple(result.mask, info);
 }
 
@@ -179,12 +163,8 @@ nb::tuple run_classic(Worker& worker, const nb::kwargs& given, const Find& find)
   ClassicRidgeOptions options;
   read_limits(Options(given).read("k", options.k), options);
   const ClassicRidges result = worker.run([&](const Context& context) { return find(context, options); });
-  nb::dict info;
-  info["band"] = std::vector{options.low, options.high};
-  info["k"] = options.k;
-  info["r"] = options.r;
-  info["candidates"] = result.candidates;
-  info["ridge_voxels"] = result.ridge_voxels;
+  const nb::dict info = fields("band", std::vector{options.low, options.high}, "k", options.k, "r", options.r,
+                               "candidates", result.candidates, "ridge_voxels", result.ridge_voxels);
   return nb::make_tuple(result.ridges, info);
 }
 

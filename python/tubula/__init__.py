@@ -25,6 +25,10 @@ from ._graph import Graph
 from ._image import Image
 from ._kinds import as_image
 from ._measuring import RidgeFinder, analyze, graph, ridges, trace
+from ._mesh import Mesh, mesh
+from ._phantoms import Phantom, phantom, score
+from ._pictures import reformat, render
+from ._program import cohort, convert, info
 from ._reading import read
 from ._records import Branch, Junction, Node
 from ._results import Analysis, ClassicRidges, RidgePoints, Ridges, load, read_graph
@@ -40,7 +44,9 @@ __all__ = [
     "Image",
     "InputError",
     "Junction",
+    "Mesh",
     "Node",
+    "Phantom",
     "ResourceError",
     "RidgeFinder",
     "RidgePoints",
@@ -51,15 +57,23 @@ __all__ = [
     "VesselnessMaps",
     "analyze",
     "as_image",
+    "cohort",
     "contour",
+    "convert",
     "cuda_available",
     "graph",
     "grow",
+    "info",
     "load",
+    "mesh",
+    "phantom",
     "read",
     "read_graph",
+    "reformat",
     "release_memory",
+    "render",
     "ridges",
+    "score",
     "thin",
     "trace",
     "ved",

@@ -105,9 +105,20 @@ def byte_count(size: int | str | None) -> int:
     return count
 
 
-def numbers(name: str, value: ArrayLike | None) -> list[float] | None:
-    """One number or several, as a list."""
-    return None if value is None else finite(name, value).ravel().tolist()
+def numbers(name: str, value: ArrayLike | None, *counts: int) -> list[float] | None:
+    """One number or several, as a list. `counts` are the lengths that it may have."""
+    if value is None:
+        return None
+    given = finite(name, value)
+    if counts and given.size not in counts:
+        raise UsageError(f"{name} cannot be {value!r}; give {' or '.join(map(str, counts))} numbers")
+    return given.ravel().tolist()
+
+
+def check_range(lowest: float, highest: float, **options: ArrayLike | None) -> None:
+    for name, value in options.items():
+        if not all(lowest <= number <= highest for number in numbers(name, value) or ()):
+            raise UsageError(f"{name} cannot be {value!r}; keep it between {lowest:g} and {highest:g}")
 
 
 class Work:
@@ -173,10 +184,8 @@ class Call(Work):
         super().__init__(options, math.prod(self.given._grid.size), cost, _arrays.gpu_of(self.given.array))
         self.image = self.given._to_core(self.worker)
 
-    def take(self, name: str, source: ImageLike) -> _core.Image | None:
+    def take(self, name: str, source: ImageLike) -> _core.Image:
         """A further image. One without a geometry of its own lies on the first one's grid."""
-        if source is None:
-            return None
         if has_geometry(source):
             other = adopt(source).image
             if self._spacing is not None and other.shape == self.given.shape[: other._axes]:
@@ -198,6 +207,12 @@ class Call(Work):
         if points is None or finite(name, points).size == 0:
             return []
         return self.given._in_space(name, points).reshape(-1, 3).tolist()
+
+    def point(self, name: str, point: Points | None) -> list[float] | None:
+        places = self.points(name, point)
+        if len(places) > 1:
+            raise UsageError(f"{name} has {len(places)} points; give one")
+        return places[0] if places else None
 
     def seeds(self, points: Points | None, voxels: ArrayLike | None) -> list[list[float]]:
         seeds = self.points("seeds", points)

@@ -17,6 +17,7 @@ Floats: TypeAlias = NDArray[np.float64]
 
 _AXES = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 _COLOR_CHANNELS = (3, 4)
+_SHOWN_PIXELS = 512
 
 
 class Grid(NamedTuple):
@@ -257,6 +258,15 @@ class Image:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         host = _arrays.to_numpy(self._array)
         return np.array(host, dtype) if copy else np.asarray(host, dtype)
+
+    def _repr_png_(self) -> bytes:
+        """A notebook shows a picture as it is, and any other image as `render` draws it."""
+        from ._pictures import render
+
+        is_picture = (
+            self.dimension == 2 and self.shape[2:] == (3,) and _arrays.type_name(self._array) == "uint8"
+        )
+        return (self if is_picture else render(self, size=_SHOWN_PIXELS))._to_core().png()
 
     def __repr__(self) -> str:
         steps = " x ".join(f"{step:.4g}" for step in self.spacing)

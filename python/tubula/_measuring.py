@@ -63,7 +63,7 @@ def analyze(
     if label is not None and within is None:
         raise UsageError("label picks from the mask of within; give both")
     with Call(image, COST_OF_ANALYSIS + (_COST_OF_DENOISING if denoise else 0), shared) as call:
-        region = call.take("within", within)
+        region = None if within is None else call.take("within", within)
         result = _core.analyze(
             call.worker,
             call.image,

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+
 from . import _core
 from ._errors import UsageError, warn
 from ._graph import Graph
 from ._image import Spacing
 from ._kinds import FilePath, ImageLike, as_image
+from ._mesh import Mesh
 
 _GRAPH_WRITERS: dict[str, Callable[[_core.Graph, Path], None]] = {
     ".mrk.json": _core.write_markups,
@@ -31,7 +34,7 @@ def _write_graph(graph: Graph, path: Path) -> None:
     )
 
 
-def write(value: ImageLike | Graph, path: FilePath, *, spacing: Spacing | None = None) -> None:
+def write(value: ImageLike | Graph | Mesh, path: FilePath, *, spacing: Spacing | None = None) -> None:
     """Writes an image, a graph or a mesh in the format that the extension names.
 
     An image can be NIfTI, NRRD, MetaImage, TIFF, PNG or JPEG, and a mask also a 3D Slicer segmentation
@@ -46,6 +49,11 @@ def write(value: ImageLike | Graph, path: FilePath, *, spacing: Spacing | None =
     path = Path(path)
     if isinstance(value, Graph):
         return _write_graph(value, path)
+    if isinstance(value, Mesh):
+        vertices, triangles = np.asarray(value.vertices, np.float32), np.asarray(value.triangles, np.int32)
+        if triangles.size and not 0 <= triangles.min() <= triangles.max() < vertices.size // 3:
+            raise UsageError("the mesh's triangles name vertices that it does not have")
+        return _core.write_mesh(vertices.tobytes(), triangles.tobytes(), value.units, path)
     image = as_image(value, spacing=spacing)
     if path.name.lower().endswith(".seg.nrrd"):
         _core.write_segmentation(image._to_core(), path)
