@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "cli/bronchoscopy_phantom.hpp"
 #include "cli/command.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/io/graph_io.hpp"
@@ -13,7 +14,7 @@ namespace {
 // A phantom is painted on the host, so a GPU would take no work off it.
 constexpr double kNanosecondsPerVoxel = 0;
 
-enum class PhantomKind { tree, cylinders };
+enum class PhantomKind { tree, cylinders, bronchoscopy };
 
 /// One number stands for all three axes.
 template <class T>
@@ -21,47 +22,70 @@ Vector3<T> per_axis(const std::vector<T>& values) {
   return {values.front(), values[values.size() / 2], values.back()};
 }
 
+/// Has each declaration from `first` on put its name into `given` when it is used.
+void watch(Arguments& arguments, std::size_t first, std::string& given) {
+  for (std::size_t i = first; i < arguments.declarations().size(); ++i) {
+    Declaration& option = arguments.declarations()[i];
+    option.store = [&given, store = option.store, flag = option.spelling.name](const std::string& text) {
+      given = flag;
+      store(text);
+    };
+  }
+}
+
+void refuse(const std::string& option, std::string_view purpose) {
+  if (!option.empty())
+    throw Error(ErrorKind::usage, fmt::format("{} is for {}; leave it out", option, purpose));
+}
+
 class PhantomCommand : public Command {
  public:
   std::string name() const override { return "phantom"; }
-  std::string summary() const override { return "Make a synthetic scan whose centerlines are known"; }
+  std::string summary() const override { return "Make a synthetic scan or video whose truth is known"; }
 
   void declare(Arguments& arguments) override {
     arguments
         .choice("KIND", "What to make", kind_,
-                {{"tree", PhantomKind::tree}, {"cylinders", PhantomKind::cylinders}})
+                {{"tree", PhantomKind::tree},
+                 {"cylinders", PhantomKind::cylinders},
+                 {"bronchoscopy", PhantomKind::bronchoscopy}})
         .default_text.clear();
     arguments.output_folder(folder_);
+    const std::size_t first_of_both = arguments.declarations().size();
+    arguments.number({"--seed", "N", "Each seed gives another tree, or another way through it"},
+                     options_.seed, kNotNegative);
+    arguments
+        .numbers({"--size", "X[,Y,Z]", "The size in voxels, or a frame's in pixels"}, size_, {8, 32767},
+                 {1, 2, 3})
+        .default_text = fmt::format("{},{},{}", options_.size.x, options_.size.y, options_.size.z);
+    watch(arguments, first_of_both, common_option_);
     const std::size_t first_of_tree = arguments.declarations().size();
-    arguments.number({"--seed", "N", "Each seed gives another tree"}, options_.seed, kNotNegative);
-    arguments.numbers({"--size", "X[,Y,Z]", "The size in voxels"}, size_, {8, 32767}, {1, 3});
     arguments.numbers({"--spacing", "X[,Y,Z]", "The voxel size in mm"}, spacing_, kPositive, {1, 3});
     arguments.number({"--cnr", "RATIO", "Contrast-to-noise ratio; 0 adds no noise"},
                      options_.contrast_to_noise, kNotNegative);
     arguments.flag("--ramp", "Let the brightness drift across the volume", options_.ramp);
     arguments.flag("--bone", "Add bright plates near the vessels", options_.bone);
     arguments.number({"--lesions", "N", "Add bright balls"}, options_.lesions, {0, 1000});
-    for (std::size_t i = first_of_tree; i < arguments.declarations().size(); ++i) {
-      Declaration& option = arguments.declarations()[i];
-      option.store = [this, store = option.store, flag = option.spelling.name](const std::string& text) {
-        tree_option_ = flag;
-        store(text);
-      };
-    }
+    watch(arguments, first_of_tree, tree_option_);
+    const std::size_t first_of_bronchoscopy = arguments.declarations().size();
+    bronchoscopy_.declare(arguments);
+    watch(arguments, first_of_bronchoscopy, bronchoscopy_option_);
   }
 
   Report run(const Session& session) override {
+    if (kind_ == PhantomKind::bronchoscopy) {
+      refuse(tree_option_, "a tree");
+      return bronchoscopy_.make(session, folder_, options_.seed, size_);
+    }
+    refuse(bronchoscopy_option_, "a bronchoscopy");
     session.refuse_image_options("a phantom");
     return kind_ == PhantomKind::tree ? make_tree(session) : make_cylinders(session);
   }
 
  private:
   Report make_cylinders(const Session& session) const {
-    if (!tree_option_.empty()) {
-      throw Error(
-          ErrorKind::usage,
-          fmt::format("{} is for a tree, and the cylinders are always the same; leave it out", tree_option_));
-    }
+    for (const std::string& option : {tree_option_, common_option_})
+      refuse(option, "a tree, and the cylinders are always the same");
     OutputFolder folder(folder_, {"image.nii.gz"}, session.overwrite());
     const Image image = cylinders_phantom();
     const Context context = session.open_device(image.geometry().voxel_count(), kNanosecondsPerVoxel);
@@ -73,7 +97,9 @@ class PhantomCommand : public Command {
 
   Report make_tree(const Session& session) {
     OutputFolder folder(folder_, {"image.nii.gz", "mask.nii.gz", "graph.json"}, session.overwrite());
-    options_.size = per_axis(size_);
+    if (size_.size() == 2)
+      throw Error(ErrorKind::usage, "--size takes 1 or 3 numbers for a tree; give X,Y,Z");
+    if (!size_.empty()) options_.size = per_axis(size_);
     options_.spacing = per_axis(spacing_);
     const Context context = session.open_device(Geometry{options_.size}.voxel_count(), kNanosecondsPerVoxel);
     const Phantom phantom = tree_phantom(context, options_);
@@ -92,9 +118,13 @@ class PhantomCommand : public Command {
 
   PhantomKind kind_ = PhantomKind::tree;
   std::filesystem::path folder_;
-  std::string tree_option_;  ///< One that was given, if any.
+  /// One option of each group that was given, if any.
+  std::string common_option_;
+  std::string tree_option_;
+  std::string bronchoscopy_option_;
+  BronchoscopyMaker bronchoscopy_;
   TreeOptions options_;
-  std::vector<Index> size_{options_.size.x, options_.size.y, options_.size.z};
+  std::vector<Index> size_;
   std::vector<double> spacing_{options_.spacing.x, options_.spacing.y, options_.spacing.z};
 };
 

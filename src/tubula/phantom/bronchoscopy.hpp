@@ -18,9 +18,10 @@ Camera bronchoscope_camera(Index width = 400, Index height = 400);
 struct BronchoscopyOptions {
   Camera camera = bronchoscope_camera();
   Index frames = 300;
-  std::uint64_t seed = 1;  ///< Picks the bronchus, the motion, the texture and the noise.
+  std::uint64_t seed = 0;  ///< Picks the bronchus, the motion, the texture and the noise.
   double radius = 8;       ///< Of the cylinder, in mm.
-  double wander = 1;       ///< Scales how far the camera leaves the axis and looks aside.
+  bool flare = true;       ///< Whether a bright spot marks the cylinder's far end.
+  double wander = 1;       ///< Scales how far the camera leaves the axis and looks aside, up to 2.
   double noise = 2;        ///< Its standard deviation, in grey levels.
   /// How many spells of each kind spoil a few frames.
   int blurs = 0;
@@ -35,14 +36,14 @@ enum class Spell { none, blur, bubbles, contact };
 struct BronchoscopyFrame {
   Pose pose;
   Index branch = 0;                   ///< The nearest on the way, in the graph that was given.
-  std::optional<PicturePoint> flare;  ///< Where the airway ahead is seen to lead.
+  std::optional<PicturePoint> flare;  ///< Where the cylinder's far end is seen.
   Spell spell = Spell::none;
 };
 
 /// A fly-through whose poses are exact. Frames are drawn on the CPU, one at a time and in any order.
 class BronchoscopyPhantom {
  public:
-  /// In a cylinder along the z axis, which a brightly lit carina closes.
+  /// In a cylinder along the z axis, from z = 0 on.
   BronchoscopyPhantom(const Context& context, const BronchoscopyOptions& options);
   /// From the trachea into a lobar bronchus of a host mask, whose centerlines are `graph`.
   BronchoscopyPhantom(const Context& context, const Image& mask, const Graph& graph,
