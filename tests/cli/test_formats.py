@@ -257,3 +257,22 @@ def test_missing_and_foreign_files(tubula):
 def test_real_files_read_as_in_simpleitk(tubula, data, name):
     tubula("convert", data(name), "a.mha")
     assert_same_image("a.mha", sitk.ReadImage(data(name)))
+
+
+@pytest.mark.parametrize("kind", [nibabel.Nifti1Pair, nibabel.Nifti2Pair, nibabel.Spm2AnalyzeImage])
+@pytest.mark.parametrize("ending", ["", ".gz"])
+def test_either_file_of_a_pair_reads_as_in_nibabel(tubula, kind, ending):
+    values = noise((7, 5, 3))
+    values[0, 0, 0] = -29921  # The signature of gzip.
+    image = kind(values, oblique_affine())
+    image.to_filename(f"a.img{ending}")
+    Path(f"a.mat{ending}").unlink(missing_ok=True)
+    for name in [f"a.hdr{ending}", f"a.img{ending}"]:
+        assert_placed_by(tubula("info", name), nibabel.load(name).affine)
+        tubula("convert", name, "a.mha", "--force")
+        np.testing.assert_array_equal(load("a.mha"), values.T)
+    Path(f"a.img{ending}").write_bytes(Path(f"a.img{ending}").read_bytes()[:-12])
+    assert "truncated" in tubula.fails(3, "info", f"a.hdr{ending}")
+    Path(f"a.img{ending}").unlink()
+    assert "a.img is missing" in tubula.fails(3, "info", f"a.hdr{ending}")
+    assert "must end with" in tubula.fails(2, "convert", "a.mha", "b.hdr")

@@ -119,7 +119,7 @@ def test_what_is_refused(tubula):
         Path("a.pgm").write_bytes(content)
         assert "damaged" in tubula.fails(3, "info", "a.pgm")
     Image.fromarray(GREY).save("a.gif", save_all=True, append_images=[Image.fromarray(~GREY)])
-    assert "2 frames" in tubula.fails(3, "info", "a.gif")
+    assert "animation" in tubula.fails(3, "info", "a.gif")
     assert "must end with" in tubula.fails(2, "convert", "a.gif", "b.gif")
 
 

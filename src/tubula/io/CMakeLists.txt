@@ -10,6 +10,8 @@ find_package(GIF 5.1 REQUIRED)
 find_package(EXPAT REQUIRED)
 find_path(YAML_INCLUDE_DIR yaml.h REQUIRED)
 find_library(YAML_LIBRARY yaml REQUIRED)
+# Only to join checksums. ITK needs it too.
+find_package(ZLIB REQUIRED)
 
 # A target of its own keeps ITK's include paths and definitions off every other source.
 add_library(tubula_itk OBJECT itk_file.cpp)
@@ -19,7 +21,7 @@ target_include_directories(tubula_itk SYSTEM PRIVATE ${ITK_INCLUDE_DIRS} ${GDCM_
 target_link_libraries(tubula_itk PRIVATE tubula_options fmt::fmt ${ITK_LIBRARIES})
 
 target_include_directories(tubula SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})
-target_link_libraries(tubula PRIVATE tubula_itk GIF::GIF ${ISAL_LIBRARY})
+target_link_libraries(tubula PRIVATE tubula_itk GIF::GIF ZLIB::ZLIB ${ISAL_LIBRARY})
 target_include_directories(tubula SYSTEM PRIVATE ${YAML_INCLUDE_DIR})
 target_link_libraries(tubula PRIVATE EXPAT::EXPAT ${YAML_LIBRARY})
 # Each library that is loaded lengthens the program's start.

@@ -7,6 +7,7 @@
 
 #include "tubula/io/bytes.hpp"
 #include "tubula/io/file.hpp"
+#include "tubula/io/header_checks.hpp"
 #include "tubula/io/palette.hpp"
 
 // ITK's reader refuses 1, 4 and 16 bits a pixel, and mixes up the channels of 32.
@@ -136,6 +137,9 @@ Image read_bmp(const std::filesystem::path& path) {
   if (!runs && std::ssize(header.pixels) / header.row_bytes() < header.height) {
     fail_as_damaged(path, "pixels are missing");
   }
+  const double pixels = static_cast<double>(header.width) * static_cast<double>(header.height);
+  check_holds(path, pixels, file.bytes().size(), kMostCompression);
+  check_size(path, {header.width, header.height, 1}, 3 * pixels);
   if (true_colour) return unpack_colours(header);
 
   Image indices = blank_picture(header.width, header.height);

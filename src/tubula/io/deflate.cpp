@@ -4,11 +4,8 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <vector>
 
-#include "tubula/core/error.hpp"
 #include "tubula/core/host_memory.hpp"
-#include "tubula/io/file.hpp"
 
 namespace tubula {
 namespace {
@@ -32,8 +29,7 @@ std::size_t bytes_taken(const Stream& stream, std::string_view offered) {
 /// Host memory that grows at its end.
 class GrowingBuffer {
  public:
-  GrowingBuffer(std::size_t capacity, std::size_t aligned_offset)
-      : lead_(kAlignment - aligned_offset % kAlignment) {
+  GrowingBuffer(std::size_t capacity, std::size_t aligned_offset) : aligned_offset_(aligned_offset) {
     reserve(capacity);
   }
 
@@ -42,7 +38,7 @@ class GrowingBuffer {
     const std::size_t size = content_.bytes.size();
     if (size == capacity_) reserve(2 * capacity_);
     const std::size_t room = std::min(capacity_ - size, kLongestPiece);
-    stream.next_out = static_cast<std::uint8_t*>(content_.storage.get()) + lead_ + size;
+    stream.next_out = static_cast<std::uint8_t*>(content_.share_from(size).get());
     stream.avail_out = room;
     const int status = isal_inflate(&stream);
     content_.bytes = {content_.bytes.data(), size + room - stream.avail_out};
@@ -53,23 +49,27 @@ class GrowingBuffer {
 
  private:
   void reserve(std::size_t capacity) {
-    const std::shared_ptr<void> storage = allocate_host_zeros(lead_ + capacity);
-    char* start = static_cast<char*>(storage.get()) + lead_;
-    content_ = {storage, {start, content_.bytes.copy(start, capacity)}};
+    const Inflated larger = blank_content(capacity, aligned_offset_);
+    char* start = static_cast<char*>(larger.share_from(0).get());
+    content_ = {larger.storage, {start, content_.bytes.copy(start, capacity)}};
     capacity_ = capacity;
   }
 
-  std::size_t lead_;
+  std::size_t aligned_offset_;
   std::size_t capacity_ = 0;
   Inflated content_;
 };
 
 }  // namespace
 
+Inflated blank_content(std::size_t size, std::size_t aligned_offset) {
+  const std::size_t lead = kAlignment - aligned_offset % kAlignment;
+  const std::shared_ptr<void> storage = allocate_host_zeros(lead + size);
+  return {storage, {static_cast<char*>(storage.get()) + lead, size}};
+}
+
 std::optional<Inflated> inflate(std::string_view bytes, Wrapper wrapper, std::size_t expected_size,
                                 std::size_t aligned_offset) {
-  // A header may promise anything, but no stream grows by more than this factor.
-  constexpr std::size_t kMostInflation = 1032;
   GrowingBuffer buffer(std::min(expected_size, kMostInflation * bytes.size()) + 1024, aligned_offset);
   const auto stream = std::make_unique<inflate_state>();
   do {
@@ -89,31 +89,22 @@ std::optional<Inflated> inflate(std::string_view bytes, Wrapper wrapper, std::si
   return buffer.content();
 }
 
-void write_gzip(const std::filesystem::path& path, std::initializer_list<std::string_view> pieces) {
-  std::vector<std::uint8_t> workspace(ISAL_DEF_LVL2_DEFAULT);
-  const auto stream = std::make_unique<isal_zstream>();
-  isal_deflate_init(stream.get());
-  stream->gzip_flag = IGZIP_GZIP;
-  stream->level = 2;
-  stream->level_buf = workspace.data();
-  stream->level_buf_size = workspace.size();
-
-  OutputFile file(path);
-  std::vector<char> packed(std::size_t{1} << 20);
-  const auto compress_front = [&](std::string_view bytes) {
-    offer(*stream, bytes);
-    stream->next_out = reinterpret_cast<std::uint8_t*>(packed.data());
-    stream->avail_out = packed.size();
-    if (isal_deflate(stream.get()) != COMP_OK) throw Error(ErrorKind::internal, "gzip compression failed");
-    file.append({packed.data(), packed.size() - stream->avail_out});
-    return bytes_taken(*stream, bytes);
-  };
-  for (std::string_view rest : pieces) {
-    while (!rest.empty()) rest.remove_prefix(compress_front(rest));
+std::string inflate_start(std::string_view gzip, std::size_t count) {
+  std::string start(count, 0);
+  const auto stream = std::make_unique<inflate_state>();
+  // The first member may be shorter.
+  for (std::size_t done = 0; done < count;) {
+    isal_inflate_init(stream.get());
+    stream->crc_flag = ISAL_GZIP;
+    offer(*stream, gzip);
+    stream->next_out = reinterpret_cast<std::uint8_t*>(start.data() + done);
+    stream->avail_out = count - done;
+    const int status = isal_inflate(stream.get());
+    done = count - stream->avail_out;
+    gzip.remove_prefix(bytes_taken(*stream, gzip));
+    if (status != ISAL_DECOMP_OK || !gzip.starts_with(kGzipSignature)) return start.substr(0, done);
   }
-  stream->end_of_stream = 1;
-  while (stream->internal_state.state != ZSTATE_END) compress_front("");
-  file.close();
+  return start;
 }
 
 }  // namespace tubula

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <cstddef>
-#include <filesystem>
-#include <initializer_list>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace tubula {
@@ -23,12 +22,18 @@ struct Inflated {
 
 inline constexpr std::string_view kGzipSignature = "\x1f\x8b";
 
+/// A header may promise anything, but no stream grows by more than this factor.
+inline constexpr std::size_t kMostInflation = 1032;
+
+/// Zeros, of which the one at `aligned_offset` is aligned for SIMD.
+Inflated blank_content(std::size_t size, std::size_t aligned_offset);
+
 /// Decompresses a whole stream, or several gzip members, and checks any checksum. Nothing if it is cut short
 /// or corrupt. It is fastest if `expected_size` is enough. The byte at `aligned_offset` is aligned for SIMD.
 std::optional<Inflated> inflate(std::string_view bytes, Wrapper wrapper, std::size_t expected_size,
                                 std::size_t aligned_offset = 0);
 
-/// As `write_file`, compressed. The file is a single gzip member, because some viewers read only the first.
-void write_gzip(const std::filesystem::path& path, std::initializer_list<std::string_view> pieces);
+/// The first `count` bytes of a gzip file's content, or as many as can be decoded.
+std::string inflate_start(std::string_view gzip, std::size_t count);
 
 }  // namespace tubula

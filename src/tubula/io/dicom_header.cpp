@@ -9,6 +9,7 @@
 #include "tubula/io/bytes.hpp"
 #include "tubula/io/deflate.hpp"
 #include "tubula/io/file.hpp"
+#include "tubula/io/header_checks.hpp"
 
 namespace tubula {
 namespace {
@@ -52,7 +53,6 @@ constexpr Tag kSequenceEnd = 0xfffe'e0dd;
 constexpr std::uint32_t kUndefinedLength = 0xffff'ffff;
 constexpr std::size_t kPreambleSize = 128;
 constexpr int kDeepestNesting = 64;
-constexpr double kMostCompression = 1e5;
 
 struct Encoding {
   bool explicit_types = true;

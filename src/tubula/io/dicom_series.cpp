@@ -97,6 +97,9 @@ Image read_dicom(const std::filesystem::path& path, const ReadOptions& options) 
   const std::vector<DicomHeader> files = choose_files(path, options);
   const DicomStack stack = stack_frames(path, files, options);
   const Context context({.threads = options.threads});
+  // The type shows only once a file is decoded, and is at least 16 bits in all but old or colour images.
+  const Vec3 size = stack.geometry.size.as<double>();
+  check_size(path, stack.geometry.size, 2 * size.x * size.y * size.z, options);
   const Image first = decode_dicom(files.front());
   Image volume;
   Filling filling;

@@ -9,9 +9,9 @@
 
 #include "tubula/core/error.hpp"
 #include "tubula/core/pixel_dispatch.hpp"
-#include "tubula/io/deflate.hpp"
 #include "tubula/io/export_formats.hpp"
 #include "tubula/io/file.hpp"
+#include "tubula/io/gzip.hpp"
 #include "tubula/io/itk_file.hpp"
 #include "tubula/io/output_folder.hpp"
 

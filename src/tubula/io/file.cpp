@@ -44,6 +44,11 @@ void check_input_exists(const std::filesystem::path& path) {
   if (access(path.c_str(), R_OK) != 0) fail_to_open(path);
 }
 
+void check_data_file_exists(const std::filesystem::path& header, const std::filesystem::path& data) {
+  if (std::error_code ignored; std::filesystem::is_regular_file(data, ignored)) return;
+  fail_to_read(header, fmt::format("its data file {} is missing; keep the two together", data.string()));
+}
+
 void fail_to_write(const std::filesystem::path& path, std::error_code cause) {
   std::filesystem::path destination;
   for (const auto& part : path) {
@@ -89,6 +94,12 @@ void OutputFile::append(std::string_view bytes) {
     if (written < 0 && errno != EINTR) fail_to_write(path_, last_error());
     if (written > 0) bytes.remove_prefix(written);
   }
+}
+
+void OutputFile::overwrite(std::size_t offset, std::string_view bytes) {
+  if (lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET) < 0) fail_to_write(path_, last_error());
+  append(bytes);
+  lseek(descriptor_, 0, SEEK_END);
 }
 
 void OutputFile::close() {

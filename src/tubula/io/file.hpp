@@ -17,6 +17,9 @@ namespace tubula {
 /// Throws an input error if there is no such file or folder.
 void check_input_exists(const std::filesystem::path& path);
 
+/// The same for the file that holds the voxels of `header`.
+void check_data_file_exists(const std::filesystem::path& header, const std::filesystem::path& data);
+
 /// Throws a resource error if the cause is a lack of space, else a usage error.
 [[noreturn]] void fail_to_write(const std::filesystem::path& path, std::error_code cause);
 
@@ -46,6 +49,8 @@ class OutputFile {
   ~OutputFile();
 
   void append(std::string_view bytes);
+  /// Replaces bytes that were appended to a file that started empty.
+  void overwrite(std::size_t offset, std::string_view bytes);
   /// Network file systems report a failed write only here.
   void close();
 

@@ -5,13 +5,9 @@
 
 #include <algorithm>
 #include <fstream>
-#include <optional>
 #include <vector>
 
-#include "tubula/core/error.hpp"
-#include "tubula/io/dicom_folder.hpp"
-#include "tubula/io/file.hpp"
-#include "tubula/io/image_format.hpp"
+#include "tubula/io/companions.hpp"
 
 namespace tubula {
 namespace {
@@ -22,41 +18,6 @@ constexpr std::size_t kPieceBytes = std::size_t{1} << 18;
 
 std::uint64_t extended(std::uint64_t sum, std::string_view bytes) {
   return crc64_ecma_refl(sum, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
-}
-
-/// What an NRRD or MetaImage header gives as the place of its voxels, if they are elsewhere.
-std::optional<std::string> data_file_of(const fs::path& path) {
-  const auto extension = extension_of(path);
-  if (!extension || (extension->format != ImageFormat::nrrd && extension->format != ImageFormat::metaimage))
-    return std::nullopt;
-  std::ifstream file(path, std::ios::binary);
-  std::string line;
-  while (std::getline(file, line)) {
-    line.erase(line.find_last_not_of(" \t\r") + 1);
-    if (line.empty() && extension->format == ImageFormat::nrrd) break;
-    for (const std::string_view key : {"ElementDataFile", "data file", "datafile"}) {
-      if (!line.starts_with(key)) continue;
-      line.erase(0, line.find_first_not_of(" \t:=", key.size()));
-      return line == "LOCAL" ? std::nullopt : std::optional(line);
-    }
-  }
-  return std::nullopt;
-}
-
-/// The other files that a DICOM slice or a DICOMDIR stands for.
-std::vector<fs::path> rest_of_series(const fs::path& path) {
-  std::vector<fs::path> files;
-  try {
-    if (!looks_like_dicom(MappedFile(path).bytes())) return files;
-    for (const DicomSeries& series : find_series(path)) {
-      for (const DicomHeader& file : series.files) {
-        if (file.path != path) files.push_back(file.path);
-      }
-    }
-  } catch (const Error&) {
-    return {};  // Reading the image reports it.
-  }
-  return files;
 }
 
 }  // namespace
@@ -71,7 +32,7 @@ Fingerprint& Fingerprint::add_image(const fs::path& path, const fs::path& output
   if (fs::is_directory(path, ignored)) add_folder(path, output);
   if (!fs::is_regular_file(path, ignored)) return *this;
   add_file(path);
-  for (const fs::path& file : rest_of_series(path)) add_file(file);
+  for (const fs::path& file : other_files_of(path)) add_file(file);
   if (const auto name = data_file_of(path)) {
     const fs::path folder = fs::absolute(path).parent_path();
     // Otherwise it is a list or a pattern of files.

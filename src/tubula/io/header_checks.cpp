@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "tubula/compute/free_memory.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/io/file.hpp"
@@ -10,6 +13,34 @@ namespace tubula {
 
 void notify(const ReadOptions& options, const std::filesystem::path& path, std::string_view message) {
   if (options.notice) options.notice(fmt::format("{}: {}", path.string(), message));
+}
+
+void check_holds(const std::filesystem::path& path, double promised, std::size_t held, double growth) {
+  if (promised <= static_cast<double>(held) * growth) return;
+  fail_as_damaged(path, growth == 1
+                            ? fmt::format("it holds {} of {:.0f} bytes", held, promised)
+                            : fmt::format("its {} bytes cannot hold the {:.0f} that its header promises",
+                                          held, promised));
+}
+
+void check_size(const std::filesystem::path& path, const Index3& size, double bytes,
+                const ReadOptions& options) {
+  constexpr Index kLongestSide = Index{1} << 20;
+  constexpr double kMostBytes = 0x1p40;
+  if (std::max({size.x, size.y, size.z}) > kLongestSide || !(bytes <= kMostBytes)) {
+    fail_to_read(path,
+                 fmt::format("its {}x{}x{} voxels are beyond the limits of {} a side and 1 TiB; repair its "
+                             "header, or split it",
+                             size.x, size.y, size.z, kLongestSide));
+  }
+  if (!host_has_room(static_cast<std::size_t>(bytes))) {
+    throw Error(
+        ErrorKind::resource,
+        fmt::format("cannot read {}: it needs {:.0f} MiB of memory and {} MiB are free; free some, or "
+                    "split it",
+                    path.string(), bytes * 0x1p-20, free_host_memory() >> 20));
+  }
+  if (options.expect) options.expect(size.x * size.y * size.z);
 }
 
 Index choose_frame(const std::filesystem::path& path, Index length, const ReadOptions& options) {

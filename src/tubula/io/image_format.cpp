@@ -7,6 +7,7 @@
 
 #include "tubula/core/error.hpp"
 #include "tubula/io/bytes.hpp"
+#include "tubula/io/companions.hpp"
 #include "tubula/io/dicom_folder.hpp"
 #include "tubula/io/file.hpp"
 #include "tubula/io/numbered_slices.hpp"
@@ -16,8 +17,12 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::array<Extension, 18> kExtensions{{{".nii", ImageFormat::nifti},
+constexpr std::array<Extension, 22> kExtensions{{{".nii", ImageFormat::nifti},
                                                  {".nii.gz", ImageFormat::nifti},
+                                                 {".hdr", ImageFormat::nifti, "", true},
+                                                 {".hdr.gz", ImageFormat::nifti, "", true},
+                                                 {".img", ImageFormat::nifti, "", true},
+                                                 {".img.gz", ImageFormat::nifti, "", true},
                                                  {".nrrd", ImageFormat::nrrd},
                                                  {".nhdr", ImageFormat::nrrd, ".raw"},
                                                  {".mha", ImageFormat::metaimage},
@@ -75,7 +80,7 @@ std::optional<Extension> extension_of(const std::filesystem::path& path) {
 
 Extension output_extension_of(const std::filesystem::path& path) {
   const auto extension = extension_of(path);
-  if (!extension || !is_writable(extension->format)) {
+  if (!extension || !is_writable(extension->format) || extension->read_only) {
     throw Error(ErrorKind::usage,
                 fmt::format("cannot write {}: the name must end with {}", path.string(), kExtensionList));
   }
@@ -97,13 +102,16 @@ ImageFormat input_format_of(const std::filesystem::path& path) {
                : extension_of(pictures.front()).value_or(Extension{}).format;
   }
   const MappedFile file(path);
+  // Bare voxels may begin like anything.
+  if (const auto pair = pair_of(path); pair && std::filesystem::exists(pair->header, ignored))
+    return ImageFormat::nifti;
   if (looks_like_dicom(file.bytes())) return ImageFormat::dicom;
   if (const auto format = format_by_signature(file.bytes())) return *format;
   const auto extension = extension_of(path);
   if (!extension) {
-    fail_to_read(path,
-                 fmt::format("its format is not supported; give DICOM, .bmp, .gif, .pbm, .pgm, .ppm, {}",
-                             kExtensionList));
+    fail_to_read(
+        path, fmt::format("its format is not supported; give DICOM, .hdr, .bmp, .gif, .pbm, .pgm, .ppm, {}",
+                          kExtensionList));
   }
   if (is_picture(extension->format) || extension->format == ImageFormat::dicom) {
     fail_as_damaged(path, fmt::format("it does not begin as a {} file does", name(extension->format)));

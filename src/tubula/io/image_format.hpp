@@ -26,6 +26,7 @@ struct Extension {
   std::string_view text;
   ImageFormat format;
   std::string_view data_extension;  ///< Of the second file, where header and voxels are apart.
+  bool read_only = false;
 };
 
 /// The image extension that `path` ends with, in any letter case.

@@ -17,6 +17,9 @@ struct ReadOptions {
   std::optional<Index> frame;
   /// Told, on the calling thread, of whatever was picked, left out or resampled. Each message names the file.
   std::function<void(const std::string&)> notice;
+  /// Told, on the calling thread, how many voxels a large format's header promises, before they are decoded.
+  /// That time can go into starting a GPU.
+  std::function<void(Index voxels)> expect;
 };
 
 /// Reads a folder of DICOM slices or numbered pictures, or a DICOM, NIfTI, NRRD, MetaImage, TIFF, PNG, JPEG,

@@ -171,6 +171,10 @@ double ItkReader::decoded_bytes() const {
   return bytes;
 }
 
+double ItkReader::value_count() const {
+  return decoded_bytes() / state_->io->GetComponentSize();
+}
+
 std::string ItkReader::note(const std::string& key) const {
   std::string text;
   itk::ExposeMetaData(state_->io->GetMetaDataDictionary(), key, text);

@@ -28,6 +28,8 @@ class ItkReader {
   std::string note(const std::string& key) const;
   /// The bytes that the voxels of all frames take once decoded.
   double decoded_bytes() const;
+  /// Over all frames and channels.
+  double value_count() const;
   /// The chosen frame. 64-bit integers become float64.
   Image read() const;
   /// The same, over voxels that were decoded by other means.

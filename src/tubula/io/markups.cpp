@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <optional>
 
 #include "tubula/io/file.hpp"
+#include "tubula/io/text.hpp"
 
 namespace tubula {
 namespace {
@@ -20,16 +20,6 @@ using Path = std::filesystem::path;
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::string_view kSeparators = ",;\t";
-
-std::string trimmed(std::string_view text, std::string_view padding = " \t") {
-  text.remove_prefix(std::min(text.find_first_not_of(padding), text.size()));
-  return std::string(text.substr(0, text.find_last_not_of(padding) + 1));
-}
-
-std::string lower_case(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  return text;
-}
 
 /// The factors that take a point to LPS. Older files give the system as a number.
 Vec3 signs_of(const Path& path, const std::string& system) {
@@ -137,7 +127,7 @@ class FiducialTable {
       }
     }
     if (quoted) fail("opens a quotation that is never closed");
-    for (std::string& field : fields) field = trimmed(field, " \t\r");
+    for (std::string& field : fields) field = trimmed(field);
     return fields;
   }
 

@@ -6,6 +6,7 @@
 
 #include "tubula/io/bytes.hpp"
 #include "tubula/io/file.hpp"
+#include "tubula/io/header_checks.hpp"
 #include "tubula/io/palette.hpp"
 
 // Netpbm's own library ends the process on a bad file, or jumps out of it through global state.
@@ -96,6 +97,9 @@ Image read_netpbm(const std::filesystem::path& path) {
   Parser parser(path, file.bytes().substr(2));
   const Index width = parser.number(1, INT32_MAX);
   const Index height = parser.number(1, INT32_MAX);
+  const double pixels = static_cast<double>(width) * static_cast<double>(height);
+  check_holds(path, pixels, file.bytes().size(), 8);
+  check_size(path, {width, height, 1}, pixels);
   if (kind == '1' || kind == '4') return read_bitmap(parser, width, height, ascii);
   const int channels = kind == '3' || kind == '6' ? 3 : 1;
   const Index highest = parser.number(1, UINT16_MAX);

@@ -1,24 +1,32 @@
 #include "tubula/io/nifti.hpp"
 
 #include <algorithm>
-#include <cstring>
 
-#include "tubula/io/bytes.hpp"
-#include "tubula/io/deflate.hpp"
+#include "tubula/compute/parallel.hpp"
+#include "tubula/io/companions.hpp"
 #include "tubula/io/file.hpp"
+#include "tubula/io/gzip.hpp"
+#include "tubula/io/header_checks.hpp"
 #include "tubula/io/itk_file.hpp"
 #include "tubula/io/nifti_header.hpp"
 #include "tubula/io/pixel_cast.hpp"
+#include "tubula/io/text.hpp"
 
 namespace tubula {
 namespace {
 
-Inflated inflate_file(const std::filesystem::path& path, std::string_view stream) {
-  // A gzip file ends with its content's size, modulo 2^32. One that is cut short ends with anything.
-  const std::size_t stated = value_at<std::uint32_t>(stream, stream.size() - 4);
-  auto content = inflate(stream, Wrapper::gzip, std::max(stated, stream.size()), kNiftiVoxelOffset);
-  if (!content) fail_as_damaged(path, "its gzip data are incomplete or corrupt");
-  return *std::move(content);
+/// Bare voxels may begin with the signature.
+bool is_compressed(const std::filesystem::path& path, std::string_view bytes) {
+  return bytes.starts_with(kGzipSignature) && lower_case(path.extension()) != ".img";
+}
+
+Image copy_of(std::string_view voxels, const Geometry& geometry, PixelType type, int threads) {
+  Image image(geometry, type);
+  parallel_for(Context({.threads = threads}), static_cast<Index>(image.byte_count()), Index{1} << 22,
+               [&](Index begin, Index end) {
+                 voxels.copy(static_cast<char*>(image.bytes()) + begin, end - begin, begin);
+               });
+  return image;
 }
 
 void swap_bytes(Image& image) {
@@ -55,25 +63,38 @@ Image with_channels_apart(const Image& image) {
 }  // namespace
 
 Image read_nifti(const std::filesystem::path& path, const ReadOptions& options) {
-  const MappedFile file(path);
-  const Inflated content = file.bytes().starts_with(kGzipSignature) ? inflate_file(path, file.bytes())
-                                                                    : Inflated{nullptr, file.bytes()};
-  const NiftiHeader header = parse_nifti_header(path, content.bytes, options);
+  const FilePair files = pair_of(path).value_or(FilePair{path, path});
+  const MappedFile header_file(files.header);
+  check_data_file_exists(files.header, files.voxels);
+  const MappedFile file(files.voxels);
+  const bool compressed = is_compressed(files.voxels, file.bytes());
+  const std::string start = is_compressed(files.header, header_file.bytes())
+                                ? inflate_start(header_file.bytes(), kNiftiHeaderBytes)
+                                : std::string(header_file.bytes().substr(0, kNiftiHeaderBytes));
+  const NiftiHeader header = parse_nifti_header(
+      path, start, {file.bytes().size(), compressed, files.header != files.voxels}, options);
+  const auto inflated = compressed ? read_gzip(file.bytes(), options.threads,
+                                               static_cast<std::size_t>(header.end), header.offset)
+                                   : Inflated{nullptr, file.bytes()};
+  if (!inflated) fail_as_damaged(files.voxels, "its gzip data are incomplete or corrupt");
+  const Inflated& content = *inflated;
+  check_holds(files.voxels, header.end, content.bytes.size());
   const Geometry& geometry = header.geometry;
   if (!header.type) return ItkReader(path, ImageFormat::nifti).read().with_geometry(geometry);
 
   Image image;
   // The other frames of a long series should not stay in memory.
   const bool is_most = geometry.voxel_count() * size_in_bytes(*header.type) > content.bytes.size() / 2;
-  if (content.storage && header.offset == kNiftiVoxelOffset && is_most) {
+  if (content.storage && is_most) {
     image = {geometry, *header.type, 1, Device::cpu, content.share_from(header.offset)};
   } else {
-    image = {geometry, *header.type};
-    std::memcpy(image.bytes(), content.bytes.data() + header.offset, image.byte_count());
+    image = copy_of(content.bytes.substr(header.offset), geometry, *header.type, options.threads);
   }
   if (header.big_endian) swap_bytes(image);
   if (header.wide != WideIntegers::none) integers_to_doubles(image, header.wide == WideIntegers::with_sign);
-  return header.slope == 1 && header.intercept == 0 ? image : rescaled(image, header.slope, header.intercept);
+  return header.slope == 1 && header.intercept == 0
+             ? image
+             : rescaled(Context({.threads = options.threads}), image, header.slope, header.intercept);
 }
 
 void write_nifti(const Image& image, const std::filesystem::path& path, bool compress) {

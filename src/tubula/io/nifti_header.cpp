@@ -1,12 +1,11 @@
 #include "tubula/io/nifti_header.hpp"
 
-#include <fmt/core.h>
-
 #include <cmath>
 #include <cstring>
 
 #include "tubula/core/vector_math.hpp"
 #include "tubula/io/bytes.hpp"
+#include "tubula/io/deflate.hpp"
 #include "tubula/io/file.hpp"
 #include "tubula/io/header_checks.hpp"
 #include "tubula/io/itk_file.hpp"
@@ -30,6 +29,7 @@ constexpr std::array<std::int16_t, 8> kDataTypes{2, 256, 512, 4, 768, 8, 16, 64}
 constexpr int kInt64 = 1024;
 constexpr int kUint64 = 1280;
 constexpr int kScannerFrame = 1;
+constexpr std::size_t kMagicAt = 344;
 
 /// Version 2 has wider numbers. `index` counts fields of the same type from `place` on.
 struct Fields {
@@ -127,10 +127,26 @@ Geometry geometry_of(const std::filesystem::path& path, const Fields& fields, In
   return placed({Vec3{-spacing.x, 0, 0}, Vec3{0, -spacing.y, 0}, Vec3{0, 0, spacing.z}, Vec3{}});
 }
 
+/// As SPM has it: x runs to the left, and the world's origin is at a stated voxel or else in the middle.
+Geometry analyze_geometry(const std::filesystem::path& path, const Fields& fields, Index3 size) {
+  constexpr std::size_t kOriginAt = 253;
+  const Vec3 lengths = size.as<double>();
+  const Vec3 stated =
+      Vector3<int>{fields.code(kOriginAt), fields.code(kOriginAt, 1), fields.code(kOriginAt, 2)}.as<double>();
+  bool usable = stated != Vec3{};
+  for (int axis = 0; axis < 3; ++axis)
+    usable = usable && stated[axis] > -lengths[axis] && stated[axis] < 2 * lengths[axis];
+  const Vec3 zero = usable ? stated - Vec3{1, 1, 1} : (lengths - Vec3{1, 1, 1}) / 2.0;
+  const Vec3 spacing = spacing_of(fields);
+  Geometry geometry{.size = size, .spacing = spacing, .origin = zero * spacing * Vec3{-1, 1, -1}};
+  set_axes(path, {Vec3{spacing.x, 0, 0}, Vec3{0, -spacing.y, 0}, Vec3{0, 0, spacing.z}}, geometry);
+  return geometry;
+}
+
 }  // namespace
 
 NiftiHeader parse_nifti_header(const std::filesystem::path& path, std::string_view content,
-                               const ReadOptions& options) {
+                               const VoxelFile& voxels, const ReadOptions& options) {
   NiftiHeader header{.big_endian = content.starts_with('\0')};
   const auto header_size = value_at<std::int32_t>(content, 0, header.big_endian);
   const Fields fields{content, header.big_endian, header_size == kVersion2HeaderSize};
@@ -141,9 +157,10 @@ NiftiHeader parse_nifti_header(const std::filesystem::path& path, std::string_vi
   if (fields.axes() < 1 || std::min({size.x, size.y, size.z}) < 1) {
     fail_as_damaged(path, "its header gives no usable size");
   }
-  // The values of a vector lie along the fifth axis.
-  const bool vectors = fields.code(fields.at.intent) != 0 && fields.length(4) > 1;
-  double volumes = 1;
+  const bool is_analyze = voxels.apart && !fields.wide && content.substr(kMagicAt, 2) != "ni" &&
+                          content.substr(kMagicAt, 2) != "n+";
+  const bool vectors = !is_analyze && fields.code(fields.at.intent) != 0 && fields.length(4) > 1;
+  double volumes = 1;  // The values of a vector lie along the fifth axis.
   for (int axis = 3; axis < fields.axes(); ++axis)
     volumes *= static_cast<double>(std::max<Index>(fields.length(axis), 1));
 
@@ -162,14 +179,13 @@ NiftiHeader parse_nifti_header(const std::filesystem::path& path, std::string_vi
                                 : std::max(fields.get<std::int16_t>(fields.at.data_type, 1) / 8.0, 1.0);
   const Vec3 lengths = size.as<double>();
   const double volume_size = lengths.x * lengths.y * lengths.z * value_size;
-  const double offset = std::max<double>(fields.voxel_offset(), header_size + 4);
-  if (const double promised = offset + volumes * volume_size;
-      !(promised <= static_cast<double>(content.size()))) {
-    fail_as_damaged(path, fmt::format("it holds {} of {:.0f} bytes", content.size(), promised));
-  }
+  const double offset = std::max<double>(fields.voxel_offset(), voxels.apart ? 0 : header_size + 4);
+  header.end = offset + volumes * volume_size;
+  check_holds(path, header.end, voxels.bytes, voxels.compressed ? kMostInflation : 1);
   if (!header.type)
     check_no_further_axis(path, static_cast<Index>(volumes) / (vectors ? fields.length(4) : 1));
   const Index frame = choose_frame(path, header.type ? static_cast<Index>(volumes) : 1, options);
+  check_size(path, size, voxels.compressed ? header.end : volume_size, options);
   header.offset = static_cast<std::size_t>(offset) + frame * static_cast<std::size_t>(volume_size);
 
   if (const double slope = fields.real(fields.at.slope); std::isfinite(slope) && slope != 0) {
@@ -177,7 +193,10 @@ NiftiHeader parse_nifti_header(const std::filesystem::path& path, std::string_vi
     header.slope = slope;
     header.intercept = std::isfinite(intercept) ? intercept : 0;
   }
-  header.geometry = geometry_of(path, fields, size);
+  if (is_analyze)
+    notify(options, path,
+           "it is Analyze 7.5, which does not tell left from right; x is taken to run to the left");
+  header.geometry = is_analyze ? analyze_geometry(path, fields, size) : geometry_of(path, fields, size);
   return header;
 }
 

@@ -17,6 +17,7 @@ enum class WideIntegers { none, with_sign, without_sign };
 struct NiftiHeader {
   bool big_endian = false;
   std::size_t offset = 0;                  ///< Of the voxels of the chosen frame.
+  double end = 0;                          ///< Of the voxels of all frames.
   std::optional<PixelType> type;           ///< Only for one real number a voxel.
   WideIntegers wide = WideIntegers::none;  ///< Whether 64-bit integers are stored, and `type` is float64.
   double slope = 1;
@@ -25,10 +26,20 @@ struct NiftiHeader {
   Geometry geometry;
 };
 
-/// `content` is the whole file, decompressed. Throws an input error if it holds less than its header
-/// promises.
+/// The most bytes that `parse_nifti_header` looks at.
+inline constexpr std::size_t kNiftiHeaderBytes = 540;
+
+/// What the file with the voxels has room for.
+struct VoxelFile {
+  std::size_t bytes = 0;
+  bool compressed = false;
+  bool apart = false;  ///< Whether it is the .img of a pair.
+};
+
+/// `content` is the start of the file, decompressed. Throws an input error if it promises more than `voxels`
+/// can hold.
 NiftiHeader parse_nifti_header(const std::filesystem::path& path, std::string_view content,
-                               const ReadOptions& options);
+                               const VoxelFile& voxels, const ReadOptions& options);
 
 // These take a little-endian header.
 void set_size_and_units(std::string& header, const Geometry& geometry);

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <map>
 
-#include "tubula/io/deflate.hpp"
+#include "tubula/io/companions.hpp"
 #include "tubula/io/file.hpp"
+#include "tubula/io/gzip.hpp"
 #include "tubula/io/header_checks.hpp"
 #include "tubula/io/itk_file.hpp"
 #include "tubula/io/pixel_cast.hpp"
+#include "tubula/io/text.hpp"
 
 namespace tubula {
 namespace {
@@ -36,16 +38,29 @@ double millimetres_per_unit(std::string_view bytes) {
 /// ITK does not verify a gzip checksum, and decompresses slowly. This takes over for the usual layout.
 Image read_voxels(const std::filesystem::path& path, std::string_view bytes, const ReadOptions& options) {
   const ItkReader reader(path, ImageFormat::nrrd, options);
-  const std::size_t header_end = bytes.find("\n\n");
-  const std::string_view stream = header_end == std::string_view::npos ? "" : bytes.substr(header_end + 2);
-  if (!field(bytes, "encoding").starts_with("gz") || !stream.starts_with(kGzipSignature))
-    return reader.read();
   const double promised = reader.decoded_bytes();
+  const std::string encoding = lower_case(trimmed(field(bytes, "encoding")));
+  const bool is_gzip = encoding.starts_with("gz");
+  // A digit may stand for eight bytes.
+  const double growth = encoding == "raw"            ? 1
+                        : is_gzip                    ? kMostInflation
+                        : encoding.starts_with("bz") ? kMostCompression
+                                                     : 8;
+  const std::size_t header_end = bytes.find("\n\n");
+  std::string_view stream = header_end == std::string_view::npos ? "" : bytes.substr(header_end + 2);
+  std::optional<MappedFile> data_file;
+  const std::optional<std::string> source = data_file_of(path);
+  if (source && std::filesystem::is_regular_file(path.parent_path() / *source))
+    stream = data_file.emplace(path.parent_path() / *source).bytes();
+  // Otherwise the voxels are in a list of files.
+  if (!source || data_file) check_holds(path, promised, (data_file ? stream : bytes).size(), growth);
+  check_size(path, reader.geometry().size, promised, options);
+  if (!is_gzip || !stream.starts_with(kGzipSignature)) return reader.read();
 
-  const auto voxels = inflate(stream, Wrapper::gzip, static_cast<std::size_t>(promised));
+  const auto voxels = read_gzip(stream, options.threads, static_cast<std::size_t>(promised));
   if (!voxels || static_cast<double>(voxels->bytes.size()) < promised)
     fail_as_damaged(path, "its gzip data are incomplete or corrupt");
-  if (field(bytes, "endian") == "big" || static_cast<double>(voxels->bytes.size()) > promised)
+  if (field(bytes, "endian").starts_with("big") || static_cast<double>(voxels->bytes.size()) > promised)
     return reader.read();
   // Channels need not be the fastest axis of the file.
   const Image image = reader.adopt(voxels->share_from(0));
@@ -58,7 +73,8 @@ Image read_nrrd(const std::filesystem::path& path, const ReadOptions& options) {
   const MappedFile file(path);
   // ITK takes a list of volumes for channels.
   const bool is_list = field(file.bytes(), "kinds").find("list") != std::string_view::npos;
-  Image image = read_voxels(path, file.bytes(), is_list ? ReadOptions() : options);
+  const ReadOptions whole{.threads = options.threads, .expect = options.expect};
+  Image image = read_voxels(path, file.bytes(), is_list ? whole : options);
   if (is_list) image = channel_of(image, choose_frame(path, image.channels(), options));
   const double scale = millimetres_per_unit(file.bytes());
   Geometry geometry = image.geometry();

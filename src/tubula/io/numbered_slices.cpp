@@ -101,6 +101,7 @@ Image read_numbered_slices(const fs::path& folder, const ReadOptions& options) {
     fail_to_read(folder, fmt::format("{} is a stack by itself; give one file", slices.front().name()));
   Geometry geometry = first.geometry();
   geometry.size.z = std::ssize(slices);
+  check_size(folder, geometry.size, static_cast<double>(first.byte_count() * slices.size()), options);
   Image volume(geometry, first.type(), first.channels());
   parallel_for(Context({.threads = options.threads}), geometry.size.z, 1, [&](Index z, Index /*end*/) {
     const Image slice = z == 0 ? first : read_image(slices[z].path);

@@ -121,6 +121,7 @@ void OutputFolder::commit() {
   {
     Changes changes(staging_);
     for (const std::string& name : dropped_) {
+      if (is_taken(staging_ / missing_ / name)) continue;
       check_target(base_ / missing_ / name);
       changes.remove(base_ / missing_ / name);
     }

@@ -24,7 +24,8 @@ class OutputFolder {
   /// Where to write the file `name`, which need not have been given to the constructor.
   std::filesystem::path stage(const std::string& name);
 
-  /// The commit removes an earlier file `name`, which would not belong with the new ones.
+  /// The commit removes an earlier file `name`, which would not belong with the new ones, unless one is
+  /// staged to replace it.
   void drop(const std::string& name) { dropped_.push_back(name); }
 
   /// Moves every staged file in. If one cannot be moved, the folder is put back as it was.

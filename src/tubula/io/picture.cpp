@@ -9,6 +9,7 @@
 #include <set>
 
 #include "tubula/io/bytes.hpp"
+#include "tubula/io/deflate.hpp"
 #include "tubula/io/file.hpp"
 #include "tubula/io/header_checks.hpp"
 #include "tubula/io/itk_file.hpp"
@@ -213,6 +214,10 @@ Image read_picture(const std::filesystem::path& path, ImageFormat format, const 
   if (format == ImageFormat::tiff) traits = check_tiff_pages(path, bytes);
   const ItkReader reader(path, format);
   const Index pages = reader.geometry().size.z;
+  // A palette of 1 bit may become four channels.
+  check_holds(path, reader.decoded_bytes(), bytes.size(),
+              format == ImageFormat::png ? 32 * kMostInflation : kMostCompression);
+  check_size(path, reader.geometry().size, reader.decoded_bytes(), options);
   const PageLayout layout = page_layout(path, reader.note("ImageDescription"), pages);
   const Index frame = choose_frame(path, pages / layout.slices, options);
   Image image = pages_of_frame(reader.read(), layout, frame);

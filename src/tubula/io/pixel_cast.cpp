@@ -7,6 +7,7 @@
 #include <limits>
 #include <span>
 
+#include "tubula/compute/parallel.hpp"
 #include "tubula/core/pixel_dispatch.hpp"
 
 namespace tubula {
@@ -42,9 +43,17 @@ bool rescale_values(const Image& image, double slope, double intercept, Image& t
 
 }  // namespace
 
-Image rescaled(const Image& image, double slope, double intercept) {
-  return transformed<float>(image,
-                            [=](double value) { return static_cast<float>(value * slope + intercept); });
+Image rescaled(const Context& context, const Image& image, double slope, double intercept) {
+  Image result(image.geometry(), PixelType::float32, image.channels());
+  float* target = result.data<float>();
+  visit_pixel_type(image.type(), [&]<class T>(T) {
+    const std::span values = values_of<T>(image);
+    parallel_for(context, std::ssize(values), Index{1} << 20, [&](Index begin, Index end) {
+      std::transform(values.begin() + begin, values.begin() + end, target + begin,
+                     [=](double value) { return static_cast<float>(value * slope + intercept); });
+    });
+  });
+  return result;
 }
 
 bool rescale_into(const Image& image, double slope, double intercept, Image& target) {

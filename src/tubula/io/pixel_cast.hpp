@@ -1,11 +1,11 @@
 #pragma once
 
-#include "tubula/core/image.hpp"
+#include "tubula/compute/context.hpp"
 
 namespace tubula {
 
 /// `value * slope + intercept` for each value of a host image, as float32.
-Image rescaled(const Image& image, double slope, double intercept);
+Image rescaled(const Context& context, const Image& image, double slope, double intercept);
 
 /// The same into a host image of as many values: of float32, of int16 or of the same type. Returns false if
 /// that cannot hold them. For an integer type, slope and intercept must be whole.

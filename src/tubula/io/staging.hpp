@@ -7,7 +7,8 @@
 
 namespace tubula {
 
-/// A new hidden folder in `parent`. A failure is reported as one to write `wanted`.
+/// A new hidden folder in `parent`. A failure is reported as one to write `wanted`. The first in each
+/// parent also removes those of processes on this machine that were killed.
 std::filesystem::path make_staging_folder(const std::filesystem::path& parent,
                                           const std::filesystem::path& wanted);
 

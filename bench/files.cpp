@@ -1,0 +1,25 @@
+// Times reading the request's "file", or writing the volume to it.
+
+#include "common.hpp"
+#include "tubula/compute/thread_limit.hpp"
+#include "tubula/io/image_io.hpp"
+
+namespace tubula::bench {
+namespace {
+
+json time_file(const Context& context, const Image& volume, const json& request) {
+  limit_process_threads(context.threads());
+  const std::string file = request.at("file");
+  if (request.at("write")) return measure(context, request, [&] { write_image(volume, file); });
+  Image image;
+  json report = measure(context, request, [&] { image = read_image(file, {.threads = context.threads()}); });
+  write_volume(image, request.at("output"));
+  return report;
+}
+
+}  // namespace
+}  // namespace tubula::bench
+
+int main(int argc, char** argv) {
+  return tubula::bench::run(argc, argv, tubula::bench::time_file);
+}

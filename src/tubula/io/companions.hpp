@@ -1,0 +1,27 @@
+#pragma once
+
+// Images that lie in more than one file.
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tubula {
+
+/// What an NRRD or MetaImage header gives as the place of its voxels, if they are elsewhere.
+std::optional<std::string> data_file_of(const std::filesystem::path& path);
+
+struct FilePair {
+  std::filesystem::path header;
+  std::filesystem::path voxels;
+};
+
+/// For the name of a .hdr or .img file, compressed or not. The other file need not exist.
+std::optional<FilePair> pair_of(const std::filesystem::path& path);
+
+/// The other half of such a pair, or the other files that a DICOM slice or a DICOMDIR stands for. Nothing if
+/// they cannot be read.
+std::vector<std::filesystem::path> other_files_of(const std::filesystem::path& path);
+
+}  // namespace tubula
