@@ -24,8 +24,7 @@ struct Case {
   std::size_t row = 0;
   std::unique_ptr<OutputFolder> folder;
   Source source;
-  Image image;
-  Image within;
+  MaskedImage input;
   Analysis analysis;
   std::optional<Error> error;
 
@@ -101,8 +100,10 @@ class Cohort {
       item.folder = std::make_unique<OutputFolder>(destination.folder(), result_names(),
                                                    destination.overwrite(session_, job_));
       item.source = destination.source(session_, job_);
-      item.image = reader_.read(destination.input());
-      if (!job_.within.empty()) item.within = reader_.read(job_.mask_for(destination.input()));
+      const Image image = reader_.read(destination.input());
+      const std::filesystem::path mask = job_.mask_for(destination.input());
+      item.input =
+          session_.adjusted(image, destination.input(), mask.empty() ? Image() : reader_.read(mask), mask);
     });
     return item;
   }
@@ -111,14 +112,14 @@ class Cohort {
   void compute(Case& item, Index inputs_left) {
     if (item.error) return;
     // The inputs that are left are taken to be like this one, so a small first one does not rule out the GPU.
-    const Index voxels = item.image.geometry().voxel_count() * inputs_left;
+    const Index voxels = item.input.image.geometry().voxel_count() * inputs_left;
     const bool wants_gpu = session_.would_try_gpu(voxels, job_.nanoseconds_per_voxel);
     if (!context_ || (wants_gpu && !tried_gpu_))
       context_ = session_.open_device(voxels, job_.nanoseconds_per_voxel);
     tried_gpu_ = tried_gpu_ || wants_gpu;
     end_stage("starting the device");
-    item.attempt([&] { item.analysis = job_.work(*context_, item.image, item.within); });
-    item.image = item.within = {};
+    item.attempt([&] { item.analysis = job_.analyze(*context_, item.input); });
+    item.input = {};
   }
 
   void write(Case handed_over) {

@@ -1,12 +1,12 @@
 #include "cli/cohort_folders.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <set>
 
 #include "cli/cohort_table.hpp"
 #include "tubula/io/fingerprint.hpp"
+#include "tubula/io/text.hpp"
 
 namespace tubula::cli {
 namespace {
@@ -14,12 +14,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kLongestName = 200;
-
-/// Some file systems do not tell the cases apart.
-std::string folded(std::string name) {
-  std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  return name;
-}
 
 /// Neither hidden nor like an option or a formula.
 std::string tamed(const std::string& name) {
@@ -58,7 +52,7 @@ std::vector<Destination> assign_folders(const Job& job) {
     if (!seen.insert(full_path(input)).second) continue;
     std::set<std::string> own;
     for (const std::string& name : inputs.emplace_back(input, names_for(input)).second)
-      own.insert(folded(name));
+      own.insert(lower_case(name));  // Some file systems do not tell the cases apart.
     for (const std::string& name : own) ++claims[name];
   }
 
@@ -72,7 +66,7 @@ std::vector<Destination> assign_folders(const Job& job) {
     });
     if (chosen == names.end()) {
       chosen = std::find_if(names.begin(), names.end() - 1, [&](const std::string& name) {
-        return claims[folded(name)] == 1 && !at(name).is_anothers();
+        return claims[lower_case(name)] == 1 && !at(name).is_anothers();
       });
     }
     destinations.push_back(at(*chosen));

@@ -105,7 +105,7 @@ void answer(const Session& session, const Channel& channel) {
   if (!channel.get(path)) return;
   try {
     std::vector<std::string> notices;
-    const Image image = session.read(path, notices);
+    const Image image = session.read_as_stored(path, notices);
     const Reply reply{{}, image.geometry(), image.type(), image.channels(), notices.size()};
     channel.put(&reply, sizeof(reply));
     for (const std::string& notice : notices) channel.put(notice);

@@ -19,7 +19,7 @@ class IsolatedReader {
   IsolatedReader& operator=(const IsolatedReader&) = delete;
   ~IsolatedReader();
 
-  /// As `Session::read`. Several threads may call it at once.
+  /// As `Session::read_as_stored`. Several threads may call it at once.
   Image read(const std::filesystem::path& path) const;
 
  private:

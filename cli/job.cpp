@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
+#include <set>
 #include <utility>
 
 #include "cli/analysis_output.hpp"
@@ -11,6 +13,7 @@
 #include "tubula/compute/timings.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/core/version.hpp"
+#include "tubula/io/companions.hpp"
 #include "tubula/io/file.hpp"
 #include "tubula/io/fingerprint.hpp"
 #include "tubula/io/image_format.hpp"
@@ -18,6 +21,29 @@
 namespace tubula::cli {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+/// `scan/*.dcm` names one series many times. Its first slice stands for it.
+void drop_further_slices(const Session& session, std::vector<fs::path>& inputs) {
+  std::set<fs::path> further;
+  const auto dropped = std::erase_if(inputs, [&](const fs::path& input) {
+    if (further.contains(full_path(input))) return true;
+    for (const fs::path& file : other_files_of(input)) further.insert(full_path(file));
+    return false;
+  });
+  if (dropped > 0)
+    session.note(
+        fmt::format("notice: files that belong to an earlier input, and are read with it: {}", dropped));
+}
+
+}  // namespace
+
+Analysis Job::analyze(const Context& context, const MaskedImage& input) const {
+  Analysis analysis = work(context, input.image, input.mask.mask);
+  if (!input.mask.remark.empty()) analysis.warnings.push_back(input.mask.remark);
+  return analysis;
+}
 
 fs::path Job::mask_for(const fs::path& input) const {
   const fs::path folder = (input / "..").lexically_normal();
@@ -98,7 +124,18 @@ Overwrite Destination::overwrite(const Session& session, const Job& job) const {
   return job.resume && (is_own() || is_broken) ? Overwrite::allow : session.overwrite();
 }
 
-Report run_job(const Session& session, const Job& job) {
+void Destination::drop_earlier_results(OutputFolder& output) const {
+  const std::string format = summary_.field("/format");
+  std::vector<std::string> names;
+  if (format == "tubula-classic-ridges") names = {"ridges.nii.gz"};
+  if (format == "tubula-summary") (names = result_names()).emplace_back("ridge_points.csv");
+  for (const std::string& name : names) {
+    if (std::error_code ignored; !fs::equivalent(folder_ / name, input_, ignored)) output.drop(name);
+  }
+}
+
+Report run_job(const Session& session, Job job) {
+  if (job.inputs.size() > 1) drop_further_slices(session, job.inputs);
   if (job.inputs.size() > 1) return run_cohort(session, job);
   std::error_code ignored;
   if (session.overwrite() == Overwrite::refuse && fs::exists(job.output / CohortTable::kFileName, ignored)) {
@@ -112,14 +149,17 @@ Report run_job(const Session& session, const Job& job) {
     return Report(destination.summary()).text("output", job.output.string());
   }
   OutputFolder folder(job.output, result_names(), destination.overwrite(session, job));
-  const Source source = destination.source(session, job);
-  const Image image = session.read(destination.input());
-  const Image within = job.within.empty() ? Image() : session.read(job.mask_for(destination.input()));
+  destination.drop_earlier_results(folder);
+  auto source = std::async(std::launch::async, [&] { return destination.source(session, job); });
+  const MaskedImage input = session.read_with_mask(destination.input(), job.mask_for(destination.input()),
+                                                   job.nanoseconds_per_voxel);
   end_stage("reading");
-  const Context context = session.open_device(image.geometry().voxel_count(), job.nanoseconds_per_voxel);
+  const Context context =
+      session.open_device(input.image.geometry().voxel_count(), job.nanoseconds_per_voxel);
   end_stage("starting the device");
-  return deliver(session, job.work(context, image, within), folder, job.output,
-                 job.report.for_input(destination.input()), source);
+  const Analysis analysis = job.analyze(context, input);
+  return deliver(session, analysis, folder, job.output, job.report.for_input(destination.input()),
+                 source.get());
 }
 
 }  // namespace tubula::cli

@@ -23,6 +23,9 @@ struct Job {
   double nanoseconds_per_voxel = 0;
   std::function<Analysis(const Context&, const Image& image, const Image& within)> work;
 
+  /// `work`, with a warning if the mask had to be resampled.
+  Analysis analyze(const Context& context, const MaskedImage& input) const;
+
   /// Empty if there is no mask.
   std::filesystem::path mask_for(const std::filesystem::path& input) const;
 };
@@ -53,6 +56,8 @@ class Destination {
   bool is_done(const Session& session, const Job& job) const;
   /// --resume replaces an input's own results, and no others.
   Overwrite overwrite(const Session& session, const Job& job) const;
+  /// Has the commit remove what an earlier run of another kind wrote, unless that is the input.
+  void drop_earlier_results(OutputFolder& output) const;
 
  private:
   std::string way_to_input() const;
@@ -62,7 +67,8 @@ class Destination {
   Report summary_;
 };
 
-/// Writes one input's results straight into the output folder, or runs a cohort.
-Report run_job(const Session& session, const Job& job);
+/// Writes one input's results straight into the output folder, or runs a cohort. The slices of one DICOM
+/// series are one input.
+Report run_job(const Session& session, Job job);
 
 }  // namespace tubula::cli

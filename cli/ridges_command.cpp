@@ -2,6 +2,7 @@
 
 #include "cli/analysis_output.hpp"
 #include "cli/command.hpp"
+#include "cli/job.hpp"
 #include "tubula/centerline/classic_ridges.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/core/version.hpp"
@@ -58,6 +59,7 @@ class RidgesCommand : public Command {
     std::vector<std::string> names = result_names();
     names.emplace_back("ridge_points.csv");
     OutputFolder folder(folder_, names, session.overwrite());
+    Destination(input_, folder_).drop_earlier_results(folder);
     const Image image = session.read(input_);
     const Context context =
         session.open_device(image.geometry().voxel_count(), kMultiscaleNanosecondsPerVoxel);
@@ -76,6 +78,7 @@ class RidgesCommand : public Command {
     ClassicRidgeOptions options = narrowed(ClassicRidgeOptions{});
     options.k = k_.value_or(options.k);
     OutputFolder folder(folder_, {"ridges.nii.gz", "summary.json"}, session.overwrite());
+    Destination(input_, folder_).drop_earlier_results(folder);
     const Image image = session.read(input_);
     const Context context = session.open_device(image.geometry().voxel_count(), kClassicNanosecondsPerVoxel);
     const ClassicRidges result = classic_ridges(context, image, options);

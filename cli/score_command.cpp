@@ -44,8 +44,18 @@ auto compare(const fs::path& result, const fs::path& truth, const Comparison& co
 }
 
 Report compare_masks(const Session& session, const fs::path& result_path, const fs::path& truth_path) {
-  const Image result = session.read(result_path);
-  const Image truth = session.read(truth_path);
+  const MaskedImage both =
+      compare(result_path, truth_path, [&] { return session.read_with_mask(truth_path, result_path); });
+  const Image& result = both.mask.mask;
+  const Image& truth = both.image;
+  if (!both.mask.remark.empty()) session.note("warning: " + both.mask.remark);
+  if (both.mask.share_outside > 0) {
+    throw Error(
+        ErrorKind::input,
+        fmt::format("cannot compare {} with {}: {:.3g}% of the result lies beyond the truth's grid and "
+                    "would not be counted; crop the result, or pad the truth",
+                    result_path.string(), truth_path.string(), 100 * both.mask.share_outside));
+  }
   const Context context = session.open_device(truth.geometry().voxel_count(), kNanosecondsPerVoxel);
   const MaskScore score =
       compare(result_path, truth_path, [&] { return score_masks(context, result, truth); });

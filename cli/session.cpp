@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <future>
 
 #include "cli/failure.hpp"
 #include "cli/library_guard.hpp"
 #include "tubula/compute/parallel.hpp"
+#include "tubula/compute/thread_limit.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/filters/crop.hpp"
 #include "tubula/io/image_io.hpp"
@@ -33,6 +35,11 @@ void Session::declare(Arguments& arguments) {
   arguments.choice("--device", "Where to compute; auto takes the faster for the job", device_,
                    {{"auto", std::nullopt}, {"cpu", Device::cpu}, {"cuda", Device::cuda}});
   arguments.number({"--threads", "N", "CPU threads (default one per core)"}, threads_, {1, 4096});
+  Declaration& threads = arguments.declarations().back();
+  threads.store = [this, store = threads.store](const std::string& text) {
+    store(text);
+    limit_process_threads(cores());
+  };
   arguments.byte_count({"--max-memory", "SIZE", "The most working memory to use, such as 2G"}, max_memory_);
   arguments.numbers({"--roi", "I0,J0,K0,I1,J1,K1", "Use only these voxels, end excluded; I0,J0,I1,J1 in 2D"},
                     roi_, kNotNegative, {4, 6});
@@ -49,19 +56,53 @@ void Session::declare(Arguments& arguments) {
 }
 
 Image Session::read(const std::filesystem::path& path) const {
+  return cropped(with_given_spacing(read_as_stored(path), path), path);
+}
+
+MaskedImage Session::read_with_mask(const std::filesystem::path& path, const std::filesystem::path& mask_path,
+                                    std::optional<double> nanoseconds_per_voxel) const {
+  // The driver keeps what a first context has set up. A failure comes again in `open_device`, which reports
+  // it.
+  std::future<void> starting;
+  const Image image = read_as_stored(path, [&](Index voxels) {
+    if (!starting.valid() && nanoseconds_per_voxel && would_try_gpu(voxels, *nanoseconds_per_voxel))
+      starting =
+          std::async(std::launch::async, [] { const Context first({.device = Device::cuda, .threads = 1}); });
+  });
+  return adjusted(image, path, mask_path.empty() ? Image() : read_as_stored(mask_path), mask_path);
+}
+
+Image Session::read_as_stored(const std::filesystem::path& path,
+                              const std::function<void(Index)>& expect) const {
   std::vector<std::string> notices;
-  Image image = read(path, notices);
+  Image image = read_as_stored(path, notices, expect);
   for (const std::string& notice : notices) note(notice);
   return image;
 }
 
-Image Session::read(const std::filesystem::path& path, std::vector<std::string>& notices) const {
+Image Session::read_as_stored(const std::filesystem::path& path, std::vector<std::string>& notices,
+                              const std::function<void(Index)>& expect) const {
   const auto keep = [&](const std::string& notice) { notices.push_back("notice: " + notice); };
-  const Image image = [&] {
-    const LibraryGuard guard(ErrorKind::input, decoder_failure(path).what());
-    return read_image(path, {threads_.value_or(0), series_, frame_, keep});
-  }();
-  return cropped(with_given_spacing(image, path), path);
+  const LibraryGuard guard(ErrorKind::input, decoder_failure(path).what());
+  return read_image(path, {threads_.value_or(0), series_, frame_, keep, expect});
+}
+
+MaskedImage Session::adjusted(const Image& stored, const std::filesystem::path& path,
+                              const Image& stored_mask, const std::filesystem::path& mask_path) const {
+  const Image spaced = with_given_spacing(stored, path);
+  MaskedImage both{cropped(spaced, path)};
+  if (stored_mask.empty()) return both;
+  // The mask of an earlier run with these options.
+  if (same_grid(stored_mask.geometry(), both.image.geometry())) {
+    both.mask.mask = stored_mask.with_geometry(both.image.geometry());
+    return both;
+  }
+  const bool is_spaced = same_grid(stored_mask.geometry(), spaced.geometry());
+  both.mask =
+      mask_on_grid(Context({.threads = cores()}), stored_mask, (is_spaced ? spaced : stored).geometry(),
+                   "the mask " + mask_path.filename().string());
+  both.mask.mask = cropped(both.mask.mask.with_geometry(spaced.geometry()), mask_path);
+  return both;
 }
 
 Image Session::with_given_spacing(const Image& image, const std::filesystem::path& path) const {

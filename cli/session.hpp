@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -10,9 +11,16 @@
 #include "cli/arguments.hpp"
 #include "cli/progress_line.hpp"
 #include "tubula/compute/context.hpp"
+#include "tubula/filters/regrid.hpp"
 #include "tubula/io/output_folder.hpp"
 
 namespace tubula::cli {
+
+/// An image, and a mask on its grid.
+struct MaskedImage {
+  Image image;
+  RegriddedMask mask;  ///< Empty if there is none.
+};
 
 /// The options that all commands share, and what they mean for reading, computing and talking.
 class Session {
@@ -21,8 +29,16 @@ class Session {
 
   /// Reads an image, and applies --spacing and --roi to it.
   Image read(const std::filesystem::path& path) const;
-  /// The same, but the reader's notices are added to `notices` and not printed.
-  Image read(const std::filesystem::path& path, std::vector<std::string>& notices) const;
+  /// The same, and the mask that goes with it, if `mask_path` is not empty. The options count in the image's
+  /// voxels. If `open_device` will want a GPU for that cost, it is started meanwhile.
+  MaskedImage read_with_mask(const std::filesystem::path& path, const std::filesystem::path& mask_path,
+                             std::optional<double> nanoseconds_per_voxel = {}) const;
+
+  /// The two halves of those. The reader's notices are added to `notices` and not printed.
+  Image read_as_stored(const std::filesystem::path& path, std::vector<std::string>& notices,
+                       const std::function<void(Index)>& expect = {}) const;
+  MaskedImage adjusted(const Image& stored, const std::filesystem::path& path, const Image& stored_mask,
+                       const std::filesystem::path& mask_path) const;
 
   bool names_series() const { return !series_.empty(); }
 
@@ -56,6 +72,8 @@ class Session {
 
  private:
   int cores() const;
+  Image read_as_stored(const std::filesystem::path& path,
+                       const std::function<void(Index)>& expect = {}) const;
   void print_line(std::string_view line) const;
   Image with_given_spacing(const Image& image, const std::filesystem::path& path) const;
   Image cropped(const Image& image, const std::filesystem::path& path) const;

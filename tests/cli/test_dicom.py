@@ -338,3 +338,10 @@ def test_a_real_tilted_series_has_its_values_where_the_slices_put_them(tubula, d
                     weight * sitk.GetArrayFromImage(sitk.Resample(one, image[100:400, 200:400, z : z + 1]))[0]
                 )
         np.testing.assert_allclose(sitk.GetArrayViewFromImage(image)[z, 200:400, 100:400], expected, atol=2)
+
+
+def test_all_slices_of_a_series_are_one_input(tubula):
+    first = write_series([make_slice(z) for z in range(5)])
+    second = write_series([make_slice(z, SeriesInstanceUID="1.2.4") for z in range(3)], folder="other")
+    assert tubula("graph", *first, "-o", "one")["size"] == [8, 6, 5]
+    assert tubula("graph", *second, *first, "-o", "two")["inputs"] == 2

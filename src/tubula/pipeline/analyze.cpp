@@ -5,6 +5,7 @@
 #include "tubula/compute/timings.hpp"
 #include "tubula/filters/convert.hpp"
 #include "tubula/filters/orient.hpp"
+#include "tubula/filters/regrid.hpp"
 #include "tubula/graph/crossings.hpp"
 #include "tubula/pipeline/airway.hpp"
 #include "tubula/pipeline/chain.hpp"
@@ -58,7 +59,13 @@ std::string_view name(Preset preset) {
 
 Analysis analyze(const Context& context, const Image& image, const AnalyzeOptions& options) {
   check(options);
-  Analysis analysis = find_vessels(context, image, options);
+  RegriddedMask within;
+  if (!options.within.empty())
+    within = mask_on_grid(context, options.within, image.geometry(), "the --within mask");
+  AnalyzeOptions placed = options;
+  placed.within = within.mask;
+  Analysis analysis = find_vessels(context, image, placed);
+  if (!within.remark.empty()) analysis.warnings.push_back(within.remark);
   add_measures(context, analysis, options.roots);
   return analysis;
 }

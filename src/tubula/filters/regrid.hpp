@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "tubula/compute/context.hpp"
+
+namespace tubula {
+
+struct RegriddedMask {
+  Image mask;
+  /// What the user should know. Empty if the grids have the same voxels, in any order, or one is a part of
+  /// the other.
+  std::string remark;
+  double share_outside = 0;  ///< Of the voxels that were not zero.
+};
+
+/// A mask or label map on the grid of its image: each voxel gets the value at its place in the world, and 0
+/// beyond the mask. One that is on that grid already stays where it is; any other ends on the host. If only
+/// one of the two is measured in pixels, they are matched voxel for voxel. It is an input error if the mask
+/// misses the image, or if their geometry cannot tell where it lies. Messages start with `what`.
+RegriddedMask mask_on_grid(const Context& context, const Image& mask, const Geometry& grid,
+                           std::string_view what = "the mask");
+
+}  // namespace tubula
