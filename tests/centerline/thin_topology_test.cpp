@@ -30,22 +30,6 @@ bool is_simple_by_definition(Neighbours set) {
   return pieces.size() == 1;
 }
 
-/// Corners less edges plus faces less cubes, of the set voxels as closed cubes.
-Index euler_number(const Image& mask) {
-  const Grid<const std::uint8_t> voxels = read_grid<std::uint8_t>(mask);
-  Image cell_image({.size = voxels.size * Index{2} + Index3{1, 1, 1}}, PixelType::uint8);
-  const Grid<std::uint8_t> cells = write_grid<std::uint8_t>(cell_image);
-  Index sum = 0;
-  for (Index offset = 0; offset < voxels.count(); ++offset) {
-    for (Index k = 0; k < 27 && voxels.data[offset] != 0; ++k) {
-      const auto [x, y, z] = voxels.voxel(offset) * Index{2} + Index3{k % 3, k / 3 % 3, k / 9};
-      if (cells(x, y, z) == 0) sum += (x + y + z) % 2 == 0 ? 1 : -1;
-      cells(x, y, z) = 1;
-    }
-  }
-  return sum;
-}
-
 void expect_thin_subset(const Image& skeleton, const Image& mask) {
   const Grid<const std::uint8_t> grid = read_grid<std::uint8_t>(skeleton);
   const std::vector<Index3> steps = neighbour_steps(Connectivity::full);
@@ -89,15 +73,7 @@ TEST_P(ThinTopology, KeepsPiecesLoopsAndCavitiesAndLeavesNothingToDelete) {
       const Image mask =
           random_mask({.size = size, .spacing = {0.5, 0.7, seed % 2 == 0 ? 0.5 : 3}}, chance, seed);
       const Image skeleton = to_host(context(), thin(context(), mask));
-      const auto pieces = [](const Image& image) {
-        return std::ranges::max(flood_labels(image, Connectivity::full));
-      };
-      const auto gaps = [](const Image& image) {
-        return std::ranges::max(flood_labels(framed_background(image), Connectivity::faces));
-      };
-      EXPECT_EQ(pieces(skeleton), pieces(mask));
-      EXPECT_EQ(gaps(skeleton), gaps(mask));
-      EXPECT_EQ(euler_number(skeleton), euler_number(mask));
+      EXPECT_EQ(betti_numbers(skeleton), betti_numbers(mask));
       expect_thin_subset(skeleton, mask);
     }
   }

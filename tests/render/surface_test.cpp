@@ -42,23 +42,8 @@ bool is_closed_manifold(const Mesh& mesh) {
   });
 }
 
-Index euler_number(const Mesh& closed) {
+Index euler_of_surface(const Mesh& closed) {
   return std::ssize(closed.vertices) - std::ssize(closed.triangles) / 2;
-}
-
-/// Of the set voxels as closed cubes: corners - edges + faces - cubes.
-Index euler_number(const Image& mask) {
-  const Index3 size = mask.geometry().size;
-  std::set<std::array<Index, 3>> parts;
-  for (Index i = 0; i < mask.geometry().voxel_count(); ++i) {
-    for (int part = 0; part < 27 && mask.data<std::uint8_t>()[i] != 0; ++part) {
-      parts.insert({i % size.x * 2 + part % 3, i / size.x % size.y * 2 + part / 3 % 3,
-                    i / size.x / size.y * 2 + part / 9});
-    }
-  }
-  Index sum = 0;
-  for (const auto& [x, y, z] : parts) sum += (x + y + z) % 2 == 0 ? 1 : -1;
-  return sum;
 }
 
 double section_area(const Mesh& mesh, float x) {
@@ -83,7 +68,7 @@ TEST_P(Surface, IsClosedAndHasTheTopologyOfAnyMask) {
       const Image mask = random_mask({.size = size}, chance, 5);
       const Mesh mesh = mesh_mask(context(), mask);
       ASSERT_TRUE(is_closed_manifold(mesh)) << size.x << " " << chance;
-      EXPECT_EQ(euler_number(mesh), 2 * euler_number(mask)) << size.x << " " << chance;
+      EXPECT_EQ(euler_of_surface(mesh), 2 * euler_number(mask)) << size.x << " " << chance;
       // Readers of STL join vertices by their places.
       std::set<std::array<float, 3>> places;
       for (const Vec3f& vertex : mesh.vertices) {
@@ -105,7 +90,7 @@ TEST(SurfaceShape, EveryCellGivesOneSolid) {
     });
     const Mesh mesh = mesh_mask(context, mask);
     ASSERT_TRUE(is_closed_manifold(mesh)) << corners;
-    EXPECT_EQ(euler_number(mesh), 2 * euler_number(mask)) << corners;
+    EXPECT_EQ(euler_of_surface(mesh), 2 * euler_number(mask)) << corners;
     EXPECT_NEAR(mesh.volume() / std::popcount(static_cast<unsigned>(corners)), 1, 0.15) << corners;
   }
 }
@@ -133,7 +118,7 @@ TEST(SurfaceShape, AVesselOfOneVoxelKeepsItsWidthAndLength) {
       return voxel.x <= 25 && voxel.y == 4 + std::lround(line.y) && voxel.z == 4 + std::lround(line.z);
     });
     const Mesh mesh = mesh_mask(Context(), mask);
-    EXPECT_EQ(euler_number(mesh), 2);
+    EXPECT_EQ(euler_of_surface(mesh), 2);
     double sum = 0;
     for (int step = 0; step < 105; ++step) {
       const double area = section_area(mesh, 4.01F + 0.2F * static_cast<float>(step));

@@ -92,13 +92,43 @@ Image framed_background(const Image& mask) {
       });
 }
 
-std::vector<Image> every_storage_order(const Image& image) {
+Index euler_number(const Image& mask) {
+  const Grid<const std::uint8_t> voxels = read_grid<std::uint8_t>(mask);
+  Image cell_image({.size = voxels.size * Index{2} + Index3{1, 1, 1}}, PixelType::uint8);
+  const Grid<std::uint8_t> cells = write_grid<std::uint8_t>(cell_image);
+  Index sum = 0;
+  for (Index offset = 0; offset < voxels.count(); ++offset) {
+    for (Index k = 0; k < 27 && voxels.data[offset] != 0; ++k) {
+      const auto [x, y, z] = voxels.voxel(offset) * Index{2} + Index3{k % 3, k / 3 % 3, k / 9};
+      if (cells(x, y, z) == 0) sum += (x + y + z) % 2 == 0 ? 1 : -1;
+      cells(x, y, z) = 1;
+    }
+  }
+  return sum;
+}
+
+std::array<Index, 3> betti_numbers(const Image& mask) {
+  const Index pieces = std::ranges::max(flood_labels(mask, Connectivity::full));
+  const Index gaps = std::ranges::max(flood_labels(framed_background(mask), Connectivity::faces));
+  const Index cavities = mask.geometry().dimension() == 3 ? gaps - 1 : 0;
+  return {pieces, pieces + cavities - euler_number(mask), cavities};
+}
+
+int storage_order_count(const Image& image) {
+  return image.geometry().dimension() == 3 ? 48 : 8;
+}
+
+Image stored_in_order(const Image& image, int order) {
   const int dimension = image.geometry().dimension();
-  std::vector<Image> images;
   std::array<int, 3> source{0, 1, 2};
-  do {
-    for (int flips = 0; flips < 1 << dimension; ++flips) images.push_back(stored_as(image, source, flips));
-  } while (std::next_permutation(source.begin(), source.begin() + dimension));
+  for (int k = 0; k < order >> dimension; ++k)
+    std::next_permutation(source.begin(), source.begin() + dimension);
+  return stored_as(image, source, order % (1 << dimension));
+}
+
+std::vector<Image> every_storage_order(const Image& image) {
+  std::vector<Image> images(storage_order_count(image));
+  for (int order = 0; order < std::ssize(images); ++order) images[order] = stored_in_order(image, order);
   return images;
 }
 

@@ -2,6 +2,7 @@
 
 // Masks to test with, and plain definitions of their topology.
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -21,7 +22,15 @@ std::vector<std::uint32_t> flood_labels(const Image& mask, Connectivity connecti
 /// The unset voxels of a uint8 host mask, in a frame of one set voxel along each of its two or three axes.
 Image framed_background(const Image& mask);
 
-/// All 48 ways to store a 3D host image, or all 8 for a 2D one.
+/// Corners less edges plus faces less cubes, of the set voxels as closed cubes.
+Index euler_number(const Image& mask);
+
+/// The numbers of components, loops and cavities of a uint8 host mask. The holes of a 2D mask are loops.
+std::array<Index, 3> betti_numbers(const Image& mask);
+
+/// There are 48 ways to store a 3D host image, and 8 for a 2D one. Order 0 is the image's own.
+int storage_order_count(const Image& image);
+Image stored_in_order(const Image& image, int order);
 std::vector<Image> every_storage_order(const Image& image);
 
 }  // namespace tubula::test
