@@ -100,15 +100,33 @@ Search search_tubes(const Context& context, const Image& image, const AnalyzeOpt
   return search;
 }
 
+/// A slice in a plane of its own, with x toward the patient's left or back, and y toward the back or the
+/// feet. DICOM stores slices so. A frame that followed the order of storage would make the graph depend on
+/// it.
+Geometry as_displayed(const Geometry& slice) {
+  auto [right, down, normal] = canonical_geometry(slice).direction;
+  if (std::abs(down.z) > std::abs(down.y)) down = -down;
+  Geometry flat{.size = slice.size, .spacing = slice.spacing, .units = slice.units};
+  for (int axis = 0; axis < 2; ++axis) {
+    const Vec3 along{std::round(dot(slice.direction[axis], right)),
+                     std::round(dot(slice.direction[axis], down)), 0};
+    flat.direction[axis] = along;
+    if (along.x + along.y < 0)
+      flat.origin -= along * (slice.spacing[axis] * static_cast<double>(slice.size[axis] - 1));
+  }
+  return flat;
+}
+
 }  // namespace
 
 Image placed_for_measuring(const Image& image, std::vector<std::string>& warnings) {
   Geometry geometry = image.geometry();
   if (image.empty() || geometry.dimension() == 3) return image;
   if (std::abs(geometry.direction[0].z) + std::abs(geometry.direction[1].z) > 1e-4) {
-    geometry = {.size = geometry.size, .spacing = geometry.spacing, .units = geometry.units};
+    geometry = as_displayed(geometry);
     warnings.emplace_back(
-        "this slice is not axial, so positions are along its own axes, from its first pixel");
+        "this slice is not axial, so positions are along its own axes, from its top left corner as "
+        "displayed");
   }
   geometry.origin.z = geometry.direction[0].z = geometry.direction[1].z = 0;
   return image.with_geometry(geometry);

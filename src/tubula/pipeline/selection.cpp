@@ -12,6 +12,7 @@
 #include "tubula/filters/convert.hpp"
 #include "tubula/filters/crop.hpp"
 #include "tubula/filters/orient.hpp"
+#include "tubula/pipeline/chain.hpp"
 #include "tubula/segment/grow_seeds.hpp"
 
 namespace tubula {
@@ -73,8 +74,11 @@ void keep_seeded(const Context& context, const Image& image, Network& network, c
   for (const Path& path : network.paths) pieces.join(path.nodes[0], path.nodes[1]);
   std::vector<bool> seeded(network.node_count);
   std::vector<std::string> misses;
+  std::vector<std::string> given_already;
+  const Geometry placed = placed_for_measuring(image, given_already).geometry();
   for (const Vec3& seed : seeds) {
-    Vec3f place = (geometry.world_to_index(seed) * geometry.spacing).as<float>();
+    const Vec3 placed_seed = placed.index_to_world(image.geometry().world_to_index(seed));
+    Vec3f place = (geometry.world_to_index(placed_seed) * geometry.spacing).as<float>();
     if (geometry.dimension() == 2) place.z = 0;
     const NearestWall nearest = nearest_wall(network, place);
     if (nearest.distance <= 2 * geometry.coarsest_spacing()) {
