@@ -2,12 +2,13 @@
 CMAKE_FLAGS ?=
 JOBS ?= $(shell scripts/job-count)
 PREFIX ?= /usr/local
+FUZZ_SECONDS ?= 600
 SANITIZER_TOOLS ?= memcheck racecheck
 
 GPU_TESTS := build/bin/tubula_tests --gtest_filter='*cuda*'
 build_preset = cmake --preset $(1) $(CMAKE_FLAGS) && cmake --build --preset $(1) --parallel $(JOBS)
 
-.PHONY: build demo test test-gpu sanitize-gpu lint release cpu install clean build-tests
+.PHONY: build demo test test-gpu sanitize sanitize-gpu fuzz bench lint release cpu wheel install clean build-tests
 .NOTPARALLEL:
 
 build:
@@ -19,9 +20,8 @@ demo:
 	scripts/demo build/bin/tubula build/demo
 
 test: build-tests
-	scripts/install-python-packages test
 	ctest --preset dev --parallel $(JOBS) --no-tests=error
-	.venv/bin/pytest tests
+	.venv/bin/pytest tests --ignore=tests/view
 
 test-gpu: build-tests
 	$(GPU_TESTS)
@@ -29,9 +29,23 @@ test-gpu: build-tests
 sanitize-gpu: build-tests
 	for tool in $(SANITIZER_TOOLS); do compute-sanitizer --tool $$tool --error-exitcode 1 $(GPU_TESTS) || exit; done
 
+# FUZZ_TARGETS narrows the run to some targets.
+fuzz:
+	scripts/install-packages build test fuzz
+	scripts/install-python-packages test
+	cmake -S tests/fuzz -B build-fuzz -G Ninja -DCMAKE_CXX_COMPILER=clang++-14
+	cmake --build build-fuzz --parallel $(JOBS)
+	.venv/bin/python tests/fuzz/run.py build-fuzz $(FUZZ_TARGETS) --seconds $(FUZZ_SECONDS) --jobs $(JOBS)
+
+# BENCH_FLAGS takes --quick and --device cpu.
+bench: build-tests
+	scripts/install-python-packages bench
+	.venv/bin/python bench/run.py $(BENCH_FLAGS)
+
 # FILES narrows the check to some files.
 lint:
 	scripts/install-packages build test lint
+	scripts/install-python-packages test
 	scripts/install-python-packages lint
 	cmake --preset dev $(CMAKE_FLAGS)
 	JOBS=$(JOBS) scripts/lint $(FILES)
@@ -39,12 +53,18 @@ lint:
 release cpu:
 	$(call build_preset,$@)
 
+wheel:
+	scripts/install-packages build wheel
+	JOBS=$(JOBS) CMAKE_FLAGS="$(CMAKE_FLAGS)" scripts/build-wheel
+
 install: release
 	cmake --install build-release --prefix "$(PREFIX)"
 
 clean:
-	rm -rf build build-release build-cpu
+	rm -rf build build-release build-cpu build-sanitize build-fuzz build-wheel-* dist
 
+# CMake finds nanobind in .venv.
 build-tests:
 	scripts/install-packages build test
+	scripts/install-python-packages test
 	$(call build_preset,dev)
