@@ -44,6 +44,7 @@ struct RayJob {
   std::uint8_t* colour = nullptr;
   float* brightness = nullptr;
   float* depth = nullptr;
+  float* normals = nullptr;
 
   /// Colours run from 0 to 1.
   constexpr void put(Index pixel, const Vec3f& rgb, float light, float distance) const {
@@ -54,6 +55,11 @@ struct RayJob {
     }
     if (brightness != nullptr) brightness[pixel] = light;
     if (depth != nullptr) depth[pixel] = distance;
+  }
+
+  constexpr void put_normal(Index pixel, Index view, const Vec3f& normal) const {
+    if (normals == nullptr) return;
+    for (int axis = 0; axis < 3; ++axis) normals[pixel + (2 * view + axis) * size.x * size.y] = normal[axis];
   }
 };
 

@@ -82,6 +82,8 @@ RayFrames RayCaster::render(std::span<const CameraPose> poses, const Lens& lens,
   if (outputs.colour) frames.colour = allocate_image(context_, stack, PixelType::uint8, 3);
   if (outputs.brightness) frames.brightness = allocate_image(context_, stack, PixelType::float32);
   if (outputs.depth) frames.depth = allocate_image(context_, stack, PixelType::float32);
+  if (outputs.normals)
+    frames.normals = allocate_image(context_, {.size = stack.size * Index3{1, 1, 3}}, PixelType::float32);
 
   const RayJob job{.voxels = ray_grid(floats_),
                    .bricks = ray_grid(bricks_),
@@ -96,7 +98,8 @@ RayFrames RayCaster::render(std::span<const CameraPose> poses, const Lens& lens,
                    .style = style,
                    .colour = static_cast<std::uint8_t*>(frames.colour.bytes()),
                    .brightness = static_cast<float*>(frames.brightness.bytes()),
-                   .depth = static_cast<float*>(frames.depth.bytes())};
+                   .depth = static_cast<float*>(frames.depth.bytes()),
+                   .normals = static_cast<float*>(frames.normals.bytes())};
   TUBULA_DISPATCH(cast_rays, context_, job);
   return frames;
 }

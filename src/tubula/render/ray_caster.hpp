@@ -24,6 +24,9 @@ struct RayStyle {
   /// In the other shaded modes, the depths between which the light fades a little. Equal ones turn that off.
   float fade_from = 0;
   float fade_to = 0;
+  /// For a surface or the lumen: if the values below `low` are known to rise by no more than this from voxel
+  /// to voxel, as distances do, rays take longer strides. 0 if nothing is known.
+  float steepest = 0;
 };
 
 /// Images on the context's device, with a slice for each pose. Those not asked for are empty.
@@ -34,12 +37,16 @@ struct RayFrames {
   /// Floats: how far along the camera's z axis the first surface, or the maximum, lies. Infinite if none
   /// does.
   Image depth;
+  /// In the lumen, the wall's unit normal in camera axes, pointing away from the camera, or 0. Each pose has
+  /// three slices of floats: x, y and z.
+  Image normals;
 };
 
 struct RayOutputs {
   bool colour = true;
   bool brightness = false;
   bool depth = false;
+  bool normals = false;
 };
 
 /// A volume prepared once, to be seen from any number of poses. Matter is where the values are high, so a

@@ -26,18 +26,22 @@ void cast_packet(const RayJob& job, const Index3& corner) {
   const Vec3f first = corner.as<float>();
   const rays::Seen seen =
       rays::see<kMode>(job, job.views[corner.z], column + Splat(first.x), row + Splat(first.y));
-  float values[5][kLanes];
+  float values[8][kLanes];
   store(seen.colour.x, values[0]);
   store(seen.colour.y, values[1]);
   store(seen.colour.z, values[2]);
   store(seen.brightness, values[3]);
   store(seen.depth, values[4]);
+  store(seen.normal.x, values[5]);
+  store(seen.normal.y, values[6]);
+  store(seen.normal.z, values[7]);
   for (Index i = 0; i < kLanes; ++i) {
     const Index x = corner.x + i % kPacketWidth;
     const Index y = corner.y + i / kPacketWidth;
     if (x >= job.size.x || y >= job.size.y) continue;
-    job.put((corner.z * job.size.y + y) * job.size.x + x, {values[0][i], values[1][i], values[2][i]},
-            values[3][i], values[4][i]);
+    const Index pixel = (corner.z * job.size.y + y) * job.size.x + x;
+    job.put(pixel, {values[0][i], values[1][i], values[2][i]}, values[3][i], values[4][i]);
+    job.put_normal(pixel, corner.z, {values[5][i], values[6][i], values[7][i]});
   }
 }
 

@@ -21,8 +21,9 @@ __global__ void __launch_bounds__(kTileWidth* kTileHeight)
   if (x >= job.size.x || y >= job.size.y) return;
   const RayView view = job.views[frame];
   const rays::Seen seen = rays::see<kMode>(job, view, static_cast<float>(x), static_cast<float>(y));
-  job.put((frame * job.size.y + y) * job.size.x + x, {seen.colour.x, seen.colour.y, seen.colour.z},
-          seen.brightness, seen.depth);
+  const Index pixel = (frame * job.size.y + y) * job.size.x + x;
+  job.put(pixel, {seen.colour.x, seen.colour.y, seen.colour.z}, seen.brightness, seen.depth);
+  job.put_normal(pixel, frame, {seen.normal.x, seen.normal.y, seen.normal.z});
 }
 
 }  // namespace

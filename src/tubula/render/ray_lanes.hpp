@@ -237,6 +237,17 @@ TUBULA_LANE_FUNCTION LaneMask seek_matter(const RayJob& job, const Ray& ray, Lan
   return And(active, steps <= ray.last);
 }
 
+/// The same for all rays, in strides as long as the style's `steepest` allows.
+TUBULA_LANE_FUNCTION LaneMask stride_to_matter(const RayJob& job, const Ray& ray, Lane level, Lane& steps) {
+  const Lane steps_per_value = Splat(1 / (job.style.steepest * kVoxelsPerStep));
+  for (LaneMask seeking = steps <= ray.last; Any(seeking); seeking = And(seeking, steps <= ray.last)) {
+    const Lane room = level - sample(job.voxels, place(ray, steps));
+    seeking = And(seeking, room >= Splat(0));
+    steps = steps + IfThenElseZero(seeking, Max(Splat(1), room * steps_per_value));
+  }
+  return steps <= ray.last;
+}
+
 }  // namespace rays
 TUBULA_LANES_END
 

@@ -20,6 +20,7 @@ struct Seen {
   Triple colour;
   Lane brightness;
   Lane depth;
+  Triple normal;
 };
 
 struct Patch {
@@ -68,7 +69,7 @@ TUBULA_LANE_FUNCTION Triple studio_light(const RayStyle& style, const Patch& pat
 
 TUBULA_LANE_FUNCTION Seen in_colour(const Triple& colour, Lane depth) {
   const Triple shown = bounded(colour, {1, 1, 1});
-  return {shown, inner(shown, splat({0.299F, 0.587F, 0.114F})), depth};
+  return {shown, inner(shown, splat({0.299F, 0.587F, 0.114F})), depth, splat({})};
 }
 
 TUBULA_LANE_FUNCTION Lane in_window(const RayStyle& style, Lane value) {
@@ -93,13 +94,14 @@ TUBULA_LANE_FUNCTION Seen see_maximum(const RayJob& job, const Ray& ray) {
     active = And(steps <= ray.last, most < Splat(job.style.high));
   }
   const Lane grey = bounded(in_window(job.style, most));
-  return {{grey, grey, grey}, grey, depth};
+  return {{grey, grey, grey}, grey, depth, splat({})};
 }
 
 TUBULA_LANE_FUNCTION Seen see_surface(const RayJob& job, const RayView& view, const Ray& ray) {
   const Lane level = Splat(job.style.low);
   Lane steps = Splat(0);
-  const LaneMask hit = seek_matter(job, ray, level, steps <= ray.last, steps);
+  const LaneMask hit = job.style.steepest > 0 ? stride_to_matter(job, ray, level, steps)
+                                              : seek_matter(job, ray, level, steps <= ray.last, steps);
   if (!Any(hit)) return in_colour(splat({}), Splat(INFINITY));
   steps = crossing(job, ray, level, steps);
   const Patch patch = patch_at(job, view, ray, steps);
@@ -116,7 +118,8 @@ TUBULA_LANE_FUNCTION Seen see_surface(const RayJob& job, const RayView& view, co
   const Lane tone = Sqrt(falloff * MulAdd(patch.facing, Splat(0.9F), Splat(0.1F)));
   const Lane gloss = Splat(0.2F) * falloff * glint(patch.facing);
   const Triple paint = moved(splat({1.15F, 0.4F, 0.36F}), splat({-0.1F, 0.42F, 0.38F}), tone);
-  return {bounded(moved({gloss, gloss, gloss}, paint, tone), {1, 1, 1}), falloff * patch.facing, reported};
+  return {bounded(moved({gloss, gloss, gloss}, paint, tone), {1, 1, 1}), falloff * patch.facing, reported,
+          choose(hit, patch.normal, splat({}))};
 }
 
 /// Layers of translucent matter, from front to back.
