@@ -2,7 +2,6 @@
 
 // Follows a bronchoscope through a CT. Lengths are mm, and points lie in the patient frame (LPS).
 
-#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -40,8 +39,8 @@ enum class Similarity {
 struct NavigateOptions {
   /// Where the tip is in the first frame, roughly. Without it the trachea is searched.
   std::optional<Vec3> start;
-  /// How the camera is turned there, as `Pose::quaternion` gives it. It needs `start`.
-  std::optional<std::array<double, 4>> start_orientation;
+  /// How the camera is turned there, roughly. It needs `start`.
+  std::optional<Quaternion> start_orientation;
 
   std::optional<Vec3> target;
   Image target_mask;  ///< In place of `target`: the voxels that are not zero, on any grid.

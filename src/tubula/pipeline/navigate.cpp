@@ -1,0 +1,165 @@
+#include "tubula/pipeline/navigate.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "tubula/core/error.hpp"
+#include "tubula/core/vector_math.hpp"
+#include "tubula/filters/convert.hpp"
+#include "tubula/navigate/display.hpp"
+#include "tubula/navigate/follower.hpp"
+#include "tubula/navigate/tracker.hpp"
+#include "tubula/pipeline/analyze.hpp"
+#include "tubula/render/survey.hpp"
+
+namespace tubula {
+
+struct AirwayMap::State {
+  Context context;
+  Graph graph;
+  std::vector<std::string> warnings;
+  Wall wall;
+  std::vector<Station> stations;
+};
+
+AirwayMap::AirwayMap(const Context& context, const Image& scan_or_mask, const std::vector<Vec3>& seeds) {
+  if (scan_or_mask.empty() || scan_or_mask.geometry().dimension() != 3 || scan_or_mask.channels() != 1)
+    throw Error(ErrorKind::input,
+                "navigation needs a 3D image of one channel; give a chest CT or a mask of the airways");
+  const Image image = to_host(context, scan_or_mask);
+  const bool is_scan = !survey(context, image).is_mask;
+  if (!is_scan && !seeds.empty())
+    throw Error(ErrorKind::usage,
+                "seeds are for finding the airways in a CT, but this is a mask; leave them out");
+  Analysis analysis = is_scan ? analyze(context, image, {.preset = Preset::airway, .seeds = seeds})
+                              : analyze_mask(context, image);
+  Wall wall(context, analysis.mask, is_scan ? image : Image());
+  std::vector<Station> stations = stations_of(analysis.graph, analysis.measures, wall);
+  state_ =
+      std::make_shared<const State>(State{context, std::move(analysis.graph), std::move(analysis.warnings),
+                                          std::move(wall), std::move(stations)});
+}
+
+const Graph& AirwayMap::graph() const {
+  return state_->graph;
+}
+
+const std::vector<std::string>& AirwayMap::warnings() const {
+  return state_->warnings;
+}
+
+namespace {
+
+void check_start(const std::vector<Station>& stations, const NavigateOptions& options) {
+  if (const auto& turn = options.start_orientation) {
+    const double length = std::hypot(turn->w, std::hypot(turn->x, turn->y, turn->z));
+    if (!options.start)
+      throw Error(ErrorKind::usage, "the start's orientation needs its position too; give both");
+    if (!(length > 0 && std::isfinite(length)))
+      throw Error(ErrorKind::usage,
+                  "the start's quaternion is no rotation; give one of unit length, W first");
+  }
+  if (!options.start) return;
+  constexpr double kSlack = 5;
+  const Vec3& start = *options.start;
+  const Station& nearest = station_near(stations, start);
+  const double gap = distance(nearest.position, start);
+  if (gap <= 2 * nearest.radius + kSlack) return;
+  throw Error(
+      ErrorKind::input,
+      fmt::format("the start at {:g},{:g},{:g} is {:.0f} mm from the nearest airway; give a point in the "
+                  "lumen, in LPS, or leave it out",
+                  start.x, start.y, start.z, gap));
+}
+
+void check_frame(const Image& frame, const Camera& camera) {
+  if (!frame.empty() && frame.geometry().size == Index3{camera.width, camera.height, 1} &&
+      frame.type() == PixelType::uint8 && (frame.channels() == 1 || frame.channels() == 3))
+    return;
+  throw Error(
+      ErrorKind::input,
+      fmt::format("a frame does not suit the camera; give uint8 pictures of {}x{} pixels, grey or RGB",
+                  camera.width, camera.height));
+}
+
+}  // namespace
+
+struct Navigator::State {
+  State(std::shared_ptr<const AirwayMap::State> airway, const Camera& lens, const NavigateOptions& options)
+      : map(std::move(airway)),
+        camera(lens),
+        tracker(map->context, camera),
+        predicts(options.predict),
+        follower(map->context, map->wall, map->stations, camera,
+                 {options.start, options.start_orientation,
+                  options.similarity == Similarity::mutual_information}) {}
+
+  std::shared_ptr<const AirwayMap::State> map;
+  Camera camera;
+  Tracker tracker;  ///< It checks the camera, so it is made even if it will not predict.
+  bool predicts;
+  Follower follower;
+  std::optional<Guide> guide;
+  std::optional<BiopsyPlan> plan;
+  std::optional<Display> display;
+};
+
+Navigator::Navigator(const AirwayMap& map, const Camera& camera, const NavigateOptions& options) {
+  const AirwayMap::State& airway = *map.state_;
+  check_start(airway.stations, options);
+  if (options.target && !options.target_mask.empty())
+    throw Error(ErrorKind::usage, "the target is given both as a point and as a mask; leave one out");
+  state_ = std::make_unique<State>(map.state_, camera, options);
+  if (!options.target && options.target_mask.empty()) return;
+
+  Target target = options.target
+                      ? target_at(*options.target)
+                      : target_in(to_host(airway.context, to_mask(airway.context, options.target_mask)));
+  Approach approach = approach_to(airway.wall, airway.stations, target.centre);
+  state_->plan = {target.centre, approach.route, approach.puncture,
+                  distance(approach.puncture, target.centre), approach.angle};
+  state_->guide = {std::move(target), std::move(approach)};
+}
+
+Navigator::Navigator(Navigator&&) noexcept = default;
+Navigator& Navigator::operator=(Navigator&&) noexcept = default;
+Navigator::~Navigator() = default;
+
+Placement Navigator::locate(const Image& frame) {
+  check_frame(frame, state_->camera);
+  const AirwayMap::State& airway = *state_->map;
+  Follower& follower = state_->follower;
+  const Image uploaded = to_device(airway.context, frame);
+  Motion motion;
+  if (state_->predicts)
+    motion = state_->tracker.track(uploaded, station_near(airway.stations, follower.pose().position).radius);
+  const Index renders_before = follower.renders();
+  follower.follow(uploaded, motion);
+
+  const Vec3& position = follower.pose().position;
+  Placement placement{.pose = follower.pose(),
+                      .branch = station_near(airway.stations, position).branch,
+                      .confidence = follower.confidence(),
+                      .lost = follower.confidence() < kLeastConfidence,
+                      .renders = follower.renders() - renders_before};
+  if (const auto& plan = state_->plan) {
+    placement.target_distance = distance(position, plan->target);
+    placement.puncture_distance = distance(position, plan->puncture);
+  }
+  return placement;
+}
+
+Image Navigator::draw(const Image& frame, const Placement& placement) {
+  check_frame(frame, state_->camera);
+  const AirwayMap::State& airway = *state_->map;
+  if (!state_->display) state_->display.emplace(airway.context, airway.wall, state_->camera);
+  return state_->display->draw(to_host(airway.context, frame), placement.pose, placement.confidence,
+                               placement.lost, state_->guide ? &*state_->guide : nullptr);
+}
+
+const std::optional<BiopsyPlan>& Navigator::plan() const {
+  return state_->plan;
+}
+
+}  // namespace tubula
