@@ -1,7 +1,10 @@
 // All three axes in one pass over memory. A task takes a band of rows through a run of slices: it smooths
 // each slice's rows along y and x into a ring that stays in the cache, and sums the ring along z.
 
+#include <hwy/cache_control.h>
+
 #include <algorithm>
+#include <cstdint>
 
 #include "tubula/compute/denormals.hpp"
 #include "tubula/compute/memory.hpp"
@@ -15,6 +18,8 @@
 #include "tubula/compute/lanes.hpp"
 
 TUBULA_LANES_BEGIN
+
+constexpr Index kCacheLine = 16;
 
 /// One output as a weighted sum of rows.
 class RowSum {
@@ -54,9 +59,21 @@ class RowSum {
     }
   }
 
+  /// The same past the caches, which saves reading the target first.
+  void stream(Index count, float* target) const {
+    constexpr Index kBlock = 8 * kLanes;
+    const auto misalignment =
+        static_cast<Index>(reinterpret_cast<std::uintptr_t>(target) / sizeof(float) % kCacheLine);
+    const Index head = std::min((kCacheLine - misalignment) % kCacheLine, count);
+    const Index body = (count - head) / kBlock * kBlock;
+    write(0, head, target);
+    write_blocks<8, true>(head, body, target + head);
+    write(head + body, count - head - body, target + head + body);
+  }
+
  private:
   // Several sums at once hide the latency of each. The last block overlaps the one before it.
-  template <int kVectors>
+  template <int kVectors, bool kStreams = false>
   void write_blocks(Index offset, Index count, float* target) const {
     constexpr Index kBlock = kVectors * kLanes;
     for (Index next = 0; next < count; next += kBlock) {
@@ -68,7 +85,13 @@ class RowSum {
         const float* values = rows_[k] + offset + x;
         for (int v = 0; v < kVectors; ++v) sums[v] = MulAdd(weight, load(values + v * kLanes), sums[v]);
       }
-      for (int v = 0; v < kVectors; ++v) store(sums[v], target + x + v * kLanes);
+      for (int v = 0; v < kVectors; ++v) {
+        if constexpr (kStreams) {
+          hn::Stream(sums[v], LaneTag(), target + x + v * kLanes);
+        } else {
+          store(sums[v], target + x + v * kLanes);
+        }
+      }
     }
   }
 
@@ -80,7 +103,8 @@ class RowSum {
 /// Smooths whole rows from `begin` up to `end` in y and z.
 void smooth_block(const Context& context, const SeparableKernel& kernel, Grid<const float> source,
                   Grid<float> target, Index3 begin, Index3 end) {
-  constexpr Index kCacheLine = 16;
+  // An image of this many voxels has left the caches before it is read again.
+  constexpr Index kUncached = Index{1} << 24;
   const Index3 size = source.size;
   const Index3 radius{kernel.radius(0), kernel.radius(1), kernel.radius(2)};
   const Index band_size = (end.y - begin.y) * size.x;
@@ -124,8 +148,13 @@ void smooth_block(const Context& context, const SeparableKernel& kernel, Grid<co
     }
     if (slots == 0) continue;
     along_z.aim(kernel, 2, z, size.z, band_of);
-    along_z.write(0, band_size, target.row(begin.y, z));
+    if (target.count() >= kUncached) {
+      along_z.stream(band_size, target.row(begin.y, z));
+    } else {
+      along_z.write(0, band_size, target.row(begin.y, z));
+    }
   }
+  hwy::FlushStream();
 }
 
 TUBULA_LANES_END
