@@ -3,7 +3,6 @@
 #include "tubula/pipeline/analyze.hpp"
 
 #include "common.hpp"
-#include "tubula/compute/timings.hpp"
 
 int main(int argc, char** argv) {
   using namespace tubula;
@@ -15,10 +14,7 @@ int main(int argc, char** argv) {
     bench::json report = bench::measure(context, request, work);
     report["branches"] = graph.branches.size();
     report["length"] = graph.total_length();
-    // Waiting for each stage slows the whole a little, so this run is apart.
-    const Timings timings;
-    work();
-    for (const auto& [name, seconds] : timings.stages()) report["stages"].push_back({name, seconds});
+    report["stages"] = bench::stages_of(work);
     return report;
   });
 }

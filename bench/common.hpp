@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "tubula/compute/context.hpp"
+#include "tubula/compute/timings.hpp"
 
 namespace tubula::bench {
 
@@ -53,6 +54,16 @@ json measure(const Context& context, const json& request, const Work& work) {
       seconds.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
   return {{"seconds", seconds}, {"device", context.description()}, {"peak_memory", context.peak_memory()}};
+}
+
+/// Pairs of a stage and its seconds, from one more run: waiting for each stage slows the whole a little.
+template <class Work>
+json stages_of(const Work& work) {
+  const Timings timings;
+  work();
+  json stages = json::array();
+  for (const auto& [name, seconds] : timings.stages()) stages.push_back({name, seconds});
+  return stages;
 }
 
 /// The whole of a benchmark's `main`. `benchmark(context, volume, request)` returns the report.

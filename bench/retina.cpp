@@ -16,10 +16,12 @@ int main(int argc, char** argv) {
     std::copy_n(volume.data<std::int16_t>(), photograph.byte_count(), photograph.data<std::uint8_t>());
 
     Analysis analysis;
-    bench::json report = bench::measure(context, request, [&] {
+    const auto work = [&] {
       analysis = find_retinal_vessels(context, photograph, {.preset = Preset::retina});
       add_measures(context, analysis);
-    });
+    };
+    bench::json report = bench::measure(context, request, work);
+    report["stages"] = bench::stages_of(work);
     report["whole"] =
         bench::measure(context, request, [&] { analysis = analyze(context, photograph); })["seconds"];
     report["branches"] = analysis.graph.branches.size();
