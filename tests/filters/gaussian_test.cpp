@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <random>
 
 #include "support/backends.hpp"
@@ -65,6 +66,19 @@ TEST_P(Gaussian, NeedsNoMoreThanOneSpareVolume) {
   const std::vector<float> expected = values_of<float>(context(), gaussian(context(), image, {1, 1, 1}));
   EXPECT_LE(context().peak_memory() - before, 2 * image.byte_count());
   EXPECT_EQ(values_of<float>(one_thread, gaussian(one_thread, image, {1, 1, 1})), expected);
+}
+
+TEST(GaussianOfALargeImage, IsThatOfASmallOne) {
+  // From 2^24 voxels on, the result is streamed past the caches. These slices leave its rows unaligned.
+  const Context context;
+  const auto along_z = [&](Index depth) {
+    const Image image = make_image<float>(
+        {.size = {203, 211, depth}}, [](Index x, Index y, Index z) { return (7 * x + 3 * y + z * z) % 31; });
+    return gaussian(context, image, {0.4, 0.4, 0.4});
+  };
+  constexpr Index kSharedValues = Index{203} * 211 * 5;
+  const Image large = along_z(400);
+  EXPECT_TRUE(std::equal(large.data<float>(), large.data<float>() + kSharedValues, along_z(9).data<float>()));
 }
 
 TEST_P(Gaussian, RejectsANegativeSigma) {

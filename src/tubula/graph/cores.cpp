@@ -13,6 +13,7 @@ namespace {
 /// value.
 float own_radius(const Path& path, int side, int reach) {
   std::vector<float> radii;
+  radii.reserve(std::min(reach, path.size()));
   for (int k = 0; k < std::min(reach, path.size()); ++k) {
     const Sample& sample = path.from(side, k);
     radii.push_back(sample.trusted ? sample.section.radius : sample.lumen.radius);
@@ -37,8 +38,7 @@ int overlapped_samples(const Path& path, int side, float radius, const Path& oth
   return count;
 }
 
-void skip_junction(const Network& network, const std::vector<PathEnd>& ends, float blur,
-                   std::vector<Core>& cores) {
+void skip_junction(const Network& network, Ends ends, float blur, std::vector<Core>& cores) {
   const float voxel = network.voxel();
   const int radius_in_samples = static_cast<int>(std::ceil(network.radius_at(ends) / voxel));
   std::vector<float> radii;

@@ -64,8 +64,7 @@ struct Crossing {
   Vec3f centre;
 };
 
-std::optional<Crossing> crossing_at(const Network& network, const std::vector<std::vector<PathEnd>>& ends,
-                                    int link) {
+std::optional<Crossing> crossing_at(const Network& network, const NodeEnds& ends, int link) {
   const Path& path = network.paths[link];
   const auto [first, second] = path.nodes;
   if (path.is_ring() || ends[first].size() != 3 || ends[second].size() != 3) return std::nullopt;

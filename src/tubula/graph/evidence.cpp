@@ -130,7 +130,7 @@ bool is_cut_off(const Network& network, const Sample& tip, const VesselLimits& l
 bool drop_weakest_twigs(Network& network, const std::vector<Support>& supports, const VesselLimits& limits) {
   const auto ends = network.ends_at_nodes();
   std::vector<bool> marked(network.paths.size());
-  for (const std::vector<PathEnd>& at_node : ends) {
+  for (const Ends at_node : ends) {
     int weakest = -1;
     const auto worth = [&](int path) {
       return std::pair(supports[path].merit(), network.paths[path].median_radius());

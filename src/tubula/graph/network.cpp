@@ -10,8 +10,7 @@ namespace tubula {
 namespace {
 
 /// Follows paths from `start` through the nodes where just two meet, and returns them as one.
-Path take_chain(std::vector<Path>& paths, const std::vector<std::vector<PathEnd>>& ends, PathEnd start,
-                std::vector<bool>& taken) {
+Path take_chain(std::vector<Path>& paths, const NodeEnds& ends, PathEnd start, std::vector<bool>& taken) {
   Path chain;
   chain.nodes[0] = paths[start.path].nodes[start.side];
   for (PathEnd next = start; !taken[next.path];) {
@@ -24,7 +23,7 @@ Path take_chain(std::vector<Path>& paths, const std::vector<std::vector<PathEnd>
       chain.samples.insert(chain.samples.end(), piece.samples.begin() + 1, piece.samples.end());
     }
     chain.nodes[1] = piece.nodes[1 - next.side];
-    const std::vector<PathEnd>& onward = ends[chain.nodes[1]];
+    const Ends onward = ends[chain.nodes[1]];
     if (onward.size() != 2) break;
     next = onward[onward[0].path == next.path ? 1 : 0];
   }
@@ -67,16 +66,24 @@ void Path::shorten(int side, int count) {
   samples.erase(first, first + count);
 }
 
-std::vector<std::vector<PathEnd>> Network::ends_at_nodes() const {
-  std::vector<std::vector<PathEnd>> ends(node_count);
-  for (std::vector<PathEnd>& at_node : ends) at_node.reserve(3);
-  for (int path = 0; path < std::ssize(paths); ++path) {
-    for (const int side : {0, 1}) ends[paths[path].nodes[side]].push_back({path, side});
+NodeEnds::NodeEnds(const std::vector<Path>& paths, int node_count, const std::vector<bool>& left_out)
+    : all_(2 * paths.size()), of_node_(node_count) {
+  const auto for_each_end = [&](const auto& body) {
+    for (int path = 0; path < std::ssize(paths); ++path) {
+      if (!left_out.empty() && left_out[path]) continue;
+      for (const int side : {0, 1}) body(paths[path].nodes[side], PathEnd{path, side});
+    }
+  };
+  std::vector<int> places(node_count);
+  for_each_end([&](int node, PathEnd /*end*/) { ++places[node]; });
+  for (int node = 0, first = 0; node < node_count; ++node) {
+    of_node_[node] = Ends(all_).subspan(first, places[node]);
+    first += std::exchange(places[node], first);
   }
-  return ends;
+  for_each_end([&](int node, PathEnd end) { all_[places[node]++] = end; });
 }
 
-float Network::radius_at(const std::vector<PathEnd>& ends) const {
+float Network::radius_at(Ends ends) const {
   float radius = 0;
   for (const PathEnd& end : ends) radius = std::max(radius, paths[end.path].from(end.side).lumen.radius);
   return radius;
@@ -89,15 +96,13 @@ bool Network::remove(const std::vector<bool>& marked) {
 }
 
 void Network::rebuild(const std::vector<bool>& marked) {
-  std::vector<std::vector<PathEnd>> ends = ends_at_nodes();
-  for (std::vector<PathEnd>& at_node : ends)
-    std::erase_if(at_node, [&](const PathEnd& end) { return marked[end.path]; });
-
+  const NodeEnds ends(paths, node_count, marked);
   std::vector<Path> chains;
+  chains.reserve(paths.size());
   std::vector<bool> taken = marked;
   // What the first round leaves over are rings.
   for (const bool rings : {false, true}) {
-    for (const std::vector<PathEnd>& at_node : ends) {
+    for (const Ends at_node : ends) {
       if ((at_node.size() == 2) != rings) continue;
       for (const PathEnd& end : at_node) {
         if (!taken[end.path]) chains.push_back(take_chain(paths, ends, end, taken));
@@ -122,7 +127,9 @@ Graph to_graph(const Network& network, const std::function<float(float)>& true_r
     return origin + axes[0] * position.x + axes[1] * position.y + axes[2] * position.z;
   };
   Graph graph{.dimension = geometry.dimension(), .units = geometry.units};
-  for (const std::vector<PathEnd>& ends : network.ends_at_nodes()) {
+  graph.nodes.reserve(network.node_count);
+  graph.branches.reserve(network.paths.size());
+  for (const Ends ends : network.ends_at_nodes()) {
     const NodeKind kind = ends.size() == 1   ? NodeKind::end
                           : ends.size() == 2 ? NodeKind::loop
                                              : NodeKind::junction;

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "tubula/core/graph.hpp"
@@ -62,6 +63,27 @@ struct PathEnd {
   int side;
 };
 
+/// The path ends that meet at one node.
+using Ends = std::span<const PathEnd>;
+
+/// The `Ends` of each node, in the order of their paths.
+class NodeEnds {
+ public:
+  /// The paths that are marked in `left_out`, unless that is empty, do not count.
+  NodeEnds(const std::vector<Path>& paths, int node_count, const std::vector<bool>& left_out = {});
+  NodeEnds(const NodeEnds&) = delete;
+  NodeEnds& operator=(const NodeEnds&) = delete;
+
+  Ends operator[](Index node) const { return of_node_[node]; }
+  std::size_t size() const { return of_node_.size(); }
+  auto begin() const { return of_node_.begin(); }
+  auto end() const { return of_node_.end(); }
+
+ private:
+  std::vector<PathEnd> all_;
+  std::vector<Ends> of_node_;
+};
+
 struct Network {
   Geometry geometry;
   float blur = 0;  ///< How far an edge spreads in the image that is measured.
@@ -69,9 +91,9 @@ struct Network {
   std::vector<Path> paths;
 
   float voxel() const { return static_cast<float>(geometry.finest_spacing()); }
-  std::vector<std::vector<PathEnd>> ends_at_nodes() const;
+  NodeEnds ends_at_nodes() const { return {paths, node_count}; }
   /// The largest radius among the path ends at a node.
-  float radius_at(const std::vector<PathEnd>& ends) const;
+  float radius_at(Ends ends) const;
 
   /// Leaves out the marked paths, joins those that then meet in pairs, and renumbers the nodes.
   void rebuild(const std::vector<bool>& marked);

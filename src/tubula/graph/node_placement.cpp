@@ -75,7 +75,7 @@ Vec3f place_end(const Network& network, const PathEnd& end, const Core& core) {
 }
 
 /// Keeps a junction in the lumen, and short of the middle of any of its branches.
-Vec3f confine(const Network& network, const std::vector<PathEnd>& ends, const Vec3f& wanted, float radius) {
+Vec3f confine(const Network& network, Ends ends, const Vec3f& wanted, float radius) {
   const Sample* nearest = &network.paths[ends[0].path].from(ends[0].side);
   for (const PathEnd& end : ends) {
     const Path& path = network.paths[end.path];
@@ -91,8 +91,7 @@ Vec3f confine(const Network& network, const std::vector<PathEnd>& ends, const Ve
 }
 
 /// The point nearest to all axes, each weighted by how well it is known that far from its core.
-Vec3f place_junction(const Network& network, const std::vector<PathEnd>& ends,
-                     const std::vector<Core>& cores) {
+Vec3f place_junction(const Network& network, Ends ends, const std::vector<Core>& cores) {
   const Vec3f current = network.paths[ends[0].path].from(ends[0].side).position;
   const float radius = network.radius_at(ends);
   const float voxel = network.voxel();

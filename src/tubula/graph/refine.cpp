@@ -90,6 +90,8 @@ void fit_core(Path& path, const Core& core, float voxel) {
   // A ring without a junction has no ends, so it is smoothed with half a turn to spare each way.
   const int period = path.size() - 1;
   const int spare = path.is_ring() && core.size(path) == path.size() ? period / 2 : 0;
+  targets.reserve(path.size() + 2 * spare);
+  weights.reserve(targets.capacity());
   for (int i = -spare; i < core.size(path) + spare; ++i) {
     const Sample& sample = path.samples[spare > 0 ? (i + period) % period : core.skipped[0] + i];
     const bool located = sample.locates_axis();
@@ -111,6 +113,7 @@ void smooth_paths(const Context& context, Network& network) {
       Path& path = network.paths[i];
       resample(path, voxel);
       std::vector<Vec3f> targets;
+      targets.reserve(path.size());
       for (const Sample& sample : path.samples) targets.push_back(sample.position);
       std::vector<float> weights(targets.size(), 1);
       constexpr float kPinned = 1e6F;

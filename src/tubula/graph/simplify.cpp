@@ -27,7 +27,7 @@ bool prune_spurs(Network& network) {
   const auto ends = network.ends_at_nodes();
   const float voxel = network.voxel();
   std::vector<bool> marked(network.paths.size());
-  for (const std::vector<PathEnd>& at_node : ends) {
+  for (const Ends at_node : ends) {
     if (at_node.size() < 3) continue;
     const float radius = network.radius_at(at_node);
     const auto direction = [&](const PathEnd& end) {

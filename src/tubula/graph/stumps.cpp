@@ -49,7 +49,7 @@ bool crosses_image(const Network& network, const Path& path) {
   return way_out(network, path, 0) && way_out(network, path, 1);
 }
 
-bool continues_trunk(const Network& network, const std::vector<PathEnd>& junction, const PathEnd& end) {
+bool continues_trunk(const Network& network, Ends junction, const PathEnd& end) {
   const Path& stump = network.paths[end.path];
   const Sample& tip = stump.from(1 - end.side);
   const Vec3f chord = tip.position - stump.from(end.side).position;

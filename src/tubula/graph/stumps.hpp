@@ -26,6 +26,6 @@ std::optional<Vec3f> way_out(const Network& network, const Path& path, int side)
 bool crosses_image(const Network& network, const Path& path);
 
 /// Whether the free-ended path at `end` goes straight on from another at its junction, and stays as wide.
-bool continues_trunk(const Network& network, const std::vector<PathEnd>& junction, const PathEnd& end);
+bool continues_trunk(const Network& network, Ends junction, const PathEnd& end);
 
 }  // namespace tubula

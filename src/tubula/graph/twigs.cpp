@@ -12,7 +12,7 @@ bool drop_twigs(Network& network, float length) {
     return distance(network.paths[path].from(0).position, network.paths[path].from(1).position);
   };
   std::vector<bool> marked(network.paths.size());
-  for (const std::vector<PathEnd>& at_node : ends) {
+  for (const Ends at_node : ends) {
     if (at_node.size() < 3) continue;
     const float least = network.radius_at(at_node) + length;
     int others = 0;
