@@ -56,6 +56,21 @@ json measure(const Context& context, const json& request, const Work& work) {
   return {{"seconds", seconds}, {"device", context.description()}, {"peak_memory", context.peak_memory()}};
 }
 
+/// Times `stage(image)`, which gives an image, and writes that to the request's output. If the request says
+/// "resident" both stay on the device; otherwise the time is from the host to the host.
+template <class Stage>
+json measure_filter(const Context& context, const json& request, const Image& volume, const Stage& stage) {
+  const bool resident = request.at("span") == "resident";
+  const Image input = resident ? to_device(context, volume) : volume;
+  Image output;
+  json report = measure(context, request, [&] {
+    output = {};
+    output = resident ? stage(input) : to_host(context, stage(input));
+  });
+  write_volume(to_host(context, output), request.at("output"));
+  return report;
+}
+
 /// Pairs of a stage and its seconds, from one more run: waiting for each stage slows the whole a little.
 template <class Work>
 json stages_of(const Work& work) {

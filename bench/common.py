@@ -1,4 +1,4 @@
-"""What the benchmarks share: options, timing, running our C++ side, and the table of results."""
+"""What the benchmarks share: options, timing, and running our C++ side."""
 
 import argparse
 import json
@@ -16,6 +16,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from rows import HOST_TO_HOST, PROCESS, RESIDENT, Row, Work
+
 T = TypeVar("T")
 DATA = Path(os.environ.get("TUBULA_DATA", Path(__file__).resolve().parent.parent.parent / "shared/data"))
 
@@ -24,9 +26,17 @@ DATA = Path(os.environ.get("TUBULA_DATA", Path(__file__).resolve().parent.parent
 class Run:
     """One run of a benchmark program."""
 
-    seconds: float  # the median
     report: dict[str, Any]
     output: bytes  # what it wrote to the request's "output" file, if anything
+
+    @property
+    def seconds(self) -> float:
+        return float(statistics.median(self.report["seconds"]))
+
+    def row(self, job: str, workload: str, span: str, work: Work, **more: Any) -> Row:
+        report = self.report
+        stages = report.get("stages", [])
+        return Row(job, workload, span, report["seconds"], report["peak_memory"], work, stages=stages, **more)
 
 
 def parser_for(description: str | None) -> argparse.ArgumentParser:
@@ -42,18 +52,43 @@ def parser_for(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument(
         "--peer-repeats", type=int, default=3, help="timed runs of each peer; 0 leaves them out"
     )
+    parser.add_argument("--quick", action="store_true", help="leave out the slowest cases")
+    parser.add_argument("--record", type=Path, help="append the rows to this file, as lines of JSON")
     parser.add_argument("--bin", type=Path, default=Path(__file__).parent.parent / "build" / "bin")
     return parser
 
 
-def median_time(work: Callable[[], T], repeats: int) -> tuple[float, T]:
-    """The median in seconds, and the last result. Warming up is left to the caller."""
+def timed(work: Callable[[], T], repeats: int) -> tuple[list[float], T]:
+    """The seconds of each run, and the last result. Warming up is left to the caller."""
     seconds = []
     for _ in range(repeats):
         start = time.perf_counter()
         result = work()
         seconds.append(time.perf_counter() - start)
+    return seconds, result
+
+
+def median_time(work: Callable[[], T], repeats: int) -> tuple[float, T]:
+    seconds, result = timed(work, repeats)
     return statistics.median(seconds), result
+
+
+def changed(options: argparse.Namespace, **changes: Any) -> argparse.Namespace:
+    return argparse.Namespace(**{**vars(options), **changes})
+
+
+def dimensions(volume: NDArray[Any]) -> str:
+    return "x".join(str(length) for length in volume.shape[::-1] if length > 1)
+
+
+def spans(options: argparse.Namespace) -> list[str]:
+    """Those that differ on this device, within one process."""
+    return [RESIDENT, HOST_TO_HOST] if options.device == "cuda" else [RESIDENT]
+
+
+def transfers(work: Work, span: str, images: float) -> Work:
+    """`work` with the bytes of the input and output images to carry, if the span has them."""
+    return Work(work.moved, work.operations, 0 if span == RESIDENT else images)
 
 
 def run_program(
@@ -86,14 +121,40 @@ def run_program(
             sys.exit(f"{program} failed")
         report = json.loads(finished.stdout)
         output = target.read_bytes() if target.exists() else b""
-        return Run(statistics.median(report["seconds"]), report, output)
+        return Run(report, output)
+
+
+def command_line(options: argparse.Namespace, *arguments: str | Path) -> list[str | Path]:
+    shared = ["--device", options.device, "--threads", str(options.threads), "--force", "--quiet", "--json"]
+    return [options.bin / "tubula", *arguments, *shared]
 
 
 def tubula(options: argparse.Namespace, *arguments: str | Path) -> dict[str, Any]:
     """The report of one run of the program."""
-    shared = ["--device", options.device, "--threads", str(options.threads), "--force", "--quiet", "--json"]
-    command = [options.bin / "tubula", *arguments, *shared]
-    return dict(json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout))
+    return dict(json.loads(subprocess.check_output(command_line(options, *arguments))))
+
+
+def process_row(
+    options: argparse.Namespace, job: str, workload: str, work: Work, *arguments: str | Path
+) -> tuple[Row, dict[str, Any]]:
+    """Times the program from start to end, with its files in the system's cache. Gives its report too."""
+    # A child's peak of memory starts at its parent's size, so a small process stands between.
+    watcher = [sys.executable, Path(__file__).with_name("watch.py"), *command_line(options, *arguments)]
+    runs = [json.loads(subprocess.check_output(watcher)) for _ in range(min(options.repeats, 5))]
+    report = json.loads(runs[-1]["output"])
+    stages = [stage for stage in report.get("timings", {}).items() if stage[0] != "total"]
+    seconds, peak = [run["seconds"] for run in runs], max(run["peak_memory"] for run in runs)
+    return Row(job, workload, PROCESS, seconds, peak, work, stages=stages), report
+
+
+def compare_with_one_thread(
+    options: argparse.Namespace, row: Row, run: Run, again: Callable[..., Run]
+) -> None:
+    """On many cores, adds the same job on one as a peer. `again(options)` runs it."""
+    if options.device == "cpu" and options.threads >= 4 and options.peer_repeats > 0:
+        with row.peer("One thread") as peer:
+            alone = again(changed(options, threads=1, repeats=1))
+            peer.seconds, peer.agrees = alone.report["seconds"], alone.output == run.output
 
 
 def print_row(name: str, seconds: float, remark: str) -> None:

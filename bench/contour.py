@@ -1,13 +1,16 @@
 """The time from a click to its mask, by both contours, in a noisy slice and in a CT-sized volume."""
 
+import sys
+
 import numpy as np
 
-from common import parser_for, print_row, run_program
+from common import dimensions, parser_for, run_program, spans
+from rows import Log, Work
 
 SPACING = (0.7, 0.7, 1.25)
 
 
-def main() -> None:
+def main() -> int:
     parser = parser_for(__doc__)
     options = parser.parse_args()
     width, height, depth = options.size or (512, 512, 245)
@@ -16,10 +19,11 @@ def main() -> None:
     noise = np.random.default_rng(0).standard_normal((depth, height, width), np.float32)
     middle = slice(depth // 2, depth // 2 + 1)
     cases = {
-        "a vessel 10 mm wide, in one slice": ((across < 5)[middle], noise[middle]),
-        "20 mm of it, in the volume": ((across < 5) & (abs(z - depth // 2) < 8), noise),
-        "all of it, winding through the volume": (across < 5, noise),
+        "a vessel 10 mm wide": ((across < 5)[middle], noise[middle]),
+        "20 mm of it": ((across < 5) & (abs(z - depth // 2) < 8), noise),
+        "all of it": (across < 5, noise),
     }
+    log = Log(options)
     for case, (truth, grain) in cases.items():
         volume = (100 + 100 * truth + 20 * grain).astype(np.int16)
         seed = [width // 2, height // 2, len(volume) // 2]
@@ -27,8 +31,13 @@ def main() -> None:
             run = run_program("contour", options, volume, {"seed": seed, "snake": method == "snake"}, SPACING)
             mask = np.frombuffer(run.output, np.uint8).reshape(truth.shape) > 0
             dice = 2 * np.count_nonzero(mask & truth) / (np.count_nonzero(mask) + np.count_nonzero(truth))
-            print_row(method, run.seconds, f"Dice {dice:.3f}: {case}")
+            workload, work = f"{dimensions(volume)}, {case}", Work(volume.size)
+            job = "Snake" if method == "snake" else "Chan-Vese"
+            log.add(
+                run.row(job, workload, spans(options)[-1], work, note=f"Dice {dice:.3f}", correct=dice > 0.8)
+            )
+    return log.status
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -25,8 +25,9 @@ json time_variants(const Context& context, const Image& image, const GrowOptions
   std::vector<std::pair<std::string, FloodBackend>> variants;
 #if TUBULA_HAS_CUDA
   if (context.device() == Device::cuda && options.rule != GrowRule::adaptive)
-    variants = {
-        {"Static", flood_static}, {"Relaunch/b", flood_relaunching_bits}, {"Relaunching", flood_relaunching}};
+    variants = {{"Static", flood_static},
+                {"Relaunching tiles", flood_relaunching_bits},
+                {"Relaunching voxels", flood_relaunching}};
 #endif
   const auto [low, high] = options.band.value_or(std::array<double, 2>{});
   const Admission admission{.test = options.band ? Admission::Test::band : Admission::Test::gradient,

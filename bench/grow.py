@@ -1,12 +1,10 @@
 """Region growing on a slice of a liver CT, and over both lungs of a chest CT.
 
-It is timed from an image on the device to a mask there. On the GPU it runs beside the static variant,
-relaunching over our tiles of bits ("Relaunch/b"), the published relaunching baseline, and CuPy's label. On
-the CPU it runs beside SimpleITK. Exits with 1 if any mask differs.
+It is timed from an int32 image on the device to a mask there. On the GPU it runs beside the other ways to
+control the kernel and beside CuPy's label, and on the CPU beside SimpleITK.
 """
 
 import argparse
-import statistics
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -15,7 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from common import DATA, median_time, parser_for, print_row, run_program
+from common import DATA, dimensions, parser_for, run_program, timed
+from rows import RESIDENT, Log, Peer, Row, Work
 from scans import read_scan
 
 LUNGS = (-1100, -500)
@@ -26,10 +25,10 @@ PARENCHYMA = (120, 250, 0)
 
 Volume = NDArray[np.int16]
 # The work to time, and what makes a mask of its result.
-Peer = tuple[Callable[[], Any], Callable[[Any], NDArray[Any]]]
+Contender = tuple[Callable[[], Any], Callable[[Any], NDArray[Any]]]
 
 
-def cupy_peer(volume: Volume, threads: int) -> Peer:
+def cupy_peer(volume: Volume, threads: int) -> Contender:
     """Only the labelling is timed: neither the threshold before it nor the choice of the seed's piece."""
     import cupy
     from cupyx.scipy import ndimage
@@ -45,7 +44,7 @@ def cupy_peer(volume: Volume, threads: int) -> Peer:
     return work, lambda labels: (labels == labels[TRACHEA[::-1]]).get()
 
 
-def simpleitk_peer(volume: Volume, threads: int) -> Peer:
+def simpleitk_peer(volume: Volume, threads: int) -> Contender:
     import SimpleITK
 
     sitk: Any = SimpleITK
@@ -54,36 +53,31 @@ def simpleitk_peer(volume: Volume, threads: int) -> Peer:
     return lambda: sitk.ConnectedThreshold(image, [TRACHEA], *LUNGS), sitk.GetArrayFromImage
 
 
-def compare(name: str, seconds: float, ours: float, equal: bool) -> bool:
-    print_row(name, seconds, f"{seconds / ours:.1f}x as long; {'the same mask' if equal else 'DIFFERS'}")
-    return equal
-
-
 def run_case(
     title: str,
     options: argparse.Namespace,
     volume: Volume,
     spacing: list[float],
     settings: dict[str, Any],
-    peers: Mapping[str, Callable[[Volume, int], Peer]] | None = None,
-) -> bool:
-    """Whether all masks are equal."""
+    peers: Mapping[str, Callable[[Volume, int], Contender]] | None = None,
+) -> Row:
     run = run_program("grow", options, volume, settings, spacing)
     mask = np.frombuffer(run.output, np.uint8).reshape(volume.shape)
-    print(f"{title}, {'x'.join(map(str, volume.shape[::-1]))}, on {run.report['device']}")
-    print_row("Tubula", run.seconds, f"{run.seconds * 1e6:.0f} us for {np.count_nonzero(mask)} voxels")
-    equal = True
-    for name, variant in run.report["variants"].items():
-        equal &= compare(name, statistics.median(variant["seconds"]), run.seconds, variant["equal"])
+    voxels = int(np.count_nonzero(mask))
+    # Only the region's own values need be read.
+    work = Work(volume.size + 4 * voxels)
+    row = run.row(
+        "Region growing", f"{dimensions(volume)}, {title}", RESIDENT, work, note=f"{voxels:,} voxels"
+    )
+    row.peers = [
+        Peer(name, other["seconds"], other["equal"]) for name, other in run.report["variants"].items()
+    ]
     for name, prepare in peers.items() if peers and options.peer_repeats > 0 else ():
-        try:
-            work, mask_of = prepare(volume, options.threads)
-        except ImportError as error:
-            print(f"{name:<12}absent ({error})")
-            continue
-        seconds, result = median_time(work, options.peer_repeats)
-        equal &= compare(name, seconds, run.seconds, np.array_equal(mask_of(result), mask))
-    return equal
+        with row.peer(name) as peer:
+            grow, mask_of = prepare(volume, options.threads)
+            peer.seconds, result = timed(grow, options.peer_repeats)
+            peer.agrees = np.array_equal(mask_of(result), mask)
+    return row
 
 
 def main() -> int:
@@ -96,21 +90,21 @@ def main() -> int:
 
     liver, spacing = read_scan(options, options.liver)
     section = liver[LIVER_SLICE : LIVER_SLICE + 1]
-    equal = True
+    log = Log(options)
     cases: dict[str, dict[str, Any]] = {
-        "Classic rule, k 0.05, in the liver": {"seed": PARENCHYMA, "k": 0.05},
-        "Classic rule, k 0.12, in the liver": {"seed": PARENCHYMA, "k": 0.12},
-        "Band 140..400 HU, in a vein": {"seed": HEPATIC_VEIN, "band": (140, 400)},
-        "Adaptive rule, in that vein": {"seed": HEPATIC_VEIN},
+        "classic with k 0.05, flooding the body": {"seed": PARENCHYMA, "k": 0.05},
+        "the same with k 0.12": {"seed": PARENCHYMA, "k": 0.12},
+        "a vein by band": {"seed": HEPATIC_VEIN, "band": (140, 400)},
+        "that vein, adaptive": {"seed": HEPATIC_VEIN},
     }
     for title, settings in cases.items():
-        equal &= run_case(title, options, section, spacing, settings)
+        log.add(run_case(title, options, section, spacing, settings))
 
     chest, spacing = read_scan(options, options.chest)
     peers = {"CuPy label": cupy_peer} if options.device == "cuda" else {"SimpleITK": simpleitk_peer}
-    equal &= run_case("Both lungs", options, chest, spacing, {"seed": TRACHEA, "band": LUNGS}, peers)
-    equal &= run_case("Adaptive rule, in the trachea", options, chest, spacing, {"seed": TRACHEA})
-    return 0 if equal else 1
+    log.add(run_case("both lungs by band", options, chest, spacing, {"seed": TRACHEA, "band": LUNGS}, peers))
+    log.add(run_case("the trachea, adaptive", options, chest, spacing, {"seed": TRACHEA}))
+    return log.status
 
 
 if __name__ == "__main__":

@@ -1,16 +1,12 @@
 // Times the whole way from a mask of bytes to a smoothed mesh in memory.
 
-#include <algorithm>
-
 #include "common.hpp"
 #include "tubula/render/surface.hpp"
 
 namespace tubula::bench {
 namespace {
 
-json time_mesh(const Context& context, const Image& volume, const json& request) {
-  Image mask(volume.geometry(), PixelType::uint8);
-  std::copy_n(volume.data<std::int16_t>(), mask.byte_count(), mask.data<std::uint8_t>());
+json time_mesh(const Context& context, const Image& mask, const json& request) {
   Mesh mesh;
   json report = measure(context, request, [&] { mesh = mesh_mask(context, mask); });
   report["triangles"] = mesh.triangles.size();

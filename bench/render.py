@@ -1,19 +1,21 @@
 """Times the ray caster on a noisy vessel tree: 1024x1024 views of 512x512x245, and many poses in a lumen."""
 
 import json
+import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from common import parser_for, print_row, run_program, tubula
+from common import dimensions, parser_for, run_program, tubula
+from rows import HOST_TO_HOST, RESIDENT, Log, Row, Work
 
 SPACING = (0.39, 0.39, 0.6)
 POSES = 256
 POSE_PIXELS = 64
 
 
-def main() -> None:
+def main() -> int:
     parser = parser_for(__doc__)
     parser.add_argument("--pixels", type=int, default=1024, help="the width and height of a view")
     parser.set_defaults(repeats=3)
@@ -31,15 +33,27 @@ def main() -> None:
     settings = {"window": [340, 600], "level": 400, "black": 200, "pixels": options.pixels}
     inside = {"eye": trunk[len(trunk) // 2], "poses": POSES, "pose_pixels": POSE_PIXELS}
     run = run_program("render", options, volume, settings | inside, SPACING)
-    print(f"{'x'.join(map(str, size))} on {run.report['device']}")
-    print_row("prepare", run.seconds, "once for a volume")
+    log = Log(options)
+    log.add(run.row("Rays", f"Preparing {dimensions(volume)}, once", RESIDENT, Work(4 * volume.size)))
+    picture = 3 * options.pixels**2
     for mode, views in run.report["views"].items():
-        slowest = {place: np.median(seconds, axis=1).max() for place, seconds in views.items()}
-        copied = f"; {slowest['host'] * 1000:.2f} ms with its copy to the host" if "host" in slowest else ""
-        print_row(mode, slowest["device"], f"the slowest of {len(views['device'])} views{copied}")
-    remark = f"{POSES} poses of {POSE_PIXELS}x{POSE_PIXELS} with depth, left on the device"
-    print_row("inside", float(np.median(run.report["inside"])), remark)
+        slowest = {place: max(seconds, key=np.median) for place, seconds in views.items()}
+        workload = f"`{mode}`, {options.pixels}x{options.pixels}, the slowest of {len(views['device'])} views"
+        log.add(Row("Rays", workload, RESIDENT, slowest["device"], work=Work(picture)))
+        if "host" in slowest and mode == "volume":
+            log.add(
+                Row(
+                    "Rays",
+                    "The same, with the picture's copy",
+                    HOST_TO_HOST,
+                    slowest["host"],
+                    work=Work(picture, 0, picture),
+                )
+            )
+    workload = f"{POSES} poses of {POSE_PIXELS}x{POSE_PIXELS} in a lumen, with depth"
+    log.add(Row("Rays", workload, RESIDENT, run.report["inside"], work=Work(8 * POSES * POSE_PIXELS**2)))
+    return log.status
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -21,7 +21,6 @@ int main(int argc, char** argv) {
       add_measures(context, analysis);
     };
     bench::json report = bench::measure(context, request, work);
-    report["stages"] = bench::stages_of(work);
     report["whole"] =
         bench::measure(context, request, [&] { analysis = analyze(context, photograph); })["seconds"];
     report["branches"] = analysis.graph.branches.size();

@@ -15,7 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from common import DATA, parser_for, print_row, run_program
+from common import DATA, parser_for, run_program, spans, transfers
+from rows import Log, Row, Work
+from scans import require
 
 Mask = NDArray[np.bool_]
 
@@ -110,20 +112,21 @@ def score(options: argparse.Namespace, name: str, cases: list[Case]) -> None:
 
 
 def time_photographs(options: argparse.Namespace, cases: list[Case]) -> None:
-    seconds = []
-    for case in cases:
-        run = run_program("retina", options, np.asarray(Image.open(case.photograph), dtype=np.int16), {})
-        seconds.append(run.seconds)
-        whole = statistics.median(run.report["whole"]) * 1000
-        print_row(
-            case.photograph.stem,
-            run.seconds,
-            f"to the measures of {run.report['branches']} branches; "
-            f"{whole:.2f} ms with recognition and overview; {run.report['device']}",
+    """The range of a row is that of the photographs' medians."""
+    pictures = [np.asarray(Image.open(case.photograph), dtype=np.int16) for case in cases]
+    reports = [run_program("retina", options, picture, {}).report for picture in pictures]
+    # Three colours come in, and the mask goes out.
+    images, span = 4 * pictures[0][..., 0].size, spans(options)[-1]
+    work, peak = transfers(Work(images), span, images), max(report["peak_memory"] for report in reports)
+    workloads = {
+        "seconds": f"{len(cases)} STARE photographs, each to its measures",
+        "whole": "The same with recognition and overview",
+    }
+    log = Log(options)
+    for key, workload in workloads.items():
+        log.add(
+            Row("Retina", workload, span, [statistics.median(report[key]) for report in reports], peak, work)
         )
-
-    if seconds:
-        print_row("STARE", statistics.median(seconds), "the median photograph")
 
 
 def main() -> None:
@@ -131,11 +134,14 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--drive", type=Path, help="a copy of DRIVE, in its usual layout")
     parser.add_argument("--only", choices=["scores", "times"])
+    parser.set_defaults(repeats=31)
     options = parser.parse_args()
+    if not options.drive:
+        require(options.data)
     sets = public_sets(options.data) | (drive_sets(options.drive) if options.drive else {})
     if not any(sets.values()):
         sys.exit(f"no photographs in {options.data}; give --data or --drive")
-    if options.only != "scores":
+    if options.only != "scores" and sets["STARE"]:
         time_photographs(options, sets["STARE"])
     if options.only != "times":
         for name, cases in sets.items():

@@ -1,12 +1,8 @@
-"""Height ridges: the classic method beside NumPy, the traversal, and the default method beside ITKTubeTK.
-
-Exits with 1 if NumPy's ridge voxels or its count of candidates differ from ours.
-"""
+"""Height ridges: the classic method beside NumPy, the traversal, and the default method beside ITKTubeTK."""
 
 import argparse
 import itertools
 import json
-import statistics
 import sys
 import tempfile
 from pathlib import Path
@@ -14,11 +10,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from common import median_time, parser_for, print_row, run_program, tubula
+from common import changed, dimensions, parser_for, process_row, run_program, timed, tubula
+from rows import RESIDENT, Log, Row, Work
 
 Volume = NDArray[np.int16]
 
 LOW, HIGH, K, R = 30, 400, 30, 0.5
+PUBLISHED_SIZE = [350, 350, 100]
 TUBE_PITCH = 25
 TUBE_WAVE = 4
 
@@ -61,79 +59,85 @@ def numpy_classic(volume: Volume) -> tuple[NDArray[np.uint8], int]:
     return ridges, len(at)
 
 
-def compare_classic(options: argparse.Namespace) -> bool:
+def compare_classic(options: argparse.Namespace, log: Log) -> None:
     volume = waving_tubes(options.size)
     run = run_program("ridges", options, volume, {})
     candidates = run.report["candidates"]
-
-    def rate(seconds: float) -> str:
-        return f"{candidates / seconds / 1000:,.0f} candidates per ms"
-
-    size = "x".join(map(str, options.size))
-    print(f"Classic, {size} with {candidates / volume.size:.1%} candidates, on {run.report['device']}")
-    print_row("Tubula", run.seconds, rate(run.seconds))
-    for option, times in run.report["changes"].items():
-        print_row(f"  new {option}", statistics.median(times), "on the prepared volume")
-    if options.peer_repeats == 0:
-        return True
-    seconds, (ridges, count) = median_time(lambda: numpy_classic(volume), options.peer_repeats)
-    equal = bool(count == candidates and ridges.tobytes() == run.output)
-    verdict = f"the same {ridges.sum():,} ridge voxels" if equal else "DIFFERS"
-    print_row("NumPy", seconds, f"{rate(seconds)}; {seconds / run.seconds:.0f}x as long; {verdict}")
-    return equal
-
-
-def time_traversal(options: argparse.Namespace) -> None:
-    volume = waving_tubes([4 * TUBE_PITCH, 4 * TUBE_PITCH, 400]).astype(np.float32)
-    on_cpu = argparse.Namespace(**{**vars(options), "device": "cpu"})
-    run = run_program("ridges", on_cpu, volume, {"seed": [1.5 * TUBE_PITCH, 1.5 * TUBE_PITCH, 0]})
-    points = run.report["points"]
-    print("Traversal of one such tube through 400 slices, on one CPU thread")
-    print_row("Tubula", run.seconds, f"{points} points, {points / run.seconds / 1000:.1f} per ms")
-
-
-def compare_default(options: argparse.Namespace) -> None:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        scan, truth = folder / "phantom/image.nii.gz", folder / "phantom/graph.json"
-        tubula(options, "phantom", "tree", "-o", scan.parent)
-
-        def accuracy(graph: Path) -> str:
-            score = tubula(options, "score", graph, truth)["graph"]
-            distance, radius = (score[key] or float("nan") for key in ("mean_distance", "radius_error"))
-            return (
-                f"overlap {score['overlap']:.3f}, {distance:.3f} mm off, radius {radius:.3f} mm off, "
-                f"{score['result_branches']} branches of {score['true_branches']}"
+    workload = f"{dimensions(volume)}, {candidates / volume.size:.1%} candidates"
+    row = run.row("Classic ridges", workload, RESIDENT, Work(3 * volume.size))
+    row.note = f"{float(f'{candidates / run.seconds / 1000:.2g}'):,.0f} candidates per ms"
+    if options.size == PUBLISHED_SIZE:
+        on_gpu = options.device == "cuda"
+        row.published = "7.27 s, 182 per ms, GeForce 8800 GTS" if on_gpu else "15.8 per ms, a CPU of 2011"
+    if options.peer_repeats > 0:
+        with row.peer("NumPy") as peer:
+            peer.seconds, (ridges, count) = timed(lambda: numpy_classic(volume), options.peer_repeats)
+            peer.agrees, peer.remark = (
+                count == candidates and ridges.tobytes() == run.output,
+                "the same voxels",
             )
-
-        print("Default, from the file of `tubula phantom tree` to a graph")
-        ours, _ = median_time(lambda: tubula(options, "ridges", scan, "-o", folder), options.repeats)
-        print_row("Tubula", ours, accuracy(folder / "graph.json"))
-        if options.peer_repeats == 0:
-            return
-        try:
-            import ridges_tubetk
-        except ImportError as error:
-            print(f"{'ITKTubeTK':<12}absent ({error})")
-            return
-        seconds, graph = median_time(
-            lambda: ridges_tubetk.extract(scan, options.threads), options.peer_repeats
+    log.add(row)
+    for option, seconds in run.report["changes"].items():
+        log.add(
+            Row(
+                "Classic ridges",
+                f"Another {option} on that volume",
+                RESIDENT,
+                seconds,
+                work=Work(volume.size),
+            )
         )
-        (folder / "peer.json").write_text(json.dumps(graph))
-        print_row("ITKTubeTK", seconds, f"{seconds / ours:.0f}x as long; {accuracy(folder / 'peer.json')}")
+
+
+def time_traversal(options: argparse.Namespace) -> Row:
+    volume = waving_tubes([4 * TUBE_PITCH, 4 * TUBE_PITCH, 400]).astype(np.float32)
+    seed = [1.5 * TUBE_PITCH, 1.5 * TUBE_PITCH, 0]
+    run = run_program("ridges", changed(options, device="cpu"), volume, {"seed": seed})
+    note = f"{run.report['points'] / run.seconds / 1000:.0f} points per ms"
+    workload = "One tube through 400 slices, on one thread"
+    return run.row(
+        "Ridge traversal", workload, RESIDENT, Work(), note=note, published="0.1 per ms, a CPU of 2011"
+    )
+
+
+def compare_default(options: argparse.Namespace, folder: Path) -> Row:
+    scan, truth = folder / "phantom/image.nii.gz", folder / "phantom/graph.json"
+    tubula(options, "phantom", "tree", "-o", scan.parent)
+
+    def accuracy(graph: Path, least_overlap: float) -> tuple[bool, str]:
+        score = tubula(options, "score", graph, truth)["graph"]
+        distance, radius = (score[key] or float("nan") for key in ("mean_distance", "radius_error"))
+        remark = f"overlap {score['overlap']:.3f}, {distance:.3f} mm off, radius {radius:.3f} mm off"
+        return score["overlap"] >= least_overlap, remark
+
+    row = process_row(options, "Ridges", "The default tree phantom", Work(), "ridges", scan, "-o", folder)[0]
+    row.correct, row.note = accuracy(folder / "graph.json", 0.95)
+    if options.peer_repeats > 0 and options.device == "cpu" and not options.quick:
+        with row.peer("ITKTubeTK") as peer:
+            import ridges_tubetk
+
+            peer.seconds, graph = timed(
+                lambda: ridges_tubetk.extract(scan, options.threads), options.peer_repeats
+            )
+            (folder / "peer.json").write_text(json.dumps(graph))
+            peer.agrees, peer.remark = accuracy(folder / "peer.json", 0.8)
+    return row
 
 
 def main() -> int:
     parser = parser_for(__doc__)
     parser.add_argument("--only", choices=["classic", "traversal", "default"])
-    parser.set_defaults(size=[350, 350, 100], peer_repeats=1)
+    parser.set_defaults(size=PUBLISHED_SIZE, peer_repeats=1)
     options = parser.parse_args()
-    equal = compare_classic(options) if options.only in (None, "classic") else True
-    if options.only in (None, "traversal"):
-        time_traversal(options)
+    log = Log(options)
+    if options.only in (None, "classic"):
+        compare_classic(options, log)
+    if options.only == "traversal" or (options.only is None and options.device == "cpu"):
+        log.add(time_traversal(options))
     if options.only in (None, "default"):
-        compare_default(options)
-    return 0 if equal else 1
+        with tempfile.TemporaryDirectory() as folder:
+            log.add(compare_default(options, Path(folder)))
+    return log.status
 
 
 if __name__ == "__main__":

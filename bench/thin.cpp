@@ -1,4 +1,4 @@
-// Times the thinning of a mask that is already on the device.
+// Times the thinning of a mask.
 
 #include "tubula/centerline/thin.hpp"
 
@@ -7,9 +7,7 @@
 int main(int argc, char** argv) {
   using namespace tubula;
   return bench::run(argc, argv, [](const Context& context, const Image& mask, const bench::json& request) {
-    const Image resident = to_device(context, mask);
-    bench::json report = bench::measure(context, request, [&] { thin(context, resident); });
-    bench::write_volume(to_host(context, thin(context, resident)), request.at("output"));
-    return report;
+    return bench::measure_filter(context, request, mask,
+                                 [&](const Image& input) { return thin(context, input); });
   });
 }

@@ -1,4 +1,4 @@
-// Times vessel-enhancing diffusion from a volume on the host to a result on the host.
+// Times vessel-enhancing diffusion.
 
 #include "tubula/enhance/ved.hpp"
 
@@ -11,13 +11,13 @@ int main(int argc, char** argv) {
     if (request.contains("iterations")) options.iterations = request.at("iterations").get<int>();
     if (request.contains("diffusion_time"))
       options.diffusion_time = request.at("diffusion_time").get<double>();
-    Ved result;
-    bench::json report = bench::measure(context, request, [&] {
-      result = ved(context, volume, options);
-      result.image = to_host(context, result.image);
+    double gamma = 0;
+    bench::json report = bench::measure_filter(context, request, volume, [&](const Image& input) {
+      const Ved result = ved(context, input, options);
+      gamma = result.gamma.value_or(0);
+      return result.image;
     });
-    bench::write_volume(result.image, request.at("output"));
-    report["gamma"] = result.gamma.value_or(0);
+    report["gamma"] = gamma;
     return report;
   });
 }

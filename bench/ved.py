@@ -1,17 +1,30 @@
-"""Vessel-enhancing diffusion at the four sizes and settings of Wang et al. (2012); on the CPU beside VMTK.
+"""Vessel-enhancing diffusion at the four sizes and settings of Wang et al. (2012); on the CPU beside VMTK."""
 
-Each side is timed from a volume on the host to a result there. Exits with 1 if our result is not less noisy.
-"""
-
+import argparse
+import functools
 import os
 import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from common import median_time, parser_for, print_row, run_program
-from vesselness import noisy_tubes
+from common import (
+    compare_with_one_thread,
+    dimensions,
+    parser_for,
+    process_row,
+    run_program,
+    spans,
+    timed,
+    transfers,
+)
+from rows import PROCESS, RESIDENT, Log, Row, Work
+from scans import write_scan
+from vesselness import noisy_tubes, operations_a_voxel
 
 SPACING = (0.39, 0.39, 0.6)
 # The size, the steps, and the seconds that they took on a GeForce GTX 275.
@@ -23,7 +36,9 @@ PUBLISHED = [
 ]
 # VMTK takes minutes a step on the larger volumes.
 PEER_STEPS = 2
-PEER_VOXELS = 2_000_000
+LEAST_CORRELATION = 0.9
+# The tensor, and a stencil of 19 points.
+OPERATIONS_OF_A_STEP = 130
 
 
 def noise_of(volume: NDArray[Any]) -> float:
@@ -31,14 +46,13 @@ def noise_of(volume: NDArray[Any]) -> float:
     return float(1.4826 * np.median(np.abs(volume[::3, ::3, ::3])))
 
 
-def vmtk_seconds_per_step(volume: NDArray[np.int16], gamma: float, repeats: int) -> float:
+def vmtk_diffusion(volume: NDArray[np.int16], gamma: float) -> Callable[[], NDArray[Any]]:
     from vmtk import vtkvmtk
-    from vtkmodules.util.numpy_support import numpy_to_vtk
+    from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
     from vtkmodules.vtkCommonDataModel import vtkImageData
 
     image: Any = vtkImageData()
     image.SetDimensions(volume.shape[::-1])
-    image.SetSpacing(SPACING)
     image.GetPointData().SetScalars(numpy_to_vtk(volume.astype(np.float32).ravel(), deep=True))
     settings = {
         "InputData": image,
@@ -57,14 +71,77 @@ def vmtk_seconds_per_step(volume: NDArray[np.int16], gamma: float, repeats: int)
         "NumberOfDiffusionSubIterations": 1,
     }
 
-    def work() -> None:
+    def work() -> NDArray[Any]:
         diffusion = vtkvmtk.vtkvmtkVesselEnhancingDiffusionImageFilter()
         for name, value in settings.items():
             getattr(diffusion, f"Set{name}")(value)
         diffusion.SetSigmaStepMethodToLogarithmic()
         diffusion.Update()
+        return np.array(vtk_to_numpy(diffusion.GetOutput().GetPointData().GetScalars()))
 
-    return median_time(work, repeats)[0] / PEER_STEPS
+    return work
+
+
+def work_of(volume: NDArray[np.int16], steps: int, span: str, spacing: Sequence[float] = SPACING) -> Work:
+    each = operations_a_voxel(list(np.geomspace(0.2, 3, 8)), spacing) + OPERATIONS_OF_A_STEP
+    return transfers(Work(8 * steps * volume.size, each * steps * volume.size), span, 6 * volume.size)
+
+
+def beside_vmtk(options: argparse.Namespace) -> Row:
+    """VMTK's stencil ignores the voxel size, so both get voxels of 1 mm."""
+    volume = noisy_tubes(PUBLISHED[0][0]).round().astype(np.int16)
+    run = run_program("ved", options, volume, {"iterations": PEER_STEPS, "span": RESIDENT})
+    work = work_of(volume, PEER_STEPS, RESIDENT, (1, 1, 1))
+    row = run.row("Diffusion", f"{dimensions(volume)} of 1 mm, {PEER_STEPS} steps", RESIDENT, work)
+    with row.peer("VMTK") as peer:
+        peer.seconds, theirs = timed(vmtk_diffusion(volume, run.report["gamma"]), options.peer_repeats)
+        changes = np.stack([np.frombuffer(run.output, np.float32), theirs]) - volume.ravel()
+        correlation = np.corrcoef(changes)[0, 1]
+        peer.agrees = correlation >= LEAST_CORRELATION
+        peer.remark = f"the changes correlate at {correlation:.3f}"
+    return row
+
+
+def time_volume(options: argparse.Namespace, log: Log, size: list[int], steps: int, published: float) -> None:
+    volume = noisy_tubes(size).round().astype(np.int16)
+    workload = f"{dimensions(volume)}, {steps} steps"
+    is_largest = size == PUBLISHED[-1][0]
+    for span in spans(options) if is_largest else spans(options)[-1:]:
+        again = functools.partial(
+            run_program, "ved", volume=volume, settings={"iterations": steps, "span": span}, spacing=SPACING
+        )
+        run = again(options)
+        result = np.frombuffer(run.output, np.float32).reshape(volume.shape)
+        row = run.row("Diffusion", workload, span, work_of(volume, steps, span))
+        row.correct = noise_of(result) < 0.8 * noise_of(volume)
+        if published and span == spans(options)[-1]:
+            row.published = f"{published:g} s, GeForce GTX 275"
+        log.add(row)
+    variants: dict[str, dict[str, float]] = {
+        "a tensor every 5 steps": {"iterations": steps, "refresh_every": 5},
+        "the same time in cycles": {"diffusion_time": steps / 1000},
+    }
+    for name, settings in variants.items() if options.variants else ():
+        other = run_program("ved", options, volume, {**settings, "span": span}, SPACING)
+        note = f"differs by {np.std(np.frombuffer(other.output, np.float32) - result.ravel()):.2f} RMS"
+        log.add(other.row("Diffusion", f"{workload}, {name}", span, Work(), note=note))
+    if is_largest and options.device == "cuda":
+        with tempfile.TemporaryDirectory() as folder:
+            scan, work = Path(folder, "scan.nii"), work_of(volume, steps, PROCESS)
+            write_scan(options, volume, list(SPACING), scan)
+            command: list[str | Path] = ["ved", scan, Path(folder, "quiet.nii"), "--iterations", str(steps)]
+            log.add(process_row(options, "Diffusion", "The same from and to .nii", work, *command)[0])
+
+
+def on_all_threads_and_one(options: argparse.Namespace) -> Row:
+    volume = noisy_tubes(PUBLISHED[1][0]).round().astype(np.int16)
+    again = functools.partial(
+        run_program, "ved", volume=volume, settings={"iterations": 2, "span": RESIDENT}, spacing=SPACING
+    )
+    run = again(options)
+    row = run.row("Diffusion", f"{dimensions(volume)}, 2 steps", RESIDENT, work_of(volume, 2, RESIDENT))
+    compare_with_one_thread(options, row, run, again)
+    return row
 
 
 def main() -> int:
@@ -75,37 +152,20 @@ def main() -> int:
     parser.set_defaults(repeats=3, peer_repeats=1)
     options = parser.parse_args()
     os.environ["ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"] = str(options.threads)
-    jobs = [job for job in PUBLISHED if options.size in (None, job[0])] or [(options.size, 20, 0.0)]
-    all_quieter = True
-    for size, steps, published in jobs:
-        volume = noisy_tubes(size).round().astype(np.int16)
-        run = run_program("ved", options, volume, {"iterations": steps}, SPACING)
-        result = np.frombuffer(run.output, np.float32).reshape(volume.shape)
-        all_quieter &= noise_of(result) < 0.8 * noise_of(volume)
-        print(f"{'x'.join(map(str, size))}, {steps} steps, on {run.report['device']}")
-        memory = f"{run.report['peak_memory'] / volume.size:.1f} bytes a voxel"
-        print_row(
-            "Tubula", run.seconds, f"{memory}; noise from {noise_of(volume):.1f} to {noise_of(result):.1f}"
-        )
-        if published:
-            print_row("Published", published, "on a GeForce GTX 275")
-        variants: dict[str, dict[str, float]] = {
-            "Refresh 5": {"iterations": steps, "refresh_every": 5},
-            "Cycles": {"diffusion_time": steps / 1000},
-        }
-        for name, settings in variants.items() if options.variants else ():
-            other = run_program("ved", options, volume, settings, SPACING)
-            difference = np.frombuffer(other.output, np.float32) - result.ravel()
-            print_row(name, other.seconds, f"differs by {difference.std():.2f} RMS")
-        if options.device == "cuda" or options.peer_repeats == 0 or volume.size > PEER_VOXELS:
-            continue
-        try:
-            seconds = vmtk_seconds_per_step(volume, run.report["gamma"], options.peer_repeats)
-        except ImportError as error:
-            print(f"{'VMTK':<12}absent ({error})")
-            continue
-        print_row("VMTK", seconds, f"for one step, {seconds * steps / run.seconds:.0f}x as long as ours")
-    return 0 if all_quieter else 1
+    log = Log(options)
+    if options.size:
+        jobs = [job for job in PUBLISHED if job[0] == options.size] or [(options.size, 20, 0.0)]
+    elif options.device == "cuda":
+        jobs = PUBLISHED[-1:] if options.quick else PUBLISHED
+    else:
+        jobs = PUBLISHED[:1]
+    for job in jobs:
+        time_volume(options, log, *job)
+    if options.device == "cpu" and options.peer_repeats > 0 and not options.size:
+        log.add(beside_vmtk(options))
+        if options.threads >= 4:
+            log.add(on_all_threads_and_one(options))
+    return log.status
 
 
 if __name__ == "__main__":

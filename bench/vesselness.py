@@ -1,17 +1,29 @@
-"""Frangi's vesselness at eight scales, beside cuCIM on the GPU, or ITK and SimpleITK on the CPU.
+"""Frangi's vesselness at eight scales, beside cuCIM on the GPU, or ITK and SimpleITK on the CPU."""
 
-Each side is timed from a volume on its device to a response there. Exits with 1 if a peer's response differs.
-"""
-
+import argparse
 import functools
 import sys
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from common import median_time, parser_for, print_row, run_program
+from common import (
+    Run,
+    compare_with_one_thread,
+    dimensions,
+    parser_for,
+    process_row,
+    run_program,
+    spans,
+    timed,
+    transfers,
+)
+from rows import PROCESS, RESIDENT, Log, Row, Work
+from scans import write_scan
 
 Volume = NDArray[np.float32]
 # The call to time, and one that gives a response to compare with ours.
@@ -23,6 +35,15 @@ GAMMA = 40.0
 MARGIN = 12
 LEAST_CORRELATION = 0.99
 LARGEST_BIAS = 0.05
+# The Hessian, its eigenvalues in closed form, and Frangi's formula.
+OPERATIONS_OF_A_RESPONSE = 110
+
+
+def operations_a_voxel(sigmas: Sequence[float], spacing: Sequence[float] = (1, 1, 1)) -> float:
+    """Of all scales, each smoothed onward from the last by symmetric kernels that reach four sigmas."""
+    steps = np.sqrt(np.diff(np.square([0, *sigmas])))
+    radii = np.maximum(np.round(4 * np.outer(steps, np.reciprocal(spacing, dtype=float))), 1)
+    return float((3 * radii + 1).sum() + OPERATIONS_OF_A_RESPONSE * len(sigmas))
 
 
 def noisy_tubes(size: list[int]) -> Volume:
@@ -115,39 +136,54 @@ def agreement(ours: Volume, theirs: Volume) -> tuple[float, float]:
     return float(np.corrcoef(ours, theirs)[0, 1]), float(ours[tubes].mean() / theirs[tubes].mean() - 1)
 
 
+def compare(options: argparse.Namespace, row: Row, volume: Volume, run: Run) -> None:
+    ours = np.frombuffer(run.output, np.float32).reshape(volume.shape)
+    peers = (
+        {"cuCIM": cucim_peer} if options.device == "cuda" else {"ITK": itk_peer, "SimpleITK": simpleitk_peer}
+    )
+    for name, prepare in peers.items():
+        with row.peer(name) as peer:
+            work, response = prepare(volume, options.threads)
+            peer.seconds, result = timed(work, options.peer_repeats)
+            correlation, bias = agreement(ours, response(result))
+            peer.agrees = correlation >= LEAST_CORRELATION and abs(bias) <= LARGEST_BIAS
+            peer.remark = f"correlation {correlation:.4f}"
+
+
 def main() -> int:
     parser = parser_for(__doc__)
     options = parser.parse_args()
-    on_gpu = options.device == "cuda"
-    size = options.size or ([512, 512, 245] if on_gpu else [256, 256, 128])
+    # The peers take minutes for the large volume on a few cores.
+    is_large = options.device == "cuda" or options.threads >= 8
+    size = options.size or ([512, 512, 245] if is_large else [256, 256, 128])
     if min(size) < 4 * MARGIN:
         parser.error(f"--size needs at least {4 * MARGIN} voxels along each axis")
     volume = noisy_tubes(size)
+    workload = f"{dimensions(volume)}, 8 scales"
+    work = Work(2 * volume.nbytes, operations_a_voxel(SIGMAS) * volume.size)
+    log = Log(options)
 
-    run = run_program("vesselness", options, volume, {"sigmas": SIGMAS, "gamma": GAMMA})
-    ours = np.frombuffer(run.output, np.float32).reshape(volume.shape)
-    # On the GPU the input is part of the working memory already.
-    memory = run.report["peak_memory"] / volume.size + (0 if on_gpu else volume.itemsize)
-    print(f"{'x'.join(map(str, size))} on {run.report['device']}")
-    print_row("Tubula", run.seconds, f"{memory:.1f} bytes a voxel")
-
-    peers = {"cuCIM": cucim_peer} if on_gpu else {"ITK": itk_peer, "SimpleITK": simpleitk_peer}
-    all_agree = True
-    for name, prepare in peers.items() if options.peer_repeats > 0 else ():
-        try:
-            work, response = prepare(volume, options.threads)
-        except ImportError as error:
-            print(f"{name:<12}absent ({error})")
-            continue
-        seconds, result = median_time(work, options.peer_repeats)
-        correlation, bias = agreement(ours, response(result))
-        agrees = correlation >= LEAST_CORRELATION and abs(bias) <= LARGEST_BIAS
-        all_agree &= agrees
-        verdict = (
-            f"{'agrees' if agrees else 'DIFFERS'}: correlation {correlation:.4f}, ours {bias:+.1%} in tubes"
+    for span in spans(options):
+        settings = {"sigmas": SIGMAS, "gamma": GAMMA, "span": span}
+        again = functools.partial(run_program, "vesselness", volume=volume, settings=settings)
+        run = again(options)
+        row = run.row(
+            "Vesselness", f"{workload}, gamma given", span, transfers(work, span, 2 * volume.nbytes)
         )
-        print_row(name, seconds, f"{seconds / run.seconds:.0f}x as long; {verdict}")
-    return 0 if all_agree else 1
+        if span == RESIDENT and options.peer_repeats > 0:
+            compare(options, row, volume, run)
+            compare_with_one_thread(options, row, run, again)
+        log.add(row)
+
+    run = run_program("vesselness", options, volume, {"sigmas": SIGMAS, "span": RESIDENT})
+    log.add(run.row("Vesselness", f"{workload}, automatic gamma", RESIDENT, work))
+    with tempfile.TemporaryDirectory() as folder:
+        scan, response = Path(folder, "scan.nii"), Path(folder, "response.nii")
+        write_scan(options, volume, [1, 1, 1], scan)
+        arguments: list[str | Path] = ["vesselness", scan, response, "--sigmas", ",".join(map(str, SIGMAS))]
+        work = transfers(work, PROCESS, 2 * volume.nbytes)
+        log.add(process_row(options, "Vesselness", "The same from and to .nii", work, *arguments)[0])
+    return log.status
 
 
 if __name__ == "__main__":

@@ -10,59 +10,64 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from common import DATA, median_time, parser_for, run_program
+from common import DATA, dimensions, parser_for, run_program, timed
+from rows import RESIDENT, Log, Row, Work
+from scans import require
 
 BATCH = 40
 
 
-def peers(threads: int) -> dict[str, Callable[[NDArray[np.uint8]], Any]]:
-    """Those that are installed."""
-    found: dict[str, Callable[[NDArray[np.uint8]], Any]] = {}
-    try:
-        from skimage.morphology import skeletonize
+def scikit_image(_threads: int) -> Callable[[NDArray[np.uint8]], Any]:
+    from skimage.morphology import skeletonize
 
-        found["scikit-image"] = partial(skeletonize, method="zhang")
-    except ImportError:
-        print("scikit-image is not installed")
-    try:
-        import cv2
-
-        cv2.setNumThreads(threads)
-        found["OpenCV"] = cv2.ximgproc.thinning
-    except (ImportError, AttributeError):
-        print("OpenCV's contrib modules are not installed")
-    return found
+    return partial(skeletonize, method="zhang")
 
 
-def main() -> None:
+def opencv(threads: int) -> Callable[[NDArray[np.uint8]], Any]:
+    import cv2
+    from cv2 import ximgproc
+
+    cv2.setNumThreads(threads)
+    return ximgproc.thinning
+
+
+def is_near(ours: NDArray[np.bool_], theirs: NDArray[np.bool_]) -> bool:
+    """Whether nearly all of their pixels are ours or touch ours."""
+    around = [np.roll(ours, (down, across), (1, 2)) for down in (-1, 0, 1) for across in (-1, 0, 1)]
+    return bool(np.any(around, axis=0)[theirs].mean() > 0.95)
+
+
+def main() -> int:
     parser = parser_for(__doc__)
     parser.add_argument("masks", nargs="*", type=Path, help="pictures of one size; by default STARE's")
     options = parser.parse_args()
-    paths = options.masks or sorted((DATA / "retina-stare").glob("*.ah.ppm"))
-    if not paths:
-        sys.exit("no masks; name some, or set TUBULA_DATA")
+    paths = options.masks or sorted(require(DATA / "retina-stare").glob("*.ah.ppm"))
     masks = np.stack([np.array(Image.open(path).convert("L")) != 0 for path in paths[:BATCH]])
-
     run = run_program("zhang_suen", options, masks[np.arange(BATCH) % len(masks)].astype(np.int16), {})
-    skeletons = np.frombuffer(run.output, np.uint8).reshape(BATCH, *masks.shape[1:])
-    singles = np.median(run.report["singles"], axis=1)
-    print(
-        f"{len(masks)} masks of {masks.shape[2]}x{masks.shape[1]} on {run.report['device']}; mean ms a mask"
-    )
-    print(f"{'one by one':<14}{singles.mean() * 1000:9.4f}   slowest {singles.max() * 1000:.4f}")
-    print(f"{f'batch of {BATCH}':<14}{run.seconds / BATCH * 1000:9.4f}")
+    ours = np.frombuffer(run.output, np.uint8).reshape(BATCH, *masks.shape[1:])[: len(masks)] != 0
 
-    for name, thin in peers(options.threads).items() if options.peer_repeats else ():
-        # OpenCV never deletes a pixel on the border.
-        padded = [np.pad(mask, 1) * np.uint8(255) for mask in masks]
-        times, results = zip(
-            *(median_time(partial(thin, mask), options.peer_repeats) for mask in padded), strict=True
-        )
-        differing = np.count_nonzero((np.stack(results)[:, 1:-1, 1:-1] != 0) != skeletons[: len(masks)])
-        seconds = np.mean(times)
-        remark = f"{seconds / singles.mean():.0f}x ours; {differing} pixels differ"
-        print(f"{name:<14}{seconds * 1000:9.4f}   {remark}")
+    work = Work(2 * masks[0].size)
+    workload = f"A mask of {dimensions(masks[0])}, the mean of {len(masks)}"
+    row = Row("Zhang-Suen", workload, RESIDENT, list(np.mean(run.report["singles"], axis=0)), work=work)
+    row.published = "3.07 ms, GeForce GTS 450" if options.device == "cuda" else "94.7 ms, one core"
+    # OpenCV never deletes a pixel on the border.
+    padded = [np.pad(mask, 1) * np.uint8(255) for mask in masks]
+    for name, prepare in {"scikit-image": scikit_image, "OpenCV": opencv}.items():
+        if options.peer_repeats == 0 or options.device == "cuda":
+            break
+        with row.peer(name) as peer:
+            thin = np.vectorize(prepare(options.threads), otypes=[np.uint8], signature="(y,x)->(y,x)")
+            seconds, results = timed(partial(thin, padded), options.peer_repeats)
+            peer.seconds = [each / len(masks) for each in seconds]
+            theirs = results[:, 1:-1, 1:-1] != 0
+            peer.agrees = np.array_equal(ours, theirs) if name == "OpenCV" else is_near(ours, theirs)
+            peer.remark = "the same pixels" if name == "OpenCV" else "another rule"
+    log = Log(options)
+    log.add(row)
+    each = [seconds / BATCH for seconds in run.report["seconds"]]
+    log.add(Row("Zhang-Suen", f"Each in a batch of {BATCH}", RESIDENT, each, run.report["peak_memory"], work))
+    return log.status
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
