@@ -157,17 +157,22 @@ namespace tubula {
 
 HWY_EXPORT(add_up_equations);
 
-void tracking::MatchTable::add(std::span<const Match> matches) {
-  for (const Match& match : matches) {
+void tracking::MatchTable::assign(std::span<const Match> coarse, std::span<const Match> fine) {
+  coarse_count = static_cast<int>(coarse.size());
+  count = coarse_count + static_cast<int>(fine.size());
+  // The lanes past the last match have no weight.
+  quality.fill(0);
+  for (int i = 0; i < count; ++i) {
+    const Match& match = i < coarse_count ? coarse[i] : fine[i - coarse_count];
     for (int axis = 0; axis < 3; ++axis) {
-      previous[axis][count] = match.previous[axis];
-      current[axis][count] = match.current[axis];
-      round[axis][count] = match.round[axis];
-      ahead[axis][count] = match.ahead[axis];
-      precision[axis][count] = match.precision[axis];
+      previous[axis][i] = match.previous[axis];
+      current[axis][i] = match.current[axis];
+      round[axis][i] = match.round[axis];
+      ahead[axis][i] = match.ahead[axis];
+      precision[axis][i] = match.precision[axis];
     }
-    side[count] = match.side;
-    quality[count++] = match.quality;
+    side[i] = match.side;
+    quality[i] = match.quality;
   }
 }
 

@@ -28,14 +28,15 @@ struct NormalEquations {
 
 /// Matches laid out for SIMD.
 struct MatchTable {
-  static constexpr int kCapacity = (kCoarseStrip.cells() + kFineStrip.cells() + 15) / 16 * 16;
+  static constexpr int kCapacity = (kMostPeaks + 15) / 16 * 16;
   using Column = std::array<float, kCapacity>;
 
-  void add(std::span<const Match> matches);
+  void assign(std::span<const Match> coarse, std::span<const Match> fine);
 
   /// It also sets `agreement`.
   NormalEquations equations(const Flight& flight, const Slack& slack);
 
+  int coarse_count = 0;  ///< They come first.
   int count = 0;
   std::array<Column, 3> previous{};
   std::array<Column, 3> current{};

@@ -16,6 +16,7 @@ namespace ego = scalar::ego;
 constexpr double kOvershoot = 1.15;
 /// In log2 luminance. Fainter patterns are the steps of 8-bit shading, which move with the light.
 constexpr float kLeastContrast = 0.003F;
+constexpr float kLeastOverlap = 0.3F;
 
 ego::Ray ray_of(const Vec3f& a) {
   return {a.x, a.y, a.z};
@@ -34,17 +35,26 @@ struct Summit {
   float yy;
 };
 
-std::optional<Summit> summit_of(const Peak& peak) {
-  const std::array<float, 9>& s = peak.scores;
-  if (std::ranges::min(s) <= kNoScore || s[4] <= 0) return std::nullopt;
+float score_of(const Overlap& overlap) {
+  return overlap.products / std::sqrt(overlap.previous_squares * overlap.current_squares + 1e-20F);
+}
+
+std::optional<Summit> summit_of(const Peak& peak, int reach) {
+  std::array<float, 9> s{};
+  std::ranges::transform(peak.overlaps, s.begin(), score_of);
+  if (std::max(std::abs(peak.column), std::abs(peak.row)) == reach || s[4] <= 0) return std::nullopt;
   const float xx = std::max(2 * s[4] - s[3] - s[5], 0.0F);
   const float yy = std::max(2 * s[4] - s[1] - s[7], 0.0F);
-  const float most_skew = 0.98F * std::sqrt(xx * yy);
-  const float xy = std::clamp((s[2] + s[6] - s[0] - s[8]) / 4, -most_skew, most_skew);
-  const float slope_x = (s[5] - s[3]) / 2;
-  const float slope_y = (s[7] - s[1]) / 2;
+  // Differences over two samples understate a sharp peak's slopes and skew. These factors are exact for a
+  // wave, so that a slanting cartilage ring says nothing about motion along itself.
+  const float gain_x = 1 / std::sqrt(1 - std::min(xx / s[4], 2.0F) / 4);
+  const float gain_y = 1 / std::sqrt(1 - std::min(yy / s[4], 2.0F) / 4);
+  const float most_skew = 0.999F * std::sqrt(xx * yy);
+  const float xy = std::clamp(gain_x * gain_y * (s[2] + s[6] - s[0] - s[8]) / 4, -most_skew, most_skew);
+  const float slope_x = gain_x * (s[5] - s[3]) / 2;
+  const float slope_y = gain_y * (s[7] - s[1]) / 2;
   // Along a ridge there is no top, and this keeps the step short.
-  const float damping = 0.005F * (xx + yy) + 1e-4F;
+  const float damping = 0.002F * (xx + yy) + 1e-4F;
   const float determinant = (xx + damping) * (yy + damping) - xy * xy;
   const float x = std::clamp(((yy + damping) * slope_x - xy * slope_y) / determinant, -1.0F, 1.0F);
   const float y = std::clamp(((xx + damping) * slope_y - xy * slope_x) / determinant, -1.0F, 1.0F);
@@ -92,19 +102,19 @@ Vec3f StripPlan::ray(float column, float row) const {
   return {sine * std::cos(angle), sine * std::sin(angle), 1 - sine * half_tangent};
 }
 
-Matches matches_of(const StripPlan& plan, const Unrolling& work, std::span<const Peak> peaks,
-                   float least_error) {
+Matches matches_of(const StripPlan& plan, const Unrolling& work, const Peak* peaks, float least_error) {
   const StripShape& shape = plan.shape;
   Matches matches;
-  matches.found.reserve(peaks.size());
+  matches.found.reserve(shape.cells());
   std::vector<float> contrasts;
-  contrasts.reserve(peaks.size());
-  for (int cell = 0; cell < std::ssize(peaks); ++cell) {
-    const Overlap& overlap = peaks[cell].overlap;
-    if (overlap.samples < kLeastOverlap * static_cast<float>(kCellColumns * shape.cell_rows)) continue;
-    ++matches.visible;
-    contrasts.push_back(std::sqrt(overlap.current_squares / overlap.samples));
-    const std::optional<Summit> summit = summit_of(peaks[cell]);
+  contrasts.reserve(shape.cells());
+  for (int cell = 0; cell < shape.cells(); ++cell) {
+    const Overlap& overlap = peaks[cell].overlaps[4];
+    const float samples = overlap.samples / 2;
+    if (samples < kLeastOverlap * static_cast<float>(kCellColumns * shape.cell_rows)) continue;
+    const float squares = std::min(overlap.previous_squares, overlap.current_squares);
+    contrasts.push_back(std::sqrt(std::max(score_of(overlap), 0.0F) * squares / overlap.samples));
+    const std::optional<Summit> summit = summit_of(peaks[cell], shape.reach);
     if (!summit || contrasts.back() < kLeastContrast) continue;
 
     const int band = cell / shape.sectors();
@@ -118,13 +128,11 @@ Matches matches_of(const StripPlan& plan, const Unrolling& work, std::span<const
     Match match{.side = sine * kFineStrip.pitch()};
     // Neighbours share their noise, the more so where samples are closer than the view's pixels.
     const float pixels = std::min(1.0F, side * static_cast<float>(plan.focal));
-    const float independent = overlap.samples * pixels * pixels / 4;
+    const float independent = samples * pixels * pixels / 4;
     const float chance = std::min(0.8F, 2.6F / std::sqrt(independent));
     match.quality = std::min(1.0F, (summit->score - chance) / (0.5F * (1 - chance)));
     if (match.quality <= 0) continue;
 
-    match.likeness = std::sqrt(std::min(overlap.previous_squares, overlap.current_squares) /
-                               std::max(overlap.previous_squares, overlap.current_squares));
     match.previous = vector_of(ego::out_of(work.pole, ray_of(local)));
     match.round = vector_of(ego::out_of(work.pole, {-local.y / sine, local.x / sine, 0}));
     match.ahead = cross(match.previous, match.round);

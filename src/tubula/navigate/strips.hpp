@@ -7,10 +7,8 @@
 
 #include <array>
 #include <numbers>
-#include <span>
 #include <vector>
 
-#include "tubula/core/portable.hpp"
 #include "tubula/navigate/ego_model.hpp"
 #include "tubula/navigate/tracker_view.hpp"
 
@@ -81,9 +79,12 @@ struct Unrolling {
   float* previous_strip = nullptr;
   float* current_strip = nullptr;
   bool has_previous = false;  ///< Whether `previous_strip` is filled already.
+  int first_peak = 0;         ///< Where the cells' peaks go among the back end's.
 };
 
-/// What the correlation of a cell at one shift is made of. Only samples that both strips have count.
+inline constexpr int kMostPeaks = kCoarseStrip.cells() + kFineStrip.cells();
+
+/// What a cell's correlation at one shift is made of. Only samples that both strips have count.
 struct Overlap {
   float products = 0;
   float previous_squares = 0;
@@ -91,33 +92,13 @@ struct Overlap {
   float samples = 0;
 };
 
-/// A cell's best whole shift, and the correlations at the 3x3 shifts around it.
+/// A cell's best whole shift, and the overlaps at the 3x3 shifts around it. Each of these is summed twice,
+/// once with either strip held still. Otherwise the cell's edges would show a motion between equal frames.
 struct Peak {
   int column = 0;
   int row = 0;
-  std::array<float, 9> scores{};
-  Overlap overlap;
+  std::array<Overlap, 9> overlaps{};
 };
-
-/// The correlation of a shift with too little overlap.
-inline constexpr float kNoScore = -1;
-inline constexpr float kLeastOverlap = 0.3F;
-
-/// What a shift loses when the best is chosen. On a ridge or a regular pattern, this picks the least motion.
-TUBULA_PORTABLE float handicap(const StripShape& shape, int column, int row) {
-  return 0.06F * static_cast<float>(column * column + row * row) /
-         static_cast<float>(shape.reach * shape.reach);
-}
-
-/// `scores` has a row of `stride` for each shift in depth. The best is at (x, y) in it.
-TUBULA_PORTABLE Peak peak_at(const StripShape& shape, const float* scores, int stride, int x, int y,
-                             const Overlap& overlap) {
-  Peak peak{.column = x - shape.reach, .row = y - shape.reach, .overlap = overlap};
-  const bool inside = x > 0 && y > 0 && x < 2 * shape.reach && y < 2 * shape.reach;
-  for (int i = 0; i < 9; ++i)
-    peak.scores[i] = inside ? scores[(y + i / 3 - 1) * stride + x + i % 3 - 1] : kNoScore;
-  return peak;
-}
 
 /// One point of the wall in two frames.
 struct Match {
@@ -128,18 +109,15 @@ struct Match {
   std::array<float, 3> precision;  ///< The inverse covariance in those two directions: 11, 12 and 22.
   float side = 0;                  ///< Of a sample of the fine strip there, in radians.
   float quality = 0;               ///< 0 where chance could explain the correlation, and up to 1.
-  float likeness = 0;              ///< 1 if the two frames have the same contrast there.
 };
 
 /// What the cells of one strip say.
 struct Matches {
   std::vector<Match> found;
-  int visible = 0;   ///< The cells that were not masked.
-  float detail = 0;  ///< Their median contrast in the current frame.
+  float detail = 0;  ///< The median contrast that the two frames have in common, over the unmasked cells.
 };
 
 /// Refines the peaks to a fraction of a sample, and turns them into rays. `least_error` is in samples.
-Matches matches_of(const StripPlan& plan, const Unrolling& work, std::span<const Peak> peaks,
-                   float least_error);
+Matches matches_of(const StripPlan& plan, const Unrolling& work, const Peak* peaks, float least_error);
 
 }  // namespace tubula::tracking

@@ -42,17 +42,20 @@ TUBULA_LANE_FUNCTION Lane unrolled(const Unrolling& work, bool current, const St
 TUBULA_LANE_FUNCTION Lane detail_of(Lane value, Lane sum, Lane count) {
   constexpr float kLeastCount = 0.9F * (2 * kMeanReach + 1) * (2 * kMeanReach + 1);
   // Bounding the contrast keeps the rim of a glint from outweighing the wall's texture.
-  constexpr float kMostContrast = 0.3F;
+  constexpr float kMostContrast = 0.4F;
   const Lane detail = value - sum / Max(count, Splat(1));
   return IfThenElseZero(And(value > Splat(0), count > Splat(kLeastCount)),
                         detail / MulAdd(Abs(detail), Splat(1 / kMostContrast), Splat(1)));
 }
 
-TUBULA_LANE_FUNCTION Lane score_of(const StripShape& shape, Lane products, Lane previous_squares,
-                                   Lane current_squares, Lane samples) {
+/// What the best whole shift is chosen by: the correlation, less a little for the shift's length. On a ridge
+/// or a regular pattern that picks the least motion. The squares are those of the whole cell and of its
+/// window.
+TUBULA_LANE_FUNCTION Lane merit_of(const StripShape& shape, Lane column, Lane row, Lane products,
+                                   Lane previous_squares, Lane current_squares) {
   const Lane score = products * ReciprocalSqrt(MulAdd(previous_squares, current_squares, Splat(1e-20F)));
-  return IfThenElse(samples < Splat(kLeastOverlap * static_cast<float>(kCellColumns * shape.cell_rows)),
-                    Splat(kNoScore), score);
+  return score -
+         MulAdd(column, column, row * row) * Splat(0.06F / static_cast<float>(shape.reach * shape.reach));
 }
 
 }  // namespace strips

@@ -23,14 +23,15 @@ constexpr Index kLargestSide = 16384;
 constexpr double kPoleRange = 0.2 * kViewSize;
 constexpr double kViewMiddle = (kViewSize - 1) / 2.0;
 
-/// The error that a match has at least, in samples. Coarse cells are distorted by the motion yet unknown.
-constexpr float kCoarseError = 0.3F;
+/// The error that a match has at least, in samples. In the search, the motion still distorts the cells.
+constexpr float kSearchError = 0.3F;
+constexpr float kCoarseError = 0.1F;
 constexpr float kFineError = 0.02F;
-constexpr Slack kFirstSlack{.samples = 6, .depth = 0.25F};
-constexpr int kCoarseRounds = 6;
-constexpr int kFineRounds = 5;
-/// Below this a motion is more likely invented than measured.
-constexpr double kLeastConfidence = 0.1;
+/// What the slack is raised to for each fit, so that new matches are not at once taken for outliers.
+constexpr Slack kSearchSlack{.samples = 6, .depth = 0.25F};
+constexpr float kSecondSlack = 0.5F;
+constexpr float kThirdSlack = 0.2F;
+constexpr int kRounds = 5;
 
 const Camera& checked(const Camera& camera) {
   if (std::min(camera.width, camera.height) < kSmallestSide ||
@@ -62,10 +63,6 @@ void check_frame(const Tracker::State& state, const Image& frame) {
                 "the frame is on the GPU, but the tracker is not; copy it to the host first");
 }
 
-double ramp(double value, double zero_at, double one_at) {
-  return std::clamp((value - zero_at) / (one_at - zero_at), 0.0, 1.0);
-}
-
 /// One call of `Tracker::track`.
 class FrameJob {
  public:
@@ -74,13 +71,15 @@ class FrameJob {
   Motion run(const Image& frame, double radius_mm) {
     // If anything throws, the next frame starts afresh.
     const std::optional<Legacy> before = std::exchange(state_.legacy, std::nullopt);
-    state_.last_pass.reset();
+    state_.coarse.pass.reset();
+    state_.fine.pass.reset();
     undistort(frame);
     Motion motion;
     Legacy legacy;
     if (before) {
       legacy = measure(*before, radius_mm, motion);
     } else {
+      state_.judge = {};
       backend_.wait();
       legacy.landmark = sight({});
       legacy.tube = vague_tube(direction_of(legacy.landmark));
@@ -131,72 +130,67 @@ class FrameJob {
     return Axes::of({.right = right, .down = cross(ahead, right), .ahead = ahead});
   }
 
-  void start_pass(const StripPair& strips, const Axes& pole, const EgoFit& fit) {
+  void start_pass(StripPair& strips, const Axes& pole, const EgoFit& fit) {
     const Camera& view = state_.view.camera;
-    const bool again = state_.last_pass && state_.last_pass->previous_strip == strips.previous.data();
-    state_.last_pass = {strips.plan.shape,
-                        strips.rows.data(),
-                        strips.columns.data(),
-                        static_cast<float>(view.fx),
-                        static_cast<float>(view.cx),
-                        static_cast<float>(view.cy),
-                        pole,
-                        Flight::of(fit.tube.mean, fit.step),
-                        state_.pyramids[0].data(),
-                        state_.pyramids[1].data(),
-                        strips.previous.data(),
-                        strips.current.data(),
-                        again};
+    strips.pass = {.shape = strips.plan.shape,
+                   .rows = strips.rows.data(),
+                   .columns = strips.columns.data(),
+                   .focal = static_cast<float>(view.fx),
+                   .centre_x = static_cast<float>(view.cx),
+                   .centre_y = static_cast<float>(view.cy),
+                   .pole = pole,
+                   .flight = Flight::of(fit.tube.mean, fit.step),
+                   .previous_pyramid = state_.pyramids[0].data(),
+                   .current_pyramid = state_.pyramids[1].data(),
+                   .previous_strip = strips.previous.data(),
+                   .current_strip = strips.current.data(),
+                   .has_previous = strips.pass.has_value(),
+                   .first_peak = &strips == &state_.fine ? kCoarseStrip.cells() : 0};
     end_stage("fit");
-    backend_.unroll(*state_.last_pass);
+    backend_.unroll(*strips.pass);
     end_stage(state_.context, "unroll");
-    backend_.correlate(*state_.last_pass);
+    backend_.correlate(*strips.pass);
     end_stage(state_.context, "correlate");
   }
 
-  Matches finish_pass(const StripPair& strips, float least_error) const {
-    backend_.wait();
-    const auto cells = static_cast<std::size_t>(strips.plan.shape.cells());
-    return matches_of(strips.plan, *state_.last_pass, {backend_.peaks(), cells}, least_error);
+  Matches matches(const StripPair& strips, float least_error) const {
+    return matches_of(strips.plan, *strips.pass, backend_.peaks() + strips.pass->first_peak, least_error);
   }
 
+  /// A wide search from rest, so that no earlier motion can carry on unseen. Then two passes that unroll the
+  /// current frame by the motion found so far, and measure what is left.
   Legacy measure(const Legacy& before, double radius_mm, Motion& motion) {
     const Axes pole = pole_for(before.landmark);
-    // The search starts from rest, so that no earlier motion can carry on unseen.
-    EgoFit fit{.tube = before.tube, .slack = kFirstSlack};
-    start_pass(state_.coarse, pole, fit);
-    const Matches coarse = finish_pass(state_.coarse, kCoarseError);
+    EgoFit fit{.tube = before.tube, .slack = kSearchSlack};
     MatchTable table;
-    table.add(coarse.found);
-    refine(fit, table, before.tube, kCoarseRounds);
+    const auto fit_to = [&](const Matches& coarse, const Matches& fine, float least_slack) {
+      table.assign(coarse.found, fine.found);
+      fit.slack.samples = std::max(fit.slack.samples, least_slack);
+      refine(fit, table, before.tube, kRounds);
+    };
+    start_pass(state_.coarse, pole, fit);
+    backend_.wait();
+    fit_to(matches(state_.coarse, kSearchError), {}, kSearchSlack.samples);
 
-    Legacy legacy;
-    Matches fine;
-    const int passes = 2;
-    for (int pass = 0; pass < passes; ++pass) {
-      start_pass(state_.fine, pole, fit);
-      if (pass == 0) legacy.landmark = sight(before.landmark);
-      fine = finish_pass(state_.fine, kFineError);
-      table = {};
-      table.add(coarse.found);
-      table.add(fine.found);
-      fit.slack.samples = std::max(fit.slack.samples, pass == 0 ? 0.5F : 0.1F);
-      refine(fit, table, before.tube, kFineRounds);
-    }
+    start_pass(state_.coarse, pole, fit);
+    start_pass(state_.fine, pole, fit);
+    Legacy legacy{.landmark = sight(before.landmark)};
+    backend_.wait();
+    const Matches coarse = matches(state_.coarse, kCoarseError);
+    fit_to(coarse, matches(state_.fine, kFineError), kSecondSlack);
 
-    double support[2] = {};
-    for (int i = 0; i < table.count; ++i) {
-      const bool f = i >= std::ssize(coarse.found);
-      support[f] += table.quality[i] * ramp(table.agreement[i], 0.25, 0.6);
-    }
-    const double confidence = ramp(std::max(support[0] / 32, support[1] / 80), 0.05, 0.45);
-    const TubeBelief vague = vague_tube(direction_of(legacy.landmark));
-    legacy.tube = vague;
-    if (!(confidence >= kLeastConfidence)) return legacy;
-    legacy.tube = carried_on(fit, vague);
+    start_pass(state_.fine, pole, fit);
+    backend_.wait();
+    const Matches fine = matches(state_.fine, kFineError);
+    fit_to(coarse, fine, kThirdSlack);
+
+    motion.confidence =
+        state_.judge.confidence_in({table, fit, fine.detail, legacy.landmark.kind, backend_.thumbnail()});
+    legacy.tube = vague_tube(direction_of(legacy.landmark));
+    if (motion.confidence == 0) return legacy;
+    legacy.tube = carried_on(fit, legacy.tube);
     motion.shift_mm = fit.step.position * radius_mm;
     motion.turn_deg = turn_between({}, fit.step) * (180 / std::numbers::pi);
-    motion.confidence = confidence;
     return legacy;
   }
 
@@ -241,7 +235,6 @@ Motion Tracker::track(const Image& frame, double radius_mm) {
 
 void Tracker::reset() {
   state_->legacy.reset();
-  state_->last_pass.reset();
 }
 
 }  // namespace tubula

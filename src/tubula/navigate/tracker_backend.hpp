@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <span>
 
 #include "tubula/compute/context.hpp"
 #include "tubula/navigate/strips.hpp"

@@ -139,34 +139,83 @@ void remove_local_mean(StripShape shape, const float* samples, float* strip) {
   }
 }
 
-inline constexpr int kMostShifts = 16;
-inline constexpr int kMostCellRows = 16;
+/// The whole shift with the highest merit. The lanes hold the shifts round the strip.
+template <const StripShape& kShape>
+Peak best_shift(const float* previous, const float* current) {
+  constexpr int kShifts = kShape.shifts();
+  constexpr int kStride = kShape.stride();
+  constexpr int kPadded = (kShifts + kLanes - 1) / kLanes * kLanes;
+  const float* window = current - kShape.reach * (kStride + 1);
+  Lane own_squares = Splat(0);
+  for (int row = 0; row < kShape.cell_rows; ++row) {
+    for (int x = 0; x < kCellColumns; x += kLanes)
+      own_squares =
+          MulAdd(load(previous + row * kStride + x), load(previous + row * kStride + x), own_squares);
+  }
+  own_squares = SumOfLanes(LaneTag(), own_squares);
+  if (GetLane(own_squares) == 0) return {};
 
-/// The sums of `Overlap` for all shifts of a cell, a row of `kMostShifts` for each shift in depth.
-struct Overlaps {
-  float products[kMostShifts * kMostShifts] = {};
-  float previous_squares[kMostShifts * kMostShifts] = {};
-  float current_squares[kMostShifts * kMostShifts] = {};
-  float samples[kMostShifts * kMostShifts] = {};
-};
+  float column_squares[kShifts][kCellColumns + kPadded];
+  for (int y = 0; y < kShifts; ++y) {
+    for (int x = 0; x < kCellColumns + kPadded; x += kLanes) {
+      Lane sum = Splat(0);
+      for (int row = y; row < y + kShape.cell_rows; ++row)
+        sum = MulAdd(load(window + row * kStride + x), load(window + row * kStride + x), sum);
+      store(sum, &column_squares[y][x]);
+    }
+  }
 
-/// Adds up one shift, with the cell's columns in the lanes.
-TUBULA_LANE_FUNCTION Overlap overlap_of(const StripShape& shape, const float* previous,
-                                        const float* current) {
+  Lane highest = Splat(-2);
+  Lane best = Splat(0);
+  for (int x = 0; x < kShifts; x += kLanes) {
+    Lane products[kShifts];
+    std::fill_n(products, kShifts, Splat(0));
+    // Each row of the window is loaded once, for all the cell's rows that meet it.
+    for (int column = 0; column < kCellColumns; ++column) {
+#pragma GCC unroll 32
+      for (int row = 0; row < kShape.cell_rows + kShifts - 1; ++row) {
+        const Lane seen = load(window + row * kStride + column + x);
+#pragma GCC unroll 16
+        for (int y = 0; y < kShifts; ++y) {
+          if (row >= y && row - y < kShape.cell_rows)
+            products[y] = MulAdd(Splat(previous[(row - y) * kStride + column]), seen, products[y]);
+        }
+      }
+    }
+    const Lane shift = hn::Iota(LaneTag(), x);
+    for (int y = 0; y < kShifts; ++y) {
+      Lane squares = Splat(0);
+      for (int column = 0; column < kCellColumns; ++column) squares += load(&column_squares[y][x + column]);
+      const Lane merit = strips::merit_of(kShape, shift - Splat(kShape.reach), Splat(y - kShape.reach),
+                                          products[y], own_squares, squares);
+      const LaneMask better = And(merit > highest, shift < Splat(kShifts));
+      highest = IfThenElse(better, merit, highest);
+      best = IfThenElse(better, shift + Splat(y * kShifts), best);
+    }
+  }
+  const Lane tops = IfThenElse(highest == MaxOfLanes(LaneTag(), highest), best, Splat(kShifts * kShifts));
+  const int number = static_cast<int>(GetLane(MinOfLanes(LaneTag(), tops)));
+  return {number % kShifts - kShape.reach, number / kShifts - kShape.reach};
+}
+
+/// The lanes hold the cell's columns. `step` is an offset in the strips.
+Overlap overlap_at(const StripShape& shape, const float* previous, const float* current, int step) {
   Lane products = Splat(0);
   Lane previous_squares = Splat(0);
   Lane current_squares = Splat(0);
   Lane samples = Splat(0);
-  for (int row = 0; row < shape.cell_rows; ++row) {
-    for (int x = 0; x < kCellColumns; x += kLanes) {
-      const Lane a = load(previous + row * shape.stride() + x);
-      const Lane b = load(current + row * shape.stride() + x);
-      const Lane product = a * b;
-      const LaneMask both = product != Splat(0);
-      products += product;
-      previous_squares = MulAdd(IfThenElseZero(both, a), a, previous_squares);
-      current_squares = MulAdd(IfThenElseZero(both, b), b, current_squares);
-      samples += IfThenElseZero(both, Splat(1));
+  for (const int back : {0, step}) {
+    for (int row = 0; row < shape.cell_rows; ++row) {
+      for (int x = 0; x < kCellColumns; x += kLanes) {
+        const Lane a = load(previous + row * shape.stride() + x - back);
+        const Lane b = load(current + row * shape.stride() + x - back + step);
+        const Lane product = a * b;
+        const LaneMask both = product != Splat(0);
+        products += product;
+        previous_squares = MulAdd(IfThenElseZero(both, a), a, previous_squares);
+        current_squares = MulAdd(IfThenElseZero(both, b), b, current_squares);
+        samples += IfThenElseZero(both, Splat(1));
+      }
     }
   }
   const LaneTag tag;
@@ -179,37 +228,14 @@ void correlate_cells(Unrolling work, Peak* peaks, Index begin, Index end) {
   for (Index cell = begin; cell < end; ++cell) {
     const int corner =
         shape.offset(cell % shape.sectors() * kCellColumns, cell / shape.sectors() * shape.cell_rows);
-    Overlaps sums;
-    float scores[kMostShifts * kMostShifts];
-    for (int y = 0; y < shape.shifts(); ++y) {
-      for (int x = 0; x < shape.shifts(); ++x) {
-        const Overlap o =
-            overlap_of(shape, work.previous_strip + corner,
-                       work.current_strip + corner + (y - shape.reach) * shape.stride() + x - shape.reach);
-        const int at = y * kMostShifts + x;
-        sums.products[at] = o.products;
-        sums.previous_squares[at] = o.previous_squares;
-        sums.current_squares[at] = o.current_squares;
-        sums.samples[at] = o.samples;
-      }
-    }
-    for (int at = 0; at < shape.shifts() * kMostShifts; at += kLanes) {
-      store(strips::score_of(shape, load(sums.products + at), load(sums.previous_squares + at),
-                             load(sums.current_squares + at), load(sums.samples + at)),
-            scores + at);
-    }
-    int best = 0;
-    float highest = 2 * kNoScore;
-    for (int y = 0; y < shape.shifts(); ++y) {
-      for (int x = 0; x < shape.shifts(); ++x) {
-        const float merit = scores[y * kMostShifts + x] - handicap(shape, x - shape.reach, y - shape.reach);
-        if (merit > highest) best = y * kMostShifts + x;
-        highest = std::max(highest, merit);
-      }
-    }
-    peaks[cell] = peak_at(
-        shape, scores, kMostShifts, best % kMostShifts, best / kMostShifts,
-        {sums.products[best], sums.previous_squares[best], sums.current_squares[best], sums.samples[best]});
+    const float* previous = work.previous_strip + corner;
+    const float* current = work.current_strip + corner;
+    Peak& peak = peaks[cell] = shape.columns == kFineStrip.columns
+                                   ? best_shift<kFineStrip>(previous, current)
+                                   : best_shift<kCoarseStrip>(previous, current);
+    current += peak.row * shape.stride() + peak.column;
+    for (int i = 0; i < 9; ++i)
+      peak.overlaps[i] = overlap_at(shape, previous, current, (i / 3 - 1) * shape.stride() + i % 3 - 1);
   }
 }
 
@@ -257,7 +283,7 @@ class CpuTracker final : public TrackerBackend {
 
   void correlate(const Unrolling& work) override {
     parallel_for(context_, work.shape.cells(), 8, [&](Index begin, Index end) {
-      HWY_DYNAMIC_DISPATCH(correlate_cells)(work, peaks_.data(), begin, end);
+      HWY_DYNAMIC_DISPATCH(correlate_cells)(work, &peaks_[work.first_peak], begin, end);
     });
   }
 
@@ -269,7 +295,7 @@ class CpuTracker final : public TrackerBackend {
   Context context_;
   std::array<float, kThumbnailPixels> thumbnail_{};
   std::array<float, 2 * (kFineStrip.rows + 2 * kMeanReach) * kFineStrip.columns> samples_{};
-  std::array<Peak, kFineStrip.cells()> peaks_{};
+  std::array<Peak, kMostPeaks> peaks_{};
 };
 
 }  // namespace

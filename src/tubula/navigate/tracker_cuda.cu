@@ -88,70 +88,100 @@ __global__ void unroll_tiles(Unrolling work) {
   if (column >= shape.columns - kMargin) target[-shape.columns] = detail;
 }
 
-constexpr int kMostShifts = 16;
 constexpr int kMostCellRows = 16;
+constexpr int kWindowSide = 32;
 /// The threads that share one shift's sums, each for every fourth column. They are neighbours in a warp.
 constexpr int kPartners = 4;
-constexpr int kWindowSide = 32;
-static_assert(kCoarseStrip.shifts() <= kMostShifts && kFineStrip.cell_rows <= kMostCellRows);
+constexpr int kWarp = 32;
+constexpr int kCellThreads = 1024;
+static_assert(kPartners * kCoarseStrip.shifts() * kCoarseStrip.shifts() <= kCellThreads);
+static_assert(kFineStrip.cell_rows <= kMostCellRows && 2 * kCellColumns == kWarp);
 
-__device__ float partners_sum(float value) {
-  value += __shfl_xor_sync(kWholeWarp, value, 1);
-  return value + __shfl_xor_sync(kWholeWarp, value, 2);
+template <int kThreads>
+__device__ float sum_over(float value) {
+  for (int step = 1; step < kThreads; step *= 2) value += __shfl_xor_sync(kWholeWarp, value, step);
+  return value;
 }
 
-/// A block finds one cell's peak among all its shifts.
-__global__ void __launch_bounds__(1024) correlate_cells(Unrolling work, Peak* peaks) {
-  __shared__ float previous[kMostCellRows][kCellColumns];
-  __shared__ float current[kWindowSide][kWindowSide];
-  __shared__ float scores[kMostShifts * kMostShifts];
+/// The number of the whole shift with the highest merit, for all threads of the block.
+__device__ int best_shift(const StripShape& shape, const float* previous, const float* current) {
+  __shared__ float cell[kMostCellRows][kCellColumns];
+  __shared__ float window[kWindowSide][kWindowSide];
   __shared__ unsigned best;
-  const StripShape shape = work.shape;
   const int thread = threadIdx.x;
-  const int corner = shape.offset(blockIdx.x * kCellColumns, blockIdx.y * shape.cell_rows);
-  for (int i = thread; i < shape.cell_rows * kCellColumns; i += blockDim.x) {
-    previous[i / kCellColumns][i % kCellColumns] =
-        work.previous_strip[corner + i / kCellColumns * shape.stride() + i % kCellColumns];
+  if (thread < shape.cell_rows * kCellColumns)
+    cell[thread / kCellColumns][thread % kCellColumns] =
+        previous[thread / kCellColumns * shape.stride() + thread % kCellColumns];
+  const int window_row = thread / kWindowSide;
+  if (window_row < shape.cell_rows + 2 * shape.reach) {
+    window[window_row][thread % kWindowSide] =
+        current[(window_row - shape.reach) * shape.stride() + thread % kWindowSide - shape.reach];
   }
-  const float* window = work.current_strip + corner - shape.reach * (shape.stride() + 1);
-  for (int i = thread; i < (shape.cell_rows + 2 * shape.reach) * kWindowSide; i += blockDim.x)
-    current[i / kWindowSide][i % kWindowSide] = window[i / kWindowSide * shape.stride() + i % kWindowSide];
   if (thread == 0) best = 0;
   __syncthreads();
 
-  // Spare threads repeat the last shift, which keeps their warp whole.
   const int count = shape.shifts() * shape.shifts();
-  const int shift = min(thread / kPartners, count - 1);
-  const int x = shift % shape.shifts();
-  const int y = shift / shape.shifts();
-  Overlap sums;
-  for (int row = 0; row < shape.cell_rows; ++row) {
-    for (int i = 0; i < kCellColumns / kPartners; ++i) {
-      const int column = i * kPartners + thread % kPartners;
-      const float a = previous[row][column];
-      const float b = current[y + row][x + column];
-      if (a == 0 || b == 0) continue;
-      sums = {sums.products + a * b, sums.previous_squares + a * a, sums.current_squares + b * b,
-              sums.samples + 1};
+  if (thread / kWarp * kWarp < count * kPartners) {
+    // Spare threads repeat the last shift, which keeps their warp whole.
+    const int shift = min(thread / kPartners, count - 1);
+    const int x = shift % shape.shifts();
+    const int y = shift / shape.shifts();
+    Overlap sums;
+    for (int row = 0; row < shape.cell_rows; ++row) {
+      for (int i = 0; i < kCellColumns / kPartners; ++i) {
+        const int column = i * kPartners + thread % kPartners;
+        const float a = cell[row][column];
+        const float b = window[y + row][x + column];
+        sums = {sums.products + a * b, sums.previous_squares + a * a, sums.current_squares + b * b};
+      }
     }
+    const float merit = strips::merit_of(
+        shape, x - shape.reach, y - shape.reach, sum_over<kPartners>(sums.products),
+        sum_over<kPartners>(sums.previous_squares), sum_over<kPartners>(sums.current_squares));
+    // The merit in fixed point, above the shift's number: of equals, the first wins.
+    unsigned rank = static_cast<unsigned>((merit + 2) * (1 << 22)) << 8 | (255 - shift);
+    for (int step = kPartners; step < kWarp; step *= 2)
+      rank = max(rank, __shfl_xor_sync(kWholeWarp, rank, step));
+    if (thread % kWarp == 0) atomicMax(&best, rank);
   }
-  sums = {partners_sum(sums.products), partners_sum(sums.previous_squares),
-          partners_sum(sums.current_squares), partners_sum(sums.samples)};
-  const float score =
-      strips::score_of(shape, sums.products, sums.previous_squares, sums.current_squares, sums.samples);
-  const bool leads = thread == shift * kPartners;
-  if (leads) scores[shift] = score;
-
-  // The merit in fixed point, above the shift's number: of equals, the first wins.
-  const float merit = score - handicap(shape, x - shape.reach, y - shape.reach);
-  const unsigned rank = static_cast<unsigned>((merit + 2) * (1 << 22)) << 8 | (255 - shift);
-  unsigned warp_best = rank;
-  for (int step = kPartners; step < 32; step *= 2)
-    warp_best = max(warp_best, __shfl_xor_sync(kWholeWarp, warp_best, step));
-  if (thread % 32 == 0) atomicMax(&best, warp_best);
   __syncthreads();
-  if (leads && rank == best)
-    peaks[blockIdx.y * gridDim.x + blockIdx.x] = peak_at(shape, scores, shape.shifts(), x, y, sums);
+  return 255 - static_cast<int>(best & 255);
+}
+
+/// A block finds one cell's peak. Nine of its warps then sum an overlap each.
+__global__ void __launch_bounds__(kCellThreads) correlate_cells(Unrolling work, Peak* peaks) {
+  constexpr int kWords = sizeof(Peak) / sizeof(int);
+  __shared__ int words[kWords];
+  const StripShape shape = work.shape;
+  const int corner = shape.offset(blockIdx.x * kCellColumns, blockIdx.y * shape.cell_rows);
+  const int number = best_shift(shape, work.previous_strip + corner, work.current_strip + corner);
+  const int column = number % shape.shifts() - shape.reach;
+  const int row = number / shape.shifts() - shape.reach;
+
+  const int warp = threadIdx.x / kWarp;
+  const int lane = threadIdx.x % kWarp;
+  if (warp < 9) {
+    const int step = (warp / 3 - 1) * shape.stride() + warp % 3 - 1;
+    const int first = corner + lane % kCellColumns - lane / kCellColumns * step;
+    Overlap sums;
+#pragma unroll 4
+    for (int y = 0; y < shape.cell_rows; ++y) {
+      const float a = work.previous_strip[first + y * shape.stride()];
+      const float b = work.current_strip[first + (y + row) * shape.stride() + column + step];
+      const float both = a * b != 0 ? 1 : 0;
+      sums = {sums.products + a * b, sums.previous_squares + both * a * a,
+              sums.current_squares + both * b * b, sums.samples + both};
+    }
+    sums = {sum_over<kWarp>(sums.products), sum_over<kWarp>(sums.previous_squares),
+            sum_over<kWarp>(sums.current_squares), sum_over<kWarp>(sums.samples)};
+    if (lane == 0) memcpy(words + 2 + 4 * warp, &sums, sizeof(sums));
+    if (threadIdx.x < 2) words[threadIdx.x] = threadIdx.x == 0 ? column : row;
+  }
+  __syncthreads();
+  // A word from each thread, so that the peak crosses the bus in one piece.
+  static_assert(kWords == 2 + 9 * 4);
+  Peak* peak = peaks + blockIdx.y * gridDim.x + blockIdx.x;
+  if (threadIdx.x < kWords) reinterpret_cast<int*>(peak)[threadIdx.x] = words[threadIdx.x];
 }
 
 template <class T>
@@ -172,7 +202,7 @@ class CudaTracker final : public TrackerBackend {
         frame_(context, 3 * camera.width * camera.height),
         staging_(pinned<std::uint8_t>(context, frame_.size())),
         thumbnail_(pinned<float>(context, kThumbnailPixels)),
-        peaks_(pinned<Peak>(context, kFineStrip.cells())) {}
+        peaks_(pinned<Peak>(context, kMostPeaks)) {}
 
   void undistort(const Image& frame, const Undistortion& work) override {
     const std::uint8_t* pixels = frame.device() == Device::cuda ? frame.data<std::uint8_t>() : upload(frame);
@@ -196,10 +226,9 @@ class CudaTracker final : public TrackerBackend {
 
   void correlate(const Unrolling& work) override {
     const StripShape& shape = work.shape;
-    const auto threads =
-        static_cast<unsigned>(divide_up(kPartners * shape.shifts() * shape.shifts(), 32) * 32);
     launch(context_, "correlating the strips", correlate_cells,
-           {dim3(shape.sectors(), shape.rows / shape.cell_rows), threads}, work, peaks_.get());
+           {dim3(shape.sectors(), shape.rows / shape.cell_rows), kCellThreads}, work,
+           peaks_.get() + work.first_peak);
   }
 
   void wait() override { context_.synchronize(); }

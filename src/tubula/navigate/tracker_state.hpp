@@ -7,6 +7,7 @@
 #include "tubula/compute/memory.hpp"
 #include "tubula/navigate/ego_fit.hpp"
 #include "tubula/navigate/tracker_backend.hpp"
+#include "tubula/navigate/tracker_confidence.hpp"
 #include "tubula/navigate/tracker_landmark.hpp"
 
 namespace tubula {
@@ -21,6 +22,9 @@ struct StripPair {
   Buffer<float> previous;
   Buffer<float> current;
 
+  /// The newest frame's latest pass over these strips, if it had a frame before it.
+  std::optional<Unrolling> pass;
+
   StripPair(const Context& context, const StripShape& shape, const ViewPlan& view);
 };
 
@@ -28,7 +32,6 @@ struct StripPair {
 struct Legacy {
   Sighting landmark;
   TubeBelief tube;
-  float usual_detail = 0;  ///< The wall's contrast lately, against which blur shows.
 };
 
 }  // namespace tracking
@@ -44,8 +47,7 @@ struct Tracker::State {
   tracking::StripPair fine;
   std::unique_ptr<tracking::TrackerBackend> backend;
   std::optional<tracking::Legacy> legacy;
-  /// The newest frame's last pass, if it had a frame before it.
-  std::optional<tracking::Unrolling> last_pass;
+  tracking::Judge judge;
 
   State(const Context& model, const Camera& frame_camera);
 

@@ -29,6 +29,23 @@ TUBULA_LANE_FUNCTION void load_pairs(const float* source, Lane& even, Lane& odd)
 }
 #endif
 
+/// The values at `at` and just after it. Fetching both as one 64-bit word halves the loads.
+TUBULA_LANE_FUNCTION void gather_pairs(const float* data, rays::Offsets at, Lane& first, Lane& second) {
+#if defined(HWY_TARGET_INCLUDE) && HWY_TARGET <= HWY_AVX2
+  const hn::Repartition<std::int64_t, LaneTag> words;
+  const hn::Rebind<std::int32_t, decltype(words)> half;
+  const auto bytes = hn::ShiftLeft<2>(at);
+  const auto* base = reinterpret_cast<const std::int64_t*>(data);
+  const Lane low = BitCast(LaneTag(), GatherOffset(words, base, PromoteTo(words, LowerHalf(half, bytes))));
+  const Lane high = BitCast(LaneTag(), GatherOffset(words, base, PromoteTo(words, UpperHalf(half, bytes))));
+  first = ConcatEven(LaneTag(), high, low);
+  second = ConcatOdd(LaneTag(), high, low);
+#else
+  first = rays::gather(data, at);
+  second = rays::gather(data + 1, at);
+#endif
+}
+
 /// Only white is as bright as this: lit mucosa stays red.
 inline constexpr float kGlint = 238;
 
@@ -37,16 +54,19 @@ TUBULA_LANE_FUNCTION Lane luminance_of(Lane red, Lane green, Lane blue) {
 }
 
 /// The luminance up to which a pixel is masked. A recorder's black is often a noisy dark grey, which the
-/// frame's corners then show.
+/// frame's corners then show. One of them may hold text.
 TUBULA_LANE_FUNCTION float black_level(const Undistortion& work) {
   constexpr float kLightestSurround = 24;
-  float darkest = 255;
+  float lightest = 0;
+  float second = 0;
   for (int corner = 0; corner < 4; ++corner) {
     const float* run =
         work.luminance + (corner / 2) * (work.rows - 1) * work.columns + (corner % 2) * (work.columns - 4);
-    darkest = fminf(darkest, (run[0] + run[1] + run[2] + run[3]) / 4);
+    const float shade = (run[0] + run[1] + run[2] + run[3]) / 4;
+    second = fmaxf(second, fminf(lightest, shade));
+    lightest = fmaxf(lightest, shade);
   }
-  return darkest < kLightestSurround ? darkest + 7 : 4;
+  return second < kLightestSurround ? second + 7 : 4;
 }
 
 struct Sample {
@@ -59,10 +79,12 @@ TUBULA_LANE_FUNCTION Sample bilinear(const float* plane, int width, Lane x, Lane
   const Lane left = rays::round_down(x);
   const Lane top = rays::round_down(y);
   const auto at = rays::to_offsets(MulAdd(top, Splat(static_cast<float>(width)), left), 1);
-  const Lane a = rays::gather(plane, at);
-  const Lane b = rays::gather(plane + 1, at);
-  const Lane c = rays::gather(plane + width, at);
-  const Lane d = rays::gather(plane + width + 1, at);
+  Lane a;
+  Lane b;
+  Lane c;
+  Lane d;
+  gather_pairs(plane, at, a, b);
+  gather_pairs(plane + width, at, c, d);
   const Lane upper = MulAdd(b - a, x - left, a);
   const Lane lower = MulAdd(d - c, x - left, c);
   return {MulAdd(lower - upper, y - top, upper), Min(Min(a, b), Min(c, d)), Max(Max(a, b), Max(c, d))};

@@ -10,7 +10,7 @@ namespace tubula {
 enum class Align { left, centre, right };
 
 /// Writes with a dark rim, which shows on any ground. `at` is halfway up the capitals, which are `height`
-/// pixels tall. There are digits, a point, a minus sign, and the letters of "LRAPSI", "mm" and "px".
+/// pixels tall. There are digits, a point, a minus sign, the small letters, and the capitals "LRAPSI".
 void write_label(Canvas& canvas, std::string_view text, PanelPoint at, float height, Align align);
 
 /// The largest of 1, 2 and 5 times a power of ten that is no more than `most`.

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <array>
+
+#include "tubula/navigate/ego_fit.hpp"
+#include "tubula/navigate/tracker.hpp"
+
+namespace tubula::tracking {
+
+/// Gives each frame its `Motion::confidence`, in the light of the frames before it.
+class Judge {
+ public:
+  struct Evidence {
+    const MatchTable& matches;
+    const EgoFit& fit;
+    float detail;  ///< That of the fine strips.
+    Landmark landmark;
+    const float* thumbnail;
+  };
+
+  double confidence_in(const Evidence& evidence);
+
+  /// The wall's contrast lately, against which blur shows.
+  float usual_detail() const { return usual_detail_; }
+
+ private:
+  bool looks_as_before(const float* thumbnail) const;
+
+  float usual_detail_ = 0;
+  bool lost_ = false;
+  bool has_trusted_ = false;
+  std::array<float, kThumbnailPixels> trusted_{};  ///< The thumbnail of the last frame that was sure.
+};
+
+}  // namespace tubula::tracking

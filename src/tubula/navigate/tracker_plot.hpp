@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "tubula/navigate/tracker.hpp"
+
+namespace tubula::tracking {
+
+/// Motions added up to a path. Of a long video it keeps every second point, then every fourth, and so on.
+class PathPlot {
+ public:
+  struct Point {
+    double time_s = 0;
+    Vec3 position;  ///< In the first frame's axes.
+    double advance_mm = 0;
+    double roll_deg = 0;
+    double confidence = 0;  ///< The lowest since the point before.
+  };
+
+  void add(double time_s, const Motion& motion);
+
+  const Point& end() const { return end_; }
+
+  /// An RGB picture: the path from above and from the side, and advance, roll and confidence over time.
+  Image draw() const;
+
+ private:
+  Pose pose_;
+  Point end_;
+  std::vector<Point> points_;
+  Index frames_ = 0;
+  Index stride_ = 1;
+  double lowest_confidence_ = 1;
+};
+
+}  // namespace tubula::tracking
