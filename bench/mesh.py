@@ -28,8 +28,8 @@ def main() -> int:
         with row.peer("scikit-image") as peer:
             from skimage.measure import marching_cubes
 
-            # It works on floats. Their making is not timed.
-            floats = mask.astype(np.float32)
+            # It works on floats, and closes a surface only inside the image. Their making is not timed.
+            floats = np.pad(mask, 1).astype(np.float32)
             peer.seconds, (vertices, triangles, *_) = timed(
                 lambda: marching_cubes(floats, 0.5), options.peer_repeats
             )

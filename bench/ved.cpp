@@ -8,6 +8,7 @@ int main(int argc, char** argv) {
   using namespace tubula;
   return bench::run(argc, argv, [](const Context& context, const Image& volume, const bench::json& request) {
     VedOptions options{.refresh_every = request.value("refresh_every", 1)};
+    if (request.contains("sigmas")) options.sigmas = request.at("sigmas").get<std::vector<double>>();
     if (request.contains("iterations")) options.iterations = request.at("iterations").get<int>();
     if (request.contains("diffusion_time"))
       options.diffusion_time = request.at("diffusion_time").get<double>();
