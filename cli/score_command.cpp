@@ -2,6 +2,7 @@
 #include <strings.h>
 
 #include "cli/command.hpp"
+#include "cli/score_tables.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/io/file.hpp"
 #include "tubula/io/graph_io.hpp"
@@ -28,7 +29,9 @@ Parts parts_of(const fs::path& path) {
     if (fs::exists(path / file, ignored)) parts.mask = path / file;
   }
   if (fs::exists(path / "graph.json", ignored)) parts.graph = path / "graph.json";
-  return parts.mask.empty() && parts.graph.empty() ? Parts{.mask = path} : parts;
+  const bool has_tables = strcasecmp(path.extension().c_str(), ".csv") == 0 ||
+                          fs::exists(path / "motion.csv", ignored) || fs::exists(path / "poses.csv", ignored);
+  return parts.mask.empty() && parts.graph.empty() && !has_tables ? Parts{.mask = path} : parts;
 }
 
 /// Runs a comparison, and names both files in its complaint if they do not go together.
@@ -88,11 +91,13 @@ Report compare_graphs(const fs::path& result_path, const fs::path& truth_path) {
 class ScoreCommand : public Command {
  public:
   std::string name() const override { return "score"; }
-  std::string summary() const override { return "Compare a mask or graph with the truth"; }
+  std::string summary() const override { return "Compare a mask, graph or camera track with the truth"; }
   bool prints_report() const override { return true; }
 
   void declare(Arguments& arguments) override {
-    arguments.path({"RESULT", "", "A mask, a graph.json file, or an output folder that holds them"}, result_);
+    arguments.path(
+        {"RESULT", "", "A mask, a graph.json, motion.csv or poses.csv, or an output folder that holds them"},
+        result_);
     arguments.path({"TRUTH", "", "The same for the truth"}, truth_);
   }
 
@@ -103,14 +108,16 @@ class ScoreCommand : public Command {
     const Parts truth = parts_of(truth_);
     const bool masks = !result.mask.empty() && !truth.mask.empty();
     const bool graphs = !result.graph.empty() && !truth.graph.empty();
-    if (!masks && !graphs) {
+    Report report;
+    const bool tables = compare_tables(result_, truth_, report);
+    if (!masks && !graphs && !tables) {
       throw Error(ErrorKind::usage,
-                  fmt::format("cannot compare {} with {}: give two masks, two .json graphs, or "
-                              "two folders that hold mask.nii.gz or graph.json",
+                  fmt::format("cannot compare {} with {}: give two masks, two .json graphs, two .csv tables "
+                              "of motion or of poses, or folders that hold them",
                               result_.string(), truth_.string()));
     }
     if (graphs) session.refuse_image_options("graphs");
-    Report report;
+    if (tables) session.refuse_image_options("tables");
     if (masks) report.section("mask", compare_masks(session, result.mask, truth.mask));
     if (graphs) report.section("graph", compare_graphs(result.graph, truth.graph));
     return report;

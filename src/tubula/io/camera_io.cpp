@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
+#include "tubula/io/ascii_text.hpp"
 #include "tubula/io/file.hpp"
 #include "tubula/io/named_values.hpp"
 #include "tubula/io/output_folder.hpp"
@@ -56,11 +56,9 @@ class Calibration {
       refuse(fmt::format("{} holds {} values, and should hold {}", field->name, field->values.size(), count));
     std::vector<double> result;
     for (const std::string& text : field->values) {
-      const char* end = text.data() + text.size();
-      const auto [stop, error] =
-          std::from_chars(text.data() + text.starts_with('+'), end, result.emplace_back());
-      if (error != std::errc() || stop != end || !std::isfinite(result.back()))
-        refuse(fmt::format("{} holds \"{:.40}\"; give a number such as -0.25", field->name, text));
+      const std::optional<double> value = as_number(text);
+      if (!value) refuse(fmt::format("{} holds \"{:.40}\"; give a number such as -0.25", field->name, text));
+      result.push_back(*value);
     }
     return result;
   }

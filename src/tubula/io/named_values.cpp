@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "tubula/io/ascii_text.hpp"
 #include "tubula/io/file.hpp"
 
 namespace tubula {
@@ -36,19 +37,6 @@ class Collector {
  private:
   std::vector<std::size_t> open_;
 };
-
-/// Names and numbers are ASCII, so the rest need not be decoded, whatever encoding an editor chose.
-std::string as_ascii(std::string_view bytes) {
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
-  const bool big_endian = bytes.starts_with("\xFE\xFF");
-  const bool wide = big_endian || bytes.starts_with("\xFF\xFE");
-  std::string text;
-  for (std::size_t at = wide ? 2 : 0; at + wide < bytes.size(); at += 1 + wide) {
-    const auto low = static_cast<unsigned char>(bytes[at + big_endian]);
-    text += low > 127 || (wide && bytes[at + !big_endian] != 0) ? '_' : static_cast<char>(low);
-  }
-  return text;
-}
 
 void collect_json(const fs::path& path, const std::string& text, Collector& collector) {
   using Json = nlohmann::json;
