@@ -1,5 +1,7 @@
 // Times whole calls from C++, for the same calls from Python to be compared with.
 
+#include <numeric>
+
 #include "common.hpp"
 #include "tubula/enhance/ved.hpp"
 #include "tubula/enhance/vesselness.hpp"
@@ -11,16 +13,22 @@ int main(int argc, char** argv) {
     const bool is_resident = request.at("resident");
     const Image input = is_resident ? to_device(context, volume) : volume;
     const std::string stage = request.at("stage");
+    if (stage == "analyze") {
+      bench::json report = bench::measure(context, request, [&] { analyze(context, input); });
+      report["checksum"] = analyze(context, input).graph.total_length();
+      return report;
+    }
     const VesselnessOptions scales{.sigmas = request.at("sigmas"),
                                    .gamma = request.at("gamma").get<double>()};
-    return bench::measure(context, request, [&] {
-      if (stage == "analyze") {
-        analyze(context, input);
-        return;
-      }
+    const auto filter = [&] {
       const Image result = stage == "ved" ? ved(context, input, {.iterations = 2}).image
                                           : vesselness(context, input, scales).response;
-      if (!is_resident) to_host(context, result);
-    });
+      return is_resident ? result : to_host(context, result);
+    };
+    bench::json report = bench::measure(context, request, filter);
+    const Image result = to_host(context, filter());
+    const auto* values = result.data<float>();
+    report["checksum"] = std::accumulate(values, values + result.geometry().voxel_count(), 0.0);
+    return report;
   });
 }

@@ -8,6 +8,7 @@
 
 #include "cli/failure.hpp"
 #include "cli/library_guard.hpp"
+#include "tubula/compute/device_choice.hpp"
 #include "tubula/compute/parallel.hpp"
 #include "tubula/compute/thread_limit.hpp"
 #include "tubula/core/error.hpp"
@@ -15,20 +16,6 @@
 #include "tubula/io/image_io.hpp"
 
 namespace tubula::cli {
-namespace {
-
-// A rough model of a GPU, which need only be right where the two choices are far apart.
-constexpr double kGpuStartSeconds = 0.5;
-constexpr double kGpuWorthInCores = 300;
-constexpr double kTransferNanosecondsPerVoxel = 1;
-
-bool gpu_is_faster(Index voxels, double nanoseconds_per_voxel, int cores) {
-  const double billions = static_cast<double>(voxels) * 1e-9;
-  const double on_gpu = billions * (nanoseconds_per_voxel / kGpuWorthInCores + kTransferNanosecondsPerVoxel);
-  return kGpuStartSeconds + on_gpu < billions * nanoseconds_per_voxel / cores;
-}
-
-}  // namespace
 
 void Session::declare(Arguments& arguments) {
   const std::size_t own = arguments.declarations().size();

@@ -3,6 +3,7 @@
 #include "tubula/pipeline/pictures.hpp"
 
 #include "python/src/binding.hpp"
+#include "tubula/filters/regrid.hpp"
 #include "tubula/phantom/cylinders.hpp"
 #include "tubula/phantom/tree.hpp"
 #include "tubula/render/surface.hpp"
@@ -111,8 +112,13 @@ nb::tuple make_tree(Worker& worker, const nb::kwargs& given) {
 }
 
 nb::dict compare_masks(Worker& worker, const Image& result, const Image& truth) {
-  const MaskScore score =
-      worker.run([&](const Context& context) { return score_masks(context, result, truth); });
+  const MaskScore score = worker.run([&](const Context& context) {
+    const RegriddedMask placed = mask_on_grid(context, result, truth.geometry(), "the result");
+    if (placed.share_outside > 0)
+      throw Error(ErrorKind::input,
+                  "part of the result lies beyond the truth's grid; crop it, or pad the truth");
+    return score_masks(context, placed.mask, truth);
+  });
   return fields("dice", score.dice, "precision", score.precision, "recall", score.recall, "cl_dice",
                 score.cl_dice);
 }

@@ -18,6 +18,7 @@ Every stage also takes these keywords:
 """
 
 from . import _core
+from ._bronchoscopy import Motion, Navigator, Placement, Tracker, navigate, track
 from ._call import Shared, cuda_available, release_memory
 from ._errors import Error, InputError, ResourceError, TubulaWarning, UsageError
 from ._filters import VesselnessMaps, contour, grow, thin, ved, vesselness, vesselness_maps
@@ -45,13 +46,17 @@ __all__ = [
     "InputError",
     "Junction",
     "Mesh",
+    "Motion",
+    "Navigator",
     "Node",
     "Phantom",
+    "Placement",
     "ResourceError",
     "RidgeFinder",
     "RidgePoints",
     "Ridges",
     "Shared",
+    "Tracker",
     "TubulaWarning",
     "UsageError",
     "VesselnessMaps",
@@ -66,6 +71,7 @@ __all__ = [
     "info",
     "load",
     "mesh",
+    "navigate",
     "phantom",
     "read",
     "read_graph",
@@ -76,6 +82,7 @@ __all__ = [
     "score",
     "thin",
     "trace",
+    "track",
     "ved",
     "vesselness",
     "vesselness_maps",

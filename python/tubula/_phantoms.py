@@ -10,7 +10,8 @@ from ._call import Call, Computing, Shared, Work, check_keywords, check_range, n
 from ._errors import UsageError, existing
 from ._graph import Graph
 from ._image import Image, Spacing
-from ._kinds import ImageLike, has_geometry
+from ._kinds import FilePath, ImageLike, has_geometry
+from ._program import flags, operand, run
 from ._results import Analysis, read_graph
 
 # Nanoseconds per voxel on one core, for device="auto".
@@ -75,8 +76,13 @@ def phantom(
 ) -> Phantom: ...
 @overload
 def phantom(kind: Literal["cylinders"]) -> Image: ...
-def phantom(kind: str, **options: Any) -> Phantom | Image:
+@overload
+def phantom(kind: Literal["bronchoscopy"], *, folder: FilePath, **options: Any) -> dict[str, Any]: ...
+def phantom(kind: str, **options: Any) -> Phantom | Image | dict[str, Any]:
     """Makes a synthetic scan: a random "tree" with its answers, or the image of Ribeiro's four "cylinders".
+
+    A "bronchoscopy" is a video with its truth. It goes to a `folder`, takes the command's options, and
+    returns its report.
 
     Args:
         seed: Each seed gives another tree.
@@ -89,8 +95,12 @@ def phantom(kind: str, **options: Any) -> Phantom | Image:
     """
     if kind == "tree":
         return _tree(**options)
+    if kind == "bronchoscopy":
+        if "folder" not in options:
+            raise TypeError("a bronchoscopy needs a folder to be written to")
+        return run(["phantom", kind, "-o", operand(options.pop("folder")), *flags(**options)])
     if kind != "cylinders":
-        raise UsageError(f"kind cannot be {kind!r}; give 'tree' or 'cylinders'")
+        raise UsageError(f"kind cannot be {kind!r}; give 'tree', 'cylinders' or 'bronchoscopy'")
     if options:
         raise UsageError(f"{min(options)} is for a tree, and the cylinders are always the same; leave it out")
     return Image._from_core(_core.cylinders())
@@ -116,7 +126,12 @@ def score(result: object, truth: object, **shared: Unpack[Shared]) -> dict[str, 
     """Compares masks, graphs, or both, and gives the scores under "mask" and "graph".
 
     Each is a mask, a graph, an analysis, a phantom, or the path of a mask, graph.json or result folder.
+    Two paths may also be tables of motions or poses, as for the command.
     """
+    if isinstance(result, str | os.PathLike) and isinstance(truth, str | os.PathLike):
+        check_keywords(shared, Shared)
+        settings = flags(**{**shared, "progress": None})
+        return run(["score", operand(existing(result)), operand(existing(truth)), *settings])
     (result_mask, result_graph), (true_mask, true_graph) = _parts_of(result), _parts_of(truth)
     scores = {}
     if result_mask is not None and true_mask is not None:

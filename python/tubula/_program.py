@@ -18,7 +18,7 @@ PROGRAM = Path(__file__).parent / "bin" / "tubula"
 _ERROR_PREFIX = "tubula: error: "
 _LISTS_OF_POINTS = {"seeds": "--seed", "seed_voxels": "--seed-voxel", "roots": "--root"}
 _IN_ARRAY_ORDER = {"seed_voxels", "spacing"}
-_ON_UNLESS_DENIED = {"report", "predict"}
+_ON_UNLESS_DENIED = {"report", "prediction", "video", "flare"}
 _TEXT_COLUMNS = {"input", "folder", "status", "error", "preset", "units", "device", "warnings"}
 
 
