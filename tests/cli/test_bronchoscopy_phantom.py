@@ -152,7 +152,7 @@ def test_motion_is_scored_where_the_video_shows_it(tubula):
     tubula(*FILM, "--frames", 40, "--size", 16, "--blurs", 1)
     motion = pd.read_csv("film/motion.csv").astype(float)
     motion.advance_mm *= 1.02
-    motion[["roll_deg", "shift_x_mm", "shift_y_mm"]] += (0.25, 0.03, -0.04)
+    motion[["roll_deg", "shift_x_mm", "shift_y_mm"]] += [0.25, 0.03, -0.04]
     motion.loc[[21, 22], "confidence"] = 0.9
     motion.loc[22, "roll_deg"] += 3
     motion.loc[5, "confidence"] = 0.2
@@ -172,7 +172,7 @@ def test_motion_is_scored_where_the_video_shows_it(tubula):
 def test_poses_are_scored_with_the_lost_ones(tubula):
     tubula(*FILM, "--frames", 20, "--size", 16)
     found = pd.read_csv("film/poses.csv").assign(lost=0)
-    found[POSITION] += (0.3, 0, 0.4)
+    found[POSITION] += [0.3, 0, 0.4]
     # Each is rolled by 2 degrees, and has the other of its two signs.
     w, x, y, z = (found[name].copy() for name in ("qw", "qx", "qy", "qz"))
     turned = np.cos(np.radians(1)) * np.array([w, x, y, z]) + np.sin(np.radians(1)) * np.array([-z, y, -x, w])

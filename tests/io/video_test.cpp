@@ -183,7 +183,8 @@ TEST_F(VideoFile, ATruncatedOneIsNamed) {
       "early.mp4 -map 0 -c:v ffv1 v.mkv -map 0 -c:v mjpeg v.avi");
   for (const char* name : {"late.mp4", "early.mp4", "v.mkv", "v.avi"}) {
     const std::string bytes = content_of(at(name));
-    put(at(name), bytes.substr(0, bytes.size() * 2 / 3));
+    // The AVI file ends between two frames.
+    put(at(name), bytes.substr(0, std::min(bytes.size() * 2 / 3, bytes.find("00dc", bytes.size() / 2))));
     EXPECT_THAT(error_of(ErrorKind::input, [&] { play(at(name)); }),
                 testing::AllOf(HasSubstr(name), HasSubstr("truncated")));
   }

@@ -55,6 +55,7 @@ FrameTable::FrameTable(const std::filesystem::path& path) : path_(path) {
     if (!rows_.emplace(static_cast<Index>(frame), std::move(cells)).second)
       fail_to_read(path, fmt::format("frame {} has two rows; keep one", frame));
   }
+  if (rows_.empty()) fail_to_read(path, "it has no rows; give a table with a row per frame");
 }
 
 bool FrameTable::has_column(std::string_view name) const {

@@ -16,7 +16,7 @@ struct VideoReadOptions {
   /// Frames a second, in place of the video's own times. A folder has none, and is otherwise taken as 25.
   std::optional<double> frame_rate;
   std::optional<Index> max_frames;
-  /// Told of files in a folder that are left out.
+  /// Told of files in a folder that are left out, and of faults that ffmpeg got past.
   std::function<void(const std::string&)> notice;
 };
 

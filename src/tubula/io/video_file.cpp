@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 
+#include <array>
 #include <cmath>
+#include <cstring>
+#include <fstream>
 #include <sstream>
 
 #include "tubula/io/ffmpeg.hpp"
@@ -39,10 +42,25 @@ std::vector<std::string> decoding_arguments(const fs::path& path, bool live) {
   return words;
 }
 
+/// ffmpeg does not notice an AVI file that ends between two frames.
+bool is_cut_avi(const fs::path& path) {
+  std::array<char, 12> start{};
+  if (!fs::is_regular_file(path) || !std::ifstream(path, std::ios::binary).read(start.data(), start.size()))
+    return false;
+  std::uint32_t stated = 0;
+  std::memcpy(&stated, &start[4], sizeof stated);
+  // A recorder that cannot go back to the start leaves the length at its largest.
+  const std::string_view text(start.data(), start.size());
+  return text.starts_with("RIFF") && text.ends_with("AVI ") && stated != UINT32_MAX &&
+         stated > fs::file_size(path);
+}
+
 class VideoFile : public VideoSource {
  public:
-  VideoFile(const fs::path& path, bool live)
+  VideoFile(const fs::path& path, bool live, const VideoReadOptions& options)
       : path_(path),
+        notice_(options.notice),
+        ended_early_(is_cut_avi(path)),
         ffmpeg_(decoding_arguments(path, live), [this](std::string_view line) { listen(line); }) {
     format.live = live;
     if (!read_header(format.full_width, format.full_height)) refuse();
@@ -56,6 +74,8 @@ class VideoFile : public VideoSource {
     Index height = format.full_height;
     if (frames_ > 0 && !read_header(width, height)) {
       if (!ffmpeg_.finish() || ended_early_) fail_here();
+      if (notice_ && !ffmpeg_.complaint().empty())
+        notice_(fmt::format("{}: some frames may be missing or spoiled ({})", path_.string(), cause()));
       return false;
     }
     if (width != format.full_width || height != format.full_height)
@@ -100,7 +120,7 @@ class VideoFile : public VideoSource {
            ffmpeg_.read_line(Ffmpeg::pixels, levels) && std::istringstream(size) >> width >> height;
   }
 
-  /// Where the file's clock is missing or jumps back, as in joined recordings, frames come at the usual rate.
+  /// Where the file's clock is missing, stands still or jumps back, frames come at the usual rate.
   double read_time() {
     constexpr std::string_view kLabel = " pts:";
     std::string line;
@@ -119,7 +139,7 @@ class VideoFile : public VideoSource {
     std::string text = ffmpeg_.complaint();
     if (const std::string name = ffmpeg_name(path_) + ": "; text.starts_with(name))
       text.erase(0, name.size());
-    return text.empty() ? "ffmpeg finds no frame" : "ffmpeg: " + text;
+    return text.empty() ? "the frames end early" : "ffmpeg: " + text;
   }
 
   [[noreturn]] void refuse() {
@@ -141,8 +161,9 @@ class VideoFile : public VideoSource {
   }
 
   fs::path path_;
+  std::function<void(const std::string&)> notice_;
+  bool ended_early_;
   double duration_s_ = 0;
-  bool ended_early_ = false;
   bool is_text_ = false;
   bool has_no_pictures_ = false;
   Index frames_ = 0;
@@ -153,13 +174,13 @@ class VideoFile : public VideoSource {
 
 }  // namespace
 
-std::unique_ptr<VideoSource> open_video_file(const fs::path& path) {
+std::unique_ptr<VideoSource> open_video_file(const fs::path& path, const VideoReadOptions& options) {
   if (const auto extension = extension_of(path);
       extension && extension->format != ImageFormat::gif && extension->format != ImageFormat::dicom) {
     fail_to_read(path, "it is one image; give a video file, or the folder that holds the frames");
   }
   require_ffmpeg("read " + path.string());
-  return std::make_unique<VideoFile>(path, fs::is_character_file(path));
+  return std::make_unique<VideoFile>(path, fs::is_character_file(path), options);
 }
 
 }  // namespace tubula

@@ -70,7 +70,7 @@ VideoReader::VideoReader(const std::filesystem::path& path, const VideoReadOptio
   check_input_exists(path);
   state_->options = options;
   state_->source =
-      std::filesystem::is_directory(path) ? open_frame_folder(path, options) : open_video_file(path);
+      std::filesystem::is_directory(path) ? open_frame_folder(path, options) : open_video_file(path, options);
   VideoFormat& format = state_->format = state_->source->format;
   format.crop = options.crop.value_or(PictureCrop{0, 0, format.full_width, format.full_height});
   if (!lies_within(format.crop, format.full_width, format.full_height)) {

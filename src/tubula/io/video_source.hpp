@@ -20,6 +20,7 @@ class VideoSource {
 
 std::unique_ptr<VideoSource> open_frame_folder(const std::filesystem::path& folder,
                                                const VideoReadOptions& options);
-std::unique_ptr<VideoSource> open_video_file(const std::filesystem::path& path);
+std::unique_ptr<VideoSource> open_video_file(const std::filesystem::path& path,
+                                             const VideoReadOptions& options);
 
 }  // namespace tubula
