@@ -133,18 +133,17 @@ std::string as_windows_unicode(const std::string& text) {
 class CameraFile : public testing::Test {
  protected:
   Camera read(const std::string& text) const {
-    put(path_, text);
-    return read_camera(path_);
+    put(path, text);
+    return read_camera(path);
   }
 
-  ScratchFolder folder_;
-  std::filesystem::path path_ = folder_.path() / "camera.txt";
+  ScratchFolder folder;
+  std::filesystem::path path = folder.path() / "camera.txt";
 };
 
 TEST_F(CameraFile, EveryFormAndEncodingGivesTheSameCamera) {
-  write_camera(kCamera, path_);
-  for (const std::string& text :
-       {content_of(path_), kYaml, kXml, kJson, replaced(kYaml, "mars", "ao\xFBt")}) {
+  write_camera(kCamera, path);
+  for (const std::string& text : {content_of(path), kYaml, kXml, kJson, replaced(kYaml, "mars", "ao\xFBt")}) {
     for (const std::string& bytes : {text, "\xEF\xBB\xBF" + text, as_windows_unicode(text)}) {
       const Camera camera = read(bytes);
       EXPECT_EQ(std::tie(camera.width, camera.height, camera.fx, camera.fy, camera.cx, camera.cy,

@@ -60,9 +60,9 @@ void record(const fs::path& path, int frames, Index width = 64, Index height = 4
 
 class FrameFolder : public testing::Test {
  protected:
-  fs::path at(const std::string& name) const { return folder_.path() / name; }
+  fs::path at(const std::string& name) const { return folder.path() / name; }
 
-  ScratchFolder folder_;
+  ScratchFolder folder;
 };
 
 TEST_F(FrameFolder, IsReadInNaturalOrderWithoutStrays) {
