@@ -50,7 +50,13 @@ class Options {
   template <class T>
   const Options& read(const char* name, T& target) const {
     const nb::object value = given_[name];
-    if (!value.is_none() && !nb::try_cast(value, target)) refuse_type(name);
+    if (value.is_none()) return *this;
+    // NumPy's booleans are not Python's.
+    if constexpr (std::is_same_v<T, bool> || std::is_same_v<T, std::optional<bool>>) {
+      target = static_cast<bool>(nb::bool_(value));
+    } else if (!nb::try_cast(value, target)) {
+      refuse_type(name);
+    }
     return *this;
   }
 

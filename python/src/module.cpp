@@ -52,6 +52,8 @@ void bind_worker(nb::module_& core) {
       .def(nb::init<std::optional<int>, int, std::size_t>(), nb::arg().none(), nb::arg(), nb::arg())
       .def_prop_ro("gpu", &Worker::gpu)
       .def_prop_ro("stream", &Worker::stream)
+      .def("begin", &Worker::begin)
+      .def("finish", &Worker::finish)
       .def("watch", &Worker::watch, nb::arg().none(), nb::arg());
   core.def("cuda_available", &cuda_available, nb::call_guard<nb::gil_scoped_release>());
   core.def("current_gpu", [] {
@@ -147,13 +149,19 @@ std::uintptr_t Worker::stream() const {
 void Worker::watch(nb::object progress, bool is_main_thread) {
   progress_ = std::move(progress);
   is_main_thread_ = is_main_thread;
-  next_look_ = std::chrono::steady_clock::now() + kBetweenLooksForSignals;
+}
+
+void Worker::finish() {
+  defers_wait_ = false;
+  if (gpu()) run([](const Context&) { return true; });
+}
+
+std::chrono::milliseconds Worker::between_reports() const {
+  if (!progress_.is_none()) return {};
+  return is_main_thread_ ? kBetweenLooksForSignals : std::chrono::hours(1);
 }
 
 void Worker::report(std::string_view stage, double fraction) {
-  const auto now = std::chrono::steady_clock::now();
-  if (progress_.is_none() && (!is_main_thread_ || now < next_look_)) return;
-  next_look_ = now + kBetweenLooksForSignals;
   const nb::gil_scoped_acquire held;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
   if (!progress_.is_none()) progress_(stage, fraction);
@@ -176,6 +184,7 @@ nb::capsule Worker::lend(const Image& image) const {
 
 Worker::Turn::Turn(Worker& worker)
     : context_(worker.context_),
+      reports_(worker.between_reports()),
       exceptions_(std::uncaught_exceptions()),
       earlier_gpu_(exchange_gpu(worker.gpu().value_or(-1))) {
   worker.returns_->release();

@@ -2,11 +2,11 @@
 
 #include <nanobind/nanobind.h>
 
-#include <chrono>
 #include <memory>
 #include <optional>
 
 #include "tubula/compute/context.hpp"
+#include "tubula/compute/progress.hpp"
 
 namespace tubula::python {
 
@@ -26,13 +26,17 @@ class Worker {
   /// Sets who is told of progress, or None. Only Python's main thread is sent signals.
   void watch(nanobind::object progress, bool is_main_thread);
 
+  /// Between these two, `run` does not wait for the GPU, so that Python wraps a result while it is computed.
+  void begin() { defers_wait_ = true; }
+  void finish();
+
   /// Calls `work(context)` without the GIL, and returns once the GPU has finished too.
   template <class Work>
   auto run(const Work& work) {
     const nanobind::gil_scoped_release released;
     const Turn turn(*this);
     auto result = work(context_);
-    context_.synchronize();
+    if (!defers_wait_) context_.synchronize();
     return result;
   }
 
@@ -53,16 +57,18 @@ class Worker {
 
    private:
     const Context& context_;
+    RareProgress reports_;
     int exceptions_;
     int earlier_gpu_ = -1;
   };
 
   Context open(std::optional<int> gpu, int threads, std::size_t max_memory);
+  std::chrono::milliseconds between_reports() const;
   void report(std::string_view stage, double fraction);
 
   nanobind::object progress_ = nanobind::none();
   bool is_main_thread_ = false;
-  std::chrono::steady_clock::time_point next_look_;
+  bool defers_wait_ = false;
   Context context_;
   std::shared_ptr<Returns> returns_;
 };

@@ -1,6 +1,7 @@
 """NumPy, CuPy and PyTorch arrays, to the library and back. The last two are never imported here."""
 
 import sys
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -30,11 +31,15 @@ def _is_cupy(array: object) -> bool:
 
 def as_array(value: Any) -> Any:
     """An array of one of the three kinds."""
-    if _is_tensor(value):
-        return value.detach()
     if _is_cupy(value):
         return value
-    if hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] in _DLPACK_GPUS:
+    if _is_tensor(value):
+        return value.detach() if value.requires_grad else value
+    if (
+        not isinstance(value, np.ndarray)
+        and hasattr(value, "__dlpack_device__")
+        and value.__dlpack_device__()[0] in _DLPACK_GPUS
+    ):
         raise TypeError(f"give a {type(value).__name__} on the GPU as cupy.from_dlpack(array)")
     array = np.asarray(value)
     if array.dtype.kind not in "biuf":
@@ -60,8 +65,13 @@ def to_numpy(array: Any) -> NDArray[Any]:
     return np.asarray(array)
 
 
+@cache
+def _name_of(dtype: Any) -> str:
+    return dtype.name if isinstance(dtype, np.dtype) else str(dtype).removeprefix("torch.")
+
+
 def type_name(array: Any) -> str:
-    return str(array.dtype).removeprefix("torch.") if _is_tensor(array) else str(array.dtype.name)
+    return _name_of(array.dtype)
 
 
 def _pixel_type(array: Any) -> str:
@@ -85,18 +95,29 @@ def for_library(array: Any, worker: _core.Worker | None = None) -> object:
         host = to_numpy(array)
         host = host.view(np.uint8) if host.dtype == bool else host
         return np.require(host, _pixel_type(host), ["C", "A"])
+    # The library's stream is made to wait for the caller's current one, which also does any packing.
     if _is_cupy(array):
         with array.device:
-            array = array.view("uint8") if array.dtype == bool and array.flags.c_contiguous else array
-            array = array.astype(_pixel_type(array), order="C", copy=False)
-            array = array.copy() if array.data.ptr % _GPU_ALIGNMENT else array
-            return array.__dlpack__(stream=worker.stream)
+            return _packed_cupy(array).__dlpack__(stream=worker.stream)
+    with sys.modules["torch"].cuda.device(gpu):
+        return _packed_tensor(array).__dlpack__(stream=worker.stream)
+
+
+def _packed_cupy(array: Any) -> Any:
+    if type_name(array) == "bool" and array.flags.c_contiguous:
+        array = array.view("uint8")
+    if type_name(array) in _PIXEL_TYPES and array.flags.c_contiguous and array.data.ptr % _GPU_ALIGNMENT == 0:
+        return array
+    return array.astype(_pixel_type(array), order="C")
+
+
+def _packed_tensor(array: Any) -> Any:
     torch = sys.modules["torch"]
-    with torch.cuda.device(gpu):
-        array = array.view(torch.uint8) if array.dtype == torch.bool else array
-        array = array.to(getattr(torch, _pixel_type(array))).contiguous()
-        array = array.clone() if array.data_ptr() % _GPU_ALIGNMENT else array
-        return array.__dlpack__(stream=worker.stream)
+    if type_name(array) == "bool":
+        array = array.view(torch.uint8)
+    if type_name(array) in _PIXEL_TYPES and array.is_contiguous() and array.data_ptr() % _GPU_ALIGNMENT == 0:
+        return array
+    return array.to(getattr(torch, _pixel_type(array)), copy=True, memory_format=torch.contiguous_format)
 
 
 def from_library(image: _core.Image, worker: _core.Worker | None = None, like: Any = None) -> Any:

@@ -25,7 +25,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _arrays, _core
 from ._errors import InputError, ResourceError, UsageError, existing, warn
-from ._image import Grid, Image, Spacing, finite
+from ._image import Grid, Image, Spacing, finite, finite_list
 from ._kinds import FilePath, ImageLike, adopt, has_geometry
 from ._reading import thread_count
 
@@ -109,10 +109,10 @@ def numbers(name: str, value: ArrayLike | None, *counts: int) -> list[float] | N
     """One number or several, as a list. `counts` are the lengths that it may have."""
     if value is None:
         return None
-    given = finite(name, value)
-    if counts and given.size not in counts:
+    given = finite_list(name, value)
+    if counts and len(given) not in counts:
         raise UsageError(f"{name} cannot be {value!r}; give {' or '.join(map(str, counts))} numbers")
-    return given.ravel().tolist()
+    return given
 
 
 def check_range(lowest: float, highest: float, **options: ArrayLike | None) -> None:
@@ -151,19 +151,23 @@ class Work:
     def _on_gpu(self, gpu: int | None) -> _core.Worker:
         gpu = _core.current_gpu() if gpu is None else gpu
         # Results count against a budget while they live, so one with a budget is not used twice.
-        with contextlib.suppress(IndexError, KeyError):
+        try:
             if not self._max_memory:
                 return _idle[gpu, self._threads].pop()
+        except LookupError:
+            pass
         for key in list(_idle):
             if key[0] == gpu:
                 _idle.pop(key, None)
         return _core.Worker(gpu, self._threads, self._max_memory)
 
     def __enter__(self) -> Self:
+        self.worker.begin()
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         self.worker.watch(None, False)
+        self.worker.finish()
         gpu = self.worker.gpu
         if gpu is not None and not self._max_memory and failure is not ResourceError:
             _idle.setdefault((gpu, self._threads), []).append(self.worker)

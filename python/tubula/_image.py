@@ -40,8 +40,19 @@ def finite(name: str, value: object) -> Floats:
     return numbers
 
 
+def finite_list(name: str, value: object) -> list[float]:
+    # A call on a GPU is so short that NumPy's overhead would show.
+    if (
+        isinstance(value, list | tuple)
+        and set(map(type, value)) <= {int, float}
+        and math.isfinite(sum(value))
+    ):
+        return list(map(float, value))
+    return finite(name, value).ravel().tolist()
+
+
 def _spacing_of(spacing: Spacing, axes: int) -> tuple[float, ...]:
-    steps = finite("spacing", spacing).ravel().tolist()
+    steps = finite_list("spacing", spacing)
     if len(steps) not in (1, axes) or min(steps) < 1e-6 or max(steps) > 1e6:
         raise UsageError(
             f"spacing cannot be {spacing!r}; give 1 or {axes} sizes in the array's order, from 1e-6 to 1e6 mm"
@@ -68,9 +79,11 @@ def _direction_of(direction: ArrayLike, axes: int) -> tuple[tuple[float, ...], .
 
 
 def _looks_colored(shape: tuple[int, ...], spacing: Spacing | None) -> bool:
-    if len(shape) == 3 and (min(shape[:2]) <= max(_COLOR_CHANNELS) or np.size(spacing or 0) == 3):
+    if len(shape) < 3 or shape[-1] not in _COLOR_CHANNELS:
         return False
-    return len(shape) > 2 and shape[-1] in _COLOR_CHANNELS
+    return len(shape) > 3 or (
+        min(shape[:2]) > max(_COLOR_CHANNELS) and (spacing is None or np.size(spacing) != 3)
+    )
 
 
 class Image:
@@ -103,7 +116,7 @@ class Image:
         array = _arrays.as_array(array)
         shape = tuple(array.shape)
         if color is None:
-            color = _looks_colored(shape, None if spacing is None else np.ravel(spacing).tolist())
+            color = _looks_colored(shape, spacing)
         axes = len(shape) - color
         if axes not in (2, 3) or 0 in shape or (color and shape[-1] > max(_COLOR_CHANNELS)):
             raise InputError(
