@@ -88,3 +88,7 @@ __all__ = [
     "vesselness_maps",
     "write",
 ]
+
+# Tracebacks should name what a user can catch.
+for _exception in (Error, InputError, ResourceError, TubulaWarning, UsageError):
+    _exception.__module__ = __name__

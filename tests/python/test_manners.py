@@ -1,6 +1,5 @@
 """Errors, threads, Ctrl-C and processes."""
 
-import signal
 import subprocess
 import sys
 import threading
@@ -11,7 +10,6 @@ import numpy as np
 import pytest
 
 import tubula
-from tubula import _reading
 
 NAN = float("nan")
 SEED = {"seed_voxels": (8, 20, 24)}
@@ -78,17 +76,11 @@ def test_a_damaged_file_is_an_input_error(fork_file, capfd):
     assert capfd.readouterr() == ("", "")
 
 
-def test_a_decoder_that_crashes_costs_one_read(fork_file, monkeypatch):
-    read = _reading._Decoder.read
-
-    def crash_first(decoder, *request):
-        decoder._process.send_signal(signal.SIGABRT)
-        return read(decoder, *request)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(_reading._Decoder, "read", crash_first)
-        with pytest.raises(tubula.InputError, match="decoder failed"):
-            tubula.read(fork_file)
+def test_a_file_that_crashes_its_decoder_costs_one_read(fork, fork_file):
+    tubula.write(fork.array[8], "crash.jpg")
+    Path("crash.jpg").write_bytes(Path("crash.jpg").read_bytes().replace(b"\xff\xdb", b"\xff\xfe"))
+    with pytest.raises(tubula.InputError, match=r"crash\.jpg"):
+        tubula.analyze("crash.jpg")
     assert tubula.read(fork_file).shape == (32, 40, 48)
 
 

@@ -1,0 +1,30 @@
+"""The examples of docs/python.md."""
+
+import doctest
+import re
+from pathlib import Path
+
+import pytest
+
+import tubula
+
+PAGE = Path(__file__).parents[2] / "docs/python.md"
+
+
+def test_the_sessions_print_what_the_page_says():
+    failed, attempted = doctest.testfile(str(PAGE), module_relative=False, encoding="utf-8")
+    assert failed == 0 < attempted
+
+
+@pytest.mark.skipif(not tubula.cuda_available(), reason="no GPU")
+def test_the_gpu_example_runs():
+    cupy, _ = pytest.importorskip("cupy"), pytest.importorskip("torch")
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)[1], names)
+    assert isinstance(names["response"], cupy.ndarray)
+    assert names["skeleton"].is_cuda
+    assert names["skeleton"].any()
+
+
+def test_every_public_name_has_a_docstring():
+    assert [name for name in tubula.__all__ if not getattr(tubula, name).__doc__] == []
