@@ -99,8 +99,12 @@ def for_library(array: Any, worker: _core.Worker | None = None) -> object:
     if _is_cupy(array):
         with array.device:
             return _packed_cupy(array).__dlpack__(stream=worker.stream)
-    with sys.modules["torch"].cuda.device(gpu):
-        return _packed_tensor(array).__dlpack__(stream=worker.stream)
+    torch, tensor = sys.modules["torch"], _packed_tensor(array)
+    # PyTorch is slow to order two streams, and an idle one needs no waiting for.
+    if torch.cuda.current_stream(gpu).query():
+        return torch.utils.dlpack.to_dlpack(tensor)
+    with torch.cuda.device(gpu):
+        return tensor.__dlpack__(stream=worker.stream)
 
 
 def _packed_cupy(array: Any) -> Any:
