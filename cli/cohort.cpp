@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <deque>
 #include <future>
+#include <iostream>
 #include <memory>
 #include <utility>
 
@@ -75,7 +78,49 @@ class Cohort {
     return finish(std::ssize(rows));
   }
 
+  /// Leaves the inputs to the parent process, which spreads them over a cluster, and keeps only the table.
+  /// A line "ROW INPUT FOLDER" goes out for each, where INPUT counts the arguments, and then an empty line.
+  /// A line of JSON comes back for each, with its `row`, its exit `status` and any `error`.
+  Report delegate() {
+    const std::vector<std::size_t> rows = rows_to_do();
+    std::size_t out = 0;
+    auto input = job_.inputs.begin();
+    for (const std::size_t row : rows) {
+      const Destination& destination = destinations_[row];
+      input = std::find(input, job_.inputs.end(), destination.input());
+      try {
+        const OutputFolder free(destination.folder(), result_names(), destination.overwrite(session_, job_));
+        fmt::print("{} {} {}\n", row, input - job_.inputs.begin(), destination.folder().filename().string());
+        ++out;
+      } catch (const Error& error) {
+        fail(row, error);
+      }
+    }
+    table_.write();
+    std::fputs("\n", stdout);
+    std::fflush(stdout);
+    for (std::string line; out > 0 && std::getline(std::cin, line); --out) {
+      const Report outcome(line);
+      const std::size_t row = std::stoul(outcome.field("/row"));
+      const Destination& destination = destinations_.at(row);
+      if (const int status = std::stoi(outcome.field("/status")); status != 0) {
+        fail(row, Error(static_cast<ErrorKind>(status), outcome.field("/error")));
+      } else {
+        table_.set_done(row, Destination(destination.input(), destination.folder()).summary());
+      }
+      table_.write_if_due();
+    }
+    table_.write();
+    if (out > 0) throw Error(ErrorKind::cancelled, "the cohort was stopped; run it again with --resume");
+    return finish(std::ssize(rows));
+  }
+
  private:
+  void fail(std::size_t row, const Error& error) {
+    table_.set_failed(row, error.what());
+    failures_.push_back(error.kind());
+  }
+
   /// Whatever is done gets its row at once, so that it survives if this run is stopped too.
   std::vector<std::size_t> rows_to_do() {
     std::vector<std::size_t> rows;
@@ -134,8 +179,7 @@ class Cohort {
     });
     if (item.error) {
       session_.complain(label + item.error->what());
-      table_.set_failed(item.row, item.error->what());
-      failures_.push_back(item.error->kind());
+      fail(item.row, *item.error);
     }
     table_.write_if_due();
   }
@@ -187,7 +231,8 @@ Report run_cohort(const Session& session, const Job& job) {
   const OutputFolder writable(job.output, names, Overwrite::allow);
   const bool shares_mask = !job.within.empty() && job.mask_for(job.inputs.at(0)) == job.within;
   if (shares_mask) check_input_exists(job.within);
-  return Cohort(session, job).run();
+  Cohort cohort(session, job);
+  return std::getenv("TUBULA_DELEGATE_COHORT") != nullptr ? cohort.delegate() : cohort.run();
 }
 
 }  // namespace tubula::cli

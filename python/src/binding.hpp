@@ -15,6 +15,8 @@
 
 #include "python/src/worker.hpp"
 #include "tubula/core/error.hpp"
+#include "tubula/enhance/ved.hpp"
+#include "tubula/enhance/vesselness.hpp"
 
 namespace nb = nanobind;
 
@@ -81,6 +83,9 @@ class Options {
 
   nb::dict given_;
 };
+
+VesselnessOptions vesselness_options(const nb::kwargs& given);
+VedOptions ved_options(const nb::kwargs& given);
 
 inline nb::dict fields() {
   return {};

@@ -14,9 +14,8 @@
 #include "tubula/segment/grow.hpp"
 
 namespace tubula::python {
-namespace {
 
-nb::tuple run_vesselness(Worker& worker, const Image& image, const nb::kwargs& given) {
+VesselnessOptions vesselness_options(const nb::kwargs& given) {
   VesselnessOptions options;
   Options(given)
       .read("sigmas", options.sigmas)
@@ -25,12 +24,10 @@ nb::tuple run_vesselness(Worker& worker, const Image& image, const nb::kwargs& g
       .choose("method", options.method, {"frangi", "sato", "jerman"})
       .read("maps", options.keep_scale)
       .read("maps", options.keep_direction);
-  const auto result = worker.run([&](const Context& context) { return vesselness(context, image, options); });
-  const nb::dict info = fields("sigmas", result.sigmas, "gamma", result.gamma);
-  return nb::make_tuple(result.response, info, result.scale, result.direction);
+  return options;
 }
 
-nb::tuple run_ved(Worker& worker, const Image& image, const nb::kwargs& given) {
+VedOptions ved_options(const nb::kwargs& given) {
   VedOptions options;
   Options(given)
       .read("iterations", options.iterations)
@@ -46,6 +43,20 @@ nb::tuple run_ved(Worker& worker, const Image& image, const nb::kwargs& given) {
       .read("beta", options.beta)
       .read("gamma", options.gamma)
       .read("smoothness", options.smoothness);
+  return options;
+}
+
+namespace {
+
+nb::tuple run_vesselness(Worker& worker, const Image& image, const nb::kwargs& given) {
+  const VesselnessOptions options = vesselness_options(given);
+  const auto result = worker.run([&](const Context& context) { return vesselness(context, image, options); });
+  const nb::dict info = fields("sigmas", result.sigmas, "gamma", result.gamma);
+  return nb::make_tuple(result.response, info, result.scale, result.direction);
+}
+
+nb::tuple run_ved(Worker& worker, const Image& image, const nb::kwargs& given) {
+  const VedOptions options = ved_options(given);
   const Ved result = worker.run([&](const Context& context) { return ved(context, image, options); });
   const nb::dict info = fields("sigmas", result.sigmas, "gamma", result.gamma, "steps", result.steps,
                                "time_step", result.time_step, "refreshes", result.refreshes);

@@ -74,15 +74,21 @@ class Analysis(Graph):
     """A graph, with what else a result folder holds.
 
     Attributes:
-        mask: The vessels as uint8 0 and 1, on the input's grid and on the host.
         overview: An RGB picture of the centerlines over the image's projections.
     """
 
-    def __init__(self, graph: _core.Graph, content: _Content, mask: Image, overview: Image) -> None:
+    def __init__(self, graph: _core.Graph, content: _Content, mask: Image | None, overview: Image) -> None:
         super().__init__(graph, content.tables)
         self._content = content
-        self.mask = mask
+        self._mask = mask
         self.overview = overview
+
+    @property
+    def mask(self) -> Image:
+        """The vessels as uint8 0 and 1, on the input's grid and on the host."""
+        if self._mask is None:
+            raise AttributeError("this result has no mask; one from a cluster leaves it in its own store")
+        return self._mask
 
     @classmethod
     def _from_core(cls, analysis: _core.Analysis) -> Self:
@@ -127,7 +133,7 @@ class Analysis(Graph):
             return _Files.of(Path(folder))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._graph, self._files(), self.mask, self.overview)
+        return type(self), (self._graph, self._files(), self._mask, self.overview)
 
     def _repr_html_(self) -> str:
         picture = base64.b64encode(self.overview._to_core().png()).decode()
@@ -189,7 +195,9 @@ class ClassicRidges(NamedTuple):
     ridge_voxels: int
 
 
-def _mask_in(folder: Path, summary: dict[str, Any]) -> Image:
+def _mask_in(folder: Path, summary: dict[str, Any]) -> Image | None:
+    if not any((folder / name).exists() for name in ("mask.nii.gz", "mask.png")):
+        return None
     if summary["dimension"] == 3:
         mask = read(folder / "mask.nii.gz")
     else:

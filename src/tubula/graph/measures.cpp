@@ -187,10 +187,10 @@ void add_up(Measures& measures) {
 
 void measure_density(const Context& context, const MeasureOptions& options, Measures& measures) {
   double examined = options.examined;
+  const Geometry& grid = options.mask.geometry();
+  const double voxel = grid.spacing.x * grid.spacing.y * (grid.dimension() == 3 ? grid.spacing.z : 1);
+  if (examined == 0) examined = voxel * static_cast<double>(grid.voxel_count());
   if (!options.mask.empty()) {
-    const Geometry& grid = options.mask.geometry();
-    const double voxel = grid.spacing.x * grid.spacing.y * (grid.dimension() == 3 ? grid.spacing.z : 1);
-    if (examined == 0) examined = voxel * static_cast<double>(grid.voxel_count());
     const Image& given = options.mask;
     const bool is_bytes = given.type() == PixelType::uint8 && given.channels() == 1;
     measures.density = voxel *

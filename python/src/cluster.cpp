@@ -1,0 +1,136 @@
+// The stages over blocks. Python's objects stand for the workers and for their storage.
+
+#include "python/src/binding.hpp"
+#include "tubula/compute/cuda_device.hpp"
+#include "tubula/pipeline/blocks/blocks.hpp"
+
+namespace tubula::python {
+namespace {
+
+using Gil = nb::gil_scoped_acquire;
+
+nb::bytes to_python(const std::string& bytes) {
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
+std::string from_python(const nb::bytes& bytes) {
+  return {bytes.c_str(), bytes.size()};
+}
+
+class PythonStorage : public blocks::Storage {
+ public:
+  explicit PythonStorage(nb::handle storage) : storage_(storage) {}
+
+  Image read(const std::string& volume, const VoxelBox& box) override {
+    const Gil held;
+    return nb::cast<Image>(storage_.attr("read")(volume, box.begin, box.end));
+  }
+
+  void write(const std::string& volume, const VoxelBox& box, const Image& floats) override {
+    const Gil held;
+    storage_.attr("write")(volume, box.begin, box.end, nb::cast(floats, nb::rv_policy::copy));
+  }
+
+  std::string get(const std::string& key) override {
+    const Gil held;
+    return from_python(nb::cast<nb::bytes>(storage_.attr("get")(key)));
+  }
+
+  void put(const std::string& key, const std::string& bytes) override {
+    const Gil held;
+    storage_.attr("put")(key, to_python(bytes));
+  }
+
+ private:
+  nb::handle storage_;
+};
+
+class PythonWorkers : public blocks::Workers {
+ public:
+  explicit PythonWorkers(nb::handle workers) : workers_(workers) {}
+
+  /// The two functions that Python gets are valid during the call alone.
+  void run(std::string_view stage, Index count, const Describe& describe, const Receive& receive) override {
+    const Gil held;
+    workers_.attr("run")(
+        stage, count, nb::cpp_function([&](Index task) { return to_python(describe(task)); }),
+        nb::cpp_function([&](Index task, const nb::bytes& answer) { receive(task, from_python(answer)); }));
+  }
+
+  void create(const std::string& volume, const Index3& block) override {
+    const Gil held;
+    workers_.attr("create")(volume, block);
+  }
+
+  void remove(const std::string& volume) override {
+    const Gil held;
+    workers_.attr("remove")(volume);
+  }
+
+ private:
+  nb::handle workers_;
+};
+
+/// Calls `stage(context, workers, cutting)` without the GIL.
+template <class Stage>
+auto coordinate(Worker& worker, nb::handle job, const Stage& stage) {
+  const blocks::Cutting cutting{
+      {.size = nb::cast<Index3>(job.attr("grid").attr("size")),
+       .spacing = nb::cast<Vec3>(job.attr("grid").attr("spacing")),
+       .origin = nb::cast<Vec3>(job.attr("grid").attr("origin")),
+       .units = nb::cast<std::string>(job.attr("grid").attr("units")) == "mm" ? Units::mm : Units::pixels},
+      nb::cast<std::size_t>(job.attr("memory")),
+      nb::cast<Index3>(job.attr("block"))};
+  PythonWorkers workers(job);
+  return worker.run([&](const Context& context) { return stage(context, workers, cutting); });
+}
+
+nb::dict info_of(const blocks::Filtered& result) {
+  return fields("sigmas", result.sigmas, "gamma", result.gamma, "block", result.block, "halo", result.halo,
+                "device", name(result.device));
+}
+
+nb::dict run_vesselness(Worker& worker, nb::handle job, const nb::kwargs& given) {
+  const VesselnessOptions options = vesselness_options(given);
+  return info_of(coordinate(worker, job, [&](auto&... all) { return blocks::vesselness(all..., options); }));
+}
+
+nb::dict run_ved(Worker& worker, nb::handle job, const nb::kwargs& given) {
+  const VedOptions options = ved_options(given);
+  const auto result = coordinate(worker, job, [&](auto&... all) { return blocks::ved(all..., options); });
+  nb::dict info = info_of(result);
+  info.update(fields("steps", result.steps, "time_step", result.time_step));
+  return info;
+}
+
+Analysis run_graph(Worker& worker, nb::handle job, const std::vector<Vec3>& roots) {
+  return coordinate(worker, job, [&](auto&... all) { return blocks::analyze_mask(all..., roots); });
+}
+
+nb::bytes run_task(Worker& worker, nb::handle given, const nb::bytes& description) {
+  PythonStorage storage(given);
+  std::string task = from_python(description);
+  return to_python(worker.run(
+      [&](const Context& context) { return blocks::run_task(context, storage, std::move(task)); }));
+}
+
+int gpu_count() {
+#if TUBULA_HAS_CUDA
+  if (cuda_available()) return cuda_device_count();
+#endif
+  return 0;
+}
+
+const Binder kClusterBinder([](nb::module_& core) {
+  nb::module_ cluster = core.def_submodule("cluster");
+  cluster.attr("INPUT") = blocks::kInput;
+  cluster.attr("OUTPUT") = blocks::kOutput;
+  cluster.def("vesselness", &run_vesselness);
+  cluster.def("ved", &run_ved);
+  cluster.def("graph", &run_graph);
+  cluster.def("run_task", &run_task);
+  cluster.def("gpu_count", &gpu_count, nb::call_guard<nb::gil_scoped_release>());
+});
+
+}  // namespace
+}  // namespace tubula::python

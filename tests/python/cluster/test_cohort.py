@@ -1,0 +1,52 @@
+"""A cohort on two worker processes, against the command's."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import tubula
+from tubula import cluster
+
+
+def files_in(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def inputs(fork_file):
+    paths = ["a/scan.nrrd", "b/scan.nrrd", "broken.nrrd", "a/scan.nrrd", "with space.nrrd"]
+    for path in map(Path, paths):
+        path.parent.mkdir(exist_ok=True)
+        shutil.copy(fork_file, path)
+    Path("broken.nrrd").write_text("no image")
+    return paths
+
+
+def test_the_files_are_the_commands_to_the_byte(on, inputs):
+    options = {"sigmas": [0.6, 1.2], "denoise": False}
+    with pytest.warns(tubula.TubulaWarning, match="broken.nrrd failed"):
+        rows = cluster.cohort(inputs, "spread", **options, **on)
+    with pytest.warns(tubula.TubulaWarning):
+        assert rows == tubula.cohort(inputs, "alone", device="cpu", **options)
+    assert [row["status"] for row in rows] == ["done", "done", "failed", "done"]
+    assert files_in("spread") == files_in("alone")
+
+    with pytest.raises(tubula.UsageError, match="exists already"):
+        cluster.cohort(inputs, "spread", **options, **on)
+    shutil.copy(inputs[0], "broken.nrrd")
+    written = Path("alone/a_scan/graph.json").stat().st_mtime_ns
+    rows = cluster.cohort(inputs, "alone", resume=True, **options, **on)
+    assert [row["status"] for row in rows] == ["done"] * 4
+    assert Path("alone/a_scan/graph.json").stat().st_mtime_ns == written
+
+
+def test_an_interrupted_cohort_keeps_its_table(on, inputs):
+    def interrupt(stage, fraction):
+        if stage == "cohort" and fraction > 0:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        cluster.cohort(inputs[:2], "study", progress=interrupt, **on)
+    table = Path("study/cohort.csv").read_text()
+    assert (table.count(",done,"), table.count(",pending,")) == (1, 1)
