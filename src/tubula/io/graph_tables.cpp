@@ -7,6 +7,18 @@
 namespace tubula {
 namespace {
 
+/// An area or a volume. Six decimals would make a capillary's 0.
+struct Size {
+  double value;
+};
+
+void append_cell(std::string& text, Size size) {
+  if (!(size.value > 0 && size.value < 1e-3)) return append_decimal(text, size.value);
+  std::array<char, 32> digits{};
+  text.append(digits.data(),
+              std::to_chars(digits.begin(), digits.end(), size.value, std::chars_format::scientific, 5).ptr);
+}
+
 template <class T>
 void append_cell(std::string& text, const T& value) {
   if constexpr (std::is_floating_point_v<T>) {
@@ -62,8 +74,8 @@ std::string branches_csv(const Graph& graph, const Measures& measures) {
     cell("mean_diameter", branch.mean_diameter);
     cell("min_diameter", branch.min_diameter);
     cell("max_diameter", branch.max_diameter);
-    cell("cross_section_area", branch.cross_section_area);
-    cell("volume", branch.volume);
+    cell("cross_section_area", Size{branch.cross_section_area});
+    cell("volume", Size{branch.volume});
     cell("tortuosity", branch.tortuosity);
     cell("sum_of_angles", branch.sum_of_angles);
     cell("inflections", branch.inflections);
