@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "tubula/core/host_memory.hpp"
+#include "tubula/io/parallel_inflate.hpp"
 
 namespace tubula {
 namespace {
@@ -69,7 +70,9 @@ Inflated blank_content(std::size_t size, std::size_t aligned_offset) {
 }
 
 std::optional<Inflated> inflate(std::string_view bytes, Wrapper wrapper, std::size_t expected_size,
-                                std::size_t aligned_offset) {
+                                std::size_t aligned_offset, int threads) {
+  if (auto content = inflate_in_parallel(bytes, wrapper, threads, expected_size, aligned_offset))
+    return content;
   GrowingBuffer buffer(std::min(expected_size, kMostInflation * bytes.size()) + 1024, aligned_offset);
   const auto stream = std::make_unique<inflate_state>();
   do {

@@ -30,8 +30,9 @@ Inflated blank_content(std::size_t size, std::size_t aligned_offset);
 
 /// Decompresses a whole stream, or several gzip members, and checks any checksum. Nothing if it is cut short
 /// or corrupt. It is fastest if `expected_size` is enough. The byte at `aligned_offset` is aligned for SIMD.
+/// 0 threads are one for each core.
 std::optional<Inflated> inflate(std::string_view bytes, Wrapper wrapper, std::size_t expected_size,
-                                std::size_t aligned_offset = 0);
+                                std::size_t aligned_offset = 0, int threads = 1);
 
 /// The first `count` bytes of a gzip file's content, or as many as can be decoded.
 std::string inflate_start(std::string_view gzip, std::size_t count);

@@ -96,12 +96,6 @@ void OutputFile::append(std::string_view bytes) {
   }
 }
 
-void OutputFile::overwrite(std::size_t offset, std::string_view bytes) {
-  if (lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET) < 0) fail_to_write(path_, last_error());
-  append(bytes);
-  lseek(descriptor_, 0, SEEK_END);
-}
-
 void OutputFile::close() {
   if (::close(std::exchange(descriptor_, -1)) != 0) fail_to_write(path_, last_error());
 }

@@ -49,8 +49,6 @@ class OutputFile {
   ~OutputFile();
 
   void append(std::string_view bytes);
-  /// Replaces bytes that were appended to a file that started empty.
-  void overwrite(std::size_t offset, std::string_view bytes);
   /// Network file systems report a failed write only here.
   void close();
 

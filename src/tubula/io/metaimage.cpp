@@ -68,7 +68,7 @@ Image read_metaimage(const std::filesystem::path& path, const ReadOptions& optio
   check_room();
   if (!is_set("CompressedData")) return reader.read();
   const Wrapper wrapper = bytes.starts_with(kGzipSignature) ? Wrapper::gzip : Wrapper::zlib;
-  const auto voxels = inflate(bytes, wrapper, static_cast<std::size_t>(promised));
+  const auto voxels = inflate(bytes, wrapper, static_cast<std::size_t>(promised), 0, options.threads);
   if (!voxels) fail_as_damaged(data_path, "its compressed data are incomplete or corrupt");
   check_holds(data_path, promised, voxels->bytes.size());
   const bool big_endian = is_set("BinaryDataByteOrderMSB") || is_set("ElementByteOrderMSB");

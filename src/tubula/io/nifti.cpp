@@ -4,6 +4,7 @@
 
 #include "tubula/compute/parallel.hpp"
 #include "tubula/io/companions.hpp"
+#include "tubula/io/deflate.hpp"
 #include "tubula/io/file.hpp"
 #include "tubula/io/gzip.hpp"
 #include "tubula/io/header_checks.hpp"
@@ -73,9 +74,10 @@ Image read_nifti(const std::filesystem::path& path, const ReadOptions& options) 
                                 : std::string(header_file.bytes().substr(0, kNiftiHeaderBytes));
   const NiftiHeader header = parse_nifti_header(
       path, start, {file.bytes().size(), compressed, files.header != files.voxels}, options);
-  const auto inflated = compressed ? read_gzip(file.bytes(), options.threads,
-                                               static_cast<std::size_t>(header.end), header.offset)
-                                   : Inflated{nullptr, file.bytes()};
+  const auto inflated = compressed
+                            ? inflate(file.bytes(), Wrapper::gzip, static_cast<std::size_t>(header.end),
+                                      header.offset, options.threads)
+                            : Inflated{nullptr, file.bytes()};
   if (!inflated) fail_as_damaged(files.voxels, "its gzip data are incomplete or corrupt");
   const Inflated& content = *inflated;
   check_holds(files.voxels, header.end, content.bytes.size());

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "tubula/io/companions.hpp"
+#include "tubula/io/deflate.hpp"
 #include "tubula/io/file.hpp"
-#include "tubula/io/gzip.hpp"
 #include "tubula/io/header_checks.hpp"
 #include "tubula/io/itk_file.hpp"
 #include "tubula/io/pixel_cast.hpp"
@@ -57,7 +57,7 @@ Image read_voxels(const std::filesystem::path& path, std::string_view bytes, con
   check_size(path, reader.geometry().size, promised, options);
   if (!is_gzip || !stream.starts_with(kGzipSignature)) return reader.read();
 
-  const auto voxels = read_gzip(stream, options.threads, static_cast<std::size_t>(promised));
+  const auto voxels = inflate(stream, Wrapper::gzip, static_cast<std::size_t>(promised), 0, options.threads);
   if (!voxels || static_cast<double>(voxels->bytes.size()) < promised)
     fail_as_damaged(path, "its gzip data are incomplete or corrupt");
   if (field(bytes, "endian").starts_with("big") || static_cast<double>(voxels->bytes.size()) > promised)

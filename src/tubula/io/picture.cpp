@@ -86,10 +86,15 @@ Traits check_tiff_pages(const std::filesystem::path& path, std::string_view byte
   constexpr int kHeight = 257;
   constexpr int kBits = 258;
   constexpr int kInterpretation = 262;
+  constexpr int kStripStarts = 273;
   constexpr int kOrientation = 274;
   constexpr int kSamples = 277;
+  constexpr int kStripSizes = 279;
+  constexpr int kTileStarts = 324;
+  constexpr int kTileSizes = 325;
   constexpr int kPalette = 3;
   constexpr int kShort = 3;
+  constexpr int kLong8 = 16;
   const bool big_tiff = number(2, 2) == '+';
   const std::size_t link_size = big_tiff ? 8 : 4;
   const std::size_t count_size = big_tiff ? 8 : 2;
@@ -101,8 +106,21 @@ Traits check_tiff_pages(const std::filesystem::path& path, std::string_view byte
     std::map<std::uint64_t, std::uint64_t> fields;
     std::uint64_t entries = number(at, count_size);
     for (at += count_size; entries > 0; --entries, at += 4 + 2 * link_size) {
-      fields[number(at, 2)] = number(at + 4 + link_size, number(at + 2, 2) == kShort ? 2 : 4);
+      const std::uint64_t tag = number(at, 2);
+      const std::uint64_t type = number(at + 2, 2);
+      const std::size_t size = type == kShort ? 2 : type == kLong8 ? 8 : 4;
+      const std::size_t value_place = at + 4 + link_size;
+      fields[tag] = number(value_place, std::min(size, link_size));
+      if (tag != kStripStarts && tag != kStripSizes && tag != kTileStarts && tag != kTileSizes) continue;
+      // Of these lists, the last entry.
+      const std::uint64_t count = std::max<std::uint64_t>(number(at + 4, link_size), 1);
+      const std::size_t list = count * size > link_size ? number(value_place, link_size) : value_place;
+      fields[tag] = number(list + (count - 1) * size, size);
     }
+    // Some decoders make up what is missing.
+    if (std::max(fields[kStripStarts] + fields[kStripSizes], fields[kTileStarts] + fields[kTileSizes]) >
+        bytes.size())
+      fail_as_damaged(path, "pixels are missing");
     const bool is_thumbnail = fields[kPageKind] % 2 == 1;
     if (is_thumbnail) continue;
     sizes.emplace(fields[kWidth], fields[kHeight]);
