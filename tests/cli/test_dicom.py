@@ -69,6 +69,29 @@ def test_slices_go_by_position_not_name_number_or_thickness(tubula, syntax):
     assert_same_image("a.mha", EXPECTED)
 
 
+@pytest.mark.parametrize("syntax", [uid.RLELossless, uid.ExplicitVRBigEndian])
+def test_run_lengths_and_big_endian(tubula, syntax):
+    slices = [make_slice(z) for z in range(5)]
+    for z, one in enumerate(slices):
+        if syntax.is_compressed:
+            one.file_meta = pydicom.FileMetaDataset()
+            one.compress(syntax, VOXELS[z])
+        else:
+            one.PixelData = VOXELS[z].byteswap().tobytes()
+    write_series(slices, syntax)
+    tubula("convert", "series", "a.mha")
+    assert_same_image("a.mha", EXPECTED)
+
+
+@pytest.mark.parametrize("coding", ["JPEG", "JPEG2000"])
+def test_lossless_jpeg_as_simpleitk_writes_it(tubula, coding):
+    pixels = noise((40, 50))
+    sitk.WriteImage(sitk.GetImageFromArray(pixels), "a.dcm", useCompression=True, compressor=coding)
+    assert pydicom.dcmread("a.dcm").file_meta.TransferSyntaxUID.is_compressed
+    tubula("convert", "a.dcm", "a.mha")
+    np.testing.assert_array_equal(load("a.mha").squeeze(), pixels)
+
+
 def test_a_lone_file_is_one_slice(tubula):
     tubula("convert", write_series([make_slice(2)])[0], "a.mha")
     assert_same_image("a.mha", EXPECTED[:, :, 2:3])
