@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+find_package(ZLIB REQUIRED)
 include(GoogleTest)
 # Debian's RapidCheck comes without a CMake package.
 find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
@@ -10,7 +11,7 @@ set_source_files_properties(support/data.cpp PROPERTIES COMPILE_DEFINITIONS TUBU
 # Tests spend their time in the library, so heavier optimisation would only lengthen the build.
 target_compile_options(tubula_tests PRIVATE -O1)
 target_link_libraries(tubula_tests PRIVATE tubula tubula_options fmt::fmt hwy::hwy GTest::gtest_main GTest::gmock
-                                           ${RAPIDCHECK_LIBRARY})
+                                           ZLIB::ZLIB ${RAPIDCHECK_LIBRARY})
 gtest_discover_tests(tubula_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 if(TUBULA_JOIN_TESTS)
   tubula_join_sources(tubula_tests)
