@@ -33,6 +33,7 @@ JOBS: dict[str, list[str]] = {
     "measures": [],
     "mesh": [],
     "render": [],
+    "track": [],
 }
 NOT_IN_QUICK_MODE = {"contour", "measures"}
 

@@ -1,7 +1,8 @@
 // Times the tracker on frames that lie on the host, frame by frame and then stage by stage.
 
+#include <cstring>
+
 #include "common.hpp"
-#include "tubula/compute/timings.hpp"
 #include "tubula/navigate/tracker.hpp"
 
 namespace {
@@ -9,52 +10,51 @@ namespace {
 using namespace tubula;
 using bench::json;
 
-std::vector<Image> read_frames(const json& request, const Camera& camera) {
-  std::ifstream file(request.at("input").get<std::string>(), std::ios::binary);
+/// Each slice of `film` holds the bytes of an RGB frame.
+std::vector<Image> frames_of(const Image& film, const Camera& camera) {
   std::vector<Image> frames;
-  while (file.peek() != EOF) {
+  for (Index i = 0; i < film.geometry().size.z; ++i) {
     Image& frame =
         frames.emplace_back(Geometry{.size = {camera.width, camera.height, 1}}, PixelType::uint8, 3);
-    file.read(static_cast<char*>(frame.bytes()), static_cast<std::streamsize>(frame.byte_count()));
+    std::memcpy(frame.bytes(), film.data<std::uint8_t>() + i * frame.byte_count(), frame.byte_count());
   }
   return frames;
 }
 
-json benchmark(const json& request) {
-  const Context context({.device = request.at("device") == "cuda" ? Device::cuda : Device::cpu,
-                         .threads = request.at("threads")});
+/// Calls `take` for every frame that has one before it, in as many runs as the request asks for.
+template <class Take>
+void replay(Tracker& tracker, const std::vector<Image>& frames, const json& request, const Take& take) {
+  for (int run = 0; run < request.at("repeats"); ++run) {
+    tracker.reset();
+    tracker.track(frames[0]);
+    for (std::size_t i = 1; i < frames.size(); ++i) take(frames[i]);
+  }
+}
+
+json benchmark(const Context& context, const Image& film, const json& request) {
   const json& lens = request.at("camera");
   const Camera camera{lens.at("width"), lens.at("height"), lens.at("fx"),        lens.at("fy"),
                       lens.at("cx"),    lens.at("cy"),     lens.at("distortion")};
-  const std::vector<Image> frames = read_frames(request, camera);
+  const std::vector<Image> frames = frames_of(film, camera);
   Tracker tracker(context, camera);
-  json report{{"device", context.description()}};
+  json report;
   for (const Image& frame : frames) {
     const Motion motion = tracker.track(frame, request.at("radius"));
     report["motions"].push_back(
         {motion.turn_deg.z, motion.shift_mm.z, motion.shift_mm.x, motion.shift_mm.y, motion.confidence});
   }
-  report["first_memory"] = context.peak_memory();
-
-  for (int run = 0; run < request.at("repeats"); ++run) {
-    for (const bool by_stage : {false, true}) {
-      tracker.reset();
-      tracker.track(frames[0]);
-      for (std::size_t i = 1; i < frames.size(); ++i) {
-        if (by_stage) {
-          const Timings timings;
-          tracker.track(frames[i]);
-          for (const auto& stage : timings.stages())
-            report["stages"][std::string(stage.name)].push_back(stage.seconds);
-        } else {
-          const auto start = std::chrono::steady_clock::now();
-          tracker.track(frames[i]);
-          const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-          report["seconds"].push_back(taken.count());
-        }
-      }
-    }
-  }
+  replay(tracker, frames, request, [&](const Image& frame) {
+    const auto start = std::chrono::steady_clock::now();
+    tracker.track(frame);
+    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+    report["seconds"].push_back(taken.count());
+  });
+  replay(tracker, frames, request, [&](const Image& frame) {
+    const Timings timings;
+    tracker.track(frame);
+    for (const auto& [name, seconds] : timings.stages())
+      report["steps"][std::string(name)].push_back(seconds);
+  });
   report["peak_memory"] = context.peak_memory();
   return report;
 }
@@ -62,12 +62,5 @@ json benchmark(const json& request) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  try {
-    if (argc != 2) throw std::runtime_error("run this through bench/track.py");
-    std::cout << benchmark(json::parse(argv[1])) << '\n';
-    return 0;
-  } catch (const std::exception& error) {
-    std::cerr << error.what() << '\n';
-    return 1;
-  }
+  return bench::run(argc, argv, benchmark);
 }

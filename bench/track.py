@@ -1,117 +1,75 @@
-"""Times `track` on 720x576 frames against OpenCV, or measures its accuracy."""
+"""Times `track` on 720x576 frames, whole and in the four steps of its paper, beside OpenCV."""
 
 import argparse
-import json
-import subprocess
-import tempfile
-from pathlib import Path
-from typing import Any
+import statistics
+import sys
 
 import numpy as np
+from numpy.typing import NDArray
 
-from common import DATA, parser_for, tubula
-from track_scenes import SCENES, Scene, render, true_motion
+from common import Run, parser_for, run_program
+from rows import HOST_TO_HOST, Log, Peer, Row, Work, milliseconds
+from track_scenes import Floats, Scene, render, true_motion
 
-# Socha 2013, in ms on a GeForce 260.
-PUBLISHED = {"undistort": 0.06, "flare": 0.02, "unroll": 0.04, "correlate": 9.12}
-
-
-def track(options: argparse.Namespace, scene: Scene, frames: Any, repeats: int) -> dict[str, Any]:
-    with tempfile.NamedTemporaryFile() as file:
-        frames.tofile(file.name)
-        request = {
-            "input": file.name,
-            "camera": scene.camera(),
-            "radius": scene.radius,
-            "device": options.device,
-            "threads": options.threads,
-            "repeats": repeats,
-        }
-        command = [options.bin / "bench_track", json.dumps(request)]
-        return dict(json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout))
+# Socha 2013, in ms: its C++, and a GeForce 260.
+PUBLISHED = {"undistort": (18, 0.06), "flare": (13, 0.02), "unroll": (23, 0.04), "correlate": (242, 9.12)}
+# Of the roll in degrees, and of the advance and the two shifts in mm, as RMS over the frames.
+MOST_ERROR = np.array([0.1, 0.03, 0.03, 0.03])
+PEERS = {"OpenCV, our strips": "OurStrips", "OpenCV, the paper's": "PaperStrips"}
 
 
-def accuracy_of(scene: Scene, report: dict[str, Any]) -> str:
-    found, truth = np.array(report["motions"])[1:, :4], true_motion(scene)
-    roll, advance, *sideways = np.sqrt(np.mean((found - truth) ** 2, axis=0))
-    drift = found[:, 1].sum() / truth[:, 1].sum() - 1
-    return (
-        f"roll {roll:.3f} deg, advance {advance:.4f} mm, sideways {max(sideways):.4f} mm, drift {drift:+.1%}"
-    )
+def track(options: argparse.Namespace, scene: Scene, frames: NDArray[np.uint8]) -> Run:
+    film = frames.reshape(len(frames), scene.height, -1)
+    return run_program("track", options, film, {"camera": scene.camera(), "radius": scene.radius})
 
 
-def peers_on(options: argparse.Namespace, scene: Scene, frames: Any) -> dict[str, dict[str, float]]:
-    if options.peer_repeats == 0:
-        return {}
-    import cv2
-
-    from track_opencv import PaperSteps, SameSteps
-
-    cv2.setNumThreads(options.threads)
-    peers = {"OpenCV, same": SameSteps, "OpenCV, paper": PaperSteps}
-    return {name: steps(scene.camera()).run(frames, options.peer_repeats) for name, steps in peers.items()}
+def rms(errors: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.mean(errors**2, axis=0)))
 
 
-def speed(options: argparse.Namespace) -> None:
-    width, height, count = options.size or (720, 576, 24)
-    scene = Scene(width=width, height=height, frames=count, glints=True, surround=True)
+def published(cpu: float, gpu: float) -> str:
+    return f"{cpu:g} ms in C++, {gpu:.2f} ms on a GeForce 260"
+
+
+def main() -> int:
+    options = parser_for(__doc__).parse_args()
+    width, height, count = options.size or (720, 576, 10 if options.quick else 24)
+    scene = Scene(width=width, height=height, frames=count)
     frames = render(scene)
-    report = track(options, scene, frames, options.repeats)
-    ours = {step: float(np.median(seconds)) for step, seconds in report["stages"].items()}
-    peers = peers_on(options, scene, frames)
-    columns = {"Tubula": ours, **peers, "published": {step: ms / 1000 for step, ms in PUBLISHED.items()}}
-    print(f"{width}x{height} RGB from the host, on {report['device']}; ms a frame")
-    print(f"{'':10}" + "".join(f"{name:>15}" for name in columns))
-    for step in [*PUBLISHED, "fit"]:
-        print(
-            f"{step:10}"
-            + "".join(f"{1000 * times[step]:15.3f}" for times in columns.values() if step in times)
-        )
-    whole, slow = np.quantile(report["seconds"], [0.5, 0.99])
-    print(f"without waiting between steps: {1000 * whole:.3f} ms, {1000 * slow:.3f} at the 99th percentile")
-    for name, times in peers.items():
-        print(f"{name}: {1000 * sum(times.values()):.2f} ms, {sum(times.values()) / whole:.1f} times as long")
-    print("working memory: {first_memory} bytes after one run, {peak_memory} after all".format(**report))
-    print(accuracy_of(scene, report))
-
-
-def robot_videos(options: argparse.Namespace) -> None:
-    for folder in sorted(DATA.glob("broncho-phantom/run-*")):
-        with tempfile.TemporaryDirectory() as scratch:
-            table = Path(scratch, "motion.csv")
-            report = tubula(
-                options, "track", folder / "00_frameVideo.mp4", "--crop", "0,0,400,400", "-o", table
-            )
-            motion = np.genfromtxt(table, delimiter=",", names=True)
-        states = [
-            frame["state"]
-            for frame in json.loads((folder / "00_episodeData.json").read_text())["frames"].values()
-        ]
-        print(folder.name, "{frames} frames, {doubtful_frames} doubtful, {lost_frames} lost".format(**report))
-        for ours, theirs in (("advance_mm", "extensionReal_mm"), ("roll_deg", "rotationReal_deg")):
-            found, steps = motion[ours][1:], np.diff([state[theirs] for state in states])
-            pairs = {
-                "per frame": (found, steps),
-                "a frame late": (found[1:], steps[:-1]),
-                "summed": (found.cumsum(), steps.cumsum()),
-            }
-            correlations = ", ".join(f"{name} {np.corrcoef(*pair)[0, 1]:.2f}" for name, pair in pairs.items())
-            print(f"  {ours}: {found.sum():.0f}, the robot {steps.sum():.0f}; correlation {correlations}")
-
-
-def main() -> None:
-    parser = parser_for(__doc__)
-    parser.add_argument(
-        "--accuracy", action="store_true", help="in rendered cylinders, and on the robot's videos"
+    run = track(options, scene, frames)
+    motions = np.array(run.report["motions"])[1:, :4]
+    whole = run.row(
+        "Tracking",
+        f"A frame of {width}x{height} RGB to its motion",
+        HOST_TO_HOST,
+        Work(moved=frames[0].nbytes, transferred=frames[0].nbytes),
+        correct=bool(np.all(rms(motions - true_motion(scene)) < MOST_ERROR)),
+        note=f"{milliseconds(np.quantile(run.report['seconds'], 0.99))} ms at the 99th percentile",
+        published=published(*np.sum(list(PUBLISHED.values()), axis=0)),
     )
-    options = parser.parse_args()
-    if not options.accuracy:
-        speed(options)
-        return
-    for name, scene in SCENES.items():
-        print(f"{name:38}{accuracy_of(scene, track(options, scene, render(scene), 0))}", flush=True)
-    robot_videos(options)
+    whole.stages = [(step, statistics.median(seconds)) for step, seconds in run.report["steps"].items()]
+    steps = {
+        step: Row(f"Tracking: {step}", "That step alone", HOST_TO_HOST, run.report["steps"][step])
+        for step in PUBLISHED
+    }
+    for name, kind in PEERS.items() if options.peer_repeats else ():
+        with whole.peer(name) as peer:
+            import track_opencv
+
+            theirs = getattr(track_opencv, kind)(scene.camera(), options.threads)
+            found = theirs.run(frames, options.peer_repeats) * [1, scene.radius]
+            peer.seconds = np.sum(list(theirs.seconds.values()), axis=0).tolist()
+            peer.agrees = bool(np.all(rms(found - motions[:, :2]) < 2 * MOST_ERROR[:2]))
+            for step, row in steps.items():
+                row.peers.append(Peer(name, theirs.seconds[step], peer.agrees))
+
+    log = Log(options)
+    log.add(whole)
+    for step, row in steps.items():
+        row.published = published(*PUBLISHED[step])
+        log.add(row)
+    return log.status
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

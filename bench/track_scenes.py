@@ -30,8 +30,10 @@ class Scene:
     nod: float = 0  # the largest step in tilt
     carina: float = np.inf  # the distance at which a wall closes the cylinder
     grain: float = 0.5  # the texture's finest scale
+    waves: int = 0  # if not 0, the texture is the sum of so many sinusoids
     contrast: float = 0.15
     rings: float = 0  # the contrast of cartilage rings
+    exposure: float = 0.9
     gamma: float = 2.2
     noise: float = 2
     flare: bool = True
@@ -100,6 +102,9 @@ def texture_of(scene: Scene, random: np.random.Generator) -> NDArray[np.float32]
     frequencies = np.fft.fftfreq(TEXELS, 2 * np.pi * scene.radius / TEXELS)
     frequency = np.hypot(frequencies[:, None], frequencies[None, : TEXELS // 2 + 1])
     spectrum = np.exp(-((2 * frequency * scene.grain) ** 2)) / (frequency + 0.1)
+    if scene.waves:
+        chosen = random.choice(spectrum.size, scene.waves, p=spectrum.ravel() / spectrum.sum())
+        spectrum = np.bincount(chosen, minlength=spectrum.size).reshape(spectrum.shape)
     texture = np.fft.irfft2(np.fft.rfft2(random.normal(size=(TEXELS, TEXELS))) * spectrum)
     rings = scene.rings * np.sin(np.arange(TEXELS) * 2 * np.pi * 12 / TEXELS)[:, None]
     return np.asarray(np.exp(scene.contrast * texture / texture.std() + rings), np.float32)
@@ -134,7 +139,7 @@ def render(scene: Scene) -> NDArray[np.uint8]:
             texture, np.where(on_carina, x, round_wall) * per_mm, np.where(on_carina, y, z) * per_mm
         )
         facing = np.where(on_carina, dz, (x * dx + y * dy) / scene.radius)
-        lit = 0.9 * facing * (scene.radius / reach) ** 2 * camera_rays[..., 2]
+        lit = scene.exposure * facing * (scene.radius / reach) ** 2 * camera_rays[..., 2]
         shade = 255 * albedo * (lit + 0.002) ** (1 / scene.gamma)
         white = np.zeros_like(shade)
         if scene.flare:
@@ -152,19 +157,23 @@ def render(scene: Scene) -> NDArray[np.uint8]:
 
 
 SCENES = {
-    "on the axis, with a flare": Scene(sway=0),
-    "swaying, a dark lumen only": Scene(flare=False, sway=0.2),
+    "On the axis, with a flare": Scene(sway=0),
+    "Swaying, a dark lumen only": Scene(flare=False, sway=0.2),
     "3 mm off the axis, tilted 8 degrees": Scene(offset=3, tilt=8, flare=False),
-    "nodding 1.5 degrees a frame": Scene(nod=1.5),
-    "backing up": Scene(advance=-0.4, offset=1),
-    "creeping, off the axis": Scene(advance=0.04, surge=0.02, roll=0.2, sway=0.01, offset=3),
+    "Nodding 1.5 degrees a frame": Scene(nod=1.5),
+    "Backing up": Scene(advance=-0.4, offset=1),
+    "Creeping, off the axis": Scene(advance=0.04, surge=0.02, roll=0.2, sway=0.01, offset=3),
     "2 mm and 10 degrees a frame": Scene(advance=1.2, surge=0.8, roll=10, sway=0.3),
-    "toward a carina, 40 to 20 mm": Scene(carina=40, advance=0.5),
+    "Toward a carina, 40 to 20 mm": Scene(carina=40, advance=0.5),
     "60 degree lens": Scene(field_of_view=60, barrel=-0.1),
     "120 degree lens, radius 4 mm": Scene(field_of_view=120, barrel=-0.05, radius=4, grain=0.3),
     "200x200, noise of 6": Scene(width=200, height=200, noise=6),
-    "faint, smooth texture": Scene(contrast=0.04, grain=1.5),
-    "fine texture, no gamma": Scene(grain=0.1, gamma=1),
-    "cartilage rings": Scene(rings=0.3, contrast=0.05),
+    "Faint, smooth texture": Scene(contrast=0.04, grain=1.5),
+    "Fine texture, no gamma": Scene(grain=0.1, gamma=1),
+    "Fainter and smoother still": Scene(contrast=0.03, grain=3),
+    "A sum of 12 waves": Scene(waves=12, grain=0.7),
+    "Dim, no gamma": Scene(exposure=0.5, gamma=1, flare=False),
+    "Overexposed": Scene(exposure=6),
+    "Cartilage rings": Scene(rings=0.3, contrast=0.05),
     "640x480, glints, grey surround": Scene(width=640, height=480, glints=True, surround=True, frames=25),
 }

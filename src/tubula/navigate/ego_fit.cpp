@@ -12,6 +12,7 @@ using Matrix4 = std::array<Four, 4>;
 /// Standard deviations, in radians and radii. They only decide what the matches leave open.
 constexpr std::array<double, kFirstOfTube> kLikelyStep{0.05, 0.05, 0.1, 0.04, 0.04, 0.15};
 constexpr Four kLikelyTube{0.12, 0.12, 0.25, 0.25};
+constexpr double kSmallTilt = 0.001;
 constexpr double kMostSlope = 1;
 constexpr double kMostOffset = 0.8;
 constexpr Slack kLeastSlack{.samples = 0.02F, .depth = 0.01F};
@@ -51,10 +52,21 @@ std::array<double, kSize> solved(std::array<std::array<double, kSize>, kSize> ma
   return values;
 }
 
+double standard_error(const NormalEquations& equations, int unknown) {
+  std::array<double, kUnknowns> unit{};
+  unit[unknown] = 1;
+  Matrix4 unused;
+  return std::sqrt(solved(equations.matrix, unit, unused)[unknown]);
+}
+
 void add_priors(NormalEquations& equations, const EgoFit& fit, const TubeBelief& prior) {
   const Vec3 turn = turn_between({}, fit.step);
+  // A tilt looks much like a sideways shift. This prior has heavy tails, so it takes out only those tilts
+  // that the matches can hardly tell from none.
+  const double least_tilt = std::hypot(kSmallTilt, 0.2 * fit.slack.samples * kFineStrip.pitch());
+  const double steadiness = 2 / (least_tilt * least_tilt + turn.x * turn.x + turn.y * turn.y);
   for (int i = 0; i < kFirstOfTube; ++i) {
-    const double precision = 1 / (kLikelyStep[i] * kLikelyStep[i]);
+    const double precision = 1 / (kLikelyStep[i] * kLikelyStep[i]) + (i < 2 ? steadiness : 0);
     equations.matrix[i][i] += precision;
     equations.gradient[i] += precision * (i < 3 ? turn[i] : fit.step.position[i - 3]);
   }
@@ -127,6 +139,10 @@ void refine(EgoFit& fit, MatchTable& matches, const TubeBelief& prior, int round
     NormalEquations equations = matches.equations(Flight::of(fit.tube.mean, fit.step), fit.slack);
     add_priors(equations, fit, prior);
     const auto excess = solved(equations.matrix, equations.gradient, fit.tube.precision);
+    if (round + 1 == rounds) {
+      fit.roll_error = standard_error(equations, 2);
+      fit.advance_error = standard_error(equations, 5);
+    }
     const Vec3 turn{excess[0], excess[1], excess[2]};
     const Vec3 shift{excess[3], excess[4], excess[5]};
     fit.step = fit.step.moved(fit.step.to_camera(-shift), fit.step.to_camera(-turn));

@@ -19,6 +19,9 @@ struct EgoFit {
   Pose step;  ///< The camera after the step, in the axes before it. Its position is in radii.
   TubeBelief tube;
   Slack slack;
+  /// The standard errors of the roll and the advance, in radians and radii.
+  double roll_error = 0;
+  double advance_error = 0;
 };
 
 /// The tube before any motion is seen: around the camera, and leading toward `ahead`, whose z is 1.

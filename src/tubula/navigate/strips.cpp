@@ -15,7 +15,7 @@ namespace ego = scalar::ego;
 /// The strip starts this much beyond the frame's nearer edges, to use some of its corners.
 constexpr double kOvershoot = 1.15;
 /// In log2 luminance. Fainter patterns are the steps of 8-bit shading, which move with the light.
-constexpr float kLeastContrast = 0.003F;
+constexpr float kLeastContrast = 0.002F;
 constexpr float kLeastOverlap = 0.3F;
 
 ego::Ray ray_of(const Vec3f& a) {
@@ -35,13 +35,24 @@ struct Summit {
   float yy;
 };
 
+/// Without the means, which are what the light's fall-off leaves in a strip. They stay with the camera.
+Overlap centred(Overlap overlap) {
+  const float share = 1 / std::max(overlap.samples, 1.0F);
+  overlap.products -= share * overlap.previous_sum * overlap.current_sum;
+  overlap.previous_squares =
+      std::max(overlap.previous_squares - share * overlap.previous_sum * overlap.previous_sum, 0.0F);
+  overlap.current_squares =
+      std::max(overlap.current_squares - share * overlap.current_sum * overlap.current_sum, 0.0F);
+  return overlap;
+}
+
 float score_of(const Overlap& overlap) {
   return overlap.products / std::sqrt(overlap.previous_squares * overlap.current_squares + 1e-20F);
 }
 
 std::optional<Summit> summit_of(const Peak& peak, int reach) {
   std::array<float, 9> s{};
-  std::ranges::transform(peak.overlaps, s.begin(), score_of);
+  std::ranges::transform(peak.overlaps, s.begin(), score_of, centred);
   if (std::max(std::abs(peak.column), std::abs(peak.row)) == reach || s[4] <= 0) return std::nullopt;
   const float xx = std::max(2 * s[4] - s[3] - s[5], 0.0F);
   const float yy = std::max(2 * s[4] - s[1] - s[7], 0.0F);
@@ -68,12 +79,19 @@ std::optional<Summit> summit_of(const Peak& peak, int reach) {
 
 /// The inverse covariance of a summit's place, in samples, when so many independent ones went into it.
 std::array<float, 3> precision_of(const Summit& summit, float independent, float least_error) {
+  // Noise alone makes a small sharp peak anywhere, which must not pass for a measurement along a ridge.
+  const float noise = 2 * (1 - summit.score) / std::sqrt(independent);
   const float gain = independent * summit.score / (2 * (1.005F - summit.score));
-  const float xx = gain * summit.xx;
-  const float xy = gain * summit.xy;
-  const float yy = gain * summit.yy;
+  const float middle = (summit.xx + summit.yy) / 2;
+  const float half_gap = (summit.xx - summit.yy) / 2;
+  const float radius = std::sqrt(half_gap * half_gap + summit.xy * summit.xy) + 1e-9F;
+  const float strong = gain * std::max(middle + radius - noise, 0.0F);
+  const float weak = gain * std::max(middle - radius - noise, 0.0F);
+  const float xx = (strong + weak + (strong - weak) * half_gap / radius) / 2;
+  const float xy = (strong - weak) * summit.xy / radius / 2;
+  const float yy = strong + weak - xx;
   const float floor = least_error * least_error;
-  const float determinant = xx * yy - xy * xy;
+  const float determinant = strong * weak;
   const float divisor = 1 + floor * (xx + yy + floor * determinant);
   return {(xx + floor * determinant) / divisor, xy / divisor, (yy + floor * determinant) / divisor};
 }
@@ -109,7 +127,7 @@ Matches matches_of(const StripPlan& plan, const Unrolling& work, const Peak* pea
   std::vector<float> contrasts;
   contrasts.reserve(shape.cells());
   for (int cell = 0; cell < shape.cells(); ++cell) {
-    const Overlap& overlap = peaks[cell].overlaps[4];
+    const Overlap overlap = centred(peaks[cell].overlaps[4]);
     const float samples = overlap.samples / 2;
     if (samples < kLeastOverlap * static_cast<float>(kCellColumns * shape.cell_rows)) continue;
     const float squares = std::min(overlap.previous_squares, overlap.current_squares);
@@ -128,7 +146,7 @@ Matches matches_of(const StripPlan& plan, const Unrolling& work, const Peak* pea
     Match match{.side = sine * kFineStrip.pitch()};
     // Neighbours share their noise, the more so where samples are closer than the view's pixels.
     const float pixels = std::min(1.0F, side * static_cast<float>(plan.focal));
-    const float independent = samples * pixels * pixels / 4;
+    const float independent = samples * pixels * pixels / 6;
     const float chance = std::min(0.8F, 2.6F / std::sqrt(independent));
     match.quality = std::min(1.0F, (summit->score - chance) / (0.5F * (1 - chance)));
     if (match.quality <= 0) continue;
@@ -144,7 +162,7 @@ Matches matches_of(const StripPlan& plan, const Unrolling& work, const Peak* pea
     for (float& entry : match.precision) entry /= side * side;
     matches.found.push_back(match);
   }
-  matches.detail = quantile(std::move(contrasts), 0.5);
+  matches.detail = {quantile(contrasts, 0.5), quantile(contrasts, 0.75)};
   return matches;
 }
 

@@ -2,8 +2,8 @@
 
 // A strip is the view unrolled about a direction near the landmark, in Mercator's projection: columns go
 // round, and rows go ahead. Near the camera a row is a step in depth along the wall, and toward the landmark
-// the strip becomes a polar one. Its samples are square everywhere. Each holds the log luminance less its
-// local mean, which removes the light's fall-off, or 0 where it is masked.
+// the strip becomes a polar one. Its samples are square everywhere. Each holds the smoothed log luminance
+// less its local mean, which removes the light's fall-off, or 0 where it is masked.
 
 #include <array>
 #include <numbers>
@@ -90,6 +90,8 @@ struct Overlap {
   float previous_squares = 0;
   float current_squares = 0;
   float samples = 0;
+  float previous_sum = 0;
+  float current_sum = 0;
 };
 
 /// A cell's best whole shift, and the overlaps at the 3x3 shifts around it. Each of these is summed twice,
@@ -111,10 +113,16 @@ struct Match {
   float quality = 0;               ///< 0 where chance could explain the correlation, and up to 1.
 };
 
+/// The contrast that the two frames have in common, over the unmasked cells.
+struct Detail {
+  float median = 0;
+  float high = 0;  ///< The upper quartile.
+};
+
 /// What the cells of one strip say.
 struct Matches {
   std::vector<Match> found;
-  float detail = 0;  ///< The median contrast that the two frames have in common, over the unmasked cells.
+  Detail detail;
 };
 
 /// Refines the peaks to a fraction of a sample, and turns them into rays. `least_error` is in samples.

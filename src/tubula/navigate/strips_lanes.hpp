@@ -37,14 +37,19 @@ TUBULA_LANE_FUNCTION Lane unrolled(const Unrolling& work, bool current, const St
   return IfThenElseZero(sample.least > Splat(0), Log2(Abs(sample.value) + Splat(kPedestal)));
 }
 
+/// Along rows and along columns. Otherwise noise would outweigh the slopes of a smooth texture.
+TUBULA_LANE_FUNCTION Lane smoothed(Lane before, Lane here, Lane after) {
+  return MulAdd(before + after, Splat(0.25F), here * Splat(0.5F));
+}
+
 /// From the sum and the number of the unmasked values around `value`. Beside a mask the mean is lopsided,
 /// which would leave an edge that never moves.
 TUBULA_LANE_FUNCTION Lane detail_of(Lane value, Lane sum, Lane count) {
-  constexpr float kLeastCount = 0.9F * (2 * kMeanReach + 1) * (2 * kMeanReach + 1);
+  constexpr float kCount = (2 * kMeanReach + 1) * (2 * kMeanReach + 1);
   // Bounding the contrast keeps the rim of a glint from outweighing the wall's texture.
   constexpr float kMostContrast = 0.4F;
-  const Lane detail = value - sum / Max(count, Splat(1));
-  return IfThenElseZero(And(value > Splat(0), count > Splat(kLeastCount)),
+  const Lane detail = value - sum * Splat(1 / kCount);
+  return IfThenElseZero(count == Splat(kCount),
                         detail / MulAdd(Abs(detail), Splat(1 / kMostContrast), Splat(1)));
 }
 
@@ -55,7 +60,7 @@ TUBULA_LANE_FUNCTION Lane merit_of(const StripShape& shape, Lane column, Lane ro
                                    Lane previous_squares, Lane current_squares) {
   const Lane score = products * ReciprocalSqrt(MulAdd(previous_squares, current_squares, Splat(1e-20F)));
   return score -
-         MulAdd(column, column, row * row) * Splat(0.06F / static_cast<float>(shape.reach * shape.reach));
+         MulAdd(column, column, row * row) * Splat(0.03F / static_cast<float>(shape.reach * shape.reach));
 }
 
 }  // namespace strips

@@ -13,7 +13,7 @@ class Judge {
   struct Evidence {
     const MatchTable& matches;
     const EgoFit& fit;
-    float detail;  ///< That of the fine strips.
+    Detail detail;  ///< That of the fine strips.
     Landmark landmark;
     const float* thumbnail;
   };
@@ -21,12 +21,18 @@ class Judge {
   double confidence_in(const Evidence& evidence);
 
   /// The wall's contrast lately, against which blur shows.
-  float usual_detail() const { return usual_detail_; }
+  float usual_detail() const { return usual_.median; }
 
  private:
-  bool looks_as_before(const float* thumbnail) const;
+  /// Factors of the confidence: for blur, and for what may cover the lens.
+  double sharpness_of(const Evidence& evidence) const;
+  double clearness_of(const Evidence& evidence) const;
 
-  float usual_detail_ = 0;
+  bool looks_as_before(const float* thumbnail) const;
+  void remember(const Evidence& evidence, double confidence);
+
+  Detail usual_;
+  float usual_misfit_ = 0;
   bool lost_ = false;
   bool has_trusted_ = false;
   std::array<float, kThumbnailPixels> trusted_{};  ///< The thumbnail of the last frame that was sure.

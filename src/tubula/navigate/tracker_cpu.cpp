@@ -110,6 +110,7 @@ void remove_local_mean(StripShape shape, const float* samples, float* strip) {
   constexpr int kSide = 2 * kMeanReach + 1;
   float sums[kFineStrip.columns + 2 * kMeanReach];
   float counts[kFineStrip.columns + 2 * kMeanReach];
+  float middles[kFineStrip.columns + 2];
   for (int row = 0; row < shape.rows; ++row) {
     for (int x = 0; x < shape.columns; x += kLanes) {
       Lane sum = Splat(0);
@@ -121,7 +122,11 @@ void remove_local_mean(StripShape shape, const float* samples, float* strip) {
       }
       store(sum, sums + kMeanReach + x);
       store(count, counts + kMeanReach + x);
+      const float* middle = samples + (row + kMeanReach) * shape.columns + x;
+      store(strips::smoothed(load(middle - shape.columns), load(middle), load(middle + shape.columns)),
+            middles + 1 + x);
     }
+    wrap(middles + 1, shape.columns, 1);
     wrap(sums + kMeanReach, shape.columns, kMeanReach);
     wrap(counts + kMeanReach, shape.columns, kMeanReach);
     float* target = strip + shape.offset(0, row);
@@ -132,8 +137,8 @@ void remove_local_mean(StripShape shape, const float* samples, float* strip) {
         sum += load(sums + x + i);
         count += load(counts + x + i);
       }
-      store(strips::detail_of(load(samples + (row + kMeanReach) * shape.columns + x), sum, count),
-            target + x);
+      const Lane value = strips::smoothed(load(middles + x), load(middles + x + 1), load(middles + x + 2));
+      store(strips::detail_of(value, sum, count), target + x);
     }
     wrap(target, shape.columns, kMargin);
   }
@@ -204,6 +209,8 @@ Overlap overlap_at(const StripShape& shape, const float* previous, const float* 
   Lane previous_squares = Splat(0);
   Lane current_squares = Splat(0);
   Lane samples = Splat(0);
+  Lane previous_sum = Splat(0);
+  Lane current_sum = Splat(0);
   for (const int back : {0, step}) {
     for (int row = 0; row < shape.cell_rows; ++row) {
       for (int x = 0; x < kCellColumns; x += kLanes) {
@@ -215,12 +222,15 @@ Overlap overlap_at(const StripShape& shape, const float* previous, const float* 
         previous_squares = MulAdd(IfThenElseZero(both, a), a, previous_squares);
         current_squares = MulAdd(IfThenElseZero(both, b), b, current_squares);
         samples += IfThenElseZero(both, Splat(1));
+        previous_sum += IfThenElseZero(both, a);
+        current_sum += IfThenElseZero(both, b);
       }
     }
   }
   const LaneTag tag;
-  return {GetLane(SumOfLanes(tag, products)), GetLane(SumOfLanes(tag, previous_squares)),
-          GetLane(SumOfLanes(tag, current_squares)), GetLane(SumOfLanes(tag, samples))};
+  return {GetLane(SumOfLanes(tag, products)),        GetLane(SumOfLanes(tag, previous_squares)),
+          GetLane(SumOfLanes(tag, current_squares)), GetLane(SumOfLanes(tag, samples)),
+          GetLane(SumOfLanes(tag, previous_sum)),    GetLane(SumOfLanes(tag, current_sum))};
 }
 
 void correlate_cells(Unrolling work, Peak* peaks, Index begin, Index end) {

@@ -1,4 +1,4 @@
-// Five launches make the view, and two more each pass. Results are written straight to pinned host memory.
+// Three launches make the view, and two more each pass. Results are written straight to pinned host memory.
 
 #include <cstring>
 
@@ -45,12 +45,40 @@ __global__ void undistort_rows(Undistortion work, float* thumbnail) {
   thumbnail[blockIdx.x * kThumbnailSize + threadIdx.x] = sum / (kThumbnailBlock * kThumbnailBlock);
 }
 
-__global__ void halve_level(float* pyramid, int level) {
-  const int size = kViewSize >> level;
-  const int x = blockIdx.x * kTileColumns + threadIdx.x;
-  const int y = blockIdx.y * kTileRows + threadIdx.y;
-  pyramid[level_start(level) + y * size + x] =
-      views::halved(pyramid + level_start(level - 1), 2 * size, x, y);
+/// A block of `halve_levels` starts from a square of the view with this side.
+constexpr int kHalvedTile = 32;
+/// The pixels that it needs of a level beyond its square, each way, for the levels after that one.
+constexpr int halo_of(int level) {
+  return (1 << (kLevels - 1 - level)) - 1;
+}
+constexpr int patch_side(int level) {
+  return (kHalvedTile >> level) + 2 * halo_of(level);
+}
+
+/// Each block makes its square in all levels, and its own copy of the pixels around it.
+__global__ void halve_levels(float* pyramid) {
+  __shared__ float patches[2][patch_side(1) * patch_side(1)];
+#pragma unroll
+  for (int level = 1; level < kLevels; ++level) {
+    const int size = kViewSize >> level;
+    const int tile = kHalvedTile >> level;
+    const int x = static_cast<int>(threadIdx.x) - halo_of(level);
+    const int y = static_cast<int>(threadIdx.y) - halo_of(level);
+    const int column = blockIdx.x * tile + x;
+    const int row = blockIdx.y * tile + y;
+    if (max(x, y) < tile + halo_of(level)) {
+      const int side = patch_side(level - 1);
+      const float* finer = patches[level % 2] + halo_of(level - 1) * (side + 1);
+      float value = -1;
+      if (min(column, row) >= 0 && max(column, row) < size) {
+        value = level == 1 ? views::halved(pyramid + level_start(0), kViewSize, column, row)
+                           : views::halved(finer, side, x, y);
+      }
+      patches[(level + 1) % 2][threadIdx.y * patch_side(level) + threadIdx.x] = value;
+      if (min(x, y) >= 0 && max(x, y) < tile) pyramid[level_start(level) + row * size + column] = value;
+    }
+    __syncthreads();
+  }
 }
 
 constexpr int kHaloColumns = kTileColumns + 2 * kMeanReach;
@@ -81,7 +109,12 @@ __global__ void unroll_tiles(Unrolling work) {
     }
     sum += column_sum;
   }
-  const float detail = strips::detail_of(samples[y + kMeanReach][x + kMeanReach], sum, count);
+  const auto middle = [&](int i) {
+    return strips::smoothed(samples[y + kMeanReach - 1][x + kMeanReach + i],
+                            samples[y + kMeanReach][x + kMeanReach + i],
+                            samples[y + kMeanReach + 1][x + kMeanReach + i]);
+  };
+  const float detail = strips::detail_of(strips::smoothed(middle(-1), middle(0), middle(1)), sum, count);
   float* target = (current ? work.current_strip : work.previous_strip) + shape.offset(column, row);
   *target = detail;
   if (column < kMargin) target[shape.columns] = detail;
@@ -151,6 +184,7 @@ __device__ int best_shift(const StripShape& shape, const float* previous, const 
 /// A block finds one cell's peak. Nine of its warps then sum an overlap each.
 __global__ void __launch_bounds__(kCellThreads) correlate_cells(Unrolling work, Peak* peaks) {
   constexpr int kWords = sizeof(Peak) / sizeof(int);
+  constexpr int kOverlapWords = sizeof(Overlap) / sizeof(int);
   __shared__ int words[kWords];
   const StripShape shape = work.shape;
   const int corner = shape.offset(blockIdx.x * kCellColumns, blockIdx.y * shape.cell_rows);
@@ -169,17 +203,19 @@ __global__ void __launch_bounds__(kCellThreads) correlate_cells(Unrolling work, 
       const float a = work.previous_strip[first + y * shape.stride()];
       const float b = work.current_strip[first + (y + row) * shape.stride() + column + step];
       const float both = a * b != 0 ? 1 : 0;
-      sums = {sums.products + a * b, sums.previous_squares + both * a * a,
-              sums.current_squares + both * b * b, sums.samples + both};
+      sums = {
+          sums.products + a * b, sums.previous_squares + both * a * a, sums.current_squares + both * b * b,
+          sums.samples + both,   sums.previous_sum + both * a,         sums.current_sum + both * b};
     }
-    sums = {sum_over<kWarp>(sums.products), sum_over<kWarp>(sums.previous_squares),
-            sum_over<kWarp>(sums.current_squares), sum_over<kWarp>(sums.samples)};
-    if (lane == 0) memcpy(words + 2 + 4 * warp, &sums, sizeof(sums));
+    sums = {sum_over<kWarp>(sums.products),        sum_over<kWarp>(sums.previous_squares),
+            sum_over<kWarp>(sums.current_squares), sum_over<kWarp>(sums.samples),
+            sum_over<kWarp>(sums.previous_sum),    sum_over<kWarp>(sums.current_sum)};
+    if (lane == 0) memcpy(words + 2 + kOverlapWords * warp, &sums, sizeof(sums));
     if (threadIdx.x < 2) words[threadIdx.x] = threadIdx.x == 0 ? column : row;
   }
   __syncthreads();
   // A word from each thread, so that the peak crosses the bus in one piece.
-  static_assert(kWords == 2 + 9 * 4);
+  static_assert(kWords == 2 + 9 * kOverlapWords);
   Peak* peak = peaks + blockIdx.y * gridDim.x + blockIdx.x;
   if (threadIdx.x < kWords) reinterpret_cast<int*>(peak)[threadIdx.x] = words[threadIdx.x];
 }
@@ -211,11 +247,9 @@ class CudaTracker final : public TrackerBackend {
     launch(context_, "taking a frame's luminance", average_blocks, {tiles, tile}, work, pixels);
     launch(context_, "undistorting a frame", undistort_rows,
            {kThumbnailSize, dim3(kViewSize, kThumbnailBlock)}, work, thumbnail_.get());
-    for (int level = 1; level < kLevels; ++level) {
-      const int size = kViewSize >> level;
-      launch(context_, "halving a frame", halve_level, {dim3(size / kTileColumns, size / kTileRows), tile},
-             work.pyramid, level);
-    }
+    constexpr int kSquares = kViewSize / kHalvedTile;
+    launch(context_, "halving a frame", halve_levels,
+           {dim3(kSquares, kSquares), dim3(patch_side(1), patch_side(1))}, work.pyramid);
   }
 
   void unroll(const Unrolling& work) override {

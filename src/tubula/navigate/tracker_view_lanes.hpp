@@ -66,7 +66,14 @@ TUBULA_LANE_FUNCTION float black_level(const Undistortion& work) {
     second = fmaxf(second, fminf(lightest, shade));
     lightest = fmaxf(lightest, shade);
   }
-  return second < kLightestSurround ? second + 7 : 4;
+  if (second >= kLightestSurround) return 4;
+  // In a dim frame dark corners are no surround.
+  float wall = 0;
+  for (int y = 3; y <= 7; y += 2) {
+    for (int x = 3; x <= 7; x += 2)
+      wall = fmaxf(wall, work.luminance[work.rows * y / 10 * work.columns + work.columns * x / 10]);
+  }
+  return fmaxf(4, fminf(second + 7, wall / 3));
 }
 
 struct Sample {
