@@ -19,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using Voxels = nb::ndarray<nb::ro, nb::c_contig>;
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+using WithoutGil = nb::call_guard<ReleasedGil>;
 
 /// In the order of `PixelType`.
 constexpr std::array kDtypes{nb::dtype<std::uint8_t>(),  nb::dtype<std::int8_t>(),
@@ -72,7 +72,7 @@ nb::tuple read_file(const fs::path& path, int threads, const std::string& series
   std::vector<std::string> notices;
   Image image;
   {
-    const nb::gil_scoped_release released;
+    const ReleasedGil released;
     image =
         read_image(path, {threads, series, frame, [&](const std::string& text) { notices.push_back(text); }});
   }
@@ -169,7 +169,7 @@ void bind_graphs(nb::module_& core) {
   core.def("write_mesh", [](const nb::bytes& vertices, const nb::bytes& triangles, const std::string& units,
                             const fs::path& path) {
     const Mesh mesh{units_named(units), values_in<Vec3f>(vertices), values_in<Triangle>(triangles)};
-    const nb::gil_scoped_release released;
+    const ReleasedGil released;
     write_mesh(mesh, path);
   });
 }

@@ -55,7 +55,7 @@ void bind_worker(nb::module_& core) {
       .def("begin", &Worker::begin)
       .def("finish", &Worker::finish)
       .def("watch", &Worker::watch, nb::arg().none(), nb::arg());
-  core.def("cuda_available", &cuda_available, nb::call_guard<nb::gil_scoped_release>());
+  core.def("cuda_available", &cuda_available, nb::call_guard<ReleasedGil>());
   core.def("current_gpu", [] {
 #if TUBULA_HAS_CUDA
     if (cuda_available()) return current_cuda_device();
@@ -127,7 +127,7 @@ Context Worker::open(std::optional<int> gpu, int threads, std::size_t max_memory
     return true;
   };
   if (!gpu) return Context({Device::cpu, threads, max_memory, progress});
-  const nb::gil_scoped_release released;
+  const ReleasedGil released;
   int earlier = exchange_gpu(*gpu);
   const std::unique_ptr<int, void (*)(int*)> restore(&earlier, [](int* ordinal) { exchange_gpu(*ordinal); });
   return Context({Device::cuda, threads, max_memory, progress});
@@ -162,9 +162,10 @@ std::chrono::milliseconds Worker::between_reports() const {
 }
 
 void Worker::report(std::string_view stage, double fraction) {
-  const nb::gil_scoped_acquire held;
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
-  if (!progress_.is_none()) progress_(stage, fraction);
+  with_gil([&] {
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    if (!progress_.is_none()) progress_(stage, fraction);
+  });
 }
 
 nb::capsule Worker::lend(const Image& image) const {

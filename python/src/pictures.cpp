@@ -125,7 +125,7 @@ nb::dict compare_masks(Worker& worker, const Image& result, const Image& truth) 
 
 nb::dict compare_graphs(const Graph& result, const Graph& truth) {
   const GraphScore score = [&] {
-    const nb::gil_scoped_release released;
+    const ReleasedGil released;
     return score_graphs(result, truth);
   }();
   return fields("units", name(truth.units), "overlap", score.overlap, "precision", score.precision, "recall",

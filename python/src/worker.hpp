@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "python/src/gil.hpp"
 #include "tubula/compute/context.hpp"
 #include "tubula/compute/progress.hpp"
 
@@ -33,7 +34,7 @@ class Worker {
   /// Calls `work(context)` without the GIL, and returns once the GPU has finished too.
   template <class Work>
   auto run(const Work& work) {
-    const nanobind::gil_scoped_release released;
+    const ReleasedGil released;
     const Turn turn(*this);
     auto result = work(context_);
     if (!defers_wait_) context_.synchronize();

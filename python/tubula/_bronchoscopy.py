@@ -1,5 +1,7 @@
 """Following a bronchoscope: through a video file as the commands do, or one frame at a time."""
 
+from __future__ import annotations
+
 import json
 import os
 import tempfile

@@ -173,9 +173,19 @@ class Work:
             _idle.setdefault((gpu, self._threads), []).append(self.worker)
 
 
+# The commands' options that have another name or place here.
+_INSTEAD = {
+    **{name: f"give tubula.read(path, {name}=...) as the image" for name in ("frame", "series")},
+    "roi": "crop the image first, with tubula.read(path, roi=...) or Image.crop",
+    **{name: f"a stage that takes several calls them {name}s" for name in ("root", "seed", "seed_voxel")},
+}
+
+
 def check_keywords(options: Mapping[str, Any], known: type[Any]) -> None:
     if unknown := options.keys() - known.__optional_keys__:
-        raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
+        name = min(unknown)
+        advice = f"; {_INSTEAD[name]}" if name in _INSTEAD and known is Shared else ""
+        raise TypeError(f"got an unexpected keyword argument {name!r}{advice}")
 
 
 class Call(Work):

@@ -32,14 +32,16 @@ class TubulaWarning(UserWarning):
     """A result deserves a look, or an input was resampled or partly left out."""
 
 
-_FLAG = re.compile(r"(?<![^\s(])(?:--([a-z][a-z-]*)|-([kr])\b)")
-_KEYWORDS = {"--device cpu": 'device="cpu"', "--force": "force=True", "--classic": "classic=True"}
+_FLAG = re.compile(r"(?<![^\s(])(?:--(?!help)([a-z][a-z-]*)|-([kr])\b)")
+_CHOICE = re.compile(r"--(device|method|preset|rule) ([a-z][a-z-]*)")
+_SWITCH = re.compile(r"--(classic|dark|denoise|force)\b")
 
 
 def in_python_terms(message: str) -> str:
     """The library words its advice for the command line."""
-    for flag, keyword in _KEYWORDS.items():
-        message = message.replace(flag, keyword)
+    message = message.replace("--band LO,HI", "band=(low, high)").replace("--within MASK", "within")
+    message = _CHOICE.sub(r'\1="\2"', message)
+    message = _SWITCH.sub(r"\1=True", message)
     return _FLAG.sub(lambda match: (match[1] or match[2]).replace("-", "_"), message)
 
 

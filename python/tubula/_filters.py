@@ -1,5 +1,7 @@
 """The stages from an image to an image."""
 
+from __future__ import annotations
+
 from typing import Any, Literal, NamedTuple, Unpack
 
 from numpy.typing import ArrayLike
@@ -55,6 +57,7 @@ def vesselness(
         gamma: Frangi's contrast constant, in grey values. By default from the image.
         dark: The vessels are darker than their surroundings.
         method: Frangi's and Jerman's measures lie in 0..1, and Sato's is in grey values.
+        shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
     """
     return _vesselness(image, sigmas, shared, gamma=gamma, dark=dark, method=method, maps=False)[0]
 
@@ -109,6 +112,7 @@ def ved(
         beta: Frangi's constant against blobs.
         gamma: Frangi's contrast constant, in grey values. By default from the image.
         smoothness: Manniesing's c, which fades the weakest curvature.
+        shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
     """
     scales = numbers("sigmas", sigmas)
     sweeps = 1 + (iterations or _USUAL_STEPS) / (refresh_every or 1)
@@ -160,6 +164,7 @@ def grow(
         rule: What joins: values like the seed's ("adaptive", the default), low gradients, or a band.
         k: Larger values grow further. By default 0.5 if adaptive, and 0.05 if classic.
         band: The lowest and the highest value that join. It implies `rule="band"`.
+        shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
     """
     rule = rule or ("adaptive" if band is None else "band")
     with Call(image, _COST_OF_GROWING.get(rule, 1), shared) as call:
@@ -187,6 +192,7 @@ def contour(
         method: What stops the contour: grey values, or edges.
         level: Between 0 and 1; lower takes more. By default 0.5, or 0.4 for the snake.
         smoothness: Higher gives a rounder outline that keeps out of narrow gaps.
+        shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
     """
     with Call(image, _COST_OF_A_CONTOUR, shared) as call:
         places = _some_seeds(call, seeds, seed_voxels)
@@ -209,6 +215,7 @@ def thin(
     Args:
         method: "safe" keeps every piece, loop and cavity. "zhang-suen" is the rule of 1984, for 2D.
         label: Use only this value of the mask, or these. By default all but 0.
+        shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
     """
     with Call(mask, _COST_OF_THINNING, shared) as call:
         chosen, doubts = call.pick(call.image, label)

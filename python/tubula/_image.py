@@ -1,5 +1,7 @@
 """An array with its place in the patient."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
@@ -113,6 +115,8 @@ class Image:
         units: Units | None = None,
         color: bool | None = None,
     ) -> None:
+        if isinstance(array, Image) or hasattr(array, "GetSpacing") or hasattr(array, "dataobj"):
+            raise TypeError("Image takes an array, and would lose this image's geometry; use as_image")
         array = _arrays.as_array(array)
         shape = tuple(array.shape)
         if color is None:
@@ -243,9 +247,8 @@ class Image:
 
     def crop(self, roi: Sequence[slice]) -> Self:
         """A view of the voxels in `roi`, such as `np.s_[10:40, :, 5:]`, each at its old position."""
-        if len(roi) != self._axes or not all(
-            isinstance(part, slice) and part.step in (None, 1) for part in roi
-        ):
+        are_slices = isinstance(roi, Sequence) and all(isinstance(part, slice) for part in roi)
+        if not are_slices or len(roi) != self._axes or any(part.step not in (None, 1) for part in roi):
             raise UsageError(f"roi cannot be {roi!r}; give {self._axes} slices without a step")
         spans = [range(size)[part] for size, part in zip(self.shape, roi, strict=False)]
         if not all(spans):

@@ -1,5 +1,7 @@
 """What a stage accepts as an image, and how a result becomes the same kind."""
 
+from __future__ import annotations
+
 import os
 import sys
 from collections.abc import Callable
@@ -58,6 +60,8 @@ def _from_simpleitk(source: Any) -> Given:
     def restore(result: Image) -> Any:
         image = sitk.GetImageFromArray(result.array, isVector=result.color)
         image.CopyInformation(source)
+        image.SetSpacing(result.spacing[::-1])
+        image.SetOrigin(result.origin[: result._axes])
         return image
 
     channels = source.GetNumberOfComponentsPerPixel()
@@ -69,8 +73,8 @@ def _from_itk(source: Any) -> Given:
 
     def restore(result: Image) -> Any:
         image = itk.image_from_array(result.array, is_vector=result.color)
-        image.SetSpacing(source.GetSpacing())
-        image.SetOrigin(source.GetOrigin())
+        image.SetSpacing(result.spacing[::-1])
+        image.SetOrigin(result.origin[: result._axes])
         image.SetDirection(source.GetDirection())
         return image
 
@@ -103,8 +107,13 @@ def _from_nibabel(source: Any) -> Given:
     )
 
     def restore(result: Image) -> Any:
-        restored = sys.modules["nibabel"].Nifti1Image(_x_first(result), given_affine)
+        stretch = [*np.divide(result._grid.spacing, image._grid.spacing), 1]
+        restored = sys.modules["nibabel"].Nifti1Image(_x_first(result), given_affine * stretch)
         restored.header.set_xyzt_units(unit)
+        # The codes say whether the affine leads to the scanner or to an atlas.
+        if hasattr(source, "get_sform") and (source.header["sform_code"] or source.header["qform_code"]):
+            restored.set_sform(restored.affine, int(source.header["sform_code"]))
+            restored.set_qform(restored.affine, int(source.header["qform_code"]))
         return restored
 
     return Given(image, restore, is_reversed=True)

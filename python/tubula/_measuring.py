@@ -1,5 +1,7 @@
 """The stages from an image to centerlines."""
 
+from __future__ import annotations
+
 import threading
 from typing import Any, Literal, Unpack, overload
 
@@ -59,6 +61,7 @@ def analyze(
         high_contrast: Keep trees that somewhere reach this one.
         floor: Wide tubes darker than this are tissue.
         ceiling: Tubes brighter than this are bone.
+        shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
     """
     if label is not None and within is None:
         raise UsageError("label picks from the mask of within; give both")
@@ -90,6 +93,7 @@ def graph(
     Args:
         label: Use only this value of the mask, or these. By default all but 0.
         roots: Points at which the trees start. By default, each one's widest end.
+        shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
     """
     with Call(mask, _COST_OF_A_GRAPH, shared) as call:
         chosen, doubts = call.pick(call.image, label)
@@ -112,6 +116,7 @@ def trace(
         seed_voxel: The same as an array index.
         dark: The vessel is darker than its surroundings.
         sigma: The scale to start at, in mm or pixels. By default from the vessel.
+        shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
     """
     with Call(image, 0, shared) as call:
         places = call.seeds(seed, seed_voxel)
@@ -165,6 +170,7 @@ def ridges(
         band: The grey values to keep, ends excluded. By default (30, 400) with `classic`, else all.
         dark: The vessels are darker than their surroundings.
         sigmas: The scales searched, in mm or pixels. By default from the image.
+        shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
     """
     if classic:
         if dark or sigmas is not None:

@@ -1,5 +1,7 @@
 """The surface of a mask."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from typing import Unpack
 
@@ -31,6 +33,7 @@ def mesh(mask: ImageLike, *, label: ArrayLike | None = None, **shared: Unpack[Sh
 
     Args:
         label: Use only this value of the mask, or these. By default all but 0.
+        shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
     """
     with Call(mask, 0, shared) as call:
         chosen, doubts = call.pick(call.image, label)

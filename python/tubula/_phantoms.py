@@ -1,5 +1,7 @@
 """Synthetic scans whose answers are known, and comparison with such answers."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -111,7 +113,7 @@ def _parts_of(value: object) -> tuple[ImageLike, Graph | None]:
     if isinstance(value, Phantom):
         return value.mask, value.graph
     if isinstance(value, Graph):
-        return value.mask if isinstance(value, Analysis) else None, value
+        return value._mask if isinstance(value, Analysis) else None, value
     if not isinstance(value, str | os.PathLike):
         return value, None
     path = existing(value)

@@ -1,5 +1,7 @@
 """Pictures of a scan."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from typing import Literal, TypeAlias, Unpack
@@ -81,6 +83,7 @@ def render(
         zoom: Magnification.
         size: A panel's width in pixels, or its width and height. By default 1024, or 640 with several views.
         bare: Leave out the letters and the scale bar.
+        shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
     """
     check_range(-360, 360, turn=turn)
     check_range(-1e30, 1e30, window=window, level=level)
@@ -142,6 +145,7 @@ def reformat(
         sections: How many cross-sections to draw and describe.
         window: The grey values shown as black and white. By default from the image.
         picture: Whether to draw an RGB picture. If not, the result is the straightened image, as float32.
+        shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
     """
     if (start is None) != (end is None) or (branch is not None and start is not None):
         raise UsageError("the path is unclear; give either branch, or both start and end")

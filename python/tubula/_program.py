@@ -1,5 +1,7 @@
 """The jobs that go from files to files, which the package's own program does."""
 
+from __future__ import annotations
+
 import csv
 import json
 import os

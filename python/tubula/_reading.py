@@ -1,5 +1,7 @@
 """Reading images. Some decoders abort on a damaged file, so they run in a process of their own."""
 
+from __future__ import annotations
+
 import atexit
 import contextlib
 import fcntl

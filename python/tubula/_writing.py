@@ -1,5 +1,7 @@
 """Writing one file."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from pathlib import Path
 

@@ -1,6 +1,7 @@
 """The examples of docs/python.md."""
 
 import doctest
+import pydoc
 import re
 from pathlib import Path
 
@@ -24,6 +25,19 @@ def test_the_gpu_example_runs():
     assert isinstance(names["response"], cupy.ndarray)
     assert names["skeleton"].is_cuda
     assert names["skeleton"].any()
+
+
+def test_the_public_names_are_those_on_the_page():
+    code = " ".join(re.findall(r"`[^`\n]+`", PAGE.read_text()))
+    assert [name for name in tubula.__all__ if not re.search(rf"\b{name}\b", code)] == []
+    assert {name for name in vars(tubula) if name[0] != "_"} - {"cluster", "view"} == set(tubula.__all__)
+
+
+def test_help_is_short_enough_to_read_and_names_the_shared_keywords():
+    for stage in (tubula.vesselness, tubula.grow, tubula.analyze, tubula.render):
+        text = pydoc.render_doc(stage)
+        assert "numpy._typing" not in text
+        assert "max_memory" in text
 
 
 def test_every_public_name_has_a_docstring():

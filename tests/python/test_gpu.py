@@ -1,5 +1,6 @@
 """CuPy and PyTorch arrays. Each test is skipped without its library, or without a GPU if it needs one."""
 
+import gc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -77,7 +78,7 @@ def expected(fork):
 
 def check(result, expected, like):
     assert type(result) is type(like)
-    assert result.device == like.device
+    assert getattr(result, "device", None) == getattr(like, "device", None)
     np.testing.assert_allclose(_arrays.to_numpy(result), expected, atol=2e-3)
 
 
@@ -156,7 +157,8 @@ def test_every_stage_takes_an_image_on_the_gpu(gpu, fork, analysis):
     mask = array > 225
     check(tubula.thin(mask), tubula.thin(fork.array > 225), array)
     assert len(tubula.graph(mask).branches) == len(tubula.graph(mask * 5, label=5).branches) == 3
-    assert tubula.score(mask, fork.array > 225)["mask"]["dice"] == 1
+    for pair in ((mask, fork.array > 225), (fork.array > 225, mask)):
+        assert tubula.score(*pair)["mask"]["dice"] == 1
     assert tubula.mesh(mask).volume == pytest.approx(tubula.mesh(fork.array > 225).volume)
     for result in (
         tubula.analyze(image, within=array > 0),
@@ -188,5 +190,6 @@ def test_memory_is_reused_and_can_be_handed_back(gpu):
     for _ in range(10):
         tubula.vesselness(array, **SIGMAS)
     assert gpu.free_bytes() > settled - volume_bytes
+    gc.collect()  # An earlier test's traceback may still hold a worker.
     tubula.release_memory()
     assert gpu.free_bytes() > settled + volume_bytes

@@ -96,6 +96,32 @@ def test_other_libraries_images_keep_their_geometry(fork, analysis, read):
     np.testing.assert_allclose(tubula.read("result.nii").affine, fork.affine, atol=1e-5)
 
 
+@pytest.mark.parametrize("convert", [tubula.Image.to_simpleitk, tubula.Image.to_nibabel])
+def test_an_oblique_result_has_the_commands_geometry_under_another_spacing(command, fork, convert):
+    tilt = np.reshape(sitk.Euler3DTransform((0, 0, 0), 0.3, -0.2, 0.5).GetMatrix(), (3, 3))
+    image = tubula.Image(fork.array, spacing=fork.spacing, origin=fork.origin, direction=tilt * (1, -1, 1))
+    tubula.write(image, "in.nrrd")
+    command("vesselness", "in.nrrd", "out.nrrd", "--spacing=0.7,0.8,0.9", "--sigmas=1")
+    spacing = (0.7, 0.8, 0.9) if convert is tubula.Image.to_nibabel else (0.9, 0.8, 0.7)
+    result = tubula.as_image(tubula.vesselness(convert(image), spacing=spacing, sigmas=1))
+    np.testing.assert_allclose(result.affine, tubula.read("out.nrrd").affine, atol=1e-6)
+    np.testing.assert_allclose(result, tubula.read("out.nrrd"), atol=1e-5)
+
+
+def test_a_nifti_result_stays_in_its_inputs_space(fork):
+    image = fork.to_nibabel()
+    image.set_qform(image.affine, "scanner")
+    image.set_sform(image.affine, "mni")
+    header = tubula.vesselness(image, **SIGMAS).header
+    assert (header["qform_code"], header["sform_code"]) == (1, 4)
+
+
+def test_a_geometry_is_never_dropped_in_silence(fork):
+    for image in (fork, fork.to_simpleitk(), fork.to_nibabel()):
+        with pytest.raises(TypeError, match="as_image"):
+            tubula.Image(image)
+
+
 def test_nibabels_indices_have_x_first_and_its_units_count(fork):
     image = fork.to_nibabel()
     grown = tubula.grow(image, seed_voxels=(24, 20, 8))

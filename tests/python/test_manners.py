@@ -29,6 +29,7 @@ SEED = {"seed_voxels": (8, 20, 24)}
         (tubula.grow, {}, "seed is needed"),
         (tubula.grow, {"seed_voxels": (8, 20, 48)}, "outside"),
         (tubula.grow, {"seeds": (1, 2)}, "X, Y, Z"),
+        (tubula.grow, {**SEED, "rule": "band"}, r'rule="band" needs .* give band=\(low, high\)'),
         (tubula.contour, {**SEED, "level": 2}, "level"),
         (tubula.analyze, {"label": 1}, "within"),
         (tubula.ridges, {"k": 1}, "classic=True"),
@@ -50,6 +51,8 @@ def test_a_wrong_type_is_a_type_error(fork):
         tubula.vesselness(fork, gamma="high")
     with pytest.raises(TypeError, match="sigma'"):
         tubula.vesselness(fork, sigma=1)
+    with pytest.raises(TypeError, match=r"read\(path, frame="):
+        tubula.vesselness(fork, frame=1)
 
 
 @pytest.mark.parametrize("shape", [(), (9,), (0, 9), (5, 5, 5, 5)])
@@ -133,6 +136,28 @@ except KeyboardInterrupt:
     print(tubula.vesselness(image).shape)
 """
     assert output_of(python(code)) == "(40, 40, 40)\n"
+
+
+@pytest.mark.parametrize("progress", ["None", "lambda *_: None", "lambda *_: time.sleep(0.05)"])
+def test_a_daemon_thread_may_be_in_a_call_at_exit(python, progress):
+    code = f"""
+import sys, threading, time, numpy, tubula
+image, has_begun = numpy.random.rand(20, 20, 20), threading.Event()
+def work():
+    while True:
+        tubula.ved(image, iterations=2, progress={progress})
+        has_begun.set()
+class SlowToGo:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.2)
+sys.slow = SlowToGo()
+threading.Thread(target=work, daemon=True).start()
+has_begun.wait()
+time.sleep(0.01)
+"""
+    process = python(code)
+    output_of(process)
+    assert process.returncode == 0
 
 
 def test_forked_processes_can_read_and_compute(python, fork_file):
