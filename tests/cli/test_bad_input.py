@@ -49,10 +49,11 @@ PROMISES = {
     "text.mha": MHA + b"BinaryData = False\nElementDataFile = LOCAL\n1 2 3",
     "zlib.mha": MHA + b"CompressedData = True\nElementDataFile = LOCAL\n" + zlib.compress(bytes(99)),
     "a.png": png(60000, 60000),
+    # Both are valid: a frame of one pixel on a large screen, and runs that end at once.
     "a.gif": b"GIF87a"
-    + struct.pack("<HH3B6xc4HB", 60000, 60000, 128, 0, 0, b",", 0, 0, 60000, 60000, 0)
-    + b"\2\1\0\0;",
-    "a.bmp": b"BM" + struct.pack("<3I3i2HI24x2B", 0, 0, 58, 40, 60000, 60000, 1, 8, 1, 0, 1),
+    + struct.pack("<HH3B6xc4HB", 1000, 1000, 128, 0, 0, b",", 0, 0, 1, 1, 0)
+    + b"\2\2D\1\0;",
+    "a.bmp": b"BM" + struct.pack("<3I3i2HI24x2B", 0, 0, 58, 40, 1000, 1000, 1, 8, 1, 0, 1),
     "a.pgm": b"P5 60000 60000 255 123",
 }
 
@@ -61,6 +62,12 @@ PROMISES = {
 def test_a_header_that_promises_more_than_its_file_holds(tubula, name):
     Path(name).write_bytes(PROMISES[name])
     assert f"{name}: it is truncated" in tubula.fails(3, "info", name)
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.jpg"])
+def test_a_blank_picture_is_not_taken_for_such_a_promise(tubula, name):
+    Image.new("L", (3504, 2336)).save(name, optimize=True, progressive=True)
+    assert tubula("info", name)["size"] == [3504, 2336, 1]
 
 
 def test_sizes_beyond_the_limits_or_the_memory(tubula):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image, ImageOps
 
 from images import load, noise, save
@@ -30,17 +31,62 @@ def test_a_picture_is_turned_as_its_tag_says(tubula, name):
 def test_inks_become_colours(tubula, name):
     Image.frombytes("CMYK", (9, 6), noise((6, 9, 4), np.uint8).tobytes()).save(name)
     with Image.open(name) as picture:
-        np.testing.assert_allclose(read(tubula, name)[..., :3], picture.convert("RGB"), atol=2)
+        np.testing.assert_allclose(read(tubula, name), picture.convert("RGB"), atol=2)
 
 
-def test_tiff_that_would_be_misread_is_refused(tubula):
-    Image.new("LA", (9, 6)).save("a.tif")
-    assert "grey TIFF with alpha" in tubula.fails(3, "info", "a.tif")
-    Image.new("I;16", (9, 6)).save("a.tif", tiffinfo={274: 3})
-    assert "turned TIFF" in tubula.fails(3, "info", "a.tif")
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_that_lacks_its_middle_is_refused(tubula, progressive):
+    Image.fromarray(noise((64, 64), np.uint8)).save("a.jpg", progressive=progressive)
+    whole = Path("a.jpg").read_bytes()
+    Path("a.jpg").write_bytes(whole[: len(whole) // 2] + whole[-2:])
+    assert "a.jpg: it is truncated" in tubula.fails(3, "info", "a.jpg")
 
 
-@pytest.mark.parametrize(("name", "mode"), [("a.png", "LA"), ("a.png", "RGBA"), ("a.tif", "RGBA")])
+@pytest.mark.parametrize("mode", ["I;16", "P"])
+def test_a_deep_or_indexed_tiff_is_turned_too(tubula, mode):
+    stored = Image.fromarray(noise((6, 9), np.uint8)).convert(mode)
+    for orientation, expected in {
+        3: np.rot90(stored, 2),
+        4: np.flipud(stored),
+        6: np.rot90(stored, -1),
+    }.items():
+        stored.save("a.tif", tiffinfo={274: orientation})
+        np.testing.assert_array_equal(read(tubula, "a.tif"), expected)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u2", "i4", "i8", "f4", "f8"])
+def test_tiff_keeps_its_values_in_strips_and_tiles(tubula, dtype):
+    volume = noise((9, 21, 37), dtype)
+    for layout in [{"tile": (16, 16), "bigtiff": True}, {"rowsperstrip": 5, "byteorder": ">"}]:
+        tifffile.imwrite("a.tif", volume, compression="zlib", **layout)
+        np.testing.assert_array_equal(read(tubula, "a.tif"), volume)
+
+
+def test_arrays_as_tifffile_saves_them(tubula):
+    values = noise((2, 3, 6, 9), np.uint16)
+    pair = np.moveaxis(values, 0, -1)
+    for array, options, frame, expected in [
+        (values[0], {"photometric": "rgb", "planarconfig": "separate"}, 0, np.moveaxis(values[0], 0, -1)),
+        (values[0, 0] > 99, {}, 0, 255 * (values[0, 0] > 99)),
+        (values, {"photometric": "minisblack"}, 1, values[1]),
+        (pair, {"photometric": "minisblack", "planarconfig": "contig"}, 1, values[1]),
+    ]:
+        tifffile.imwrite("a.tif", array, **options)
+        np.testing.assert_array_equal(read(tubula, "a.tif", "--frame", frame), expected)
+    for array, options, cause in [
+        (values, {}, "fourth axis, of length 2"),
+        (values[0], {"truncate": True}, "does not list its pages"),
+        (values[0], {"volumetric": True}, "a whole volume"),
+        (values[0].astype(np.float16), {}, "16 bits, sample format 3"),
+    ]:
+        tifffile.imwrite("a.tif", array, photometric="minisblack", **options)
+        assert cause in tubula.fails(3, "info", "a.tif")
+    tifffile.imwrite("a.tif", values[0], imagej=True, metadata={"axes": "ZYX", "unit": "um", "spacing": 3})
+    assert "--spacing" in tubula.run("info", "a.tif").stderr
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+@pytest.mark.parametrize("mode", ["LA", "RGBA"])
 def test_masks_with_alpha(tubula, name, mode):
     shape = Image.new("L", (30, 20))
     shape.paste(255, (3, 8, 27, 13))

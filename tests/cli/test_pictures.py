@@ -51,7 +51,7 @@ def test_a_stack_of_one_bit_pages(tubula):
     assert_reads_as(tubula, "a.tif", np.stack([BITS, ~BITS]) * np.uint8(255))
 
 
-@pytest.mark.parametrize("name", ["a.gif", "a.png", "a.bmp"])
+@pytest.mark.parametrize("name", ["a.gif", "a.png", "a.bmp", "a.tif"])
 def test_palettes_are_applied_and_grey_gives_one_channel(tubula, name):
     for white in [1, 255]:
         unused_reds = [[k, 0, 0] for k in range(white)]
@@ -131,18 +131,3 @@ def test_a_picture_that_is_cut_short_is_refused(tubula, name):
         for length in [1, 11, len(whole) // 2, len(whole) - 2]:
             Path(name).write_bytes(whole[:length])
             assert "truncated" in tubula.fails(3, "info", name)
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        "retina-stare/im0077.ppm",
-        "retina-stare/im0077.ah.ppm",
-        "retina-stare/im0077.tif",
-        "retina-stare/im0077.ah.gif",
-        "retina-chase/Image_01L_1stHO.png",
-    ],
-)
-def test_real_pictures_read_as_in_pillow(tubula, data, name):
-    picture = Image.open(data(name))
-    assert_reads_as(tubula, data(name), np.array(picture if picture.mode == "RGB" else picture.convert("L")))

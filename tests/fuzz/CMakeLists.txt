@@ -20,5 +20,5 @@ target_include_directories(tubula_fuzz PRIVATE ${checkout} ${checkout}/src ${che
 target_compile_options(tubula_fuzz PRIVATE -O1 -gline-tables-only -fsanitize=fuzzer -ffunction-sections)
 # The sources of what the readers never call, such as writers, are not here.
 target_link_options(tubula_fuzz PRIVATE -fsanitize=fuzzer -no-pie LINKER:--unresolved-symbols=ignore-in-object-files)
-target_link_libraries(tubula_fuzz PRIVATE tubula_options fmt::fmt hwy::hwy TBB::tbb gif isal)
+target_link_libraries(tubula_fuzz PRIVATE tubula_options fmt::fmt hwy::hwy TBB::tbb gif isal jpeg tiff)
 set_source_files_properties(${library}/io/file.cpp PROPERTIES COMPILE_DEFINITIONS "mmap=copy_to_heap;munmap=free_copy")

@@ -6,6 +6,7 @@ unset(CMAKE_MESSAGE_LOG_LEVEL)
 find_path(ISAL_INCLUDE_DIR isa-l/igzip_lib.h REQUIRED)
 find_library(ISAL_LIBRARY isal REQUIRED)
 find_package(GIF 5.1 REQUIRED)
+find_package(TIFF 4.1 REQUIRED)
 # For camera calibrations.
 find_package(EXPAT REQUIRED)
 find_path(YAML_INCLUDE_DIR yaml.h REQUIRED)
@@ -21,7 +22,7 @@ target_include_directories(tubula_itk SYSTEM PRIVATE ${ITK_INCLUDE_DIRS} ${GDCM_
 target_link_libraries(tubula_itk PRIVATE tubula_options fmt::fmt ${ITK_LIBRARIES})
 
 target_include_directories(tubula SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})
-target_link_libraries(tubula PRIVATE tubula_itk GIF::GIF ZLIB::ZLIB ${ISAL_LIBRARY})
+target_link_libraries(tubula PRIVATE tubula_itk GIF::GIF TIFF::TIFF ZLIB::ZLIB ${ISAL_LIBRARY})
 target_include_directories(tubula SYSTEM PRIVATE ${YAML_INCLUDE_DIR})
 target_link_libraries(tubula PRIVATE EXPAT::EXPAT ${YAML_LIBRARY})
 # Each library that is loaded lengthens the program's start.

@@ -138,7 +138,7 @@ Image read_bmp(const std::filesystem::path& path) {
     fail_as_damaged(path, "pixels are missing");
   }
   const double pixels = static_cast<double>(header.width) * static_cast<double>(header.height);
-  check_holds(path, pixels, file.bytes().size(), kMostCompression);
+  check_holds(path, pixels, file.bytes().size(), kMostPixelsPerByte);
   check_size(path, {header.width, header.height, 1}, 3 * pixels);
   if (true_colour) return unpack_colours(header);
 

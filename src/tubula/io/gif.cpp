@@ -31,7 +31,7 @@ std::vector<GifPixelType> read_frame(const std::filesystem::path& path, GifFileT
   const Index3 size{std::max(gif.SWidth, frame.Left + frame.Width),
                     std::max(gif.SHeight, frame.Top + frame.Height), 1};
   if (frame.Width < 1 || frame.Height < 1) fail_as_damaged(path, "its header gives no usable size");
-  check_holds(path, static_cast<double>(size.x * size.y), held, kMostCompression);
+  check_holds(path, static_cast<double>(size.x * size.y), held, kMostPixelsPerByte);
   check_size(path, size, static_cast<double>(3 * size.x * size.y));
   std::vector<GifPixelType> pixels(Index{frame.Width} * frame.Height);
   const auto read_rows = [&](Index first, Index step) {

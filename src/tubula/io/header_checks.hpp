@@ -14,6 +14,10 @@ void notify(const ReadOptions& options, const std::filesystem::path& path, std::
 /// For codings whose ratio has no bound of its own.
 inline constexpr double kMostCompression = 1e5;
 
+/// More than a blank GIF, JPEG or run-length coded BMP of any usual width reaches. Their headers can promise
+/// pixels for which they hold no data at all.
+inline constexpr double kMostPixelsPerByte = 4096;
+
 /// Throws an input error if `held` bytes, which decode to `growth` times as many at most, are too few.
 void check_holds(const std::filesystem::path& path, double promised, std::size_t held, double growth = 1);
 

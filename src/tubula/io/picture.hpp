@@ -7,7 +7,13 @@
 
 namespace tubula {
 
-/// Reads a TIFF, PNG or JPEG file. It first checks that the file is whole: ITK makes up what is missing.
+/// Pixels in the order of their file.
+struct StoredPicture {
+  Image image;
+  int orientation = 1;  ///< As EXIF counts them.
+};
+
+/// Reads a TIFF, PNG or JPEG file, and turns it upright.
 Image read_picture(const std::filesystem::path& path, ImageFormat format, const ReadOptions& options);
 
 }  // namespace tubula
