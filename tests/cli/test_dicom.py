@@ -104,6 +104,15 @@ def test_each_slice_is_rescaled(tubula, slopes):
     np.testing.assert_array_equal(load("a.mha"), VOXELS * np.reshape(slopes, (5, 1, 1)) - 1024)
 
 
+def test_decimal_commas(tubula):
+    for path in write_series([make_slice(z, RescaleSlope=2.5, RescaleIntercept=0) for z in range(5)]):
+        path.write_bytes(
+            path.read_bytes().replace(b"\0002.5 ", b"\0002,5 ").replace(b"0.75\\0.5", b"0,75\\0,5")
+        )
+    tubula("convert", "series", "a.mha")
+    assert_same_image("a.mha", oblique_image(VOXELS * 2.5))
+
+
 @pytest.mark.parametrize("syntax", [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian])
 def test_frames_of_one_file_go_by_position_with_their_own_rescaling(tubula, syntax):
     order = [4, 2, 3, 0, 1]

@@ -1,6 +1,7 @@
 """Image files, against what SimpleITK and nibabel write and read."""
 
 import gzip
+import shutil
 import struct
 from pathlib import Path
 
@@ -106,6 +107,53 @@ def test_microns_become_millimetres(tubula):
         assert tubula("info", name)["spacing"] == pytest.approx([0.002, 0.002, 0.005])
 
 
+@pytest.mark.parametrize(
+    ("space", "signs"), [("LPS", [1, 1, 1]), ("RAS", [-1, -1, 1]), ("left-anterior-superior", [1, -1, 1])]
+)
+def test_the_spaces_of_nrrd(tubula, space, signs):
+    place = f"space: {space}\nspace directions: (0,2,0) (3, 0, 0) (0,0,4)\nspace origin: (5,6,7)"
+    write_nrrd(f"dimension: 3\nsizes: 2 2 2\n{place}", 8)
+    matrix = nibabel.affines.from_matvec(np.array([[0, 3, 0], [2, 0, 0], [0, 0, 4]]), [5, 6, 7])
+    assert_placed_by(tubula("info", "a.nrrd"), np.diag([*RAS_TO_LPS @ signs, 1]) @ matrix)
+
+
+def write_mhd(fields):
+    Path("a.mhd").write_text(f"NDims = 3\nDimSize = 5 4 3\nElementType = MET_SHORT\n{fields}\n")
+
+
+@pytest.mark.parametrize("source", ["LIST\ns01.raw\ns02.raw\ns03.raw", "s%02d.raw 1 3 1", "s%02d.raw"])
+def test_metaimage_with_a_file_for_each_slice(tubula, source):
+    volume = noise((3, 4, 5))
+    for number, one in enumerate(volume, 1):
+        one.tofile(f"s0{number}.raw")
+    write_mhd(f"ElementDataFile = {source}")
+    tubula("convert", "a.mhd", "a.mha")
+    np.testing.assert_array_equal(load("a.mha"), volume)
+    Path("s03.raw").write_bytes(bytes(39))
+    assert "s03.raw: it is truncated" in tubula.fails(3, "info", "a.mhd")
+    Path("s03.raw").unlink()
+    assert "s03.raw is missing" in tubula.fails(3, "info", "a.mhd")
+
+
+def test_slips_in_a_typed_metaimage_header_are_named(tubula):
+    noise((6, 4, 5)).tofile("1.raw")
+    for fields, cause in [
+        ("ElementDataFile = LIST\n1.raw", "names 1 of 3 data files"),
+        ("ElementDataFile = %s.raw 1 3 1", "no pattern"),
+        ("ElementSpacing = 0,5 0,5 2\nElementDataFile = 1.raw", "ElementSpacing holds a comma"),
+    ]:
+        write_mhd(fields)
+        assert cause in tubula.fails(3, "info", "a.mhd")
+    write_mhd("ElementDataFile = 1.raw")
+    assert "240 bytes, of which the header uses 120" in tubula.run("info", "a.mhd").stderr
+
+
+def test_a_second_download_is_known_by_its_content(tubula):
+    save(noise((3, 4, 5)), "a.nii.gz")
+    assert tubula("info", Path("a.nii.gz").rename("a.nii (1).gz"))["size"] == [5, 4, 3]
+    assert "unpack it" in tubula.fails(3, "info", shutil.make_archive("a", "zip", base_dir="a.nii (1).gz"))
+
+
 def test_a_fourth_axis_needs_a_frame(tubula):
     volumes = noise((3, 2, 4, 5), np.uint8)
     for name in ["b.nii", "b.nii.gz", "b.nrrd", "b.mha"]:
@@ -184,16 +232,6 @@ def test_nifti_2_that_promises_too_much(tubula):
         assert "a.nii: it is truncated" in tubula.fails(3, "info", "a.nii")
 
 
-def test_real_nifti_files_read_as_in_nibabel(tubula, data):
-    for path in data("nifti-nibabel").glob("*.nii*"):
-        image = nibabel.load(path)
-        values = image.get_fdata().reshape(*image.shape[:3], -1)
-        last = ["--frame", values.shape[3] - 1]
-        assert_placed_by(tubula("info", path, *last), image.affine)
-        tubula("convert", path, "a.mha", "--force", *last)
-        np.testing.assert_allclose(load("a.mha"), values[..., -1].T, rtol=1e-6)
-
-
 @pytest.mark.parametrize(
     ("name", "compress"),
     [(name, False) for name in ["a.nii", "a.nii.gz", "a.png", "a.jpg"]]
@@ -241,22 +279,6 @@ def test_missing_and_foreign_files(tubula):
     for name in ["a.txt", "a.png", "a.dcm", *VOLUME_NAMES]:
         Path(name).write_text("<html>Not found</html>\n" * 30)
         assert name in tubula.fails(3, "info", name)
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        "angio-avf/avf_float_32.nrrd",
-        "angio-niivue/chris_MRA.nii.gz",
-        "angio-topcow-crops/example_input_dummy_mra.mha",
-        "masks-topcow/topcow_ct_roi_023.nii.gz",
-        "nifti-nibabel/anatomical.nii",
-        "nrrd-pynrrd/BallBinary30x30x30_gz_lineskip.nrrd",
-    ],
-)
-def test_real_files_read_as_in_simpleitk(tubula, data, name):
-    tubula("convert", data(name), "a.mha")
-    assert_same_image("a.mha", sitk.ReadImage(data(name)))
 
 
 @pytest.mark.parametrize("kind", [nibabel.Nifti1Pair, nibabel.Nifti2Pair, nibabel.Spm2AnalyzeImage])

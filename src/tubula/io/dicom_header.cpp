@@ -1,5 +1,6 @@
 #include "tubula/io/dicom_header.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <cstdint>
@@ -156,9 +157,12 @@ class Elements {
   std::map<Tag, std::vector<std::string_view>> values_;
 };
 
-/// The first N numbers of a decimal string, if it has so many.
+/// The first N numbers of a decimal string, if it has so many. Some exporters write decimal commas.
 template <std::size_t N>
-std::optional<std::array<double, N>> decimals(std::string_view text) {
+std::optional<std::array<double, N>> decimals(std::string_view stored) {
+  std::string with_points(stored.substr(0, 1024));
+  if (stored.find('.') == std::string_view::npos) std::ranges::replace(with_points, ',', '.');
+  std::string_view text = with_points;
   std::array<double, N> numbers{};
   for (double& number : numbers) {
     text.remove_prefix(std::min(text.find_first_not_of(" +\\"), text.size()));

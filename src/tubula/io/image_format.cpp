@@ -8,8 +8,10 @@
 #include "tubula/core/error.hpp"
 #include "tubula/io/bytes.hpp"
 #include "tubula/io/companions.hpp"
+#include "tubula/io/deflate.hpp"
 #include "tubula/io/dicom_folder.hpp"
 #include "tubula/io/file.hpp"
+#include "tubula/io/nifti_header.hpp"
 #include "tubula/io/numbered_slices.hpp"
 
 namespace tubula {
@@ -56,6 +58,14 @@ std::optional<ImageFormat> format_by_signature(std::string_view bytes) {
     return ImageFormat::netpbm;
   }
   return std::nullopt;
+}
+
+/// Browsers name a second download "scan.nii (1).gz".
+bool looks_like_nifti(std::string_view bytes) {
+  const std::string start = bytes.starts_with(kGzipSignature)
+                                ? inflate_start(bytes, kNiftiHeaderBytes)
+                                : std::string(bytes.substr(0, kNiftiHeaderBytes));
+  return start.find("n+1\0"sv, 344) == 344 || start.find("n+2\0"sv, 4) == 4;
 }
 
 }  // namespace
@@ -109,6 +119,8 @@ ImageFormat input_format_of(const std::filesystem::path& path) {
   if (const auto format = format_by_signature(file.bytes())) return *format;
   const auto extension = extension_of(path);
   if (!extension) {
+    if (looks_like_nifti(file.bytes())) return ImageFormat::nifti;
+    if (file.bytes().starts_with("PK\3\4")) fail_to_read(path, "it is a ZIP archive; unpack it first");
     fail_to_read(
         path, fmt::format("its format is not supported; give DICOM, .hdr, .bmp, .gif, .pbm, .pgm, .ppm, {}",
                           kExtensionList));

@@ -1,8 +1,13 @@
 #include "tubula/io/metaimage.hpp"
 
+#include <fmt/printf.h>
+
 #include <cstdlib>
+#include <iterator>
 #include <map>
+#include <sstream>
 #include <string>
+#include <vector>
 
 #include "tubula/io/deflate.hpp"
 #include "tubula/io/file.hpp"
@@ -16,6 +21,8 @@ namespace {
 /// Takes the lines of a MetaImage header off the front of `bytes`. ElementDataFile is always the last.
 std::map<std::string, std::string> take_header(const std::filesystem::path& path, std::string_view& bytes) {
   std::map<std::string, std::string> fields;
+  if (bytes.starts_with("\xEF\xBB\xBF"))
+    fail_to_read(path, "it begins with a byte-order mark; save it as ASCII, or as UTF-8 without one");
   while (!fields.contains("ElementDataFile")) {
     if (bytes.empty()) fail_as_damaged(path, "it has no complete MetaImage header");
     const std::string_view line = bytes.substr(0, bytes.find('\n'));
@@ -24,7 +31,62 @@ std::map<std::string, std::string> take_header(const std::filesystem::path& path
       fields[trimmed(line.substr(0, equals))] = trimmed(line.substr(equals + 1));
     }
   }
+  for (const char* key :
+       {"DimSize", "ElementSpacing", "ElementSize", "Offset", "Position", "TransformMatrix"}) {
+    if (fields[key].find(',') != std::string::npos)
+      fail_to_read(path, fmt::format("its {} holds a comma; give numbers such as 0.5, between spaces", key));
+  }
   return fields;
+}
+
+std::vector<Index> whole_numbers(const std::string& text) {
+  std::istringstream words(text);
+  return {std::istream_iterator<Index>(words), {}};
+}
+
+/// The names that a source such as "slice%03d.raw 1 40 1" stands for, up to `most`.
+std::vector<std::string> numbered_names(const std::filesystem::path& path, const std::string& source,
+                                        Index most) {
+  const std::size_t percent = source.find('%');
+  const std::size_t letter =
+      source.find_first_not_of("0123456789", percent + (source[percent + 1] == '.' ? 2 : 1));
+  const std::size_t end = std::min(source.find(' ', percent), source.size());
+  std::vector<Index> range = whole_numbers(source.substr(end));
+  if (range.empty()) range = {1};
+  if (range.size() == 1) range = {range[0], range[0] + most - 1, 1};
+  // ITK hands the name to sprintf, and guesses a step that is not given.
+  if (letter >= end || letter > percent + 3 || (source[letter] != 'd' && source[letter] != 'i') ||
+      source.rfind('%') != percent || range.size() != 3 || std::ranges::min(range) < 0 ||
+      std::ranges::max(range) > 1 << 30) {
+    fail_to_read(path, "its ElementDataFile is no pattern such as \"slice%03d.raw 1 40 1\"; repair it");
+  }
+  std::vector<std::string> names;
+  for (Index number = range[0]; number <= range[1] && std::ssize(names) < most; number += range[2])
+    names.push_back(fmt::sprintf(source.substr(0, end), number));
+  return names;
+}
+
+/// ITK leaves zeros for slices that are missing or short. `list` is the text after the header.
+void check_slice_files(const std::filesystem::path& path, const std::string& source, std::string_view list,
+                       const std::vector<Index>& lengths, double least_bytes) {
+  const bool is_list = source.starts_with("LIST");
+  const std::vector<Index> stated = whole_numbers(is_list ? source.substr(4) : "");
+  const Index axes = std::ssize(lengths);
+  const Index axes_in_file = stated.empty() || stated[0] < 1 || stated[0] > axes ? axes - 1 : stated[0];
+  Index count = 1;
+  for (Index axis = std::max<Index>(axes_in_file, 0); axis < axes; ++axis) count *= lengths[axis];
+  std::vector<std::string> names;
+  if (!is_list) names = numbered_names(path, source, count);
+  std::istringstream lines{std::string(is_list ? list : "")};
+  for (std::string line; std::ssize(names) < count && std::getline(lines, line);)
+    names.push_back(trimmed(line));
+  if (std::ssize(names) < count)
+    fail_as_damaged(path, fmt::format("it names {} of {} data files", names.size(), count));
+  for (const std::string& name : names) {
+    const std::filesystem::path file = path.parent_path() / name;
+    check_data_file_exists(path, file);
+    check_holds(file, least_bytes / static_cast<double>(count), MappedFile(file).bytes().size());
+  }
 }
 
 Index count_words(std::string_view text) {
@@ -47,6 +109,8 @@ Image read_metaimage(const std::filesystem::path& path, const ReadOptions& optio
   const auto check_room = [&] { check_size(path, reader.geometry().size, promised, options); };
   if (source.starts_with("LIST") || source.find('%') != std::string::npos) {
     check_room();
+    const bool is_raw = !is_set("CompressedData") && (!fields.contains("BinaryData") || is_set("BinaryData"));
+    check_slice_files(path, source, bytes, whole_numbers(fields["DimSize"]), is_raw ? promised : 0);
     return reader.read();
   }
 
@@ -66,7 +130,14 @@ Image read_metaimage(const std::filesystem::path& path, const ReadOptions& optio
   }
   check_holds(data_path, promised, bytes.size(), is_set("CompressedData") ? kMostInflation : 1);
   check_room();
-  if (!is_set("CompressedData")) return reader.read();
+  if (!is_set("CompressedData")) {
+    if (fields["HeaderSize"] != "-1" && static_cast<double>(bytes.size()) > promised + 2) {
+      notify(options, data_path,
+             fmt::format("it holds {} bytes, of which the header uses {:.0f}; check DimSize and ElementType",
+                         bytes.size(), promised));
+    }
+    return reader.read();
+  }
   const Wrapper wrapper = bytes.starts_with(kGzipSignature) ? Wrapper::gzip : Wrapper::zlib;
   const auto voxels = inflate(bytes, wrapper, static_cast<std::size_t>(promised), 0, options.threads);
   if (!voxels) fail_as_damaged(data_path, "its compressed data are incomplete or corrupt");

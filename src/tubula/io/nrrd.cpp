@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <vector>
 
+#include "tubula/io/ascii_text.hpp"
 #include "tubula/io/companions.hpp"
 #include "tubula/io/deflate.hpp"
 #include "tubula/io/file.hpp"
@@ -35,6 +37,34 @@ double millimetres_per_unit(std::string_view bytes) {
   return found == known.end() ? 1 : found->second;
 }
 
+/// The first three numbers of each vector such as "(1,0,0)". ITK has checked their form.
+std::vector<Vec3> vectors_in(std::string_view text) {
+  std::vector<Vec3> vectors;
+  for (std::size_t at = 0; (at = text.find('(', at)) != std::string_view::npos;) {
+    Vec3& vector = vectors.emplace_back();
+    for (int axis = 0; axis < 3 && at < text.size(); ++axis) {
+      const std::size_t end = text.find_first_of(",)", ++at);
+      vector[axis] = as_number(trimmed(text.substr(at, end - at))).value_or(0);
+      at = end;
+    }
+  }
+  return vectors;
+}
+
+/// ITK 5.2 mirrors the wrong axis of LAS, and takes a space with time for LPS.
+void place_anterior_space(const std::filesystem::path& path, std::string_view bytes, Geometry& geometry) {
+  const std::string space = lower_case(trimmed(field(bytes, "space")));
+  const bool is_anterior =
+      space.starts_with("las") || space.starts_with("ras") || space.find("anterior") != std::string::npos;
+  const std::vector<Vec3> steps = vectors_in(field(bytes, "space directions"));
+  if (!is_anterior || steps.size() < 3) return;
+  // Adding 0 leaves no negative zeros.
+  const auto in_lps = [&](const Vec3& v) { return v * Vec3{space[0] == 'r' ? -1.0 : 1.0, -1, 1} + Vec3{}; };
+  const std::vector<Vec3> origin = vectors_in(field(bytes, "space origin"));
+  geometry.origin = origin.empty() ? Vec3{} : in_lps(origin.front());
+  set_axes(path, {in_lps(steps[0]), in_lps(steps[1]), in_lps(steps[2])}, geometry);
+}
+
 /// ITK does not verify a gzip checksum, and decompresses slowly. This takes over for the usual layout.
 Image read_voxels(const std::filesystem::path& path, std::string_view bytes, const ReadOptions& options) {
   const ItkReader reader(path, ImageFormat::nrrd, options);
@@ -42,10 +72,8 @@ Image read_voxels(const std::filesystem::path& path, std::string_view bytes, con
   const std::string encoding = lower_case(trimmed(field(bytes, "encoding")));
   const bool is_gzip = encoding.starts_with("gz");
   // A digit may stand for eight bytes.
-  const double growth = encoding == "raw"            ? 1
-                        : is_gzip                    ? kMostInflation
-                        : encoding.starts_with("bz") ? kMostCompression
-                                                     : 8;
+  const double growth = encoding == "raw" ? 1 : is_gzip ? kMostInflation : 8;
+  if (encoding.starts_with("bz")) fail_to_read(path, "bzip2 is not supported; save it with gzip, or raw");
   const std::size_t header_end = bytes.find("\n\n");
   std::string_view stream = header_end == std::string_view::npos ? "" : bytes.substr(header_end + 2);
   std::optional<MappedFile> data_file;
@@ -78,6 +106,7 @@ Image read_nrrd(const std::filesystem::path& path, const ReadOptions& options) {
   if (is_list) image = channel_of(image, choose_frame(path, image.channels(), options));
   const double scale = millimetres_per_unit(file.bytes());
   Geometry geometry = image.geometry();
+  place_anterior_space(path, file.bytes(), geometry);
   geometry.origin = geometry.origin * scale;
   for (int axis = 0; axis < geometry.dimension(); ++axis) geometry.spacing[axis] *= scale;
   return image.with_geometry(geometry);
