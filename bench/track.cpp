@@ -11,11 +11,11 @@ using namespace tubula;
 using bench::json;
 
 /// Each slice of `film` holds the bytes of an RGB frame.
-std::vector<Image> frames_of(const Image& film, const Camera& camera) {
+std::vector<Image> frames_of(const Image& film, const Tracker& tracker, bool pageable) {
   std::vector<Image> frames;
   for (Index i = 0; i < film.geometry().size.z; ++i) {
-    Image& frame =
-        frames.emplace_back(Geometry{.size = {camera.width, camera.height, 1}}, PixelType::uint8, 3);
+    Image& frame = frames.emplace_back(tracker.make_frame());
+    if (pageable) frame = Image(frame.geometry(), PixelType::uint8, 3);
     std::memcpy(frame.bytes(), film.data<std::uint8_t>() + i * frame.byte_count(), frame.byte_count());
   }
   return frames;
@@ -35,8 +35,8 @@ json benchmark(const Context& context, const Image& film, const json& request) {
   const json& lens = request.at("camera");
   const Camera camera{lens.at("width"), lens.at("height"), lens.at("fx"),        lens.at("fy"),
                       lens.at("cx"),    lens.at("cy"),     lens.at("distortion")};
-  const std::vector<Image> frames = frames_of(film, camera);
   Tracker tracker(context, camera);
+  const std::vector<Image> frames = frames_of(film, tracker, request.at("pageable"));
   json report;
   for (const Image& frame : frames) {
     const Motion motion = tracker.track(frame, request.at("radius"));

@@ -3,6 +3,7 @@
 import argparse
 import statistics
 import sys
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +19,11 @@ MOST_ERROR = np.array([0.1, 0.03, 0.03, 0.03])
 PEERS = {"OpenCV, our strips": "OurStrips", "OpenCV, the paper's": "PaperStrips"}
 
 
-def track(options: argparse.Namespace, scene: Scene, frames: NDArray[np.uint8]) -> Run:
-    film = frames.reshape(len(frames), scene.height, -1)
-    return run_program("track", options, film, {"camera": scene.camera(), "radius": scene.radius})
+def track(
+    options: argparse.Namespace, scene: Scene, frames: NDArray[np.uint8], pageable: bool = False
+) -> Run:
+    settings = {"camera": scene.camera(), "radius": scene.radius, "pageable": pageable}
+    return run_program("track", options, frames.reshape(len(frames), scene.height, -1), settings)
 
 
 def rms(errors: Floats) -> Floats:
@@ -31,22 +34,26 @@ def published(cpu: float, gpu: float) -> str:
     return f"{cpu:g} ms in C++, {gpu:.2f} ms on a GeForce 260"
 
 
+def row_of(run: Run, scene: Scene, workload: str) -> Row:
+    size = 3 * scene.width * scene.height
+    errors = rms(np.array(run.report["motions"])[1:, :4] - true_motion(scene))
+    note = f"{milliseconds(np.quantile(run.report['seconds'], 0.99))} ms at the 99th percentile"
+    work = Work(moved=size, transferred=size)
+    return run.row(
+        "Tracking", workload, HOST_TO_HOST, work, correct=bool(np.all(errors < MOST_ERROR)), note=note
+    )
+
+
 def main() -> int:
     options = parser_for(__doc__).parse_args()
     width, height, count = options.size or (720, 576, 10 if options.quick else 24)
     scene = Scene(width=width, height=height, frames=count)
     frames = render(scene)
     run = track(options, scene, frames)
-    motions = np.array(run.report["motions"])[1:, :4]
-    whole = run.row(
-        "Tracking",
-        f"A frame of {width}x{height} RGB to its motion",
-        HOST_TO_HOST,
-        Work(moved=frames[0].nbytes, transferred=frames[0].nbytes),
-        correct=bool(np.all(rms(motions - true_motion(scene)) < MOST_ERROR)),
-        note=f"{milliseconds(np.quantile(run.report['seconds'], 0.99))} ms at the 99th percentile",
-        published=published(*np.sum(list(PUBLISHED.values()), axis=0)),
-    )
+    motions = np.array(run.report["motions"])[1:]
+    memory = ", in pinned memory as `track` reads it" if options.device == "cuda" else ""
+    whole = row_of(run, scene, f"A frame of {width}x{height} RGB{memory}")
+    whole.published = published(*np.sum(list(PUBLISHED.values()), axis=0))
     whole.stages = [(step, statistics.median(seconds)) for step, seconds in run.report["steps"].items()]
     steps = {
         step: Row(f"Tracking: {step}", "That step alone", HOST_TO_HOST, run.report["steps"][step])
@@ -68,6 +75,11 @@ def main() -> int:
     for step, row in steps.items():
         row.published = published(*PUBLISHED[step])
         log.add(row)
+    if options.device == "cuda":
+        log.add(row_of(track(options, scene, frames, pageable=True), scene, "The frame in pageable memory"))
+    if not options.quick:
+        fast = replace(scene, frames=10, advance=1.2, roll=10, nod=2)
+        log.add(row_of(track(options, fast, render(fast)), fast, "Fast motion, which takes one more pass"))
     return log.status
 
 

@@ -78,7 +78,7 @@ def shift_of(scores: Array, top: Array) -> list[float]:
 
 
 class OurStrips(Steps):
-    """With Tubula's view, strips, cells and shifts, but one pass over each strip where Tubula makes two."""
+    """With Tubula's view, strips, cells and shifts, but in two passes where Tubula makes three or four."""
 
     SHAPES = ((128, 40, 10, 7, 1), (256, 80, 16, 3, 0))  # columns, rows, a cell's rows, reach, level
     FOCAL = 100

@@ -80,7 +80,7 @@ class TrackCommand : public Command {
     table.append(kHeader);
     tracking::PathPlot plot;
     Tally tally;
-    for (VideoFrame frame; reader.read(frame);) {
+    for (VideoFrame frame{tracker.make_frame(format.channels)}; reader.read(frame);) {
       const Motion motion = tracker.track(frame.picture, radius_);
       table.append(row_of(frame, motion));
       plot.add(frame.time_s, motion);

@@ -11,16 +11,17 @@ from PIL import Image
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "bench"))
 from track_scenes import Scene, render, true_motion
+from track_spells import SPELL, spoilt
 
 HEADER = "frame,time_s,flare_x_px,flare_y_px,roll_deg,advance_mm,shift_x_mm,shift_y_mm,confidence"
 SMALL = Scene(width=160, height=128, frames=4)
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="no ffmpeg")
 
 
-def film(scene, change=lambda frame: frame):
+def film(scene, change=lambda frames: frames):
     Path("frames").mkdir()
-    for number, frame in enumerate(render(scene)):
-        Image.fromarray(change(frame)).save(f"frames/{number}.png", compress_level=1)
+    for number, frame in enumerate(change(render(scene))):
+        Image.fromarray(frame).save(f"frames/{number}.png", compress_level=1)
     Path("camera.json").write_text(json.dumps(scene.camera()))
 
 
@@ -34,8 +35,9 @@ def table(path="motion.csv"):
     [
         Scene(width=300, height=300, frames=12, offset=3, tilt=8, nod=1, flare=False),
         Scene(width=320, height=240, frames=12, radius=5, advance=-0.6, roll=6, glints=True, surround=True),
+        Scene(frames=12, contrast=0.04, grain=1.5),
     ],
-    ids=["off the axis", "backing up fast"],
+    ids=["off the axis", "backing up fast", "a faint wall"],
 )
 def test_motion_in_another_renderers_cylinder(tubula, scene):
     film(scene)
@@ -51,8 +53,24 @@ def test_motion_in_another_renderers_cylinder(tubula, scene):
     assert np.asarray(Image.open("motion.png")).std() > 5
 
 
+@pytest.mark.parametrize("spell", ["A few bubbles that drift", "Foam that slides as one", "Wall contact"])
+def test_a_spell_adds_no_motion_and_tracking_resumes(tubula, spell):
+    scene = Scene(width=256, height=256, frames=20)
+    film(scene, lambda frames: spoilt(frames, spell))
+    tubula("track", "frames", "-o", "motion.csv", "--camera", "camera.json")
+    rows, after = table(), SPELL.stop + 1
+    assert not rows[SPELL.start + 1 : SPELL.stop, 4:].any()
+    assert (rows[after:, 8] > 0.5).all()
+    assert rows[after:, 4:8] == pytest.approx(true_motion(scene)[after - 1 :], abs=0.03)
+
+
+def test_a_bare_wall_shows_no_motion(tubula):
+    film(Scene(width=256, height=256, frames=6, contrast=0, nod=0.3))
+    assert tubula("track", "frames", "-o", "motion.csv", "--camera", "camera.json")["lost_frames"] == 5
+
+
 def test_a_crop_of_grey_frames_without_a_camera(tubula):
-    film(SMALL, lambda frame: np.pad(frame[..., 0], ((10, 0), (70, 5)), constant_values=200))
+    film(SMALL, lambda frames: np.pad(frames[..., 0], ((0, 0), (10, 0), (70, 5)), constant_values=200))
     done = tubula.run(
         "track", "frames", "-o", "motion.csv", "--crop", "70,10,160,128", "--fps", 10, "--overlay", "seen"
     )

@@ -1,5 +1,6 @@
 #include "tubula/navigate/tracker.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <random>
@@ -198,6 +199,18 @@ TEST_P(TrackerOnBothDevices, StartsAfreshWithFramesOnTheDeviceAndAnotherRadius) 
     EXPECT_EQ(motion.shift_mm * 2, first[i].shift_mm);
     EXPECT_EQ(motion.turn_deg, first[i].turn_deg);
   }
+}
+
+TEST_P(TrackerOnBothDevices, TakesEveryFrameThroughOneOfItsOwn) {
+  const Film& film = short_film();
+  const std::vector<Motion> expected = film.tracked(context());
+  Tracker tracker(context(), film.camera);
+  Image frame = tracker.make_frame();
+  for (std::size_t i = 0; i < film.frames.size(); ++i) {
+    std::copy_n(film.frames[i].data<std::uint8_t>(), frame.byte_count(), frame.data<std::uint8_t>());
+    EXPECT_EQ(tracker.track(frame).shift_mm, expected[i].shift_mm);
+  }
+  EXPECT_THROW(tracker.make_frame(2), Error);
 }
 
 TEST(Tracker, DoesNotDependOnTheThreadCount) {

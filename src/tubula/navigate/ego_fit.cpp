@@ -105,6 +105,10 @@ float adapted(float slack, float excess, float least, float most) {
 
 }  // namespace
 
+double flow_between(const Pose& from, const Pose& to) {
+  return std::hypot(distance(from.position, to.position), norm(turn_between(from, to))) / kFineStrip.pitch();
+}
+
 TubeBelief vague_tube(const Vec3& ahead) {
   TubeBelief belief{.mean = bounded_tube({ahead.x, ahead.y, 0, 0})};
   for (int i = 0; i < 4; ++i) belief.precision[i][i] = 1 / (kLikelyTube[i] * kLikelyTube[i]);

@@ -24,6 +24,9 @@ struct EgoFit {
   double advance_error = 0;
 };
 
+/// About how far the wall moves from one step to another, in samples of the fine strip.
+double flow_between(const Pose& from, const Pose& to);
+
 /// The tube before any motion is seen: around the camera, and leading toward `ahead`, whose z is 1.
 TubeBelief vague_tube(const Vec3& ahead);
 

@@ -35,24 +35,8 @@ struct Summit {
   float yy;
 };
 
-/// Without the means, which are what the light's fall-off leaves in a strip. They stay with the camera.
-Overlap centred(Overlap overlap) {
-  const float share = 1 / std::max(overlap.samples, 1.0F);
-  overlap.products -= share * overlap.previous_sum * overlap.current_sum;
-  overlap.previous_squares =
-      std::max(overlap.previous_squares - share * overlap.previous_sum * overlap.previous_sum, 0.0F);
-  overlap.current_squares =
-      std::max(overlap.current_squares - share * overlap.current_sum * overlap.current_sum, 0.0F);
-  return overlap;
-}
-
-float score_of(const Overlap& overlap) {
-  return overlap.products / std::sqrt(overlap.previous_squares * overlap.current_squares + 1e-20F);
-}
-
 std::optional<Summit> summit_of(const Peak& peak, int reach) {
-  std::array<float, 9> s{};
-  std::ranges::transform(peak.overlaps, s.begin(), score_of, centred);
+  const float* s = peak.scores;
   if (std::max(std::abs(peak.column), std::abs(peak.row)) == reach || s[4] <= 0) return std::nullopt;
   const float xx = std::max(2 * s[4] - s[3] - s[5], 0.0F);
   const float yy = std::max(2 * s[4] - s[1] - s[7], 0.0F);
@@ -127,11 +111,9 @@ Matches matches_of(const StripPlan& plan, const Unrolling& work, const Peak* pea
   std::vector<float> contrasts;
   contrasts.reserve(shape.cells());
   for (int cell = 0; cell < shape.cells(); ++cell) {
-    const Overlap overlap = centred(peaks[cell].overlaps[4]);
-    const float samples = overlap.samples / 2;
+    const float samples = peaks[cell].samples;
     if (samples < kLeastOverlap * static_cast<float>(kCellColumns * shape.cell_rows)) continue;
-    const float squares = std::min(overlap.previous_squares, overlap.current_squares);
-    contrasts.push_back(std::sqrt(std::max(score_of(overlap), 0.0F) * squares / overlap.samples));
+    contrasts.push_back(std::sqrt(std::max(peaks[cell].scores[4], 0.0F) * peaks[cell].variance));
     const std::optional<Summit> summit = summit_of(peaks[cell], shape.reach);
     if (!summit || contrasts.back() < kLeastContrast) continue;
 

@@ -84,22 +84,20 @@ struct Unrolling {
 
 inline constexpr int kMostPeaks = kCoarseStrip.cells() + kFineStrip.cells();
 
-/// What a cell's correlation at one shift is made of. Only samples that both strips have count.
-struct Overlap {
-  float products = 0;
-  float previous_squares = 0;
-  float current_squares = 0;
+/// A cell's correlation at one shift, over the samples that both strips have.
+struct Correlation {
+  float score = 0;
   float samples = 0;
-  float previous_sum = 0;
-  float current_sum = 0;
+  float variance = 0;  ///< Of the fainter strip.
 };
 
-/// A cell's best whole shift, and the overlaps at the 3x3 shifts around it. Each of these is summed twice,
-/// once with either strip held still. Otherwise the cell's edges would show a motion between equal frames.
+/// A cell's best whole shift, and the scores at the 3x3 shifts around it.
 struct Peak {
   int column = 0;
   int row = 0;
-  std::array<Overlap, 9> overlaps{};
+  float samples = 0;  ///< At the best shift, as is the next.
+  float variance = 0;
+  float scores[9] = {};
 };
 
 /// One point of the wall in two frames.

@@ -63,6 +63,44 @@ TUBULA_LANE_FUNCTION Lane merit_of(const StripShape& shape, Lane column, Lane ro
          MulAdd(column, column, row * row) * Splat(0.03F / static_cast<float>(shape.reach * shape.reach));
 }
 
+/// The sums for a `Correlation`. Each pair of samples is added twice, once with either strip held still.
+/// Otherwise the cell's edges would show a motion between equal frames.
+struct Overlap {
+  Lane products;
+  Lane previous_squares;
+  Lane current_squares;
+  Lane previous_sum;
+  Lane current_sum;
+  Lane count;
+};
+
+TUBULA_LANE_FUNCTION void add_pair(Overlap& sums, Lane previous, Lane current) {
+  const Lane product = previous * current;
+  const Lane both = IfThenElseZero(product != Splat(0), Splat(1));
+  const Lane a = previous * both;
+  const Lane b = current * both;
+  sums = {sums.products + product,
+          MulAdd(a, a, sums.previous_squares),
+          MulAdd(b, b, sums.current_squares),
+          sums.previous_sum + a,
+          sums.current_sum + b,
+          sums.count + both};
+}
+
+/// `total` adds up the lanes or threads that share a cell. The means are taken out: they are what the light's
+/// fall-off leaves in a strip, and stay with the camera.
+template <class Total>
+TUBULA_LANE_FUNCTION Correlation correlation_of(const Overlap& sums, const Total& total) {
+  const float count = total(sums.count);
+  const float share = 1 / fmaxf(count, 1);
+  const float previous_mean = share * total(sums.previous_sum);
+  const float current_mean = share * total(sums.current_sum);
+  const float previous = fmaxf(share * total(sums.previous_squares) - previous_mean * previous_mean, 0);
+  const float current = fmaxf(share * total(sums.current_squares) - current_mean * current_mean, 0);
+  const float covariance = share * total(sums.products) - previous_mean * current_mean;
+  return {covariance / sqrtf(previous * current + 1e-20F), count / 2, fminf(previous, current)};
+}
+
 }  // namespace strips
 TUBULA_LANES_END
 

@@ -32,6 +32,9 @@ constexpr Slack kSearchSlack{.samples = 6, .depth = 0.25F};
 constexpr float kSecondSlack = 0.5F;
 constexpr float kThirdSlack = 0.2F;
 constexpr int kRounds = 5;
+/// After a correction of fewer samples than this another pass gains nothing, and a few rounds end the fit.
+constexpr double kSettledFlow = 0.25;
+constexpr int kLastRounds = 2;
 
 const Camera& checked(const Camera& camera) {
   if (std::min(camera.width, camera.height) < kSmallestSide ||
@@ -157,8 +160,8 @@ class FrameJob {
     return matches_of(strips.plan, *strips.pass, backend_.peaks() + strips.pass->first_peak, least_error);
   }
 
-  /// A wide search from rest, so that no earlier motion can carry on unseen. Then two passes that unroll the
-  /// current frame by the motion found so far, and measure what is left.
+  /// A wide search from rest, so that no earlier motion can carry on unseen. Then one or two passes that
+  /// unroll the current frame by the motion found so far, and measure what is left.
   Legacy measure(const Legacy& before, double radius_mm, Motion& motion) {
     const Axes pole = pole_for(before.landmark);
     EgoFit fit{.tube = before.tube, .slack = kSearchSlack};
@@ -177,12 +180,18 @@ class FrameJob {
     Legacy legacy{.landmark = sight(before.landmark)};
     backend_.wait();
     const Matches coarse = matches(state_.coarse, kCoarseError);
-    fit_to(coarse, matches(state_.fine, kFineError), kSecondSlack);
+    Matches fine = matches(state_.fine, kFineError);
+    const Pose searched = fit.step;
+    fit_to(coarse, fine, kSecondSlack);
 
-    start_pass(state_.fine, pole, fit);
-    backend_.wait();
-    const Matches fine = matches(state_.fine, kFineError);
-    fit_to(coarse, fine, kThirdSlack);
+    if (flow_between(searched, fit.step) > kSettledFlow) {
+      start_pass(state_.fine, pole, fit);
+      backend_.wait();
+      fine = matches(state_.fine, kFineError);
+      fit_to(coarse, fine, kThirdSlack);
+    } else {
+      refine(fit, table, before.tube, kLastRounds);
+    }
 
     motion.confidence =
         state_.judge.confidence_in({table, fit, fine.detail, legacy.landmark.kind, backend_.thumbnail()});
@@ -231,6 +240,14 @@ Motion Tracker::track(const Image& frame, double radius_mm) {
     throw Error(ErrorKind::usage,
                 fmt::format("the airway's radius must be a positive number, not {}", radius_mm));
   return FrameJob(*state_).run(frame, radius_mm);
+}
+
+Image Tracker::make_frame(int channels) const {
+  if (channels != 1 && channels != 3)
+    throw Error(ErrorKind::usage, fmt::format("a frame has 1 or 3 channels, not {}", channels));
+  const Camera& camera = state_->camera;
+  return state_->backend->make_frame({.size = {camera.width, camera.height, 1}, .units = Units::pixels},
+                                     channels);
 }
 
 void Tracker::reset() {

@@ -41,6 +41,10 @@ class Tracker {
   /// proportion to `radius_mm`, the airway's radius around the camera.
   Motion track(const Image& frame, double radius_mm = kAssumedAirwayRadius);
 
+  /// A black host image to read frames into, with 1 or 3 channels. With a GPU it is pinned, which spares
+  /// `track` a copy.
+  Image make_frame(int channels = 3) const;
+
   /// Forgets the frames so far, as after a cut.
   void reset();
 

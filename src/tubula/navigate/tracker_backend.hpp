@@ -12,6 +12,8 @@ class TrackerBackend {
  public:
   virtual ~TrackerBackend() = default;
 
+  virtual Image make_frame(const Geometry& geometry, int channels) const = 0;
+
   /// Fills the pyramid and the thumbnail. The frame must stay as it is until `wait`.
   virtual void undistort(const Image& frame, const Undistortion& work) = 0;
   virtual void unroll(const Unrolling& work) = 0;

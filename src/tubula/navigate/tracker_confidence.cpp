@@ -25,12 +25,11 @@ double support_of(const MatchTable& matches, int begin, int end, const StripShap
   return sum / shape.cells();
 }
 
-/// About how far a step moves the wall, in samples of the fine strip.
 double flow_of(const Pose& step) {
-  return std::hypot(norm(step.position), norm(turn_between({}, step))) / kFineStrip.pitch();
+  return flow_between({}, step);
 }
 
-/// The part of that which comes from the advance and the roll.
+/// The part of the flow that comes from the advance and the roll.
 double axial_flow_of(const Pose& step) {
   return std::hypot(step.position.z, turn_between({}, step).z) / kFineStrip.pitch();
 }

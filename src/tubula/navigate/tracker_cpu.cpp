@@ -1,3 +1,5 @@
+#include <hwy/cache_control.h>
+
 #include <vector>
 
 #include "tubula/compute/parallel.hpp"
@@ -39,8 +41,11 @@ void average_blocks(Undistortion work, const std::uint8_t* frame, Index begin, I
     for (Index next = 0; next < work.width; next += kLanes) {
       const Index x = std::min(next, work.width - kLanes);
       Lane sum = Splat(0);
-      for (Index y = row * block; y < (row + 1) * block; ++y)
-        sum += frame_luminance(frame + y * row_bytes + x * work.channels, work.channels);
+      for (Index y = row * block; y < (row + 1) * block; ++y) {
+        const std::uint8_t* pixels = frame + y * row_bytes + x * work.channels;
+        if (row + 1 < work.rows) hwy::Prefetch(pixels + block * row_bytes);
+        sum += frame_luminance(pixels, work.channels);
+      }
       store(sum * share, (block == 1 ? target : sums.data()) + x);
     }
     for (Index next = 0; block > 1 && next < work.columns; next += kLanes) {
@@ -203,34 +208,22 @@ Peak best_shift(const float* previous, const float* current) {
   return {number % kShifts - kShape.reach, number / kShifts - kShape.reach};
 }
 
+struct Total {
+  float operator()(Lane sum) const { return GetLane(SumOfLanes(LaneTag(), sum)); }
+};
+
 /// The lanes hold the cell's columns. `step` is an offset in the strips.
-Overlap overlap_at(const StripShape& shape, const float* previous, const float* current, int step) {
-  Lane products = Splat(0);
-  Lane previous_squares = Splat(0);
-  Lane current_squares = Splat(0);
-  Lane samples = Splat(0);
-  Lane previous_sum = Splat(0);
-  Lane current_sum = Splat(0);
+Correlation correlation_at(const StripShape& shape, const float* previous, const float* current, int step) {
+  strips::Overlap sums{};
   for (const int back : {0, step}) {
     for (int row = 0; row < shape.cell_rows; ++row) {
       for (int x = 0; x < kCellColumns; x += kLanes) {
-        const Lane a = load(previous + row * shape.stride() + x - back);
-        const Lane b = load(current + row * shape.stride() + x - back + step);
-        const Lane product = a * b;
-        const LaneMask both = product != Splat(0);
-        products += product;
-        previous_squares = MulAdd(IfThenElseZero(both, a), a, previous_squares);
-        current_squares = MulAdd(IfThenElseZero(both, b), b, current_squares);
-        samples += IfThenElseZero(both, Splat(1));
-        previous_sum += IfThenElseZero(both, a);
-        current_sum += IfThenElseZero(both, b);
+        const int at = row * shape.stride() + x - back;
+        strips::add_pair(sums, load(previous + at), load(current + at + step));
       }
     }
   }
-  const LaneTag tag;
-  return {GetLane(SumOfLanes(tag, products)),        GetLane(SumOfLanes(tag, previous_squares)),
-          GetLane(SumOfLanes(tag, current_squares)), GetLane(SumOfLanes(tag, samples)),
-          GetLane(SumOfLanes(tag, previous_sum)),    GetLane(SumOfLanes(tag, current_sum))};
+  return strips::correlation_of(sums, Total());
 }
 
 void correlate_cells(Unrolling work, Peak* peaks, Index begin, Index end) {
@@ -244,8 +237,14 @@ void correlate_cells(Unrolling work, Peak* peaks, Index begin, Index end) {
                                    ? best_shift<kFineStrip>(previous, current)
                                    : best_shift<kCoarseStrip>(previous, current);
     current += peak.row * shape.stride() + peak.column;
-    for (int i = 0; i < 9; ++i)
-      peak.overlaps[i] = overlap_at(shape, previous, current, (i / 3 - 1) * shape.stride() + i % 3 - 1);
+    for (int i = 0; i < 9; ++i) {
+      const Correlation found =
+          correlation_at(shape, previous, current, (i / 3 - 1) * shape.stride() + i % 3 - 1);
+      peak.scores[i] = found.score;
+      if (i != 4) continue;
+      peak.samples = found.samples;
+      peak.variance = found.variance;
+    }
   }
 }
 
@@ -268,6 +267,10 @@ using namespace tracking;
 class CpuTracker final : public TrackerBackend {
  public:
   explicit CpuTracker(Context context) : context_(std::move(context)) {}
+
+  Image make_frame(const Geometry& geometry, int channels) const override {
+    return {geometry, PixelType::uint8, channels};
+  }
 
   void undistort(const Image& frame, const Undistortion& work) override {
     parallel_for(context_, work.rows, 32, [&](Index begin, Index end) {

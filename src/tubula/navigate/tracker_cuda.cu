@@ -1,5 +1,6 @@
 // Three launches make the view, and two more each pass. Results are written straight to pinned host memory.
 
+#include <cstddef>
 #include <cstring>
 
 #include "tubula/compute/cuda.cuh"
@@ -159,7 +160,7 @@ __device__ int best_shift(const StripShape& shape, const float* previous, const 
     const int shift = min(thread / kPartners, count - 1);
     const int x = shift % shape.shifts();
     const int y = shift / shape.shifts();
-    Overlap sums;
+    strips::Overlap sums{};
     for (int row = 0; row < shape.cell_rows; ++row) {
       for (int i = 0; i < kCellColumns / kPartners; ++i) {
         const int column = i * kPartners + thread % kPartners;
@@ -181,11 +182,11 @@ __device__ int best_shift(const StripShape& shape, const float* previous, const 
   return 255 - static_cast<int>(best & 255);
 }
 
-/// A block finds one cell's peak. Nine of its warps then sum an overlap each.
+/// A block finds one cell's peak. Nine of its warps then find a score each.
 __global__ void __launch_bounds__(kCellThreads) correlate_cells(Unrolling work, Peak* peaks) {
-  constexpr int kWords = sizeof(Peak) / sizeof(int);
-  constexpr int kOverlapWords = sizeof(Overlap) / sizeof(int);
-  __shared__ int words[kWords];
+  constexpr int kWords = sizeof(Peak) / sizeof(float);
+  constexpr int kFirstScore = offsetof(Peak, scores) / sizeof(float);
+  __shared__ float words[kWords];
   const StripShape shape = work.shape;
   const int corner = shape.offset(blockIdx.x * kCellColumns, blockIdx.y * shape.cell_rows);
   const int number = best_shift(shape, work.previous_strip + corner, work.current_strip + corner);
@@ -197,27 +198,23 @@ __global__ void __launch_bounds__(kCellThreads) correlate_cells(Unrolling work, 
   if (warp < 9) {
     const int step = (warp / 3 - 1) * shape.stride() + warp % 3 - 1;
     const int first = corner + lane % kCellColumns - lane / kCellColumns * step;
-    Overlap sums;
-#pragma unroll 4
+    strips::Overlap sums{};
+#pragma unroll 8
     for (int y = 0; y < shape.cell_rows; ++y) {
-      const float a = work.previous_strip[first + y * shape.stride()];
-      const float b = work.current_strip[first + (y + row) * shape.stride() + column + step];
-      const float both = a * b != 0 ? 1 : 0;
-      sums = {
-          sums.products + a * b, sums.previous_squares + both * a * a, sums.current_squares + both * b * b,
-          sums.samples + both,   sums.previous_sum + both * a,         sums.current_sum + both * b};
+      strips::add_pair(sums, work.previous_strip[first + y * shape.stride()],
+                       work.current_strip[first + (y + row) * shape.stride() + column + step]);
     }
-    sums = {sum_over<kWarp>(sums.products),        sum_over<kWarp>(sums.previous_squares),
-            sum_over<kWarp>(sums.current_squares), sum_over<kWarp>(sums.samples),
-            sum_over<kWarp>(sums.previous_sum),    sum_over<kWarp>(sums.current_sum)};
-    if (lane == 0) memcpy(words + 2 + kOverlapWords * warp, &sums, sizeof(sums));
-    if (threadIdx.x < 2) words[threadIdx.x] = threadIdx.x == 0 ? column : row;
+    const Correlation found = strips::correlation_of(sums, [](float sum) { return sum_over<kWarp>(sum); });
+    if (lane == 0) words[kFirstScore + warp] = found.score;
+    if (lane == 0 && warp == 4) {
+      const Peak head{column, row, found.samples, found.variance};
+      memcpy(words, &head, kFirstScore * sizeof(float));
+    }
   }
   __syncthreads();
   // A word from each thread, so that the peak crosses the bus in one piece.
-  static_assert(kWords == 2 + 9 * kOverlapWords);
   Peak* peak = peaks + blockIdx.y * gridDim.x + blockIdx.x;
-  if (threadIdx.x < kWords) reinterpret_cast<int*>(peak)[threadIdx.x] = words[threadIdx.x];
+  if (threadIdx.x < kWords) reinterpret_cast<float*>(peak)[threadIdx.x] = words[threadIdx.x];
 }
 
 template <class T>
@@ -239,6 +236,13 @@ class CudaTracker final : public TrackerBackend {
         staging_(pinned<std::uint8_t>(context, frame_.size())),
         thumbnail_(pinned<float>(context, kThumbnailPixels)),
         peaks_(pinned<Peak>(context, kMostPeaks)) {}
+
+  Image make_frame(const Geometry& geometry, int channels) const override {
+    const std::size_t bytes = geometry.size.x * geometry.size.y * channels;
+    Pinned<std::uint8_t> pixels = pinned<std::uint8_t>(context_, bytes);
+    std::memset(pixels.get(), 0, bytes);
+    return {geometry, PixelType::uint8, channels, Device::cpu, std::move(pixels)};
+  }
 
   void undistort(const Image& frame, const Undistortion& work) override {
     const std::uint8_t* pixels = frame.device() == Device::cuda ? frame.data<std::uint8_t>() : upload(frame);
@@ -270,14 +274,19 @@ class CudaTracker final : public TrackerBackend {
   const Peak* peaks() const override { return peaks_.get(); }
 
  private:
-  /// The driver would stage pageable memory on one thread, which takes longer than all the rest.
   const std::uint8_t* upload(const Image& frame) {
+    const cudaStream_t stream = stream_of(context_);
     const auto* source = frame.data<std::uint8_t>();
-    parallel_for(
-        context_, static_cast<Index>(frame.byte_count()), Index{1} << 17,
-        [&](Index begin, Index end) { std::memcpy(staging_.get() + begin, source + begin, end - begin); });
-    check_cuda(cudaMemcpyAsync(frame_.data(), staging_.get(), frame.byte_count(), cudaMemcpyHostToDevice,
-                               stream_of(context_)),
+    cudaPointerAttributes memory{};
+    check_cuda(cudaPointerGetAttributes(&memory, source), "looking at a frame's memory");
+    if (memory.type != cudaMemoryTypeHost) {
+      // The driver would stage pageable memory on one thread, which takes longer than all the rest.
+      parallel_for(
+          context_, static_cast<Index>(frame.byte_count()), Index{1} << 17,
+          [&](Index begin, Index end) { std::memcpy(staging_.get() + begin, source + begin, end - begin); });
+      source = staging_.get();
+    }
+    check_cuda(cudaMemcpyAsync(frame_.data(), source, frame.byte_count(), cudaMemcpyHostToDevice, stream),
                "uploading a frame");
     return frame_.data();
   }
