@@ -1,5 +1,6 @@
 """One napari window on an X server of its own, and scans whose vessels are known."""
 
+import gc
 import importlib.util
 import os
 import shutil
@@ -56,7 +57,9 @@ def viewer(display):
     for dock in (window.window._qt_viewer.dockLayerControls, window.window._qt_viewer.dockLayerList):
         dock.hide()
     window.window.resize(680, 620)
+    gc.freeze()  # napari collects garbage whenever a layer goes.
     yield window
+    gc.unfreeze()
     window.close()
 
 

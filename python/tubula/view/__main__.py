@@ -78,6 +78,7 @@ def _view(arguments: argparse.Namespace) -> None:
     _start_qt()
 
     import napari
+    from napari.qt import get_qapp
 
     from tubula.view._panel import Panel
 
@@ -85,6 +86,7 @@ def _view(arguments: argparse.Namespace) -> None:
     viewer.canvas.overlays.scale_bar.visible = True
     panel = Panel(viewer, compute)
     viewer.window.add_dock_widget(panel, name="Vessels (Tubula)")
+    get_qapp().processEvents()  # A scan is fitted to the room that the panel leaves.
     while opened:
         panel.show_opened(opened.pop(0))
     napari.run()
