@@ -34,6 +34,7 @@ JOBS: dict[str, list[str]] = {
     "mesh": [],
     "render": [],
     "track": [],
+    "navigate": [],
 }
 NOT_IN_QUICK_MODE = {"contour", "measures"}
 

@@ -10,6 +10,7 @@
 #include "tubula/core/error.hpp"
 #include "tubula/io/graph_io.hpp"
 #include "tubula/io/markups.hpp"
+#include "tubula/io/text.hpp"
 #include "tubula/pipeline/navigate.hpp"
 
 namespace tubula::cli {
@@ -22,6 +23,19 @@ constexpr const char* kPoses = "poses.csv";
 constexpr const char* kGraph = "graph.json";
 constexpr const char* kPlan = "plan.json";
 constexpr const char* kVideo = "navigation.mp4";
+/// Without ffmpeg the video is a folder of frames.
+constexpr const char* kFrames = "navigation";
+
+/// Whatever an earlier run may have left in `folder`.
+std::vector<std::string> results_in(const std::filesystem::path& folder) {
+  std::vector<std::string> names{kPoses, kGraph, kPlan, kVideo};
+  std::error_code ignored;
+  for (Index frame = 0;; ++frame) {
+    std::string name = fmt::format("{}/{:06}.png", kFrames, frame);
+    if (!std::filesystem::exists(folder / name, ignored)) return names;
+    names.push_back(std::move(name));
+  }
+}
 
 std::vector<double> coordinates(const Vec3& point) {
   return {point.x, point.y, point.z};
@@ -111,9 +125,9 @@ class NavigateCommand : public Command {
   }
 
   Report run(const Session& session) override {
-    // Without ffmpeg the video is a folder of frames.
-    const std::string video_name = has_ffmpeg() ? kVideo : "navigation";
-    OutputFolder folder(output_, {kPoses, kGraph, kPlan, kVideo}, session.overwrite());
+    const std::vector<std::string> results = results_in(output_);
+    OutputFolder folder(output_, results, session.overwrite());
+    for (const std::string& name : results) folder.drop(name);
     VideoReader reader = video_.open(session);
     const Camera camera = video_.camera(session, reader.format());
     const NavigateOptions options = navigate_options(session);
@@ -123,7 +137,8 @@ class NavigateCommand : public Command {
     const std::optional<BiopsyPlan>& plan = navigator.plan();
 
     std::optional<VideoWriter> writer;
-    if (!no_video_) writer.emplace(folder.stage(video_name), reader.format().frame_rate, false);
+    if (!no_video_)
+      writer.emplace(folder.stage(has_ffmpeg() ? kVideo : kFrames), reader.format().frame_rate, false);
     PoseTable table(folder.stage(kPoses), plan.has_value());
     Tally tally;
     for (VideoFrame frame; reader.read(frame);) {
@@ -140,8 +155,8 @@ class NavigateCommand : public Command {
       throw Error(ErrorKind::resource,
                   fmt::format("cannot write {}; free some disk space", (output_ / kPoses).string()));
     write_graph(map.graph(), folder.stage(kGraph));
-    writer ? writer->commit() : folder.drop(kVideo);
-    plan ? write_text(plan_text(*plan), folder.stage(kPlan)) : folder.drop(kPlan);
+    if (writer) writer->commit();
+    if (plan) write_text(plan_text(*plan), folder.stage(kPlan));
     folder.commit();
     return conclude(session, tally, plan);
   }
@@ -151,9 +166,10 @@ class NavigateCommand : public Command {
     NavigateOptions options{.similarity = similarity_, .predict = !no_prediction_};
     if (!start_.empty()) options.start = {start_[0], start_[1], start_[2]};
     if (start_.size() == 7) options.start_orientation = {start_[3], start_[4], start_[5], start_[6]};
+    const std::string extension = lower_case(target_file_.extension().string());
     if (!target_point_.empty()) {
       options.target = {target_point_[0], target_point_[1], target_point_[2]};
-    } else if (target_file_.extension() == ".json" || target_file_.extension() == ".fcsv") {
+    } else if (extension == ".json" || extension == ".fcsv" || extension == ".csv") {
       const std::vector<Vec3> points = read_markups(target_file_);
       if (points.size() > 1)
         session.note(fmt::format("warning: {} holds {} points; the first is the target",

@@ -10,7 +10,8 @@ namespace tubula {
 namespace {
 
 /// How much each term of the light differs between bronchoscopes, as a standard deviation.
-constexpr Light kLightSpread{{0.6F, 0.3F, 0.08F, 0.25F, 0.3F, 0.2F, 0.7F, 0.7F, 0.5F, 0.08F, 0.7F, 0.7F}};
+constexpr Light kLightSpread{
+    {0.36F, 0.18F, 0.05F, 0.15F, 0.18F, 0.12F, 0.42F, 0.42F, 0.3F, 0.05F, 0.42F, 0.42F}};
 
 double squared(double value) {
   return value * value;
@@ -31,11 +32,22 @@ void keep_best(std::vector<Candidate>& candidates, std::size_t most) {
   candidates = std::move(kept);
 }
 
+/// The firmness of a guess whose pose and exposure are only roughly right.
+std::shared_ptr<const TermMatrix> with_only_the_light_of(const Belief& known) {
+  TermMatrix covariance{};
+  for (int a = term::gain + 1; a < term::count; ++a)
+    std::copy(&known.covariance[a][term::gain + 1], known.covariance[a].end(),
+              &covariance[a][term::gain + 1]);
+  covariance[term::gain][term::gain] = squared(0.6);
+  loosen(covariance, {2.5, 2.5, 4}, {0.3, 0.3, 0.4});
+  return std::make_shared<const TermMatrix>(Cholesky(covariance).inverse());
+}
+
 }  // namespace
 
 Belief first_belief(const Pose& pose, double radius) {
   Belief belief{{pose, light_for(radius)}};
-  for (int i = kPoseTerms; i < term::count; ++i) belief.covariance[i][i] = squared(kLightSpread[i] * 0.6);
+  for (int i = kPoseTerms; i < term::count; ++i) belief.covariance[i][i] = squared(kLightSpread[i]);
   return belief;
 }
 
@@ -58,7 +70,7 @@ void age_light(Belief& belief) {
       covariance[i][other] *= kKept;
       covariance[other][i] *= kKept;
     }
-    covariance[i][i] += (1 - kKept * kKept) * squared(kLightSpread[i] * 0.6);
+    covariance[i][i] += (1 - kKept * kKept) * squared(kLightSpread[i]);
   }
   covariance[term::gain][term::gain] += squared(kExposureChange);
 }
@@ -69,7 +81,7 @@ bool are_alike(const Pose& a, const Pose& b) {
 
 PoseSearch::PoseSearch(const Context& context, const Wall& wall, const std::vector<Station>& stations,
                        const Lens& coarse)
-    : stations_(stations), openings_(stations.size()) {
+    : wall_(wall), stations_(stations), openings_(stations.size()) {
   std::vector<Pose> poses;
   std::vector<double> since_start(stations.size());
   for (Index i = 0; i < std::ssize(stations); ++i) {
@@ -106,13 +118,7 @@ std::vector<Index> PoseSearch::stations_by_distance(const Vec3& point) const {
 std::vector<Candidate> PoseSearch::search(Registration& registration, const FramePooler& frame,
                                           std::span<const Index> stations, const Belief& known) const {
   constexpr int kRolls = 10;
-  TermMatrix covariance{};
-  for (int a = term::gain + 1; a < term::count; ++a)
-    std::copy(&known.covariance[a][term::gain + 1], known.covariance[a].end(),
-              &covariance[a][term::gain + 1]);
-  covariance[term::gain][term::gain] = squared(kLightSpread[term::gain]);
-  loosen(covariance, {2.5, 2.5, 4}, {0.3, 0.3, 0.4});
-  const auto firmness = std::make_shared<const TermMatrix>(Cholesky(covariance).inverse());
+  const auto firmness = with_only_the_light_of(known);
 
   // Each camera is turned so that it sees the lumen lead where it does in the frame.
   const Vec3 tilt = cross(frame.opening(), Vec3{0, 0, 1});
@@ -136,6 +142,26 @@ std::vector<Candidate> PoseSearch::search(Registration& registration, const Fram
   keep_best(candidates, 6);
   registration.fit_shading(frame.fine(), candidates, 5);
   keep_best(candidates, 4);
+  return candidates;
+}
+
+std::vector<Candidate> PoseSearch::probe(Registration& registration, const FramePooler& frame,
+                                         const Belief& known) const {
+  const Pose& pose = known.sight.pose;
+  const Station& station = station_near(stations_, pose.position);
+  const auto firmness = with_only_the_light_of(known);
+  std::vector<Candidate> candidates;
+  for (const double radii : {-0.9, -0.45, 0.45, 0.9}) {
+    Sight sight = known.sight;
+    sight.pose.position =
+        wall_.slide(pose.position, pose.position + station.ahead * (radii * station.radius));
+    candidates.emplace_back(sight, firmness);
+  }
+  registration.fit_shading(frame.coarse(), candidates, 4);
+  std::erase_if(candidates,
+                [&](const Candidate& candidate) { return are_alike(candidate.sight.pose, pose); });
+  keep_best(candidates, 2);
+  registration.fit_shading(frame.fine(), candidates, 4);
   return candidates;
 }
 

@@ -33,13 +33,21 @@ class PoseSearch {
 
   /// The stations that a scope can reach, nearest first. Of those that are close together, one is given.
   std::vector<Index> stations_by_distance(const Vec3& point) const;
+  Index start_count() const { return std::ssize(starts_); }
 
   /// The few best distinct fits that start from the given stations at every roll, best first. `known` tells
   /// the light.
   std::vector<Candidate> search(Registration& registration, const FramePooler& frame,
                                 std::span<const Index> stations, const Belief& known) const;
 
+  /// The best distinct fits that start a little before and behind a pose. One ring of cartilage looks like
+  /// the
+  /// next, so that is where a fit is most often caught.
+  std::vector<Candidate> probe(Registration& registration, const FramePooler& frame,
+                               const Belief& known) const;
+
  private:
+  const Wall& wall_;
   const std::vector<Station>& stations_;
   std::vector<Index> starts_;
   std::vector<Vec3> openings_;  ///< For each station that is a start, where the lumen is seen to lead.

@@ -12,8 +12,31 @@
 #include "tubula/navigate/tracker.hpp"
 #include "tubula/pipeline/analyze.hpp"
 #include "tubula/render/survey.hpp"
+#include "tubula/segment/airway_trachea.hpp"
 
 namespace tubula {
+namespace {
+
+Analysis segmented(const Context& context, const Image& scan, const std::vector<Vec3>& seeds) {
+  try {
+    return analyze(context, scan, {.preset = Preset::airway, .seeds = seeds});
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::input || !seeds.empty()) throw;
+    // The scan of a cast or of a training model has airways, but no lungs to tell the trachea by.
+    const auto columns = airway::find_air_columns(context, to_float(context, scan), 2);
+    if (columns.empty()) throw;
+    const Vec3 seed =
+        scan.geometry().index_to_world(columns.front().middle.as<double>() / scan.geometry().spacing);
+    Analysis analysis = analyze(context, scan, {.preset = Preset::airway, .seeds = {seed}});
+    analysis.warnings.push_back(
+        fmt::format("no lungs were found, so the column of air at {:.0f},{:.0f},{:.0f} is taken for the "
+                    "trachea; --seed chooses another",
+                    seed.x, seed.y, seed.z));
+    return analysis;
+  }
+}
+
+}  // namespace
 
 struct AirwayMap::State {
   Context context;
@@ -32,8 +55,7 @@ AirwayMap::AirwayMap(const Context& context, const Image& scan_or_mask, const st
   if (!is_scan && !seeds.empty())
     throw Error(ErrorKind::usage,
                 "seeds are for finding the airways in a CT, but this is a mask; leave them out");
-  Analysis analysis = is_scan ? analyze(context, image, {.preset = Preset::airway, .seeds = seeds})
-                              : analyze_mask(context, image);
+  Analysis analysis = is_scan ? segmented(context, image, seeds) : analyze_mask(context, image);
   Wall wall(context, analysis.mask, is_scan ? image : Image());
   std::vector<Station> stations = stations_of(analysis.graph, analysis.measures, wall);
   state_ =
@@ -131,7 +153,7 @@ Placement Navigator::locate(const Image& frame) {
   const AirwayMap::State& airway = *state_->map;
   Follower& follower = state_->follower;
   const Image uploaded = to_device(airway.context, frame);
-  Motion motion;
+  std::optional<Motion> motion;
   if (state_->predicts)
     motion = state_->tracker.track(uploaded, station_near(airway.stations, follower.pose().position).radius);
   const Index renders_before = follower.renders();
