@@ -38,10 +38,9 @@ json benchmark(const json& request) {
   const Context context(
       {.device = request.at("device") == "cuda" ? Device::cuda : Device::cpu, .threads = host.threads()});
   const Image mask = read_image(request.at("mask").get<std::string>());
-  const Graph graph = analyze_mask(host, mask).graph;
-  const AirwayMap map(context, request.at("scan") == request.at("mask")
-                                   ? mask
-                                   : read_image(request.at("scan").get<std::string>()));
+  const bool has_scan = request.at("scan") != request.at("mask");
+  const AirwayMap map(context, has_scan ? read_image(request.at("scan").get<std::string>()) : mask);
+  const Graph graph = has_scan ? analyze_mask(context, mask).graph : map.graph();
   json paths;
   for (const json& seed : request.at("seeds")) {
     const int spells = request.at("spells");

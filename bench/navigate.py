@@ -116,10 +116,10 @@ def main() -> int:
         return print_accuracy(options, masks)
 
     log = Log(options)
-    first = dict(list(masks.items())[:1])
-    log.add(timed_row(options, first if options.quick else masks))
+    last = dict(list(masks.items())[-1:])
+    log.add(timed_row(options, last if options.quick else masks))
     if not options.quick and not options.spells:
-        log.add(timed_row(changed(options, spells=1), first))
+        log.add(timed_row(changed(options, spells=1), last))
     return log.status
 
 

@@ -75,11 +75,11 @@ def test_it_finds_its_place_and_follows_the_scope_into_a_bronchus(tubula, case):
 
 
 def test_a_start_in_the_ct_of_a_cast(tubula, case):
-    truth = pd.read_csv(case / "film/poses.csv")[POSITION].to_numpy()[:8]
+    truth = pd.read_csv(case / "film/poses.csv")[POSITION].to_numpy()[:16]
     start = ",".join(map(str, truth[0] + 1.5))
-    tubula(*navigate(case, "--no-video", "--max-frames", 8, "--start", start, image="ct.nii"))
+    tubula(*navigate(case, "--no-video", "--max-frames", 16, "--start", start, image="ct.nii"))
     errors = np.linalg.norm(pd.read_csv("out/poses.csv")[POSITION].to_numpy() - truth, axis=1)
-    assert np.median(errors) < 1
+    assert errors[-4:].max() < 1
 
 
 def test_a_target_as_a_point_and_as_a_mask(tubula, case, monkeypatch):
