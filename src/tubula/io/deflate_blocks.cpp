@@ -156,13 +156,28 @@ Symbol* copy_stored_block(std::string_view stream, BitReader& bits, Symbol* out,
   return std::copy_n(reinterpret_cast<const std::uint8_t*>(stream.data()) + at + 4, size, out);
 }
 
-/// A quick test that few places pass: whether the code of the code lengths is complete.
+/// How many 128ths of all codes four lengths of three bits each take up.
+constexpr auto kShareOfFourLengths = [] {
+  std::array<std::uint16_t, 1 << 12> shares{};
+  for (unsigned lengths = 0; lengths < shares.size(); ++lengths) {
+    for (unsigned shift = 0; shift < 12; shift += 3)
+      shares[lengths] += (128U >> (lengths >> shift & 7)) & 127;
+  }
+  return shares;
+}();
+
+/// A quick test that few places pass: whether the code of the code lengths is complete. It has no branch to
+/// mispredict.
 bool may_start_block(std::string_view stream, std::size_t place) {
-  BitReader bits(stream, place + 3);
-  if (bits.read(5) > 29 || bits.read(5) > 29) return false;
-  const unsigned count = 4 + bits.read(4);
+  const auto bits_at = [&](std::size_t at) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, stream.data() + at / 8, sizeof(word));
+    return word >> at % 8;
+  };
+  const unsigned count = 4 + (bits_at(place + 13) & 15);
+  const std::uint64_t lengths = bits_at(place + 17) & ((std::uint64_t{1} << 3 * count) - 1);
   unsigned filled = 0;
-  for (unsigned i = 0; i < count && filled <= 128; ++i) filled += (128U >> bits.read(3)) & 127;
+  for (unsigned shift = 0; shift < 60; shift += 12) filled += kShareOfFourLengths[lengths >> shift & 0xfff];
   return filled == 128;
 }
 
@@ -171,7 +186,10 @@ bool may_start_block(std::string_view stream, std::size_t place) {
 std::optional<std::size_t> find_deflate_block(std::string_view stream, std::size_t first, std::size_t last) {
   constexpr std::size_t kStep = 48;
   Codes codes;
-  for (std::size_t base = first; base < std::min(last, 8 * stream.size()); base += kStep) {
+  // The quick test reads this far ahead, and a block so near the end is not worth finding.
+  constexpr std::size_t kLastBytes = 24;
+  last = std::min(last, 8 * (std::max(stream.size(), kLastBytes) - kLastBytes));
+  for (std::size_t base = first; base < last; base += kStep) {
     const std::uint64_t word = BitReader(stream, base).peek();
     std::uint64_t starts = ~word & ~(word >> 1) & word >> 2 & ((std::uint64_t{1} << kStep) - 1);
     for (; starts != 0; starts &= starts - 1) {

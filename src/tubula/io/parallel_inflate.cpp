@@ -21,8 +21,6 @@ namespace tubula {
 namespace {
 
 constexpr std::size_t kPieceBits = std::size_t{8} << 20;
-// Blocks are far shorter, unless they are stored or the encoder is unusual.
-constexpr std::size_t kSearchBits = kPieceBits / 4;
 // Only what is used of it takes memory.
 constexpr std::size_t kMostSymbols = std::size_t{1} << 26;
 // What is mostly empty is decoded by one thread as fast as memory takes it.
@@ -116,7 +114,7 @@ class Inflation {
   Piece& seek(Piece& piece, std::size_t number) const {
     const std::size_t first = number * kPieceBits;
     piece.stop = first + kPieceBits;
-    piece.start = number == 0 ? first_block_ : find_deflate_block(bytes_, first, first + kSearchBits);
+    piece.start = number == 0 ? first_block_ : find_deflate_block(bytes_, first, piece.stop);
     if (piece.start) decode(piece);
     return piece;
   }
