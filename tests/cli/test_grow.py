@@ -80,6 +80,10 @@ def table(system, points):
     ) + "".join(f'2,{text(point)},0,0,0,1,1,1,0,"vein, left",,,2,0\n' for point in points)
 
 
+def rows(pattern, points):
+    return "\n".join(pattern.format(*point) for point in points)
+
+
 def test_markups_files_are_read_as_they_get_saved(tubula, points):
     chosen = points[1:]
     flipped = [ras(point) for point in chosen]
@@ -92,8 +96,11 @@ def test_markups_files_are_read_as_they_get_saved(tubula, points):
         ("old.fcsv", table("0", flipped)),
         ("windows.fcsv", "\ufeff" + table("RAS", flipped).replace("\n", "\r\n") + ",,,\r\n"),
         ("sheet.csv", table("LPS;;;", chosen).replace(",", ";").replace(".", ",")),
+        ("slicer.csv", "label,r,a,s,defined\nA,0,0,0,0\n" + rows("B,{},{},{},1", flipped)),
+        ("typed.csv", "Case 3;;\nZ (mm);Y (mm);X (mm)\n" + rows("{2};{1};{0}", chosen).replace(".", ",")),
+        ("wide.txt", "x\ty\tz\n" + rows("{}\t{}\t{}", chosen)),
     ]:
-        Path(name).write_bytes(content.encode())
+        Path(name).write_bytes(content.encode("utf-16" if name == "wide.txt" else "utf-8"))
         assert tubula(*BAND, "--seeds", name, "--force")["voxels"] == sum(SIZES[1:]), name
 
 

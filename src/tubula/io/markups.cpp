@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
+#include "tubula/io/ascii_text.hpp"
 #include "tubula/io/file.hpp"
 #include "tubula/io/text.hpp"
 
@@ -18,7 +19,6 @@ namespace {
 using Json = nlohmann::json;
 using Path = std::filesystem::path;
 
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::string_view kSeparators = ",;\t";
 
 /// The factors that take a point to LPS. Older files give the system as a number.
@@ -80,7 +80,7 @@ std::vector<Vec3> read_json(const Path& path, std::string_view text) {
   }
 }
 
-/// Reads the comma-separated form, also after a spreadsheet has saved it.
+/// Reads .fcsv, or a table whose title row names the axes, also after a spreadsheet has saved it.
 class FiducialTable {
  public:
   FiducialTable(const Path& path, std::string_view text) : path_(path), rest_(text) {}
@@ -90,9 +90,11 @@ class FiducialTable {
       const std::vector<std::string> fields = next_row();
       if (fields[0].starts_with('#')) {
         read_comment(fields);
-      } else if (std::ranges::any_of(fields, [](const std::string& field) { return !field.empty(); })) {
-        read_point(fields);
+        continue;
       }
+      const auto filled = std::ssize(fields) - std::ranges::count(fields, "");
+      const bool is_caption = filled == 1 && !signs_;
+      if (filled > 0 && !is_caption && !(points_.empty() && read_titles(fields))) read_point(fields);
     }
     return points_;
   }
@@ -143,17 +145,38 @@ class FiducialTable {
       columns_[axis] = std::ranges::find(fields, std::string(1, "xyz"[axis])) - fields.begin();
       if (columns_[axis] == fields.size()) fail(fmt::format("names no column {}", "xyz"[axis]));
     }
-    has_status_ = std::ranges::count(fields, "") + kStatusColumn == fields.size();
+    if (std::ranges::count(fields, "") + kStatusColumn != fields.size()) status_column_ = SIZE_MAX;
+  }
+
+  /// Returns whether the row names three axes. Slicer's tables name them for their system.
+  bool read_titles(std::vector<std::string> fields) {
+    for (std::string& field : fields) {
+      field = lower_case(field);
+      if (field.size() > 1 && trimmed(field.substr(1), " _()[]") == "mm") field.resize(1);
+    }
+    const auto column_of = [&](const std::string& title) -> std::size_t {
+      return std::ranges::find(fields, title) - fields.begin();
+    };
+    for (const std::string system : {"lps", "ras", "xyz"}) {
+      const std::array columns{column_of({system[0]}), column_of({system[1]}), column_of({system[2]})};
+      if (std::ranges::max(columns) == fields.size()) continue;
+      columns_ = columns;
+      if (system != "xyz" || !signs_) signs_ = signs_of(path_, system == "ras" ? "ras" : "lps");
+      status_column_ = column_of("defined") < fields.size() ? column_of("defined") : SIZE_MAX;
+      is_status_a_flag_ = true;
+      return true;
+    }
+    return false;
   }
 
   void read_point(const std::vector<std::string>& fields) {
     if (!signs_) {
       fail(
-          R"(comes before any "# CoordinateSystem = LPS" or "= RAS"; give a markups file from 3D Slicer, or start with the one that applies)");
+          R"(comes before any "# CoordinateSystem = LPS" or title row; start with "x,y,z" for LPS or "r,a,s" for RAS)");
     }
     if (fields.size() <= std::ranges::max(columns_)) fail("has too few columns to hold x, y and z");
-    const std::string status = has_status_ && fields.size() > kStatusColumn ? fields[kStatusColumn] : "";
-    const bool is_unplaced = status == "0" || status == "1" || status == "3";
+    const std::string status = fields.size() > status_column_ ? fields[status_column_] : "";
+    const bool is_unplaced = status == "0" || (!is_status_a_flag_ && (status == "1" || status == "3"));
     if (is_unplaced ||
         std::ranges::all_of(columns_, [&](std::size_t column) { return fields[column].empty(); }))
       return;
@@ -182,18 +205,17 @@ class FiducialTable {
   int next_line_ = 1;
   std::optional<Vec3> signs_;
   std::array<std::size_t, 3> columns_{1, 2, 3};
-  bool has_status_ = true;
+  std::size_t status_column_ = kStatusColumn;
+  bool is_status_a_flag_ = false;
   std::vector<Vec3> points_;
 };
 
 }  // namespace
 
 std::vector<Vec3> read_markups(const Path& path) {
-  const MappedFile file(path);
-  std::string_view text = file.bytes();
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  const std::string text = as_ascii(MappedFile(path).bytes());
   if (text.find('\0') != std::string::npos)
-    fail_to_read(path, "it is not UTF-8 text; give a .mrk.json or .fcsv from 3D Slicer, saved as UTF-8");
+    fail_to_read(path, "it is not text; give a .mrk.json or .fcsv from 3D Slicer, or a CSV of x, y and z");
   const bool is_json =
       lower_case(path.extension().string()) == ".json" || trimmed(text, " \t\r\n").starts_with('{');
   std::vector<Vec3> points = is_json ? read_json(path, text) : FiducialTable(path, text).read();
