@@ -103,11 +103,12 @@ class FiducialTable {
   // Since Slicer 5, a column that the header does not name follows those that it does.
   static constexpr std::size_t kStatusColumn = 14;
 
-  /// A row's first separator counts for all of it, so a decimal comma may stand between semicolons.
+  /// A row's first separator counts for all of it, so a decimal comma may stand between semicolons. That
+  /// of a title row counts for the rest, which may start with such a number.
   std::vector<std::string> next_row() {
     line_ = next_line_++;
     std::vector<std::string> fields(1);
-    char separator = 0;
+    if (!has_titles_) separator_ = 0;
     bool quoted = false;
     bool had_quote = false;
     while (!rest_.empty()) {
@@ -120,8 +121,8 @@ class FiducialTable {
         quoted = !quoted;
         had_quote = true;
       } else if (!quoted &&
-                 (separator == 0 ? kSeparators.find(letter) != std::string::npos : letter == separator)) {
-        separator = letter;
+                 (separator_ == 0 ? kSeparators.find(letter) != std::string::npos : letter == separator_)) {
+        separator_ = letter;
         had_quote = false;
         fields.emplace_back();
       } else {
@@ -163,7 +164,7 @@ class FiducialTable {
       columns_ = columns;
       if (system != "xyz" || !signs_) signs_ = signs_of(path_, system == "ras" ? "ras" : "lps");
       status_column_ = column_of("defined") < fields.size() ? column_of("defined") : SIZE_MAX;
-      is_status_a_flag_ = true;
+      has_titles_ = true;
       return true;
     }
     return false;
@@ -176,7 +177,8 @@ class FiducialTable {
     }
     if (fields.size() <= std::ranges::max(columns_)) fail("has too few columns to hold x, y and z");
     const std::string status = fields.size() > status_column_ ? fields[status_column_] : "";
-    const bool is_unplaced = status == "0" || (!is_status_a_flag_ && (status == "1" || status == "3"));
+    // Under a title it is a flag, and in .fcsv a code of which 2 means placed.
+    const bool is_unplaced = status == "0" || (!has_titles_ && (status == "1" || status == "3"));
     if (is_unplaced ||
         std::ranges::all_of(columns_, [&](std::size_t column) { return fields[column].empty(); }))
       return;
@@ -206,7 +208,8 @@ class FiducialTable {
   std::optional<Vec3> signs_;
   std::array<std::size_t, 3> columns_{1, 2, 3};
   std::size_t status_column_ = kStatusColumn;
-  bool is_status_a_flag_ = false;
+  bool has_titles_ = false;
+  char separator_ = 0;
   std::vector<Vec3> points_;
 };
 
