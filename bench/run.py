@@ -35,8 +35,10 @@ JOBS: dict[str, list[str]] = {
     "render": [],
     "track": [],
     "navigate": [],
+    "files": [],
+    "scaling": [],
 }
-NOT_IN_QUICK_MODE = {"contour", "measures"}
+NOT_IN_QUICK_MODE = {"contour", "measures", "scaling"}
 
 
 def run_job(options: argparse.Namespace, job: str, record: Path) -> int:
