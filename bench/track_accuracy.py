@@ -48,9 +48,16 @@ def print_errors(name: str, found: Floats, truth: Floats) -> None:
     print_line(name, *errors, f"{drift:+.1%}", f"{np.median(found[:, 4]):.2f}")
 
 
+def videos(options: argparse.Namespace) -> None:
+    faint = Scene(contrast=0.08, grain=1, flare=False)
+    for wall, scene, crf in (("", Scene(), 23), ("", Scene(), 28), (", a faint wall", faint, 28)):
+        found = motions_in(options, scene, compressed(render(scene), crf))
+        print_errors(f"H.264 at CRF {crf}{wall}", found, true_motion(scene))
+
+
 def cylinders(options: argparse.Namespace) -> None:
     print_header("Cylinder", "Roll, degrees", "Advance, mm", "Sideways, mm", "Drift", "Median confidence")
-    for seed in range(3):
+    for seed in range(2):
         with tempfile.TemporaryDirectory() as scratch:
             folder, table = Path(scratch, "phantom"), Path(scratch, "motion.csv")
             tubula(options, "phantom", "bronchoscopy", "-o", folder, "--seed", str(seed))
@@ -62,10 +69,8 @@ def cylinders(options: argparse.Namespace) -> None:
         print_errors(f"`phantom bronchoscopy --seed {seed}`", found, truth[:, :4])
     for name, scene in SCENES.items():
         print_errors(name, motions_in(options, scene, render(scene)), true_motion(scene))
-    scene = Scene()
-    for crf in (23, 28) if shutil.which("ffmpeg") else ():
-        found = motions_in(options, scene, compressed(render(scene), crf))
-        print_errors(f"H.264 at CRF {crf}", found, true_motion(scene))
+    if shutil.which("ffmpeg"):
+        videos(options)
 
 
 def spells(options: argparse.Namespace) -> None:
@@ -81,7 +86,7 @@ def spells(options: argparse.Namespace) -> None:
 
 
 def robot(options: argparse.Namespace) -> None:
-    print_header("Video", "Frames", "Doubtful", "Motion", "Correlation", "A frame later", "Of the sums")
+    print_header("Video", "Frames", "Doubtful", "Motion", "Correlation", "With a frame's lag", "Of the sums")
     for folder in sorted(DATA.glob("broncho-phantom/run-*")):
         with tempfile.TemporaryDirectory() as scratch:
             table = Path(scratch, "motion.csv")

@@ -49,6 +49,7 @@ SPELLS: dict[str, Callable[[Floats, int], Floats]] = {
     "Blur": blurred,
     "Wall contact": touching,
     "A few bubbles that drift": partial(bubbly, count=20, clear=0.8, drift=1, scatter=0.3),
+    "A few bubbles that stick to the lens": partial(bubbly, count=30, clear=0.5, drift=0, scatter=0),
     "Clear bubbles that slide as one": partial(bubbly, count=100, clear=0.9, drift=1, scatter=0),
     "Clear bubbles that stick to the lens": partial(bubbly, count=100, clear=0.9, drift=0, scatter=0),
     "Foam that slides as one": partial(bubbly, count=250, clear=0.3, drift=1.5, scatter=0),

@@ -60,7 +60,7 @@ TUBULA_LANE_FUNCTION Lane merit_of(const StripShape& shape, Lane column, Lane ro
                                    Lane previous_squares, Lane current_squares) {
   const Lane score = products * ReciprocalSqrt(MulAdd(previous_squares, current_squares, Splat(1e-20F)));
   return score -
-         MulAdd(column, column, row * row) * Splat(0.03F / static_cast<float>(shape.reach * shape.reach));
+         MulAdd(column, column, row * row) * Splat(0.25F / static_cast<float>(shape.reach * shape.reach));
 }
 
 /// The sums for a `Correlation`. Each pair of samples is added twice, once with either strip held still.
