@@ -55,7 +55,7 @@ def warn(messages: Iterable[str]) -> None:
     for message in messages:
         frame: FrameType | None = sys._getframe()
         level = 1
-        while frame and frame.f_globals.get("__package__") == __package__:
+        while frame and str(frame.f_globals.get("__package__")).partition(".")[0] == __package__:
             frame, level = frame.f_back, level + 1
         warnings.warn(in_python_terms(message), TubulaWarning, stacklevel=level)
 

@@ -1,5 +1,7 @@
 """Volumes that are too large for one process, and cohorts, on a Dask cluster.
 
+    import tubula.cluster
+
     tubes = tubula.cluster.vesselness("brain.ome.zarr", "tubes.ome.zarr", sigmas=[0.002, 0.004])
     tubula.cluster.graph(tubes, threshold=0.05).save("results")
 
@@ -12,7 +14,7 @@ Every function also takes these keywords:
         one, and otherwise a cluster on this machine for the length of the call.
     workers: The processes of that local cluster. By default one per core, up to 8.
     memory_limit: Of each of them, in bytes or as in "4G". By default their share of the machine's.
-    device: "cpu", "cuda", or "auto": a worker's GPU where there is one.
+    device: "cpu", "cuda", or "auto": a worker's GPU where there is one, if its memory limit is 1G or more.
     threads: CPU threads of each task. By default a local worker's share of the cores, and otherwise 1.
     progress: Called with a stage's name and the fraction done. If it raises, the call ends.
 

@@ -4,14 +4,14 @@ import json
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import IO, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from .. import _program
 from .._errors import ResourceError, UsageError, warn
 from .._kinds import FilePath
-from ._pool import Spreading, Terms, open_pool
+from ._pool import Pool, Spreading, Terms, open_pool
 
 _STATUSES = {1, 2, 3, 4}
 _NOT_ENOUGH = 4
@@ -41,30 +41,44 @@ class _Case(NamedTuple):
 
 
 def _lost(_: ResourceError) -> tuple[int, str]:
-    return _NOT_ENOUGH, "one worker after another died on it; give them more memory, or give --max-memory"
+    return _NOT_ENOUGH, "one worker after another died on it; give them more memory, or give max_memory"
 
 
-def _spread(
-    asked: IO[bytes], told: IO[bytes], stage: str, paths: list[str], folder: str, options: dict[str, Any]
-) -> None:
+def _spread(pool: Pool, keeper: "subprocess.Popen[bytes]", case_for: Callable[[int, str], _Case]) -> None:
     """Talks to `Cohort::delegate` in cli/cohort.cpp."""
+    asked, told = keeper.stdout, keeper.stdin
+    assert asked is not None and told is not None
     lines = [os.fsdecode(line[:-1]).split(" ", 2) for line in iter(lambda: asked.readline() or b"\n", b"\n")]
-    if not lines:
-        return
-    spreading: Any = {name: options.pop(name) for name in Spreading.__optional_keys__ & options.keys()}
-    with open_pool(spreading) as pool:
-        terms = pool.terms(Path.cwd(), Path(folder).resolve())
-        pool.memory_per_task(terms)
-        # Whether a folder may be written was settled before, so one that a lost worker has filled may be too.
-        flags = _program.flags(**options, force=True, device=pool.device, threads=pool.threads)
-        cases = [
-            _Case(terms, Path.cwd(), [stage, paths[int(place)], "-o", f"{folder}/{name}", *flags])
-            for _, place, name in lines
-        ]
-        for number, (status, error) in pool.map("cohort", _Case.run, cases, len(cases), instead=_lost):
-            told.write(json.dumps({"row": int(lines[number][0]), "status": status, "error": error}).encode())
-            told.write(b"\n")
-            told.flush()
+    cases = (case_for(int(place), name) for _, place, name in lines)
+    for number, (status, error) in pool.map("cohort", _Case.run, cases, len(lines), instead=_lost):
+        told.write(json.dumps({"row": int(lines[number][0]), "status": status, "error": error}).encode())
+        told.write(b"\n")
+        told.flush()
+
+
+def _keep_table(pool: Pool, arguments: list[str], case_for: Callable[[int, str], _Case]) -> None:
+    with (
+        tempfile.TemporaryFile() as errors,
+        subprocess.Popen(
+            [_program.PROGRAM, *arguments, "--json", "--quiet"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            env={**os.environ, "TUBULA_DELEGATE_COHORT": "1"},
+        ) as keeper,
+    ):
+        assert keeper.stdout is not None
+        try:
+            _spread(pool, keeper, case_for)
+            report = keeper.stdout.read()
+        except BrokenPipeError:
+            report = b""
+        finally:
+            # Without its input, it writes the table as it stands, and ends.
+            keeper.communicate()
+        if not report:
+            errors.seek(0)
+            raise _program.failure(keeper.returncode, errors.read().decode(errors="replace"))
 
 
 def cohort(
@@ -92,31 +106,23 @@ def cohort(
     if stage not in ("analyze", "graph"):
         raise UsageError(f"stage cannot be {stage!r}; give 'analyze' or 'graph'")
     output = _program.operand(folder)
-    own = {name: value for name, value in options.items() if name not in Spreading.__optional_keys__}
-    flags = _program.flags(resume=resume, force=force, **own)
+    spreading: Any = {name: options.pop(name) for name in Spreading.__optional_keys__ & options.keys()}
+    whole = [stage, *paths, "-o", output, *_program.flags(resume=resume, force=force, **options)]
 
-    with (
-        tempfile.TemporaryFile() as errors,
-        subprocess.Popen(
-            [_program.PROGRAM, stage, *paths, "-o", output, *flags, "--json", "--quiet"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=errors,
-            env={**os.environ, "TUBULA_DELEGATE_COHORT": "1"},
-        ) as keeper,
-    ):
-        assert keeper.stdin is not None and keeper.stdout is not None
-        try:
-            _spread(keeper.stdout, keeper.stdin, stage, paths, output, dict(options))
-            report = keeper.stdout.read()
-        except BrokenPipeError:
-            report = b""
-        finally:
-            # Without its input, it writes the table as it stands, and ends.
-            keeper.communicate()
-        if not report:
-            errors.seek(0)
-            raise _program.failure(keeper.returncode, errors.read().decode(errors="replace"))
+    # The table is written only once the workers are known to be fit.
+    with open_pool(spreading) as pool:
+        memory = pool.memory_per_task(pool.terms(Path.cwd()))
+        # Dask does not count the memory of a worker's child.
+        if spreading.get("memory_limit") is not None and options.get("max_memory") is None:
+            options["max_memory"] = memory
+        terms = pool.terms(Path.cwd(), Path(folder).resolve())
+        # Whether a folder may be written is settled before, so one that a lost worker has filled may be too.
+        flags = _program.flags(**options, force=True, device=pool.device, threads=pool.threads)
+
+        def case_for(place: int, name: str) -> _Case:
+            return _Case(terms, Path.cwd(), [stage, paths[place], "-o", f"{output}/{name}", *flags])
+
+        _keep_table(pool, whole, case_for)
     rows = _program.rows_of(Path(folder, "cohort.csv"))
     warn(f"{row['input']} failed: {row['error']}" for row in rows if row["status"] == "failed")
     return rows

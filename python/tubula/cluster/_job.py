@@ -83,7 +83,12 @@ def check_target(target: FilePath, source: Volume, force: bool) -> Path:
 def hidden_folder(parent: FilePath) -> Iterator[Path]:
     """A new folder that is gone afterwards."""
     folder = existing(parent).resolve() / f".tubula-{uuid.uuid4().hex[:12]}"
-    folder.mkdir()
+    try:
+        folder.mkdir()
+    except OSError as error:
+        raise type(error)(
+            error.errno, f"{error.strerror}; choose another scratch or target", str(parent)
+        ) from None
     try:
         yield folder
     finally:

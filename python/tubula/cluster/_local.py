@@ -14,8 +14,15 @@ from distributed import Nanny, Scheduler, SpecCluster
 from tubula import _core
 
 _LOOPBACK = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
-# Tasks leave only small answers in a worker, so there is nothing to spill, and a pause would never end.
-_SETTINGS = {f"distributed.worker.memory.{name}": False for name in ("target", "spill", "pause")}
+SETTINGS = {
+    # Tasks leave only small answers in a worker, so there is nothing to spill, and a pause would never end.
+    **{f"distributed.worker.memory.{name}": False for name in ("target", "spill", "pause")},
+    # By default a worker is given up for good if it is missing 15 s after a death, as on a busy machine.
+    "distributed.deploy.lost-worker-timeout": "365d",
+    # These feed the dashboard, at some percent of a core in each process.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+}
 
 
 def _gpu_orders(workers: int, wants_gpus: bool) -> list[dict[str, str]]:
@@ -35,7 +42,7 @@ def main(workers: int, memory_limit: int, device: str) -> None:
         for number, environment in enumerate(_gpu_orders(workers, device != "cpu"))
     }
     with (
-        dask.config.set(_SETTINGS),
+        dask.config.set(SETTINGS),
         SpecCluster(
             specification, {"cls": Scheduler, "options": _LOOPBACK}, silence_logs=logging.ERROR
         ) as cluster,

@@ -7,13 +7,16 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypedDict, TypeVar
 
 import distributed
 from dask.system import CPU_COUNT
+from distributed.client import ClosedClientError
 from distributed.system import MEMORY_LIMIT
 
 from .. import _core
@@ -28,10 +31,14 @@ _MOST_LOCAL_WORKERS = 8
 # What a worker holds before its first task, and what it gets here if the machine allows.
 _IDLE_BYTES = 120 << 20
 _AMPLE_BYTES = 2 << 30
+_LEAST_LIMIT = 200 << 20
+# The GPU's driver takes some hundred MB of a worker's own memory.
+_LEAST_LIMIT_FOR_A_GPU = 10**9
 # Dask pauses a worker at 0.8 of its limit.
 _USABLE_SHARE = 0.75
 _QUEUED_PER_THREAD = 4
 _SECONDS_TO_CLOSE = 20
+_SECONDS_TO_RESTART = 300
 
 
 class Spreading(TypedDict, total=False):
@@ -65,11 +72,26 @@ class Terms(NamedTuple):
                     "workers share"
                 )
 
+    def work(self, threads: int | None) -> Work:
+        """On the worker's GPU, if it has one and that is wanted."""
+        limit = distributed.get_worker().memory_manager.memory_limit
+        has_room = not limit or limit >= _LEAST_LIMIT_FOR_A_GPU
+        if self.device == "cuda":
+            if not has_room:
+                raise ResourceError(
+                    f"a GPU's driver does not fit in a worker's {limit >> 20}M; give each 1G or more"
+                )
+            return Work({"device": "cuda", "threads": threads})
+        if self.device == "auto" and has_room and _core.cuda_available():
+            with contextlib.suppress(ResourceError):
+                return Work({"device": "cuda", "threads": threads})
+        return Work({"device": "cpu", "threads": threads})
+
 
 def _memory_per_task(terms: Terms) -> int:
     terms.check()
     if terms.device == "cuda":
-        with Work({"device": "cuda"}):
+        with terms.work(None):
             pass
     return _spare_memory(distributed.get_worker())
 
@@ -83,15 +105,29 @@ def _holds_any(keys: set[str], dask_worker: Any) -> bool:
     return not keys.isdisjoint(dask_worker.state.tasks)
 
 
+def _cut_off() -> ResourceError:
+    return ResourceError("the cluster has ended, or has cancelled the tasks; see whether memory ran out")
+
+
+@contextlib.contextmanager
+def _in_contact() -> Iterator[None]:
+    """Around what is said to the scheduler."""
+    try:
+        yield
+    except (CancelledError, ClosedClientError, OSError) as error:
+        raise _cut_off() from error
+
+
 class Pool:
     """A client, with the options of the call."""
 
-    def __init__(self, client: Any, options: Spreading, threads: int, process: Any = None) -> None:
+    def __init__(self, client: Any, options: Spreading, threads: int, is_own: bool = False) -> None:
         self.client = client
         self.device = options.get("device", "auto")
         self.threads = options.get("threads") or threads
         self.progress = options.get("progress") or (lambda stage, fraction: None)
-        self._process = process
+        self._is_own = is_own
+        self._deserted_since: float | None = None
 
     def terms(self, *shared: Path) -> Terms:
         return Terms(_core.version, self.device, shared)
@@ -99,7 +135,8 @@ class Pool:
     def memory_per_task(self, terms: Terms) -> int:
         """The least over the workers. It waits for the first, and fails if that does not meet the terms."""
         ((_, first),) = self.map("waiting for a worker", _memory_per_task, [terms], 1)
-        answers = self.client.run(_spare_memory, on_error="return").values()
+        with _in_contact():
+            answers = self.client.run(_spare_memory, on_error="return").values()
         return min([first, *(answer for answer in answers if isinstance(answer, int))])
 
     def map(
@@ -122,7 +159,8 @@ class Pool:
             room = self._room()
             while done < count:
                 for number, argument in itertools.islice(waiting, max(room - len(running), 0)):
-                    running[self.client.submit(function, argument, pure=False)] = number
+                    with _in_contact():
+                        running[self.client.submit(function, argument, pure=False)] = number
                 finished = self._finished_soon(list(running))
                 if not finished or done % room == room - 1:
                     room = self._room()
@@ -132,7 +170,7 @@ class Pool:
                     self.progress(stage, done / count)
         finally:
             # A local cluster is about to be ended.
-            if running and self._process is None:
+            if running and not self._is_own and self.client.status == "running":
                 with contextlib.suppress(OSError, RuntimeError):
                     self._withdraw(list(running))
 
@@ -146,19 +184,33 @@ class Pool:
             time.sleep(0.1)
 
     def _finished_soon(self, futures: list[Any]) -> list[Any]:
-        with self.client.as_current(), contextlib.suppress(TimeoutError):
+        with _in_contact(), self.client.as_current(), contextlib.suppress(TimeoutError):
             return list(distributed.wait(futures, timeout=2, return_when="FIRST_COMPLETED").done)
         return []
 
     def _room(self) -> int:
-        if self._process is not None and self._process.poll() is not None:
-            raise ResourceError("the local cluster has ended; see whether the system ran out of memory")
-        return _QUEUED_PER_THREAD * max(int(sum(self.client.nthreads().values())), 1)
+        if self.client.status != "running":
+            raise _cut_off()
+        with _in_contact():
+            threads = int(sum(self.client.nthreads().values()))
+        # A joined cluster may get workers at any time.
+        self._deserted_since = None if threads else self._deserted_since or time.monotonic()
+        if (
+            self._is_own
+            and self._deserted_since
+            and time.monotonic() - self._deserted_since > _SECONDS_TO_RESTART
+        ):
+            raise ResourceError(
+                "the local workers have died and do not start again; see whether memory ran out"
+            )
+        return _QUEUED_PER_THREAD * max(threads, 1)
 
     @staticmethod
     def _answer(future: Any, stage: str, instead: Callable[[ResourceError], _Answer] | None) -> Any:
         try:
             return future.result()
+        except CancelledError as cause:
+            raise _cut_off() from cause
         except distributed.KilledWorker:
             error = ResourceError(
                 f"a task ({stage}) lost one worker after another, most likely for lack of memory; give them "
@@ -169,15 +221,39 @@ class Pool:
         return instead(error)
 
 
-def _stop(process: "subprocess.Popen[str]", at_once: bool) -> None:
-    assert process.stdin is not None
-    process.stdin.close()
-    with contextlib.suppress(subprocess.TimeoutExpired):
-        process.wait(0 if at_once else _SECONDS_TO_CLOSE)
-    # The group is the cluster's own. It also holds the programs that a cohort's tasks have started.
-    with contextlib.suppress(ProcessLookupError):
-        os.killpg(process.pid, signal.SIGTERM)
-    process.wait()
+@contextlib.contextmanager
+def _local_cluster(workers: int, limit: int, device: str) -> Iterator[str]:
+    """Its address. It keeps nothing of worth, so it is ended at once, and what it says then is dropped."""
+    with (
+        tempfile.TemporaryDirectory(prefix="tubula-", ignore_cleanup_errors=True) as folder,
+        tempfile.TemporaryFile("w+", errors="replace") as messages,
+        subprocess.Popen(
+            [sys.executable, "-P", Path(__file__).with_name("_local.py"), str(workers), str(limit), device],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=messages,
+            text=True,
+            env={
+                **os.environ,
+                "PYTHONPATH": os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path),
+                "DASK_TEMPORARY_DIRECTORY": folder,
+            },
+            start_new_session=True,
+        ) as process,
+    ):
+        try:
+            assert process.stdout is not None
+            if not (address := process.stdout.readline().strip()):
+                messages.seek(0)
+                raise ResourceError(f"the local cluster did not start:\n{messages.read()[-2000:]}")
+            yield address
+        finally:
+            # The group is the cluster's own. It also holds the programs that a cohort's tasks have started.
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGTERM)
+            # The workers share its standard output, so this waits for them too.
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.communicate(timeout=_SECONDS_TO_CLOSE)
 
 
 @contextlib.contextmanager
@@ -193,28 +269,16 @@ def _local_pool(options: Spreading) -> Iterator[Pool]:
         raise UsageError(f"workers cannot be {workers}; give 1 or more")
     # The client and the scheduler take a share too.
     limit = limit or MEMORY_LIMIT // (workers + 1)
-    if limit * _USABLE_SHARE < _IDLE_BYTES:
-        raise UsageError(f"a worker cannot start within {limit >> 20}M; give a memory_limit of 200M or more")
+    if limit < _LEAST_LIMIT:
+        raise UsageError(
+            f"a worker cannot work within {limit >> 20}M; give each {_LEAST_LIMIT >> 20}M or more"
+        )
 
-    device = options.get("device", "auto")
-    with subprocess.Popen(
-        [sys.executable, "-P", Path(__file__).with_name("_local.py"), str(workers), str(limit), device],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path)},
-        start_new_session=True,
-    ) as process:
-        failed = True
-        try:
-            assert process.stdout is not None
-            if not (address := process.stdout.readline().strip()):
-                raise ResourceError("the local cluster did not start; its messages are on standard error")
-            with distributed.Client(address, set_as_default=False) as client:
-                yield Pool(client, options, max(CPU_COUNT // workers, 1), process)
-            failed = False
-        finally:
-            _stop(process, at_once=failed)
+    with (
+        _local_cluster(workers, limit, options.get("device", "auto")) as address,
+        distributed.Client(address, set_as_default=False) as client,
+    ):
+        yield Pool(client, options, max(CPU_COUNT // workers, 1), is_own=True)
 
 
 @contextlib.contextmanager
@@ -231,7 +295,7 @@ def open_pool(options: Spreading) -> Iterator[Pool]:
         raise UsageError("workers and memory_limit are those of a new cluster; leave out them or cluster")
     if cluster is None and not sizes_its_own:
         with contextlib.suppress(ValueError):
-            cluster = distributed.default_client()
+            cluster = distributed.Client.current()
 
     if cluster is None:
         with _local_pool(options) as pool:

@@ -9,8 +9,7 @@ import zarr
 from numcodecs import Zstd
 
 from .. import _arrays, _core
-from .._call import Work
-from .._errors import InputError, ResourceError
+from .._errors import InputError
 from .._image import Grid, Image
 from ._pool import Terms
 from ._volume import View
@@ -76,17 +75,7 @@ class Storage(NamedTuple):
         draft.write_bytes(Zstd(1).encode(content))
         draft.replace(path)
 
-    def _work(self) -> Work:
-        device = self.terms.device
-        if device == "cuda" or (device == "auto" and _core.cuda_available()):
-            try:
-                return Work({"device": "cuda", "threads": self.threads})
-            except ResourceError:
-                if device == "cuda":
-                    raise
-        return Work({"device": "cpu", "threads": self.threads})
-
     def run(self, task: bytes) -> bytes:
         self.terms.check()
-        with self._work() as work:
+        with self.terms.work(self.threads) as work:
             return bytes(_core.cluster.run_task(work.worker, self, task))

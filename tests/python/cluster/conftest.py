@@ -13,15 +13,13 @@ if not all(importlib.util.find_spec(name) for name in ("distributed", "zarr")):
 
 @pytest.fixture(scope="package")
 def local_cluster():
+    import dask
     from distributed import LocalCluster
 
-    with LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        memory_limit="1GiB",
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-    ) as cluster:
+    from tubula.cluster._local import SETTINGS
+
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "memory_limit": "1GiB"}
+    with dask.config.set(SETTINGS), LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
         yield cluster
 
 
@@ -45,7 +43,7 @@ def killer(client):
     victims = []
 
     def make(stage):
-        client.wait_for_workers(2)
+        client.wait_for_workers(2, timeout=300)
         victim = min(client.run(os.getpid).values())
 
         def progress(name, fraction):

@@ -50,3 +50,21 @@ def test_an_interrupted_cohort_keeps_its_table(on, inputs):
         cluster.cohort(inputs[:2], "study", progress=interrupt, **on)
     table = Path("study/cohort.csv").read_text()
     assert (table.count(",done,"), table.count(",pending,")) == (1, 1)
+
+
+def test_masks_are_measured_though_a_worker_is_killed(on, killer, vessels):
+    paths = [f"{number}.nrrd" for number in range(5)]
+    for number, path in enumerate(paths):
+        tubula.write(tubula.Image(vessels[:16, :, : 96 - 8 * number], spacing=0.5), path)
+    options = {"stage": "graph", "report": False}
+    rows = cluster.cohort(paths, "spread", progress=killer("cohort"), **options, **on)
+    assert rows == tubula.cohort(paths, "alone", device="cpu", **options)
+    assert len({row["total_length"] for row in rows}) > 1
+
+
+def test_a_cluster_that_cannot_be_had_leaves_the_table_alone(inputs):
+    Path("study").mkdir()
+    Path("study/cohort.csv").write_text("earlier")
+    with pytest.raises(tubula.UsageError, match="200M or more"):
+        cluster.cohort(inputs, "study", force=True, memory_limit="10M")
+    assert files_in("study") == {Path("cohort.csv"): b"earlier"}

@@ -1,5 +1,6 @@
 """Each stage on two worker processes, against the same stage in one."""
 
+import contextlib
 import json
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import numpy as np
 import psutil
 import pytest
 import zarr
+from distributed import Future
 
 import tubula
 from tubula import cluster
@@ -88,6 +90,17 @@ def test_a_picture_goes_from_vesselness_to_a_graph(on, scan):
     )
 
 
+def test_one_slice_of_a_series_with_gaps_is_a_picture(on, write_ome, scan):
+    picture = scan[7].astype(">f8")
+    picture[30:34, 46:50] = np.nan
+    stack = np.stack([picture * 0, picture])[:, None, None]
+    write_ome("in.zarr", stack, (1, 1, *SCALE), axes="tczyx")
+    found = cluster.vesselness(cluster.Volume("in.zarr", frame=1), "out.zarr", block=48, **on)
+    whole = tubula.vesselness(picture, spacing=SPACING[1:], device="cpu")
+    assert whole.max() > 0.5
+    np.testing.assert_allclose(found.array.compute()[0], whole, atol=1e-5)
+
+
 def test_labels_are_picked(on, vessels):
     labels = vessels[7].astype(np.int64) * 5
     labels[:3] = 2
@@ -96,7 +109,7 @@ def test_labels_are_picked(on, vessels):
         cluster.graph(labels, label=3, **on)
 
 
-def test_a_failure_leaves_the_earlier_result_and_nothing_else(on, scan):
+def test_a_failure_leaves_the_earlier_result_and_nothing_else(on, client, scan):
     options = {"sigmas": 1, "gamma": 20, "block": 48, **on}
     zarr.create_array("in.zarr", data=scan, chunks=(32, 32, 32))
     earlier = np.asarray(cluster.vesselness("in.zarr", "out.zarr", **options).array)
@@ -109,6 +122,13 @@ def test_a_failure_leaves_the_earlier_result_and_nothing_else(on, scan):
 
     with pytest.raises(KeyboardInterrupt):
         cluster.vesselness("in.zarr", "out.zarr", dark=True, force=True, progress=interrupt, **options)
+
+    def cancel(stage, fraction):
+        if stage == "vesselness" and fraction > 0:
+            client.cancel([Future(key, client) for key in list(client.futures)])
+
+    with pytest.raises(tubula.ResourceError, match="has cancelled the tasks"):
+        cluster.vesselness("in.zarr", "out.zarr", dark=True, force=True, progress=cancel, **options)
     Path("in.zarr/c/1/2/2").write_bytes(b"damaged")
     with pytest.raises(tubula.InputError, match="damaged chunks"):
         cluster.vesselness("in.zarr", "out.zarr", dark=True, force=True, **options)
@@ -159,6 +179,8 @@ print(json.dumps([seen, len(found.branches)]))
     seen, branches = json.loads(done.stdout)
     assert branches == len(tubula.graph(vessels).branches)
     assert {address for addresses in seen.values() for address in addresses} == {"127.0.0.1"}
-    assert not [
-        pid for pid in seen if psutil.pid_exists(int(pid)) and psutil.Process(int(pid)).status() != "zombie"
-    ]
+    for pid in seen:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process = psutil.Process(int(pid))
+            # One that is on its way out has given up its memory, and with it its command line.
+            assert not process.cmdline()

@@ -56,6 +56,12 @@ def test_a_volume_without_a_unit_is_in_pixels_until_it_gets_a_spacing(write_ome)
     assert volume.with_array(volume.array > 3).origin == volume.origin
 
 
+def test_a_scale_without_a_unit_is_a_warning_at_the_callers_line(write_ome):
+    with pytest.warns(tubula.TubulaWarning, match="no unit") as caught:
+        assert Volume(write_ome("a.zarr", CUBE, [2, 1, 1], unit=None)).spacing == (2, 1, 1)
+    assert caught[0].filename == __file__
+
+
 def test_what_is_no_volume_is_refused_by_name(write_ome):
     Path("empty").mkdir()
     zarr.create_group("plate.zarr").create_group("A")
