@@ -1,5 +1,6 @@
 """A cohort on two worker processes, against the command's."""
 
+import gzip
 import shutil
 from pathlib import Path
 
@@ -10,7 +11,12 @@ from tubula import cluster
 
 
 def files_in(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+    """ISA-L now and then packs the same bytes in another way, so gzip is undone."""
+
+    def content(path):
+        return gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+
+    return {path.relative_to(folder): content(path) for path in Path(folder).rglob("*") if path.is_file()}
 
 
 @pytest.fixture
