@@ -9,6 +9,7 @@ import zlib
 import nibabel
 import numpy as np
 import pydicom
+import tifffile
 from PIL import Image
 from pydicom import uid
 
@@ -68,9 +69,11 @@ def pictures():
         for mode in modes.split():
             yield seed(saved(mode, kind, exif=exif), slices=1, channels=len(mode))
     for description in (b"ImageJ=1\nimages=12\nslices=3\nframes=2\n", b'<OME "XYCTZ" SizeZ="3" SizeT="2"'):
-        yield seed(
-            saved("L", "TIFF", big_tiff=b"OME" in description) + b"\0" + description, slices=12, frame=1
-        )
+        pages = {"save_all": True, "append_images": [Image.new("L", VOXELS[0].shape[::-1])] * 11}
+        yield seed(saved("L", "TIFF", description=description, **pages), frame=1)
+    for options in ({"tile": (16, 16), "compression": "zlib"}, {"planarconfig": "separate", "bigtiff": True}):
+        tifffile.imwrite(file := io.BytesIO(), np.stack([VOXELS] * 2), photometric="minisblack", **options)
+        yield seed(file.getvalue(), frame=1)
     yield from map(seed, ("P1 2 2\n0 1 10", "P2 # note\n2 1 300\n0 299\n", "P3 1 1 9 1 2 3"))
     for bits, coding in ((8, 1), (4, 2), (16, 3)):
         header = struct.pack("<2s4x4xI I2i2HI20x", b"BM", 70, 40, 4, 2, 1, bits, coding)

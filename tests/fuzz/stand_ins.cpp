@@ -49,7 +49,7 @@ struct ItkReader::State {
 ItkReader::ItkReader(const std::filesystem::path& path, ImageFormat format, const ReadOptions& /*options*/) {
   if (format == ImageFormat::nifti) fail_to_read(path, "its size would have to agree with its header");
   const auto& [size, type, channels] = fuzz::decoded;
-  const Image image({.size = size}, format == ImageFormat::jpeg ? PixelType::uint8 : type, channels);
+  const Image image({.size = size}, type, channels);
   state_ = std::make_unique<State>(State{path, filled_from(path, image)});
 }
 
@@ -57,11 +57,6 @@ ItkReader::~ItkReader() = default;
 
 Geometry ItkReader::geometry() const {
   return state_->image.geometry();
-}
-
-std::string ItkReader::note(const std::string& /*key*/) const {
-  const MappedFile file(state_->path);
-  return std::string(file.bytes().substr(file.bytes().rfind('\0') + 1));
 }
 
 double ItkReader::decoded_bytes() const {

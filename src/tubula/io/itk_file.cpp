@@ -175,12 +175,6 @@ double ItkReader::value_count() const {
   return decoded_bytes() / state_->io->GetComponentSize();
 }
 
-std::string ItkReader::note(const std::string& key) const {
-  std::string text;
-  itk::ExposeMetaData(state_->io->GetMetaDataDictionary(), key, text);
-  return text;
-}
-
 Geometry ItkReader::geometry() const {
   const itk::ImageIOBase& io = *state_->io;
   const int axes = std::min(3, static_cast<int>(io.GetNumberOfDimensions()));
@@ -191,7 +185,9 @@ Geometry ItkReader::geometry() const {
     geometry.units = Units::pixels;
     return geometry;
   }
-  if (note(note_key(state_->format)) == kPixelUnitsNote) geometry.units = Units::pixels;
+  std::string note;
+  itk::ExposeMetaData(io.GetMetaDataDictionary(), note_key(state_->format), note);
+  if (note == kPixelUnitsNote) geometry.units = Units::pixels;
   std::array<Vec3, 3> steps = geometry.direction;
   for (int axis = 0; axis < axes; ++axis) {
     for (int row = 0; row < axes; ++row)

@@ -24,8 +24,6 @@ class ItkReader {
   ~ItkReader();
 
   Geometry geometry() const;
-  /// A text field of the header, or nothing.
-  std::string note(const std::string& key) const;
   /// The bytes that the voxels of all frames take once decoded.
   double decoded_bytes() const;
   /// Over all frames and channels.
