@@ -80,21 +80,21 @@ def store(path: Path, array: NDArray[Any]) -> None:
     group.create_array("0", data=array, chunks=(SLAB, SLAB, SLAB), dimension_names=tuple("zyx"))
 
 
-def in_one_process(stage: str, options: argparse.Namespace, folder: Path) -> float:
+def in_one_process(stage: str, byte_count: int, device: str, folder: Path) -> float:
     """Leaves the input and the expected result in `folder`, and returns the stage's seconds."""
-    dtype = np.dtype(options.mask_type if stage == "graph" else "float32")
-    voxels = int(options.ratio * (options.memory_limit << 20)) // dtype.itemsize
+    voxels = byte_count if stage == "graph" else byte_count // 4
     side = round(voxels ** (1 / 3))
-    volume: NDArray[Any] = vessels((-(-voxels // side**2), side, side)).astype(dtype, copy=False)
+    volume: NDArray[Any] = vessels((-(-voxels // side**2), side, side))
     if stage != "graph":
         random = np.random.default_rng(1)
+        volume = volume.astype(np.float32)
         for depth, plane in enumerate(volume):
             plane[:] = plane * (60 + depth / 4) + random.integers(0, 16, plane.shape, np.uint8)
     store(folder / "input.zarr", volume)
 
     start = time.perf_counter()
     # The graph over blocks is the CPU's on any device.
-    where = {"device": "cpu", "max_memory": "4G"} if stage == "graph" else {"device": options.device}
+    where = {"device": "cpu", "max_memory": "4G"} if stage == "graph" else {"device": device}
     result = getattr(tubula, stage)(volume, spacing=SPACING, **where, **OPTIONS[stage])
     seconds = time.perf_counter() - start
     if stage == "graph":
@@ -191,17 +191,17 @@ def main() -> int:
         "--memory-limit", type=int, metavar="MIB", help="of each worker: 256, or 1024 with a GPU"
     )
     parser.add_argument("--ratio", type=float, default=4, help="the volume's bytes over that limit")
-    parser.add_argument("--mask-type", choices=["uint8", "uint32"], default="uint8", help="of graph's input")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--no-kill", dest="kill", action="store_false", help="let all workers live")
     options = parser.parse_args()
     options.memory_limit = options.memory_limit or (256 if options.device == "cpu" else 1024)
+    byte_count = int(options.ratio * (options.memory_limit << 20))
 
     passed = True
     for stage in options.stages:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            alone = apart(in_one_process, stage, options, folder)
+            alone = apart(in_one_process, stage, byte_count, options.device, folder)
             run = apart(on_the_cluster, stage, options, folder)
             agrees, verdict = compare_graphs(folder) if stage == "graph" else compare_images(folder)
             stored = zarr.open_array(folder / "input.zarr/0")
