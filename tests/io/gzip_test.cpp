@@ -3,11 +3,13 @@
 #include <zlib.h>
 
 #include <random>
+#include <set>
 
 #include "io/files.hpp"
 #include "support/data.hpp"
 #include "tubula/compute/parallel.hpp"
 #include "tubula/io/deflate_blocks.hpp"
+#include "tubula/io/image_io.hpp"
 #include "tubula/io/parallel_inflate.hpp"
 
 namespace tubula::test {
@@ -72,6 +74,20 @@ TEST(Gzip, OurFilesReadInZlibAndInParallel) {
   EXPECT_TRUE(
       inflate_in_parallel(content_of(folder / "a.gz"), Wrapper::gzip, 2, plain.size()).value().bytes ==
       plain);
+}
+
+TEST(Gzip, TheBytesDoNotDependOnWhereMemoryLies) {
+  const ScratchFolder folder;
+  write_image(Image({.size = {3, 4, 5}}, PixelType::uint8), folder / "a.nii");
+  const std::string plain = content_of(folder / "a.nii");
+  std::set<std::string> files;
+  std::vector<std::unique_ptr<char[]>> taken;
+  for (int round = 0; round < 1500; ++round) {
+    write_gzip(folder / "a.gz", {plain});
+    files.insert(content_of(folder / "a.gz"));
+    taken.push_back(std::make_unique_for_overwrite<char[]>(100'000));
+  }
+  EXPECT_EQ(files.size(), 1U);
 }
 
 TEST(Gzip, AnOrdinaryStreamIsDecodedInParallel) {

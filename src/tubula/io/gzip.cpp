@@ -40,26 +40,30 @@ struct Packed {
 };
 
 Packed pack(std::string_view piece, bool is_last) {
-  // What does not compress is stored, with 5 bytes for each 64 KiB.
-  const std::size_t room = piece.size() + piece.size() / 1024 + 1024;
+  // What does not compress is stored, with 5 bytes for each block.
+  const std::size_t room = piece.size() + piece.size() / 64 + 1024;
   const std::shared_ptr<void> storage(operator new(ISAL_DEF_LVL2_DEFAULT + room),
                                       [](void* memory) { operator delete(memory); });
   char* const target = static_cast<char*>(storage.get()) + ISAL_DEF_LVL2_DEFAULT;
   const auto stream = std::make_unique_for_overwrite<isal_zstream>();
-  isal_deflate_stateless_init(stream.get());
+  isal_deflate_init(stream.get());
   stream->level = 2;
   stream->level_buf = static_cast<std::uint8_t*>(storage.get());
   stream->level_buf_size = ISAL_DEF_LVL2_DEFAULT;
   stream->flush = is_last ? NO_FLUSH : FULL_FLUSH;
   stream->end_of_stream = is_last ? 1 : 0;
-  stream->next_in = unsigned_bytes(piece.data());
-  stream->avail_in = piece.size();
-  stream->next_out = unsigned_bytes(target);
-  stream->avail_out = room;
-  if (isal_deflate_stateless(stream.get()) != COMP_OK)
+  // Without a history, ISA-L's output depends on the address of its state. So the first bytes are stored.
+  const std::uint32_t lead = std::min<std::size_t>(piece.size(), 16);
+  const std::string stored = '\0' + bytes_of(lead | ~lead << 16).append(piece.substr(0, lead));
+  if (lead > 0) isal_deflate_set_dict(stream.get(), unsigned_bytes(piece.data()), lead);
+  stream->next_in = unsigned_bytes(piece.data() + lead);
+  stream->avail_in = piece.size() - lead;
+  stream->next_out = unsigned_bytes(std::ranges::copy(stored, target).out);
+  stream->avail_out = room - stored.size();
+  if (isal_deflate(stream.get()) != COMP_OK || stream->avail_in > 0 || stream->avail_out == 0)
     throw Error(ErrorKind::internal, "gzip compression failed");
   return {storage,
-          {target, stream->total_out},
+          {target, room - stream->avail_out},
           piece.size(),
           crc32_gzip_refl(0, unsigned_bytes(piece.data()), piece.size())};
 }
