@@ -10,6 +10,9 @@ from pathlib import Path
 
 from seeds import TARGETS
 
+# Every execution writes a file.
+IN_MEMORY = {"TMPDIR": "/dev/shm"} if os.access("/dev/shm", os.W_OK) else {}
+
 
 def fuzz(build, target, seconds):
     """Returns whether nothing was found. The corpus is kept, so that a later run goes on from it."""
@@ -21,7 +24,8 @@ def fuzz(build, target, seconds):
     # libFuzzer counts wall time, of which a busy machine gives it little. So it runs in rounds.
     used, executions, status = 0.0, 0, 0
     while used < seconds and status == 0:
-        limits = [f"-max_total_time={int(seconds - used) + 5}", "-timeout=120", "-max_len=4096"]
+        wall_seconds = max(int(seconds - used) + 1, min(int(seconds), 60))
+        limits = [f"-max_total_time={wall_seconds}", "-timeout=120", "-max_len=4096"]
         with log.open("w") as output:
             process = subprocess.Popen(
                 [
@@ -31,7 +35,7 @@ def fuzz(build, target, seconds):
                     "-print_final_stats=1",
                     f"-artifact_prefix={build}/{target}-",
                 ],
-                env={**os.environ, "TUBULA_FUZZ_TARGET": target},
+                env={**IN_MEMORY, **os.environ, "TUBULA_FUZZ_TARGET": target},
                 stderr=output,
             )
             _, status, usage = os.wait4(process.pid, 0)

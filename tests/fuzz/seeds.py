@@ -153,4 +153,26 @@ def graph():
         yield seed(json.dumps({**head, "nodes": nodes, "branches": branches}))
 
 
-TARGETS = {make.__name__: make for make in (nifti, nrrd_and_metaimage, pictures, dicom, points, graph)}
+def camera_and_table():
+    matrix = [200, 0, 100, 0, 200, 100, 0, 0, 1]
+    lens = {"width": 200, "height": 200, "fx": 200, "fy": 200, "cx": 100, "cy": 100}
+    yield seed(json.dumps({**lens, "distortion": [-0.2, 0.05, 0, 0, 0]}))
+    yield seed(f"%YAML:1.0\n---\nimage_size: [200, 200]\ncamera_matrix: !!opencv-matrix\n  data: {matrix}\n")
+    yield seed(f"K: &k {matrix}\ndistortion_model: plumb_bob\nD:\n- 0.1\n- 0\n- 0\n- 0\nP: *k\n")
+    numbers = " ".join(map(str, matrix))
+    yield seed(f'<?xml version="1.0"?><s><mtx type_id="m"><rows>3</rows><data>{numbers}</data></mtx></s>')
+    yield seed("frame,time_s,x_mm\n0,0,1.5\n1,0.04,nan\n", other_name=True)
+    yield seed('\ufeffMotion\r\n"frame";"x_mm"\r\n0;1,5\r\n2;\r\n', other_name=True)
+
+
+def deflate_blocks():
+    text = np.random.default_rng(0).geometric(0.3, 400).astype(np.uint8).tobytes()
+    for level, strategy in ((0, zlib.Z_DEFAULT_STRATEGY), (9, zlib.Z_DEFAULT_STRATEGY), (9, zlib.Z_FIXED)):
+        packer = zlib.compressobj(level, wbits=-15, strategy=strategy)
+        blocks = [packer.compress(text[at:]) + packer.flush(zlib.Z_BLOCK) for at in (200, 0)]
+        stream = b"".join(blocks) + packer.flush()
+        yield from (seed(stream, other_name=searches) for searches in (False, True))
+
+
+MAKERS = (nifti, nrrd_and_metaimage, pictures, dicom, points, graph, camera_and_table, deflate_blocks)
+TARGETS = {make.__name__: make for make in MAKERS}

@@ -63,6 +63,10 @@ double ItkReader::decoded_bytes() const {
   return static_cast<double>(state_->image.byte_count());
 }
 
+double ItkReader::value_count() const {
+  return static_cast<double>(geometry().voxel_count() * state_->image.channels());
+}
+
 Image ItkReader::read() const {
   return state_->image;
 }

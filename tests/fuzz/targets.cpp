@@ -2,6 +2,7 @@
 // A reader must give a usable result, or an error that blames the file.
 
 #include <unistd.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <cmath>
@@ -13,7 +14,10 @@
 #include "fuzz/stand_ins.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/core/graph_checks.hpp"
+#include "tubula/io/camera_io.hpp"
+#include "tubula/io/deflate_blocks.hpp"
 #include "tubula/io/file.hpp"
+#include "tubula/io/frame_table.hpp"
 #include "tubula/io/graph_io.hpp"
 #include "tubula/io/image_format.hpp"
 #include "tubula/io/image_io.hpp"
@@ -129,6 +133,47 @@ void graph(const Input& input) {
   require(std::isfinite(found.total_length()), "a finite length");
 }
 
+void camera_and_table(const Input& input) {
+  const Path path = stored("a", input.content);
+  if (!input.other_name) {
+    const Camera camera = read_camera(path);
+    require(camera.fx > 0 && camera.fy > 0 && all_finite({camera.fx + camera.fy, camera.cx, camera.cy}),
+            "a lens");
+    return;
+  }
+  const FrameTable table(path);
+  for (const Index frame : table.frames())
+    require(std::isfinite(table.number(frame, "x_mm").value_or(0)), "a number");
+}
+
+std::optional<std::string> inflated_by_zlib(std::string_view stream, std::size_t most_bytes) {
+  std::string plain(most_bytes, 0);
+  z_stream state{.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(stream.data())),
+                 .avail_in = static_cast<uInt>(stream.size()),
+                 .next_out = reinterpret_cast<Bytef*>(plain.data()),
+                 .avail_out = static_cast<uInt>(most_bytes)};
+  inflateInit2(&state, -MAX_WBITS);
+  const bool is_whole = ::inflate(&state, Z_FINISH) == Z_STREAM_END;
+  inflateEnd(&state);
+  return is_whole ? std::optional(plain.substr(0, state.total_out)) : std::nullopt;
+}
+
+/// Files take this decoder only from some megabytes on, so it is called directly.
+void deflate_blocks(const Input& input) {
+  constexpr std::size_t kRoom = 4096;
+  static std::vector<std::uint16_t> workspace(kDeflateWindow + kRoom);
+  const std::size_t bits = 8 * input.content.size();
+  const auto start = input.other_name ? find_deflate_block(input.content, 1, bits) : 0;
+  if (!start) return;
+  const auto blocks = decode_deflate_blocks(input.content, *start, bits, workspace);
+  if (blocks) require(blocks->end <= bits, "an end within the stream");
+  if (const auto plain = *start == 0 ? inflated_by_zlib(input.content, kRoom / 2) : std::nullopt) {
+    const auto same = [](std::uint16_t symbol, std::uint8_t byte) { return symbol == byte; };
+    require(blocks && blocks->is_final && std::ranges::equal(blocks->symbols, *plain, same),
+            "what zlib gives");
+  }
+}
+
 Input take_choices(std::string_view bytes) {
   const auto choice = [&](int byte, int shift, int count) {
     return (std::uint8_t(bytes[byte]) >> shift) % count;
@@ -143,10 +188,14 @@ Input take_choices(std::string_view bytes) {
 }
 
 auto chosen_target() {
-  const std::map<std::string, void (*)(const Input&)> targets{
-      {"nifti", nifti},   {"nrrd_and_metaimage", nrrd_and_metaimage},
-      {"dicom", dicom},   {"pictures", pictures},
-      {"points", points}, {"graph", graph}};
+  const std::map<std::string, void (*)(const Input&)> targets{{"nifti", nifti},
+                                                              {"nrrd_and_metaimage", nrrd_and_metaimage},
+                                                              {"dicom", dicom},
+                                                              {"pictures", pictures},
+                                                              {"points", points},
+                                                              {"graph", graph},
+                                                              {"camera_and_table", camera_and_table},
+                                                              {"deflate_blocks", deflate_blocks}};
   const char* name = std::getenv("TUBULA_FUZZ_TARGET");
   require(name != nullptr && targets.contains(name), "the name of a target in TUBULA_FUZZ_TARGET");
   return targets.at(name);

@@ -104,7 +104,8 @@ std::string inflate_start(std::string_view gzip, std::size_t count) {
     stream->avail_out = count - done;
     const int status = isal_inflate(stream.get());
     done = count - stream->avail_out;
-    gzip.remove_prefix(bytes_taken(*stream, gzip));
+    // After an error, ISA-L's count of the input that is left means nothing.
+    if (status == ISAL_DECOMP_OK) gzip.remove_prefix(bytes_taken(*stream, gzip));
     if (status != ISAL_DECOMP_OK || !gzip.starts_with(kGzipSignature)) return start.substr(0, done);
   }
   return start;
