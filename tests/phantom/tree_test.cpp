@@ -41,9 +41,9 @@ double wall_gap(const Graph& graph, const Branch& a, const Branch& b, double mar
 }
 
 template <class Shape>
-double gap_to_vessels(const Scene& scene, const Shape& shape) {
+double gap_to_vessels(const Anatomy& anatomy, const Shape& shape) {
   double gap = 1e9;
-  for (const TubeSegment& vessel : scene.vessels)
+  for (const TubeSegment& vessel : anatomy.vessels)
     gap = std::min(gap, signed_distance(shape, vessel.start) - vessel.start_radius);
   return gap;
 }
@@ -75,21 +75,21 @@ TEST(TreePhantom, GrowsBifurcatingTreesWhoseBranchesStayApart) {
 
 TEST(TreePhantom, PartialVolumesAddUpToEachSolid) {
   constexpr double kPi = std::numbers::pi;
-  const auto volume_of = [](const Scene& scene) {
+  const auto volume_of = [](const Anatomy& anatomy) {
     const Context context;
     const TreeOptions options = small(0);
     const auto values =
-        values_of<std::int16_t>(context, scan_scene(context, scene, options, Random(0)).image);
+        values_of<std::int16_t>(context, scan_scene(context, anatomy, options, Random(0)).image);
     const double sum =
         std::accumulate(values.begin(), values.end(), 0.0) - 200 * static_cast<double>(values.size());
     return sum / 400 * options.spacing.x * options.spacing.y * options.spacing.z;
   };
   // Two segments overlap where they meet, which must not count twice.
-  const Scene tube{.vessels = {{{5, 5, 5}, {9, 9, 7}, 0.5, 0.5}, {{9, 9, 7}, {21, 21, 13}, 0.5, 0.5}}};
+  const Anatomy tube{.vessels = {{{5, 5, 5}, {9, 9, 7}, 0.5, 0.5}, {{9, 9, 7}, {21, 21, 13}, 0.5, 0.5}}};
   EXPECT_NEAR(volume_of(tube) / (kPi * 0.25 * 24 + kPi / 6), 1, 0.01);
 
   // A cap of height 2 on a sphere of radius 10, and half a torus for its rim.
-  const Scene plate{.bones = {{{{15, 9, 8}, {0, 0.6, 0.8}, 10, 6, 2}, 2.5}}};
+  const Anatomy plate{.bones = {{{{15, 9, 8}, {0, 0.6, 0.8}, 10, 6, 2}, 2.5}}};
   EXPECT_NEAR(volume_of(plate) / (2.5 * (2 * kPi * 10 * 2 * 2 + kPi * kPi * (6 + 0.8 * 4 / (3 * kPi)))), 1,
               0.01);
 }
@@ -155,14 +155,14 @@ TEST(TreePhantom, NoiseAndRampHaveTheirStatedSizes) {
 }
 
 TEST(TreePhantom, ClutterComesCloseToVesselsAndOnlyTwoLesionsTouch) {
-  Scene scene{.vessels = segments_of(grow_tree(kRoom, Random(1)))};
-  add_bones(scene, kRoom, Random(2));
-  add_lesions(scene, kRoom, 8, Random(3));
-  EXPECT_EQ(scene.bones.size(), 3);
-  for (const auto& bone : scene.bones) EXPECT_NEAR(gap_to_vessels(scene, bone.shape), 1.65, 0.86);
-  EXPECT_EQ(scene.lesions.size(), 8);
-  EXPECT_EQ(std::ranges::count_if(scene.lesions,
-                                  [&](const auto& ball) { return gap_to_vessels(scene, ball.shape) < 0.7; }),
+  Anatomy anatomy{.vessels = segments_of(grow_tree(kRoom, Random(1)))};
+  add_bones(anatomy, kRoom, Random(2));
+  add_lesions(anatomy, kRoom, 8, Random(3));
+  EXPECT_EQ(anatomy.bones.size(), 3);
+  for (const auto& bone : anatomy.bones) EXPECT_NEAR(gap_to_vessels(anatomy, bone.shape), 1.65, 0.86);
+  EXPECT_EQ(anatomy.lesions.size(), 8);
+  EXPECT_EQ(std::ranges::count_if(
+                anatomy.lesions, [&](const auto& ball) { return gap_to_vessels(anatomy, ball.shape) < 0.7; }),
             2);
 }
 

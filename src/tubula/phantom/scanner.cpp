@@ -123,7 +123,7 @@ void blur_slice(const std::vector<float>& along_x, const std::vector<float>& alo
 }
 
 /// The solids' contrast, blurred within each slice.
-Image paint_scene(const Context& context, const Scene& scene, double blur, Image& mask) {
+Image paint_scene(const Context& context, const Anatomy& anatomy, double blur, Image& mask) {
   const Geometry& geometry = mask.geometry();
   Image contrast(geometry, PixelType::float32);
   const std::vector<float> along_x = blur_kernel(blur / geometry.spacing.x);
@@ -132,9 +132,9 @@ Image paint_scene(const Context& context, const Scene& scene, double blur, Image
     float* slice = write_grid<float>(contrast).row(0, z);
     std::uint8_t* mask_slice = write_grid<std::uint8_t>(mask).row(0, z);
     SlicePainter painter(geometry, z, slice);
-    for (const TubeSegment& vessel : scene.vessels) painter.paint(vessel, 1, mask_slice);
-    for (const auto& lesion : scene.lesions) painter.paint(lesion.shape, lesion.contrast);
-    for (const auto& bone : scene.bones) painter.paint(bone.shape, bone.contrast);
+    for (const TubeSegment& vessel : anatomy.vessels) painter.paint(vessel, 1, mask_slice);
+    for (const auto& lesion : anatomy.lesions) painter.paint(lesion.shape, lesion.contrast);
+    for (const auto& bone : anatomy.bones) painter.paint(bone.shape, bone.contrast);
     blur_slice(along_x, along_y, geometry.size, slice);
   });
   return contrast;
@@ -142,17 +142,17 @@ Image paint_scene(const Context& context, const Scene& scene, double blur, Image
 
 }  // namespace
 
-Phantom scan_scene(const Context& context, const Scene& scene, const TreeOptions& options,
+Phantom scan_scene(const Context& context, const Anatomy& anatomy, const TreeOptions& options,
                    const Random& noise) {
   const Geometry geometry{.size = options.size, .spacing = options.spacing};
   const Index3& size = geometry.size;
   Phantom phantom{Image(geometry, PixelType::int16), Image(geometry, PixelType::uint8)};
-  const Image contrast = paint_scene(context, scene, options.blur, phantom.mask);
+  const Image contrast = paint_scene(context, anatomy, options.blur, phantom.mask);
 
   const std::vector<float> along_z = blur_kernel(options.blur / geometry.spacing.z);
   const double noise_level = options.contrast_to_noise > 0 ? 1 / options.contrast_to_noise : 0;
   const Vec3 middle = (size - Index3{1, 1, 1}).as<double>() / 2;
-  const Vec3 ramp_per_voxel = scene.ramp * geometry.spacing;
+  const Vec3 ramp_per_voxel = anatomy.ramp * geometry.spacing;
   const auto image = write_grid<std::int16_t>(phantom.image);
   parallel_for(context, size.z, 1, [&](Index z, Index) {
     std::vector<float> slice(size.x * size.y);

@@ -6,8 +6,9 @@
 
 namespace tubula {
 
-/// The image and the mask of a scene whose origin is the centre of the first voxel. The graph is left empty.
-Phantom scan_scene(const Context& context, const Scene& scene, const TreeOptions& options,
+/// The image and the mask of an anatomy whose origin is the centre of the first voxel. The graph is left
+/// empty.
+Phantom scan_scene(const Context& context, const Anatomy& anatomy, const TreeOptions& options,
                    const Random& noise);
 
 }  // namespace tubula

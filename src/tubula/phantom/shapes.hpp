@@ -41,7 +41,7 @@ struct Solid {
 };
 
 /// What is scanned. Where solids overlap, the earlier one shows.
-struct Scene {
+struct Anatomy {
   std::vector<TubeSegment> vessels;
   std::vector<Solid<TubeSegment>> lesions;
   std::vector<Solid<Plate>> bones;

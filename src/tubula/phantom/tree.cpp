@@ -61,12 +61,12 @@ Phantom tree_phantom(const Context& context, const TreeOptions& options) {
   if (graph.branches.empty())
     throw Error(ErrorKind::usage, "the phantom has no space for a tree; make it larger");
 
-  Scene scene{.vessels = segments_of(graph)};
-  if (options.ramp) scene.ramp = draw_ramp(extent, random.fork(kRamp));
-  if (options.bone) add_bones(scene, room, random.fork(kBones));
-  add_lesions(scene, room, options.lesions, random.fork(kLesions));
+  Anatomy anatomy{.vessels = segments_of(graph)};
+  if (options.ramp) anatomy.ramp = draw_ramp(extent, random.fork(kRamp));
+  if (options.bone) add_bones(anatomy, room, random.fork(kBones));
+  add_lesions(anatomy, room, options.lesions, random.fork(kLesions));
 
-  Phantom phantom = scan_scene(context, scene, options, random.fork(kNoise));
+  Phantom phantom = scan_scene(context, anatomy, options, random.fork(kNoise));
   phantom.graph = std::move(graph);
   return phantom;
 }

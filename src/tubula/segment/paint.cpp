@@ -8,9 +8,9 @@ namespace tubula {
 Image paint(const Context& context, const Image& floats, const std::vector<Stroke>& strokes) {
   Image mask = allocate_image(context, floats.geometry(), PixelType::uint8, 1, Fill::zeros);
   if (strokes.empty()) return mask;
-  const Canvas canvas{read_grid<float>(floats), write_grid<std::uint8_t>(mask),
-                      floats.geometry().spacing.as<float>()};
-  TUBULA_DISPATCH(paint, context, canvas, Buffer<Stroke>(context, strokes));
+  const PaintTarget target{read_grid<float>(floats), write_grid<std::uint8_t>(mask),
+                           floats.geometry().spacing.as<float>()};
+  TUBULA_DISPATCH(paint, context, target, Buffer<Stroke>(context, strokes));
   return mask;
 }
 

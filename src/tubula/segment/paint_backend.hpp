@@ -11,7 +11,7 @@
 
 namespace tubula {
 
-struct Canvas {
+struct PaintTarget {
   Grid<const float> values;
   Grid<std::uint8_t> mask;
   Vec3f spacing;
@@ -38,18 +38,18 @@ struct IndexRange {
 };
 
 /// The indices on `axis` that a part of a stroke can reach.
-TUBULA_PORTABLE IndexRange reached(const Canvas& canvas, const Stroke& stroke, const StrokePart& part,
+TUBULA_PORTABLE IndexRange reached(const PaintTarget& target, const Stroke& stroke, const StrokePart& part,
                                    int axis) {
   const float run = stroke.to[axis] - stroke.from[axis];
   const float a = stroke.from[axis] + run * part.begin;
   const float b = stroke.from[axis] + run * part.end;
-  const float begin = ceilf((std::min(a, b) - stroke.reach) / canvas.spacing[axis]);
-  const float end = floorf((std::max(a, b) + stroke.reach) / canvas.spacing[axis]) + 1;
+  const float begin = ceilf((std::min(a, b) - stroke.reach) / target.spacing[axis]);
+  const float end = floorf((std::max(a, b) + stroke.reach) / target.spacing[axis]) + 1;
   return {static_cast<Index>(std::max(0.0F, begin)),
-          static_cast<Index>(std::min(static_cast<float>(canvas.mask.size[axis]), end))};
+          static_cast<Index>(std::min(static_cast<float>(target.mask.size[axis]), end))};
 }
 
-void paint_cpu(const Context& context, const Canvas& canvas, const Buffer<Stroke>& strokes);
-void paint_cuda(const Context& context, const Canvas& canvas, const Buffer<Stroke>& strokes);
+void paint_cpu(const Context& context, const PaintTarget& target, const Buffer<Stroke>& strokes);
+void paint_cuda(const Context& context, const PaintTarget& target, const Buffer<Stroke>& strokes);
 
 }  // namespace tubula

@@ -12,16 +12,16 @@
 
 TUBULA_LANES_BEGIN
 
-void paint_row(const Canvas& canvas, const Stroke& stroke, IndexRange columns, Index y, Index z) {
+void paint_row(const PaintTarget& target, const Stroke& stroke, IndexRange columns, Index y, Index z) {
   const hn::Rebind<std::uint8_t, LaneTag> bytes;
-  const Index width = canvas.mask.size.x;
-  const float* values = canvas.values.row(y, z);
-  std::uint8_t* mask = canvas.mask.row(y, z);
+  const Index width = target.mask.size.x;
+  const float* values = target.values.row(y, z);
+  std::uint8_t* mask = target.mask.row(y, z);
   for (Index x = columns.begin; x < columns.end; x += kLanes) {
-    const Lane places = (hn::Iota(LaneTag(), 0) + Splat(static_cast<float>(x))) * Splat(canvas.spacing.x);
+    const Lane places = (hn::Iota(LaneTag(), 0) + Splat(static_cast<float>(x))) * Splat(target.spacing.x);
     const LaneMask painted =
-        is_painted(stroke, places, static_cast<float>(y) * canvas.spacing.y,
-                   static_cast<float>(z) * canvas.spacing.z, load(values + x, width - x));
+        is_painted(stroke, places, static_cast<float>(y) * target.spacing.y,
+                   static_cast<float>(z) * target.spacing.z, load(values + x, width - x));
     const auto set =
         hn::DemoteTo(bytes, hn::ConvertTo(hn::RebindToSigned<LaneTag>(), IfThenElseZero(painted, Splat(1))));
     if (x + kLanes <= width) {
@@ -35,15 +35,15 @@ void paint_row(const Canvas& canvas, const Stroke& stroke, IndexRange columns, I
 }
 
 /// Paints what of the stroke lies in the given rows and slices.
-HWY_FLATTEN void paint_block(const Canvas& canvas, const Stroke& stroke, IndexRange own_rows,
+HWY_FLATTEN void paint_block(const PaintTarget& target, const Stroke& stroke, IndexRange own_rows,
                              IndexRange own_slices) {
-  const IndexRange slices = reached(canvas, stroke, {}, 2);
+  const IndexRange slices = reached(target, stroke, {}, 2);
   for (Index z = std::max(slices.begin, own_slices.begin); z < std::min(slices.end, own_slices.end); ++z) {
-    const StrokePart in_slice = StrokePart().near(stroke, 2, static_cast<float>(z) * canvas.spacing.z);
-    const IndexRange rows = reached(canvas, stroke, in_slice, 1);
+    const StrokePart in_slice = StrokePart().near(stroke, 2, static_cast<float>(z) * target.spacing.z);
+    const IndexRange rows = reached(target, stroke, in_slice, 1);
     for (Index y = std::max(rows.begin, own_rows.begin); y < std::min(rows.end, own_rows.end); ++y) {
-      const StrokePart in_row = in_slice.near(stroke, 1, static_cast<float>(y) * canvas.spacing.y);
-      paint_row(canvas, stroke, reached(canvas, stroke, in_row, 0), y, z);
+      const StrokePart in_row = in_slice.near(stroke, 1, static_cast<float>(y) * target.spacing.y);
+      paint_row(target, stroke, reached(target, stroke, in_row, 0), y, z);
     }
   }
 }
@@ -56,20 +56,20 @@ namespace tubula {
 HWY_EXPORT(paint_block);
 
 // Each task owns a slab of the mask, so that no two write the same voxel.
-void paint_cpu(const Context& context, const Canvas& canvas, const Buffer<Stroke>& strokes) {
+void paint_cpu(const Context& context, const PaintTarget& target, const Buffer<Stroke>& strokes) {
   constexpr Index kSlab = 4;
-  const Index3& size = canvas.mask.size;
+  const Index3& size = target.mask.size;
   const int axis = size.z == 1 ? 1 : 2;
   std::vector<std::vector<const Stroke*>> slabs(divide_up(size[axis], kSlab));
   for (const Stroke* stroke = strokes.data(); stroke != strokes.data() + strokes.size(); ++stroke) {
-    const IndexRange range = reached(canvas, *stroke, {}, axis);
+    const IndexRange range = reached(target, *stroke, {}, axis);
     for (Index slab = range.begin / kSlab; slab * kSlab < range.end; ++slab) slabs[slab].push_back(stroke);
   }
   parallel_for(context, size[axis], kSlab, [&](Index begin, Index end) {
     const IndexRange rows = axis == 1 ? IndexRange{begin, end} : IndexRange{0, size.y};
     const IndexRange slices = axis == 2 ? IndexRange{begin, end} : IndexRange{0, 1};
     for (const Stroke* stroke : slabs[begin / kSlab])
-      HWY_DYNAMIC_DISPATCH(paint_block)(canvas, *stroke, rows, slices);
+      HWY_DYNAMIC_DISPATCH(paint_block)(target, *stroke, rows, slices);
   });
 }
 
