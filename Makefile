@@ -20,11 +20,21 @@ demo:
 	scripts/demo build/bin/tubula build/demo
 
 test: build-tests
+	scripts/install-packages view
+	scripts/install-python-packages dask
+	scripts/install-python-packages view
 	ctest --preset dev --parallel $(JOBS) --no-tests=error
-	.venv/bin/pytest tests --ignore=tests/view
+	.venv/bin/pytest --numprocesses $(JOBS) --dist loadfile tests --ignore tests/view
+	.venv/bin/pytest tests/view
 
 test-gpu: build-tests
+	scripts/install-python-packages dask
 	$(GPU_TESTS)
+	.venv/bin/pytest tests/python/test_gpu.py tests/python/cluster/test_gpu.py
+
+sanitize: build-tests
+	$(call build_preset,sanitize)
+	JOBS=$(JOBS) scripts/sanitize
 
 sanitize-gpu: build-tests
 	for tool in $(SANITIZER_TOOLS); do compute-sanitizer --tool $$tool --error-exitcode 1 $(GPU_TESTS) || exit; done

@@ -20,15 +20,12 @@ target_compile_definitions(tubula_options INTERFACE
   TUBULA_HAS_CUDA=$<BOOL:${TUBULA_HAS_CUDA}>
   $<$<COMPILE_LANGUAGE:CXX>:HWY_DISABLED_TARGETS=\(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3|HWY_SSE4\)>)
 
-include(${CMAKE_CURRENT_LIST_DIR}/JoinSources.cmake)
-option(TUBULA_JOIN_TESTS "Compile the tests several files at a time" OFF)
 option(TUBULA_SANITIZE "Stop at bad addresses and undefined behaviour" OFF)
 if(TUBULA_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   target_compile_options(tubula_options INTERFACE ${sanitizers} -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  # The address sanitizer catches what these would lead to, and they are slow to compile.
+  target_compile_options(tubula_options INTERFACE
+    $<$<CXX_COMPILER_ID:GNU>:-fno-sanitize=null,object-size,pointer-overflow>)
   target_link_options(tubula_options INTERFACE ${sanitizers})
-  if(PROJECT_NAME STREQUAL tubula)
-    cmake_language(DEFER CALL tubula_join_sources tubula)
-    cmake_language(DEFER CALL tubula_join_sources tubula_program)
-  endif()
 endif()

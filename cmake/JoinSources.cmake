@@ -1,19 +1,49 @@
-# Compiles a target's sources several to a translation unit, as scripts/units.py packs them. A cold build is much
-# faster, and one after a small change slower. Private names may be the same in two files, so CMake cannot do it alone.
+# Compiles a target's sources several to a translation unit. A cold build is much faster, and one after a small change
+# slower. CMake's unity builds would join files that use the same private name, which scripts/units.py keeps apart.
 function(tubula_join_sources target)
-  find_program(TUBULA_PYTHON python3 REQUIRED)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "\\.cpp$")
-  list(FILTER sources EXCLUDE REGEX "_template\\.cpp$")
-  execute_process(COMMAND ${TUBULA_PYTHON} ${PROJECT_SOURCE_DIR}/scripts/units.py ${sources}
+  set(plain "")
+  set(simd "")
+  foreach(source IN LISTS sources)
+    set(has_own_settings FALSE)
+    foreach(property COMPILE_OPTIONS COMPILE_DEFINITIONS GENERATED)
+      get_source_file_property(value ${source} TARGET_DIRECTORY ${target} ${property})
+      if(value)
+        set(has_own_settings TRUE)
+      endif()
+    endforeach()
+    if(NOT has_own_settings)
+      file(STRINGS ${source} has_simd REGEX foreach_target)
+      if(has_simd)
+        list(APPEND simd ${source})
+      else()
+        list(APPEND plain ${source})
+      endif()
+    endif()
+  endforeach()
+
+  tubula_join_group(${target} plain "${plain}" "")
+  # A file that includes itself once for each SIMD target cannot be joined. The sanitizer build has one target.
+  if(TUBULA_SANITIZE AND simd)
+    # Otherwise every vector would stay in memory.
+    tubula_join_group(${target} simd "${simd}" "-O1;-fno-sanitize=alignment;-fno-sanitize-address-use-after-scope")
+  endif()
+  # GCC takes the joined files for headers, whose types should have no members from an anonymous namespace.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+endfunction()
+
+function(tubula_join_group target group sources options)
+  execute_process(COMMAND python3 ${PROJECT_SOURCE_DIR}/scripts/units.py ${sources}
                   OUTPUT_VARIABLE units OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  set_source_files_properties(${sources} TARGET_DIRECTORY ${target} PROPERTIES HEADER_FILE_ONLY ON)
   string(REPLACE "\n" ";" units "${units}")
   foreach(unit IN LISTS units)
     list(FIND units "${unit}" number)
-    string(REPLACE "|" ";" files "${unit}")
-    set_source_files_properties(${files} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP joined${number})
+    set(joined ${PROJECT_BINARY_DIR}/joined/${target}_${group}_${number}.cpp)
+    string(REGEX REPLACE "([^|]+)\\|?" "#include \"\\1\"\n" includes "${unit}")
+    file(CONFIGURE OUTPUT ${joined} CONTENT "@includes@" @ONLY)
+    target_sources(${target} PRIVATE ${joined})
+    set_source_files_properties(${joined} TARGET_DIRECTORY ${target} PROPERTIES COMPILE_OPTIONS "${options}")
   endforeach()
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  # GCC takes the files of a unit for headers, whose types should not have members from an anonymous namespace.
-  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endfunction()

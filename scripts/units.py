@@ -3,17 +3,21 @@
 Much of a compiler's time, and nearly all of clang-tidy's, goes into headers, which files in one unit share.
 """
 
+import functools
 import re
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
+MOST_FILES = 32
 TYPE = r"(?:struct|class|enum class|enum|using) (\w+) [{:=]"
 # The name before the first bracket or equals sign.
 FUNCTION_OR_CONSTANT = r"(?!namespace|template|[A-Z_]+\()\w[^(={\n]*[ &*](\w+) ?[(={]"
 DEFINITION = re.compile(f"^(?:{TYPE}|{FUNCTION_OR_CONSTANT})", re.MULTILINE)
-ANONYMOUS = re.compile(r"^namespace \{$.*?^\}  // namespace$", re.MULTILINE | re.DOTALL)
+PRIVATE_PART = re.compile(
+    r"^namespace \{$.*?^\}  // namespace$|^TUBULA_LANES_BEGIN$.*?^TUBULA_LANES_END$", re.MULTILINE | re.DOTALL
+)
 # Calls, types and constants that no qualifier pins down.
 USE = re.compile(r"(?<![\w.:])(?<!->)(?:[a-z_0-9]+(?=[(<])|k?[A-Z]\w*)")
 COMMENT_OR_STRING = re.compile(r'//.*|"(?:\\.|[^"\\\n])*"')
@@ -36,25 +40,36 @@ def defined_in(text: str) -> set[str]:
     return {type_name or other_name for type_name, other_name in DEFINITION.findall(text)}
 
 
-def unit_of(file: Path, in_headers: set[str]) -> Unit:
+@functools.cache
+def names_in_headers() -> set[str]:
+    folders = (CHECKOUT / name for name in ("src", "cli", "python/src", "tests"))
+    return {
+        name for folder in folders for file in folder.rglob("*.hpp") for name in defined_in(file.read_text())
+    }
+
+
+def unit_of(file: Path) -> Unit:
     text = file.read_text()
-    private = defined_in("\n".join(ANONYMOUS.findall(text)))
+    private = defined_in("\n".join(PRIVATE_PART.findall(text)))
     used = {*USE.findall(COMMENT_OR_STRING.sub("", text)), *defined_in(text)}
     # Lanes headers define different things for Highway and for plain floats.
     kind = "SIMD" if "foreach_target" in text else "plain"
-    hides_a_type = any(not name.islower() for name in private & in_headers)
+    hides_a_type = any(not name.islower() for name in private & names_in_headers())
     if hides_a_type or (kind == "plain" and "scalar::" in text):
         kind = str(file)
-    return Unit(kind, [file], private | defined_in(text) & {"main"}, used)
+    return Unit(
+        kind,
+        [file],
+        private | {name for name in defined_in(text) if name == "main" or not name.islower()},
+        used,
+    )
 
 
-def pack(files: list[Path], most_files: int = 24) -> list[list[Path]]:
-    headers = (header for folder in ("src", "cli", "tests") for header in (CHECKOUT / folder).rglob("*.hpp"))
-    in_headers = {name for header in headers for name in defined_in(header.read_text())}
+def pack(files: list[Path]) -> list[list[Path]]:
     units: list[Unit] = []
     for file in files:
-        new = unit_of(file, in_headers)
-        unit = next((unit for unit in units if len(unit.files) < most_files and unit.admits(new)), None)
+        new = unit_of(file)
+        unit = next((unit for unit in units if len(unit.files) < MOST_FILES and unit.admits(new)), None)
         if unit is None:
             units.append(new)
         else:

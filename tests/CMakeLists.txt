@@ -13,6 +13,3 @@ target_compile_options(tubula_tests PRIVATE -O1)
 target_link_libraries(tubula_tests PRIVATE tubula tubula_options fmt::fmt hwy::hwy GTest::gtest_main GTest::gmock
                                            ZLIB::ZLIB ${RAPIDCHECK_LIBRARY})
 gtest_discover_tests(tubula_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
-if(TUBULA_JOIN_TESTS)
-  tubula_join_sources(tubula_tests)
-endif()
