@@ -135,7 +135,7 @@ bool is_part(const Geometry& part, const Geometry& whole) {
     opposite = opposite + whole_step * last[axis];
   }
   for (int axis = 0; axis < 3; ++axis) {
-    const auto [low, high] = std::minmax(first[axis], opposite[axis]);
+    const auto [low, high] = std::minmax({first[axis], opposite[axis]});
     if (low < 0 || high >= static_cast<double>(whole.size[axis])) return false;
   }
   return distance(first, map.start) <= kSamePlace;
