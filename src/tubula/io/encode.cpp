@@ -13,6 +13,7 @@
 #include <jpeglib.h>
 
 #include "tubula/core/error.hpp"
+#include "tubula/io/deflate_start.hpp"
 
 namespace tubula {
 namespace {
@@ -61,12 +62,12 @@ std::string compressed_rows(const Image& picture) {
   std::vector<char> piece(std::size_t{1} << 16);
   const auto stream = std::make_unique<isal_zstream>();
   isal_deflate_init(stream.get());
-  stream->gzip_flag = IGZIP_ZLIB;
   stream->level = 1;
   stream->level_buf = workspace.data();
   stream->level_buf_size = workspace.size();
 
-  std::string packed;
+  std::string packed = "\x78\x01";  // zlib's header
+  std::uint32_t checksum = 1;
   for (Index y = 0; stream->internal_state.state != ZSTATE_END;) {
     if (stream->avail_in == 0) {
       stream->next_in = batch.data();
@@ -75,13 +76,15 @@ std::string compressed_rows(const Image& picture) {
         filter_row(row, y > 0 ? row - row_bytes : black.data(), row_bytes, batch.data() + stream->avail_in);
       }
       stream->end_of_stream = y == height;
+      checksum = isal_adler32(checksum, batch.data(), stream->avail_in);
+      if (packed.size() == 2) packed += stored_start(*stream);
     }
     stream->next_out = reinterpret_cast<std::uint8_t*>(piece.data());
     stream->avail_out = piece.size();
     if (isal_deflate(stream.get()) != COMP_OK) throw Error(ErrorKind::internal, "PNG compression failed");
     packed.append(piece.data(), piece.size() - stream->avail_out);
   }
-  return packed;
+  return packed + big_endian(checksum);
 }
 
 struct JpegWriter {

@@ -12,6 +12,7 @@
 
 #include "tubula/compute/parallel.hpp"
 #include "tubula/core/error.hpp"
+#include "tubula/io/deflate_start.hpp"
 #include "tubula/io/file.hpp"
 
 namespace tubula {
@@ -52,12 +53,9 @@ Packed pack(std::string_view piece, bool is_last) {
   stream->level_buf_size = ISAL_DEF_LVL2_DEFAULT;
   stream->flush = is_last ? NO_FLUSH : FULL_FLUSH;
   stream->end_of_stream = is_last ? 1 : 0;
-  // Without a history, ISA-L's output depends on the address of its state. So the first bytes are stored.
-  const std::uint32_t lead = std::min<std::size_t>(piece.size(), 16);
-  const std::string stored = '\0' + bytes_of(lead | ~lead << 16).append(piece.substr(0, lead));
-  if (lead > 0) isal_deflate_set_dict(stream.get(), unsigned_bytes(piece.data()), lead);
-  stream->next_in = unsigned_bytes(piece.data() + lead);
-  stream->avail_in = piece.size() - lead;
+  stream->next_in = unsigned_bytes(piece.data());
+  stream->avail_in = piece.size();
+  const std::string stored = stored_start(*stream);
   stream->next_out = unsigned_bytes(std::ranges::copy(stored, target).out);
   stream->avail_out = room - stored.size();
   if (isal_deflate(stream.get()) != COMP_OK || stream->avail_in > 0 || stream->avail_out == 0)

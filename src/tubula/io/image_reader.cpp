@@ -30,7 +30,12 @@ Image read_format(const std::filesystem::path& path, ImageFormat format, const R
 }  // namespace
 
 Image read_image(const std::filesystem::path& path, const ReadOptions& options) {
-  Image image = read_format(path, input_format_of(path), options);
+  Image image;
+  try {
+    image = read_format(path, input_format_of(path), options);
+  } catch (const std::filesystem::filesystem_error& error) {
+    fail_to_read(path, error.path1().filename().string() + ": " + error.code().message());
+  }
   // Every stage measures lengths as if the axes were at right angles.
   if (!has_right_angles(image.geometry())) {
     fail_to_read(path,
