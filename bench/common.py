@@ -155,7 +155,3 @@ def compare_with_one_thread(
         with row.peer("One thread") as peer:
             alone = again(changed(options, threads=1, repeats=1))
             peer.seconds, peer.agrees = alone.report["seconds"], alone.output == run.output
-
-
-def print_row(name: str, seconds: float, remark: str) -> None:
-    print(f"{name:<12}{seconds * 1000:12.2f} ms   {remark}", flush=True)

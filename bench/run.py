@@ -36,9 +36,10 @@ JOBS: dict[str, list[str]] = {
     "track": [],
     "navigate": [],
     "files": [],
+    "python_calls": [],
     "scaling": [],
 }
-NOT_IN_QUICK_MODE = {"contour", "measures", "scaling"}
+NOT_IN_QUICK_MODE = {"contour", "measures", "python_calls", "scaling"}
 
 
 def run_job(options: argparse.Namespace, job: str, record: Path) -> int:

@@ -7,8 +7,6 @@
 namespace tubula::python {
 namespace {
 
-using Gil = nb::gil_scoped_acquire;
-
 nb::bytes to_python(const std::string& bytes) {
   return nb::bytes(bytes.data(), bytes.size());
 }
@@ -22,23 +20,24 @@ class PythonStorage : public blocks::Storage {
   explicit PythonStorage(nb::handle storage) : storage_(storage) {}
 
   Image read(const std::string& volume, const VoxelBox& box) override {
-    const Gil held;
-    return nb::cast<Image>(storage_.attr("read")(volume, box.begin, box.end));
+    Image image;
+    with_gil([&] { image = nb::cast<Image>(storage_.attr("read")(volume, box.begin, box.end)); });
+    return image;
   }
 
   void write(const std::string& volume, const VoxelBox& box, const Image& floats) override {
-    const Gil held;
-    storage_.attr("write")(volume, box.begin, box.end, nb::cast(floats, nb::rv_policy::copy));
+    with_gil(
+        [&] { storage_.attr("write")(volume, box.begin, box.end, nb::cast(floats, nb::rv_policy::copy)); });
   }
 
   std::string get(const std::string& key) override {
-    const Gil held;
-    return from_python(nb::cast<nb::bytes>(storage_.attr("get")(key)));
+    std::string bytes;
+    with_gil([&] { bytes = from_python(nb::cast<nb::bytes>(storage_.attr("get")(key))); });
+    return bytes;
   }
 
   void put(const std::string& key, const std::string& bytes) override {
-    const Gil held;
-    storage_.attr("put")(key, to_python(bytes));
+    with_gil([&] { storage_.attr("put")(key, to_python(bytes)); });
   }
 
  private:
@@ -51,20 +50,19 @@ class PythonWorkers : public blocks::Workers {
 
   /// The two functions that Python gets are valid during the call alone.
   void run(std::string_view stage, Index count, const Describe& describe, const Receive& receive) override {
-    const Gil held;
-    workers_.attr("run")(
-        stage, count, nb::cpp_function([&](Index task) { return to_python(describe(task)); }),
-        nb::cpp_function([&](Index task, const nb::bytes& answer) { receive(task, from_python(answer)); }));
+    with_gil([&] {
+      workers_.attr("run")(
+          stage, count, nb::cpp_function([&](Index task) { return to_python(describe(task)); }),
+          nb::cpp_function([&](Index task, const nb::bytes& answer) { receive(task, from_python(answer)); }));
+    });
   }
 
   void create(const std::string& volume, const Index3& block) override {
-    const Gil held;
-    workers_.attr("create")(volume, block);
+    with_gil([&] { workers_.attr("create")(volume, block); });
   }
 
   void remove(const std::string& volume) override {
-    const Gil held;
-    workers_.attr("remove")(volume);
+    with_gil([&] { workers_.attr("remove")(volume); });
   }
 
  private:
@@ -129,7 +127,7 @@ const Binder kClusterBinder([](nb::module_& core) {
   cluster.def("ved", &run_ved);
   cluster.def("graph", &run_graph);
   cluster.def("run_task", &run_task);
-  cluster.def("gpu_count", &gpu_count, nb::call_guard<nb::gil_scoped_release>());
+  cluster.def("gpu_count", &gpu_count, nb::call_guard<ReleasedGil>());
 });
 
 }  // namespace
