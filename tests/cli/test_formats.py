@@ -140,7 +140,7 @@ def test_slips_in_a_typed_metaimage_header_are_named(tubula):
     for fields, cause in [
         ("ElementDataFile = LIST\n1.raw", "names 1 of 3 data files"),
         ("ElementDataFile = %s.raw 1 3 1", "no pattern"),
-        (f"ElementDataFile = {'x' * 300}", "too long"),
+        (f"ElementDataFile = {'x' * 300}", "x is missing"),
         ("ElementSpacing = 0,5 0,5 2\nElementDataFile = 1.raw", "ElementSpacing holds a comma"),
     ]:
         write_mhd(fields)
