@@ -219,6 +219,17 @@ TEST_P(Navigate, PlansAStabThroughTheNearestWallAndDrawsTheTargetBehindIt) {
   EXPECT_LT(distance(by_mask.plan().value().puncture, plan.puncture), 1e-3);
 }
 
+TEST(NavigateRoute, StartsAtTheTopOfATracheaThatEndsInThinSpurs) {
+  test::Tubes tubes = kAirway;
+  tubes.front().from = {0.5, 2, 32};
+  for (const double side : {-14, 14}) tubes.push_back({tubes.front().from, {side, 2, 50}, 1.2});
+  const AirwayMap map(Context(), test::tube_mask(kGrid, tubes));
+  const Navigator navigator(map, kCamera, {.target = kLeftFork + Vec3{0, 0, 9}});
+  const Branch& route = navigator.plan().value().route;
+  EXPECT_GT(route.points.front().z, 25);
+  EXPECT_LT(route.points.back().z, 0);
+}
+
 TEST_P(Navigate, ACameraSlidesAlongTheWallAndNeverPassesIt) {
   const Wall wall(context(), airway_mask());
   Vec3 normal;
@@ -252,6 +263,7 @@ TEST(NavigateInput, IsRefusedWithItsCause) {
   expect_error(ErrorKind::input, "no airway", [&] { return AirwayMap(context, blank); });
   expect_error(ErrorKind::input, "from the nearest airway", with({.start = Vec3{60, 0, 30}}));
   expect_error(ErrorKind::input, "from the nearest airway", with({.target = Vec3{0, 900, 0}}));
+  expect_error(ErrorKind::input, "without a place", with({.target_mask = flight()[0].frame}));
   expect_error(ErrorKind::input, "empty", with({.target_mask = blank}));
   expect_error(ErrorKind::usage, "no rotation",
                with({.start = kCarina, .start_orientation = Quaternion{0, 0, 0, 0}}));

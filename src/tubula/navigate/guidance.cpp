@@ -81,7 +81,7 @@ Approach approach_to(const Wall& wall, const std::vector<Station>& stations, con
   const double gap = distance(station_near(stations, target).position, target);
   if (!(gap <= kFarthest)) {
     throw Error(ErrorKind::input,
-                fmt::format("the target at {:g},{:g},{:g} is {:.0f} mm from the nearest airway; give one in "
+                fmt::format("the target at {:g},{:g},{:g} is {:.4g} mm from the nearest airway; give one in "
                             "the chest, in LPS",
                             target.x, target.y, target.z, gap));
   }

@@ -13,7 +13,50 @@ namespace {
 /// The thinnest bronchoscopes are 3 mm wide.
 constexpr double kNarrowest = 1.5;
 
+Index trachea_of(const Measures& measures) {
+  return std::ranges::max_element(measures.branches, {}, &BranchMeasures::volume) - measures.branches.begin();
+}
+
+Index other_node(const Branch& branch, Index node) {
+  return branch.nodes[branch.nodes[0] == node ? 1 : 0];
+}
+
 }  // namespace
+
+std::optional<Vec3> overlooked_top(const Graph& graph, const Measures& measures) {
+  const std::vector<BranchMeasures>& branches = measures.branches;
+  if (branches.empty()) return std::nullopt;
+  const Index trachea = trachea_of(measures);
+  const auto is_wide = [&](Index id) {
+    return branches[id].mean_diameter > 0.6 * branches[trachea].mean_diameter;
+  };
+  Index root = trachea;
+  while (branches[root].parent) root = *branches[root].parent;
+  if (is_wide(root)) return std::nullopt;
+
+  // The lungs are on the side that has more airway.
+  double downstream_excess = 0;
+  for (Index id = 0; id < std::ssize(branches); ++id) {
+    if (id == trachea || branches[id].component != branches[trachea].component) continue;
+    Index above = id;
+    while (above != trachea && branches[above].parent) above = *branches[above].parent;
+    downstream_excess += above == trachea ? branches[id].length : -branches[id].length;
+  }
+  Index top = branches[trachea].upstream_node;
+  if (downstream_excess < 0) top = other_node(graph.branches[trachea], top);
+
+  // Spurs may have cut the trachea into several branches.
+  std::vector<bool> passed(branches.size());
+  passed[trachea] = true;
+  for (Index id = 0; id < std::ssize(branches); ++id) {
+    const Branch& branch = graph.branches[id];
+    if (passed[id] || !is_wide(id) || (branch.nodes[0] != top && branch.nodes[1] != top)) continue;
+    passed[id] = true;
+    top = other_node(branch, top);
+    id = -1;
+  }
+  return graph.nodes[top].position;
+}
 
 std::vector<Station> stations_of(const Graph& graph, const Measures& measures, const Wall& wall) {
   // Parents come before their children.
@@ -26,12 +69,12 @@ std::vector<Station> stations_of(const Graph& graph, const Measures& measures, c
   for (std::size_t i = 0; i < order.size(); ++i)
     order.insert(order.end(), children[order[i]].begin(), children[order[i]].end());
 
-  const auto trachea = std::ranges::max_element(measures.branches, {}, &BranchMeasures::volume);
+  const Index trachea = trachea_of(measures);
   std::vector<Station> stations;
   std::vector<Index> last(graph.branches.size(), -1);
   for (const Index id : order) {
     const BranchMeasures& measured = measures.branches[id];
-    if (measured.component != trachea->component) continue;
+    if (measured.component != measures.branches[trachea].component) continue;
     Branch branch = graph.branches[id];
     if (branch.nodes[0] != measured.upstream_node) {
       std::ranges::reverse(branch.points);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "tubula/graph/measures.hpp"
@@ -16,6 +17,10 @@ struct Station {
   Index before = -1;       ///< The next station toward the trachea, which comes earlier in the list.
   bool reachable = false;  ///< Whether a scope gets there from the trachea.
 };
+
+/// The top of the trachea, if the tree is not rooted there. Thin spurs at the larynx make some bronchus the
+/// widest end.
+std::optional<Vec3> overlooked_top(const Graph& graph, const Measures& measures);
 
 /// Stations in the lumen, a millimetre or two apart. Throws an input error if a scope fits nowhere.
 std::vector<Station> stations_of(const Graph& graph, const Measures& measures, const Wall& wall);

@@ -56,6 +56,8 @@ AirwayMap::AirwayMap(const Context& context, const Image& scan_or_mask, const st
     throw Error(ErrorKind::usage,
                 "seeds are for finding the airways in a CT, but this is a mask; leave them out");
   Analysis analysis = is_scan ? segmented(context, image, seeds) : analyze_mask(context, image);
+  if (const auto top = overlooked_top(analysis.graph, analysis.measures))
+    analysis.measures = measure_graph(context, analysis.graph, {.roots = {*top}});
   Wall wall(context, analysis.mask, is_scan ? image : Image());
   std::vector<Station> stations = stations_of(analysis.graph, analysis.measures, wall);
   state_ =
@@ -90,7 +92,7 @@ void check_start(const std::vector<Station>& stations, const NavigateOptions& op
   if (gap <= 2 * nearest.radius + kSlack) return;
   throw Error(
       ErrorKind::input,
-      fmt::format("the start at {:g},{:g},{:g} is {:.0f} mm from the nearest airway; give a point in the "
+      fmt::format("the start at {:g},{:g},{:g} is {:.4g} mm from the nearest airway; give a point in the "
                   "lumen, in LPS, or leave it out",
                   start.x, start.y, start.z, gap));
 }
@@ -132,6 +134,9 @@ Navigator::Navigator(const AirwayMap& map, const Camera& camera, const NavigateO
   check_start(airway.stations, options);
   if (options.target && !options.target_mask.empty())
     throw Error(ErrorKind::usage, "the target is given both as a point and as a mask; leave one out");
+  if (!options.target_mask.empty() && options.target_mask.geometry().units != Units::mm)
+    throw Error(ErrorKind::input,
+                "the target's mask is a picture without a place in the patient; give a volume, or a point");
   state_ = std::make_unique<State>(map.state_, camera, options);
   if (!options.target && options.target_mask.empty()) return;
 
