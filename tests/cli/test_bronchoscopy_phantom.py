@@ -138,6 +138,11 @@ def test_the_film_does_not_depend_on_the_threads_and_takes_opencvs_cameras(tubul
     assert len(frames) == 1
 
 
+def test_the_scope_stops_short_of_a_bronchus_that_thick_slices_close(tubula, data):
+    mask = data("masks-airquant/github_demo_seg.nii.gz")
+    assert tubula(*FILM, "--mask", mask, "--seed", 8, "--size", "16,16")["path_length"] > 120
+
+
 def test_what_cannot_be_filmed_is_refused(tubula):
     write_tubes([], (8, 8, 8), (1, 1, 1), np.eye(3))
     assert "mask.nrrd" in tubula.fails(3, *FILM, "--mask", "mask.nrrd")

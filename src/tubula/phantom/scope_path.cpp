@@ -139,6 +139,17 @@ void keep_clear(std::vector<Vec3>& positions, const std::function<double(const V
   }
 }
 
+/// In thick slices a thin bronchus may all but close. The scope stops before that, if it is near its goal.
+double reachable_goal(const Descent& descent, const std::vector<RouteFrame>& route,
+                      const std::function<double(const Vec3&)>& clearance) {
+  constexpr double kMostShortfall = 12;
+  constexpr double kLeastRadius = 1;
+  double along = std::max(descent.goal - kMostShortfall, (descent.start + descent.goal) / 2);
+  while (along < descent.goal && clearance(place_at(route, along).position) >= kLeastRadius)
+    along += kRouteStep;
+  return std::min(along, descent.goal);
+}
+
 Index branch_at(const Descent& descent, const Vec3& position) {
   const std::vector<Vec3>& points = descent.route.points;
   const auto away = [&](const Vec3& point) { return distance(point, position); };
@@ -168,7 +179,8 @@ std::vector<BronchoscopyFrame> path_in_airway(const Descent& descent,
   const std::vector<RouteFrame> route = frames_along(descent.route, kRouteStep);
   const Hand hand(options);
   std::vector<double> along = hand.insertion();
-  const double usual_step = (descent.goal - descent.start) / std::max(std::ranges::max(along), 1.0);
+  const double usual_step =
+      (reachable_goal(descent, route, clearance) - descent.start) / std::max(std::ranges::max(along), 1.0);
   std::vector<Vec3> positions;
   for (Index frame = 0; frame < options.frames; ++frame) {
     along[frame] = descent.start + along[frame] * usual_step;
