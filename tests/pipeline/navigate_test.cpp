@@ -26,8 +26,8 @@ constexpr Geometry kGrid{.size = {100, 44, 104}, .spacing = {0.8, 0.8, 1}, .orig
 const Camera kCamera{112, 96, 62, 62, 57, 46, {-0.1, 0.01, 0, 0, 0}};
 
 const Image& airway_mask() {
-  static const Image kMask = test::tube_mask(kGrid, kAirway);
-  return kMask;
+  static const Image mask = test::tube_mask(kGrid, kAirway);
+  return mask;
 }
 
 /// The exact distance to the wall from within, and the wall's outward normal.
@@ -86,13 +86,14 @@ struct Shot {
 };
 
 const std::vector<Shot>& flight() {
-  static const std::vector<Shot> kShots = [] {
+  static const std::vector<Shot> all = [] {
     std::vector<Shot> shots;
+    shots.reserve(48);
     for (int i = 0; i < 48; ++i)
       shots.push_back({flown(i / 48.0, kRightFork), filmed(flown(i / 48.0, kRightFork))});
     return shots;
   }();
-  return kShots;
+  return all;
 }
 
 /// Round tubes in so few pixels tell less than a real airway does.
@@ -148,7 +149,7 @@ TEST_P(Navigate, FindsItsPlaceAndFollowsIntoABronchusInConstantMemory) {
 
   const std::size_t peak = context().peak_memory();
   Placement back;
-  for (auto shot = flight().rbegin(); shot != flight().rend(); ++shot) back = navigator.locate(shot->frame);
+  for (Index i = std::ssize(flight()) - 1; i >= 0; --i) back = navigator.locate(flight()[i].frame);
   expect_found(back, flight().front().pose);
   EXPECT_EQ(context().peak_memory(), peak);
 }

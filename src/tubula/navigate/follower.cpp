@@ -242,7 +242,7 @@ void Follower::note_pace(const Pose& before, bool has_fit) {
 
 void Follower::open_trial() {
   if (trial_) return;
-  trial_.emplace();
+  trial_ = Trial();
   unsearched_.clear();
 }
 
