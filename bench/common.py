@@ -68,11 +68,6 @@ def timed(work: Callable[[], T], repeats: int) -> tuple[list[float], T]:
     return seconds, result
 
 
-def median_time(work: Callable[[], T], repeats: int) -> tuple[float, T]:
-    seconds, result = timed(work, repeats)
-    return statistics.median(seconds), result
-
-
 def changed(options: argparse.Namespace, **changes: Any) -> argparse.Namespace:
     return argparse.Namespace(**{**vars(options), **changes})
 

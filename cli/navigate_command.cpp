@@ -108,7 +108,7 @@ class NavigateCommand : public Command {
                       start_, {}, {3, 7});
     // Whatever is made of a number's characters and commas is meant as a point.
     const Spelling target{"--target", "X,Y,Z|FILE",
-                          "What to reach: a point (LPS), a 3D Slicer markups file, or a mask"};
+                          "What to reach: a point (LPS), a 3D Slicer markups file, a .csv, or a mask"};
     Arguments kinds;
     arguments.add({target, [point = kinds.numbers(target, target_point_, {}, {3}).store,
                             file = kinds.path(target, target_file_).store](const std::string& text) {

@@ -55,8 +55,8 @@ class PhantomCommand : public Command {
     arguments.number({"--seed", "N", "Each seed gives another tree, or another way through it"},
                      options_.seed, kNotNegative);
     arguments
-        .numbers({"--size", "X[,Y,Z]", "The size in voxels, or a frame's in pixels"}, size_, {8, 32767},
-                 {1, 2, 3})
+        .numbers({"--size", "X[,Y,Z]", "The size in voxels; a frame has 400,400 pixels unless given"}, size_,
+                 {8, 32767}, {1, 2, 3})
         .default_text = fmt::format("{},{},{}", options_.size.x, options_.size.y, options_.size.z);
     watch(arguments, first_of_both, common_option_);
     const std::size_t first_of_tree = arguments.declarations().size();

@@ -44,7 +44,7 @@ void SeedOptions::declare(Arguments& arguments) {
     if (path.empty()) throw Error(ErrorKind::usage, "--seeds cannot be \"\"; give a path");
     for (const Vec3& point : read_markups(path)) points_.push_back({point.x, point.y, point.z});
   };
-  arguments.add({{"--seeds", "FILE", "The points of a 3D Slicer markups file, .mrk.json or .fcsv"},
+  arguments.add({{"--seeds", "FILE", "The points of a .csv, or of 3D Slicer's .mrk.json or .fcsv"},
                  read_file,
                  Declaration::Takes::several_values});
 }
