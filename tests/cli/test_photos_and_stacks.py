@@ -69,6 +69,8 @@ def test_arrays_as_tifffile_saves_them(tubula):
         (values[0], {"photometric": "rgb", "planarconfig": "separate"}, 0, np.moveaxis(values[0], 0, -1)),
         (values[0, 0] > 99, {}, 0, 255 * (values[0, 0] > 99)),
         (values, {"photometric": "minisblack"}, 1, values[1]),
+        (values, {"photometric": "minisblack", "metadata": {"axes": "ZCYX"}}, 2, values[:, 2]),
+        (values, {"photometric": "minisblack", "metadata": {"axes": "CZYX"}}, 1, values[1]),
         (pair, {"photometric": "minisblack", "planarconfig": "contig"}, 1, values[1]),
     ]:
         tifffile.imwrite("a.tif", array, **options)
@@ -81,6 +83,8 @@ def test_arrays_as_tifffile_saves_them(tubula):
     ]:
         tifffile.imwrite("a.tif", array, photometric="minisblack", **options)
         assert cause in tubula.fails(3, "info", "a.tif")
+    tifffile.imwrite("a.tif", values[0, 0], colormap=np.zeros((3, 1 << 16), np.uint16))
+    assert "not supported" in tubula.fails(3, "info", "a.tif")
     tifffile.imwrite("a.tif", values[0], imagej=True, metadata={"axes": "ZYX", "unit": "um", "spacing": 3})
     assert "--spacing" in tubula.run("info", "a.tif").stderr
 

@@ -162,7 +162,9 @@ PixelType type_of(const std::filesystem::path& path, const TiffFile& file) {
   const bool is_integer = page.number_kind == SAMPLEFORMAT_UINT || page.number_kind == SAMPLEFORMAT_INT;
   const bool is_signed = page.number_kind == SAMPLEFORMAT_INT;
   if (!page.is_plain()) {
-    if (std::array<char, 1024> cause{}; TIFFRGBAImageOK(file.handle(), cause.data()) != 0)
+    // libtiff accepts a palette of 16 bits here, and then cannot apply it.
+    const bool is_deep_palette = page.interpretation == PHOTOMETRIC_PALETTE && page.bits > 8;
+    if (std::array<char, 1024> cause{}; !is_deep_palette && TIFFRGBAImageOK(file.handle(), cause.data()) != 0)
       return PixelType::uint8;
   } else if (is_integer || page.number_kind == SAMPLEFORMAT_IEEEFP) {
     if (page.bits == 64) return PixelType::float64;
