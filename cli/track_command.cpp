@@ -121,10 +121,11 @@ class TrackCommand : public Command {
                                                 output_.string(), (output_ / "motion.csv").string()));
     }
     std::error_code ignored;
-    if (plot_.empty() && fs::equivalent(fs::absolute(output_).parent_path(), video_.path(), ignored)) {
+    const bool is_plot_unasked = plot_.empty();
+    if (is_plot_unasked && fs::equivalent(fs::absolute(output_).parent_path(), video_.path(), ignored)) {
       session.note(
           "no plot is drawn among the frames, where it would count as one; name a place with --plot");
-    } else if (plot_.empty()) {
+    } else if (is_plot_unasked) {
       plot_ = fs::path(output_).replace_extension(".png");
     }
     std::vector<fs::path> seen;
@@ -138,6 +139,14 @@ class TrackCommand : public Command {
                                 path.string()));
       }
       seen.push_back(full);
+    }
+    // A picture that nobody asked for must not stand in the way of the table.
+    if (is_plot_unasked && session.overwrite() == Overwrite::refuse && fs::exists(plot_, ignored) &&
+        !fs::exists(output_, ignored)) {
+      session.note(
+          fmt::format("{} exists already, so no plot is drawn; add --force, or name a place with --plot",
+                      plot_.string()));
+      plot_.clear();
     }
   }
 

@@ -91,6 +91,15 @@ def test_a_table_among_the_frames_adds_no_frame(tubula):
         assert tubula("track", "frames", "-o", "frames/motion.csv", "--force")["frames"] == 4
 
 
+def test_a_picture_of_the_same_name_does_not_stop_the_table(tubula):
+    film(SMALL)
+    Path("motion.png").write_text("mine")
+    assert "motion.png" in tubula.fails(2, "track", "frames", "-o", "motion.csv", "--plot", "motion.png")
+    assert "plot" not in tubula("track", "frames", "-o", "motion.csv")
+    assert (len(table()), Path("motion.png").read_text()) == (4, "mine")
+    assert "motion.csv exists" in tubula.fails(2, "track", "frames", "-o", "motion.csv")
+
+
 def test_one_frame(tubula):
     film(SMALL)
     assert tubula("track", "frames", "-o", "motion.csv", "--max-frames", 1)["advance_mm"] == 0
