@@ -102,6 +102,20 @@ def test_a_target_as_a_point_and_as_a_mask(tubula, case, monkeypatch):
     assert {path.name for path in Path("out").rglob("*.*")} == {"poses.csv", "graph.json"}
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("node.csv", "x;y;z\r\n-6,0;10;-8\r\n"),
+        ("NODE.FCSV", "# CoordinateSystem = RAS\n1,6,-10,-8,0,0,0,1,1,1,0,node,,\n"),
+        ("node.MRK.JSON", json.dumps({"markups": [{"controlPoints": [{"position": list(TARGET)}]}]})),
+    ],
+)
+def test_a_target_in_a_file_of_points(tubula, case, name, text):
+    Path(name).write_text(text)
+    report = tubula(*navigate(case, "--max-frames", 1, "--no-video", "--target", name))
+    assert report["target"]["position"] == list(TARGET)
+
+
 @pytest.mark.skipif(not shutil.which("ffmpeg"), reason="no ffmpeg")
 def test_a_video_of_something_else_is_lost_throughout(tubula, case):
     Path("frames").mkdir()
