@@ -40,6 +40,7 @@ JOBS: dict[str, list[str]] = {
     "scaling": [],
 }
 NOT_IN_QUICK_MODE = {"contour", "measures", "python_calls", "scaling"}
+NOT_ON_A_GPU = {"files"}
 
 
 def run_job(options: argparse.Namespace, job: str, record: Path) -> int:
@@ -75,6 +76,7 @@ def main() -> int:
         record = options.record or Path(folder, "rows.jsonl")
         record.write_text("")
         jobs = [job for job in JOBS if not (options.quick and job in NOT_IN_QUICK_MODE)]
+        jobs = [job for job in jobs if not (options.device == "cuda" and job in NOT_ON_A_GPU)]
         statuses = {job: run_job(options, job, record) for job in jobs}
         rows = [Row.from_json(json.loads(line)) for line in record.read_text().splitlines()]
     text = section(machine, rows, [job for job, status in statuses.items() if status == NO_DATA])
