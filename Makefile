@@ -8,7 +8,8 @@ SANITIZER_TOOLS ?= memcheck racecheck
 GPU_TESTS := build/bin/tubula_tests --gtest_filter='*cuda*'
 build_preset = cmake --preset $(1) $(CMAKE_FLAGS) && cmake --build --preset $(1) --parallel $(JOBS)
 
-.PHONY: build demo test test-gpu sanitize sanitize-gpu fuzz bench lint release cpu wheel install clean build-tests
+.PHONY: build demo test test-gpu sanitize sanitize-gpu fuzz bench lint release cpu wheel install clean
+.PHONY: build-tests build-sanitized
 .NOTPARALLEL:
 
 build:
@@ -32,8 +33,7 @@ test-gpu: build-tests
 	$(GPU_TESTS)
 	.venv/bin/pytest tests/python/test_gpu.py tests/python/cluster/test_gpu.py
 
-sanitize: build-tests
-	$(call build_preset,sanitize)
+sanitize: build-tests build-sanitized
 	JOBS=$(JOBS) scripts/sanitize
 
 sanitize-gpu: build-tests
@@ -78,3 +78,6 @@ build-tests:
 	scripts/install-packages build test
 	scripts/install-python-packages test
 	$(call build_preset,dev)
+
+build-sanitized:
+	$(call build_preset,sanitize)

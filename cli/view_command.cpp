@@ -47,8 +47,8 @@ class ViewCommand : public Command {
           Spelling{"--spacing", "X[,Y[,Z]]", "The voxel size in mm, in place of the file's"},
           Spelling{"--series", "ID", "The DICOM series to read, by number or UID"},
           Spelling{"--frame", "N", "The volume to read along a fourth axis, from 0"}}) {
-      arguments.add({spelling, [this, flag = spelling.name](const std::string& text) {
-                       passed_on_.push_back(flag + '=' + text);
+      arguments.add({spelling, [this, start = spelling.name + '='](const std::string& text) {
+                       passed_on_.push_back(start + text);
                      }});
     }
   }

@@ -48,7 +48,8 @@ def passes(unit: Unit) -> bool:
     with tempfile.NamedTemporaryFile("w", suffix=".cpp") as source:
         source.writelines(f'#include "{file}"\n' for file in unit.files)
         source.flush()
-        target = [source.name, "--", *unit.flags] if unit.flags else ["-p", str(BUILD), str(unit.files[0])]
+        guessed = ["-p", str(BUILD), f"--extra-arg=-I{BUILD.parent}", str(unit.files[0])]
+        target = [source.name, "--", *unit.flags] if unit.flags else guessed
         done = subprocess.run([*TIDY, *target], capture_output=True, text=True, check=False)
     if "[clang-diagnostic-error]" in done.stdout and len(unit.files) > 1:
         clash = next(line for line in done.stdout.splitlines() if "[clang-diagnostic-error]" in line)

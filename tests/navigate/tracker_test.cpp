@@ -53,8 +53,10 @@ Image picture_of(Index width, Index height, int channels, const Shade& shade) {
   Image picture({.size = {width, height, 1}}, PixelType::uint8, channels);
   auto* value = picture.data<std::uint8_t>();
   for (Index y = 0; y < height; ++y) {
-    for (Index x = 0; x < width * channels; ++x)
-      *value++ = static_cast<std::uint8_t>(std::lround(shade(x / channels, y, x % channels)));
+    for (Index x = 0; x < width; ++x) {
+      for (Index channel = 0; channel < channels; ++channel)
+        *value++ = static_cast<std::uint8_t>(std::lround(shade(x, y, channel)));
+    }
   }
   return picture;
 }

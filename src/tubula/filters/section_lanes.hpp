@@ -188,7 +188,7 @@ class SectionFan {
   /// Where rays first fall below one level.
   struct Crossing {
     float level;
-    LaneMask passed = Splat(0) > Splat(0);
+    LaneMask passed = Splat(0) > Splat(0);  // NOLINT(misc-redundant-expression): false in every lane
     Lane place = Splat(0);
 
     TUBULA_FAN_FUNCTION explicit Crossing(float value) : level(value) {}
