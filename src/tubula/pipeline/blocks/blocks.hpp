@@ -83,6 +83,6 @@ Analysis analyze_mask(const Context& context, Workers& workers, const Cutting& c
                       const std::vector<Vec3>& roots = {});
 
 /// Runs a task that a coordinator of the same version has described, and returns its answer.
-std::string run_task(const Context& context, Storage& storage, std::string task);
+std::string run_task(const Context& context, Storage& storage, std::string description);
 
 }  // namespace tubula::blocks
