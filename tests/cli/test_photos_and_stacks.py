@@ -42,6 +42,18 @@ def test_a_jpeg_that_lacks_its_middle_is_refused(tubula, progressive):
     assert "a.jpg: it is truncated" in tubula.fails(3, "info", "a.jpg")
 
 
+@pytest.mark.parametrize("mode", ["L", "RGB", "YCbCr"])
+def test_a_tiff_whose_jpeg_breaks_off_is_refused(tubula, mode):
+    Image.fromarray(noise((64, 64, 3), np.uint8)).convert(mode).save("a.tif", compression="jpeg")
+    assert read(tubula, "a.tif").shape[:2] == (64, 64)
+    with tifffile.TiffFile("a.tif") as file:
+        middle = file.pages[0].dataoffsets[0] + file.pages[0].databytecounts[0] // 2
+    with Path("a.tif").open("r+b") as file:
+        file.seek(middle)
+        file.write(b"\xff\xd9")
+    assert "cannot be decoded" in tubula.fails(3, "info", "a.tif")
+
+
 @pytest.mark.parametrize("mode", ["I;16", "P"])
 def test_a_deep_or_indexed_tiff_is_turned_too(tubula, mode):
     stored = Image.fromarray(noise((6, 9), np.uint8)).convert(mode)

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdarg>
+#include <cstdio>
 #include <cstring>
 #include <mutex>
 #include <span>
@@ -41,15 +43,26 @@ struct PageFormat {
   int volumes() const { return is_grey() && is_plain() && !(samples == 2 && has_alpha) ? samples : 1; }
 };
 
+/// libtiff only warns when a JPEG stream breaks off, and fills the rest with grey.
+thread_local bool jpeg_is_broken = false;
+
+void notice_broken_jpeg(const char* source, const char* format, std::va_list values) {
+  if (source == nullptr || std::string_view(source) != "JPEGLib") return;
+  std::array<char, 200> warning{};
+  std::vsnprintf(warning.data(), warning.size(), format, values);
+  for (const char* sign : {"Premature end", "premature end", "bad Huffman code", "instead of RST"})
+    jpeg_is_broken |= std::strstr(warning.data(), sign) != nullptr;
+}
+
 /// An open file, at one of its pages.
 class TiffFile {
  public:
   explicit TiffFile(const std::filesystem::path& path) : path_(path) {
-    // Failures show in what the calls return.
+    // Errors show in what the calls return.
     static std::once_flag silenced;
     std::call_once(silenced, [] {
       TIFFSetErrorHandler(nullptr);
-      TIFFSetWarningHandler(nullptr);
+      TIFFSetWarningHandler(notice_broken_jpeg);
     });
     tiff_.reset(TIFFOpen(path.c_str(), "r"));
     if (!tiff_) fail_as_damaged(path, "a page is missing");
@@ -249,11 +262,13 @@ StoredPicture read_tiff(const std::filesystem::path& path, const ReadOptions& op
       if (TIFFSetSubDirectory(file.handle(), pages.places[layout.page(frame / format.volumes(), z)]) == 0)
         file.fail_to_decode();
       char* target = static_cast<char*>(image.bytes()) + z * (image.byte_count() / size.z);
+      jpeg_is_broken = false;
       if (format.is_plain()) {
         file.read_plain(format, value, target);
       } else {
         file.read_rendered(format, target);
       }
+      if (jpeg_is_broken) file.fail_to_decode();
     }
   });
   if (!format.is_plain()) image = one_channel_if_grey(image);
