@@ -1,16 +1,13 @@
-# Each program times the library for the Python script of the same name. NAME_cuda.cu holds kernels to compare with.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-foreach(source ${sources})
-  cmake_path(GET source STEM name)
-  add_executable(bench_${name} ${source})
-  target_link_libraries(bench_${name} PRIVATE tubula tubula_options nlohmann_json::nlohmann_json)
-  # The others spend their time in the library, so optimising them would only lengthen the build.
-  if(NOT name MATCHES "^(ceilings|liver_sections)$")
-    target_compile_options(bench_${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
-  endif()
-  if(TUBULA_HAS_CUDA AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${name}_cuda.cu)
-    target_sources(bench_${name} PRIVATE ${name}_cuda.cu)
-  endif()
-endforeach()
-target_include_directories(bench_ceilings PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(bench_ceilings PRIVATE hwy::hwy)
+# Each file times the library for the Python script of the same name. NAME_cuda.cu holds kernels to compare with.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp *.cu)
+if(NOT TUBULA_HAS_CUDA)
+  list(FILTER sources EXCLUDE REGEX "\\.cu$")
+endif()
+add_executable(tubula_bench ${sources})
+target_include_directories(tubula_bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(tubula_bench PRIVATE tubula tubula_options hwy::hwy nlohmann_json::nlohmann_json)
+
+# Most spend their time in the library, so optimising them would only lengthen the build.
+list(FILTER sources EXCLUDE REGEX "(\\.cu|/ceilings\\.cpp|/liver_sections\\.cpp)$")
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O0)
+tubula_export_nothing(tubula_bench)

@@ -4,17 +4,22 @@
 
 #include "common.hpp"
 
-int main(int argc, char** argv) {
-  using namespace tubula;
-  return bench::run(argc, argv, [](const Context& context, const Image& volume, const bench::json& request) {
-    Graph graph;
-    const auto work = [&] {
-      graph = (request.value("mask", false) ? analyze_mask(context, volume) : analyze(context, volume)).graph;
-    };
-    bench::json report = bench::measure(context, request, work);
-    report["branches"] = graph.branches.size();
-    report["length"] = graph.total_length();
-    report["stages"] = bench::stages_of(work);
-    return report;
-  });
+namespace tubula::bench {
+namespace {
+
+json time_analysis(const Context& context, const Image& volume, const json& request) {
+  Graph graph;
+  const auto work = [&] {
+    graph = (request.value("mask", false) ? analyze_mask(context, volume) : analyze(context, volume)).graph;
+  };
+  json report = measure(context, request, work);
+  report["branches"] = graph.branches.size();
+  report["length"] = graph.total_length();
+  report["stages"] = stages_of(work);
+  return report;
 }
+
+const Job kAnalyzeJob("analyze", time_analysis);
+
+}  // namespace
+}  // namespace tubula::bench

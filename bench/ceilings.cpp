@@ -86,10 +86,8 @@ bench::json measure_ceilings(const Context& context, const Image& /*volume*/, co
           {"arithmetic", rate(context, request, operations, compute)}};
 }
 
+const bench::Job kCeilingsJob("ceilings", measure_ceilings);
+
 }  // namespace
 }  // namespace tubula
-
-int main(int argc, char** argv) {
-  return tubula::bench::run(argc, argv, tubula::measure_ceilings);
-}
 #endif

@@ -1,12 +1,9 @@
 #pragma once
 
-// The C++ side of common.py: a request in JSON as the only argument, raw volumes in files, and a JSON report.
+// What the jobs of tubula_bench share.
 
 #include <chrono>
-#include <fstream>
-#include <iostream>
 #include <nlohmann/json.hpp>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -17,29 +14,14 @@ namespace tubula::bench {
 
 using nlohmann::json;
 
-inline PixelType pixel_type(const std::string& name) {
-  return name == "uint8" ? PixelType::uint8 : name == "int16" ? PixelType::int16 : PixelType::float32;
-}
+/// A constant of this type adds a job to the program. Its function returns the report.
+struct Job {
+  using Function = json (*)(const Context& context, const Image& volume, const json& request);
+  Job(const char* name, Function function);
+};
 
-inline Image read_volume(const json& request) {
-  const json& size = request.at("size");
-  const json& spacing = request.at("spacing");
-  Image image({.size = {size.at(0), size.at(1), size.at(2)},
-               .spacing = {spacing.at(0), spacing.at(1), spacing.at(2)}},
-              pixel_type(request.at("type")));
-  const std::string path = request.at("input");
-  std::ifstream file(path, std::ios::binary);
-  if (!file.read(static_cast<char*>(image.bytes()), static_cast<std::streamsize>(image.byte_count())))
-    throw std::runtime_error("cannot read " + path);
-  return image;
-}
-
-inline void write_volume(const Image& host, const std::string& path) {
-  std::ofstream file(path, std::ios::binary);
-  if (!file.write(static_cast<const char*>(host.bytes()), static_cast<std::streamsize>(host.byte_count()))
-           .flush())
-    throw std::runtime_error("cannot write " + path);
-}
+Image read_volume(const json& request);
+void write_volume(const Image& host, const std::string& path);
 
 /// Times `work` as often as the request says, after one run to warm up.
 template <class Work>
@@ -79,22 +61,6 @@ json stages_of(const Work& work) {
   json stages = json::array();
   for (const auto& [name, seconds] : timings.stages()) stages.push_back({name, seconds});
   return stages;
-}
-
-/// The whole of a benchmark's `main`. `benchmark(context, volume, request)` returns the report.
-template <class Benchmark>
-int run(int argc, char** argv, const Benchmark& benchmark) {
-  try {
-    if (argc != 2) throw std::runtime_error("run this through its Python script in bench/");
-    const json request = json::parse(argv[1]);
-    const Context context({.device = request.at("device") == "cuda" ? Device::cuda : Device::cpu,
-                           .threads = request.at("threads")});
-    std::cout << benchmark(context, read_volume(request), request) << '\n';
-    return 0;
-  } catch (const std::exception& error) {
-    std::cerr << error.what() << '\n';
-    return 1;
-  }
 }
 
 }  // namespace tubula::bench

@@ -86,6 +86,18 @@ def transfers(work: Work, span: str, images: float) -> Work:
     return Work(work.moved, work.operations, 0 if span == RESIDENT else images)
 
 
+def run_job(name: str, options: argparse.Namespace, settings: Mapping[str, Any]) -> Any:
+    """The report of a job of tubula_bench."""
+    program = options.bin / "tubula_bench"
+    if not program.exists():
+        sys.exit(f"{program} is missing; build it with `make build-tests`")
+    request = {"device": options.device, "threads": options.threads, "repeats": options.repeats, **settings}
+    finished = subprocess.run([program, name, json.dumps(request)], stdout=subprocess.PIPE, check=False)
+    if finished.returncode != 0:
+        sys.exit(f"{program} {name} failed")
+    return json.loads(finished.stdout)
+
+
 def run_program(
     name: str,
     options: argparse.Namespace,
@@ -93,10 +105,7 @@ def run_program(
     settings: Mapping[str, Any],
     spacing: Sequence[float] = (1, 1, 1),
 ) -> Run:
-    """Runs bench_NAME on a volume indexed z, y, x. `spacing` is x first."""
-    program = options.bin / f"bench_{name}"
-    if not program.exists():
-        sys.exit(f"{program} is missing; build it with `cmake --preset dev && cmake --build build`")
+    """Runs such a job on a volume indexed z, y, x. `spacing` is x first."""
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "input"), Path(folder, "output")
         volume.tofile(source)
@@ -106,15 +115,9 @@ def run_program(
             "type": volume.dtype.name,
             "size": volume.shape[::-1],
             "spacing": list(spacing),
-            "device": options.device,
-            "threads": options.threads,
-            "repeats": options.repeats,
             **settings,
         }
-        finished = subprocess.run([program, json.dumps(request)], stdout=subprocess.PIPE, check=False)
-        if finished.returncode != 0:
-            sys.exit(f"{program} failed")
-        report = json.loads(finished.stdout)
+        report = run_job(name, options, request)
         output = target.read_bytes() if target.exists() else b""
         return Run(report, output)
 

@@ -4,16 +4,20 @@
 
 #include "common.hpp"
 
-int main(int argc, char** argv) {
-  using namespace tubula;
-  return bench::run(argc, argv, [](const Context& context, const Image& volume, const bench::json& request) {
-    const bench::json& seed = request.at("seed");
-    const std::vector<Vec3> seeds{volume.geometry().index_to_world({seed.at(0), seed.at(1), seed.at(2)})};
-    const ContourOptions options{request.at("snake") ? ContourMethod::snake : ContourMethod::chan_vese};
-    Contour result;
-    bench::json report =
-        bench::measure(context, request, [&] { result = contour(context, volume, seeds, options); });
-    bench::write_volume(result.mask, request.at("output"));
-    return report;
-  });
+namespace tubula::bench {
+namespace {
+
+json time_contour(const Context& context, const Image& volume, const json& request) {
+  const json& seed = request.at("seed");
+  const std::vector<Vec3> seeds{volume.geometry().index_to_world({seed.at(0), seed.at(1), seed.at(2)})};
+  const ContourOptions options{request.at("snake") ? ContourMethod::snake : ContourMethod::chan_vese};
+  Contour result;
+  json report = measure(context, request, [&] { result = contour(context, volume, seeds, options); });
+  write_volume(result.mask, request.at("output"));
+  return report;
 }
+
+const Job kContourJob("contour", time_contour);
+
+}  // namespace
+}  // namespace tubula::bench

@@ -17,9 +17,7 @@ json time_file(const Context& context, const Image& volume, const json& request)
   return report;
 }
 
+const Job kFilesJob("files", time_file);
+
 }  // namespace
 }  // namespace tubula::bench
-
-int main(int argc, char** argv) {
-  return tubula::bench::run(argc, argv, tubula::bench::time_file);
-}

@@ -63,9 +63,7 @@ json time_growth(const Context& context, const Image& volume, const json& reques
   return report;
 }
 
+const Job kGrowJob("grow", time_growth);
+
 }  // namespace
 }  // namespace tubula::bench
-
-int main(int argc, char** argv) {
-  return tubula::bench::run(argc, argv, tubula::bench::time_growth);
-}

@@ -58,9 +58,7 @@ json sweep(const Context& context, const Image& volume, const json& request) {
   return {{"counts", counts}, {"seconds", {0}}};
 }
 
+const Job kLiverSectionsJob("liver_sections", sweep);
+
 }  // namespace
 }  // namespace tubula::bench
-
-int main(int argc, char** argv) {
-  return tubula::bench::run(argc, argv, tubula::bench::sweep);
-}

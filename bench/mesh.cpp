@@ -14,9 +14,7 @@ json time_mesh(const Context& context, const Image& mask, const json& request) {
   return report;
 }
 
+const Job kMeshJob("mesh", time_mesh);
+
 }  // namespace
 }  // namespace tubula::bench
-
-int main(int argc, char** argv) {
-  return tubula::bench::run(argc, argv, tubula::bench::time_mesh);
-}

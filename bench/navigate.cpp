@@ -8,10 +8,8 @@
 #include "tubula/phantom/bronchoscopy.hpp"
 #include "tubula/pipeline/analyze.hpp"
 
+namespace tubula::bench {
 namespace {
-
-using namespace tubula;
-using bench::json;
 
 json follow(const AirwayMap& map, const Camera& camera, const json& variant, const std::vector<Image>& frames,
             const std::vector<BronchoscopyFrame>& truth) {
@@ -33,10 +31,8 @@ json follow(const AirwayMap& map, const Camera& camera, const json& variant, con
   return run;
 }
 
-json benchmark(const json& request) {
-  const Context host({.threads = request.at("threads")});
-  const Context context(
-      {.device = request.at("device") == "cuda" ? Device::cuda : Device::cpu, .threads = host.threads()});
+json time_navigation(const Context& context, const Image& /*volume*/, const json& request) {
+  const Context host({.threads = context.threads()});
   const Image mask = read_image(request.at("mask").get<std::string>());
   const bool has_scan = request.at("scan") != request.at("mask");
   const AirwayMap map(context, has_scan ? read_image(request.at("scan").get<std::string>()) : mask);
@@ -63,15 +59,7 @@ json benchmark(const json& request) {
   return {{"paths", paths}, {"peak_memory", context.peak_memory()}};
 }
 
-}  // namespace
+const Job kNavigateJob("navigate", time_navigation);
 
-int main(int argc, char** argv) {
-  try {
-    if (argc != 2) throw std::runtime_error("run this through bench/navigate.py");
-    std::cout << benchmark(json::parse(argv[1])) << '\n';
-    return 0;
-  } catch (const std::exception& error) {
-    std::cerr << error.what() << '\n';
-    return 1;
-  }
-}
+}  // namespace
+}  // namespace tubula::bench

@@ -1,15 +1,13 @@
 """Follows phantom fly-throughs of real airways: the time of a frame, or with --accuracy the errors."""
 
 import argparse
-import json
-import subprocess
 import sys
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from common import DATA, changed, parser_for
+from common import DATA, changed, parser_for, run_job
 from rows import HOST_TO_HOST, Log, Row, Work, milliseconds
 from scans import require
 from tables import table
@@ -34,9 +32,9 @@ def follow(options: argparse.Namespace, mask: Path, seeds: list[int], variants: 
         "scan": str(options.scan or mask),
         "seeds": seeds,
         "variants": [VARIANTS[name] for name in variants],
-        **{name: getattr(options, name) for name in ("picture", "frames", "spells", "device", "threads")},
+        **{name: getattr(options, name) for name in ("picture", "frames", "spells")},
     }
-    return dict(json.loads(subprocess.check_output([options.bin / "bench_navigate", json.dumps(request)])))
+    return dict(run_job("navigate", options, request))
 
 
 def joined(runs: list[Frames]) -> Frames:

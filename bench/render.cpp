@@ -8,35 +8,34 @@
 #include "tubula/filters/convert.hpp"
 #include "tubula/render/ray_caster.hpp"
 
+namespace tubula::bench {
 namespace {
-
-using namespace tubula;
 
 /// Views from all around that take in the volume's width.  Each is timed on the device, and up to a
 /// buffer on the host that serves one picture after another.
-bench::json time_outside(const Context& context, const RayCaster& caster, const Geometry& geometry,
-                         const RayStyle& style, const bench::json& request) {
+json time_outside(const Context& context, const RayCaster& caster, const Geometry& geometry,
+                  const RayStyle& style, const json& request) {
   const Vec3 extent = geometry.size.as<double>() * geometry.spacing;
   const Index side = request.at("pixels");
   const Lens lens = Lens::orthographic(side, side, extent.x / static_cast<double>(side));
   std::vector<std::uint8_t> buffer(3 * side * side);
-  bench::json views;
+  json views;
   for (CameraPose camera : {seen_from(Side::anterior), seen_from(Side::left), seen_from(Side::inferior),
                             seen_from(Side::anterior, 35, 25)}) {
     camera.position = extent / 2 - camera.ahead * (extent.x + extent.z);
     const auto render = [&] { return caster.render({&camera, 1}, lens, style).colour; };
     const auto fetch = [&] { copy_to_host(context, buffer.data(), render().bytes(), buffer.size()); };
-    views["device"].push_back(bench::measure(context, request, render)["seconds"]);
+    views["device"].push_back(measure(context, request, render)["seconds"]);
     if (context.device() == Device::cuda)
-      views["host"].push_back(bench::measure(context, request, fetch)["seconds"]);
+      views["host"].push_back(measure(context, request, fetch)["seconds"]);
   }
   return views;
 }
 
 /// Many small views around one place in a lumen, as a search for a camera's pose needs them.
-bench::json time_inside(const Context& context, const Image& floats, const bench::json& request) {
+json time_inside(const Context& context, const Image& floats, const json& request) {
   const RayCaster caster(context, to_float(context, floats, true));
-  const bench::json& eye = request.at("eye");
+  const json& eye = request.at("eye");
   std::vector<CameraPose> poses;
   for (int i = 0; i < request.at("poses").get<int>(); ++i) {
     const Vec3 aside{std::cos(i), std::sin(i), 0};
@@ -45,27 +44,28 @@ bench::json time_inside(const Context& context, const Image& floats, const bench
   }
   const Lens lens = Lens::pinhole(request.at("pose_pixels"), request.at("pose_pixels"), 90);
   const RayStyle style{RayMode::lumen, -request.at("level").get<float>()};
-  return bench::measure(context, request, [&] {
+  return measure(context, request, [&] {
     caster.render(poses, lens, style, {.colour = false, .brightness = true, .depth = true});
   })["seconds"];
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
-  return bench::run(argc, argv, [](const Context& context, const Image& volume, const bench::json& request) {
-    const Image floats = to_float(context, volume);
-    std::optional<RayCaster> caster;
-    bench::json report = bench::measure(context, request, [&] { caster.emplace(context, floats); });
-    const float low = request.at("window").at(0);
-    const float high = request.at("window").at(1);
-    const float level = request.at("level");
-    for (const auto& [name, style] : {std::pair{"volume", RayStyle{RayMode::volume, low, high}},
-                                      {"surface", {RayMode::surface, level}},
-                                      {"walls", {RayMode::walls, level}},
-                                      {"mip", {RayMode::maximum, request.at("black"), high}}})
-      report["views"][name] = time_outside(context, *caster, volume.geometry(), style, request);
-    report["inside"] = time_inside(context, floats, request);
-    return report;
-  });
+json time_rays(const Context& context, const Image& volume, const json& request) {
+  const Image floats = to_float(context, volume);
+  std::optional<RayCaster> caster;
+  json report = measure(context, request, [&] { caster.emplace(context, floats); });
+  const float low = request.at("window").at(0);
+  const float high = request.at("window").at(1);
+  const float level = request.at("level");
+  for (const auto& [name, style] : {std::pair{"volume", RayStyle{RayMode::volume, low, high}},
+                                    {"surface", {RayMode::surface, level}},
+                                    {"walls", {RayMode::walls, level}},
+                                    {"mip", {RayMode::maximum, request.at("black"), high}}})
+    report["views"][name] = time_outside(context, *caster, volume.geometry(), style, request);
+  report["inside"] = time_inside(context, floats, request);
+  return report;
 }
+
+const Job kRenderJob("render", time_rays);
+
+}  // namespace
+}  // namespace tubula::bench

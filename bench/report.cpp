@@ -1,10 +1,9 @@
 // The CPU time of an analysis from file to result folder, and that of its pictures and report alone.
 
 #include "tubula/report/report.hpp"
+#include "common.hpp"
 
 #include <ctime>
-#include <iostream>
-#include <nlohmann/json.hpp>
 
 #include "tubula/filters/convert.hpp"
 #include "tubula/io/encode.hpp"
@@ -14,9 +13,8 @@
 #include "tubula/render/overview.hpp"
 #include "tubula/render/photograph.hpp"
 
+namespace tubula::bench {
 namespace {
-
-using namespace tubula;
 
 /// Summed over all threads.
 template <class Work>
@@ -26,8 +24,8 @@ double cpu_seconds(const Work& work) {
   return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
 }
 
-nlohmann::json time_once(const Context& context, const std::filesystem::path& input,
-                         const std::filesystem::path& folder) {
+json time_once(const Context& context, const std::filesystem::path& input,
+               const std::filesystem::path& folder) {
   Image image;
   Analysis analysis;
   const double whole = cpu_seconds([&] {
@@ -55,18 +53,15 @@ nlohmann::json time_once(const Context& context, const std::filesystem::path& in
   return {{"whole", whole}, {"pictures", pictures}, {"report", report}};
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
-  try {
-    if (argc != 5) throw std::runtime_error("run this through bench/report.py");
-    const Context context({.device = Device::cpu, .threads = std::stoi(argv[3])});
-    nlohmann::json runs;
-    for (int run = 0; run < std::stoi(argv[4]); ++run) runs.push_back(time_once(context, argv[1], argv[2]));
-    std::cout << runs << '\n';
-    return 0;
-  } catch (const std::exception& error) {
-    std::cerr << error.what() << '\n';
-    return 1;
-  }
+json time_pictures(const Context& context, const Image& /*volume*/, const json& request) {
+  json runs;
+  for (int run = 0; run < request.at("repeats").get<int>(); ++run)
+    runs.push_back(
+        time_once(context, request.at("image").get<std::string>(), request.at("folder").get<std::string>()));
+  return runs;
 }
+
+const Job kReportJob("report", time_pictures);
+
+}  // namespace
+}  // namespace tubula::bench

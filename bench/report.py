@@ -5,15 +5,13 @@ they add more than a quarter to the command.
 """
 
 import argparse
-import json
 import resource
 import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from common import DATA, parser_for, tubula
+from common import DATA, parser_for, run_job, tubula
 
 REAL = [
     "angio-niivue/chris_MRA.nii.gz",
@@ -34,8 +32,7 @@ def command_seconds(options: argparse.Namespace, image: Path, folder: Path) -> f
 
 def added_share(options: argparse.Namespace, image: Path, folder: Path) -> float:
     """Prints a row: the share of the command, and of the same work in a program that has already started."""
-    program = [options.bin / "bench_report", image, folder, str(options.threads), str(options.repeats)]
-    runs = json.loads(subprocess.run(program, stdout=subprocess.PIPE, check=True).stdout)
+    runs = run_job("report", options, {"image": str(image), "folder": str(folder), "device": "cpu"})
     whole, pictures, report = (
         statistics.median(run[key] for run in runs) for key in ("whole", "pictures", "report")
     )

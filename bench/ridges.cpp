@@ -40,13 +40,12 @@ json time_traversal(const Context& context, const Image& floats, const json& req
   return report;
 }
 
+json time_ridges(const Context& context, const Image& volume, const json& request) {
+  return request.contains("seed") ? time_traversal(context, volume, request)
+                                  : time_classic(context, volume, request);
+}
+
+const Job kRidgesJob("ridges", time_ridges);
+
 }  // namespace
 }  // namespace tubula::bench
-
-int main(int argc, char** argv) {
-  using namespace tubula;
-  return bench::run(argc, argv, [](const Context& context, const Image& volume, const bench::json& request) {
-    return request.contains("seed") ? bench::time_traversal(context, volume, request)
-                                    : bench::time_classic(context, volume, request);
-  });
-}

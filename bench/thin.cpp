@@ -4,10 +4,14 @@
 
 #include "common.hpp"
 
-int main(int argc, char** argv) {
-  using namespace tubula;
-  return bench::run(argc, argv, [](const Context& context, const Image& mask, const bench::json& request) {
-    return bench::measure_filter(context, request, mask,
-                                 [&](const Image& input) { return thin(context, input); });
-  });
+namespace tubula::bench {
+namespace {
+
+json time_thinning(const Context& context, const Image& mask, const json& request) {
+  return measure_filter(context, request, mask, [&](const Image& input) { return thin(context, input); });
 }
+
+const Job kThinJob("thin", time_thinning);
+
+}  // namespace
+}  // namespace tubula::bench

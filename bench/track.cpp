@@ -5,10 +5,8 @@
 #include "common.hpp"
 #include "tubula/navigate/tracker.hpp"
 
+namespace tubula::bench {
 namespace {
-
-using namespace tubula;
-using bench::json;
 
 /// Each slice of `film` holds the bytes of an RGB frame.
 std::vector<Image> frames_of(const Image& film, const Tracker& tracker, bool pageable) {
@@ -31,7 +29,7 @@ void replay(Tracker& tracker, const std::vector<Image>& frames, const json& requ
   }
 }
 
-json benchmark(const Context& context, const Image& film, const json& request) {
+json time_tracking(const Context& context, const Image& film, const json& request) {
   const json& lens = request.at("camera");
   const Camera camera{lens.at("width"), lens.at("height"), lens.at("fx"),        lens.at("fy"),
                       lens.at("cx"),    lens.at("cy"),     lens.at("distortion")};
@@ -59,8 +57,7 @@ json benchmark(const Context& context, const Image& film, const json& request) {
   return report;
 }
 
-}  // namespace
+const Job kTrackJob("track", time_tracking);
 
-int main(int argc, char** argv) {
-  return bench::run(argc, argv, benchmark);
-}
+}  // namespace
+}  // namespace tubula::bench

@@ -34,9 +34,7 @@ json time_masks(const Context& context, const Image& stack, const json& request)
   return report;
 }
 
+const Job kZhangSuenJob("zhang_suen", time_masks);
+
 }  // namespace
 }  // namespace tubula::bench
-
-int main(int argc, char** argv) {
-  return tubula::bench::run(argc, argv, tubula::bench::time_masks);
-}

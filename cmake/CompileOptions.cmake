@@ -20,12 +20,19 @@ target_compile_definitions(tubula_options INTERFACE
   TUBULA_HAS_CUDA=$<BOOL:${TUBULA_HAS_CUDA}>
   $<$<COMPILE_LANGUAGE:CXX>:HWY_DISABLED_TARGETS=\(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3|HWY_SSE4\)>)
 
+# For a program that is not optimised. The loader would give its copies of std::string and other templates to every
+# library, in place of their own fast ones.
+function(tubula_export_nothing target)
+  target_link_options(${target} PRIVATE
+    $<HOST_LINK:LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/no_exports.map>)
+endfunction()
+
 option(TUBULA_SANITIZE "Stop at bad addresses and undefined behaviour" OFF)
 if(TUBULA_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   target_compile_options(tubula_options INTERFACE ${sanitizers} -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
-  # The address sanitizer catches what these would lead to, and they are slow to compile.
+  # These are slow to compile, and the address sanitizer catches most of what they would. The fuzzers keep them.
   target_compile_options(tubula_options INTERFACE
-    $<$<CXX_COMPILER_ID:GNU>:-fno-sanitize=null,object-size,pointer-overflow>)
+    $<$<CXX_COMPILER_ID:GNU>:-fno-sanitize=alignment,null,object-size,pointer-overflow,vptr>)
   target_link_options(tubula_options INTERFACE ${sanitizers})
 endif()

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from units import pack
+from units import INCLUDE, pack
 
 BUILD = Path("build").resolve()
 # Without carets, clang does not print a count of the warnings that it hid in system headers.
@@ -28,7 +28,7 @@ def flags_by_file() -> dict[Path, tuple[str, ...]]:
         words = shlex.split(entry["command"])
         source = Path(entry["file"])
         is_joined = source.parent == BUILD / "joined"
-        for file in map(Path, source.read_text().split('"')[1::2]) if is_joined else [source]:
+        for file in map(Path, INCLUDE.findall(source.read_text())) if is_joined else [source]:
             flags[file] = tuple(words[1 : words.index("-o")])
     return flags
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-MOST_FILES = 32
-TYPE = r"(?:struct|class|enum class|enum|using) (\w+) [{:=]"
+MOST_FILES = 48
+TYPE = r"(?:struct|class|enum class|enum|using) (\w+) (?:final )?[{:=]"
 # The name before the first bracket or equals sign.
 FUNCTION_OR_CONSTANT = r"(?!namespace|template|[A-Z_]+\()\w[^(={\n]*[ &*](\w+) ?[(={]"
 DEFINITION = re.compile(f"^(?:{TYPE}|{FUNCTION_OR_CONSTANT})", re.MULTILINE)
@@ -20,6 +20,8 @@ PRIVATE_PART = re.compile(
 )
 # Calls, types and constants that no qualifier pins down.
 USE = re.compile(r"(?<![\w.:])(?<!->)(?:[a-z_0-9]+(?=[(<])|k?[A-Z]\w*)")
+LAUNCH_BOUNDS = re.compile(r" __launch_bounds__\(.*?\)\s+")
+INCLUDE = re.compile(r'^#include "(.*)"', re.MULTILINE)
 COMMENT_OR_STRING = re.compile(r'//.*|"(?:\\.|[^"\\\n])*"')
 
 
@@ -37,32 +39,35 @@ class Unit:
 
 
 def defined_in(text: str) -> set[str]:
-    return {type_name or other_name for type_name, other_name in DEFINITION.findall(text)}
+    plain = LAUNCH_BOUNDS.sub(" ", text)
+    return {type_name or other_name for type_name, other_name in DEFINITION.findall(plain)}
+
+
+def is_type_or_constant(name: str) -> bool:
+    return not name.islower()
+
+
+def headers_of(file: Path) -> set[Path]:
+    """The project's headers that the file itself includes."""
+    folders = (file.parent, CHECKOUT, CHECKOUT / "src", CHECKOUT / "tests")
+    places = (folder / name for name in INCLUDE.findall(file.read_text()) for folder in folders)
+    return {place for place in places if place.is_file()}
 
 
 @functools.cache
-def names_in_headers() -> set[str]:
-    folders = (CHECKOUT / name for name in ("src", "cli", "python/src", "tests"))
-    return {
-        name for folder in folders for file in folder.rglob("*.hpp") for name in defined_in(file.read_text())
-    }
+def names_brought_by(header: Path) -> set[str]:
+    own = set(filter(is_type_or_constant, defined_in(header.read_text())))
+    return own.union(*map(names_brought_by, headers_of(header)))
 
 
 def unit_of(file: Path) -> Unit:
     text = file.read_text()
     private = defined_in("\n".join(PRIVATE_PART.findall(text)))
+    private |= {name for name in defined_in(text) if name == "main" or is_type_or_constant(name)}
     used = {*USE.findall(COMMENT_OR_STRING.sub("", text)), *defined_in(text)}
+    used = used.union(*map(names_brought_by, headers_of(file)))
     # Lanes headers define different things for Highway and for plain floats.
-    kind = "SIMD" if "foreach_target" in text else "plain"
-    hides_a_type = any(not name.islower() for name in private & names_in_headers())
-    if hides_a_type or (kind == "plain" and "scalar::" in text):
-        kind = str(file)
-    return Unit(
-        kind,
-        [file],
-        private | {name for name in defined_in(text) if name == "main" or not name.islower()},
-        used,
-    )
+    return Unit("SIMD" if "foreach_target" in text else file.suffix, [file], private, used)
 
 
 def pack(files: list[Path]) -> list[list[Path]]:

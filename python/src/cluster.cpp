@@ -88,12 +88,12 @@ nb::dict info_of(const blocks::Filtered& result) {
                 "device", name(result.device));
 }
 
-nb::dict run_vesselness(Worker& worker, nb::handle job, const nb::kwargs& given) {
+nb::dict run_vesselness_in_blocks(Worker& worker, nb::handle job, const nb::kwargs& given) {
   const VesselnessOptions options = vesselness_options(given);
   return info_of(coordinate(worker, job, [&](auto&... all) { return blocks::vesselness(all..., options); }));
 }
 
-nb::dict run_ved(Worker& worker, nb::handle job, const nb::kwargs& given) {
+nb::dict run_ved_in_blocks(Worker& worker, nb::handle job, const nb::kwargs& given) {
   const VedOptions options = ved_options(given);
   const auto result = coordinate(worker, job, [&](auto&... all) { return blocks::ved(all..., options); });
   nb::dict info = info_of(result);
@@ -101,7 +101,7 @@ nb::dict run_ved(Worker& worker, nb::handle job, const nb::kwargs& given) {
   return info;
 }
 
-Analysis run_graph(Worker& worker, nb::handle job, const std::vector<Vec3>& roots) {
+Analysis run_graph_in_blocks(Worker& worker, nb::handle job, const std::vector<Vec3>& roots) {
   return coordinate(worker, job, [&](auto&... all) { return blocks::analyze_mask(all..., roots); });
 }
 
@@ -123,9 +123,9 @@ const Binder kClusterBinder([](nb::module_& core) {
   nb::module_ cluster = core.def_submodule("cluster");
   cluster.attr("INPUT") = blocks::kInput;
   cluster.attr("OUTPUT") = blocks::kOutput;
-  cluster.def("vesselness", &run_vesselness);
-  cluster.def("ved", &run_ved);
-  cluster.def("graph", &run_graph);
+  cluster.def("vesselness", &run_vesselness_in_blocks);
+  cluster.def("ved", &run_ved_in_blocks);
+  cluster.def("graph", &run_graph_in_blocks);
   cluster.def("run_task", &run_task);
   cluster.def("gpu_count", &gpu_count, nb::call_guard<ReleasedGil>());
 });

@@ -17,7 +17,7 @@ namespace {
 
 using testing::HasSubstr;
 
-struct Tube {
+struct WalledTube {
   Vec3 from;
   Vec3 to;
   double radius;
@@ -30,23 +30,23 @@ struct Tube {
 };
 
 constexpr Geometry kChest{.size = {120, 56, 130}};
-constexpr Tube kOesophagus{{60, 38, -9}, {60, 38, 140}, 5};
-constexpr Tube kPharynx{{60, 24, 122}, {60, 24, 140}, 11};
-constexpr std::array<Tube, 11> kAirways{{{{60, 24, 125}, {60, 24, 66}, 6.5},
-                                         {{60, 24, 66}, {36, 24, 46}, 4},
-                                         {{60, 24, 66}, {84, 24, 46}, 4},
-                                         {{36, 24, 46}, {16, 22, 54}, 2},
-                                         {{36, 24, 46}, {28, 26, 26}, 2.6},
-                                         {{28, 26, 26}, {14, 18, 16}, 1.5},
-                                         {{28, 26, 26}, {32, 36, 10}, 1.5},
-                                         {{84, 24, 46}, {104, 26, 54}, 2},
-                                         {{84, 24, 46}, {92, 24, 26}, 2.6},
-                                         {{92, 24, 26}, {106, 32, 16}, 1.5},
-                                         {{92, 24, 26}, {88, 14, 10}, 1.5}}};
+constexpr WalledTube kOesophagus{{60, 38, -9}, {60, 38, 140}, 5};
+constexpr WalledTube kPharynx{{60, 24, 122}, {60, 24, 140}, 11};
+constexpr std::array<WalledTube, 11> kAirways{{{{60, 24, 125}, {60, 24, 66}, 6.5},
+                                               {{60, 24, 66}, {36, 24, 46}, 4},
+                                               {{60, 24, 66}, {84, 24, 46}, 4},
+                                               {{36, 24, 46}, {16, 22, 54}, 2},
+                                               {{36, 24, 46}, {28, 26, 26}, 2.6},
+                                               {{28, 26, 26}, {14, 18, 16}, 1.5},
+                                               {{28, 26, 26}, {32, 36, 10}, 1.5},
+                                               {{84, 24, 46}, {104, 26, 54}, 2},
+                                               {{84, 24, 46}, {92, 24, 26}, 2.6},
+                                               {{92, 24, 26}, {106, 32, 16}, 1.5},
+                                               {{92, 24, 26}, {88, 14, 10}, 1.5}}};
 
 double outside_airways(const Vec3& place) {
   double nearest = INFINITY;
-  for (const Tube& tube : kAirways) nearest = std::min(nearest, tube.outside(place));
+  for (const WalledTube& tube : kAirways) nearest = std::min(nearest, tube.outside(place));
   return nearest;
 }
 
@@ -114,16 +114,16 @@ TEST_P(Airway, FindsTheTreeAndNothingElse) {
     EXPECT_LT(kAirways[0].outside(settings.seeds[0]), -3);
     for (const Branch& branch : analysis.graph.branches) {
       const std::size_t middle = branch.points.size() / 2;
-      const Tube& tube = *std::ranges::min_element(
-          kAirways, {}, [&](const Tube& t) { return t.outside(branch.points[middle]); });
+      const WalledTube& tube = *std::ranges::min_element(
+          kAirways, {}, [&](const WalledTube& t) { return t.outside(branch.points[middle]); });
       EXPECT_NEAR(branch.radii[middle], tube.radius, 0.4);
     }
   }
 }
 
 TEST_P(Airway, FindsShortStubsButNoPocketBehindAWall) {
-  constexpr Tube kStub{{72, 24, 56}, {72, 18, 56}, 1};
-  constexpr Tube kPocket{{48, 18, 56}, {48, 13, 56}, 1};
+  constexpr WalledTube kStub{{72, 24, 56}, {72, 18, 56}, 1};
+  constexpr WalledTube kPocket{{48, 18, 56}, {48, 13, 56}, 1};
   const Image plain = chest(15);
   const auto* value = plain.data<std::int16_t>();
   const Image image = make_image<std::int16_t>(kChest, [&](Index x, Index y, Index z) {
