@@ -13,7 +13,7 @@
 namespace tubula::cli {
 namespace {
 
-[[noreturn]] void refuse(const Spelling& spelling, std::string_view text, std::string_view wanted) {
+[[noreturn]] void refuse_value(const Spelling& spelling, std::string_view text, std::string_view wanted) {
   const std::string name = spelling.name.substr(spelling.name.find(',') + 1);
   throw Error(ErrorKind::usage, fmt::format("{} cannot be \"{}\"; give {}", name, text, wanted));
 }
@@ -40,7 +40,7 @@ std::string describe(const Range& range, bool whole, const std::vector<std::size
 }
 
 std::filesystem::path parse_path(const Spelling& spelling, const std::string& text) {
-  if (text.empty()) refuse(spelling, text, "a path");
+  if (text.empty()) refuse_value(spelling, text, "a path");
   return text;
 }
 
@@ -56,7 +56,7 @@ std::size_t parse_byte_count(const Spelling& spelling, const std::string& text) 
     if (matches && bytes >= 1 && bytes < 1e18) return static_cast<std::size_t>(bytes);
     bytes *= 1024;
   }
-  refuse(spelling, text, "a size such as 512M or 2G");
+  refuse_value(spelling, text, "a size such as 512M or 2G");
 }
 
 }  // namespace
@@ -102,7 +102,7 @@ std::vector<double> Arguments::parse_numbers(const Spelling& spelling, const std
   };
   if (!rest.empty() || !std::ranges::all_of(values, allowed) ||
       (!counts.empty() && std::ranges::count(counts, values.size()) == 0)) {
-    refuse(spelling, text, describe(range, whole, counts));
+    refuse_value(spelling, text, describe(range, whole, counts));
   }
   return values;
 }
@@ -117,7 +117,7 @@ Declaration& Arguments::add_choice(Spelling spelling, const std::vector<std::str
   spelling.value = fmt::format("{}", fmt::join(words, "|"));
   const auto store_word = [=](const std::string& text) {
     const auto found = std::ranges::find(words, text);
-    if (found == words.end()) refuse(spelling, text, fmt::format("{}", fmt::join(words, " or ")));
+    if (found == words.end()) refuse_value(spelling, text, fmt::format("{}", fmt::join(words, " or ")));
     store(found - words.begin());
   };
   return add({.spelling = spelling, .store = store_word, .default_text = default_word});

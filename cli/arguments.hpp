@@ -38,6 +38,7 @@ struct Declaration {
   std::string default_text;
   bool required = false;
   bool shared = false;
+  bool hidden = false;  ///< From the help.
 };
 
 /// The arguments of a command. One call gives an argument's parsing, range check and help. What a target

@@ -32,7 +32,7 @@ constexpr std::array<std::string_view, 19> kSummaryColumns{"/settings/preset",
 constexpr int kPauseInWrites = 20;
 
 /// No number in the table is negative, so this serves for them too.
-std::string cell(const std::string& value) {
+std::string csv_cell(const std::string& value) {
   std::string text = valid_utf8(value);
   // A spreadsheet runs what starts like a formula, even in quotes or after spaces.
   const std::size_t sign = text.find_first_of("=+-@\t\r\n");
@@ -65,9 +65,9 @@ void CohortTable::set(std::size_t row, const std::string& status, const std::str
                       const Report& summary) {
   const Destination& destination = destinations_[row];
   std::string& text = rows_[row];
-  text = cell(destination.input()) + ',' + cell(destination.folder().filename()) + ',' + status + ',' +
-         cell(error);
-  for (const std::string_view column : kSummaryColumns) text += ',' + cell(summary.field(column));
+  text = csv_cell(destination.input()) + ',' + csv_cell(destination.folder().filename()) + ',' + status +
+         ',' + csv_cell(error);
+  for (const std::string_view column : kSummaryColumns) text += ',' + csv_cell(summary.field(column));
   text += '\n';
   index_entries_[row] = cohort_entry({.input = destination.input(),
                                       .folder = destination.folder().filename(),

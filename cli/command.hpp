@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "cli/arguments.hpp"
 #include "cli/report.hpp"
@@ -18,6 +19,8 @@ class Command {
   virtual std::string summary() const = 0;
   /// Declares the command's own arguments. One of them may take the place of a shared option of its name.
   virtual void declare(Arguments& arguments) = 0;
+  /// The shared options that it always refuses, which its help leaves out.
+  virtual std::vector<std::string> refused_options() const { return {}; }
   /// Checks the outputs' paths, then works. What it returns is printed with --json.
   virtual Report run(const Session& session) = 0;
   /// Whether the report is the command's product, so that it is printed as a table without --json.

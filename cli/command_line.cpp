@@ -32,6 +32,7 @@ void add_to(CLI::App& command, const Declaration& declaration) {
   }
   option->required(declaration.required || (positional && fallback.empty()));
   if (declaration.shared) option->group("Shared options");
+  if (declaration.hidden) option->group("");
 }
 
 bool looks_like_point(const std::string& word) {

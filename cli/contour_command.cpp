@@ -12,7 +12,7 @@ namespace tubula::cli {
 namespace {
 
 // Most regions are a small part of their image.
-constexpr double kNanosecondsPerVoxel = 2;
+constexpr double kContourNanosecondsPerVoxel = 2;
 
 class ContourCommand : public Command {
  public:
@@ -41,7 +41,7 @@ class ContourCommand : public Command {
     const Geometry& geometry = image.geometry();
     output.check_holds(geometry, PixelType::uint8);
     const std::vector<Vec3> seeds = seeds_.resolve(session, geometry);
-    const Context context = session.open_device(geometry.voxel_count(), kNanosecondsPerVoxel);
+    const Context context = session.open_device(geometry.voxel_count(), kContourNanosecondsPerVoxel);
     const Contour result = contour(context, image, seeds, options_);
     for (const std::string& warning : result.warnings) session.note("warning: " + warning);
     output.stage_mask(result.mask);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -19,7 +20,7 @@ void print(const std::string& text) {
   }
 }
 
-void run(int argc, const char* const* argv) {
+void run_program(int argc, const char* const* argv) {
   // In the order of the help.
   const std::array commands{
       make_analyze_command(), make_graph_command(),    make_vesselness_command(), make_ved_command(),
@@ -34,6 +35,9 @@ void run(int argc, const char* const* argv) {
     Arguments& arguments = syntax.emplace_back(CommandSyntax{command->name(), command->summary()}).arguments;
     command->declare(arguments);
     session.declare(arguments);
+    const std::vector<std::string> refused = command->refused_options();
+    for (Declaration& declaration : arguments.declarations())
+      declaration.hidden = std::ranges::count(refused, declaration.spelling.name) > 0;
   }
   const auto chosen = parse_command_line(argc, argv, syntax);
   if (!chosen) return;
@@ -54,7 +58,7 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   try {
     tubula::cli::clean_up_when_interrupted();
-    tubula::cli::run(argc, argv);
+    tubula::cli::run_program(argc, argv);
     return 0;
   } catch (...) {
     const tubula::Error error = tubula::cli::current_error();

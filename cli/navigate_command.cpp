@@ -16,8 +16,8 @@
 namespace tubula::cli {
 namespace {
 
-constexpr double kNanosecondsPerVoxel = 15;
-constexpr double kNanosecondsPerFrame = 1.5e7;
+constexpr double kNavigateNanosecondsPerVoxel = 15;
+constexpr double kNavigateNanosecondsPerFrame = 1.5e7;
 constexpr Index kFramesIfUnknown = 10000;
 constexpr const char* kPoses = "poses.csv";
 constexpr const char* kGraph = "graph.json";
@@ -41,7 +41,7 @@ std::vector<double> coordinates(const Vec3& point) {
   return {point.x, point.y, point.z};
 }
 
-Report report_of(const BiopsyPlan& plan) {
+Report plan_report(const BiopsyPlan& plan) {
   return Report()
       .numbers("position", coordinates(plan.target))
       .numbers("puncture", coordinates(plan.puncture))
@@ -54,7 +54,7 @@ std::string plan_text(const BiopsyPlan& plan) {
   std::vector<std::vector<double>> route;
   route.reserve(plan.route.points.size());
   for (const Vec3& point : plan.route.points) route.push_back(coordinates(point));
-  return report_of(plan).text("space", "LPS").matrix("route", route).json() + "\n";
+  return plan_report(plan).text("space", "LPS").matrix("route", route).json() + "\n";
 }
 
 /// poses.csv, written row by row.
@@ -186,9 +186,9 @@ class NavigateCommand : public Command {
     const Image image = session.read(input_);
     const Index voxels = image.geometry().voxel_count();
     const Index frames = format.expected_frames > 0 ? format.expected_frames : kFramesIfUnknown;
-    context_ = session.open_device(voxels, kNanosecondsPerVoxel + kNanosecondsPerFrame *
-                                                                      static_cast<double>(frames) /
-                                                                      static_cast<double>(voxels));
+    context_ = session.open_device(voxels, kNavigateNanosecondsPerVoxel + kNavigateNanosecondsPerFrame *
+                                                                              static_cast<double>(frames) /
+                                                                              static_cast<double>(voxels));
     return {*context_, image, seeds_.resolve(session, image.geometry())};
   }
 
@@ -208,7 +208,7 @@ class NavigateCommand : public Command {
     if (!plan) return report;
     session.note(fmt::format("puncture at {:.1f},{:.1f},{:.1f}, {:.1f} mm from the target", plan->puncture.x,
                              plan->puncture.y, plan->puncture.z, plan->depth));
-    return report.section("target", report_of(*plan));
+    return report.section("target", plan_report(*plan));
   }
 
   std::filesystem::path input_;

@@ -12,7 +12,7 @@ namespace tubula::cli {
 namespace {
 
 // A phantom is painted on the host, so a GPU would take no work off it.
-constexpr double kNanosecondsPerVoxel = 0;
+constexpr double kPhantomNanosecondsPerVoxel = 0;
 
 enum class PhantomKind { tree, cylinders, bronchoscopy };
 
@@ -33,7 +33,7 @@ void watch(Arguments& arguments, std::size_t first, std::string& given) {
   }
 }
 
-void refuse(const std::string& option, std::string_view purpose) {
+void refuse_option(const std::string& option, std::string_view purpose) {
   if (!option.empty())
     throw Error(ErrorKind::usage, fmt::format("{} is for {}; leave it out", option, purpose));
 }
@@ -74,10 +74,10 @@ class PhantomCommand : public Command {
 
   Report run(const Session& session) override {
     if (kind_ == PhantomKind::bronchoscopy) {
-      refuse(tree_option_, "a tree");
+      refuse_option(tree_option_, "a tree");
       return bronchoscopy_.make(session, folder_, options_.seed, size_);
     }
-    refuse(bronchoscopy_option_, "a bronchoscopy");
+    refuse_option(bronchoscopy_option_, "a bronchoscopy");
     session.refuse_image_options("a phantom");
     return kind_ == PhantomKind::tree ? make_tree(session) : make_cylinders(session);
   }
@@ -85,10 +85,10 @@ class PhantomCommand : public Command {
  private:
   Report make_cylinders(const Session& session) const {
     for (const std::string& option : {tree_option_, common_option_})
-      refuse(option, "a tree, and the cylinders are always the same");
+      refuse_option(option, "a tree, and the cylinders are always the same");
     OutputFolder folder(folder_, {"image.nii.gz"}, session.overwrite());
     const Image image = cylinders_phantom();
-    const Context context = session.open_device(image.geometry().voxel_count(), kNanosecondsPerVoxel);
+    const Context context = session.open_device(image.geometry().voxel_count(), kPhantomNanosecondsPerVoxel);
     write_image(image, folder.stage("image.nii.gz"));
     folder.commit();
     session.note(fmt::format("wrote four cylinders to {}", folder_.string()));
@@ -101,7 +101,8 @@ class PhantomCommand : public Command {
       throw Error(ErrorKind::usage, "--size takes 1 or 3 numbers for a tree; give X,Y,Z");
     if (!size_.empty()) options_.size = per_axis(size_);
     options_.spacing = per_axis(spacing_);
-    const Context context = session.open_device(Geometry{options_.size}.voxel_count(), kNanosecondsPerVoxel);
+    const Context context =
+        session.open_device(Geometry{options_.size}.voxel_count(), kPhantomNanosecondsPerVoxel);
     const Phantom phantom = tree_phantom(context, options_);
     write_image(phantom.image, folder.stage("image.nii.gz"));
     write_image(phantom.mask, folder.stage("mask.nii.gz"));

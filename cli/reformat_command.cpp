@@ -7,7 +7,7 @@
 namespace tubula::cli {
 namespace {
 
-constexpr double kNanosecondsPerVoxel = 2;
+constexpr double kReformatNanosecondsPerVoxel = 2;
 
 class ReformatCommand : public Command {
  public:
@@ -44,7 +44,7 @@ class ReformatCommand : public Command {
     const Image image = placed_as_its_graph(session.read(input_));
     const Geometry& geometry = image.geometry();
     const Context context = session.open_device(
-        geometry.voxel_count(), graph_.empty() ? kAnalysisNanosecondsPerVoxel : kNanosecondsPerVoxel);
+        geometry.voxel_count(), graph_.empty() ? kAnalysisNanosecondsPerVoxel : kReformatNanosecondsPerVoxel);
     if (graph_.empty()) announce_analysis(session);
     const auto graph = graph_.empty() ? std::nullopt : std::optional(read_graph_of(geometry, graph_));
     const RouteChoice choice{branch_, point_in(geometry, from_, "--from"), point_in(geometry, to_, "--to")};

@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr double kNanosecondsPerVoxel = 8;
+constexpr double kScoreNanosecondsPerVoxel = 8;
 
 /// What one argument offers for comparison. A path is empty where it has no such part.
 struct Parts {
@@ -36,7 +36,7 @@ Parts parts_of(const fs::path& path) {
 
 /// Runs a comparison, and names both files in its complaint if they do not go together.
 template <class Comparison>
-auto compare(const fs::path& result, const fs::path& truth, const Comparison& comparison) {
+auto compare_files(const fs::path& result, const fs::path& truth, const Comparison& comparison) {
   try {
     return comparison();
   } catch (const Error& error) {
@@ -48,7 +48,7 @@ auto compare(const fs::path& result, const fs::path& truth, const Comparison& co
 
 Report compare_masks(const Session& session, const fs::path& result_path, const fs::path& truth_path) {
   const MaskedImage both =
-      compare(result_path, truth_path, [&] { return session.read_with_mask(truth_path, result_path); });
+      compare_files(result_path, truth_path, [&] { return session.read_with_mask(truth_path, result_path); });
   const Image& result = both.mask.mask;
   const Image& truth = both.image;
   if (!both.mask.remark.empty()) session.note("warning: " + both.mask.remark);
@@ -59,9 +59,9 @@ Report compare_masks(const Session& session, const fs::path& result_path, const 
                     "would not be counted; crop the result, or pad the truth",
                     result_path.string(), truth_path.string(), 100 * both.mask.share_outside));
   }
-  const Context context = session.open_device(truth.geometry().voxel_count(), kNanosecondsPerVoxel);
+  const Context context = session.open_device(truth.geometry().voxel_count(), kScoreNanosecondsPerVoxel);
   const MaskScore score =
-      compare(result_path, truth_path, [&] { return score_masks(context, result, truth); });
+      compare_files(result_path, truth_path, [&] { return score_masks(context, result, truth); });
   return Report()
       .number("dice", score.dice)
       .number("precision", score.precision)
@@ -72,7 +72,8 @@ Report compare_masks(const Session& session, const fs::path& result_path, const 
 Report compare_graphs(const fs::path& result_path, const fs::path& truth_path) {
   const Graph result = read_graph(result_path);
   const Graph truth = read_graph(truth_path);
-  const GraphScore score = compare(result_path, truth_path, [&] { return score_graphs(result, truth); });
+  const GraphScore score =
+      compare_files(result_path, truth_path, [&] { return score_graphs(result, truth); });
   return Report()
       .text("units", name(truth.units))
       .number("overlap", score.overlap)

@@ -7,7 +7,7 @@
 namespace tubula::cli {
 namespace {
 
-constexpr double kNanosecondsPerVoxel = 4;
+constexpr double kThinNanosecondsPerVoxel = 4;
 constexpr double kZhangSuenNanosecondsPerPixel = 0.5;
 
 enum class ThinningMethod { safe, zhang_suen };
@@ -33,7 +33,7 @@ class ThinCommand : public Command {
     const Index voxels = mask.geometry().voxel_count();
     const bool safe = method_ == ThinningMethod::safe;
     const Context context =
-        session.open_device(voxels, safe ? kNanosecondsPerVoxel : kZhangSuenNanosecondsPerPixel);
+        session.open_device(voxels, safe ? kThinNanosecondsPerVoxel : kZhangSuenNanosecondsPerPixel);
     const Image skeleton = to_host(context, safe ? thin(context, mask) : thin_zhang_suen(context, mask));
     output.stage_mask(skeleton);
     output.commit();

@@ -9,7 +9,7 @@ namespace tubula::cli {
 namespace {
 
 // The walk needs the image on the host, so a GPU would add transfers and save little.
-constexpr double kNanosecondsPerVoxel = 0;
+constexpr double kTraceNanosecondsPerVoxel = 0;
 
 class TraceCommand : public Command {
  public:
@@ -32,7 +32,7 @@ class TraceCommand : public Command {
     OutputFolder folder(folder_, result_names(), session.overwrite());
     const Image image = session.read(input_);
     options_.seed = seeds_.resolve(session, image.geometry()).at(0);
-    const Context context = session.open_device(image.geometry().voxel_count(), kNanosecondsPerVoxel);
+    const Context context = session.open_device(image.geometry().voxel_count(), kTraceNanosecondsPerVoxel);
     if (context.device() == Device::cuda)
       session.note("the walk along the ridge runs on the CPU; the GPU measures, paints and projects");
     return deliver(session, trace(context, image, options_), folder, folder_, report_.for_input(input_));

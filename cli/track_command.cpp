@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr double kNanosecondsPerFrame = 1e6;
+constexpr double kTrackNanosecondsPerFrame = 1e6;
 constexpr Index kFramesPerReport = 16;
 constexpr std::string_view kHeader =
     "frame,time_s,flare_x_px,flare_y_px,roll_deg,advance_mm,shift_x_mm,shift_y_mm,confidence\n";
@@ -29,7 +29,7 @@ std::string row_of(const VideoFrame& frame, const Motion& motion) {
 }
 
 /// How many frames were of each kind. The first has no motion, and is neither doubtful nor lost.
-struct Tally {
+struct FrameCounts {
   Index frames = 0;
   Index doubtful = 0;
   Index lost = 0;
@@ -58,6 +58,10 @@ class TrackCommand : public Command {
                    overlay_);
   }
 
+  std::vector<std::string> refused_options() const override {
+    return {"--roi", "--spacing", "--series", "--frame"};
+  }
+
   Report run(const Session& session) override {
     session.refuse_image_options("track");
     settle_names(session);
@@ -73,13 +77,13 @@ class TrackCommand : public Command {
     if (!overlay_.empty())
       overlay.emplace(overlay_, format.frame_rate, session.overwrite() == Overwrite::allow);
     const Camera camera = video_.camera(session, format);
-    const Context context = session.open_device(format.expected_frames, kNanosecondsPerFrame);
+    const Context context = session.open_device(format.expected_frames, kTrackNanosecondsPerFrame);
     Tracker tracker(context, camera);
 
     OutputFile table(folder.stage(output_.filename()));
     table.append(kHeader);
     tracking::PathPlot plot;
-    Tally tally;
+    FrameCounts tally;
     for (VideoFrame frame{tracker.make_frame(format.channels)}; reader.read(frame);) {
       const Motion motion = tracker.track(frame.picture, radius_);
       table.append(row_of(frame, motion));
@@ -150,10 +154,10 @@ class TrackCommand : public Command {
     }
   }
 
-  void tell(const Session& session, const Tally& tally, const tracking::PathPlot::Point& end) const {
-    session.note(
-        fmt::format("{} frames: advanced {:.1f} mm in an airway of radius {:g} mm, and rolled {:.1f} degrees",
-                    tally.frames, end.advance_mm, radius_, end.roll_deg));
+  void tell(const Session& session, const FrameCounts& tally, const tracking::PathPlot::Point& end) const {
+    session.note(fmt::format(
+        "{} frame{}: advanced {:.1f} mm in an airway of radius {:g} mm, and rolled {:.1f} degrees",
+        tally.frames, tally.frames == 1 ? "" : "s", end.advance_mm, radius_, end.roll_deg));
     if (tally.doubtful == 0) return;
     session.note(
         fmt::format("{} of them are doubtful, and {} of those add no motion{}", tally.doubtful, tally.lost,

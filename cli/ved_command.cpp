@@ -8,8 +8,8 @@
 namespace tubula::cli {
 namespace {
 
-constexpr double kNanosecondsPerVoxelAndScale = 8;
-constexpr double kNanosecondsPerVoxelAndStep = 4;
+constexpr double kVedNanosecondsPerVoxelAndScale = 8;
+constexpr double kVedNanosecondsPerVoxelAndStep = 4;
 constexpr std::size_t kPublishedScaleCount = 8;
 constexpr Range kAtLeastOne{.lowest = 1};
 
@@ -74,8 +74,8 @@ class VedCommand : public Command {
     const auto scales =
         static_cast<double>(options_.sigmas.empty() ? kPublishedScaleCount : options_.sigmas.size());
     const double sweeps = 1 + static_cast<double>(schedule.cycles) / options_.refresh_every;
-    return kNanosecondsPerVoxelAndScale * scales * sweeps +
-           kNanosecondsPerVoxelAndStep * schedule.cycles * schedule.stages;
+    return kVedNanosecondsPerVoxelAndScale * scales * sweeps +
+           kVedNanosecondsPerVoxelAndStep * schedule.cycles * schedule.stages;
   }
 
   std::filesystem::path input_;

@@ -11,7 +11,7 @@
 namespace tubula::cli {
 namespace {
 
-constexpr double kNanosecondsPerVoxelAndScale = 13;
+constexpr double kVesselnessNanosecondsPerVoxelAndScale = 13;
 constexpr std::size_t kUsualScaleCount = 8;
 
 /// One of the result's images, and the file that it goes to.
@@ -61,8 +61,8 @@ class VesselnessCommand : public Command {
       product.output.check_holds(image.geometry(), PixelType::float32, product.channels);
     }
     const std::size_t scales = options_.sigmas.empty() ? kUsualScaleCount : options_.sigmas.size();
-    const Context context = session.open_device(image.geometry().voxel_count(),
-                                                kNanosecondsPerVoxelAndScale * static_cast<double>(scales));
+    const Context context = session.open_device(
+        image.geometry().voxel_count(), kVesselnessNanosecondsPerVoxelAndScale * static_cast<double>(scales));
     const Vesselness result = vesselness(context, image, options_);
     for (Product& product : products) product.output.stage(to_host(context, result.*product.image));
     for (Product& product : products) product.output.commit();

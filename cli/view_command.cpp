@@ -53,6 +53,8 @@ class ViewCommand : public Command {
     }
   }
 
+  std::vector<std::string> refused_options() const override { return {"--roi"}; }
+
   Report run(const Session& session) override {
     session.refuse_image_options("the viewer, where you draw a box");
     const char* chosen = std::getenv("TUBULA_PYTHON");

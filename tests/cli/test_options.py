@@ -19,6 +19,14 @@ def volume(tubula):
     return image
 
 
+def test_help_leaves_out_the_options_that_a_command_refuses(tubula):
+    for command, *files in [("track", "in.mp4", "-o", "a.csv"), ("view",)]:
+        text = tubula.run(command, "--help").stdout
+        assert "--threads" in text
+        assert "--roi" not in text
+        assert "--roi" in tubula.fails(2, command, *files, "--roi", "0,0,9,9")
+
+
 def test_version_and_help(tubula):
     assert re.fullmatch(r"tubula \d+\.\d+\.\d+\n", tubula.run("--version").stdout)
     done = tubula.run("vesselness", "--help")

@@ -40,7 +40,7 @@ class Lease {
       constexpr double kMiB = 1 << 20;
       throw Error(ErrorKind::resource,
                   fmt::format("this needs at least {:.1f} MiB of working memory and --max-memory allows "
-                              "{:.1f} MiB; raise it, or crop the image with --roi",
+                              "{:.1f} MiB; raise it, or crop the image",
                               static_cast<double>(held) / kMiB, static_cast<double>(budget) / kMiB));
     }
     std::size_t peak = account.peak;
