@@ -10,4 +10,4 @@ target_link_libraries(tubula_bench PRIVATE tubula tubula_options hwy::hwy nlohma
 # Most spend their time in the library, so optimising them would only lengthen the build.
 list(FILTER sources EXCLUDE REGEX "(\\.cu|/ceilings\\.cpp|/liver_sections\\.cpp)$")
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O0)
-tubula_export_nothing(tubula_bench)
+tubula_hide_symbols(tubula_bench)

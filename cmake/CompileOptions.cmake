@@ -20,11 +20,11 @@ target_compile_definitions(tubula_options INTERFACE
   TUBULA_HAS_CUDA=$<BOOL:${TUBULA_HAS_CUDA}>
   $<$<COMPILE_LANGUAGE:CXX>:HWY_DISABLED_TARGETS=\(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3|HWY_SSE4\)>)
 
-# For a program that is not optimised. The loader would give its copies of std::string and other templates to every
-# library, in place of their own fast ones.
-function(tubula_export_nothing target)
+# For a program or a Python module that is not optimised. The loader would give its copies of std::string and other
+# templates to every library, in place of their own fast ones.
+function(tubula_hide_symbols target)
   target_link_options(${target} PRIVATE
-    $<HOST_LINK:LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/no_exports.map>)
+    $<HOST_LINK:LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/hide_symbols.map>)
 endfunction()
 
 option(TUBULA_SANITIZE "Stop at bad addresses and undefined behaviour" OFF)

@@ -30,6 +30,7 @@ target_include_directories(tubula_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(tubula_python PRIVATE tubula tubula_options fmt::fmt)
 # No time is spent here at run time, and optimising the bindings takes long.
 target_compile_options(tubula_python PRIVATE -O0)
+tubula_hide_symbols(tubula_python)
 add_dependencies(tubula_python tubula_program)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/tubula)
 set_target_properties(tubula_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}
