@@ -52,17 +52,17 @@ TEST_P(Sections, FindTheAxisAndRadiusOfATube) {
 
 TEST_P(Sections, SeeWhereATubeEnds) {
   const Tube tube{{-5, 10, 10}, {12, 10, 10}, 3};
-  const Section section =
-      measure_sections(context(), sections_of(context(), kVolume, tube), {{{8, 10, 10}, {1, 0, 0}, 3}})[0];
+  const Section section = measure_sections(context(), sections_of(context(), kVolume, tube),
+                                           std::vector<Cut>{{{8, 10, 10}, {1, 0, 0}, 3}})[0];
   EXPECT_NEAR(section.ahead, 4 + tube.radius, 0.15);
   EXPECT_FLOAT_EQ(section.behind, Section::kLookAhead * section.radius);
 }
 
 TEST_P(Sections, OutlineNothingInTheBackgroundOrAlongATube) {
   const Tube tube{{-5, 10, 10}, {30, 10, 10}, 2};
-  const std::vector<Section> sections =
+  const UnsetVector<Section> sections =
       measure_sections(context(), sections_of(context(), kVolume, tube),
-                       {{{12, 2, 2}, {1, 0, 0}, 1}, {{12, 10, 10}, {0, 0, 1}, 2}});
+                       std::vector<Cut>{{{12, 2, 2}, {1, 0, 0}, 1}, {{12, 10, 10}, {0, 0, 1}, 2}});
   EXPECT_EQ(sections[0].radius, 0);
   EXPECT_GT(sections[1].open, 0);
   EXPECT_FALSE(sections[1].is_round());
@@ -70,8 +70,8 @@ TEST_P(Sections, OutlineNothingInTheBackgroundOrAlongATube) {
 
 TEST_P(Sections, TakeTheSideOfTheImageForAWall) {
   const Tube tube{{-5, 2, 10}, {30, 2, 10}, 3};
-  const Section section =
-      measure_sections(context(), sections_of(context(), kVolume, tube), {{{12, 2, 10}, {1, 0, 0}, 3}})[0];
+  const Section section = measure_sections(context(), sections_of(context(), kVolume, tube),
+                                           std::vector<Cut>{{{12, 2, 10}, {1, 0, 0}, 3}})[0];
   EXPECT_EQ(section.open + section.hidden, 0);
   EXPECT_GT(section.radius, 2.6);
   EXPECT_LT(section.radius, 3);
@@ -87,7 +87,7 @@ TEST(SectionsByVoxel, EqualThoseOfTheWholeImage) {
   };
   const SectionImage bare{Image(kVolume, PixelType::float32, 1, Device::cpu, nullptr), image.blur,
                           image.noise};
-  const std::vector<Section> whole = measure_sections(context, image, rough_cuts(tube));
+  const UnsetVector<Section> whole = measure_sections(context, image, rough_cuts(tube));
   const std::vector<Section> read = measure_sections(bare, voxel, rough_cuts(tube));
   for (std::size_t i = 0; i < whole.size(); ++i) {
     EXPECT_GT(whole[i].radius, 2);

@@ -23,7 +23,7 @@ Tube ray(double degrees, double radius, const Vec3& from = kCentre) {
 Graph merged_graph(const Tubes& tubes) {
   Network network = skeleton_of(Context(), tube_mask({.size = {140, 140, 1}}, tubes));
   merge_crossings(network);
-  return to_graph(network, [](float radius) { return radius; });
+  return to_graph(Context(), network, [](float radius) { return radius; });
 }
 
 Index crossing_count(const Graph& graph) {

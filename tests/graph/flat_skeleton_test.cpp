@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "support/images.hpp"
 #include "support/masks.hpp"
@@ -25,7 +26,7 @@ Network linked(const Image& mask, const Link& link) {
 }
 
 std::vector<int> sorted_degrees(const Network& network) {
-  std::vector<int> degrees = to_graph(network, [](float radius) { return radius; }).degrees();
+  std::vector<int> degrees = to_graph(Context(), network, [](float radius) { return radius; }).degrees();
   std::ranges::sort(degrees);
   return degrees;
 }
@@ -38,8 +39,10 @@ TEST(FlatSkeleton, HasTheTopologyOfTheGeneralLinker) {
       return x > 2 && y > 2 && x < 87 && y < 66 ? blocks.data<std::uint8_t>()[y / 3 * 30 + x / 3] : 0;
     }));
   }
-  for (const Image& mask : masks)
-    EXPECT_EQ(sorted_degrees(linked(mask, link_flat_skeleton)), sorted_degrees(linked(mask, link_skeleton)));
+  for (const Image& mask : masks) {
+    const Network general = linked(mask, std::bind_front(link_skeleton, Context()));
+    EXPECT_EQ(sorted_degrees(linked(mask, link_flat_skeleton)), sorted_degrees(general));
+  }
 }
 
 TEST(Twigs, GoFromTheSideButAForkedTipKeepsItsLongest) {
@@ -52,7 +55,7 @@ TEST(Twigs, GoFromTheSideButAForkedTipKeepsItsLongest) {
   ASSERT_EQ(network.paths.size(), 7);
   EXPECT_TRUE(drop_twigs(network, 9));
   EXPECT_EQ(sorted_degrees(network), (std::vector{1, 1, 1, 3}));
-  const Graph graph = to_graph(network, [](float radius) { return radius; });
+  const Graph graph = to_graph(Context(), network, [](float radius) { return radius; });
   EXPECT_GE(std::ranges::max(graph.nodes, {}, [](const Node& node) { return node.position.x; }).position.x,
             75);
 }

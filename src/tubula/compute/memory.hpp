@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "tubula/compute/context.hpp"
@@ -27,7 +28,7 @@ class Buffer {
   Buffer() = default;
   Buffer(const Context& context, Index size, Fill fill = Fill::undefined)
       : storage_(allocate(context, size * sizeof(T), fill)), size_(size) {}
-  Buffer(const Context& context, const std::vector<T>& values)
+  Buffer(const Context& context, std::span<const T> values)
       : Buffer(context, static_cast<Index>(values.size())) {
     copy_to_device(context, data(), values.data(), size_ * sizeof(T));
   }
@@ -37,8 +38,9 @@ class Buffer {
 
   std::vector<T> to_vector(const Context& context) const { return first(context, size_); }
 
-  std::vector<T> first(const Context& context, Index count) const {
-    std::vector<T> values(count);
+  template <class Vector = std::vector<T>>
+  Vector first(const Context& context, Index count) const {
+    Vector values(count);
     copy_to_host(context, values.data(), data(), count * sizeof(T));
     return values;
   }

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "tubula/core/vector.hpp"
+#include "tubula/compute/context.hpp"
 
 namespace tubula {
 
@@ -13,14 +13,14 @@ namespace tubula {
 class Adjacency {
  public:
   /// `cells` holds each item's linear offset into a grid of this size, and must not descend.
-  Adjacency(const Index3& size, const std::vector<Index>& cells);
+  Adjacency(const Context& context, const Index3& size, const std::vector<Index>& cells);
 
   std::span<const int> of(int item) const {
     return std::span(neighbours_).subspan(starts_[item], starts_[item + 1] - starts_[item]);
   }
 
  private:
-  std::vector<std::size_t> starts_{0};
+  std::vector<std::size_t> starts_;
   std::vector<int> neighbours_;
 };
 

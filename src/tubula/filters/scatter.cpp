@@ -12,17 +12,24 @@
 namespace tubula {
 namespace {
 
-/// Voxels spread evenly over an image without forming a lattice.
-std::vector<Index3> scattered_voxels(const Index3& size) {
+/// Places spread evenly over a unit cube without forming a lattice.
+std::vector<Vec3> scattered_places() {
   // The powers of 1 / 1.2207..., the root of x^4 = x + 1, whose multiples fill a box most evenly.
   constexpr Vec3 kStride{0.8191725134, 0.6710436067, 0.5497004779};
-  std::vector<Index3> voxels(4096);
-  Vec3 share;
-  for (Index3& voxel : voxels) {
-    share += kStride;
-    share -= Vec3{std::floor(share.x), std::floor(share.y), std::floor(share.z)};
-    voxel = (share * size.as<double>()).as<Index>();
+  std::vector<Vec3> places(4096);
+  Vec3 last;
+  for (Vec3& place : places) {
+    last += kStride;
+    place = last -= Vec3{std::floor(last.x), std::floor(last.y), std::floor(last.z)};
   }
+  return places;
+}
+
+std::vector<Index3> scattered_voxels(const Index3& size) {
+  static const std::vector<Vec3> places = scattered_places();
+  std::vector<Index3> voxels(places.size());
+  std::ranges::transform(places, voxels.begin(),
+                         [&](const Vec3& place) { return (place * size.as<double>()).as<Index>(); });
   return voxels;
 }
 
@@ -61,13 +68,14 @@ double curvature_noise(
   const Vec3 sigma_in_voxels = Vec3{sigma, sigma, sigma} / geometry.spacing;
   const Grid<const float> grid{nullptr, geometry.size};
   const std::vector<Index3> probes = scattered_voxels(grid.size);
-  std::vector<Index> offsets;
+  const Index3 strides{1, grid.size.x, grid.size.x * grid.size.y};
+  std::vector<Index> offsets(7 * probes.size());
+  auto next = offsets.begin();
   for (const Index3& at : probes) {
-    offsets.push_back(grid.offset(at.x, at.y, at.z));
-    for (int side = 0; side < 6; ++side) {
-      Index3 next = at;
-      next[side / 2] = std::clamp<Index>(at[side / 2] + (side % 2 == 0 ? -1 : 1), 0, grid.size[side / 2] - 1);
-      offsets.push_back(grid.offset(next.x, next.y, next.z));
+    const Index centre = *next++ = grid.offset(at.x, at.y, at.z);
+    for (int axis = 0; axis < 3; ++axis) {
+      *next++ = at[axis] > 0 ? centre - strides[axis] : centre;
+      *next++ = at[axis] + 1 < grid.size[axis] ? centre + strides[axis] : centre;
     }
   }
   const std::vector<float> values = values_at_offsets(offsets);

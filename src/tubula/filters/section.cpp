@@ -50,13 +50,16 @@ SectionImage prepare_sections(const Context& context, const Image& floats) {
           static_cast<float>(curvature_noise(context, smoothed, geometry.finest_spacing()))};
 }
 
-std::vector<Section> measure_sections(const Context& context, const SectionImage& image,
-                                      const std::vector<Cut>& cuts) {
-  if (image.remote) return image.remote(cuts);
+UnsetVector<Section> measure_sections(const Context& context, const SectionImage& image,
+                                      std::span<const Cut> cuts) {
+  if (image.remote) {
+    const std::vector<Section> sections = image.remote({cuts.begin(), cuts.end()});
+    return {sections.begin(), sections.end()};
+  }
   const Buffer<Cut> device_cuts(context, cuts);
   const Buffer<Section> sections(context, device_cuts.size());
   TUBULA_DISPATCH(measure_sections, context, probe_for(image), device_cuts, sections);
-  return sections.to_vector(context);
+  return sections.first<UnsetVector<Section>>(context, sections.size());
 }
 
 std::vector<Section> measure_sections(const SectionImage& image, const VoxelReader& voxel,

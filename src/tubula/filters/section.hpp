@@ -1,9 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "tubula/compute/context.hpp"
+#include "tubula/core/unset_vector.hpp"
 
 namespace tubula {
 
@@ -75,8 +77,8 @@ double section_smoothing(const Geometry& geometry);
 /// The `blur` that it leaves.
 float section_blur(const Geometry& geometry);
 
-std::vector<Section> measure_sections(const Context& context, const SectionImage& image,
-                                      const std::vector<Cut>& cuts);
+UnsetVector<Section> measure_sections(const Context& context, const SectionImage& image,
+                                      std::span<const Cut> cuts);
 
 using VoxelReader = std::function<float(const Index3&)>;
 

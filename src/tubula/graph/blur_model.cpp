@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "tubula/core/statistics.hpp"
+#include "tubula/graph/path_loops.hpp"
 
 namespace tubula {
 namespace {
@@ -57,28 +59,39 @@ BlurModel::BlurModel(int dimension, float blur) : blur_(blur) {
   table_ = dimension == 2 ? &bars : &discs;
 }
 
-BlurModel BlurModel::fitted(const Network& network, float least_blur) {
+BlurModel BlurModel::fitted(const Context& context, const Network& network, float least_blur) {
   const int dimension = network.geometry.dimension();
-  std::vector<float> blurs;
-  std::vector<float> thin_blurs;
-  for (const Path& path : network.paths) {
-    for (const Sample& sample : path.samples) {
+  struct Blurs {
+    std::vector<float> wide;
+    std::vector<float> thin;
+  };
+  std::vector<Blurs> of_path(network.paths.size());
+  for_each_path(context, network, [&](Index id) {
+    Blurs found;
+    for (const Sample& sample : network.paths[id].samples) {
       const Section& section = sample.section;
       if (!sample.trusted || !section.is_round()) continue;
       const BlurModel model(dimension, section.edge_blur());
       if (section.radius >= 2 * model.blur()) {
         // A ray through a wide vessel takes steps of about the least blur, which softens its edge some more.
         const float seen = section.edge_width / model.profile_at(section.radius).edge_width;
-        blurs.push_back(std::sqrt(std::max(seen * seen - least_blur * least_blur / 8, 0.0F)));
+        found.wide.push_back(std::sqrt(std::max(seen * seen - least_blur * least_blur / 8, 0.0F)));
       } else {
-        thin_blurs.push_back(section.radius / model.outline_of_shape(section.radius / section.edge_width));
+        found.thin.push_back(section.radius / model.outline_of_shape(section.radius / section.edge_width));
       }
     }
+    of_path[id] = std::move(found);
+  });
+  std::vector<float> blurs;
+  std::vector<float> thin_blurs;
+  for (const auto& [wide, thin] : of_path) {
+    blurs.insert(blurs.end(), wide.begin(), wide.end());
+    thin_blurs.insert(thin_blurs.end(), thin.begin(), thin.end());
   }
   // Thin vessels show the blur less surely. But a few wide sections among them are only noise.
   if (blurs.size() * 4 < thin_blurs.size()) blurs.insert(blurs.end(), thin_blurs.begin(), thin_blurs.end());
   // Wide vessels with soft edges of their own say nothing about the scanner, hence the bound.
-  return {dimension, std::clamp(quantile(blurs, 0.5), least_blur, 2 * least_blur)};
+  return {dimension, std::clamp(quantile(std::move(blurs), 0.5), least_blur, 2 * least_blur)};
 }
 
 float BlurModel::outline_of_shape(float shape) const {
@@ -113,16 +126,16 @@ float BlurModel::level_at(const Lumen& lumen, float offset) const {
   return std::lerp(lumen.background, lumen.peak, std::clamp(0.5F - fall, 0.3F, 0.7F));
 }
 
-Graph to_graph(const Network& network, const BlurModel& model) {
+Graph to_graph(const Context& context, const Network& network, const BlurModel& model) {
   const Geometry& geometry = network.geometry;
-  Graph graph = to_graph(network, [&](float radius) { return model.true_radius(radius); });
+  Graph graph = to_graph(context, network, [&](float radius) { return model.true_radius(radius); });
   if (geometry.coarsest_spacing() < 1.1 * geometry.finest_spacing()) return graph;
   // A voxel's width and linear interpolation add a quarter of its side squared to the variance along an axis.
   const Vec3f variances = (geometry.spacing * geometry.spacing / 4.0).as<float>();
   const auto axes = static_cast<float>(geometry.dimension());
   const float sum = variances.x + variances.y + (geometry.dimension() == 3 ? variances.z : 0);
   const float least = std::min(model.blur(), 0.75F * network.voxel());
-  for (std::size_t id = 0; id < network.paths.size(); ++id) {
+  for_each_path(context, network, [&](Index id) {
     const Path& path = network.paths[id];
     for (int i = 0; i < path.size(); ++i) {
       const Vec3f tangent = path.tangent(i);
@@ -133,7 +146,7 @@ Graph to_graph(const Network& network, const BlurModel& model) {
       graph.branches[id].radii[i] =
           BlurModel(geometry.dimension(), blur).true_radius(path.samples[i].lumen.radius);
     }
-  }
+  });
   return graph;
 }
 

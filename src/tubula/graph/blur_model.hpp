@@ -13,7 +13,7 @@ class BlurModel {
   BlurModel(int dimension, float blur);
 
   /// With the blur that the edges of the network's vessels show, and no less than `least_blur`.
-  static BlurModel fitted(const Network& network, float least_blur);
+  static BlurModel fitted(const Context& context, const Network& network, float least_blur);
 
   float blur() const { return blur_; }
   float true_radius(float outline_radius) const;
@@ -39,6 +39,6 @@ class BlurModel {
 
 /// The network in the patient frame, with true radii. Thick slices blur a vessel that runs through them less
 /// than the model's mean over all directions.
-Graph to_graph(const Network& network, const BlurModel& model);
+Graph to_graph(const Context& context, const Network& network, const BlurModel& model);
 
 }  // namespace tubula

@@ -5,6 +5,7 @@
 
 #include "tubula/core/statistics.hpp"
 #include "tubula/core/vector_math.hpp"
+#include "tubula/graph/path_loops.hpp"
 
 namespace tubula {
 namespace {
@@ -121,22 +122,24 @@ void Network::rebuild(const std::vector<bool>& marked) {
   paths = std::move(chains);
 }
 
-Graph to_graph(const Network& network, const std::function<float(float)>& true_radius) {
+Graph to_graph(const Context& context, const Network& network,
+               const std::function<float(float)>& true_radius) {
   const Geometry& geometry = network.geometry;
   const auto in_world = [origin = geometry.origin, axes = geometry.direction](const Vec3f& position) {
     return origin + axes[0] * position.x + axes[1] * position.y + axes[2] * position.z;
   };
   Graph graph{.dimension = geometry.dimension(), .units = geometry.units};
   graph.nodes.reserve(network.node_count);
-  graph.branches.reserve(network.paths.size());
+  graph.branches.resize(network.paths.size());
   for (const Ends ends : network.ends_at_nodes()) {
     const NodeKind kind = ends.size() == 1   ? NodeKind::end
                           : ends.size() == 2 ? NodeKind::loop
                                              : NodeKind::junction;
     graph.nodes.push_back({kind, in_world(network.paths[ends[0].path].from(ends[0].side).position)});
   }
-  for (const Path& path : network.paths) {
-    Branch& branch = graph.branches.emplace_back(Branch{.nodes = {path.nodes[0], path.nodes[1]}});
+  for_each_path(context, network, [&](Index id) {
+    const Path& path = network.paths[id];
+    Branch branch{.nodes = {path.nodes[0], path.nodes[1]}};
     branch.points.reserve(path.size());
     branch.radii.reserve(path.size());
     for (const Sample& sample : path.samples) {
@@ -145,7 +148,8 @@ Graph to_graph(const Network& network, const std::function<float(float)>& true_r
     }
     branch.points.front() = graph.nodes[path.nodes[0]].position;
     branch.points.back() = graph.nodes[path.nodes[1]].position;
-  }
+    graph.branches[id] = std::move(branch);
+  });
   return graph;
 }
 

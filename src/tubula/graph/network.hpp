@@ -102,6 +102,7 @@ struct Network {
 };
 
 /// The network in the patient frame. `true_radius` maps a half-maximum radius to the reported one.
-Graph to_graph(const Network& network, const std::function<float(float)>& true_radius);
+Graph to_graph(const Context& context, const Network& network,
+               const std::function<float(float)>& true_radius);
 
 }  // namespace tubula

@@ -7,6 +7,7 @@
 #include "tubula/compute/parallel.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/curve.hpp"
+#include "tubula/graph/path_loops.hpp"
 #include "tubula/graph/stumps.hpp"
 
 namespace tubula {
@@ -173,17 +174,15 @@ void place_nodes(const Context& context, Network& network, const std::vector<Cor
   });
 
   const float voxel = network.voxel();
-  parallel_for(context, std::ssize(network.paths), 8, [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) {
-      Path& path = network.paths[i];
-      if (cores[i].exists(path)) {
-        for (const int side : {0, 1}) path.shorten(side, cores[i].skipped[side]);
-        for (const int side : {0, 1}) bridge(path, side, positions[path.nodes[side]], voxel);
-      } else {
-        stretch(path, positions[path.nodes[0]], positions[path.nodes[1]]);
-      }
-      resample(path, voxel);
+  for_each_path(context, network, [&](Index i) {
+    Path& path = network.paths[i];
+    if (cores[i].exists(path)) {
+      for (const int side : {0, 1}) path.shorten(side, cores[i].skipped[side]);
+      for (const int side : {0, 1}) bridge(path, side, positions[path.nodes[side]], voxel);
+    } else {
+      stretch(path, positions[path.nodes[0]], positions[path.nodes[1]]);
     }
+    resample(path, voxel);
   });
 }
 

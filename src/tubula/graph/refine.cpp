@@ -3,16 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tubula/compute/parallel.hpp"
 #include "tubula/core/statistics.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/curve.hpp"
 #include "tubula/graph/node_placement.hpp"
+#include "tubula/graph/path_loops.hpp"
 
 namespace tubula {
 namespace {
-
-constexpr Index kPathsPerTask = 8;
 
 /// The smoothing length for positions, in samples. Thick vessels cannot bend sharply.
 float position_bandwidth(const Path& path, float voxel) {
@@ -108,41 +106,36 @@ void fit_core(Path& path, const Core& core, float voxel) {
 
 void smooth_paths(const Context& context, Network& network) {
   const float voxel = network.voxel();
-  parallel_for(context, std::ssize(network.paths), kPathsPerTask, [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) {
-      Path& path = network.paths[i];
-      resample(path, voxel);
-      std::vector<Vec3f> targets;
-      targets.reserve(path.size());
-      for (const Sample& sample : path.samples) targets.push_back(sample.position);
-      std::vector<float> weights(targets.size(), 1);
-      constexpr float kPinned = 1e6F;
-      weights.front() = weights.back() = kPinned;
-      const std::vector<Vec3f> positions = smooth(targets, weights, position_bandwidth(path, voxel));
-      for (int k = 0; k < path.size(); ++k) path.samples[k].position = positions[k];
-      resample(path, voxel);
-    }
+  for_each_path(context, network, [&](Index i) {
+    Path& path = network.paths[i];
+    resample(path, voxel);
+    std::vector<Vec3f> targets;
+    targets.reserve(path.size());
+    for (const Sample& sample : path.samples) targets.push_back(sample.position);
+    std::vector<float> weights(targets.size(), 1);
+    constexpr float kPinned = 1e6F;
+    weights.front() = weights.back() = kPinned;
+    const std::vector<Vec3f> positions = smooth(targets, weights, position_bandwidth(path, voxel));
+    for (int k = 0; k < path.size(); ++k) path.samples[k].position = positions[k];
+    resample(path, voxel);
   });
 }
 
 void measure(const Context& context, const SectionImage& image, Network& network) {
   network.blur = image.blur;
-  std::vector<std::size_t> starts{0};
-  for (const Path& path : network.paths) starts.push_back(starts.back() + path.size());
+  const std::vector<Index> starts = path_starts(network);
   const auto for_each_sample = [&](const auto& body) {
-    parallel_for(context, std::ssize(network.paths), kPathsPerTask, [&](Index begin, Index end) {
-      for (Index id = begin; id < end; ++id) {
-        for (int i = 0; i < network.paths[id].size(); ++i) body(network.paths[id], i, starts[id] + i);
-      }
+    for_each_path(context, network, [&](Index id) {
+      for (int i = 0; i < network.paths[id].size(); ++i) body(network.paths[id], i, starts[id] + i);
     });
   };
-  std::vector<Cut> cuts(starts.back());
-  for_each_sample([&](const Path& path, int i, std::size_t cut) {
+  UnsetVector<Cut> cuts(starts.back());
+  for_each_sample([&](const Path& path, int i, Index cut) {
     cuts[cut] = {path.samples[i].position, path.tangent(i), path.samples[i].lumen.radius};
   });
-  const std::vector<Section> sections = measure_sections(context, image, cuts);
+  const UnsetVector<Section> sections = measure_sections(context, image, cuts);
   const float voxel = network.voxel();
-  for_each_sample([&](Path& path, int i, std::size_t cut) {
+  for_each_sample([&](Path& path, int i, Index cut) {
     path.samples[i].section = sections[cut];
     path.samples[i].trusted = is_plausible(path.samples[i], voxel);
   });
@@ -151,16 +144,14 @@ void measure(const Context& context, const SectionImage& image, Network& network
 void fit_to_sections(const Context& context, Network& network) {
   const std::vector<Core> cores = find_cores(context, network);
   const float voxel = network.voxel();
-  parallel_for(context, std::ssize(network.paths), kPathsPerTask, [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) {
-      Path& path = network.paths[i];
-      for (const int side : {0, 1}) {
-        for (int k = 0; k < std::min(cores[i].skipped[side], path.size()); ++k)
-          path.from(side, k).trusted = false;
-      }
-      fit_lumen(path, voxel);
-      fit_core(path, cores[i], voxel);
+  for_each_path(context, network, [&](Index i) {
+    Path& path = network.paths[i];
+    for (const int side : {0, 1}) {
+      for (int k = 0; k < std::min(cores[i].skipped[side], path.size()); ++k)
+        path.from(side, k).trusted = false;
     }
+    fit_lumen(path, voxel);
+    fit_core(path, cores[i], voxel);
   });
   place_nodes(context, network, cores);
 }

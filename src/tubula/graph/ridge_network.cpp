@@ -13,15 +13,14 @@ namespace {
 
 class PieceIndex {
  public:
-  explicit PieceIndex(const std::vector<TubePiece>& pieces)
-      : centres_(centres_of(pieces)), index_(centres_) {}
+  explicit PieceIndex(const TubePieces& pieces) : centres_(centres_of(pieces)), index_(centres_) {}
 
   std::vector<Index> near(const Vec3f& position, float reach) const {
     return index_.with_middle_within(position.as<double>(), reach);
   }
 
  private:
-  static std::vector<TubeSegment> centres_of(const std::vector<TubePiece>& pieces) {
+  static std::vector<TubeSegment> centres_of(const TubePieces& pieces) {
     std::vector<TubeSegment> centres;
     centres.reserve(pieces.size());
     for (const TubePiece& piece : pieces)
@@ -48,7 +47,7 @@ struct Link {
 
 class RidgeLinker {
  public:
-  RidgeLinker(const Geometry& geometry, const std::vector<TubePiece>& points)
+  RidgeLinker(const Geometry& geometry, const TubePieces& points)
       : points_(points),
         index_(points),
         linked_(points.size()),
@@ -160,7 +159,7 @@ class RidgeLinker {
     network_.paths.push_back({{from, to}, {sample(from), sample(to)}});
   }
 
-  const std::vector<TubePiece>& points_;
+  const TubePieces& points_;
   PieceIndex index_;
   std::vector<std::array<bool, 2>> linked_;
   Network network_;
@@ -168,7 +167,7 @@ class RidgeLinker {
 
 }  // namespace
 
-std::vector<TubePiece> thin_out(const Geometry& geometry, std::vector<TubePiece> pieces) {
+TubePieces thin_out(const Geometry& geometry, TubePieces pieces) {
   if (pieces.empty()) return {};
   // The position settles ties, so that the order in which a GPU found the pieces does not matter.
   std::ranges::sort(pieces, {}, [](const TubePiece& piece) {
@@ -178,7 +177,7 @@ std::vector<TubePiece> thin_out(const Geometry& geometry, std::vector<TubePiece>
   });
   const PieceIndex index(pieces);
   std::vector<bool> covered(pieces.size());
-  std::vector<TubePiece> kept;
+  TubePieces kept;
   for (std::size_t i = 0; i < pieces.size(); ++i) {
     if (covered[i]) continue;
     const TubePiece& piece = kept.emplace_back(pieces[i]);
@@ -191,7 +190,7 @@ std::vector<TubePiece> thin_out(const Geometry& geometry, std::vector<TubePiece>
   return kept;
 }
 
-Network link_ridges(const Context& context, const SectionImage& image, const std::vector<TubePiece>& points) {
+Network link_ridges(const Context& context, const SectionImage& image, const TubePieces& points) {
   const Geometry& geometry = image.floats.geometry();
   if (points.empty()) return {.geometry = geometry};
   RidgeLinker linker(geometry, points);

@@ -8,10 +8,10 @@
 namespace tubula {
 
 /// One of each cluster of pieces that show the same place at several scales: the roundest.
-std::vector<TubePiece> thin_out(const Geometry& geometry, std::vector<TubePiece> pieces);
+TubePieces thin_out(const Geometry& geometry, TubePieces pieces);
 
 /// Links thinned-out pieces into lines, and continues each line's ends: across a short gap to the next line,
 /// or through bright voxels into the side of its parent.
-Network link_ridges(const Context& context, const SectionImage& image, const std::vector<TubePiece>& points);
+Network link_ridges(const Context& context, const SectionImage& image, const TubePieces& points);
 
 }  // namespace tubula

@@ -15,11 +15,12 @@ namespace {
 
 class Linker {
  public:
-  Linker(const Geometry& geometry, const std::vector<Index>& voxels, const std::vector<float>& radii)
+  Linker(const Context& context, const Geometry& geometry, const std::vector<Index>& voxels,
+         const std::vector<float>& radii)
       : grid_{nullptr, geometry.size},
         voxels_(voxels),
         radii_(radii),
-        adjacency_(geometry.size, voxels),
+        adjacency_(context, geometry.size, voxels),
         node_of_(voxels.size(), kNoNode),
         walked_(voxels.size()),
         network_{.geometry = geometry} {}
@@ -111,9 +112,9 @@ class Linker {
 
 }  // namespace
 
-Network link_skeleton(const Geometry& geometry, const std::vector<Index>& voxels,
+Network link_skeleton(const Context& context, const Geometry& geometry, const std::vector<Index>& voxels,
                       const std::vector<float>& radii) {
-  return Linker(geometry, voxels, radii).link();
+  return Linker(context, geometry, voxels, radii).link();
 }
 
 }  // namespace tubula

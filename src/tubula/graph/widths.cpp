@@ -2,6 +2,7 @@
 
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/core/vector_math.hpp"
+#include "tubula/graph/path_loops.hpp"
 #include "tubula/graph/widths_backend.hpp"
 
 namespace tubula {
@@ -70,32 +71,28 @@ void take_sections(Path& path, const Walls* walls) {
 
 void measure_widths(const Context& context, const Channel& channel, const PlaneMapping& mapping,
                     Network& network) {
-  std::vector<Index> firsts{0};
-  for (const Path& path : network.paths) firsts.push_back(firsts.back() + path.size());
-  const auto for_each_path = [&](const auto& body) {
-    parallel_for(context, std::ssize(network.paths), 8, [&](Index begin, Index end) {
-      for (Index i = begin; i < end; ++i) body(network.paths[i], firsts[i]);
-    });
-  };
-
-  std::vector<Transect> transects(firsts.back());
-  for_each_path([&](const Path& path, Index first) {
+  const std::vector<Index> starts = path_starts(network);
+  std::vector<Transect> transects(starts.back());
+  for_each_path(context, network, [&](Index id) {
+    const Path& path = network.paths[id];
     for (int i = 0; i < path.size(); ++i) {
       const Vec3f middle = mapping.to_source(path.samples[i].position);
       const Vec3f step = profile_step(path, i);
       const int inner = static_cast<int>(0.8F * path.samples[i].lumen.radius / norm(step));
-      transects[first + i] = {middle.x, middle.y, step.x * mapping.x.step, step.y * mapping.y.step, inner};
+      transects[starts[id] + i] = {middle.x, middle.y, step.x * mapping.x.step, step.y * mapping.y.step,
+                                   inner};
     }
   });
-  const Buffer<Walls> found(context, firsts.back());
+  const Buffer<Walls> found(context, starts.back());
   TUBULA_DISPATCH(find_walls, context, channel, Buffer<Transect>(context, transects), found.data());
   const std::vector<Walls> walls = found.to_vector(context);
   std::vector<int> degrees(network.node_count);
   for (const Path& path : network.paths) {
     for (const int node : path.nodes) ++degrees[node];
   }
-  for_each_path([&](Path& path, Index first) {
-    take_sections(path, walls.data() + first);
+  for_each_path(context, network, [&](Index id) {
+    Path& path = network.paths[id];
+    take_sections(path, walls.data() + starts[id]);
     for (const int side : {0, 1}) {
       if (degrees[path.nodes[side]] == 1) trim_faint_tip(path, side);
     }

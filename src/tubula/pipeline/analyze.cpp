@@ -37,7 +37,8 @@ Analysis find_vessels(const Context& context, const Image& image, const AnalyzeO
   if (options.preset == Preset::retina || (options.preset == Preset::automatic && is_fundus(context, image)))
     return analyze_retina(context, image, options);
   Analysis analysis = analyze_scan(context, image, options, [&](const Tubes& tubes) {
-    Image rough = paint(tubes.context, tubes.image.floats, rough_strokes(tubes.pieces, tubes.image.blur));
+    Image rough = paint(tubes.context, tubes.image.floats,
+                        rough_strokes(tubes.context, tubes.pieces, tubes.image.blur));
     end_stage(tubes.context, "filling");
     Network network = skeleton_of(tubes.context, std::move(rough));
     merge_crossings(network);

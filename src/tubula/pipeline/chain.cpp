@@ -19,6 +19,7 @@
 #include "tubula/graph/crossings.hpp"
 #include "tubula/graph/evidence.hpp"
 #include "tubula/graph/loops.hpp"
+#include "tubula/graph/path_loops.hpp"
 #include "tubula/graph/refine.hpp"
 #include "tubula/graph/simplify.hpp"
 #include "tubula/graph/skeleton_network.hpp"
@@ -60,7 +61,7 @@ struct Search {
   Projections projections;
   SectionImage sections;
   Index crests = 0;
-  std::vector<TubePiece> pieces;
+  TubePieces pieces;
   VesselLimits limits;
 
   /// About a contrast-to-noise ratio of 2.8. Above it, diffusion costs time and gains no branch. In 2D it
@@ -145,7 +146,7 @@ Network skeleton_of(const Context& context, Image mask) {
 
 Network rough_network(const Context& context, const Geometry& geometry, const std::vector<Index>& voxels,
                       const std::vector<float>& radii) {
-  Network network = link_skeleton(geometry, voxels, radii);
+  Network network = link_skeleton(context, geometry, voxels, radii);
   do {
     open_pinholes(network);
   } while (simplify(network));
@@ -185,25 +186,28 @@ Image paint_vessels(const Context& context, const SectionImage& image, const Net
   // A vessel a voxel or two wide half fills few of the voxels that it passes through, so those need a margin.
   // Added in quadrature, it vanishes for wide ones.
   const float margin = 0.75F * network.voxel();
-  std::vector<Stroke> strokes;
-  for (const Path& path : network.paths) {
+  const std::vector<Index> starts = path_starts(network);
+  // A path has one stroke fewer than it has samples.
+  UnsetVector<Stroke> strokes(starts.back() - std::ssize(network.paths));
+  for_each_path(context, network, [&](Index id) {
+    const Path& path = network.paths[id];
     for (int i = 0; i + 1 < path.size(); ++i) {
       const Lumen lumen = (path.samples[i].lumen + path.samples[i + 1].lumen) * 0.5F;
       const float radius = model.true_radius(lumen.radius);
-      strokes.push_back({.from = path.samples[i].position,
-                         .to = path.samples[i + 1].position,
-                         .core = radius / 2,
-                         .reach = lumen.longest_ray + model.blur(),
-                         .level = model.level_at(lumen, std::hypot(radius, margin)),
-                         .ceiling = ceiling});
+      strokes[starts[id] - id + i] = {.from = path.samples[i].position,
+                                      .to = path.samples[i + 1].position,
+                                      .core = radius / 2,
+                                      .reach = lumen.longest_ray + model.blur(),
+                                      .level = model.level_at(lumen, std::hypot(radius, margin)),
+                                      .ceiling = ceiling};
     }
-  }
+  });
   return paint(context, image.floats, strokes);
 }
 
 void report(const Context& context, const Network& network, const BlurModel& model,
             const Projections& projections, Analysis& analysis) {
-  analysis.graph = to_graph(network, model);
+  analysis.graph = to_graph(context, network, model);
   analysis.overview = draw_overview(context, projections, analysis.graph, &analysis.views);
   analysis.blur = model.blur();
   analysis.device = computing_context(context).device();
@@ -250,7 +254,7 @@ Analysis scan_to_graph(const Context& context, const Image& image, const Analyze
     } while (simplify(network));
   });
 
-  const BlurModel model = BlurModel::fitted(network, sections.blur);
+  const BlurModel model = BlurModel::fitted(context, network, sections.blur);
   region.keep_inside(network);
   keep_seeded(context, image, network, settings.seeds, analysis.warnings);
   const Image mask = paint_vessels(context, sections, network, model, limits.ceiling);

@@ -46,8 +46,8 @@ void measure_mask(const Context& context, const SectionImage& mask, Network netw
 struct Tubes {
   const Context& context;  ///< The one that `image` is on.
   const SectionImage& image;
-  Index crests;                   ///< How many ridge points were found, over all scales.
-  std::vector<TubePiece> pieces;  ///< Those that rays confirm and the limits admit.
+  Index crests;       ///< How many ridge points were found, over all scales.
+  TubePieces pieces;  ///< Those that rays confirm and the limits admit.
 };
 
 /// Runs `chain` with `image` on `context`, or on its overflow context if the images made from it would not

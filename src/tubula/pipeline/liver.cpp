@@ -154,7 +154,7 @@ Analysis analyze_organ(const Context& context, const Image& image, const Image& 
       drop_unsupported(context, network, limits);
     } while (simplify(network));
   });
-  const BlurModel model = BlurModel::fitted(network, found.sections.blur);
+  const BlurModel model = BlurModel::fitted(context, network, found.sections.blur);
   region.keep_inside(network);
   keep_seeded(context, image, network, options.seeds, analysis.warnings);
 

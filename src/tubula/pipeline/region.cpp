@@ -37,7 +37,7 @@ bool Region::contains(const Vec3f& place) const {
   return read_grid<std::uint8_t>(mask_)(voxel.x, voxel.y, voxel.z) != 0;
 }
 
-void Region::keep_inside(std::vector<TubePiece>& pieces) const {
+void Region::keep_inside(TubePieces& pieces) const {
   if (mask_.empty()) return;
   std::erase_if(pieces, [&](const TubePiece& piece) { return !contains(piece.section.centre); });
 }

@@ -16,7 +16,7 @@ class Region {
   /// Its volume or area, or 0 if it is the whole image.
   double size() const { return size_; }
 
-  void keep_inside(std::vector<TubePiece>& pieces) const;
+  void keep_inside(TubePieces& pieces) const;
   /// Ends each path where it leaves the region.
   void keep_inside(Network& network) const;
   /// `mask` is uint8, on the host, and stored like the image.

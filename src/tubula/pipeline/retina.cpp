@@ -199,7 +199,7 @@ Analysis find_retinal_vessels(const Context& context, const Image& image, const 
   keep_seeded(context, image, network, settings.seeds, analysis.warnings);
   if (!settings.seeds.empty()) keep_traced(context, network, map);
   const Image mask = photograph_mask(context, map, image.geometry(), within);
-  analysis.graph = to_graph(network, [](float radius) { return radius; });
+  analysis.graph = to_graph(context, network, [](float radius) { return radius; });
   analysis.mask = to_host(context, mask);
   end_stage(context, "mask");
   analysis.blur = kBlur * pixel;

@@ -28,7 +28,7 @@ Ridges ridges(const Context& context, const Image& image, const RidgeOptions& op
       return value <= options.low || value >= options.high || piece.section.aspect * options.r > 1;
     });
     const Geometry& geometry = tubes.image.floats.geometry();
-    const std::vector<TubePiece> points = thin_out(geometry, std::move(tubes.pieces));
+    const TubePieces points = thin_out(geometry, std::move(tubes.pieces));
     result.candidates = tubes.crests;
     const auto in_world = [&](const Vec3f& position) {
       return geometry.index_to_world(position.as<double>() / geometry.spacing);

@@ -119,7 +119,7 @@ Analysis trace(const Context& context, const Image& image, const TraceOptions& o
   smooth_paths(context, network);
   fit(context, sections, network, [] {});
 
-  const BlurModel model = BlurModel::fitted(network, sections.blur);
+  const BlurModel model = BlurModel::fitted(context, network, sections.blur);
   const Image part = to_host(context, paint_vessels(context, sections, network, model));
   const Image mask = from_canonical(context, padded(part, geometry, begin), placed.geometry());
   analysis.mask = to_host(context, mask).with_geometry(image.geometry());

@@ -85,7 +85,7 @@ Image draw_overview(const Context& context, const Projections& projections, cons
     const View& view = views[i];
     Panel panel(picture, lefts[i], (size.y - pixels[view.vertical]) / 2, pixels[view.across],
                 pixels[view.vertical]);
-    panel.show(projections.along[view.depth], window, view.upward());
+    panel.show(context, projections.along[view.depth], window, view.upward());
     if (plain != nullptr) (*plain)[i] = panel.copy(panel_geometry(geometry, pixels, view));
     draw_graph(panel, geometry, pixels, view, graph, {kCenterline, dot_radius});
   });

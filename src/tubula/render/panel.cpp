@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "tubula/compute/parallel.hpp"
+
 namespace tubula {
 namespace {
 
@@ -60,27 +62,29 @@ Panel::Panel(Image& picture, Index left, Index top, Index width, Index height)
       width_(width),
       height_(height) {}
 
-void Panel::show(const Projection& projection, Window window, bool upward) {
+void Panel::show(const Context& context, const Projection& projection, Window window, bool upward) {
   const Resampling across(projection.width, width_);
   const Resampling down(projection.height, height_);
   const float gain = kLightestGrey / (window.high - window.low);
-  std::vector<float> row(projection.width);
-  for (Index y = 0; y < height_; ++y) {
-    std::ranges::fill(row, 0.5F);
-    for (Index tap = 0; tap < down.taps; ++tap) {
-      const float weight = down.weights[y * down.taps + tap] * gain;
-      const float* source = projection.values.data() + (down.first[y] + tap) * projection.width;
-      for (Index x = 0; x < projection.width; ++x)
-        row[x] += weight * (std::min(std::max(source[x], window.low), window.high) - window.low);
+  parallel_for(context, height_, 64, [&](Index begin, Index end) {
+    std::vector<float> row(projection.width);
+    for (Index y = begin; y < end; ++y) {
+      std::ranges::fill(row, 0.5F);
+      for (Index tap = 0; tap < down.taps; ++tap) {
+        const float weight = down.weights[y * down.taps + tap] * gain;
+        const float* source = projection.values.data() + (down.first[y] + tap) * projection.width;
+        for (Index x = 0; x < projection.width; ++x)
+          row[x] += weight * (std::min(std::max(source[x], window.low), window.high) - window.low);
+      }
+      std::uint8_t* pixels = corner_ + (upward ? height_ - 1 - y : y) * row_bytes_;
+      // Enlarging, the usual case, is much quicker with the number of taps known to the compiler.
+      if (across.taps == 2) {
+        resample_row(across, 2, row.data(), pixels);
+      } else {
+        resample_row(across, across.taps, row.data(), pixels);
+      }
     }
-    std::uint8_t* pixels = corner_ + (upward ? height_ - 1 - y : y) * row_bytes_;
-    // Enlarging, the usual case, is much quicker with the number of taps known to the compiler.
-    if (across.taps == 2) {
-      resample_row(across, 2, row.data(), pixels);
-    } else {
-      resample_row(across, across.taps, row.data(), pixels);
-    }
-  }
+  });
 }
 
 void Panel::draw_line(PanelPoint from, PanelPoint to, const Colour& colour) {

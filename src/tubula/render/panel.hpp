@@ -28,7 +28,7 @@ class Panel {
   Panel(Image& picture, Index left, Index top, Index width, Index height);
 
   /// Stretches a projection over the panel, with its first row at the top unless `upward`.
-  void show(const Projection& projection, Window window, bool upward);
+  void show(const Context& context, const Projection& projection, Window window, bool upward);
   /// An anti-aliased line, one pixel wide. Lines that meet end to end share no pixel.
   void draw_line(PanelPoint from, PanelPoint to, const Colour& colour);
   void draw_dot(PanelPoint centre, float radius, const Colour& colour);

@@ -32,7 +32,7 @@ float upper_level(WeightedValues values) {
 }
 
 /// Sets a CT's floor and ceiling. Returns the contrast of its blood to soft tissue, if any blood is enhanced.
-std::optional<float> limit_to_blood(const std::vector<TubePiece>& pieces, VesselLimits& limits) {
+std::optional<float> limit_to_blood(const TubePieces& pieces, VesselLimits& limits) {
   // In Hounsfield units.
   constexpr float kLeastEnhanced = 130;
   constexpr float kMostEnhanced = 850;
@@ -76,8 +76,8 @@ Hounsfield hounsfield_units(const Context& context, const Image& floats) {
   return plausible ? Hounsfield::possible : Hounsfield::no;
 }
 
-VesselLimits choose_limits(const SectionImage& image, Hounsfield hounsfield,
-                           const std::vector<TubePiece>& pieces, const GivenLimits& given) {
+VesselLimits choose_limits(const SectionImage& image, Hounsfield hounsfield, const TubePieces& pieces,
+                           const GivenLimits& given) {
   VesselLimits limits{.undimmed_radius = Section::kUndimmedRadius * image.blur};
   std::optional<float> blood_contrast;
   if (hounsfield == Hounsfield::sure) blood_contrast = limit_to_blood(pieces, limits);

@@ -20,8 +20,8 @@ enum class Hounsfield { no, possible, sure };
 
 /// Takes the other limits from the image's plainest tubes. Only a CT gets a floor and a ceiling by itself:
 /// there all enhanced blood is about equally bright, which in MR and microscopy it is not.
-VesselLimits choose_limits(const SectionImage& image, Hounsfield hounsfield,
-                           const std::vector<TubePiece>& pieces, const GivenLimits& given);
+VesselLimits choose_limits(const SectionImage& image, Hounsfield hounsfield, const TubePieces& pieces,
+                           const GivenLimits& given);
 
 /// Whether an image, before any smoothing, looks like Hounsfield units.
 Hounsfield hounsfield_units(const Context& context, const Image& floats);

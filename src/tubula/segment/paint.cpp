@@ -5,7 +5,7 @@
 
 namespace tubula {
 
-Image paint(const Context& context, const Image& floats, const std::vector<Stroke>& strokes) {
+Image paint(const Context& context, const Image& floats, std::span<const Stroke> strokes) {
   Image mask = allocate_image(context, floats.geometry(), PixelType::uint8, 1, Fill::zeros);
   if (strokes.empty()) return mask;
   const PaintTarget target{read_grid<float>(floats), write_grid<std::uint8_t>(mask),

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cmath>
-#include <vector>
+#include <span>
 
 #include "tubula/compute/context.hpp"
 
@@ -18,6 +18,6 @@ struct Stroke {
 };
 
 /// The uint8 mask of the voxels that any stroke sets. `floats` is on the context's device.
-Image paint(const Context& context, const Image& floats, const std::vector<Stroke>& strokes);
+Image paint(const Context& context, const Image& floats, std::span<const Stroke> strokes);
 
 }  // namespace tubula

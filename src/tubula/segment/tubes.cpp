@@ -1,182 +1,59 @@
 #include "tubula/segment/tubes.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
-#include <utility>
 
-#include "tubula/compute/grid.hpp"
 #include "tubula/compute/parallel.hpp"
 #include "tubula/compute/timings.hpp"
-#include "tubula/core/disjoint_sets.hpp"
-#include "tubula/core/vector_math.hpp"
+#include "tubula/segment/tube_runs.hpp"
 
 namespace tubula {
 namespace {
 
-bool confirms(const Section& section, const Cut& cut, float blur) {
-  const bool fits_scale = section.radius > 0.55F * cut.radius && section.radius < 1.7F * cut.radius + blur;
-  // A swell in the background has no wall.
-  const bool has_wall = section.edge_width < 0.1F * section.radius + 6.5F * blur;
-  const bool is_no_plate = section.aspect < 2.2F && section.open <= 0.26F && section.irregularity < 0.33F;
-  return fits_scale && has_wall && is_no_plate && section.is_elongated() &&
-         distance(section.centre, cut.centre) < section.radius;
-}
-
-bool are_in_line(const Section& a, const Vec3f& axis_of_a, const Section& b, const Vec3f& axis_of_b) {
-  const Vec3f between = b.centre - a.centre;
-  const float radius = std::min(a.radius, b.radius);
-  return std::abs(dot(axis_of_a, axis_of_b)) > 0.8F && std::abs(a.radius - b.radius) < 0.4F * radius &&
-         std::abs(a.peak - b.peak) < 0.4F * std::min(a.contrast(), b.contrast()) &&
-         (norm(cross(between, axis_of_a)) + norm(cross(between, axis_of_b))) / 2 < 0.5F * radius;
-}
-
-/// The confirmed ridge points of one scale, in the order of a grid whose cells are as wide as a link can be
-/// long.
-class RunFinder {
- public:
-  RunFinder(const SectionImage& image, const RidgePoints& scale, const Section* sections)
-      : cuts_(scale.cuts.data()),
-        sections_(sections),
-        length_(static_cast<float>(scale.step)),
-        blur_(image.blur) {
-    const Geometry& geometry = image.floats.geometry();
-    reach_ = std::max(3 * length_, static_cast<float>(1.5 * geometry.coarsest_spacing()));
-    const Vec3f last = (geometry.size.as<double>() * geometry.spacing).as<float>() / reach_;
-    grid_.size = last.as<Index>() + Index3{1, 1, 1};
-    for (Index cut = 0; cut < std::ssize(scale.cuts); ++cut) {
-      if (!confirms(sections[cut], cuts_[cut], blur_)) continue;
-      const auto cell = [&](int axis) {
-        return static_cast<Index>(std::clamp(sections[cut].centre[axis] / reach_, 0.0F, last[axis]));
-      };
-      points_.push_back({grid_.offset(cell(0), cell(1), cell(2)), cut});
-    }
-    std::ranges::sort(points_, {}, [](const Point& point) { return std::pair(point.cell, point.cut); });
-  }
-
-  /// The numbers of the cuts that lie in runs with enough evidence.
-  std::vector<Index> cuts_in_runs(const Context& context) const {
-    constexpr Index kPointsPerTask = 512;
-    const int count = static_cast<int>(points_.size());
-    std::vector<Links> links(divide_up(count, kPointsPerTask));
-    parallel_for(context, count, kPointsPerTask, [&](Index begin, Index end) {
-      links[begin / kPointsPerTask] = link_backward(static_cast<int>(begin), static_cast<int>(end));
-    });
-    DisjointSets runs(count);
-    for (const Links& part : links) {
-      for (const auto& [a, b] : part) runs.join(a, b);
-    }
-
-    struct Run {
-      double diameters = 0;
-      double evidence = 0;  ///< In diameters too.
-    };
-    std::vector<Run> totals(count);
-    for (int i = 0; i < count; ++i) {
-      const Section& section = sections_[points_[i].cut];
-      Run& run = totals[runs.find(i)];
-      run.diameters += length_ / (2 * section.radius);
-      run.evidence += section.evidence(blur_) * length_ / (2 * section.radius);
-    }
-    std::vector<Index> kept;
-    for (int i = 0; i < count; ++i) {
-      const Run& run = totals[runs.find(i)];
-      if (run.evidence > std::max(0.7, 0.2 * run.diameters)) kept.push_back(points_[i].cut);
-    }
-    return kept;
-  }
-
- private:
-  struct Point {
-    Index cell;
-    Index cut;
-  };
-  using Links = std::vector<std::pair<int, int>>;
-
-  int first_from(Index cell) const {
-    return static_cast<int>(std::ranges::lower_bound(points_, cell, {}, &Point::cell) - points_.begin());
-  }
-
-  bool are_linked(Index a, Index b) const {
-    return distance(sections_[a].centre, sections_[b].centre) < reach_ &&
-           are_in_line(sections_[a], cuts_[a].axis, sections_[b], cuts_[b].axis);
-  }
-
-  /// Enough links to connect each of these points with the earlier ones that it lines up with.
-  Links link_backward(int begin, int end) const {
-    constexpr int kEarlierRows = 5;
-    const int first = first_from(points_[begin].cell - grid_.offset(1, 1, 1));
-    DisjointSets joined(end - first);
-    Links links;
-    std::array<int, kEarlierRows> cursors{};
-    cursors.fill(first);
-    for (int i = begin; i < end; ++i) {
-      const Index3 at = grid_.voxel(points_[i].cell);
-      for (int row = 0; row < kEarlierRows; ++row) {
-        const Index y = at.y + row % 3 - 1;
-        const Index z = at.z + row / 3 - 1;
-        if (!grid_.contains(at.x, y, z)) continue;
-        while (points_[cursors[row]].cell < grid_.offset(std::max<Index>(at.x - 1, 0), y, z)) ++cursors[row];
-        const Index last = grid_.offset(std::min(at.x + 1, grid_.size.x - 1), y, z);
-        for (int j = cursors[row]; j < i && points_[j].cell <= last; ++j) {
-          if (joined.find(i - first) == joined.find(j - first) || !are_linked(points_[i].cut, points_[j].cut))
-            continue;
-          joined.join(i - first, j - first);
-          links.emplace_back(i, j);
-        }
-      }
-    }
-    return links;
-  }
-
-  const Cut* cuts_;
-  const Section* sections_;
-  float length_;
-  float blur_;
-  float reach_ = 0;
-  Grid<const char> grid_{};
-  std::vector<Point> points_;
-};
+constexpr Index kPiecesPerTask = 4096;
 
 }  // namespace
 
-std::vector<TubePiece> confirm_tubes(const Context& context, const SectionImage& image,
-                                     const std::vector<RidgePoints>& scales) {
-  std::vector<std::size_t> starts{0};
-  for (const RidgePoints& scale : scales) starts.push_back(starts.back() + scale.cuts.size());
-  std::vector<Cut> cuts;
-  cuts.reserve(starts.back());
-  for (const RidgePoints& scale : scales) cuts.insert(cuts.end(), scale.cuts.begin(), scale.cuts.end());
-  const std::vector<Section> sections = measure_sections(context, image, cuts);
+TubePieces confirm_tubes(const Context& context, const SectionImage& image,
+                         const std::vector<RidgePoints>& scales) {
+  std::vector<Index> starts{0};
+  for (const RidgePoints& scale : scales) starts.push_back(starts.back() + std::ssize(scale.cuts));
+  UnsetVector<Cut> cuts(starts.back());
+  parallel_for(context, std::ssize(scales), 1, [&](Index scale, Index) {
+    std::ranges::copy(scales[scale].cuts, cuts.begin() + starts[scale]);
+  });
+  const UnsetVector<Section> sections = measure_sections(context, image, cuts);
   end_stage(context, "cross-sections");
 
   std::vector<std::vector<Index>> kept(scales.size());
   parallel_for(context, std::ssize(scales), 1, [&](Index scale, Index) {
-    kept[scale] = RunFinder(image, scales[scale], sections.data() + starts[scale]).cuts_in_runs(context);
+    kept[scale] = cuts_in_runs(context, image, scales[scale], sections.data() + starts[scale]);
   });
-  std::size_t count = 0;
-  for (const std::vector<Index>& of_scale : kept) count += of_scale.size();
-  std::vector<TubePiece> pieces;
-  pieces.reserve(count);
-  for (std::size_t scale = 0; scale < scales.size(); ++scale) {
-    for (const Index cut : kept[scale]) {
-      pieces.push_back({sections[starts[scale] + cut], scales[scale].cuts[cut].axis,
-                        static_cast<float>(scales[scale].step), static_cast<float>(scales[scale].sigma)});
+  std::vector<Index> firsts{0};
+  for (const std::vector<Index>& of_scale : kept) firsts.push_back(firsts.back() + std::ssize(of_scale));
+  TubePieces pieces(firsts.back());
+  parallel_for(context, firsts.back(), kPiecesPerTask, [&](Index begin, Index end) {
+    for (Index i = begin, scale = 0; i < end; ++i) {
+      while (firsts[scale + 1] <= i) ++scale;
+      const Index cut = starts[scale] + kept[scale][i - firsts[scale]];
+      pieces[i] = {sections[cut], cuts[cut].axis, static_cast<float>(scales[scale].step),
+                   static_cast<float>(scales[scale].sigma)};
     }
-  }
+  });
   return pieces;
 }
 
-std::vector<Stroke> rough_strokes(const std::vector<TubePiece>& pieces, float blur) {
-  std::vector<Stroke> strokes;
-  strokes.reserve(pieces.size());
-  for (const auto& [section, axis, length, sigma] : pieces) {
-    strokes.push_back({.from = section.centre - axis * (section.behind - section.radius),
-                       .to = section.centre + axis * (section.ahead - section.radius),
-                       .core = 0,
-                       .reach = std::min(section.longest_ray, 1.3F * section.radius) + 0.5F * blur,
-                       .level = section.half_maximum()});
-  }
+UnsetVector<Stroke> rough_strokes(const Context& context, const TubePieces& pieces, float blur) {
+  UnsetVector<Stroke> strokes(pieces.size());
+  parallel_for(context, std::ssize(pieces), kPiecesPerTask, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) {
+      const auto& [section, axis, length, sigma] = pieces[i];
+      strokes[i] = {.from = section.centre - axis * (section.behind - section.radius),
+                    .to = section.centre + axis * (section.ahead - section.radius),
+                    .core = 0,
+                    .reach = std::min(section.longest_ray, 1.3F * section.radius) + 0.5F * blur,
+                    .level = section.half_maximum()};
+    }
+  });
   return strokes;
 }
 

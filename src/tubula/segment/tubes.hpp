@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "tubula/core/unset_vector.hpp"
 #include "tubula/segment/paint.hpp"
 #include "tubula/segment/ridge_points.hpp"
 
@@ -15,12 +16,14 @@ struct TubePiece {
   float sigma;   ///< The scale that found it.
 };
 
+using TubePieces = UnsetVector<TubePiece>;
+
 /// Keeps the ridge points that rays confirm, and that line up at their scale in runs which are partly round.
 /// The rims and folds of bone pass the rays here and there, but do not form such runs.
-std::vector<TubePiece> confirm_tubes(const Context& context, const SectionImage& image,
-                                     const std::vector<RidgePoints>& scales);
+TubePieces confirm_tubes(const Context& context, const SectionImage& image,
+                         const std::vector<RidgePoints>& scales);
 
 /// Strokes that outline the pieces at half maximum, and reach along them into the junctions between.
-std::vector<Stroke> rough_strokes(const std::vector<TubePiece>& pieces, float blur);
+UnsetVector<Stroke> rough_strokes(const Context& context, const TubePieces& pieces, float blur);
 
 }  // namespace tubula

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "tubula/compute/parallel.hpp"
+#include "tubula/graph/network.hpp"
+
+namespace tubula {
+
+/// Calls `body` with each path's number, on the context's threads.
+inline void for_each_path(const Context& context, const Network& network,
+                          const std::function<void(Index)>& body) {
+  constexpr Index kPathsPerTask = 8;
+  parallel_for(context, std::ssize(network.paths), kPathsPerTask, [&](Index begin, Index end) {
+    for (Index id = begin; id < end; ++id) body(id);
+  });
+}
+
+/// Where each path starts in a list of all samples, and then the length of that list.
+inline std::vector<Index> path_starts(const Network& network) {
+  std::vector<Index> starts{0};
+  for (const Path& path : network.paths) starts.push_back(starts.back() + path.size());
+  return starts;
+}
+
+}  // namespace tubula
