@@ -20,7 +20,8 @@ std::vector<Vec3> scattered_places() {
   Vec3 last;
   for (Vec3& place : places) {
     last += kStride;
-    place = last -= Vec3{std::floor(last.x), std::floor(last.y), std::floor(last.z)};
+    last -= Vec3{std::floor(last.x), std::floor(last.y), std::floor(last.z)};
+    place = last;
   }
   return places;
 }

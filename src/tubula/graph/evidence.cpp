@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "tubula/compute/parallel.hpp"
 #include "tubula/core/disjoint_sets.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/loops.hpp"
 #include "tubula/graph/node_placement.hpp"
+#include "tubula/graph/path_loops.hpp"
 #include "tubula/graph/stumps.hpp"
 
 namespace tubula {
@@ -48,9 +48,8 @@ Support weigh(const Network& network, const Path& path, const Core& core, const 
 std::vector<Support> weigh(const Context& context, const Network& network, const VesselLimits& limits) {
   const std::vector<Core> cores = find_cores(context, network);
   std::vector<Support> supports(cores.size());
-  parallel_for(context, std::ssize(cores), 16, [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) supports[i] = weigh(network, network.paths[i], cores[i], limits);
-  });
+  for_each_path(context, network,
+                [&](Index id) { supports[id] = weigh(network, network.paths[id], cores[id], limits); });
   return supports;
 }
 

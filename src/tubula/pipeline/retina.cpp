@@ -18,6 +18,7 @@
 #include "tubula/filters/voxel_list.hpp"
 #include "tubula/graph/crossings.hpp"
 #include "tubula/graph/flat_skeleton.hpp"
+#include "tubula/graph/path_loops.hpp"
 #include "tubula/graph/refine.hpp"
 #include "tubula/graph/simplify.hpp"
 #include "tubula/graph/twigs.hpp"
@@ -113,21 +114,19 @@ void move_to_photograph(const Context& context, const PlaneMapping& mapping, con
   const BlurModel model(2, kBlur);
   const Vec3f spacing = geometry.spacing.as<float>();
   const Vec3f last = geometry.size.as<float>() - Vec3f{1, 1, 1};
-  parallel_for(context, std::ssize(network.paths), 32, [&](Index begin, Index end) {
-    for (Index item = begin; item < end; ++item) {
-      Path& path = network.paths[item];
-      for (int i = 0; i < path.size(); ++i) {
-        // Where pixels are not square, the length of one across the vessel depends on its direction.
-        const float across =
-            spacing.x == spacing.y ? spacing.x : spacing.x * spacing.y / norm(path.tangent(i) * spacing);
-        float& radius = path.samples[i].lumen.radius;
-        radius = model.true_radius(std::max(radius * mapping.x.step, kBlur)) * across;
-      }
-      for (Sample& sample : path.samples) {
-        const Vec3f index = mapping.to_source(sample.position);
-        sample.position =
-            Vec3f{std::clamp(index.x, 0.0F, last.x), std::clamp(index.y, 0.0F, last.y), 0} * spacing;
-      }
+  for_each_path(context, network, [&](Index id) {
+    Path& path = network.paths[id];
+    for (int i = 0; i < path.size(); ++i) {
+      // Where pixels are not square, the length of one across the vessel depends on its direction.
+      const float across =
+          spacing.x == spacing.y ? spacing.x : spacing.x * spacing.y / norm(path.tangent(i) * spacing);
+      float& radius = path.samples[i].lumen.radius;
+      radius = model.true_radius(std::max(radius * mapping.x.step, kBlur)) * across;
+    }
+    for (Sample& sample : path.samples) {
+      const Vec3f index = mapping.to_source(sample.position);
+      sample.position =
+          Vec3f{std::clamp(index.x, 0.0F, last.x), std::clamp(index.y, 0.0F, last.y), 0} * spacing;
     }
   });
   network.geometry = geometry;
