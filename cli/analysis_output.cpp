@@ -14,7 +14,7 @@ ReportRequest ReportOption::for_input(const std::filesystem::path& input) const 
   return {.wanted = wanted(), .title = full_path(input).filename()};
 }
 
-Report deliver(const Session& session, const Analysis& analysis, OutputFolder& folder,
+Report deliver(const Session& session, const Analysis& analysis, ResultFolder& folder,
                const std::filesystem::path& path, const ReportRequest& report,
                const std::optional<Source>& source, const std::string& label) {
   write_results(analysis, folder, report, source);

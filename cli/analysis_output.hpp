@@ -23,7 +23,7 @@ class ReportOption {
 
 /// Writes a result folder, says so with the analysis's warnings, and returns its summary. `label` starts each
 /// message.
-Report deliver(const Session& session, const Analysis& analysis, OutputFolder& folder,
+Report deliver(const Session& session, const Analysis& analysis, ResultFolder& folder,
                const std::filesystem::path& path, const ReportRequest& report = {},
                const std::optional<Source>& source = {}, const std::string& label = "");
 

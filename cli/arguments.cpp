@@ -67,18 +67,26 @@ Declaration& Arguments::flag(const std::string& name, const std::string& help, b
 }
 
 Declaration& Arguments::path(const Spelling& spelling, std::filesystem::path& target) {
-  return add({spelling, [=, &target](const std::string& text) { target = parse_path(spelling, text); }});
+  return add({spelling, [spelling, inputs = inputs_, &target](const std::string& text) {
+                inputs.add(target = parse_path(spelling, text));
+              }});
 }
 
 Declaration& Arguments::paths(const Spelling& spelling, std::vector<std::filesystem::path>& target) {
   return add({spelling,
-              [=, &target](const std::string& text) { target.push_back(parse_path(spelling, text)); },
+              [spelling, inputs = inputs_, &target](const std::string& text) {
+                inputs.add(target.emplace_back(parse_path(spelling, text)));
+              },
               Declaration::Takes::several_values});
+}
+
+Declaration& Arguments::output(const Spelling& spelling, std::filesystem::path& target) {
+  return add({spelling, [=, &target](const std::string& text) { target = parse_path(spelling, text); }});
 }
 
 Declaration& Arguments::output_folder(std::filesystem::path& target) {
   Declaration& declaration =
-      path({"-o,--output", "DIR", "The folder to write to; it is made if needed"}, target);
+      output({"-o,--output", "DIR", "The folder to write to; it is made if needed"}, target);
   declaration.required = true;
   return declaration;
 }

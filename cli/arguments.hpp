@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "tubula/io/inputs.hpp"
+
 namespace tubula::cli {
 
 /// How an argument is spelled and explained.
@@ -46,8 +48,10 @@ struct Declaration {
 class Arguments {
  public:
   Declaration& flag(const std::string& name, const std::string& help, bool& target);
+  /// These two are for what the command reads, and add it to `inputs`.
   Declaration& path(const Spelling& spelling, std::filesystem::path& target);
   Declaration& paths(const Spelling& spelling, std::vector<std::filesystem::path>& target);
+  Declaration& output(const Spelling& spelling, std::filesystem::path& target);
   /// The required `-o DIR`.
   Declaration& output_folder(std::filesystem::path& target);
   /// A size such as 512M or 2G.
@@ -105,6 +109,7 @@ class Arguments {
 
   Declaration& add(Declaration declaration) { return declarations_.emplace_back(std::move(declaration)); }
   std::vector<Declaration>& declarations() { return declarations_; }
+  const Inputs& inputs() const { return inputs_; }
 
  private:
   static std::vector<double> parse_numbers(const Spelling& spelling, const std::string& text, Range range,
@@ -132,6 +137,7 @@ class Arguments {
                           const std::string& default_word, const std::function<void(std::size_t)>& store);
 
   std::vector<Declaration> declarations_;
+  Inputs inputs_;
 };
 
 }  // namespace tubula::cli

@@ -21,12 +21,26 @@ namespace fs = std::filesystem;
 
 using Truth = std::vector<BronchoscopyFrame>;
 
+constexpr const char* kPosesHeader = "frame,time_s,x_mm,y_mm,z_mm,qw,qx,qy,qz,branch,confidence\n";
+constexpr const char* kMotionHeader =
+    "frame,time_s,flare_x_px,flare_y_px,roll_deg,advance_mm,shift_x_mm,shift_y_mm,confidence\n";
+
+/// The files of an earlier phantom, which is known by its two tables.
+FileNames film_in(const fs::path& folder) {
+  if (!start_of(folder / "poses.csv").starts_with(kPosesHeader) ||
+      !start_of(folder / "motion.csv").starts_with(kMotionHeader))
+    return {};
+  FileNames names = frames_in(folder, "frames");
+  names.insert({"camera.json", "poses.csv", "motion.csv"});
+  return names;
+}
+
 double time_of(std::size_t frame) {
   return static_cast<double>(frame) / kUsualFrameRate;
 }
 
 std::string poses_table(const Truth& truth) {
-  std::string text = "frame,time_s,x_mm,y_mm,z_mm,qw,qx,qy,qz,branch,confidence\n";
+  std::string text = kPosesHeader;
   for (std::size_t i = 0; i < truth.size(); ++i) {
     const Vec3& at = truth[i].pose.position;
     const Quaternion q = truth[i].pose.quaternion();
@@ -37,8 +51,7 @@ std::string poses_table(const Truth& truth) {
 }
 
 std::string motion_table(const Truth& truth) {
-  std::string text =
-      "frame,time_s,flare_x_px,flare_y_px,roll_deg,advance_mm,shift_x_mm,shift_y_mm,confidence\n";
+  std::string text = kMotionHeader;
   for (std::size_t i = 0; i < truth.size(); ++i) {
     const BronchoscopyFrame& now = truth[i];
     const BronchoscopyFrame& before = truth[i == 0 ? 0 : i - 1];
@@ -112,8 +125,8 @@ Report BronchoscopyMaker::make(const Session& session, const fs::path& folder, s
   options_.camera = camera(size);
   options_.radius = radius_.value_or(options_.radius);
   options_.flare = !no_flare_;
-  OutputFolder output(folder, {"camera.json", "poses.csv", "motion.csv", frame_file("frames", 0)},
-                      session.overwrite());
+  OutputFolder output = session.output_folder(
+      folder, {"camera.json", "poses.csv", "motion.csv", frame_file("frames", 0)}, film_in(folder));
   const Image mask = mask_.empty() ? Image() : read_mask(session, mask_, {});
   // Frames are drawn on the host, so a GPU would take no work off it.
   const Context context = session.open_device(1, 0);

@@ -25,7 +25,7 @@ namespace {
 /// An input on its way through reading, computing and writing.
 struct Case {
   std::size_t row = 0;
-  std::unique_ptr<OutputFolder> folder;
+  std::unique_ptr<ResultFolder> folder;
   Source source;
   MaskedImage input;
   Analysis analysis;
@@ -50,7 +50,7 @@ class Cohort {
         job_(job),
         reader_(session),
         destinations_(assign_folders(job)),
-        table_(job, destinations_) {}
+        table_(job, destinations_, session.inputs()) {}
 
   Report run() {
     const std::vector<std::size_t> rows = rows_to_do();
@@ -89,7 +89,7 @@ class Cohort {
       const Destination& destination = destinations_[row];
       input = std::find(input, job_.inputs.end(), destination.input());
       try {
-        const OutputFolder free(destination.folder(), result_names(), destination.overwrite(session_, job_));
+        destination.open(session_, job_);
         fmt::print("{} {} {}\n", row, input - job_.inputs.begin(), destination.folder().filename().string());
         ++out;
       } catch (const Error& error) {
@@ -142,13 +142,13 @@ class Cohort {
     const Destination& destination = destinations_[row];
     Case item{.row = row};
     item.attempt([&] {
-      item.folder = std::make_unique<OutputFolder>(destination.folder(), result_names(),
-                                                   destination.overwrite(session_, job_));
+      item.folder = destination.open(session_, job_);
       item.source = destination.source(session_, job_);
       const Image image = reader_.read(destination.input());
       const std::filesystem::path mask = job_.mask_for(destination.input());
       item.input =
           session_.adjusted(image, destination.input(), mask.empty() ? Image() : reader_.read(mask), mask);
+      item.folder->check(mask_name(item.input.image.geometry().dimension()));
     });
     return item;
   }
@@ -217,18 +217,14 @@ class Cohort {
 }  // namespace
 
 Report run_cohort(const Session& session, const Job& job) {
-  std::error_code ignored;
-  const std::vector<std::string> names{CohortTable::kFileName, CohortTable::kIndexName};
-  for (const std::string& name : names) {
-    const std::filesystem::path path = job.output / name;
-    if (job.resume || session.overwrite() == Overwrite::allow || !std::filesystem::exists(path, ignored))
-      continue;
+  const OutputFolder writable = CohortTable::open(job, session.inputs());
+  if (const FileNames earlier = CohortTable::files_in(job.output);
+      !earlier.empty() && !job.resume && session.overwrite() == Overwrite::refuse) {
     throw Error(ErrorKind::usage,
                 fmt::format("{} exists already; add --resume to go on with that cohort or --force "
                             "to do it again, or choose another place",
-                            path.string()));
+                            (job.output / *earlier.begin()).string()));
   }
-  const OutputFolder writable(job.output, names, Overwrite::allow);
   const bool shares_mask = !job.within.empty() && job.mask_for(job.inputs.at(0)) == job.within;
   if (shares_mask) check_input_exists(job.within);
   Cohort cohort(session, job);

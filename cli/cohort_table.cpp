@@ -8,6 +8,8 @@
 namespace tubula::cli {
 namespace {
 
+constexpr const char* kFirstColumns = "input,folder,status,error";
+
 /// Fields of summary.json, each named by the last part of its path.
 constexpr std::array<std::string_view, 19> kSummaryColumns{"/settings/preset",
                                                            "/dimension",
@@ -45,9 +47,27 @@ std::string csv_cell(const std::string& value) {
 
 }  // namespace
 
-CohortTable::CohortTable(const Job& job, const std::vector<Destination>& destinations)
+FileNames CohortTable::files_in(const std::filesystem::path& folder) {
+  FileNames names;
+  // A table to which someone has added columns is theirs.
+  const std::string table = start_of(folder / kFileName);
+  if (table.starts_with(kFirstColumns) && table.substr(0, table.find_first_of("\r\n")).ends_with(",warnings"))
+    names.insert(kFileName);
+  if (start_of(folder / kIndexName).find("<title>Tubula cohort</title>") != std::string::npos)
+    names.insert(kIndexName);
+  return names;
+}
+
+OutputFolder CohortTable::open(const Job& job, const Inputs& inputs) {
+  std::vector<std::string> names{kFileName};
+  if (job.report.wanted()) names.emplace_back(kIndexName);
+  return {job.output, names, Overwrite::allow, {inputs, files_in(job.output)}};
+}
+
+CohortTable::CohortTable(const Job& job, const std::vector<Destination>& destinations, Inputs inputs)
     : job_(job),
       destinations_(destinations),
+      inputs_(std::move(inputs)),
       rows_(destinations.size()),
       index_entries_(destinations.size()) {
   for (std::size_t row = 0; row < rows_.size(); ++row) set(row, "pending", "", {});
@@ -78,11 +98,11 @@ void CohortTable::set(std::size_t row, const std::string& status, const std::str
 
 void CohortTable::write() {
   const auto start = std::chrono::steady_clock::now();
-  std::string text = "input,folder,status,error";
+  std::string text = kFirstColumns;
   for (const std::string_view column : kSummaryColumns) (text += ',') += column.substr(column.rfind('/') + 1);
   text += '\n';
   for (const std::string& row : rows_) text += row;
-  OutputFolder folder(job_.output, {kFileName, kIndexName}, Overwrite::allow);
+  OutputFolder folder = open(job_, inputs_);
   write_file(folder.stage(kFileName), {text});
   if (job_.report.wanted()) {
     write_file(folder.stage(kIndexName), {cohort_page(index_entries_)});

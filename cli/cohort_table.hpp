@@ -12,8 +12,13 @@ class CohortTable {
   static constexpr const char* kFileName = "cohort.csv";
   static constexpr const char* kIndexName = "index.html";
 
-  /// Both must outlive it.
-  CohortTable(const Job& job, const std::vector<Destination>& destinations);
+  /// Those of the two that Tubula wrote in `folder`.
+  static FileNames files_in(const std::filesystem::path& folder);
+  /// Throws if the job's table may not be written.
+  static OutputFolder open(const Job& job, const Inputs& inputs);
+
+  /// The job and the destinations must outlive it.
+  CohortTable(const Job& job, const std::vector<Destination>& destinations, Inputs inputs);
 
   void set_done(std::size_t row, const Report& summary);
   void set_failed(std::size_t row, const std::string& error);
@@ -27,6 +32,7 @@ class CohortTable {
 
   const Job& job_;
   const std::vector<Destination>& destinations_;
+  Inputs inputs_;
   std::vector<std::string> rows_;
   std::vector<std::string> index_entries_;
   std::chrono::steady_clock::time_point due_;

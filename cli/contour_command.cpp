@@ -21,7 +21,7 @@ class ContourCommand : public Command {
 
   void declare(Arguments& arguments) override {
     arguments.path({"IN", "", "An image file, or a folder of DICOM slices"}, input_);
-    arguments.path({"OUT", "", "The mask"}, output_);
+    arguments.output({"OUT", "", "The mask"}, output_);
     seeds_.declare(arguments);
     arguments.choice("--method", "What stops the contour: grey values, or edges", options_.method,
                      {{"chan-vese", ContourMethod::chan_vese}, {"snake", ContourMethod::snake}});

@@ -29,7 +29,7 @@ class ConvertCommand : public Command {
 
   void declare(Arguments& arguments) override {
     arguments.path({"IN", "", "An image file, a folder of DICOM slices, or a graph.json"}, input_);
-    arguments.path(
+    arguments.output(
         {"OUT", "",
          "The file to write; its extension gives the format. For a graph: .vtp, .mrk.json, .swc or "
          ".graphml. For a mask also .seg.nrrd"},
@@ -51,7 +51,7 @@ class ConvertCommand : public Command {
       output.commit();
       return report;
     }
-    OutputFolder folder(output_.parent_path(), {output_.filename()}, session.overwrite());
+    OutputFolder folder = session.output_file(output_);
     const std::string remark =
         format ? stage_graph(session, *format, folder, report) : stage_segmentation(session, folder, report);
     folder.commit();

@@ -22,7 +22,7 @@ class GrowCommand : public Command {
 
   void declare(Arguments& arguments) override {
     arguments.path({"IN", "", "An image file, or a folder of DICOM slices"}, input_);
-    arguments.path({"OUT", "", "The region: 0 and 1, or 0 and 255 in a picture"}, output_);
+    arguments.output({"OUT", "", "The region: 0 and 1, or 0 and 255 in a picture"}, output_);
     seeds_.declare(arguments);
     arguments.choice("--rule", "What joins: values like the seed's (the default), low gradients, or a band",
                      rule_, rules_);

@@ -14,7 +14,7 @@ namespace tubula::cli {
 ImageOutput::ImageOutput(const Session& session, std::filesystem::path path)
     : session_(session),
       path_(std::move(path)),
-      folder_(path_.parent_path(), output_names(path_), session.overwrite()) {}
+      folder_(path_.parent_path(), output_names(path_), session.overwrite(), {session.inputs()}) {}
 
 void ImageOutput::check_holds(const Geometry& geometry, PixelType type, int channels) const {
   check_format_holds(path_, geometry, type, channels);

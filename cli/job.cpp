@@ -106,39 +106,30 @@ Source Destination::source(const Session& session, const Job& job) const {
 }
 
 bool Destination::is_done(const Session& session, const Job& job) const {
-  const std::string other_mask = summary_.field("/dimension") == "2" ? "mask.nii.gz" : "mask.png";
+  const std::string other_mask = mask_name(summary_.field("/dimension") == "2" ? 3 : 2);
+  const FileNames earlier = result_files_in(folder_);
   const auto is_there = [&](const std::string& name) {
     std::error_code error;
     const bool is_needless = name == other_mask || (name == kReportName && !job.report.wanted());
-    return is_needless || (fs::file_size(folder_ / name, error) > 0 && !error);
+    return is_needless || (earlier.contains(name) && fs::file_size(folder_ / name, error) > 0 && !error);
   };
   return std::ranges::all_of(result_names(), is_there) &&
          summary_.field("/source/fingerprint") == source(session, job).fingerprint;
 }
 
-Overwrite Destination::overwrite(const Session& session, const Job& job) const {
-  // A folder that has lost its summary is what is left of a result.
-  std::error_code ignored;
-  const bool is_broken =
-      summary_.field("/format").empty() && fs::exists(folder_ / "centerlines.vtp", ignored);
-  return job.resume && (is_own() || is_broken) ? Overwrite::allow : session.overwrite();
-}
-
-void Destination::drop_earlier_results(OutputFolder& output) const {
-  const std::string format = summary_.field("/format");
-  std::vector<std::string> names;
-  if (format == "tubula-classic-ridges") names = {"ridges.nii.gz"};
-  if (format == "tubula-summary") (names = result_names()).emplace_back("ridge_points.csv");
-  for (const std::string& name : names) {
-    if (std::error_code ignored; !fs::equivalent(folder_ / name, input_, ignored)) output.drop(name);
-  }
+std::unique_ptr<ResultFolder> Destination::open(const Session& session, const Job& job) const {
+  // Without a summary the folder holds at most what is left of a result.
+  const bool resumes = job.resume && (is_own() || summary_.field("/format").empty());
+  return std::make_unique<ResultFolder>(folder_, job.report.wanted(),
+                                        resumes ? Overwrite::allow : session.overwrite(), session.inputs());
 }
 
 Report run_job(const Session& session, Job job) {
   if (job.inputs.size() > 1) drop_further_slices(session, job.inputs);
+  for (const fs::path& input : job.inputs) session.inputs().add(job.mask_for(input));
   if (job.inputs.size() > 1) return run_cohort(session, job);
-  std::error_code ignored;
-  if (session.overwrite() == Overwrite::refuse && fs::exists(job.output / CohortTable::kFileName, ignored)) {
+  if (session.overwrite() == Overwrite::refuse &&
+      CohortTable::files_in(job.output).contains(CohortTable::kFileName)) {
     throw Error(ErrorKind::usage, fmt::format("{} holds a cohort; give all its inputs again with --resume, "
                                               "or choose another place for this one",
                                               job.output.string()));
@@ -148,17 +139,17 @@ Report run_job(const Session& session, Job job) {
     session.note(fmt::format("{} is done already", destination.input().string()));
     return Report(destination.summary()).text("output", job.output.string());
   }
-  OutputFolder folder(job.output, result_names(), destination.overwrite(session, job));
-  destination.drop_earlier_results(folder);
+  const std::unique_ptr<ResultFolder> folder = destination.open(session, job);
   auto source = std::async(std::launch::async, [&] { return destination.source(session, job); });
   const MaskedImage input = session.read_with_mask(destination.input(), job.mask_for(destination.input()),
                                                    job.nanoseconds_per_voxel);
+  folder->check(mask_name(input.image.geometry().dimension()));
   end_stage("reading");
   const Context context =
       session.open_device(input.image.geometry().voxel_count(), job.nanoseconds_per_voxel);
   end_stage("starting the device");
   const Analysis analysis = job.analyze(context, input);
-  return deliver(session, analysis, folder, job.output, job.report.for_input(destination.input()),
+  return deliver(session, analysis, *folder, job.output, job.report.for_input(destination.input()),
                  source.get());
 }
 

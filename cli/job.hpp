@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -54,10 +55,8 @@ class Destination {
   Source source(const Session& session, const Job& job) const;
   /// Whether the earlier run had the same content and options, and all its files are there.
   bool is_done(const Session& session, const Job& job) const;
-  /// --resume replaces an input's own results, and no others.
-  Overwrite overwrite(const Session& session, const Job& job) const;
-  /// Has the commit remove what an earlier run of another kind wrote, unless that is the input.
-  void drop_earlier_results(OutputFolder& output) const;
+  /// Throws if the folder may not be written. --resume replaces an input's own results, and no others.
+  std::unique_ptr<ResultFolder> open(const Session& session, const Job& job) const;
 
  private:
   std::string way_to_input() const;

@@ -42,6 +42,7 @@ void run_program(int argc, const char* const* argv) {
   const auto chosen = parse_command_line(argc, argv, syntax);
   if (!chosen) return;
   Command& command = *commands.at(*chosen);
+  session.set_inputs(syntax[*chosen].arguments.inputs());
   const Report report = command.run(session);
   if (session.json()) {
     print(report.json());

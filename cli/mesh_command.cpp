@@ -15,13 +15,13 @@ class MeshCommand : public Command {
 
   void declare(Arguments& arguments) override {
     arguments.path({"MASK", "", "A mask; voxels that are not zero are set"}, input_);
-    arguments.path({"OUT", "", "The surface, in LPS: .stl, .ply or .vtp"}, output_);
+    arguments.output({"OUT", "", "The surface, in LPS: .stl, .ply or .vtp"}, output_);
     labels_.declare(arguments, "MASK");
   }
 
   Report run(const Session& session) override {
     check_mesh_path(output_);
-    OutputFolder folder(output_.parent_path(), {output_.filename()}, session.overwrite());
+    OutputFolder folder = session.output_file(output_);
     const Image mask = read_mask(session, input_, labels_);
     // A GPU would only pack the mask, which saves no time.
     const Context context = session.open_device(mask.geometry().voxel_count(), 0);

@@ -8,6 +8,8 @@
 #include "cli/video_options.hpp"
 #include "tubula/compute/progress.hpp"
 #include "tubula/core/error.hpp"
+#include "tubula/io/file.hpp"
+#include "tubula/io/frame_files.hpp"
 #include "tubula/io/graph_io.hpp"
 #include "tubula/io/markups.hpp"
 #include "tubula/io/text.hpp"
@@ -26,15 +28,17 @@ constexpr const char* kVideo = "navigation.mp4";
 /// Without ffmpeg the video is a folder of frames.
 constexpr const char* kFrames = "navigation";
 
-/// Whatever an earlier run may have left in `folder`.
-std::vector<std::string> results_in(const std::filesystem::path& folder) {
-  std::vector<std::string> names{kPoses, kGraph, kPlan, kVideo};
-  std::error_code ignored;
-  for (Index frame = 0;; ++frame) {
-    std::string name = fmt::format("{}/{:06}.png", kFrames, frame);
-    if (!std::filesystem::exists(folder / name, ignored)) return names;
-    names.push_back(std::move(name));
-  }
+constexpr const char* kPoseColumns = "frame,time_s,x_mm,y_mm,z_mm,qw,qx,qy,qz,branch,confidence,lost,renders";
+constexpr const char* kTargetColumns = ",target_mm,puncture_mm";
+
+/// The files of an earlier run, which is known by its table.
+FileNames navigation_in(const std::filesystem::path& folder) {
+  const std::string table = start_of(folder / kPoses);
+  if (!table.starts_with(kPoseColumns)) return {};
+  FileNames names = frames_in(folder, kFrames);
+  names.insert({kPoses, kGraph, kVideo});
+  if (table.find(kTargetColumns) != std::string::npos) names.insert(kPlan);
+  return names;
 }
 
 std::vector<double> coordinates(const Vec3& point) {
@@ -61,8 +65,7 @@ std::string plan_text(const BiopsyPlan& plan) {
 class PoseTable {
  public:
   PoseTable(const std::filesystem::path& path, bool has_target) : file_(path) {
-    file_ << "frame,time_s,x_mm,y_mm,z_mm,qw,qx,qy,qz,branch,confidence,lost,renders"
-          << (has_target ? ",target_mm,puncture_mm\n" : "\n");
+    file_ << kPoseColumns << (has_target ? kTargetColumns : "") << '\n';
   }
 
   void add(const VideoFrame& frame, const Placement& placement) {
@@ -125,9 +128,12 @@ class NavigateCommand : public Command {
   }
 
   Report run(const Session& session) override {
-    const std::vector<std::string> results = results_in(output_);
-    OutputFolder folder(output_, results, session.overwrite());
-    for (const std::string& name : results) folder.drop(name);
+    session.inputs().add(target_file_);
+    const FileNames earlier = navigation_in(output_);
+    OutputFolder folder = session.output_folder(output_, {kPoses, kGraph}, earlier);
+    if (!target_point_.empty() || !target_file_.empty()) folder.check(kPlan);
+    if (!no_video_) folder.check(has_ffmpeg() ? kVideo : frame_file(kFrames, 0));
+    for (const std::string& name : earlier) folder.drop(name);
     VideoReader reader = video_.open(session);
     const Camera camera = video_.camera(session, reader.format());
     const NavigateOptions options = navigate_options(session);

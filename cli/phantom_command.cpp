@@ -1,12 +1,16 @@
 #include <fmt/core.h>
 
+#include <cstring>
+
 #include "cli/bronchoscopy_phantom.hpp"
 #include "cli/command.hpp"
 #include "tubula/core/error.hpp"
+#include "tubula/io/file.hpp"
 #include "tubula/io/graph_io.hpp"
 #include "tubula/io/image_io.hpp"
 #include "tubula/phantom/cylinders.hpp"
 #include "tubula/phantom/tree.hpp"
+#include "tubula/pipeline/results.hpp"
 
 namespace tubula::cli {
 namespace {
@@ -36,6 +40,25 @@ void watch(Arguments& arguments, std::size_t first, std::string& given) {
 void refuse_option(const std::string& option, std::string_view purpose) {
   if (!option.empty())
     throw Error(ErrorKind::usage, fmt::format("{} is for {}; leave it out", option, purpose));
+}
+
+bool holds_cylinders(const std::filesystem::path& path) {
+  try {
+    const Image found = read_image(path);
+    const Image known = cylinders_phantom();
+    return found.byte_count() == known.byte_count() &&
+           std::memcmp(found.bytes(), known.bytes(), known.byte_count()) == 0;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+/// The files of an earlier phantom. A tree is known by a graph that has neither a result nor poses beside it.
+FileNames phantom_in(const std::filesystem::path& folder) {
+  if (start_of(folder / "graph.json").find("tubula-graph") != std::string::npos &&
+      result_files_in(folder).empty() && start_of(folder / "poses.csv").empty())
+    return {"image.nii.gz", "mask.nii.gz", "graph.json"};
+  return holds_cylinders(folder / "image.nii.gz") ? FileNames{"image.nii.gz"} : FileNames{};
 }
 
 class PhantomCommand : public Command {
@@ -86,7 +109,7 @@ class PhantomCommand : public Command {
   Report make_cylinders(const Session& session) const {
     for (const std::string& option : {tree_option_, common_option_})
       refuse_option(option, "a tree, and the cylinders are always the same");
-    OutputFolder folder(folder_, {"image.nii.gz"}, session.overwrite());
+    OutputFolder folder = session.output_folder(folder_, {"image.nii.gz"}, phantom_in(folder_));
     const Image image = cylinders_phantom();
     const Context context = session.open_device(image.geometry().voxel_count(), kPhantomNanosecondsPerVoxel);
     write_image(image, folder.stage("image.nii.gz"));
@@ -96,7 +119,8 @@ class PhantomCommand : public Command {
   }
 
   Report make_tree(const Session& session) {
-    OutputFolder folder(folder_, {"image.nii.gz", "mask.nii.gz", "graph.json"}, session.overwrite());
+    OutputFolder folder =
+        session.output_folder(folder_, {"image.nii.gz", "mask.nii.gz", "graph.json"}, phantom_in(folder_));
     if (size_.size() == 2)
       throw Error(ErrorKind::usage, "--size takes 1 or 3 numbers for a tree; give X,Y,Z");
     if (!size_.empty()) options_.size = per_axis(size_);

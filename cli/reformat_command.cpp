@@ -16,8 +16,8 @@ class ReformatCommand : public Command {
 
   void declare(Arguments& arguments) override {
     arguments.path({"IN", "", "A scan or a mask: an image file, or a folder of DICOM slices"}, input_);
-    arguments.path({"OUT", "", "A picture (PNG, JPEG, TIFF), or in another format the straightened image"},
-                   output_);
+    arguments.output({"OUT", "", "A picture (PNG, JPEG, TIFF), or in another format the straightened image"},
+                     output_);
     arguments.path({"--graph", "FILE", "The image's graph.json (by default the image is analysed)"}, graph_);
     arguments.number(
         {"--branch", "ID", "The branch to follow (default the main vessel, to its furthest end)"}, branch_,

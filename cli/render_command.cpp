@@ -24,7 +24,7 @@ class RenderCommand : public Command {
 
   void declare(Arguments& arguments) override {
     arguments.path({"IN", "", "A scan or a mask: an image file, or a folder of DICOM slices"}, input_);
-    arguments.path({"OUT", "", "The picture: PNG, JPEG or TIFF"}, output_);
+    arguments.output({"OUT", "", "The picture: PNG, JPEG or TIFF"}, output_);
     Declaration& mode =
         arguments.choice("--mode", "What to draw; with --mask, slices", options_.mode, kModes);
     mode.store = [this, store = mode.store](const std::string& text) {

@@ -2,7 +2,6 @@
 
 #include "cli/analysis_output.hpp"
 #include "cli/command.hpp"
-#include "cli/job.hpp"
 #include "tubula/centerline/classic_ridges.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/core/version.hpp"
@@ -56,15 +55,14 @@ class RidgesCommand : public Command {
   Report run_multiscale(const Session& session) {
     if (k_)
       throw Error(ErrorKind::usage, "-k belongs to the published method; leave it out, or add --classic");
-    std::vector<std::string> names = result_names();
-    names.emplace_back("ridge_points.csv");
-    OutputFolder folder(folder_, names, session.overwrite());
-    Destination(input_, folder_).drop_earlier_results(folder);
+    ResultFolder folder(folder_, report_.wanted(), session.overwrite(), session.inputs());
+    folder.check(kRidgePointsName);
     const Image image = session.read(input_);
+    folder.check(mask_name(image.geometry().dimension()));
     const Context context =
         session.open_device(image.geometry().voxel_count(), kMultiscaleNanosecondsPerVoxel);
     const Ridges result = ridges(context, image, narrowed(RidgeOptions{.search = search_}));
-    write_ridge_points(result, folder.stage("ridge_points.csv"));
+    write_ridge_points(result, folder.stage(kRidgePointsName));
     return deliver(session, result.analysis, folder, folder_, report_.for_input(input_))
         .count("candidates", result.candidates)
         .count("ridge_voxels", std::ssize(result.points));
@@ -77,8 +75,9 @@ class RidgesCommand : public Command {
     }
     ClassicRidgeOptions options = narrowed(ClassicRidgeOptions{});
     options.k = k_.value_or(options.k);
-    OutputFolder folder(folder_, {"ridges.nii.gz", "summary.json"}, session.overwrite());
-    Destination(input_, folder_).drop_earlier_results(folder);
+    const FileNames earlier = result_files_in(folder_);
+    OutputFolder folder = session.output_folder(folder_, {kClassicRidgesName, "summary.json"}, earlier);
+    for (const std::string& name : earlier) folder.drop(name);
     const Image image = session.read(input_);
     const Context context = session.open_device(image.geometry().voxel_count(), kClassicNanosecondsPerVoxel);
     const ClassicRidges result = classic_ridges(context, image, options);
@@ -92,7 +91,7 @@ class RidgesCommand : public Command {
         .number("r", options.r)
         .count("candidates", result.candidates)
         .count("ridge_voxels", result.ridge_voxels);
-    write_image(to_host(context, result.ridges), folder.stage("ridges.nii.gz"));
+    write_image(to_host(context, result.ridges), folder.stage(kClassicRidgesName));
     write_text(report.json(), folder.stage("summary.json"));
     folder.commit();
     session.note(fmt::format("wrote {} ridge voxels, of {} candidates, to {}", result.ridge_voxels,

@@ -35,7 +35,7 @@ void Session::declare(Arguments& arguments) {
   arguments.add({{"--series", "ID", "The DICOM series to read, by number or UID; info lists them"},
                  [this](const std::string& text) { series_ = text; }});
   arguments.number({"--frame", "N", "The volume to read along a fourth axis, from 0"}, frame_, kNotNegative);
-  arguments.flag("--force", "Overwrite existing output files", force_);
+  arguments.flag("--force", "Overwrite existing output files, but never an input", force_);
   arguments.flag("--quiet", "Print no messages but errors", quiet_);
   arguments.flag("--json", "Print the result as one JSON object on standard output", json_);
   for (std::size_t i = own; i < arguments.declarations().size(); ++i)

@@ -67,6 +67,21 @@ class Session {
   /// The same for an error that does not end the run, which --quiet does not hide.
   void complain(std::string_view message) const;
 
+  void set_inputs(const Inputs& inputs) { inputs_ = inputs; }
+  /// What the command line names to be read.
+  const Inputs& inputs() const { return inputs_; }
+
+  /// For a file that the user named.
+  OutputFolder output_file(const std::filesystem::path& path) const {
+    return {path.parent_path(), {path.filename()}, overwrite(), {inputs_}};
+  }
+  /// For a folder in which the command chooses the `names`. It touches no files there but the `earlier`
+  /// run's.
+  OutputFolder output_folder(const std::filesystem::path& path, const std::vector<std::string>& names,
+                             const FileNames& earlier) const {
+    return {path, names, overwrite(), {inputs_, earlier}};
+  }
+
   Overwrite overwrite() const { return force_ ? Overwrite::allow : Overwrite::refuse; }
   bool json() const { return json_; }
 
@@ -85,6 +100,7 @@ class Session {
   std::vector<double> spacing_;
   std::string series_;
   std::optional<Index> frame_;
+  Inputs inputs_;
   bool force_ = false;
   bool quiet_ = false;
   bool json_ = false;

@@ -19,7 +19,7 @@ class ThinCommand : public Command {
 
   void declare(Arguments& arguments) override {
     arguments.path({"IN", "", "A mask; voxels that are not zero are set"}, input_);
-    arguments.path({"OUT", "", "The skeleton: 0 and 1, or 0 and 255 in a picture"}, output_);
+    arguments.output({"OUT", "", "The skeleton: 0 and 1, or 0 and 255 in a picture"}, output_);
     labels_.declare(arguments, "IN");
     arguments.choice("--method",
                      "safe keeps every piece, loop and cavity; zhang-suen is the 1984 rule, for 2D", method_,

@@ -29,8 +29,9 @@ class TraceCommand : public Command {
   Report run(const Session& session) override {
     if (seeds_.count() != 1)
       throw Error(ErrorKind::usage, "trace needs one seed; give either --seed X,Y,Z or --seed-voxel I,J,K");
-    OutputFolder folder(folder_, result_names(), session.overwrite());
+    ResultFolder folder(folder_, report_.wanted(), session.overwrite(), session.inputs());
     const Image image = session.read(input_);
+    folder.check(mask_name(image.geometry().dimension()));
     options_.seed = seeds_.resolve(session, image.geometry()).at(0);
     const Context context = session.open_device(image.geometry().voxel_count(), kTraceNanosecondsPerVoxel);
     if (context.device() == Device::cuda)

@@ -9,6 +9,7 @@
 #include "tubula/compute/progress.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/io/file.hpp"
+#include "tubula/io/numbered_slices.hpp"
 #include "tubula/navigate/tracker_overlay.hpp"
 #include "tubula/navigate/tracker_plot.hpp"
 
@@ -26,6 +27,15 @@ std::string row_of(const VideoFrame& frame, const Motion& motion) {
   return fmt::format("{},{:.6f},{:.2f},{:.2f},{:.5f},{:.5f},{:.5f},{:.5f},{:.3f}\n", frame.number,
                      frame.time_s, motion.flare_px.x, motion.flare_px.y, motion.turn_deg.z, motion.shift_mm.z,
                      motion.shift_mm.x, motion.shift_mm.y, motion.confidence);
+}
+
+/// Whether an earlier run drew `plot` for `table`, going by the table's columns and the size in the PNG
+/// header.
+bool is_earlier_plot(const fs::path& plot, const fs::path& table) {
+  std::string size = "IHDR";
+  for (const int side : {tracking::PathPlot::kWidth, tracking::PathPlot::kHeight})
+    size += {0, 0, static_cast<char>(side / 256), static_cast<char>(side % 256)};
+  return start_of(table).starts_with(kHeader) && start_of(plot).find(size) != std::string::npos;
 }
 
 /// How many frames were of each kind. The first has no motion, and is neither doubtful nor lost.
@@ -50,12 +60,13 @@ class TrackCommand : public Command {
 
   void declare(Arguments& arguments) override {
     video_.declare(arguments, VideoOptions::Calibration::optional);
-    arguments.path({"-o,--output", "FILE", "The table of motions, as CSV"}, output_).required = true;
+    arguments.output({"-o,--output", "FILE", "The table of motions, as CSV"}, output_).required = true;
     arguments.number({"--radius", "MM", "The airway's radius, to which all lengths are in proportion"},
                      radius_, {0.01, 1000});
-    arguments.path({"--plot", "FILE", "The picture of the path (default the table's name with .png)"}, plot_);
-    arguments.path({"--overlay", "VIDEO", "Also draw the flare and the strips, to an .mp4 file or a folder"},
-                   overlay_);
+    arguments.output({"--plot", "FILE", "The picture of the path (default the table's name with .png)"},
+                     plot_);
+    arguments.output(
+        {"--overlay", "VIDEO", "Also draw the flare and the strips, to an .mp4 file or a folder"}, overlay_);
   }
 
   std::vector<std::string> refused_options() const override {
@@ -65,11 +76,15 @@ class TrackCommand : public Command {
   Report run(const Session& session) override {
     session.refuse_image_options("track");
     settle_names(session);
-    OutputFolder folder(output_.parent_path(), {output_.filename()}, session.overwrite());
+    OutputFolder folder = session.output_file(output_);
     std::optional<ImageOutput> plot_file;
     if (!plot_.empty()) {
       plot_file.emplace(session, plot_);
       plot_file->check_holds({.size = {2, 2, 1}, .units = Units::pixels}, PixelType::uint8, 3);
+    }
+    session.inputs().refuse_to_replace(overlay_);
+    if (fs::is_directory(overlay_)) {
+      for (const fs::path& frame : numbered_pictures(overlay_)) session.inputs().refuse_to_replace(frame);
     }
     VideoReader reader = video_.open(session);
     const VideoFormat format = reader.format();
@@ -144,12 +159,10 @@ class TrackCommand : public Command {
       }
       seen.push_back(full);
     }
-    // A picture that nobody asked for must not stand in the way of the table.
-    if (is_plot_unasked && session.overwrite() == Overwrite::refuse && fs::exists(plot_, ignored) &&
-        !fs::exists(output_, ignored)) {
+    // A picture that nobody asked for must neither stand in the way of the table nor replace the user's.
+    if (is_plot_unasked && fs::exists(plot_, ignored) && !is_earlier_plot(plot_, output_)) {
       session.note(
-          fmt::format("{} exists already, so no plot is drawn; add --force, or name a place with --plot",
-                      plot_.string()));
+          fmt::format("{} exists already, so no plot is drawn; name a place with --plot", plot_.string()));
       plot_.clear();
     }
   }

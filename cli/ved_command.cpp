@@ -20,7 +20,7 @@ class VedCommand : public Command {
 
   void declare(Arguments& arguments) override {
     arguments.path({"IN", "", "An image file, or a folder of DICOM slices"}, input_);
-    arguments.path({"OUT", "", "The diffused image"}, output_);
+    arguments.output({"OUT", "", "The diffused image"}, output_);
     arguments.number({"--iterations", "N", "Steps (default 20), or cycles of steps with --diffusion-time"},
                      options_.iterations, kAtLeastOne);
     arguments.number(

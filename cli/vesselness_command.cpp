@@ -32,7 +32,7 @@ class VesselnessCommand : public Command {
 
   void declare(Arguments& arguments) override {
     arguments.path({"IN", "", "An image file, or a folder of DICOM slices"}, input_);
-    arguments.path({"OUT", "", "The strongest response over the scales"}, output_);
+    arguments.output({"OUT", "", "The strongest response over the scales"}, output_);
     arguments.numbers({"--sigmas", "A,B,..", "The scales, in mm or pixels (default from the voxel size)"},
                       options_.sigmas, kPositive);
     arguments.number({"--gamma", "G", "Frangi's contrast constant, in grey values (default from the image)"},
@@ -42,9 +42,9 @@ class VesselnessCommand : public Command {
                      {{"frangi", VesselnessMethod::frangi},
                       {"sato", VesselnessMethod::sato},
                       {"jerman", VesselnessMethod::jerman}});
-    arguments.path({"--scale-output", "FILE", "Also write the scale that won"}, scale_output_);
-    arguments.path({"--direction-output", "FILE", "Also write the vessel's axis, as unit vectors in LPS"},
-                   direction_output_);
+    arguments.output({"--scale-output", "FILE", "Also write the scale that won"}, scale_output_);
+    arguments.output({"--direction-output", "FILE", "Also write the vessel's axis, as unit vectors in LPS"},
+                     direction_output_);
   }
 
   Report run(const Session& session) override {

@@ -176,20 +176,25 @@ void bind_graphs(nb::module_& core) {
 
 /// A folder whose staged files can be discarded before Python lets go of it. It is not used after that.
 struct Staging {
-  Staging(const fs::path& path, const std::vector<std::string>& names)
-      : folder(std::in_place, path, names, Overwrite::allow) {}
+  Staging(const fs::path& path, bool with_report, const std::vector<fs::path>& files_read) {
+    const Inputs inputs;
+    for (const fs::path& file : files_read) inputs.add(file);
+    folder.emplace(path, with_report, Overwrite::allow, inputs);
+  }
 
-  std::optional<OutputFolder> folder;
+  std::optional<ResultFolder> folder;
 };
 
 void bind_results(nb::module_& core) {
-  nb::class_<Staging>(core, "OutputFolder")
-      .def(nb::init<const fs::path&, const std::vector<std::string>&>())
+  nb::class_<Staging>(core, "ResultFolder")
+      .def(nb::init<const fs::path&, bool, const std::vector<fs::path>&>())
       .def("stage", [](Staging& output, const std::string& name) { return output.folder->stage(name); })
-      .def("drop", [](Staging& output, const std::string& name) { output.folder->drop(name); })
       .def("commit", [](Staging& output) { output.folder->commit(); })
       .def("discard", [](Staging& output) { output.folder.reset(); });
-  core.def("result_names", &result_names);
+  core.def("result_files_in", [](const fs::path& folder) {
+    const FileNames names = result_files_in(folder);
+    return std::vector(names.begin(), names.end());
+  });
   nb::class_<Analysis>(core, "Analysis")
       .def_ro("graph", &Analysis::graph)
       .def_ro("mask", &Analysis::mask)

@@ -6,6 +6,7 @@ import os
 import re
 import threading
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import (
     Any,
     Concatenate,
@@ -197,11 +198,14 @@ class Call(Work):
         self.given, self._restore, self._is_reversed = adopt(source, self._spacing, options.get("threads"))
         super().__init__(options, math.prod(self.given._grid.size), cost, _arrays.gpu_of(self.given.array))
         self.image = self.given._to_core(self.worker)
+        #: The files that were read for it.
+        self.inputs = [self.given._path] if self.given._path else []
 
     def take(self, name: str, source: ImageLike) -> _core.Image:
         """A further image. One without a geometry of its own lies on the first one's grid."""
         if has_geometry(source):
             other = adopt(source).image
+            self.inputs += [other._path] if other._path else []
             if self._spacing is not None and other.shape == self.given.shape[: other._axes]:
                 other = other._with_spacing(self.given.spacing)
             return other._to_core(self.worker)
@@ -217,6 +221,7 @@ class Call(Work):
 
     def points(self, name: str, points: Points | None) -> list[list[float]]:
         if isinstance(points, str | os.PathLike):
+            self.inputs.append(Path(points).absolute())
             return [list(point) for point in _core.read_markups(existing(points))]
         if points is None or finite(name, points).size == 0:
             return []

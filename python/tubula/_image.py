@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -105,6 +106,9 @@ class Image:
         info: Of a stage's result, the fields that the command's `--json` gives, such as the `gamma` used.
     """
 
+    #: Where it was read from, so that a result of it is not saved over that file.
+    _path: Path | None = None
+
     def __init__(
         self,
         array: Any,
@@ -169,7 +173,12 @@ class Image:
         # The origin of a picture that was cropped is in pixels too.
         origin = tuple(np.multiply(grid.origin, steps).tolist()) if grid.units == "px" else grid.origin
         grid = grid._replace(spacing=steps, origin=origin, units="mm")
-        return self._on_grid(self._array, grid, self._color, self._is_mask)
+        return self._view(self._array, grid)
+
+    def _view(self, array: Any, grid: Grid) -> Self:
+        view = self._on_grid(array, grid, self._color, self._is_mask)
+        view._path = self._path
+        return view
 
     @property
     def _axes(self) -> int:
@@ -257,7 +266,7 @@ class Image:
             size=(*map(len, reversed(spans)), 1)[:3],
             origin=tuple(self.index_to_world([span.start for span in spans]).tolist()),
         )
-        return self._on_grid(self._array[tuple(roi)], grid, self._color, self._is_mask)
+        return self._view(self._array[tuple(roi)], grid)
 
     def to_simpleitk(self) -> Any:
         """A copy as a SimpleITK image."""

@@ -21,8 +21,8 @@ _COST_OF_A_GRAPH = 20
 _COST_OF_CLASSIC_RIDGES = 5
 
 
-def _delivered(result: _core.Analysis) -> Analysis:
-    analysis = Analysis._from_core(result)
+def _delivered(call: Call, result: _core.Analysis) -> Analysis:
+    analysis = Analysis._from_core(result, call.inputs)
     warn(analysis.warnings)
     return analysis
 
@@ -82,7 +82,7 @@ def analyze(
             floor=floor,
             ceiling=ceiling,
         )
-        return _delivered(result)
+        return _delivered(call, result)
 
 
 def graph(
@@ -97,7 +97,7 @@ def graph(
     """
     with Call(mask, _COST_OF_A_GRAPH, shared) as call:
         chosen, doubts = call.pick(call.image, label)
-        return _delivered(_core.graph(call.worker, chosen, call.points("roots", roots), doubts))
+        return _delivered(call, _core.graph(call.worker, chosen, call.points("roots", roots), doubts))
 
 
 def trace(
@@ -122,7 +122,7 @@ def trace(
         places = call.seeds(seed, seed_voxel)
         if len(places) != 1:
             raise UsageError("trace needs one seed; give either seed or seed_voxel")
-        return _delivered(_core.trace(call.worker, call.image, seed=places[0], dark=dark, sigma=sigma))
+        return _delivered(call, _core.trace(call.worker, call.image, seed=places[0], dark=dark, sigma=sigma))
 
 
 def _classic(call: Call, mask: _core.Image, info: dict[str, Any]) -> ClassicRidges:
@@ -182,7 +182,7 @@ def ridges(
     with Call(image, COST_OF_ANALYSIS, shared) as call:
         scales = numbers("sigmas", sigmas)
         result = Ridges._from_ridges(
-            _core.ridges(call.worker, call.image, r=r, band=band, dark=dark, sigmas=scales)
+            _core.ridges(call.worker, call.image, r=r, band=band, dark=dark, sigmas=scales), call.inputs
         )
     warn(result.warnings)
     return result

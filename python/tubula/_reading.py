@@ -156,6 +156,7 @@ def read(
     image, notices = _decode(
         existing(path), thread_count(threads), "" if series is None else str(series), frame
     )
+    image._path = Path(path).absolute()
     image = image._with_spacing(spacing)
     if roi is not None:
         image = image.crop(roi)

@@ -5,7 +5,7 @@ import errno
 import html
 import json
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self
@@ -24,27 +24,12 @@ _REPORT = "report.html"
 _POINTS = "ridge_points.csv"
 
 
-def fill_folder(
-    folder: FilePath, names: list[str], force: bool, write: Callable[[_core.OutputFolder], object]
-) -> None:
-    """`write` stages and commits the files, which appear together or not at all."""
-    for name in [] if force else names:
-        if (path := Path(folder, name)).exists():
-            raise FileExistsError(errno.EEXIST, "Give force=True to replace it, or another folder", str(path))
-    output = _core.OutputFolder(Path(folder), names)
-    try:
-        write(output)
-    finally:
-        # A traceback would keep it, and so the files that it has staged.
-        output.discard()
-
-
 class _Content(Protocol):
     """A result, as a stage left it or as files."""
 
     def tables(self) -> Sequence[str]: ...
     def summary(self) -> str: ...
-    def write(self, folder: _core.OutputFolder, report: bool, /) -> None: ...
+    def write(self, folder: _core.ResultFolder, report: bool, /) -> None: ...
 
 
 class _Files(NamedTuple):
@@ -52,7 +37,7 @@ class _Files(NamedTuple):
 
     @classmethod
     def of(cls, folder: Path) -> Self:
-        paths = (folder / name for name in [*_core.result_names(), _POINTS])
+        paths = (folder / name for name in _core.result_files_in(folder))
         return cls({path.name: path.read_bytes() for path in paths if path.exists()})
 
     def tables(self) -> Sequence[str]:
@@ -61,12 +46,10 @@ class _Files(NamedTuple):
     def summary(self) -> str:
         return self.content["summary.json"].decode(errors="replace")
 
-    def write(self, folder: _core.OutputFolder, report: bool, /) -> None:
-        for name in [*_core.result_names(), _POINTS]:
-            if name in self.content and (report or name != _REPORT):
-                folder.stage(name).write_bytes(self.content[name])
-            else:
-                folder.drop(name)
+    def write(self, folder: _core.ResultFolder, report: bool, /) -> None:
+        for name, content in self.content.items():
+            if report or name != _REPORT:
+                folder.stage(name).write_bytes(content)
         folder.commit()
 
 
@@ -82,6 +65,8 @@ class Analysis(Graph):
         self._content = content
         self._mask = mask
         self.overview = overview
+        # The files that it was made from, which `save` must spare.
+        self._inputs: list[Path] = []
 
     @property
     def mask(self) -> Image:
@@ -91,13 +76,15 @@ class Analysis(Graph):
         return self._mask
 
     @classmethod
-    def _from_core(cls, analysis: _core.Analysis) -> Self:
-        return cls(
+    def _from_core(cls, analysis: _core.Analysis, inputs: list[Path]) -> Self:
+        result = cls(
             analysis.graph,
             analysis,
             Image._from_core(analysis.mask, is_mask=True),
             Image._from_core(analysis.overview),
         )
+        result._inputs = inputs
+        return result
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -111,19 +98,28 @@ class Analysis(Graph):
     def _root_positions(self) -> list[list[float]]:
         return [[*self.nodes[node].position.tolist(), 0.0][:3] for node in self.summary["root_nodes"]]
 
-    def _write(self, folder: _core.OutputFolder, report: bool) -> None:
+    def _write(self, folder: _core.ResultFolder, report: bool) -> None:
         self._content.write(folder, report)
 
     def save(self, folder: FilePath, *, force: bool = False, report: bool = True) -> None:
         """Writes the files that the command would, all or none.
 
         Args:
-            force: Replace an earlier result. Without it, that is a FileExistsError.
+            force: Replace an earlier result. Without it, that is a FileExistsError. A file that the analysis
+                was made from, or that is no part of a result, is never replaced.
             report: Write report.html too.
         """
-        fill_folder(
-            folder, [*_core.result_names(), _POINTS], force, lambda output: self._write(output, report)
-        )
+        output = _core.ResultFolder(Path(folder), report, self._inputs)
+        try:
+            for name in [] if force else _core.result_files_in(Path(folder)):
+                if (path := Path(folder, name)).exists():
+                    raise FileExistsError(
+                        errno.EEXIST, "Give force=True to replace it, or another folder", str(path)
+                    )
+            self._write(output, report)
+        finally:
+            # A traceback would keep it, and so the files that it has staged.
+            output.discard()
 
     def _files(self) -> _Files:
         if isinstance(self._content, _Files):
@@ -165,8 +161,8 @@ class Ridges(Analysis):
     _ridges: _core.Ridges | None = None
 
     @classmethod
-    def _from_ridges(cls, found: _core.Ridges) -> Self:
-        ridges = cls._from_core(found.analysis)
+    def _from_ridges(cls, found: _core.Ridges, inputs: list[Path]) -> Self:
+        ridges = cls._from_core(found.analysis, inputs)
         rows, axes = np.frombuffer(found.points()).reshape(-1, 8), ridges.dimension
         ridges.points = RidgePoints(rows[:, :axes], rows[:, 3 : 3 + axes], rows[:, 6], rows[:, 7])
         ridges.candidates, ridges._ridges = found.candidates, found
@@ -176,7 +172,7 @@ class Ridges(Analysis):
     def ridge_voxels(self) -> int:
         return len(self.points.sigma)
 
-    def _write(self, folder: _core.OutputFolder, report: bool) -> None:
+    def _write(self, folder: _core.ResultFolder, report: bool) -> None:
         if self._ridges is not None:
             self._ridges.write_points(folder.stage(_POINTS))
         super()._write(folder, report)
@@ -195,8 +191,9 @@ class ClassicRidges(NamedTuple):
     ridge_voxels: int
 
 
-def _mask_in(folder: Path, summary: dict[str, Any]) -> Image | None:
-    if not any((folder / name).exists() for name in ("mask.nii.gz", "mask.png")):
+def _mask_in(folder: Path, files: _Files) -> Image | None:
+    summary = json.loads(files.summary())
+    if not files.content.keys() & {"mask.nii.gz", "mask.png"}:
         return None
     if summary["dimension"] == 3:
         mask = read(folder / "mask.nii.gz")
@@ -217,7 +214,7 @@ def load(path: FilePath) -> Analysis:
                 f"{folder} is no result folder, as it has no {name}; read_graph opens a graph.json"
             )
     try:
-        mask = _mask_in(folder, json.loads(files.summary()))
+        mask = _mask_in(folder, files)
     except (json.JSONDecodeError, KeyError, TypeError) as error:
         raise InputError(f"{folder / 'summary.json'} is damaged ({error}); run the analysis again") from None
     return Analysis(_core.read_graph(folder / "graph.json"), files, mask, read(folder / "overview.png"))

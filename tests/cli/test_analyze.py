@@ -125,8 +125,8 @@ def test_a_picture_is_measured_in_pixels(tubula):
     picture = np.zeros((40, 100), np.uint8)
     picture[10:15] = 255
     save(picture, "bar.png")
-    Path("out").mkdir()
-    Path("out/mask.nii.gz").write_text("of an earlier, 3D run")
+    save(np.stack([picture] * 3), "slab.nii")
+    tubula("graph", "slab.nii", "-o", "out")
     save(255 - picture // 2, "dark.png")
     for arguments in (["graph", "bar.png"], ["analyze", "dark.png", "--dark"]):
         assert tubula(*arguments, "-o", "out", "--force")["units"] == "px"

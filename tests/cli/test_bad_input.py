@@ -207,6 +207,7 @@ def test_force_removes_what_another_kind_of_run_wrote_but_never_the_input(tubula
         "ridges.nii.gz",
         "summary.json",
     }
+    Path("out/mask.nii.gz").unlink()
     tubula("analyze", "in.nii", "-o", "out", "--force")
     assert contents().keys() ^ earlier.keys() == {"out/notes.txt", "out/ridge_points.csv"}
 

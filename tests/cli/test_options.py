@@ -68,11 +68,6 @@ def test_only_force_overwrites(tubula, volume, existing, output):
     assert_same_image(output, volume)
 
 
-def test_a_file_may_replace_itself(tubula, volume):
-    tubula("convert", "in.mha", "in.mha", "--force", "--roi", "0,0,0,5,5,5")
-    assert_same_image("in.mha", volume[:5, :5, :5])
-
-
 @pytest.mark.parametrize("name", ["a.nii.gz", "a.mha", "a.tif"])
 def test_a_full_disk_is_status_4(tubula, volume, name):
     def limit_file_size():

@@ -85,6 +85,35 @@ def test_save_replaces_only_with_force(analysis):
     assert "report.html" not in contents("out")
 
 
+def test_save_spares_the_files_that_the_analysis_was_made_from(
+    fork: tubula.Image, analysis: tubula.Analysis
+) -> None:
+    analysis.save("out")
+    before, mask = contents("out"), "out/mask.nii.gz"
+    for result in (
+        tubula.graph(mask),
+        tubula.graph(tubula.read(mask, spacing=1).crop(np.s_[1:, :, :])),
+        tubula.analyze(fork, within=mask),
+        tubula.ridges(mask),
+    ):
+        with pytest.raises(tubula.UsageError, match="one of this run's inputs"):
+            result.save("out", force=True)
+    assert contents("out") == before
+
+
+def test_save_spares_the_users_files(analysis: tubula.Analysis) -> None:
+    Path("out").mkdir()
+    for name in ("mask.png", "mask.nii.gz"):
+        Path("out", name).write_text("mine")
+    with pytest.raises(tubula.UsageError, match="not even force=True"):
+        analysis.save("out", force=True)
+    assert contents("out") == {"mask.png": b"mine", "mask.nii.gz": b"mine"}
+    Path("out/mask.nii.gz").unlink()
+    analysis.save("out")
+    tubula.load("out").save("out", force=True)
+    assert contents("out")["mask.png"] == b"mine"
+
+
 def test_a_damaged_result_is_an_input_error(analysis):
     analysis.save("out")
     Path("out/branches.csv").write_text("id\n0\n")

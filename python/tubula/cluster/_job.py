@@ -57,19 +57,27 @@ def _chunks_within(block: Sequence[int], shape: Sequence[int]) -> tuple[int, ...
     return tuple(map(side_for, block, shape))
 
 
-def folder_of(volume: Volume) -> Path | None:
-    """Where its array lies, if that is on a file system."""
-    stored = volume._view.stored
+def folder_of(stored: object) -> Path | None:
+    """Where a Zarr array lies, if that is on a file system."""
     if isinstance(stored, zarr.Array) and isinstance(stored.store, zarr.storage.LocalStore):
         return Path(stored.store.root, stored.path).resolve()
     return None
+
+
+def _folders_read_by(volume: Volume) -> list[Path]:
+    arrays = [stored := volume._view.stored]
+    if is_instance(stored, "dask.array", "Array"):
+        # Dask keeps each array that an expression starts from in a layer of its own.
+        layers = getattr(stored.dask, "layers", {}).values()
+        arrays = [value for layer in layers if layer.is_materialized() for value in layer.values()]
+    return [folder for array in arrays if (folder := folder_of(array))]
 
 
 def check_target(target: FilePath, source: Volume, force: bool) -> Path:
     if "://" in str(target):
         raise UsageError(f"{target} cannot appear all at once; write to a file system, and copy it there")
     path = Path(target).resolve()
-    if (folder := folder_of(source)) is not None and folder.is_relative_to(path):
+    if any(folder.is_relative_to(path) for folder in _folders_read_by(source)):
         raise UsageError(f"{target} holds the input; choose another place")
     if path.exists() and (path.is_file() or any(path.iterdir())):
         if not any((path / mark).exists() for mark in _STORE_MARKS):
@@ -128,7 +136,7 @@ class Job:
     ) -> None:
         self.grid, self.block = volume._grid, block
         self._pool, self._shape, self._format = pool, volume.shape, zarr_format
-        folder = folder_of(volume)
+        folder = folder_of(volume._view.stored)
         terms = pool.terms(scratch, staging, *([folder] if folder else []))
         self.memory = pool.memory_per_task(terms)
         source = self._reachable(volume, folder, scratch)

@@ -154,6 +154,8 @@ def graph(
         )
         result = _core.cluster.graph(stack.enter_context(Work({"device": "cpu"})).worker, job, places)
     analysis = Analysis(result.graph, result, None, Image._from_core(result.overview))
+    if isinstance(roots, str | os.PathLike):
+        analysis._inputs.append(Path(roots).absolute())
     if labels and analysis.summary["density"] == 0:
         raise InputError(f"no voxel of the mask has the label {label!r}; check its values")
     warn(analysis.warnings)

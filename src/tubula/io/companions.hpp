@@ -24,4 +24,8 @@ std::optional<FilePair> pair_of(const std::filesystem::path& path);
 /// they cannot be read.
 std::vector<std::filesystem::path> other_files_of(const std::filesystem::path& path);
 
+/// `path` and every file that a reader may take with it: those above, and a header's data files. For a
+/// folder, its DICOM files and its slices or frames, but not the results or notes that lie among them.
+std::vector<std::filesystem::path> files_of(const std::filesystem::path& path);
+
 }  // namespace tubula

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <fstream>
 #include <utility>
 
 #include "tubula/core/error.hpp"
@@ -75,6 +76,14 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
                 fmt::format("cannot read {}: {}", path.string(), last_error().message()));
   }
   mapping_ = {start, [size = size_](void* memory) { munmap(memory, size); }};
+}
+
+std::string start_of(const std::filesystem::path& path) {
+  // Opening a named pipe would block.
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return {};
+  std::string text(1024, 0);
+  text.resize(std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text)).gcount());
+  return text;
 }
 
 OutputFile::OutputFile(std::filesystem::path path, Start start)

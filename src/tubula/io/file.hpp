@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <initializer_list>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <system_error>
 
@@ -37,6 +38,9 @@ class MappedFile {
   std::shared_ptr<void> mapping_;
   std::size_t size_ = 0;
 };
+
+/// The first kilobyte of a file, by which one of Tubula's own is known. Empty if it cannot be read.
+std::string start_of(const std::filesystem::path& path);
 
 /// Adds bytes straight to the end of the file at `path`, which should be a staged one.
 class OutputFile {

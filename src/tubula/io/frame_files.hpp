@@ -10,6 +10,9 @@ namespace tubula {
 /// The name of a frame's file within an output folder. `subfolder` may be empty.
 std::string frame_file(const std::filesystem::path& subfolder, Index number);
 
+/// The frames that `place` holds, from the first up to a gap.
+FileNames frames_in(const std::filesystem::path& place, const std::filesystem::path& subfolder);
+
 void stage_frame(OutputFolder& folder, const std::filesystem::path& subfolder, Index number,
                  const Image& picture);
 

@@ -82,8 +82,9 @@ class Changes {
 
 }  // namespace
 
-OutputFolder::OutputFolder(const fs::path& folder, const std::vector<std::string>& names, Overwrite overwrite)
-    : overwrite_(overwrite) {
+OutputFolder::OutputFolder(const fs::path& folder, const std::vector<std::string>& names, Overwrite overwrite,
+                           Safeguard safeguard)
+    : overwrite_(overwrite), safeguard_(std::move(safeguard)) {
   for (const fs::path& part : folder) {
     if (missing_.empty() && is_taken(base_ / part)) {
       base_ /= part;
@@ -95,7 +96,7 @@ OutputFolder::OutputFolder(const fs::path& folder, const std::vector<std::string
   // Trying is the only sure test of whether a place is writable.
   const fs::path wanted = names.size() == 1 ? folder / names.front() : folder;
   remove_staging_folder(make_staging_folder(base_, wanted));
-  for (const std::string& name : names) check_target(base_ / missing_ / name);
+  for (const std::string& name : names) check(name);
 }
 
 OutputFolder::~OutputFolder() {
@@ -121,16 +122,18 @@ void OutputFolder::commit() {
   {
     Changes changes(staging_);
     for (const std::string& name : dropped_) {
-      if (is_taken(staging_ / missing_ / name)) continue;
-      check_target(base_ / missing_ / name);
-      changes.remove(base_ / missing_ / name);
+      const fs::path target = base_ / missing_ / name;
+      if (is_taken(staging_ / missing_ / name) || is_foreign(name) || safeguard_.inputs.hold(target))
+        continue;
+      check(name);
+      changes.remove(target);
     }
     for (const fs::directory_entry& entry : entries) {
       const fs::path target = base_ / entry.path().lexically_relative(staging_);
       if (entry.is_directory()) {
         changes.make_folder(target);
       } else {
-        check_target(target);
+        check(entry.path().lexically_relative(staging_ / missing_));
         changes.move_in(entry.path(), target);
       }
     }
@@ -139,7 +142,12 @@ void OutputFolder::commit() {
   discard();
 }
 
-void OutputFolder::check_target(const fs::path& target) const {
+bool OutputFolder::is_foreign(const std::string& name) const {
+  return safeguard_.earlier && !safeguard_.earlier->contains(name);
+}
+
+void OutputFolder::check(const std::string& name) const {
+  const fs::path target = base_ / missing_ / name;
   std::error_code error;
   const fs::file_status status = fs::status(target, error);
   if (error == std::errc::filename_too_long) fail_to_write(target, error);
@@ -148,6 +156,14 @@ void OutputFolder::check_target(const fs::path& target) const {
     throw Error(
         ErrorKind::usage,
         fmt::format("cannot write {}: it is a folder or device; choose another name", target.string()));
+  }
+  safeguard_.inputs.refuse_to_replace(target);
+  if (is_foreign(name)) {
+    throw Error(
+        ErrorKind::usage,
+        fmt::format("{} exists already, and no earlier run of this kind wrote it, so not even --force "
+                    "replaces it; move it, or choose another place",
+                    target.string()));
   }
   if (overwrite_ == Overwrite::refuse) {
     throw Error(ErrorKind::usage, fmt::format("{} exists already; add --force to overwrite it, or choose "

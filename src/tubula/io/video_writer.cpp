@@ -62,6 +62,13 @@ std::string frame_file(const fs::path& subfolder, Index number) {
   return subfolder / fmt::format("{:06}.png", number);
 }
 
+FileNames frames_in(const fs::path& place, const fs::path& subfolder) {
+  FileNames names;
+  for (std::error_code ignored; fs::exists(place / frame_file(subfolder, std::ssize(names)), ignored);)
+    names.insert(frame_file(subfolder, std::ssize(names)));
+  return names;
+}
+
 void stage_frame(OutputFolder& folder, const fs::path& subfolder, Index number, const Image& picture) {
   write_file(folder.stage(frame_file(subfolder, number)), {encode_png(picture)});
 }

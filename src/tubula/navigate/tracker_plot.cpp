@@ -111,7 +111,7 @@ void PathPlot::add(double time_s, const Motion& motion) {
 Image PathPlot::draw() const {
   std::vector<Point> points = points_;
   points.push_back(end_);
-  Canvas canvas(1200, 720);
+  Canvas canvas(kWidth, kHeight);
 
   // The path's charts share one scale, so that its bends are true.
   Scale ahead = Scale{"ahead mm", [](const Point& p) { return p.position.z; }, 70, 550}.around(points);

@@ -9,6 +9,9 @@ namespace tubula::tracking {
 /// Motions added up to a path. Of a long video it keeps every second point, then every fourth, and so on.
 class PathPlot {
  public:
+  static constexpr int kWidth = 1200;
+  static constexpr int kHeight = 720;
+
   struct Point {
     double time_s = 0;
     Vec3 position;  ///< In the first frame's axes.

@@ -1,5 +1,6 @@
 #include "tubula/pipeline/results.hpp"
 
+#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "tubula/core/version.hpp"
@@ -16,6 +17,7 @@
 namespace tubula {
 namespace {
 
+namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
 Json number_or_null(const std::optional<double>& value) {
@@ -54,11 +56,87 @@ bool are_current(const Measures& measures, const Graph& graph) {
          std::abs(measures.total_length - length) <= 1e-9 * length;
 }
 
+std::vector<std::string> constant_names() {
+  return {"graph.json", "branches.csv", "junctions.csv", "summary.json", "centerlines.vtp", "overview.png"};
+}
+
+/// Those that a run is sure to write, or to clear of an earlier mask.
+std::vector<std::string> names_to_check(bool with_report, const FileNames& earlier) {
+  std::vector<std::string> names = constant_names();
+  if (with_report) names.emplace_back(kReportName);
+  for (const int dimension : {2, 3}) {
+    if (earlier.contains(mask_name(dimension))) names.emplace_back(mask_name(dimension));
+  }
+  return names;
+}
+
+/// Discarded if the file is missing or damaged.
+Json json_in(const fs::path& path) {
+  return start_of(path).empty() ? Json(Json::value_t::discarded)
+                                : Json::parse(std::ifstream(path), nullptr, false);
+}
+
+Json field_of(const Json& object, const char* key) {
+  return object.contains(key) ? object[key] : Json();
+}
+
+/// Null if the graph is damaged or has no nodes.
+Json dimension_of_graph(const fs::path& path) {
+  const Json nodes = field_of(json_in(path), "nodes");
+  return nodes.is_array() && !nodes.empty() ? Json(field_of(nodes[0], "position").size()) : Json();
+}
+
+/// A mask that went through in blocks is known only by its grid.
+bool has_mask(const Analysis& analysis) {
+  return !analysis.mask.empty() || analysis.mask.geometry().voxel_count() == 0;
+}
+
 }  // namespace
 
 std::vector<std::string> result_names() {
   return {"graph.json",  "branches.csv", "junctions.csv", "summary.json", "centerlines.vtp",
           "mask.nii.gz", "mask.png",     "overview.png",  kReportName};
+}
+
+const char* mask_name(int dimension) {
+  return dimension == 2 ? "mask.png" : "mask.nii.gz";
+}
+
+FileNames result_files_in(const fs::path& folder) {
+  const Json summary = json_in(folder / "summary.json");
+  const Json format = field_of(summary, "format");
+  if (format == "tubula-classic-ridges") return {"summary.json", kClassicRidgesName};
+  const bool has_summary = format == "tubula-summary";
+  // Nothing but a result holds these tables.
+  if (!has_summary &&
+      !start_of(folder / "branches.csv").starts_with("id,start_node,end_node,units,length,") &&
+      !start_of(folder / "junctions.csv").starts_with("id,units,x,y,z,kind,degree,"))
+    return {};
+  const std::vector<std::string> constant = constant_names();
+  FileNames names(constant.begin(), constant.end());
+  if (!has_summary && !summary.is_discarded()) names.erase("summary.json");
+  const Json dimension =
+      has_summary ? field_of(summary, "dimension") : dimension_of_graph(folder / "graph.json");
+  if (dimension.is_number_integer() && field_of(summary, "has_mask") != false)
+    names.insert(mask_name(dimension.get<int>()));
+  // Not every result has these, so each must show that it is Tubula's. An empty file is what a crash leaves.
+  for (const auto& [name, mark] : {std::pair(kReportName, "<title>Tubula report</title>"),
+                                   std::pair(kRidgePointsName, "units,x,y,z,tangent_x,")}) {
+    std::error_code ignored;
+    if (start_of(folder / name).find(mark) != std::string::npos || fs::file_size(folder / name, ignored) == 0)
+      names.insert(name);
+  }
+  return names;
+}
+
+ResultFolder::ResultFolder(const fs::path& folder, bool with_report, Overwrite overwrite,
+                           const Inputs& inputs)
+    : ResultFolder(folder, with_report, overwrite, inputs, result_files_in(folder)) {}
+
+ResultFolder::ResultFolder(const fs::path& folder, bool with_report, Overwrite overwrite,
+                           const Inputs& inputs, const FileNames& earlier)
+    : OutputFolder(folder, names_to_check(with_report, earlier), overwrite, {inputs, earlier}) {
+  for (const std::string& name : earlier) drop(name);
 }
 
 std::string summary_of(const Analysis& analysis, const std::optional<Source>& source) {
@@ -97,29 +175,22 @@ std::string summary_of(const Analysis& analysis, const std::optional<Source>& so
   return summary.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
-void write_results(const Analysis& analysis, OutputFolder& folder, const ReportRequest& report,
+void write_results(const Analysis& analysis, ResultFolder& folder, const ReportRequest& report,
                    const std::optional<Source>& source) {
   write_graph(analysis.graph, folder.stage("graph.json"));
   write_branches_csv(analysis.graph, analysis.measures, folder.stage("branches.csv"));
   write_junctions_csv(analysis.graph, analysis.measures, folder.stage("junctions.csv"));
-  write_text(summary_of(analysis, source), folder.stage("summary.json"));
+  Json summary = Json::parse(summary_of(analysis, source));
+  // A later run must not take a mask that someone puts here for this result's.
+  if (!has_mask(analysis)) summary["has_mask"] = false;
+  write_text(summary.dump(2) + '\n', folder.stage("summary.json"));
   write_centerlines_vtp(analysis.graph, folder.stage("centerlines.vtp"));
-  const bool flat = analysis.graph.dimension == 2;
-  const char* mask_name = flat ? "mask.png" : "mask.nii.gz";
-  // A mask that went through in blocks is known only by its grid.
-  if (analysis.mask.empty() && analysis.mask.geometry().voxel_count() > 0) {
-    folder.drop(mask_name);
-  } else {
-    write_mask(analysis.mask, folder.stage(mask_name));
-  }
-  folder.drop(flat ? "mask.nii.gz" : "mask.png");
+  if (has_mask(analysis)) write_mask(analysis.mask, folder.stage(mask_name(analysis.graph.dimension)));
   write_file(folder.stage("overview.png"), {encode_png(analysis.overview)});
   if (report.wanted) {
     // The source stays out, since its path may tell more than the user means to pass on.
     write_file(folder.stage(kReportName), {report_page(analysis.graph, analysis.measures, analysis.views,
                                                        summary_of(analysis), report.title)});
-  } else {
-    folder.drop(kReportName);
   }
   folder.commit();
 }
@@ -144,7 +215,7 @@ void write_ridge_points(const Ridges& ridges, const std::filesystem::path& path)
 }
 
 void save(const Analysis& analysis, const std::filesystem::path& folder, bool overwrite) {
-  OutputFolder output(folder, result_names(), overwrite ? Overwrite::allow : Overwrite::refuse);
+  ResultFolder output(folder, true, overwrite ? Overwrite::allow : Overwrite::refuse);
   if (are_current(analysis.measures, analysis.graph)) return write_results(analysis, output);
   Analysis measured = analysis;
   add_measures(Context(), measured, analysis.settings ? analysis.settings->roots : std::vector<Vec3>{});

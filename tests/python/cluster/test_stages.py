@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 import dask.array as da
 import numpy as np
@@ -154,6 +155,8 @@ def test_wrong_requests_are_refused(on, write_ome, scan):
     ]:
         with pytest.raises(tubula.UsageError, match=words):
             cluster.vesselness("in.zarr", **{"target": "out.zarr", **on, **options})
+    with pytest.raises(tubula.UsageError, match="holds the input"):
+        cluster.vesselness(cluster.Volume("in.zarr").array[1:] * 2, "in.zarr", force=True, **on)
     huge = zarr.create_array("huge.zarr", shape=(9000, 9000, 9000), chunks=(100, 100, 100), dtype="uint8")
     with pytest.raises(tubula.ResourceError, match=r"smaller sigmas .* 300 voxels"):
         cluster.vesselness(huge, "out.zarr", spacing=0.001, sigmas=0.3, **on)
@@ -184,3 +187,11 @@ print(json.dumps([seen, len(found.branches)]))
             process = psutil.Process(int(pid))
             # One that is on its way out has given up its memory, and with it its command line.
             assert not process.cmdline()
+
+
+def test_a_mask_beside_a_result_that_has_none_is_the_users(on: dict[str, Any]) -> None:
+    result = cluster.graph(np.pad(np.ones((20, 3, 3), np.uint8), 4), **on)
+    result.save("out")
+    Path("out/mask.nii.gz").write_text("mine")
+    result.save("out", force=True)
+    assert Path("out/mask.nii.gz").read_text() == "mine"
