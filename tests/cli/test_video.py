@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from conftest import Program
+
 FFMPEG = shutil.which("ffmpeg")
 needs_ffmpeg = pytest.mark.skipif(not FFMPEG, reason="no ffmpeg")
 TRACK = ("track", "-o", "motion.csv")
@@ -80,6 +82,26 @@ def test_a_capture_device_is_read_up_to_a_limit(tubula):
     assert "--max-frames" in tubula.fails(2, *TRACK, "/dev/null", env=environment)
     assert tubula.run(*TRACK, "/dev/null", "--max-frames", 3, env=environment).returncode == 0
     assert Path("motion.csv").read_text().splitlines()[-1].startswith("2,0.08")
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize(("lacks", "has"), [("vsync", "fps_mode"), ("fps_mode", "vsync")])
+def test_ffmpeg_may_know_either_timing_option(tubula: Program, lacks: str, has: str) -> None:
+    assert FFMPEG
+    card = [FFMPEG, "-nostdin", "-v", "error", "-f", "lavfi", "-i", "testsrc=s=96x96:d=0.12"]
+    subprocess.run([*card, "exam.avi"], check=True)
+    is_recent = (
+        subprocess.run([*card, "-fps_mode", "passthrough", "-f", "null", "-"], check=False).returncode == 0
+    )
+    environment = with_ffmpeg(
+        f"""for word; do shift; case $word in
+          -{lacks}) echo "[error] Unrecognized option '{lacks}'." >&2; exit 1;;
+          -{has}) word={"-fps_mode" if is_recent else "-vsync"};;
+        esac; set -- "$@" "$word"; done; exec {FFMPEG} "$@" """
+    )
+    done = tubula.run(*TRACK, "exam.avi", "--json", env=environment)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["frames"] == 3
 
 
 @needs_ffmpeg

@@ -157,10 +157,17 @@ TEST_F(VideoFile, KeepsColoursAndTimesAtAnOddSizeAndUnderAnyName) {
 
 TEST_F(VideoFile, AVariableRateRepeatsAndDropsNothing) {
   record(at("v"), 5);
-  ffmpeg("-r 100 -i v/%06d.png -vf setpts=7+N*N*N -vsync passthrough -c:v ffv1 v.mkv");
+  ffmpeg("-r 100 -i v/%06d.png -vf setpts=7+N*N*N -c:v ffv1 v.mkv");
   const Played played = play(at("v.mkv"));
   EXPECT_THAT(played.frames, ElementsAre(0, 1, 2, 3, 4));
   EXPECT_THAT(played.times, ElementsAre(0, 0.01, 0.08, 0.27, 0.64));
+}
+
+TEST_F(VideoFile, AChangeOfSizeIsNamed) {
+  ffmpeg("-f lavfi -i testsrc=s=64x48:r=10:d=0.3 -f mjpeg first");
+  ffmpeg("-f lavfi -i testsrc=s=96x32:r=10:d=0.3 -f mjpeg second");
+  put(at("v.mjpeg"), content_of(at("first")) + content_of(at("second")));
+  EXPECT_THAT(error_of(ErrorKind::input, [&] { play(at("v.mjpeg")); }), HasSubstr("size changes at frame 3"));
 }
 
 TEST_F(VideoFile, IsTurnedUpright) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <fstream>
+#include <optional>
 #include <sstream>
 
 #include "tubula/io/ffmpeg.hpp"
@@ -20,11 +21,12 @@ bool holds(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-std::vector<std::string> decoding_arguments(const fs::path& path, bool live) {
+std::vector<std::string> decoding_arguments(const fs::path& path, bool live, const char* timing_option) {
   // Each frame's time, in microseconds, is printed to a channel of its own. Only a frame that has some
   // metadata is printed. The frames are then numbered, since the output refuses times that stand still.
+  // ffmpeg stretches every frame to the first one's size, so only `showinfo` tells of a change.
   const std::string filters = fmt::format(
-      "settb=AVTB,metadata=mode=add:key=tubula:value=1,"
+      "showinfo=checksum=0,settb=AVTB,metadata=mode=add:key=tubula:value=1,"
       "metadata=mode=print:key=tubula:direct=1:file=pipe\\\\:{},setpts=N/TB",
       int{Ffmpeg::times});
   std::vector<std::string> words;
@@ -36,7 +38,7 @@ std::vector<std::string> decoding_arguments(const fs::path& path, bool live) {
   }
   // Netpbm frames state their size, so a device need not be opened twice to learn it.
   words.insert(words.end(),
-               {"-map", "0:V:0", "-vf", filters, "-vsync", "passthrough", "-sws_flags",
+               {"-map", "0:V:0", "-vf", filters, timing_option, "passthrough", "-sws_flags",
                 "bilinear+accurate_rnd", "-pix_fmt", "rgb24", "-c:v", "ppm", "-threads", "1", "-f",
                 "image2pipe", "-flush_packets", "1", fmt::format("pipe:{}", int{Ffmpeg::pixels})});
   return words;
@@ -58,12 +60,12 @@ bool is_cut_avi(const fs::path& path) {
 class VideoFile : public VideoSource {
  public:
   VideoFile(const fs::path& path, bool live, const VideoReadOptions& options)
-      : path_(path),
-        notice_(options.notice),
-        ended_early_(is_cut_avi(path)),
-        ffmpeg_(decoding_arguments(path, live), [this](std::string_view line) { listen(line); }) {
+      : path_(path), notice_(options.notice), ended_early_(is_cut_avi(path)) {
     format.live = live;
-    if (!read_header(format.full_width, format.full_height)) refuse();
+    // -fps_mode came with ffmpeg 5.1, and -vsync went with 9. Trying is surer than reading a build's version.
+    const bool has_started =
+        start("-fps_mode") || (holds(ffmpeg_->complaint(), "option 'fps_mode'") && start("-vsync"));
+    if (!has_started) refuse();
     if (is_text_) fail_to_read(path_, "it is text; give a video file or a folder of frames");
     if (!(format.frame_rate > 0)) format.frame_rate = kUsualFrameRate;
     format.expected_frames = std::llround(duration_s_ * format.frame_rate);
@@ -73,24 +75,44 @@ class VideoFile : public VideoSource {
     Index width = format.full_width;
     Index height = format.full_height;
     if (frames_ > 0 && !read_header(width, height)) {
-      if (!ffmpeg_.finish() || ended_early_) fail_here();
-      if (notice_ && !ffmpeg_.complaint().empty())
+      if (!ffmpeg_->finish() || ended_early_) fail_here();
+      if (notice_ && !ffmpeg_->complaint().empty())
         notice_(fmt::format("{}: some frames may be missing or spoiled ({})", path_.string(), cause()));
       return false;
     }
-    if (width != format.full_width || height != format.full_height)
-      fail_to_read(path_, fmt::format("its size changes at frame {}; cut it there", frames_));
-    if (!ffmpeg_.read(Ffmpeg::pixels, pixels, width * height * 3)) {
-      ffmpeg_.finish();
+    if (width != format.full_width || height != format.full_height) fail_as_resized();
+    if (!ffmpeg_->read(Ffmpeg::pixels, pixels, width * height * 3)) {
+      ffmpeg_->finish();
       fail_here();
     }
     time_s = read_time();
+    if (frames_ == resized_at_) fail_as_resized();
     ++frames_;
     return true;
   }
 
  private:
+  /// Returns whether a first frame comes. If none does, ffmpeg has ended.
+  bool start(const char* timing_option) {
+    ffmpeg_ = std::make_unique<Ffmpeg>(decoding_arguments(path_, format.live, timing_option),
+                                       [this](std::string_view line) { listen(line); });
+    if (read_header(format.full_width, format.full_height)) return true;
+    ffmpeg_->finish();
+    return false;
+  }
+
+  /// Takes a line such as "[Parsed_showinfo_0 @ 0x5a] [info] n:   0 pts: 0 ... s:320x240 i:P ...".
+  void note_size(std::string_view line) {
+    const std::size_t at = line.find(" s:");
+    if (!holds(line, "[info] n:") || at == std::string_view::npos) return;
+    const std::string_view size = line.substr(at, line.find(' ', at + 1) - at);
+    if (frames_decoded_ == 0) first_size_ = size;
+    if (size != first_size_ && !resized_at_) resized_at_ = frames_decoded_;
+    ++frames_decoded_;
+  }
+
   void listen(std::string_view line) {
+    if (holds(line, "[Parsed_showinfo_")) return note_size(line);
     // Matroska's and MP4's readers report a missing end, but then stop as if all were well.
     if (!holds(line, "[info]") && (holds(line, "ended prematurely") || holds(line, "partial file")))
       ended_early_ = true;
@@ -116,15 +138,15 @@ class VideoFile : public VideoSource {
     std::string kind;
     std::string size;
     std::string levels;
-    return ffmpeg_.read_line(Ffmpeg::pixels, kind) && ffmpeg_.read_line(Ffmpeg::pixels, size) &&
-           ffmpeg_.read_line(Ffmpeg::pixels, levels) && std::istringstream(size) >> width >> height;
+    return ffmpeg_->read_line(Ffmpeg::pixels, kind) && ffmpeg_->read_line(Ffmpeg::pixels, size) &&
+           ffmpeg_->read_line(Ffmpeg::pixels, levels) && std::istringstream(size) >> width >> height;
   }
 
   /// Where the file's clock is missing, stands still or jumps back, frames come at the usual rate.
   double read_time() {
     constexpr std::string_view kLabel = " pts:";
     std::string line;
-    while (ffmpeg_.read_line(Ffmpeg::times, line) && !holds(line, kLabel)) {
+    while (ffmpeg_->read_line(Ffmpeg::times, line) && !holds(line, kLabel)) {
     }
     const Index usual_step = std::llround(1e6 / format.frame_rate);
     Index clock = 0;
@@ -136,14 +158,13 @@ class VideoFile : public VideoSource {
   }
 
   std::string cause() const {
-    std::string text = ffmpeg_.complaint();
+    std::string text = ffmpeg_->complaint();
     if (const std::string name = ffmpeg_name(path_) + ": "; text.starts_with(name))
       text.erase(0, name.size());
     return text.empty() ? "the frames end early" : "ffmpeg: " + text;
   }
 
-  [[noreturn]] void refuse() {
-    ffmpeg_.finish();
+  [[noreturn]] void refuse() const {
     if (format.live)
       fail_to_read(path_,
                    fmt::format("it gives no video ({}); check that it is a free capture device", cause()));
@@ -152,6 +173,10 @@ class VideoFile : public VideoSource {
     fail_to_read(
         path_,
         fmt::format("it is not a video, or is truncated or damaged ({}); copy or export it again", cause()));
+  }
+
+  [[noreturn]] void fail_as_resized() const {
+    fail_to_read(path_, fmt::format("its size changes at frame {}; cut it there", frames_));
   }
 
   [[noreturn]] void fail_here() const {
@@ -167,9 +192,12 @@ class VideoFile : public VideoSource {
   bool is_text_ = false;
   bool has_no_pictures_ = false;
   Index frames_ = 0;
+  Index frames_decoded_ = 0;  ///< It runs ahead of `frames_`.
+  std::string first_size_;
+  std::optional<Index> resized_at_;
   Index last_clock_ = 0;
   Index microseconds_ = 0;
-  Ffmpeg ffmpeg_;
+  std::unique_ptr<Ffmpeg> ffmpeg_;
 };
 
 }  // namespace
