@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "cli/job.hpp"
-
 namespace tubula::cli {
 
 void ReportOption::declare(Arguments& arguments) {
@@ -11,7 +9,9 @@ void ReportOption::declare(Arguments& arguments) {
 }
 
 ReportRequest ReportOption::for_input(const std::filesystem::path& input) const {
-  return {.wanted = wanted(), .title = full_path(input).filename()};
+  std::error_code ignored;
+  const bool is_folder = std::filesystem::is_directory(input, ignored);
+  return {.wanted = wanted(), .title = is_folder ? "" : input.filename()};
 }
 
 Report deliver(const Session& session, const Analysis& analysis, ResultFolder& folder,

@@ -14,7 +14,7 @@ class ReportOption {
  public:
   void declare(Arguments& arguments);
   bool wanted() const { return !skipped_; }
-  /// Its title is the input's name, without the folders above.
+  /// Its title is the name of the input's file, and never of a folder, which is often a patient's.
   ReportRequest for_input(const std::filesystem::path& input) const;
 
  private:

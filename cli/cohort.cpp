@@ -49,7 +49,7 @@ class Cohort {
       : session_(session),
         job_(job),
         reader_(session),
-        destinations_(assign_folders(job)),
+        destinations_(assign_folders(session, job)),
         table_(job, destinations_, session.inputs()) {}
 
   Report run() {

@@ -44,7 +44,7 @@ std::vector<std::string> names_for(const fs::path& input) {
 
 }  // namespace
 
-std::vector<Destination> assign_folders(const Job& job) {
+std::vector<Destination> assign_folders(const Session& session, const Job& job) {
   std::vector<std::pair<fs::path, std::vector<std::string>>> inputs;
   std::map<std::string, int> claims{{CohortTable::kFileName, 1}, {CohortTable::kIndexName, 1}};
   std::set<fs::path> seen;
@@ -66,7 +66,7 @@ std::vector<Destination> assign_folders(const Job& job) {
     });
     if (chosen == names.end()) {
       chosen = std::find_if(names.begin(), names.end() - 1, [&](const std::string& name) {
-        return claims[lower_case(name)] == 1 && !at(name).is_anothers();
+        return claims[lower_case(name)] == 1 && !at(name).is_anothers(session, job);
       });
     }
     destinations.push_back(at(*chosen));

@@ -37,6 +37,11 @@ void drop_further_slices(const Session& session, std::vector<fs::path>& inputs) 
         fmt::format("notice: files that belong to an earlier input, and are read with it: {}", dropped));
 }
 
+/// Half of the fingerprint, since the whole could be solved for eight letters of a name.
+std::string checksum_of(const std::string& way) {
+  return Fingerprint().add(way).text().substr(0, 8);
+}
+
 }  // namespace
 
 Analysis Job::analyze(const Context& context, const MaskedImage& input) const {
@@ -83,26 +88,30 @@ Destination::Destination(fs::path input, fs::path folder)
   }
 }
 
-std::string Destination::way_to_input() const {
-  return valid_utf8(full_path(input_).lexically_relative(full_path(folder_)).string());
+std::string Destination::place() const {
+  return checksum_of(valid_utf8(full_path(input_).lexically_relative(full_path(folder_)).string()));
+}
+
+std::string Destination::earlier_place() const {
+  // Version 1 holds the way itself.
+  const std::string way = summary_.field("/source/input");
+  return way.empty() ? summary_.field("/source/place") : checksum_of(way);
 }
 
 bool Destination::is_own() const {
-  return summary_.field("/source/input") == way_to_input();
+  return earlier_place() == place();
 }
 
-bool Destination::is_anothers() const {
-  const std::string way = summary_.field("/source/input");
-  const fs::path other = full_path(folder_ / way);
-  std::error_code ignored;
-  return !way.empty() && !is_own() && fs::exists(other, ignored) && !fs::equivalent(other, input_, ignored);
+bool Destination::is_anothers(const Session& session, const Job& job) const {
+  return !earlier_place().empty() && !is_own() &&
+         summary_.field("/source/fingerprint") != source(session, job).fingerprint;
 }
 
 Source Destination::source(const Session& session, const Job& job) const {
   Fingerprint fingerprint;
   fingerprint.add(version()).add(job.options).add(session.image_options()).add_image(input_, job.output);
   if (!job.within.empty()) fingerprint.add("within").add_image(job.mask_for(input_), job.output);
-  return {way_to_input(), fingerprint.text()};
+  return {place(), fingerprint.text()};
 }
 
 bool Destination::is_done(const Session& session, const Job& job) const {

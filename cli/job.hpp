@@ -47,9 +47,10 @@ class Destination {
   /// Of the earlier run. Empty if there is none.
   const Report& summary() const { return summary_; }
 
-  /// Whether the earlier run had this input's path, or that of another that still exists.
+  /// Whether the earlier run had this input's path.
   bool is_own() const;
-  bool is_anothers() const;
+  /// Whether it had another path, and other content or options too, so that the input has not just moved.
+  bool is_anothers(const Session& session, const Job& job) const;
 
   /// Reads the whole input.
   Source source(const Session& session, const Job& job) const;
@@ -59,7 +60,9 @@ class Destination {
   std::unique_ptr<ResultFolder> open(const Session& session, const Job& job) const;
 
  private:
-  std::string way_to_input() const;
+  std::string place() const;
+  /// Empty if the summary names no source.
+  std::string earlier_place() const;
 
   std::filesystem::path input_;
   std::filesystem::path folder_;

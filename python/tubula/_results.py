@@ -46,8 +46,15 @@ class _Files(NamedTuple):
     def summary(self) -> str:
         return self.content["summary.json"].decode(errors="replace")
 
+    def _summary_without_path(self) -> bytes:
+        """Version 1 of summary.json holds the path to the input, which a copy must not pass on."""
+        summary = json.loads(self.summary())
+        if "input" not in (summary.get("source") or {}):
+            return self.content["summary.json"]
+        return f"{json.dumps(summary | {'source': None}, indent=2)}\n".encode()
+
     def write(self, folder: _core.ResultFolder, report: bool, /) -> None:
-        for name, content in self.content.items():
+        for name, content in (self.content | {"summary.json": self._summary_without_path()}).items():
             if report or name != _REPORT:
                 folder.stage(name).write_bytes(content)
         folder.commit()

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -11,7 +12,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import SimpleITK as sitk
 
+from conftest import Program
 from images import noise, save
 
 
@@ -174,3 +177,40 @@ def test_an_interrupt_keeps_what_is_done(tubula):
 def test_one_input_does_not_spill_into_a_cohorts_folder(tubula):
     tubula("graph", bar("a.png"), bar("b.png"), "-o", "out")
     assert "holds a cohort" in tubula.fails(2, "graph", "b.png", "-o", "out", "--resume")
+
+
+def test_only_the_table_and_the_index_name_the_inputs_folders(tubula: Program) -> None:
+    for number in range(5):
+        bar(f"Doe/Jane/{number}.png")
+    mask = sitk.GetImageFromArray(np.ones((3, 20, 50), np.uint8))
+    mask.SetSpacing((2, 2, 2))
+    sitk.WriteImage(mask, "Doe/Doe_organ.mha")
+    save(np.stack([np.pad(np.full((3, 100), 255, np.uint8), ((9, 28), (0, 0)))] * 5), "Doe/ct.mha")
+    masked = tubula("analyze", Path("Doe/ct.mha").resolve(), "--within", "Doe/Doe_organ.mha", "-o", "one")
+    assert any("resampled" in warning for warning in masked["warnings"])
+    tubula("graph", "Doe/Jane", "Doe/ct.mha", "-o", "out")
+    tubula("ridges", "Doe/Jane", "-o", "ridges")
+    files = [path for folder in ("one", "out", "ridges") for path in Path(folder).rglob("*.*")]
+    # In the pages' base64, three letters alone would turn up by chance.
+    named = {str(path) for path in files if re.search(rb"Doe[/_](Jane|ct|organ)|\WJane\W", path.read_bytes())}
+    assert named == {"out/cohort.csv", "out/index.html"}
+
+
+def test_a_summary_of_version_1_resumes(tubula: Program) -> None:
+    command = ["graph", bar("a.png"), bar("b.png"), "-o", "out", "--resume"]
+    tubula(*command)
+    for name in "ab":
+        path = Path("out", name, "summary.json")
+        summary = json.loads(path.read_text())
+        source = {"input": f"../../{name}.png", "fingerprint": summary["source"]["fingerprint"]}
+        path.write_text(json.dumps(summary | {"version": 1, "source": source}))
+    bar("b.png", 7)
+    assert counts(tubula(*command)) == (1, 1)
+    assert (column("folder"), widths()) == (["a", "b"], [5, 7])
+
+
+def test_inputs_that_moved_keep_their_folders(tubula: Program) -> None:
+    tubula("graph", bar("here/a.png"), bar("here/b.png", 7), "-o", "out")
+    Path("here").rename("there")
+    assert counts(tubula("graph", "there/a.png", "there/b.png", "-o", "out", "--resume")) == (0, 2)
+    assert column("folder") == ["a", "b"]

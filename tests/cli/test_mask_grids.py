@@ -60,7 +60,7 @@ def test_a_mask_is_resampled_as_by_simpleitk(tubula, organ, spacing, turn):
     sitk.WriteImage(other, "other.mha")
     sitk.WriteImage(sitk.Resample(other, organ, sitk.Transform(), sitk.sitkNearestNeighbor), "back.mha")
     warnings, found = result(tubula, "other.mha")
-    assert "other.mha is resampled" in warnings[-1]
+    assert "the mask is resampled" in warnings[-1]
     assert found[0] == pytest.approx(result(tubula, "back.mha")[1][0], rel=1e-3)
     if turn == 0:
         sitk.WriteImage(other[:, :, :-1], "other.mha")

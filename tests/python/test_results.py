@@ -114,6 +114,14 @@ def test_save_spares_the_users_files(analysis: tubula.Analysis) -> None:
     assert contents("out")["mask.png"] == b"mine"
 
 
+def test_a_summary_of_version_1_opens_and_its_path_is_not_copied(analysis: tubula.Analysis) -> None:
+    analysis.save("old")
+    source = {"input": "../Doe_Jane/ct.nii", "fingerprint": "0" * 16}
+    Path("old/summary.json").write_text(json.dumps(analysis.summary | {"version": 1, "source": source}))
+    tubula.load("old").save("copy")
+    assert tubula.load("copy").summary == analysis.summary | {"version": 1}
+
+
 def test_a_damaged_result_is_an_input_error(analysis):
     analysis.save("out")
     Path("out/branches.csv").write_text("id\n0\n")

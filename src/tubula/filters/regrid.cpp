@@ -189,7 +189,7 @@ RegriddedMask mask_on_grid(const Context& context, const Image& mask, const Geom
     refuse("lies outside the image", "give the mask that belongs to this image, or register the two");
   }
   if (nested) return result;
-  result.remark = fmt::format("{} is resampled onto the image's grid by position ({})", what, both);
+  result.remark = fmt::format("the mask is resampled onto the image's grid by position ({})", both);
   if (outside > 0) result.remark += fmt::format("; {:.3g}% of it lies outside the image", 100 * outside);
   return result;
 }

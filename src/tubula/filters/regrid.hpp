@@ -18,7 +18,8 @@ struct RegriddedMask {
 /// A mask or label map on the grid of its image: each voxel gets the value at its place in the world, and 0
 /// beyond the mask. One that is on that grid already stays where it is; any other ends on the host. If only
 /// one of the two is measured in pixels, they are matched voxel for voxel. It is an input error if the mask
-/// misses the image, or if their geometry cannot tell where it lies. Messages start with `what`.
+/// misses the image, or if their geometry cannot tell where it lies. Errors start with `what`, which may name
+/// a file. The remark does not, since it ends up in results.
 RegriddedMask mask_on_grid(const Context& context, const Image& mask, const Geometry& grid,
                            std::string_view what = "the mask");
 

@@ -145,7 +145,7 @@ std::string summary_of(const Analysis& analysis, const std::optional<Source>& so
   const Geometry& geometry = analysis.mask.geometry();
   const Json summary{
       {"format", "tubula-summary"},
-      {"version", 1},
+      {"version", 2},
       {"tubula", version()},
       {"device", name(analysis.device)},
       {"dimension", graph.dimension},
@@ -169,9 +169,9 @@ std::string summary_of(const Analysis& analysis, const std::optional<Source>& so
       {"root_nodes", measures.roots},
       {"blur", analysis.blur},
       {"settings", analysis.settings ? describe(*analysis.settings, graph.dimension) : Json()},
-      {"source", source ? Json{{"input", source->input}, {"fingerprint", source->fingerprint}} : Json()},
+      {"source", source ? Json{{"place", source->place}, {"fingerprint", source->fingerprint}} : Json()},
       {"warnings", analysis.warnings}};
-  // A path need not be valid UTF-8.
+  // A caller's warnings need not be valid UTF-8.
   return summary.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
@@ -188,7 +188,6 @@ void write_results(const Analysis& analysis, ResultFolder& folder, const ReportR
   if (has_mask(analysis)) write_mask(analysis.mask, folder.stage(mask_name(analysis.graph.dimension)));
   write_file(folder.stage("overview.png"), {encode_png(analysis.overview)});
   if (report.wanted) {
-    // The source stays out, since its path may tell more than the user means to pass on.
     write_file(folder.stage(kReportName), {report_page(analysis.graph, analysis.measures, analysis.views,
                                                        summary_of(analysis), report.title)});
   }

@@ -34,7 +34,7 @@ class ResultFolder : public OutputFolder {
 
 /// What a result was made from, by which a later run can tell that it is done.
 struct Source {
-  std::string input;        ///< The way from the result folder to it.
+  std::string place;  ///< A short checksum of the way from the result folder to it, which may name a patient.
   std::string fingerprint;  ///< Of its content and the options.
 };
 
