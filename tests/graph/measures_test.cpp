@@ -148,6 +148,15 @@ TEST(BranchMeasures, FindTheTightestNarrowingButNoBulge) {
   EXPECT_EQ(alone(2, axis, [](double t) { return 2 + 0.1 * std::sin(99 * t); }).narrowing, 0);
 }
 
+TEST(BranchMeasures, SeekNoNarrowingAmongRadiiThatCannotBe) {
+  const Curve axis = line({}, {200, 0, 0});
+  EXPECT_EQ(alone(2, axis, [](double t) { return 8 - 10 * t; }).narrowing, std::nullopt);
+  EXPECT_EQ(alone(2, axis, [](double t) { return 10 * t - 2; }).narrowing, std::nullopt);
+  EXPECT_THROW(alone(2, axis, [](double t) { return t < 0.5 ? 2 : NAN; }), Error);
+  EXPECT_EQ(alone(2, axis, [](double t) { return std::max(8 - 10 * t, 0.0); }).narrowing, 0);
+  EXPECT_EQ(alone(2, axis, [](double t) { return std::abs(t - 0.5) < 0.1 ? 0.0 : 4.0; }).narrowing, 100);
+}
+
 TEST(TreeMeasures, StartFromTheWidestEnd) {
   const Measures tree = measured(small_tree());
   EXPECT_THAT(tree.roots, ElementsAre(0));

@@ -71,7 +71,10 @@ void Profile::measure_calibre(double voxel, BranchMeasures& measures) {
   measures.volume = std::numbers::pi / 3 * cones;
   measures.cross_section_area =
       is_point ? std::numbers::pi * radii[0] * radii[0] : measures.volume / length();
-  if (!is_point && greatest > 0 && radii.size() > 2) find_narrowing(voxel, measures);
+  // The search walks outward until the vessel is wide again. Only with finite radii from 0 up is it sure to
+  // be.
+  const bool is_sound = least >= 0 && std::isfinite(measures.volume);
+  if (is_sound && !is_point && greatest > 0 && radii.size() > 2) find_narrowing(voxel, measures);
 }
 
 /// The mean over three diameters, from where the radius has `recovered` on the way from `place`.
