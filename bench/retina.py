@@ -84,32 +84,14 @@ def f1_score(found: Mask, truth: Mask) -> float:
     return float(2 * np.count_nonzero(found & truth) / (np.count_nonzero(found) + np.count_nonzero(truth)))
 
 
-def best_shift(found: Mask, truth: Mask) -> tuple[int, int]:
-    """The rows and columns by which to move the labels so that they overlap the result most."""
-    overlap = np.fft.irfft2(np.fft.rfft2(found) * np.fft.rfft2(truth).conj(), found.shape)
-    height, width = found.shape
-    row, column = divmod(int(overlap.argmax()), width)
-    return (row + height // 2) % height - height // 2, (column + width // 2) % width - width // 2
-
-
 def score(options: argparse.Namespace, name: str, cases: list[Case]) -> None:
-    scores, aligned = [], []
+    scores = []
     for case in cases:
         found, truth = segment(options, case.photograph), read_mask(case.labels)
         field = read_mask(case.field) if case.field else np.ones_like(truth)
         scores.append(f1_score(found & field, truth & field))
-        aligned.append(scores[-1])
-        remark = ""
-        # A very low score may be the fault of labels that do not lie on their photograph.
-        if scores[-1] < 0.4:
-            down, right = best_shift(found, truth)
-            moved = f1_score(found & field, np.roll(truth, (down, right), (0, 1)) & field)
-            if moved > 2 * scores[-1]:
-                aligned[-1] = moved
-                remark = f"   {moved:.3f} with its labels moved {down} down and {right} right"
-        print(f"  {case.photograph.name:<18}{scores[-1]:.3f}{remark}")
-    remark = f"   {statistics.mean(aligned):.3f} with those moved" if aligned != scores else ""
-    print(f"{name:<20}{statistics.mean(scores):.3f} mean F1, least {min(scores):.3f}{remark}", flush=True)
+        print(f"  {case.photograph.name:<18}{scores[-1]:.3f}")
+    print(f"{name:<20}{statistics.mean(scores):.3f} mean F1, least {min(scores):.3f}", flush=True)
 
 
 def medians(reports: list[dict[str, Any]], key: str) -> list[float]:
