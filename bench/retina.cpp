@@ -1,11 +1,10 @@
 // Times a colour photograph in host memory to its graph, mask and measures in host memory.
 
-#include "tubula/pipeline/retina.hpp"
-
 #include <algorithm>
 
 #include "common.hpp"
 #include "tubula/pipeline/measuring.hpp"
+#include "tubula/pipeline/pipeline.hpp"
 
 namespace tubula::bench {
 namespace {
@@ -18,7 +17,7 @@ json time_retina(const Context& context, const Image& volume, const json& reques
 
   Analysis analysis;
   const auto work = [&] {
-    analysis = find_retinal_vessels(context, photograph, {.preset = Preset::retina});
+    analysis = run_pipeline(context, photograph, {}, recipe_of(Preset::retina));
     add_measures(context, analysis);
   };
   json report = measure(context, request, work);

@@ -110,7 +110,8 @@ class AnalyzeCommand : public JobCommand {
                       {"angio", Preset::angio},
                       {"retina", Preset::retina},
                       {"liver", Preset::liver},
-                      {"airway", Preset::airway}});
+                      {"airway", Preset::airway},
+                      {"microscopy", Preset::microscopy}});
     labels_.declare(arguments, "the mask of --within");
     seeds_.declare(arguments);
     arguments.flag("--dark", "The vessels are darker than their surroundings", options_.dark);

@@ -120,7 +120,7 @@ Image run_thin(Worker& worker, const Image& mask, const nb::kwargs& given) {
 Analysis run_analyze(Worker& worker, const Image& image, const nb::kwargs& given) {
   AnalyzeOptions options;
   Options(given)
-      .choose("preset", options.preset, {"auto", "angio", "retina", "liver", "airway"})
+      .choose("preset", options.preset, {"auto", "angio", "retina", "liver", "airway", "microscopy"})
       .read("within", options.within)
       .read("seeds", options.seeds)
       .read("roots", options.roots)

@@ -30,7 +30,7 @@ def _delivered(call: Call, result: _core.Analysis) -> Analysis:
 def analyze(
     image: ImageLike,
     *,
-    preset: Literal["auto", "angio", "retina", "liver", "airway"] = "auto",
+    preset: Literal["auto", "angio", "retina", "liver", "airway", "microscopy"] = "auto",
     within: ImageLike = None,
     label: ArrayLike | None = None,
     seeds: Points | None = None,
@@ -48,7 +48,8 @@ def analyze(
     """Finds the vessels in a scan, and measures them as a graph. Whatever is None is taken from the image.
 
     Args:
-        preset: The kind of image. "auto" is "retina" for a colour photograph of the fundus, else "angio".
+        preset: The kind of image. "auto" is "retina" for a colour photograph of the fundus,
+            "microscopy" for an optical stack, and else "angio".
         within: Seek vessels only where this mask is not zero.
         label: Use only this value of `within`, or these.
         seeds: Keep only what is connected to these points: X, Y, Z in mm (LPS) or pixels.

@@ -80,7 +80,9 @@ def test_pictures_as_in_pillow(tubula, files):
     for path in paths:
         tubula("convert", path, "a.mha", "--force")
         with Image.open(path) as picture:
-            expected = np.array(picture if picture.mode == "RGB" else picture.convert("L"))
+            expected = np.array(picture.convert("RGB"))
+            if picture.mode != "RGB" and (expected == expected[..., :1]).all():
+                expected = expected[..., 0]
         assert np.array_equal(load("a.mha"), expected), path
     print(len(paths), "pictures")
 

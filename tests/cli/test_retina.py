@@ -36,7 +36,9 @@ def test_a_photograph_is_recognised_and_its_settings_repeat_the_run(tubula, phot
 
 def test_the_memory_budget_is_kept(tubula, photograph):
     tubula("analyze", photograph, "-o", "out", "--max-memory", "24M")
-    assert "--max-memory" in tubula.fails(4, "analyze", photograph, "-o", "small", "--max-memory", "4M")
+    tubula("analyze", photograph, "-o", "spilled", "--max-memory", "4M")
+    assert (read_mask("spilled/mask.png") == read_mask("out/mask.png")).all()
+    assert "--max-memory" in tubula.fails(4, "analyze", photograph, "-o", "small", "--max-memory", "10K")
 
 
 @pytest.mark.parametrize(

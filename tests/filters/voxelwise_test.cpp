@@ -23,6 +23,8 @@ TEST_P(Voxelwise, MatchesPlainArithmetic) {
       EXPECT_NEAR(values[i], formula(first[i], second[i]), 1e-5);
   };
   expect(add_scaled(context(), a, b, -2), [](float x, float y) { return x - 2 * y; });
+  expect(scale(context(), a, 3, -1), [](float x, float) { return 3 * x - 1; });
+  expect(maximum(context(), a, b), [](float x, float y) { return std::max(x, y); });
   expect(multiply(context(), a, b), [](float x, float y) { return x * y; });
   expect(divide(context(), a, b, 0.5F), [](float x, float y) { return x / (y + 0.5F); });
   expect(clamp_values(context(), a, -1, 3), [](float x, float) { return std::clamp(x, -1.0F, 3.0F); });

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <functional>
 #include <random>
 
 #include "support/backends.hpp"
@@ -119,6 +120,93 @@ TEST_P(Airway, FindsTheTreeAndNothingElse) {
       EXPECT_NEAR(branch.radii[middle], tube.radius, 0.4);
     }
   }
+}
+
+Vec3 root_of(const Analysis& analysis) {
+  EXPECT_EQ(analysis.measures.roots.size(), 1U);
+  return analysis.graph.nodes.at(analysis.measures.roots.at(0)).position;
+}
+
+bool holds(const Analysis& analysis, const Vec3& place) {
+  const Geometry& geometry = analysis.mask.geometry();
+  const Index3 voxel = (geometry.world_to_index(place) + Vec3{0.5, 0.5, 0.5}).as<Index>();
+  return analysis.mask
+             .data<std::uint8_t>()[(voxel.z * geometry.size.y + voxel.y) * geometry.size.x + voxel.x] != 0;
+}
+
+TEST_P(Airway, EverySeedGivesTheTreeFromTheTopOfTheTrachea) {
+  const Image image = chest(15);
+  // The trachea and its rim, the carina, a main bronchus and the rim of the other, and a twig.
+  for (const Vec3& seed : std::vector<Vec3>{
+           {60, 24, 108}, {66, 24, 90}, {60, 24, 66}, {48, 24, 56}, {72, 28, 56}, {30, 31, 18}}) {
+    SCOPED_TRACE(testing::Message() << seed.x << "," << seed.y << "," << seed.z);
+    const Analysis analysis = airways_of(context(), image, {.seeds = {seed}});
+    EXPECT_EQ(analysis.graph.branches.size(), kAirways.size());
+    EXPECT_TRUE(holds(analysis, {60, 24, 108}));
+    EXPECT_LT(distance(root_of(analysis), Vec3{60, 24, 108}), 8);
+    expect_no_leak(analysis);
+  }
+  EXPECT_LT(distance(root_of(airways_of(context(), image, {.roots = {{32, 36, 10}}})), Vec3{32, 36, 10}), 4);
+}
+
+/// The chest with a neck, whose airway has the half-widths that `outline` gives for each height. Two rails of
+/// the table lie behind.
+Image long_chest(const std::function<std::pair<double, double>(double)>& outline) {
+  return make_image<float>({.size = {120, 80, 220}}, [&](Index x, Index y, Index z) {
+    const Vec3 place = Index3{x, y, z}.as<double>();
+    const double rail = std::hypot(std::abs(place.x - 60) - 30, place.y - 68);
+    if (y >= 56) return rail > 7 && rail < 10 ? 100.0 : -1000.0;
+    if (z < 76 || x < 2 || y < 2 || (z < 85 && std::abs(x - 60) > 14)) return chest_value(place);
+    const auto [wide, deep] = outline(place.z);
+    const double outside =
+        (std::hypot((place.x - 60) / wide, (place.y - 24) / deep) - 1) * std::min(wide, deep);
+    return -980 + 1000 * std::clamp(0.5 + outside / 1.5, 0.0, 1.0);
+  });
+}
+
+TEST_P(Airway, ATracheaOfAnyShapeEndsAtTheVocalCords) {
+  constexpr double kCords = 185;
+  const auto bump = [](double offset, double width) { return std::exp(-std::pow(offset / width, 4)); };
+  struct Shape {
+    const char* name;
+    double wide, deep, length;
+  };
+  for (const Shape& shape : {Shape{"even", 7, 7, 30}, Shape{"sabre", 3, 13, 30}, Shape{"wide", 17, 15, 30},
+                             Shape{"stenosis", 2.5, 2.5, 8}}) {
+    SCOPED_TRACE(shape.name);
+    const Image image = long_chest([&](double z) {
+      const double plain = 7 - 3.5 * bump(z - kCords, 6) + std::clamp(z - kCords - 8, 0.0, 3.0);
+      const double share = bump(z - 115, shape.length);
+      return std::pair(std::lerp(plain, shape.wide, share), std::lerp(plain, shape.deep, share));
+    });
+    for (const std::vector<Vec3>& seeds : {std::vector<Vec3>{}, {{60, 24, 66}}}) {
+      const Analysis analysis = airways_of(context(), image, {.seeds = seeds});
+      for (double z = 66; z < kCords - 5; ++z) ASSERT_TRUE(holds(analysis, {60, 24, z})) << z;
+      EXPECT_TRUE(holds(analysis, {60, 24 + 0.7 * shape.deep, 115}));
+      EXPECT_TRUE(holds(analysis, {36, 24, 46}) && holds(analysis, {84, 24, 46}));
+      EXPECT_FALSE(holds(analysis, {60, 24, kCords + 10}));
+      EXPECT_FALSE(holds(analysis, {30, 68, 100}));
+      EXPECT_LT(distance(root_of(analysis), Vec3{60, 24, kCords}), 12);
+    }
+  }
+}
+
+TEST_P(Airway, AShortTracheaIsStillTheRoot) {
+  const Analysis analysis = airways_of(context(), crop(chest(15), {0, 0, 0}, {120, 56, 84}));
+  EXPECT_TRUE(holds(analysis, {36, 24, 46}) && holds(analysis, {84, 24, 46}));
+  EXPECT_LT(distance(root_of(analysis), Vec3{60, 24, 83}), 4);
+  expect_no_leak(analysis);
+}
+
+TEST_P(Airway, PaddingWithZerosDoesNotHideTheNoise) {
+  const Image noisy = chest(100);
+  const auto* value = noisy.data<std::int16_t>();
+  const Image padded = make_image<std::int16_t>(
+      {.size = {120, 200, 130}}, [&](Index, Index y, Index) { return y < kChest.size.y ? *value++ : 0; });
+  const AnalyzeOptions plain = airways_of(context(), noisy).settings.value_or(AnalyzeOptions{});
+  const AnalyzeOptions found = airways_of(context(), padded).settings.value_or(AnalyzeOptions{});
+  EXPECT_EQ(found.denoise, true);
+  EXPECT_NEAR(found.low_contrast.value_or(0), plain.low_contrast.value_or(0), 10);
 }
 
 TEST_P(Airway, FindsShortStubsButNoPocketBehindAWall) {

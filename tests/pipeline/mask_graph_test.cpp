@@ -226,4 +226,17 @@ TEST_P(MaskGraph, AnyMaskGivesAConsistentGraph) {
   }
 }
 
+TEST_P(MaskGraph, ARaggedRimGivesNoNegativeRadius) {
+  const Geometry grid{.size = {120, 120, 1}};
+  for (unsigned seed = 0; seed < 8; ++seed) {
+    const Image specks = random_mask(grid, 0.6, seed);
+    const auto* speck = specks.data<std::uint8_t>();
+    const Image disc = make_image<std::uint8_t>(grid, [&](Index x, Index y, Index) {
+      return std::hypot(x - 60, y - 60) < (*speck++ != 0 ? 58 : 48);
+    });
+    for (const Branch& branch : analyze_mask(context(), disc).graph.branches)
+      EXPECT_THAT(branch.radii, testing::Each(testing::Gt(0)));
+  }
+}
+
 }  // namespace tubula::test

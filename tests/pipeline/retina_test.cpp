@@ -1,4 +1,4 @@
-#include "tubula/pipeline/retina.hpp"
+#include "tubula/pipeline/analyze.hpp"
 
 #include <algorithm>
 #include <cmath>

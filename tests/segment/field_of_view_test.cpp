@@ -7,7 +7,7 @@
 
 #include "support/fundus.hpp"
 #include "tubula/core/vector_math.hpp"
-#include "tubula/pipeline/retina.hpp"
+#include "tubula/pipeline/segmenters/segmenters.hpp"
 
 namespace tubula::test {
 namespace {

@@ -17,7 +17,7 @@ from tubula.view._seeds import Seeds
 from tubula.view._tool import Tool
 from tubula.view._workspace import Workspace
 
-_PRESETS = ("auto", "angio", "retina", "liver", "airway")
+_PRESETS = ("auto", "angio", "retina", "liver", "airway", "microscopy")
 
 
 class AnalyzeTool(Tool):

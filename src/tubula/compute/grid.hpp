@@ -14,6 +14,12 @@ struct VoxelBox {
     return voxel.x >= begin.x && voxel.y >= begin.y && voxel.z >= begin.z && voxel.x < end.x &&
            voxel.y < end.y && voxel.z < end.z;
   }
+  constexpr void take_in(const VoxelBox& other) {
+    for (int axis = 0; axis < 3; ++axis) {
+      if (other.begin[axis] < begin[axis]) begin[axis] = other.begin[axis];
+      if (other.end[axis] > end[axis]) end[axis] = other.end[axis];
+    }
+  }
 };
 
 /// The voxels of a one-channel image as kernels see them, on either device. It owns nothing.

@@ -26,6 +26,10 @@ Context overflow_context(const Context& context) {
   return Context::State::adopt(context, std::move(state));
 }
 
+Context host_context(const Context& context) {
+  return is_overflow(context) ? context : overflow_context(context);
+}
+
 bool is_overflow(const Context& context) {
   return context.state()->overflow != nullptr;
 }

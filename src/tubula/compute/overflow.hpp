@@ -14,6 +14,9 @@ namespace tubula {
 /// budget, or the host is short of memory, they rest in temporary files.
 Context overflow_context(const Context& context);
 
+/// For work on whole images on the host: the context itself if it is an overflow context, else a new one.
+Context host_context(const Context& context);
+
 bool is_overflow(const Context& context);
 
 /// The context that an overflow context was made for. Any other stands for itself.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <numeric>
+#include <utility>
 #include <vector>
 
 namespace tubula {
@@ -13,6 +15,27 @@ inline float quantile(std::vector<float> values, double fraction) {
   const auto place = values.begin() + std::lround(fraction * static_cast<double>(values.size() - 1));
   std::nth_element(values.begin(), place, values.end());
   return *place;
+}
+
+using WeightedValues = std::vector<std::pair<float, float>>;
+
+/// The same for values with weights.
+inline float weighted_quantile(WeightedValues values, double fraction) {
+  const auto weight_of = [](auto first, auto last) {
+    return std::accumulate(first, last, 0.0,
+                           [](double sum, const auto& value) { return sum + value.second; });
+  };
+  auto first = values.begin();
+  auto last = values.end();
+  // Halving the range that holds it is quicker than sorting.
+  for (double wanted = fraction * weight_of(first, last); last - first > 1;) {
+    const auto middle = first + (last - first) / 2;
+    std::nth_element(first, middle, last);
+    const double below = weight_of(first, middle);
+    (below >= wanted ? last : first) = middle;
+    if (below < wanted) wanted -= below;
+  }
+  return values.empty() ? 0 : first->first;
 }
 
 }  // namespace tubula

@@ -82,6 +82,28 @@ TUBULA_PORTABLE void atomic_clear(Word& word, Word bits) {
 #endif
 }
 
+/// Returns what `target` held.
+TUBULA_PORTABLE std::uint32_t atomic_increment(std::uint32_t& target) {
+#ifdef __CUDA_ARCH__
+  return atomicAdd(&target, 1U);
+#else
+  return std::atomic_ref(target).fetch_add(1, std::memory_order_relaxed);
+#endif
+}
+
+/// Raises `target` to `value`, and returns what it held.
+TUBULA_PORTABLE std::uint32_t atomic_max(std::uint32_t& target, std::uint32_t value) {
+#ifdef __CUDA_ARCH__
+  return atomicMax(&target, value);
+#else
+  const std::atomic_ref shared(target);
+  std::uint32_t held = shared.load(std::memory_order_relaxed);
+  while (held < value && !shared.compare_exchange_weak(held, value, std::memory_order_relaxed)) {
+  }
+  return held;
+#endif
+}
+
 /// Stores `value` if `target` holds `expected`, and returns what it held.
 TUBULA_PORTABLE std::uint32_t compare_and_swap(std::uint32_t& target, std::uint32_t expected,
                                                std::uint32_t value) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "tubula/core/error.hpp"
+#include "tubula/filters/box.hpp"
 
 namespace tubula {
 
@@ -21,9 +22,7 @@ Image crop(const Image& host_image, const Index3& begin, const Index3& end) {
                       begin[axis], end[axis], "xyz"[axis], whole.size[axis]));
     }
   }
-  Geometry part = whole;
-  part.size = end - begin;
-  part.origin = whole.index_to_world(begin.as<double>());
+  const Geometry part = geometry_of({begin, end}, whole);
   Image result(part, host_image.type(), host_image.channels());
 
   const Index voxel_bytes = static_cast<Index>(size_in_bytes(host_image.type())) * host_image.channels();

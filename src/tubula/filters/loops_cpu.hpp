@@ -9,13 +9,12 @@
 namespace tubula {
 
 struct CpuLoops {
-  static constexpr Index kPiece = Index{1} << 14;
-
   const Context& context;
+  Index piece = Index{1} << 14;  ///< Items to a task. Costly ones want fewer.
 
   template <class Body>
   void for_each(const char* /*name*/, Index count, const Body& body) const {
-    parallel_for(context, count, kPiece, [&](Index begin, Index end) {
+    parallel_for(context, count, piece, [&](Index begin, Index end) {
       // The compiler can keep a local copy's captures in registers.
       const Body local = body;
       for (Index item = begin; item < end; ++item) local(item);
@@ -26,18 +25,19 @@ struct CpuLoops {
   PrefixSums prefix_sums(const char* name, Index count, const Amount& amount) const {
     const Buffer<Index> sums(context, count);
     Index* before = sums.data();
-    std::vector<Index> pieces(divide_up(count, kPiece) + 1);
-    parallel_for(context, count, kPiece, [&](Index begin, Index end) {
+    std::vector<Index> pieces(divide_up(count, piece) + 1);
+    parallel_for(context, count, piece, [&](Index begin, Index end) {
       Index sum = 0;
       for (Index item = begin; item < end; ++item) {
         before[item] = sum;
         sum += amount(item);
       }
-      pieces[begin / kPiece + 1] = sum;
+      pieces[begin / piece + 1] = sum;
     });
     std::partial_sum(pieces.begin(), pieces.end(), pieces.begin());
-    for_each(name, count,
-             [before, bases = pieces.data()](Index item) { before[item] += bases[item / kPiece]; });
+    for_each(name, count, [before, bases = pieces.data(), size = piece](Index item) {
+      before[item] += bases[item / size];
+    });
     return {sums, pieces.back()};
   }
 };

@@ -1,9 +1,23 @@
 #pragma once
 
+#include <algorithm>
+
 #include "tubula/compute/grid.hpp"
 #include "tubula/core/portable.hpp"
 
 namespace tubula {
+
+/// The offset of the voxel nearest to a position, which is given as for `Sampler`.
+inline Index nearest_voxel(const Geometry& geometry, const Vec3f& position) {
+  Index3 voxel;
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto last = static_cast<double>(geometry.size[axis] - 1);
+    // In this order a NaN becomes 0.
+    voxel[axis] =
+        static_cast<Index>(std::min(last, std::max(0.0, position[axis] / geometry.spacing[axis] + 0.5)));
+  }
+  return (voxel.z * geometry.size.y + voxel.y) * geometry.size.x + voxel.x;
+}
 
 /// Reads a float image between its voxels. Positions are lengths along the index axes, from voxel 0,0,0.
 class Sampler {

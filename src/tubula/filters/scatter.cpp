@@ -20,21 +20,33 @@ void probe_bends_cpu(const Context& context, const Grid<const float>& image, con
   probe_bends(CpuLoops{context}, image, sigma_in_voxels, bends);
 }
 
-double noise_of(const std::vector<Bend>& bends, const Geometry& geometry) {
+/// What is flat holds no data, and its border is an edge. Where much is flat, the rest may be vessels alone,
+/// unless some of it is bulky.
+DataProbes probes_on_data(const std::vector<Bend>& bends) {
+  const auto rough = std::ranges::count_if(bends, [](const Bend& bend) { return bend.laplacian != 0; });
+  const bool is_bulky = 4 * std::ranges::count_if(bends, &Bend::amid_data) > rough;
+  DataProbes on_data;
+  for (const Bend& bend : bends)
+    on_data.push_back(is_bulky ? bend.amid_data : 10 * rough > 9 * std::ssize(bends) && bend.laplacian != 0);
+  return on_data;
+}
+
+double noise_of(const std::vector<Bend>& bends, const Geometry& geometry, DataProbes* on_data) {
+  const DataProbes counted = on_data == nullptr || on_data->empty() ? probes_on_data(bends) : *on_data;
+  if (on_data != nullptr) *on_data = counted;
   std::vector<float> sizes;
-  sizes.reserve(bends.size());
   float largest_value = 0;
-  for (const auto& [value, laplacian] : bends) {
-    largest_value = std::max(largest_value, value);
-    if (laplacian != 0) sizes.push_back(laplacian);
+  for (std::size_t i = 0; i < bends.size(); ++i) {
+    largest_value = std::max(largest_value, bends[i].value);
+    if (counted[i]) sizes.push_back(bends[i].laplacian);
   }
   const double rounding = 1e-5 * largest_value + 1e-12;
-  // Padding around a scan is left out. But where most is flat, the rest is vessels and not noise.
-  if (sizes.size() < bends.size() / 2) return rounding;
   constexpr double kMedianOfNormal = 0.6745;
   const double variance_ratio = geometry.size.z == 1 ? 8.0 / 3 : 5.0;
   return std::max(quantile(std::move(sizes), 0.5) / kMedianOfNormal / std::sqrt(variance_ratio), rounding);
 }
+
+}  // namespace
 
 std::vector<float> values_at(const Context& context, const Image& floats, const std::vector<Index>& offsets) {
   if (!is_overflow(context)) return gather(context, floats, Buffer<Index>(context, offsets));
@@ -49,8 +61,6 @@ std::vector<float> values_at(const Context& context, const Image& floats, const 
   return values;
 }
 
-}  // namespace
-
 std::vector<float> scattered_values(const Context& context, const Image& floats) {
   const Grid<const float> grid = read_grid<float>(floats);
   std::vector<Index> offsets(kScatteredProbes);
@@ -61,23 +71,23 @@ std::vector<float> scattered_values(const Context& context, const Image& floats)
   return values_at(context, floats, offsets);
 }
 
-double curvature_noise(const Context& context, const Image& floats, double sigma) {
+double curvature_noise(const Context& context, const Image& floats, double sigma, DataProbes* on_data) {
   const Geometry& geometry = floats.geometry();
   if (is_overflow(context)) {
-    return curvature_noise(geometry, sigma, [&](const std::vector<Index>& offsets) {
-      return values_at(context, floats, offsets);
-    });
+    return curvature_noise(
+        geometry, sigma,
+        [&](const std::vector<Index>& offsets) { return values_at(context, floats, offsets); }, on_data);
   }
   const Image image = to_device(context, floats);
   const Buffer<Bend> bends(context, kScatteredProbes);
   TUBULA_DISPATCH(probe_bends, context, read_grid<float>(image), Vec3{sigma, sigma, sigma} / geometry.spacing,
                   bends.data());
-  return noise_of(bends.to_vector(context), geometry);
+  return noise_of(bends.to_vector(context), geometry, on_data);
 }
 
-double curvature_noise(
-    const Geometry& geometry, double sigma,
-    const std::function<std::vector<float>(const std::vector<Index>&)>& values_at_offsets) {
+double curvature_noise(const Geometry& geometry, double sigma,
+                       const std::function<std::vector<float>(const std::vector<Index>&)>& values_at_offsets,
+                       DataProbes* on_data) {
   std::vector<Bend> bends(kScatteredProbes);
   const auto probe_all = [&](const auto& value_at) {
     for (Index probe = 0; probe < kScatteredProbes; ++probe)
@@ -92,7 +102,7 @@ double curvature_noise(
   const std::vector<float> values = values_at_offsets(offsets);
   auto next = values.begin();
   probe_all([&](Index /*offset*/) { return *next++; });
-  return noise_of(bends, geometry);
+  return noise_of(bends, geometry, on_data);
 }
 
 }  // namespace tubula

@@ -9,13 +9,23 @@
 
 namespace tubula {
 
+/// The values at linear offsets.
+std::vector<float> values_at(const Context& context, const Image& floats, const std::vector<Index>& offsets);
+
 std::vector<float> scattered_values(const Context& context, const Image& floats);
 
+/// Which of the scattered voxels hold data. Smoothing spreads data into padding, so an image's later scales
+/// should keep to those of its first.
+using DataProbes = std::vector<bool>;
+
 /// The robust standard deviation of one second derivative, times sigma squared. It is always positive.
-double curvature_noise(const Context& context, const Image& floats, double sigma);
+/// If `on_data` is given but empty, it is filled in.
+double curvature_noise(const Context& context, const Image& floats, double sigma,
+                       DataProbes* on_data = nullptr);
 
 /// The same for an image that is known by its values at linear offsets.
 double curvature_noise(const Geometry& geometry, double sigma,
-                       const std::function<std::vector<float>(const std::vector<Index>&)>& values_at_offsets);
+                       const std::function<std::vector<float>(const std::vector<Index>&)>& values_at_offsets,
+                       DataProbes* on_data = nullptr);
 
 }  // namespace tubula

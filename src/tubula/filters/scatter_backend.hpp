@@ -21,9 +21,10 @@ TUBULA_PORTABLE Index3 scattered_voxel(const Index3& size, Index probe) {
 struct Bend {
   float value;
   float laplacian;  ///< Times sigma squared.
+  bool amid_data;   ///< Nothing near it is flat, as padding and a cleared background are.
 };
 
-/// `value_at(offset)` is called seven times, in an order that does not depend on what it returns.
+/// `value_at(offset)` is called 19 times, in an order that does not depend on what it returns.
 template <class ValueAt>
 TUBULA_PORTABLE Bend bend_at(const Index3& size, const Vec3& sigma_in_voxels, Index probe,
                              const ValueAt& value_at) {
@@ -32,13 +33,23 @@ TUBULA_PORTABLE Bend bend_at(const Index3& size, const Vec3& sigma_in_voxels, In
   const Index centre = dot(at, strides);
   const float value = value_at(centre);
   double laplacian = 0;
+  bool amid_data = true;
   for (int axis = 0; axis < 3; ++axis) {
     const double sigma = sigma_in_voxels[axis];
     laplacian += (value_at(at[axis] > 0 ? centre - strides[axis] : centre) - value) * sigma * sigma;
     laplacian +=
         (value_at(at[axis] + 1 < size[axis] ? centre + strides[axis] : centre) - value) * sigma * sigma;
+    // Further than a vessel in a cleared image is wide.
+    constexpr Index kAround = 8;
+    for (Index side = -1; side <= 1; side += 2) {
+      const Index room = side < 0 ? at[axis] : size[axis] - 1 - at[axis];
+      const Index far = centre + side * (room < kAround ? room : kAround) * strides[axis];
+      const float outer = value_at(far);
+      const float inner = value_at(room > 0 ? far - side * strides[axis] : far);
+      amid_data = amid_data && (room == 0 || outer != inner);
+    }
   }
-  return {fabsf(value), static_cast<float>(fabs(laplacian))};
+  return {fabsf(value), static_cast<float>(fabs(laplacian)), amid_data};
 }
 
 template <class Loops>

@@ -28,6 +28,21 @@ SectionProbe probe_for(const SectionImage& image) {
 
 }  // namespace
 
+bool Section::is_hollow(float noise) const {
+  return rim - peak > 0.1F * contrast() + noise;
+}
+
+bool Section::is_compact(float blur) const {
+  const bool is_wide = radius > kUndimmedRadius * blur && open + hidden == 0;
+  return is_wide ? aspect < 3.3F && irregularity < 0.42F : aspect < 2.2F && irregularity < 0.32F;
+}
+
+float Section::evidence(float blur) const {
+  if (is_round()) return 1;
+  if (open + hidden > 0.1F || !is_compact(blur)) return 0;
+  return radius > kUndimmedRadius * blur ? 0.7F : open + hidden == 0 ? 0.25F : 0;
+}
+
 double section_smoothing(const Geometry& geometry) {
   return 0.6 * geometry.finest_spacing();
 }
@@ -42,12 +57,13 @@ float section_blur(const Geometry& geometry) {
   return static_cast<float>(std::sqrt(variance));
 }
 
-SectionImage prepare_sections(const Context& context, const Image& floats) {
-  const Geometry& geometry = floats.geometry();
+SectionImage prepare_sections(const Context& context, const Image& floats, double oversampling) {
+  Geometry geometry = floats.geometry();
+  geometry.spacing = geometry.spacing * oversampling;
   const double sigma = section_smoothing(geometry);
   const Image smoothed = gaussian_pass(context, floats, {sigma, sigma, sigma}, {0, 0.1});
   return {smoothed, section_blur(geometry),
-          static_cast<float>(curvature_noise(context, smoothed, geometry.finest_spacing()))};
+          static_cast<float>(curvature_noise(context, smoothed, geometry.finest_spacing())), oversampling};
 }
 
 UnsetVector<Section> measure_sections(const Context& context, const SectionImage& image,

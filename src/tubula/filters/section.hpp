@@ -24,6 +24,8 @@ struct Section {
   float longest_ray = 0;
   float peak = 0;
   float background = 0;
+  float rim = 0;           ///< The mean over the rays of the brightest value on each, up to its wall.
+  float brightest = 0;     ///< Of all values on the rays and around them.
   float open = 1;          ///< The share of directions in which the grey value does not fall.
   float hidden = 0;        ///< The share in which something brighter, or the image's edge, comes first.
   float irregularity = 0;  ///< The outline's RMS departure from a circle, over the radius.
@@ -42,6 +44,11 @@ struct Section {
   constexpr float edge_blur() const { return edge_width / 1.349F; }
   constexpr float half_maximum() const { return (peak + background) / 2; }
 
+  /// Brighter around its centre than in it, as a bone is around its marrow.
+  bool is_hollow(float noise) const;
+  /// Closer to a tube's than to a plate's. Only a wide one may be flat, since blur rounds a thin one.
+  bool is_compact(float blur) const;
+
   /// No cut through a ball passes this: one way or the other, its surface is within the cut's radius.
   constexpr bool is_elongated() const { return ahead > 1.4F * radius && behind > 1.4F * radius; }
   /// Closed and roughly round, which plates and junctions are not.
@@ -52,11 +59,7 @@ struct Section {
   /// How much this says for a vessel, from 0 to 1. Veins are often oval or three-cornered, so a closed
   /// outline counts for something; a narrow one for little, since blur closes the outline of any sliver of
   /// bone.
-  constexpr float evidence(float blur) const {
-    if (is_round()) return 1;
-    if (open + hidden > 0.1F || aspect > 2.1F) return 0;
-    return radius > kUndimmedRadius * blur ? 0.7F : open + hidden == 0 ? 0.25F : 0;
-  }
+  float evidence(float blur) const;
 };
 
 /// An image as cross-sections are measured in it.
@@ -64,12 +67,14 @@ struct SectionImage {
   Image floats;     ///< On the context's device.
   float blur = 0;   ///< The least width that its edges can have, as a Gaussian's standard deviation.
   float noise = 0;  ///< The spread of its second differences.
+  double oversampling = 1;
   /// If the voxels are with other processes, this measures the cuts, and `floats` has only their geometry.
   std::function<std::vector<Section>(const std::vector<Cut>&)> remote;
 };
 
-/// Smooths just enough for outlines to be traced through noise and voxel steps.
-SectionImage prepare_sections(const Context& context, const Image& floats);
+/// Smooths just enough for outlines to be traced through noise and voxel steps. It takes the voxels to be
+/// `oversampling` times as large as they are.
+SectionImage prepare_sections(const Context& context, const Image& floats, double oversampling = 1);
 
 /// The standard deviation of that smoothing.
 double section_smoothing(const Geometry& geometry);

@@ -53,6 +53,8 @@ class SectionFan {
     float walls = 0;
     float open = 0;
     float edge_widths = 0;
+    float rim = 0;
+    float brightest = 0;
   };
 
   /// A circle in the cut's plane, relative to the rays' origin.
@@ -112,7 +114,15 @@ class SectionFan {
     section.hidden = (ray_count() - rays.walls - rays.open) / ray_count();
     section.edge_width = rays.edge_widths / rays.walls;
     section.aspect = aspect(rays);
+    section.rim = rays.rim;
+    section.brightest = std::max(section.brightest, rays.brightest);
     fit_circle(plane, rays, section);
+    if (section.radius > 6 * probe_.blur) {
+      // Noise crosses the levels of a gentle swell as quickly as a wall would.
+      const float fall = fall_across_wall(plane, cut.centre, rays) / section.contrast();
+      if (fall < 0.55F)
+        section.edge_width = std::max(section.edge_width, 0.2F * section.radius / std::max(fall, 0.1F));
+    }
     return section;
   }
 
@@ -136,13 +146,17 @@ class SectionFan {
   }
 
   /// The middle of those values on a ring that are below the peak: neither bone nor air on one side moves it.
-  TUBULA_FAN_FUNCTION float surrounding_value(const Plane& plane, const Section& section, float reach) const {
+  /// Notes the brightest of them.
+  TUBULA_FAN_FUNCTION float surrounding_value(const Plane& plane, Section& section, float reach) const {
     PerRay ring;
     Lane below = Splat(0);
+    Lane excess = Splat(0);
     for (int group = 0; group < kRayGroups; ++group) {
       ring.set(group, sample_lanes(probe_, along(section.centre, directions(plane, group), Splat(reach))));
       below = below + count(And(is_used(group), ring.get(group) < Splat(section.peak)));
+      excess = Max(excess, IfThenElseZero(is_used(group), ring.get(group) - Splat(section.peak)));
     }
+    section.brightest = section.peak + largest_of_rays(excess);
     const int darker = static_cast<int>(sum_of_rays(below));
     if (darker * 2 <= probe_.rays) return section.peak;
     const int first = darker * 5 / 16;
@@ -210,6 +224,8 @@ class SectionFan {
     Lane walls = Splat(0);
     Lane open = Splat(0);
     Lane edge_widths = Splat(0);
+    Lane excesses = Splat(0);
+    Lane greatest = Splat(0);
     for (int group = 0; group < kRayGroups; ++group) {
       const LaneVector direction = directions(plane, group);
       LaneMask is_side;
@@ -222,9 +238,11 @@ class SectionFan {
       Lane length = Splat(reach);
       Lane previous = Splat(section.peak);
       LaneMask dazzled = left;
+      Lane excess = Splat(0);
       for (float reached = step; reached <= reach && Any(going); reached += step) {
         const Lane value = values_at(plane, section.centre, direction, Splat(reached));
         const LaneMask inside = And(going, Not(half.passed));
+        excess = Max(excess, IfThenElseZero(inside, value - Splat(section.peak)));
         left = Or(left, And(inside, Splat(reached) > room));
         const LaneMask bright = And(And(inside, Not(left)), value > too_bright);
         length = IfThenElse(bright, Splat(reached), length);
@@ -244,13 +262,31 @@ class SectionFan {
       rays.length.set(group, IfThenElse(half.passed, half.place, IfThenElse(left, room, length)));
       rays.walled.set(group, count(walled));
       walls = walls + count(walled);
+      excesses = excesses + excess;
+      greatest = Max(greatest, excess);
       open = open + count(And(is_used(group), Not(Or(half.passed, Or(left, dazzled)))));
       edge_widths = edge_widths + IfThenElseZero(walled, IfThenElse(left, Splat(probe_.blur), width));
     }
     rays.walls = sum_of_rays(walls);
     rays.open = sum_of_rays(open);
     rays.edge_widths = sum_of_rays(edge_widths);
+    rays.rim = section.peak + sum_of_rays(excesses) / ray_count();
+    rays.brightest = section.peak + largest_of_rays(greatest);
     return rays;
+  }
+
+  /// The mean difference from 0.85 to 1.15 times the lengths of the rays that end at a wall.
+  TUBULA_FAN_FUNCTION float fall_across_wall(const Plane& plane, const Vec3f& centre,
+                                             const Rays& rays) const {
+    Lane falls = Splat(0);
+    for (int group = 0; group < kRayGroups; ++group) {
+      const auto at = [&](float share) TUBULA_LANE_LAMBDA {
+        return sample_lanes(probe_,
+                            along(centre, directions(plane, group), rays.length.get(group) * Splat(share)));
+      };
+      falls = falls + IfThenElseZero(rays.walled.get(group) > Splat(0), at(0.85F) - at(1.15F));
+    }
+    return sum_of_rays(falls) / rays.walls;
   }
 
   TUBULA_FAN_FUNCTION float aspect(const Rays& rays) const {
@@ -330,20 +366,23 @@ class SectionFan {
     section.irregularity = std::sqrt(std::max(0.0F, variance)) / section.radius;
   }
 
-  /// Here the lanes are steps along one ray.
-  TUBULA_FAN_FUNCTION float lumen_length(const Section& section, const Vec3f& direction) const {
+  /// Here the lanes are steps along one ray. Notes the brightest of them.
+  TUBULA_FAN_FUNCTION float lumen_length(Section& section, const Vec3f& direction) const {
     constexpr int kSteps = 12;
     const float step = Section::kLookAhead * section.radius / kSteps;
     const float level = section.half_maximum();
     PerRay values;
     Lane steps_to_spare = Splat(0);
+    Lane brightest = Splat(section.brightest);
     for (int group = 0; group < kRayGroups; ++group) {
       const Lane number = Min(ray_numbers(group), Splat(kSteps - 1));
       values.set(group, sample_lanes(probe_, along(section.centre, splat(direction),
                                                    (number + Splat(1)) * Splat(step))));
+      brightest = Max(brightest, values.get(group));
       steps_to_spare =
           Max(steps_to_spare, IfThenElseZero(values.get(group) < Splat(level), Splat(kSteps) - number));
     }
+    section.brightest = largest_of_rays(brightest);
     const int first_outside = kSteps - static_cast<int>(largest_of_rays(steps_to_spare));
     if (first_outside == kSteps) return Section::kLookAhead * section.radius;
 

@@ -27,6 +27,14 @@ Image add_scaled(const Context& context, const Image& a, const Image& b, float f
   return apply(context, Operation::add_scaled, a, b, factor);
 }
 
+Image scale(const Context& context, const Image& a, float factor, float offset) {
+  return apply(context, Operation::scale, a, a, factor, offset);
+}
+
+Image maximum(const Context& context, const Image& a, const Image& b) {
+  return apply(context, Operation::maximum, a, b);
+}
+
 Image multiply(const Context& context, const Image& a, const Image& b) {
   return apply(context, Operation::multiply, a, b);
 }

@@ -10,6 +10,9 @@ namespace tubula {
 
 /// a + factor * b.
 Image add_scaled(const Context& context, const Image& a, const Image& b, float factor);
+/// factor * a + offset.
+Image scale(const Context& context, const Image& a, float factor, float offset);
+Image maximum(const Context& context, const Image& a, const Image& b);
 Image multiply(const Context& context, const Image& a, const Image& b);
 /// a / (b + guard).
 Image divide(const Context& context, const Image& a, const Image& b, float guard);

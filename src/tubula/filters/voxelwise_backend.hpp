@@ -4,7 +4,7 @@
 
 namespace tubula {
 
-enum class Operation { add_scaled, multiply, divide, clamp, between };
+enum class Operation { add_scaled, scale, maximum, multiply, divide, clamp, between };
 
 struct Voxelwise {
   Operation operation;

@@ -16,6 +16,10 @@ TUBULA_LANE_FUNCTION Lane operate(const Voxelwise& work, Lane a, Lane b) {
   switch (work.operation) {
     case Operation::add_scaled:
       return MulAdd(b, first, a);
+    case Operation::scale:
+      return MulAdd(a, first, second);
+    case Operation::maximum:
+      return Max(a, b);
     case Operation::multiply:
       return a * b;
     case Operation::divide:

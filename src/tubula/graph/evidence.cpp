@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "tubula/core/disjoint_sets.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/loops.hpp"
 #include "tubula/graph/node_placement.hpp"
@@ -24,6 +23,8 @@ bool shows_vessel(const Sample& sample, const VesselLimits& limits) {
 struct Support {
   float diameters = 0;        ///< The length that is vessel, counted in diameters.
   float clear_diameters = 0;  ///< The part of that which reaches the high threshold.
+  float clean_diameters = 0;  ///< The part of that which has no bone near.
+  float known_diameters = 0;  ///< The length in a wide lumen that the segmenter vouches for.
   float share = 0;            ///< Of the stretch.
 
   /// At least 1 for a path that is a vessel on its own showing.
@@ -33,13 +34,25 @@ struct Support {
 Support weigh(const Network& network, const Path& path, const Core& core, const VesselLimits& limits) {
   const float voxel = network.voxel();
   Support support;
+  for (const Sample& sample : path.samples) {
+    // Inside its junctions too: the skeleton of a flat or rough lumen has little else.
+    if (sample.depth > limits.undimmed_radius) support.known_diameters += voxel / (2 * sample.depth);
+  }
   for (int k = core.skipped[0]; k < path.size() - core.skipped[1]; ++k) {
     const Sample& sample = path.samples[k];
-    if (!shows_vessel(sample, limits)) continue;
+    if (!shows_vessel(sample, limits)) {
+      if (!sample.is_known_lumen()) continue;
+      support.diameters += voxel / (2 * sample.lumen.radius);
+      support.share += 1 / static_cast<float>(core.size(path));
+      continue;
+    }
     const float diameters =
         std::max(sample.section.evidence(network.blur), 0.3F) * voxel / (2 * sample.section.radius);
     support.diameters += diameters;
-    if (limits.is_clear(sample.section)) support.clear_diameters += diameters;
+    if (limits.is_clear(sample.section)) {
+      support.clear_diameters += diameters;
+      if (limits.is_clean(sample.section)) support.clean_diameters += diameters;
+    }
     support.share += 1 / static_cast<float>(core.size(path));
   }
   return support;
@@ -65,7 +78,9 @@ Gap worst_gap(const Path& path, const VesselLimits& limits) {
   for (Gap gap; gap.end < path.size();) {
     const Sample& sample = path.samples[gap.end++];
     // Running through bone says more against a path than merely showing nothing.
-    gap.weight += shows_vessel(sample, limits) ? -3 : limits.is_bone(sample.section) ? 6 : 1;
+    gap.weight += sample.is_known_lumen() || shows_vessel(sample, limits) ? -3
+                  : limits.is_too_bright(sample.section)                  ? 6
+                                                                          : 1;
     if (gap.weight <= 0) gap = {gap.end, gap.end, 0};
     if (gap.weight > worst.weight) worst = gap;
   }
@@ -116,13 +131,27 @@ bool cut_gaps(Network& network, const VesselLimits& limits) {
 /// A bright twig that runs out of the image shows too little of itself to be judged by its shape.
 bool is_cut_off(const Network& network, const Sample& tip, const VesselLimits& limits) {
   const Geometry& geometry = network.geometry;
-  if (!limits.is_clear(tip.section) || limits.is_bone(tip.section)) return false;
+  if (!tip.is_known_lumen() && (!limits.is_clear(tip.section) || limits.is_bone(tip.section))) return false;
   for (int axis = 0; axis < geometry.dimension(); ++axis) {
     const auto far_side =
         static_cast<float>(static_cast<double>(geometry.size[axis] - 1) * geometry.spacing[axis]);
     if (std::min(tip.position[axis], far_side - tip.position[axis]) < edge_reach(network, tip)) return true;
   }
   return false;
+}
+
+/// Whether a twig is the rest of a known lumen: nearly all of it is about as wide as its junction, and it is
+/// long or the only way on. A chamber has short ones in every direction.
+bool continues_lumen(const Network& network, Ends junction, const PathEnd& twig) {
+  const float depth = network.paths[twig.path].from(twig.side).depth;
+  const auto is_wide = [&](const PathEnd& end) {
+    const Path& path = network.paths[end.path];
+    const auto count =
+        std::ranges::count_if(path.samples, [&](const Sample& sample) { return sample.depth > depth / 2; });
+    return 3 * count > 2 * Index{path.size()};
+  };
+  return depth > 0 && is_wide(twig) &&
+         (network.paths[twig.path].length() > 3 * depth || std::ranges::count_if(junction, is_wide) <= 2);
 }
 
 /// One per junction at a time: with it gone, its sibling may prove to be the rest of the parent.
@@ -137,7 +166,8 @@ bool drop_weakest_twigs(Network& network, const std::vector<Support>& supports, 
     for (const auto& [path, side] : at_node) {
       const bool is_twig = at_node.size() > 2 && ends[network.paths[path].nodes[1 - side]].size() == 1 &&
                            !is_cut_off(network, network.paths[path].from(1 - side), limits);
-      if (!is_twig || supports[path].merit() >= 1 || continues_trunk(network, at_node, {path, side}))
+      if (!is_twig || supports[path].merit() >= 1 || continues_trunk(network, at_node, {path, side}) ||
+          continues_lumen(network, at_node, {path, side}))
         continue;
       if (weakest < 0 || worth(path) < worth(weakest)) weakest = path;
     }
@@ -166,16 +196,20 @@ bool drop_shortcuts(Network& network, const std::vector<Support>& supports) {
 }
 
 void drop_faint_components(Network& network, const std::vector<Support>& supports) {
-  DisjointSets components(network.node_count);
-  for (const Path& path : network.paths) components.join(path.nodes[0], path.nodes[1]);
+  DisjointSets components = network.pieces();
   std::vector<float> clear(network.node_count);
-  for (std::size_t i = 0; i < supports.size(); ++i)
-    clear[components.find(network.paths[i].nodes[0])] += supports[i].clear_diameters;
+  std::vector<float> clean(network.node_count);
+  for (std::size_t i = 0; i < supports.size(); ++i) {
+    const int component = components.find(network.paths[i].nodes[0]);
+    clear[component] += supports[i].clear_diameters;
+    clean[component] += std::max(supports[i].clean_diameters, supports[i].known_diameters / 2);
+  }
   std::vector<bool> marked;
   for (const Path& path : network.paths) {
     // What crosses the whole image cannot show more of itself.
     const bool crosses = crosses_image(network, path) && path.length() > 2 * path.median_radius();
-    marked.push_back(clear[components.find(path.nodes[0])] < (crosses ? 0.45F : 1.2F));
+    const int component = components.find(path.nodes[0]);
+    marked.push_back(clean[component] < std::max(crosses ? 0.45F : 1.2F, 0.25F * clear[component]));
   }
   network.remove(marked);
 }

@@ -84,6 +84,12 @@ NodeEnds::NodeEnds(const std::vector<Path>& paths, int node_count, const std::ve
   for_each_end([&](int node, PathEnd end) { all_[places[node]++] = end; });
 }
 
+DisjointSets Network::pieces() const {
+  DisjointSets sets(node_count);
+  for (const Path& path : paths) sets.join(path.nodes[0], path.nodes[1]);
+  return sets;
+}
+
 float Network::radius_at(Ends ends) const {
   float radius = 0;
   for (const PathEnd& end : ends) radius = std::max(radius, paths[end.path].from(end.side).lumen.radius);

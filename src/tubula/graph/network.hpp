@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "tubula/core/disjoint_sets.hpp"
 #include "tubula/core/graph.hpp"
 #include "tubula/filters/section.hpp"
 
@@ -32,6 +33,10 @@ struct Sample {
   Lumen lumen;
   Section section;       ///< The latest measurement here.
   bool trusted = false;  ///< Whether that shows this vessel alone.
+  /// Where the segmenter vouches for a lumen, how far its nearest wall is. Else 0.
+  float depth = 0;
+
+  bool is_known_lumen() const { return depth > 0; }
 
   /// Whether the section tells where the axis is, though a neighbour may spoil a part of its outline.
   bool locates_axis() const;
@@ -92,6 +97,8 @@ struct Network {
 
   float voxel() const { return static_cast<float>(geometry.finest_spacing()); }
   NodeEnds ends_at_nodes() const { return {paths, node_count}; }
+  /// The nodes, in sets that paths connect.
+  DisjointSets pieces() const;
   /// The largest radius among the path ends at a node.
   float radius_at(Ends ends) const;
 

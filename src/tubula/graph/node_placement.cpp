@@ -96,6 +96,15 @@ Vec3f place_junction(const Network& network, Ends ends, const std::vector<Core>&
   const Vec3f current = network.paths[ends[0].path].from(ends[0].side).position;
   const float radius = network.radius_at(ends);
   const float voxel = network.voxel();
+  // Thin branches would drag the line of a wide lumen, which has no axis to show, to its wall.
+  const float depth = network.paths[ends[0].path].from(ends[0].side).depth;
+  const auto shows_wide_axis = [&](const PathEnd& end) {
+    const Path& path = network.paths[end.path];
+    if (!cores[end.path].exists(path)) return false;
+    const Sample& first = path.from(end.side, cores[end.path].skipped[end.side]);
+    return first.trusted && first.lumen.radius > depth / 2;
+  };
+  if (depth > 3 * voxel && std::ranges::count_if(ends, shows_wide_axis) < 2) return current;
   // A weak pull to the present place settles what parallel axes leave open.
   const double stay = 1 / (radius * radius);
   std::array<Vec3, 3> normal{Vec3{stay, 0, 0}, Vec3{0, stay, 0}, Vec3{0, 0, stay}};

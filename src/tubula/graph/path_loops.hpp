@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <vector>
 
@@ -22,6 +23,16 @@ inline std::vector<Index> path_starts(const Network& network) {
   std::vector<Index> starts{0};
   for (const Path& path : network.paths) starts.push_back(starts.back() + path.size());
   return starts;
+}
+
+/// That list's positions.
+inline std::vector<Vec3f> sample_positions(const Context& context, const Network& network,
+                                           const std::vector<Index>& starts) {
+  std::vector<Vec3f> places(starts.back());
+  for_each_path(context, network, [&](Index id) {
+    std::ranges::transform(network.paths[id].samples, places.begin() + starts[id], &Sample::position);
+  });
+  return places;
 }
 
 }  // namespace tubula

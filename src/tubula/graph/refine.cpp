@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "tubula/core/statistics.hpp"
 #include "tubula/core/vector_math.hpp"
@@ -18,10 +19,10 @@ float position_bandwidth(const Path& path, float voxel) {
 }
 
 /// Whether the section found is of the vessel that the sample lies in.
-bool is_plausible(const Sample& sample, float voxel) {
+bool is_plausible(const Sample& sample, float voxel, float blur) {
   const Section& section = sample.section;
-  return section.radius > 0 && section.open == 0 && section.irregularity < 0.3F && section.aspect < 2.2F &&
-         section.is_elongated() && distance(section.centre, sample.position) < section.radius + voxel / 2;
+  return section.radius > 0 && section.open == 0 && section.is_compact(blur) && section.is_elongated() &&
+         distance(section.centre, sample.position) < section.radius + voxel / 2;
 }
 
 /// Weights that keep smoothing from filling a narrowing in: 1, but more in and beside a dip of `smoothed`
@@ -53,8 +54,27 @@ std::vector<float> narrowing_weights(const std::vector<Lumen>& smoothed, float b
   return weights;
 }
 
+/// Where a wide lumen has no section of its own far and wide, as in a chamber or between neighbours as
+/// bright, the mask tells its size.
+void widen_to_mask(const Path& path, const Core& core, float voxel, std::vector<Lumen>& values) {
+  constexpr float kLeastDepth = 3;  // In voxels.
+  const int begin = std::min(core.skipped[0], path.size() / 2);
+  const int end = std::max(path.size() - core.skipped[1], begin + 1);
+  const auto first = path.samples.begin();
+  for (int i = 0; i < path.size(); ++i) {
+    // Inside a junction, the depth is that of its widest branch.
+    const int own = std::clamp(i, begin, end - 1);
+    const float depth = std::min(path.samples[own].depth, path.samples[i].depth);
+    if (depth < std::max(kLeastDepth * voxel, values[i].radius)) continue;
+    const int reach = static_cast<int>(depth / voxel);
+    if (std::none_of(first + std::max(own - reach, 0), first + std::min(own + reach + 1, path.size()),
+                     std::mem_fn(&Sample::trusted)))
+      values[i].radius = values[i].longest_ray = depth;
+  }
+}
+
 /// Takes the lumen from trusted sections, straight across the gaps between them and level beyond them.
-void fit_lumen(Path& path, float voxel) {
+void fit_lumen(Path& path, const Core& core, float voxel) {
   const auto measured = [&](int i) {
     const Section& section = path.samples[i].section;
     return Lumen{section.radius, section.longest_ray, section.peak, section.background};
@@ -75,11 +95,17 @@ void fit_lumen(Path& path, float voxel) {
                           : Lumen{sample.lumen.radius, sample.lumen.longest_ray, sample.section.peak,
                                   sample.section.background};
   }
+  widen_to_mask(path, core, voxel, values);
   const float bandwidth = position_bandwidth(path, voxel) * 0.9F;
   std::vector<Lumen> smoothed = smooth(values, std::vector<float>(values.size(), 1), bandwidth);
   const std::vector<float> weights = narrowing_weights(smoothed, bandwidth, voxel);
   if (!weights.empty()) smoothed = smooth(values, weights, bandwidth);
-  for (int i = 0; i < path.size(); ++i) path.samples[i].lumen = smoothed[i];
+  // Smoothing overshoots at a step.
+  const float least = std::ranges::min(values, {}, &Lumen::radius).radius / 2;
+  for (int i = 0; i < path.size(); ++i) {
+    path.samples[i].lumen = smoothed[i];
+    path.samples[i].lumen.radius = std::max(smoothed[i].radius, least);
+  }
 }
 
 void fit_core(Path& path, const Core& core, float voxel) {
@@ -137,7 +163,7 @@ void measure(const Context& context, const SectionImage& image, Network& network
   const float voxel = network.voxel();
   for_each_sample([&](Path& path, int i, Index cut) {
     path.samples[i].section = sections[cut];
-    path.samples[i].trusted = is_plausible(path.samples[i], voxel);
+    path.samples[i].trusted = is_plausible(path.samples[i], voxel, image.blur);
   });
 }
 
@@ -150,7 +176,7 @@ void fit_to_sections(const Context& context, Network& network) {
       for (int k = 0; k < std::min(cores[i].skipped[side], path.size()); ++k)
         path.from(side, k).trusted = false;
     }
-    fit_lumen(path, voxel);
+    fit_lumen(path, cores[i], voxel);
     fit_core(path, cores[i], voxel);
   });
   place_nodes(context, network, cores);

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "tubula/graph/network.hpp"
-#include "tubula/segment/tubes.hpp"
+#include "tubula/segment/tubes/tubes.hpp"
 
 namespace tubula {
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tubula/core/disjoint_sets.hpp"
+#include "tubula/graph/path_loops.hpp"
 
 namespace tubula {
 namespace {
@@ -14,11 +15,8 @@ constexpr double kRimDepth = 3;
 constexpr float kLongestBridge = 60;
 
 std::vector<bool> runs_in_rim(const Context& context, const Image& depth, const Network& network) {
-  std::vector<Vec3f> places;
-  for (const Path& path : network.paths) {
-    for (const Sample& sample : path.samples) places.push_back(sample.position);
-  }
-  const std::vector<float> depths = sample_values(context, {depth}, places);
+  const std::vector<float> depths =
+      sample_values(context, {depth}, sample_positions(context, network, path_starts(network)));
   const double rim = std::max(kRimDepth, 1.3 * network.geometry.coarsest_spacing());
   std::vector<bool> shallow;
   auto first = depths.begin();

@@ -8,4 +8,8 @@ namespace tubula {
 /// vessel does. A vessel that ends in several keeps the longest. Returns whether it removed any.
 bool drop_twigs(Network& network, float length);
 
+/// Drops the side branches that a rough wall leaves on a wide vessel: short ones with no section of
+/// their own.
+void drop_unmeasured_twigs(Network& network);
+
 }  // namespace tubula

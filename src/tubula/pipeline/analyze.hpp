@@ -11,10 +11,11 @@
 
 namespace tubula {
 
-/// The kind of image. `automatic` is `retina` for a colour photograph of the fundus, and otherwise `angio`.
-enum class Preset { automatic, angio, retina, liver, airway };
+/// The kind of image. `automatic` is `retina` for a colour photograph of the fundus,
+/// `microscopy` for an optical stack, and otherwise `angio`.
+enum class Preset { automatic, angio, retina, liver, airway, microscopy };
 
-/// "auto", "angio", "retina", "liver" or "airway".
+/// "auto", "angio", "retina", "liver", "airway" or "microscopy".
 std::string_view name(Preset preset);
 
 /// Whatever is left out is taken from the image.

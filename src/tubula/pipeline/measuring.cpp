@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "tubula/compute/timings.hpp"
-#include "tubula/pipeline/chain.hpp"
+#include "tubula/pipeline/scan.hpp"
 
 namespace tubula {
 namespace {

@@ -7,7 +7,7 @@
 #include "tubula/compute/overflow.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/pipeline/analyze.hpp"
-#include "tubula/pipeline/chain.hpp"
+#include "tubula/pipeline/scan.hpp"
 #include "tubula/render/scene.hpp"
 #include "tubula/render/survey.hpp"
 

@@ -3,23 +3,24 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <functional>
 
 #include "tubula/compute/grid.hpp"
 #include "tubula/compute/overflow.hpp"
-#include "tubula/compute/parallel.hpp"
 #include "tubula/core/error.hpp"
+#include "tubula/filters/box.hpp"
 #include "tubula/filters/convert.hpp"
+#include "tubula/filters/crop.hpp"
 #include "tubula/filters/orient.hpp"
+#include "tubula/filters/sampler.hpp"
+#include "tubula/render/projection.hpp"
 
 namespace tubula {
 
 Region::Region(const Context& context, const Image& within, const Geometry& stored, const Geometry& placed)
-    : host_(is_overflow(context) ? context : overflow_context(context)),
-      canonical_(canonical_geometry(placed)) {
+    : host_(host_context(context)) {
   if (within.empty()) return;
   const Image binary = to_mask(host_, to_host(computing_context(context), within));
-  mask_ = stored_like(host_, binary, stored).with_geometry(placed);
+  mask_ = to_canonical(host_, stored_like(host_, binary, stored).with_geometry(placed));
   const std::uint8_t* voxels = mask_.data<std::uint8_t>();
   size_ = static_cast<double>(std::count(voxels, voxels + placed.voxel_count(), 1));
   if (size_ == 0)
@@ -27,24 +28,45 @@ Region::Region(const Context& context, const Image& within, const Geometry& stor
   for (int axis = 0; axis < placed.dimension(); ++axis) size_ *= placed.spacing[axis];
 }
 
-bool Region::contains(const Vec3f& place) const {
-  const Geometry& geometry = mask_.geometry();
-  const Vec3 index =
-      geometry.world_to_index(canonical_.index_to_world(place.as<double>() / canonical_.spacing));
-  Index3 voxel;
-  for (int axis = 0; axis < 3; ++axis)
-    voxel[axis] = std::clamp<Index>(std::llround(index[axis]), 0, geometry.size[axis] - 1);
-  return read_grid<std::uint8_t>(mask_)(voxel.x, voxel.y, voxel.z) != 0;
+VoxelBox Region::box() const {
+  constexpr Index kMargin = 4;
+  const Projections projections = project(host_, mask_);
+  const Index3& size = mask_.geometry().size;
+  VoxelBox box{size, {}};
+  const auto take = [&](int axis, Index i) {
+    box.begin[axis] = std::min(box.begin[axis], std::max<Index>(i - kMargin, 0));
+    box.end[axis] = std::max(box.end[axis], std::min(i + 1 + kMargin, size[axis]));
+  };
+  for (const int across : {0, 1}) {
+    const Projection& view = projections.along[1 - across];
+    for (Index z = 0; z < view.height; ++z) {
+      for (Index i = 0; i < view.width; ++i) {
+        if (view.at(i, z) == 0) continue;
+        take(across, i);
+        take(2, z);
+      }
+    }
+  }
+  return box;
 }
 
-void Region::keep_inside(TubePieces& pieces) const {
-  if (mask_.empty()) return;
-  std::erase_if(pieces, [&](const TubePiece& piece) { return !contains(piece.section.centre); });
+bool Region::contains(const Geometry& grid, const Vec3f& place) const {
+  if (is_whole()) return true;
+  const Geometry& geometry = mask_.geometry();
+  const Vec3 index = geometry.world_to_index(grid.index_to_world(place.as<double>() / grid.spacing));
+  return mask_.data<std::uint8_t>()[nearest_voxel(geometry, (index * geometry.spacing).as<float>())] != 0;
+}
+
+Image Region::on(const Geometry& grid) const {
+  if (is_whole()) return {};
+  if (grid.voxel_count() == mask_.geometry().voxel_count()) return stored_like(host_, mask_, grid);
+  const VoxelBox box = box_of(grid, mask_.geometry());
+  return crop(mask_, box.begin, box.end);
 }
 
 void Region::keep_inside(Network& network) const {
   if (mask_.empty()) return;
-  const auto is_inside = [&](const Sample& sample) { return contains(sample.position); };
+  const auto is_inside = [&](const Sample& sample) { return contains(network.geometry, sample.position); };
   std::vector<Path> parts;
   for (const Path& path : network.paths) {
     const auto first = path.samples.begin();
@@ -61,15 +83,6 @@ void Region::keep_inside(Network& network) const {
   }
   network.paths = std::move(parts);
   network.rebuild(std::vector<bool>(network.paths.size()));
-}
-
-void Region::keep_inside(Image& mask) const {
-  if (mask_.empty()) return;
-  auto* voxels = mask.data<std::uint8_t>();
-  const auto* inside = mask_.data<std::uint8_t>();
-  parallel_for(host_, mask.geometry().voxel_count(), Index{1} << 20, [&](Index begin, Index end) {
-    std::transform(voxels + begin, voxels + end, inside + begin, voxels + begin, std::bit_and());
-  });
 }
 
 }  // namespace tubula

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <vector>
-
+#include "tubula/compute/grid.hpp"
 #include "tubula/graph/network.hpp"
-#include "tubula/segment/tubes.hpp"
 
 namespace tubula {
 
@@ -13,22 +11,22 @@ class Region {
   /// `stored` is the image's geometry, and `placed` the one in which it is measured.
   Region(const Context& context, const Image& within, const Geometry& stored, const Geometry& placed);
 
+  bool is_whole() const { return mask_.empty(); }
   /// Its volume or area, or 0 if it is the whole image.
   double size() const { return size_; }
+  /// Around it in the canonical grid, with room for smoothing.
+  VoxelBox box() const;
 
-  void keep_inside(TubePieces& pieces) const;
+  /// `place` is measured along the axes of `grid`.
+  bool contains(const Geometry& grid, const Vec3f& place) const;
+  /// As uint8 on the host, on the image's own grid or a box of the canonical one. Empty if it is whole.
+  Image on(const Geometry& grid) const;
   /// Ends each path where it leaves the region.
   void keep_inside(Network& network) const;
-  /// `mask` is uint8, on the host, and stored like the image.
-  void keep_inside(Image& mask) const;
 
  private:
-  /// `place` is measured along the canonical axes.
-  bool contains(const Vec3f& place) const;
-
   Context host_;
   Image mask_;
-  Geometry canonical_;
   double size_ = 0;
 };
 

@@ -5,11 +5,13 @@
 #include <utility>
 
 #include "tubula/core/error.hpp"
+#include "tubula/graph/blur_model.hpp"
 #include "tubula/graph/refine.hpp"
 #include "tubula/graph/ridge_network.hpp"
 #include "tubula/graph/simplify.hpp"
-#include "tubula/pipeline/chain.hpp"
 #include "tubula/pipeline/measuring.hpp"
+#include "tubula/pipeline/pipeline.hpp"
+#include "tubula/pipeline/segmenters/segmenters.hpp"
 
 namespace tubula {
 
@@ -22,12 +24,16 @@ Ridges ridges(const Context& context, const Image& image, const RidgeOptions& op
     throw Error(ErrorKind::usage, fmt::format("-r cannot be {}; give 0 to 1", options.r));
 
   Ridges result;
-  result.analysis = analyze_scan(context, image, options.search, [&](Tubes tubes) {
+  Recipe recipe = recipe_of(Preset::angio);
+  recipe.segment = [&](Scan& scan) {
+    TubeSearch tubes = search_tubes(scan);
+    const SectionImage& greys = tubes.found.greys;
     std::erase_if(tubes.pieces, [&](const TubePiece& piece) {
-      const double value = options.search.dark ? -piece.section.peak : piece.section.peak;
+      const double value =
+          options.search.dark ? -piece.section.peak : piece.section.peak + scan.hounsfield().water;
       return value <= options.low || value >= options.high || piece.section.aspect * options.r > 1;
     });
-    const Geometry& geometry = tubes.image.floats.geometry();
+    const Geometry& geometry = greys.floats.geometry();
     const TubePieces points = thin_out(geometry, std::move(tubes.pieces));
     result.candidates = tubes.crests;
     const auto in_world = [&](const Vec3f& position) {
@@ -37,11 +43,13 @@ Ridges ridges(const Context& context, const Image& image, const RidgeOptions& op
       result.points.push_back({in_world(point.section.centre), in_world(point.axis) - geometry.origin,
                                point.sigma, point.section.radius});
     }
-    Network network = link_ridges(tubes.context, tubes.image, points);
-    smooth_paths(tubes.context, network);
+    Network network = link_ridges(scan.context(), greys, points);
+    smooth_paths(scan.context(), network);
     simplify(network);
-    return network;
-  });
+    tubes.found.centerlines = std::move(network);
+    return std::move(tubes.found);
+  };
+  result.analysis = run_pipeline(context, image, options.search, recipe);
   const BlurModel model(image.geometry().dimension(), static_cast<float>(result.analysis.blur));
   for (RidgePoint& point : result.points) point.radius = model.true_radius(static_cast<float>(point.radius));
   add_measures(context, result.analysis, options.search.roots);

@@ -6,13 +6,12 @@
 #include <cmath>
 
 #include "tubula/compute/grid.hpp"
-#include "tubula/core/disjoint_sets.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/convert.hpp"
 #include "tubula/filters/crop.hpp"
 #include "tubula/filters/orient.hpp"
-#include "tubula/pipeline/chain.hpp"
+#include "tubula/pipeline/scan.hpp"
 #include "tubula/segment/grow_seeds.hpp"
 
 namespace tubula {
@@ -70,8 +69,7 @@ void keep_seeded(const Context& context, const Image& image, Network& network, c
                  std::vector<std::string>& warnings) {
   if (seeds.empty()) return;
   const Geometry& geometry = network.geometry;
-  DisjointSets pieces(network.node_count);
-  for (const Path& path : network.paths) pieces.join(path.nodes[0], path.nodes[1]);
+  DisjointSets pieces = network.pieces();
   std::vector<bool> seeded(network.node_count);
   std::vector<std::string> misses;
   std::vector<std::string> given_already;

@@ -2,14 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "tubula/core/error.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/scales.hpp"
+#include "tubula/pipeline/scan.hpp"
 #include "tubula/pipeline/selection.hpp"
-#include "tubula/segment/ridge_points.hpp"
 
 namespace tubula {
 namespace {
@@ -39,28 +40,28 @@ void check(const AnalyzeOptions& options) {
   }
 }
 
-AnalyzeOptions checked(const AnalyzeOptions& options, const Geometry& geometry) {
+void check(const AnalyzeOptions& options, const Image& image) {
   check(options);
+  if (image.empty()) throw Error(ErrorKind::usage, "the image has no pixels; read or allocate one first");
+  const Geometry& geometry = image.geometry();
+  check_spacing(geometry);
   check_within(options.within, geometry);
   check_seeds(options.seeds, geometry);
-  AnalyzeOptions settings = options;
-  settings.sigmas = options.sigmas.empty() ? ridge_sigmas(geometry) : ascending(options.sigmas);
   const double extent = norm(geometry.size.as<double>() * geometry.spacing);
-  if (!options.sigmas.empty() && settings.sigmas.back() > extent) {
+  if (!options.sigmas.empty() && std::ranges::max(options.sigmas) > extent) {
     throw Error(
         ErrorKind::usage,
         fmt::format(
             "--sigmas holds {}, which is more than the image's diagonal of {:.4g} {}; give smaller scales",
-            settings.sigmas.back(), extent, name(geometry.units)));
+            std::ranges::max(options.sigmas), extent, name(geometry.units)));
   }
-  return settings;
 }
 
-void record(const VesselLimits& limits, AnalyzeOptions& settings) {
+void record(const VesselLimits& limits, float zero, AnalyzeOptions& settings) {
   settings.low_contrast = limits.low_contrast;
   settings.high_contrast = limits.high_contrast;
-  if (std::isfinite(limits.floor)) settings.floor = limits.floor;
-  if (std::isfinite(limits.ceiling)) settings.ceiling = limits.ceiling;
+  if (std::isfinite(limits.floor)) settings.floor = limits.floor + zero;
+  if (std::isfinite(limits.ceiling)) settings.ceiling = limits.ceiling + zero;
 }
 
 }  // namespace tubula

@@ -8,10 +8,10 @@ namespace tubula {
 /// Throws a usage error for options that make no sense, whatever the image.
 void check(const AnalyzeOptions& options);
 
-/// The options once checked, with scales that ascend and suit the image.
-AnalyzeOptions checked(const AnalyzeOptions& options, const Geometry& geometry);
+/// The same, and an input error for an image that cannot be analysed with them.
+void check(const AnalyzeOptions& options, const Image& image);
 
-/// Fills in the thresholds that were used.
-void record(const VesselLimits& limits, AnalyzeOptions& settings);
+/// Fills in the thresholds that were used. `zero` is the stored value that the limits count from.
+void record(const VesselLimits& limits, float zero, AnalyzeOptions& settings);
 
 }  // namespace tubula

@@ -12,8 +12,10 @@
 #include "tubula/filters/convert.hpp"
 #include "tubula/filters/crop.hpp"
 #include "tubula/filters/orient.hpp"
+#include "tubula/filters/paste.hpp"
 #include "tubula/graph/refine.hpp"
 #include "tubula/pipeline/chain.hpp"
+#include "tubula/pipeline/lumen_mask.hpp"
 #include "tubula/pipeline/measuring.hpp"
 
 namespace tubula {
@@ -78,18 +80,6 @@ Network network_of(const TracedRidge& ridge, const Geometry& part, const Vec3& c
   return {.geometry = part, .node_count = ridge.is_ring ? 1 : 2, .paths = {path}};
 }
 
-/// A host mask on the grid `whole` that holds `part` from voxel `begin` on.
-Image padded(const Image& part, const Geometry& whole, const Index3& begin) {
-  Image mask(whole, PixelType::uint8);
-  const Grid<const std::uint8_t> source = read_grid<std::uint8_t>(part);
-  const Grid<std::uint8_t> target = write_grid<std::uint8_t>(mask);
-  for (Index z = 0; z < source.size.z; ++z) {
-    for (Index y = 0; y < source.size.y; ++y)
-      std::copy_n(source.row(y, z), source.size.x, &target(begin.x, begin.y + y, begin.z + z));
-  }
-  return mask;
-}
-
 }  // namespace
 
 Analysis trace(const Context& context, const Image& image, const TraceOptions& options) {
@@ -120,8 +110,10 @@ Analysis trace(const Context& context, const Image& image, const TraceOptions& o
   fit(context, sections, network, [] {});
 
   const BlurModel model = BlurModel::fitted(context, network, sections.blur);
-  const Image part = to_host(context, paint_vessels(context, sections, network, model));
-  const Image mask = from_canonical(context, padded(part, geometry, begin), placed.geometry());
+  Image whole(geometry, PixelType::uint8);
+  paste(to_host(context, paint(context, sections.floats, vessel_strokes(context, network, model))), begin,
+        whole);
+  const Image mask = from_canonical(context, whole, placed.geometry());
   analysis.mask = to_host(context, mask).with_geometry(image.geometry());
   report(context, network, model, projections, analysis);
   add_measures(context, analysis);

@@ -46,7 +46,7 @@ class Floods {
     while (!queue.empty()) {
       const Drop drop = queue.top();
       queue.pop();
-      if (!touches_lumen(drop.voxel)) {
+      if (!lumen_.touches(drop.voxel)) {
         std::vector<Index3> way = way_through(pocket_at(drop));
         if (way.empty()) continue;
         for (int at = drop.parent; at >= 0; at = rim[at].parent) way.push_back(rim[at].voxel);
@@ -67,12 +67,8 @@ class Floods {
 
  private:
   bool is_open(const Index3& voxel) const {
-    return scan_.contains(voxel) && scan_[voxel] > kPadding && scan_[voxel] < kHighestLevel;
-  }
-
-  bool touches_lumen(const Index3& voxel) const {
-    return lumen_.owner(voxel) >= 0 ||
-           std::ranges::any_of(kSteps, [&](const Index3& step) { return lumen_.owner(voxel + step) >= 0; });
+    return scan_.contains(voxel) && scan_[voxel] > kPadding && scan_[voxel] < kHighestLevel &&
+           !lumen_.lid().covers(scan_.place_of(voxel));
   }
 
   /// Takes the darkest voxel around it until the flood leaks, or meets an earlier one. Returns what it held
@@ -99,7 +95,7 @@ class Floods {
       numbers_.set(drop.voxel, earlier + static_cast<int>(drops.size()));
       for (const Index3& step : kFaceSteps) {
         const Index3 voxel = drop.voxel + step;
-        if (is_open(voxel) && numbers_.get(voxel) <= earlier && !touches_lumen(voxel))
+        if (is_open(voxel) && numbers_.get(voxel) <= earlier && !lumen_.touches(voxel))
           queue.push({voxel, scan_[voxel]});
       }
     }
@@ -207,7 +203,8 @@ bool is_tube(const Scan& scan, const Limb& limb) {
 
 }  // namespace
 
-void add_flooded_limbs(const Scan& scan, std::vector<Limb>& limbs, LumenMask& lumen) {
+void add_flooded_limbs(const Scan& scan, Tree& tree) {
+  LumenMask& lumen = tree.reached;
   // A round follows one way through each pocket, and the next finds the branches of that.
   for (std::size_t known = 0; known < lumen.voxels().size();) {
     const auto ways = Floods(scan, lumen).ways_from(std::span(lumen.voxels()).subspan(known));
@@ -217,7 +214,7 @@ void add_flooded_limbs(const Scan& scan, std::vector<Limb>& limbs, LumenMask& lu
       Limb limb = limb_along(scan, way, lumen.owner(way[0]));
       if (!is_tube(scan, limb)) continue;
       lumen.add(limb);
-      limbs.push_back(std::move(limb));
+      tree.limbs.push_back(std::move(limb));
     }
   }
 }

@@ -22,7 +22,7 @@ struct Visit {
 /// millimetres without a wall, so these are proposals: some lead into the lung.
 class Front {
  public:
-  Front(const Scan& scan, const Index3& seed);
+  Front(const Scan& scan, const Index3& seed, const Lid& lid);
 
   /// Walks on, through faint walls only a short way past `confirmed`, which keeps it from filling the lung.
   /// Returns whether there are new visits.
@@ -31,7 +31,7 @@ class Front {
   const std::vector<Visit>& visits() const { return visits_; }
 
  private:
-  struct State {
+  struct alignas(64) State {
     Visit visit;
     float cost = INFINITY;
     float gap = 0;        ///< How far the path has lately gone without a wall.
@@ -40,17 +40,20 @@ class Front {
     int wide_axis = 0;
     int order = -1;  ///< Its place among the visits, once its path is final.
   };
-  using Entry = std::pair<float, int>;
 
   int meet(const Index3& voxel, int likely_axis, bool may_be_wide);
   float venture_of(const Visit& visit) const;
+  /// A bit for each of `kSteps` that leads to a voxel that is not closed.
+  std::uint32_t open_neighbours(const Index3& voxel) const;
   void expand_or_wait(int number);
 
   const Scan& scan_;
+  Lid lid_;
   WallProbe probe_;
-  SparseGrid numbers_;  ///< Of each voxel's state, plus 1.
+  std::array<float, kAxes> lengths_{};  ///< Of the steps.
+  SparseGrid numbers_;                  ///< Of each voxel's state, plus 1.
   std::vector<State> states_;
-  std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue_;
+  std::priority_queue<std::uint64_t, std::vector<std::uint64_t>, std::greater<>> queue_;
   std::vector<int> waiting_;
   std::vector<Visit> visits_;
   std::vector<float> ventures_;  ///< For each visit, how far it is from anything confirmed.

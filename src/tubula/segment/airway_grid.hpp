@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
@@ -34,7 +35,16 @@ struct Scan {
     return {std::lround(place.x / spacing.x), std::lround(place.y / spacing.y),
             std::lround(place.z / spacing.z)};
   }
+  Index3 nearest_voxel(const Vec3f& place) const {
+    Index3 voxel = voxel_at(place);
+    for (int axis = 0; axis < 3; ++axis)
+      voxel[axis] = std::clamp<Index>(voxel[axis], 0, values.size[axis] - 1);
+    return voxel;
+  }
   bool contains(const Index3& voxel) const { return values.contains(voxel.x, voxel.y, voxel.z); }
+  bool is_inner(const Index3& voxel) const {
+    return contains(voxel - Index3{1, 1, 1}) && contains(voxel + Index3{1, 1, 1});
+  }
   float operator[](const Index3& voxel) const { return values(voxel.x, voxel.y, voxel.z); }
 };
 
@@ -48,6 +58,21 @@ class SparseGrid {
   std::int32_t get(const Index3& voxel) const {
     const auto& brick = bricks_[brick_of(voxel)];
     return brick ? (*brick)[cell_of(voxel)] : 0;
+  }
+  /// The numbers of the cube of 27 voxels around one that is not on the image's edge, with x fastest.
+  std::array<std::int32_t, 27> around(const Index3& voxel) const {
+    static constexpr Brick kEmpty{};
+    std::array<std::int32_t, 27> numbers;  // NOLINT(cppcoreguidelines-pro-type-member-init): all are set.
+    auto* number = numbers.data();
+    for (Index z = voxel.z - 1; z <= voxel.z + 1; ++z) {
+      for (Index y = voxel.y - 1; y <= voxel.y + 1; ++y) {
+        for (Index x = voxel.x - 1; x <= voxel.x + 1; ++x) {
+          const Brick* brick = bricks_[brick_of({x, y, z})].get();
+          *number++ = (brick != nullptr ? *brick : kEmpty)[cell_of({x, y, z})];
+        }
+      }
+    }
+    return numbers;
   }
   void set(const Index3& voxel, std::int32_t value) {
     auto& brick = bricks_[brick_of(voxel)];

@@ -1,6 +1,7 @@
 #include "tubula/segment/airway_lumen.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "tubula/core/statistics.hpp"
 #include "tubula/core/vector_math.hpp"
@@ -29,6 +30,12 @@ void LumenMask::add(const Limb& limb) {
   }
 }
 
+bool LumenMask::touches(const Index3& voxel) const {
+  if (scan_->is_inner(voxel)) return std::ranges::any_of(owners_.around(voxel), std::identity());
+  return owner(voxel) >= 0 ||
+         std::ranges::any_of(kSteps, [&](const Index3& step) { return owner(voxel + step) >= 0; });
+}
+
 void LumenMask::claim(const Index3& voxel) {
   if (owners_.get(voxel) != 0) return;
   owners_.set(voxel, limbs_);
@@ -45,7 +52,7 @@ void LumenMask::flood(const Index3& start, const Ring& ring) {
       if (!scan_->contains(voxel) || stamps_.get(voxel) == floods_) continue;
       stamps_.set(voxel, floods_);
       if ((*scan_)[voxel] > ring.level || (*scan_)[voxel] < kPadding ||
-          distance(scan_->place_of(voxel), ring.centre) > ring.reach)
+          distance(scan_->place_of(voxel), ring.centre) > ring.reach || lid_.covers(scan_->place_of(voxel)))
         continue;
       claim(voxel);
       open.push_back(voxel);

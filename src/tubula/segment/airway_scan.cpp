@@ -43,22 +43,23 @@ void check_is_ct(const Context& context, const Image& floats) {
 }
 
 /// The standard deviation in soft tissue, from pairs of voxels 2 mm apart. Air would not do: it is often
-/// clipped.
+/// clipped. Nor would padding with zeros, which shows as a row of them.
 float tissue_noise(const Context& context, const Image& floats) {
-  constexpr int kPairs = 8192;
+  constexpr int kRows = 16384;
+  constexpr int kRow = 5;
   const Geometry& geometry = floats.geometry();
   const Index apart = std::min<Index>(std::lround(std::ceil(2 / geometry.spacing.x)), geometry.size.x - 1);
   std::mt19937_64 random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): every run must draw the same voxels.
   std::vector<Index> offsets;
-  for (int pair = 0; pair < kPairs; ++pair) {
-    offsets.push_back(static_cast<Index>(random() % (geometry.voxel_count() - apart)));
-    offsets.push_back(offsets.back() + apart);
+  for (int row = 0; row < kRows; ++row) {
+    const auto first = static_cast<Index>(random() % geometry.voxel_count());
+    for (int k = 0; k < kRow; ++k) offsets.push_back((first + k * apart) % geometry.voxel_count());
   }
   const std::vector<float> values = gather(context, floats, Buffer<Index>(context, offsets));
   std::vector<float> differences;
-  for (std::size_t at = 0; at < values.size(); at += 2) {
-    if (std::abs(values[at] + values[at + 1]) < 400)
-      differences.push_back(std::abs(values[at] - values[at + 1]));
+  for (auto row = values.begin(); row != values.end(); row += kRow) {
+    if (std::abs(row[0] + row[1]) < 400 && std::count(row, row + kRow, 0.0F) < kRow)
+      differences.push_back(std::abs(row[0] - row[1]));
   }
   return quantile(differences, 0.5) / 0.954F;
 }

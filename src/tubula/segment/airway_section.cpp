@@ -127,8 +127,13 @@ Ring measure_ring(const Scan& scan, const Vec3f& place, const Vec3f& axis, bool 
   ring.lumen = cutter.value(ring.centre);
   ring.wall = weakest_quarter(hits);
   ring.radius = radii[kRays / 2];
-  ring.reach = std::min(radii[kRays - 2], (ring.wall > 400 ? 1.8F : 1.25F) * ring.radius);
-  const float height = sorted(hits, &Hit::height)[kRays / 2] + (wide ? 15 * ring.radius : 0);
+  const PerRay<float> heights = sorted(hits, &Hit::height);
+  // A long ray may have found a gap. Inside a wall without any, a wide lumen may be as flat as it likes.
+  constexpr float kFirmWall = 400;
+  ring.reach = radii[kRays - 2];
+  if (!wide || heights[0] < kFirmWall)
+    ring.reach = std::min(ring.reach, (ring.wall > kFirmWall ? 1.8F : 1.25F) * ring.radius);
+  const float height = heights[kRays / 2] + (wide ? 15 * ring.radius : 0);
   // Blur dims a thin wall, whose inner face then lies above half of its height.
   const float share = std::clamp(0.9F - height / 2250, 0.5F, 0.7F);
   ring.level = ring.lumen + std::min(share * height, std::max(0.8F * ring.wall, height / 4));

@@ -4,6 +4,8 @@
 
 namespace tubula::airway {
 
+inline constexpr float kWideRadius = 3.5F;  ///< In mm. From the lobar bronchi up.
+
 /// A cut across what may be an airway. Unlike a vessel, that is known by its wall: the lung beyond is nearly
 /// as dark as the lumen.
 struct Ring {
@@ -17,7 +19,8 @@ struct Ring {
   float surroundings = 0;  ///< The median grey value a few millimetres outside.
   float mottle = 0;        ///< How much the lung varies there, vessels aside.
 
-  bool in_lung() const { return surroundings < -500; }
+  /// A wide tube in the air is a hose, or a rail of the table.
+  bool in_lung() const { return surroundings < -500 && radius < kWideRadius; }
   /// In dense or mottled lung, any pocket of air has a wall of about this height.
   float chance_wall() const;
 };

@@ -8,6 +8,18 @@ namespace tubula::airway {
 
 inline constexpr float kLatticeStep = 2.5F;
 
+/// Rays take whole millimetres, so the nearest voxel will do.
+TUBULA_PORTABLE float nearest_value(const Sampler& sample, const Vec3f& place) {
+  const auto index = [&](int axis) {
+    const Index last = sample.grid().size[axis] - 1;
+    // What this rounds wrongly is negative, and so clamped.
+    const float from_edge = place[axis] * sample.per_length()[axis] + 0.5F;
+    const auto nearest = static_cast<Index>(from_edge);
+    return nearest < 0 ? 0 : nearest > last ? last : nearest;
+  };
+  return sample.grid()(index(0), index(1), index(2));
+}
+
 /// The radius of the hole in the tissue that `place` is the middle of, in the plane of `u` and `v`. Else 0.
 TUBULA_PORTABLE float hole_radius(const Sampler& sample, const Vec3f& place, const Vec3f& u, const Vec3f& v) {
   constexpr int kRays = 12;
@@ -21,7 +33,7 @@ TUBULA_PORTABLE float hole_radius(const Sampler& sample, const Vec3f& place, con
     const float angle = 6.2831853F * static_cast<float>(ray * 5 % kRays) / kRays;
     const Vec3f direction = u * cosf(angle) + v * sinf(angle);
     int length = 1;
-    while (sample(place + direction * static_cast<float>(length)) < kTissue) {
+    while (nearest_value(sample, place + direction * static_cast<float>(length)) < kTissue) {
       if (++length > kLongestRay) return 0;
     }
     if (length < 3) return 0;

@@ -19,6 +19,7 @@ struct Airways {
   std::vector<Index3> voxels;  ///< Of the lumen, each once.
   std::vector<Vec3> tips;      ///< In the patient frame: the ends of the paths that were followed.
   std::vector<Vec3> seeds;     ///< Given or found.
+  std::vector<Vec3> roots;     ///< The top of the trachea, or of each tree that runs through lung.
   bool smoothed = false;
   double faintest_wall = 0;
   std::vector<std::string> warnings;

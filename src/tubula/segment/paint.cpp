@@ -7,11 +7,15 @@ namespace tubula {
 
 Image paint(const Context& context, const Image& floats, std::span<const Stroke> strokes) {
   Image mask = allocate_image(context, floats.geometry(), PixelType::uint8, 1, Fill::zeros);
-  if (strokes.empty()) return mask;
+  paint(context, floats, strokes, mask);
+  return mask;
+}
+
+void paint(const Context& context, const Image& floats, std::span<const Stroke> strokes, Image& mask) {
+  if (strokes.empty()) return;
   const PaintTarget target{read_grid<float>(floats), write_grid<std::uint8_t>(mask),
                            floats.geometry().spacing.as<float>()};
   TUBULA_DISPATCH(paint, context, target, Buffer<Stroke>(context, strokes));
-  return mask;
 }
 
 }  // namespace tubula

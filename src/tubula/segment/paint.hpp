@@ -20,4 +20,7 @@ struct Stroke {
 /// The uint8 mask of the voxels that any stroke sets. `floats` is on the context's device.
 Image paint(const Context& context, const Image& floats, std::span<const Stroke> strokes);
 
+/// Adds them to a mask.
+void paint(const Context& context, const Image& floats, std::span<const Stroke> strokes, Image& mask);
+
 }  // namespace tubula

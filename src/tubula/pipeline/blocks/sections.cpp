@@ -154,7 +154,7 @@ SectionImage remote_sections(Job& job) {
     return ask_blocks<Section>(job, "cross-sections", cut_sections, noise, cuts,
                                [&](const Cut& cut) { return nearest_voxel(cut, geometry); });
   };
-  return {without_voxels(geometry), section_blur(geometry), noise, measure};
+  return {without_voxels(geometry), section_blur(geometry), noise, 1, measure};
 }
 
 }  // namespace tubula::blocks

@@ -1,0 +1,91 @@
+#include "tubula/graph/handles.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "tubula/compute/grid.hpp"
+#include "tubula/core/disjoint_sets.hpp"
+#include "tubula/core/vector_math.hpp"
+#include "tubula/filters/sampler.hpp"
+
+namespace tubula {
+namespace {
+
+/// For each place, the radius of the widest lumen that it lies in or beside.
+class WideLumens {
+ public:
+  explicit WideLumens(const Network& network) {
+    // In mm. True loops, as in the circle of Willis, join narrower vessels.
+    constexpr float kLeastRadius = 4;
+    const float least = std::max(kLeastRadius, 3 * network.voxel());
+    const Geometry& grid = network.geometry;
+    cells_.spacing = Vec3{1, 1, 1} * (0.75 * least);
+    cells_.size = (grid.size.as<double>() * grid.spacing / cells_.spacing).as<Index>() + Index3{1, 1, 1};
+    for (const Path& path : network.paths) {
+      const Sample* last = nullptr;
+      for (const Sample& sample : path.samples) {
+        const float radius = sample.lumen.radius;
+        if (radius < least || (last != nullptr && distance(last->position, sample.position) < radius / 2))
+          continue;
+        last = &sample;
+        enter(sample.position, radius);
+      }
+    }
+  }
+
+  bool empty() const { return radii_.empty(); }
+  float at(const Vec3f& place) const { return radii_[nearest_voxel(cells_, place)]; }
+
+ private:
+  void enter(const Vec3f& centre, float radius) {
+    radii_.resize(cells_.voxel_count());
+    const Grid<float> grid{radii_.data(), cells_.size};
+    const auto side = static_cast<float>(cells_.spacing.x);
+    const float reach = 1.6F * radius + side / 2;
+    const Index3 first = grid.voxel(nearest_voxel(cells_, centre - Vec3f{reach, reach, reach}));
+    const Index3 last = grid.voxel(nearest_voxel(cells_, centre + Vec3f{reach, reach, reach}));
+    for (Index z = first.z; z <= last.z; ++z) {
+      for (Index y = first.y; y <= last.y; ++y) {
+        for (Index x = first.x; x <= last.x; ++x) {
+          if (distance(Index3{x, y, z}.as<float>() * side, centre) < reach)
+            grid(x, y, z) = std::max(grid(x, y, z), radius);
+        }
+      }
+    }
+  }
+
+  Geometry cells_;
+  std::vector<float> radii_;
+};
+
+}  // namespace
+
+bool open_handles(Network& network) {
+  constexpr float kMuchWider = 1.4F;
+  if (network.geometry.dimension() == 2) return false;
+  const WideLumens wide(network);
+  if (wide.empty()) return false;
+  DisjointSets pieces(network.node_count);
+  std::vector<std::pair<float, int>> widest_first;
+  std::vector<bool> is_suspect(network.paths.size());
+  for (int id = 0; id < std::ssize(network.paths); ++id) {
+    const Path& path = network.paths[id];
+    const Sample& neck =
+        *std::ranges::min_element(path.samples, {}, [](const Sample& sample) { return sample.lumen.radius; });
+    const auto is_beside = [&](const Sample& sample) { return wide.at(sample.position) > 0; };
+    is_suspect[id] = wide.at(neck.position) > kMuchWider * neck.lumen.radius &&
+                     std::ranges::all_of(path.samples, is_beside);
+    widest_first.emplace_back(-neck.lumen.radius, id);
+  }
+  std::ranges::sort(widest_first);
+  std::vector<bool> closing(network.paths.size());
+  for (const auto& [width, id] : widest_first) {
+    const auto [a, b] = network.paths[id].nodes;
+    closing[id] = is_suspect[id] && pieces.find(a) == pieces.find(b);
+    pieces.join(a, b);
+  }
+  return network.remove(closing);
+}
+
+}  // namespace tubula

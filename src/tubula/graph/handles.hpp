@@ -1,0 +1,12 @@
+#pragma once
+
+#include "tubula/graph/network.hpp"
+
+namespace tubula {
+
+/// Opens the loops that the rough wall of a wide lumen leaves in its skeleton: around trabeculae and the
+/// struts of a stent, and through the spots where it touches another. Each loses its narrowest path, if that
+/// never leaves a much wider lumen's side. The radii must be the skeleton's. Returns whether it opened any.
+bool open_handles(Network& network);
+
+}  // namespace tubula

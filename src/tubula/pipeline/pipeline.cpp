@@ -1,0 +1,98 @@
+#include "tubula/pipeline/pipeline.hpp"
+
+#include <utility>
+
+#include "tubula/compute/timings.hpp"
+#include "tubula/graph/contacts.hpp"
+#include "tubula/graph/crossings.hpp"
+#include "tubula/graph/evidence.hpp"
+#include "tubula/graph/meetings.hpp"
+#include "tubula/graph/path_loops.hpp"
+#include "tubula/graph/refine.hpp"
+#include "tubula/graph/simplify.hpp"
+#include "tubula/pipeline/chain.hpp"
+#include "tubula/pipeline/denoising.hpp"
+#include "tubula/pipeline/lumen_mask.hpp"
+#include "tubula/pipeline/selection.hpp"
+#include "tubula/pipeline/settings.hpp"
+
+namespace tubula {
+namespace {
+
+Network thin_and_link(const Context& context, Segmentation& found) {
+  if (found.centerlines) return std::move(*found.centerlines);
+  // A proposal is not needed again, and takes room.
+  Network network =
+      skeleton_of(context, found.limits ? std::exchange(found.lumen, {}) : found.lumen, Walls::rough);
+  merge_crossings(network);
+  return network;
+}
+
+void mark_depths(const Context& context, const GrownLumen& grown, Network& network) {
+  if (grown.empty()) return;
+  const std::vector<Index> starts = path_starts(network);
+  const std::vector<float> depths = grown.depths_at(context, sample_positions(context, network, starts));
+  for_each_path(context, network, [&](Index id) {
+    const float* depth = &depths[starts[id]];
+    for (Sample& sample : network.paths[id].samples) sample.depth = *depth++;
+  });
+}
+
+void fit_and_prune(const Context& context, Segmentation& found, Network& network) {
+  if (found.greys.floats.empty()) return;
+  const SectionImage denoised = std::exchange(found.denoised, {});
+  const SectionImage& judged = denoised.floats.empty() ? found.greys : denoised;
+  mark_depths(context, found.grown, network);
+  fit(context, judged, network, [&] {
+    mark_depths(context, found.grown, network);
+    if (found.limits) cut_contacts(context, judged, *found.limits, network);
+    do {
+      if (found.prune) found.prune(network);
+      if (found.limits) drop_unsupported(context, network, *found.limits);
+    } while (simplify(network));
+  });
+  if (denoised.floats.empty()) return;
+  measure(context, found.greys, network);
+  fit_to_sections(context, network);
+  if (found.limits) found.limits->noise = found.greys.noise;
+}
+
+Analysis scan_to_graph(const Context& context, const Image& image, const AnalyzeOptions& options,
+                       const Segmenter& segment) {
+  Analysis analysis{.settings = options};
+  Scan scan(context, image, *analysis.settings, analysis.warnings);
+  Segmentation found = segment(scan);
+  end_stage(context, "segmenting");
+  analysis.examined = found.examined.value_or(scan.examined());
+
+  Network network = thin_and_link(context, found);
+  fit_and_prune(context, found, network);
+  if (found.limits && network.geometry.dimension() == 3) join_meeting_lines(network);
+  const BlurModel model = found.blur ? BlurModel(network.geometry.dimension(), *found.blur)
+                                     : BlurModel::fitted(context, network, found.greys.blur);
+  scan.region().keep_inside(network);
+  if (!found.is_seeded) keep_seeded(context, image, network, options.seeds, analysis.warnings);
+
+  analysis.mask = scan.stored(lumen_mask(scan, found, network, model)).with_geometry(image.geometry());
+  end_stage(context, "mask");
+  report(context, network, model, found.projections, analysis);
+  if (network.paths.empty()) {
+    scan.warn(analysis.settings->dark ? "no dark vessels were found"
+                                      : "no bright vessels were found; if they are dark, use --dark");
+  }
+  return analysis;
+}
+
+}  // namespace
+
+Analysis run_pipeline(const Context& context, const Image& image, const AnalyzeOptions& options,
+                      const Recipe& recipe) {
+  check_applies(recipe, options);
+  check(options, image);
+  if (recipe.diffuses_whole_scan && options.denoise.value_or(false)) require_room_to_denoise(context, image);
+  return within_memory(context, image, [&](const Context& holder, const Image& reachable) {
+    return scan_to_graph(holder, reachable, options, recipe.segment);
+  });
+}
+
+}  // namespace tubula

@@ -1,0 +1,102 @@
+#include <algorithm>
+
+#include "tubula/compute/grid.hpp"
+#include "tubula/compute/timings.hpp"
+#include "tubula/core/disjoint_sets.hpp"
+#include "tubula/core/error.hpp"
+#include "tubula/core/vector_math.hpp"
+#include "tubula/filters/convert.hpp"
+#include "tubula/pipeline/chain.hpp"
+#include "tubula/pipeline/segmenters/segmenters.hpp"
+#include "tubula/segment/airways.hpp"
+
+namespace tubula {
+namespace {
+
+/// The voxels as a host mask of their bounding box, with room around it where the scan has that.
+Image boxed_mask(const std::vector<Index3>& voxels, Geometry geometry) {
+  constexpr double kMargin = 10;
+  Index3 first;
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto [low, high] =
+        std::ranges::minmax(voxels, {}, [&](const Index3& voxel) { return voxel[axis]; });
+    const auto margin = static_cast<Index>(kMargin / geometry.spacing[axis]) + 2;
+    first[axis] = std::max<Index>(low[axis] - margin, 0);
+    geometry.size[axis] = std::min(high[axis] + margin + 1, geometry.size[axis]) - first[axis];
+  }
+  geometry.origin = geometry.index_to_world(first.as<double>());
+  Image mask(geometry, PixelType::uint8);
+  const auto grid = write_grid<std::uint8_t>(mask);
+  for (const Index3& voxel : voxels) grid(voxel.x - first.x, voxel.y - first.y, voxel.z - first.z) = 1;
+  return mask;
+}
+
+/// Airways form no loops, but the voxels of two that run side by side may touch. Each loop loses its thinnest
+/// path.
+void reduce_to_tree(Network& network) {
+  std::vector<std::pair<float, int>> by_width;
+  for (const Path& path : network.paths) by_width.emplace_back(-path.median_radius(), by_width.size());
+  std::ranges::sort(by_width);
+  DisjointSets pieces(network.node_count);
+  std::vector<bool> closing(network.paths.size());
+  for (const auto& [width, path] : by_width) {
+    const auto [a, b] = network.paths[path].nodes;
+    closing[path] = pieces.find(a) == pieces.find(b);
+    pieces.join(a, b);
+  }
+  network.remove(closing);
+}
+
+/// Thinning leaves spurs in a lumen that is flat or lined with mucus. They end where no followed path does.
+void drop_spurs(Network& network, const std::vector<Vec3>& tips) {
+  constexpr float kLongestSpur = 15;
+  const Geometry& geometry = network.geometry;
+  const auto ends = network.ends_at_nodes();
+  std::vector<bool> spurs;
+  for (const Path& path : network.paths) {
+    const int side = ends[path.nodes[0]].size() == 1 ? 0 : 1;
+    const Sample& end = path.from(side);
+    const Vec3 place = geometry.index_to_world(end.position.as<double>() / geometry.spacing);
+    const double near = 2 * end.lumen.radius + 2 * geometry.coarsest_spacing();
+    spurs.push_back(ends[path.nodes[side]].size() == 1 && ends[path.nodes[1 - side]].size() > 2 &&
+                    path.length() < kLongestSpur &&
+                    std::ranges::none_of(tips, [&](const Vec3& tip) { return distance(tip, place) < near; }));
+  }
+  network.remove(spurs);
+}
+
+}  // namespace
+
+Segmentation segment_airways(Scan& scan) {
+  const Context& context = scan.context();
+  AnalyzeOptions& settings = scan.settings();
+  if (settings.low_contrast && *settings.low_contrast < 1)
+    throw Error(ErrorKind::usage, "--low-contrast must be at least 1 HU with --preset airway; try 50 to 150");
+  // Its segmenter takes Hounsfield units as they are.
+  settings.dark = false;
+  Image floats = scan.read();
+  const Geometry grid = floats.geometry();
+  const Airways airways =
+      find_airways(context, std::move(floats),
+                   {.seeds = settings.seeds,
+                    .within = scan.region().is_whole() ? Image() : to_device(context, scan.region().on(grid)),
+                    .smooth = settings.denoise,
+                    .faintest_wall = settings.low_contrast});
+  end_stage(context, "segmenting");
+  for (const std::string& warning : airways.warnings) scan.warn(warning);
+  settings.seeds = airways.seeds;
+  if (settings.roots.empty()) settings.roots = airways.roots;
+  settings.dark = true;
+  settings.denoise = airways.smoothed;
+  settings.low_contrast = airways.faintest_wall;
+
+  Segmentation found{.lumen = to_device(context, boxed_mask(airways.voxels, grid)), .is_seeded = true};
+  // A wall thinner than the blur has no level of its own to take the half of.
+  found.greys = smooth_for_sections(context, to_float(context, found.lumen), found.projections);
+  found.blur = found.greys.blur;
+  drop_spurs(found.centerlines.emplace(skeleton_of(context, found.lumen)), airways.tips);
+  found.prune = reduce_to_tree;
+  return found;
+}
+
+}  // namespace tubula

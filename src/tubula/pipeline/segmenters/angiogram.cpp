@@ -1,0 +1,171 @@
+#include <algorithm>
+#include <utility>
+
+#include "tubula/compute/timings.hpp"
+#include "tubula/core/error.hpp"
+#include "tubula/filters/oversampling.hpp"
+#include "tubula/filters/scales.hpp"
+#include "tubula/graph/twigs.hpp"
+#include "tubula/pipeline/chain.hpp"
+#include "tubula/pipeline/denoising.hpp"
+#include "tubula/pipeline/presets.hpp"
+#include "tubula/pipeline/segmenters/segmenters.hpp"
+#include "tubula/pipeline/settings.hpp"
+#include "tubula/segment/stain.hpp"
+#include "tubula/segment/tubes/blood.hpp"
+#include "tubula/segment/tubes/limits.hpp"
+#include "tubula/segment/tubes/optical.hpp"
+#include "tubula/segment/tubes/pools.hpp"
+
+namespace tubula {
+namespace {
+
+bool can_denoise(const Scan& scan) {
+  try {
+    require_room_to_denoise(scan.context(), scan.image());
+  } catch (const Error& error) {
+    scan.warn(std::string("this noisy scan was not denoised: ") + error.what());
+    return false;
+  }
+  return true;
+}
+
+/// About a contrast-to-noise ratio of 2.8. Above it, diffusion costs time and gains no branch. In 2D it draws
+/// lines in pure noise.
+bool needs_denoising(const SectionImage& greys, const VesselLimits& limits) {
+  return greys.floats.geometry().dimension() == 3 && limits.vessel_contrast > 0 &&
+         limits.vessel_contrast < 4.5F * greys.noise;
+}
+
+/// The scan's grey values, ready for sections.
+TubeSearch read_greys(Scan& scan) {
+  const Context& context = scan.context();
+  const bool denoise = scan.settings().denoise.value_or(false);
+  TubeSearch search;
+  Image floats = scan.read();
+  if (scan.hounsfield().certainty != Hounsfield::Certainty::sure)
+    search.smeared_axis = smeared_axis(context, floats);
+  const double factor = oversampling(context, floats);
+  if (denoise) {
+    floats = denoised(context, floats);
+    end_stage(context, "denoising");
+  }
+  search.found.greys = smooth_for_sections(context, std::move(floats), search.found.projections, factor);
+  return search;
+}
+
+TubeSearch search_once(Scan& scan) {
+  const Context& context = scan.context();
+  const AnalyzeOptions& settings = scan.settings();
+  TubeSearch search = read_greys(scan);
+  const SectionImage& greys = search.found.greys;
+  const Geometry& grid = greys.floats.geometry();
+  const Hounsfield& units = scan.hounsfield();
+  search.sigmas = settings.sigmas.empty() ? ridge_sigmas(greys) : ascending(settings.sigmas);
+  const auto ridges = find_ridge_points(context, greys, search.sigmas);
+  end_stage(context, "finding ridges");
+  for (const RidgePoints& scale : ridges) search.crests += std::ssize(scale.cuts);
+  search.pieces = confirm_tubes(context, greys, ridges);
+  end_stage(context, "confirming tubes");
+
+  GivenLimits given{settings.low_contrast, settings.high_contrast, settings.floor, settings.ceiling};
+  for (std::optional<double>* level : {&given.floor, &given.ceiling}) {
+    if (*level) **level -= units.water;
+  }
+  Pyramid& pyramid = search.pyramid.emplace(context, greys.floats);
+  const Blood blood = find_blood(context, pyramid, greys, units, given, search.pieces);
+  // The blood's value is best seen in the wide vessels, which may lie outside the region.
+  std::erase_if(search.pieces,
+                [&](const TubePiece& piece) { return !scan.region().contains(grid, piece.section.centre); });
+  search.lacks_contrast_agent = blood.only_in_lung;
+  const VesselLimits& limits = search.found.limits.emplace(choose_limits(greys, blood, search.pieces, given));
+  std::erase_if(search.pieces, [&](const TubePiece& piece) { return !limits.admit(piece.section); });
+  end_stage(context, "choosing limits");
+  return search;
+}
+
+Segmentation grow_from(Scan& scan, TubeSearch search) {
+  const Context& context = scan.context();
+  Segmentation found = std::move(search.found);
+  const Image& greys = found.greys.floats;
+  found.lumen = paint(context, greys, rough_strokes(context, search.pieces, *found.limits, found.greys.blur));
+  end_stage(context, "painting tubes");
+  if (!search.lacks_contrast_agent) {
+    const std::vector<Section> pools = find_blood_pools(context, *search.pyramid, *found.limits);
+    found.grown =
+        GrownLumen(context, *search.pyramid, lumen_seeds(search.pieces, *found.limits, found.greys, pools),
+                   undiluted_seed(*found.limits));
+    found.grown.add_to(context, greys, found.lumen);
+    end_stage(context, "growing");
+  }
+  if (*scan.settings().denoise) {
+    search = {};
+    found.denoised = std::exchange(found.greys, {});
+    found.greys = prepare_sections(context, scan.read(), found.denoised.oversampling);
+  }
+  return found;
+}
+
+Segmentation adopt(Scan& scan, Segmentation found, Stain stain) {
+  AnalyzeOptions& settings = scan.settings();
+  settings.preset = Preset::microscopy;
+  settings.low_contrast = stain.low_contrast;
+  settings.denoise = settings.denoise.value_or(false);
+  found.lumen = std::move(stain.mask);
+  found.limits.reset();
+  found.prune = drop_unmeasured_twigs;
+  return found;
+}
+
+}  // namespace
+
+TubeSearch search_tubes(Scan& scan) {
+  AnalyzeOptions& settings = scan.settings();
+  std::optional<TubeSearch> search = search_once(scan);
+  if (!settings.denoise) {
+    settings.denoise = needs_denoising(search->found.greys, *search->found.limits) && can_denoise(scan);
+    if (*settings.denoise) {
+      search.reset();
+      search.emplace(search_once(scan));
+    }
+  }
+  settings.preset = Preset::angio;
+  settings.sigmas = search->sigmas;
+  record(*search->found.limits, scan.hounsfield().water, settings);
+  if (search->lacks_contrast_agent) {
+    scan.warn(
+        "this CT seems to have no contrast agent, so vessels were sought in the lungs alone; give --floor to "
+        "seek them elsewhere too");
+  }
+  return std::move(*search);
+}
+
+Segmentation segment_angiogram(Scan& scan) {
+  return grow_from(scan, search_tubes(scan));
+}
+
+Segmentation segment_microscopy(Scan& scan) {
+  TubeSearch search = read_greys(scan);
+  Stain stain = find_stain(scan.context(), search.found.greys.floats, search.smeared_axis.value_or(2),
+                           scan.settings().low_contrast);
+  return adopt(scan, std::move(search.found), std::move(stain));
+}
+
+Segmentation segment_angiogram_or_microscopy(Scan& scan) {
+  const Context& context = scan.context();
+  AnalyzeOptions& settings = scan.settings();
+  const AnalyzeOptions given = settings;
+  TubeSearch search = search_tubes(scan);
+  // Thick slices alone may be an MR's, whose blood is smooth and round.
+  if (!search.smeared_axis || !applies(recipe_of(Preset::microscopy), given))
+    return grow_from(scan, std::move(search));
+  const SectionImage& greys = search.found.greys;
+  Stain stain = find_stain(context, greys.floats, *search.smeared_axis, given.low_contrast);
+  if (!is_optical(context, greys, search.pieces, stain)) return grow_from(scan, std::move(search));
+  const std::optional<bool> denoise = settings.denoise;
+  settings = given;
+  settings.denoise = denoise;
+  return adopt(scan, std::move(search.found), std::move(stain));
+}
+
+}  // namespace tubula

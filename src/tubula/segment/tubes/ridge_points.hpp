@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "tubula/filters/section.hpp"
+
+namespace tubula {
+
+/// The places where an image, seen at one scale, has the crest of a bright tube.
+struct RidgePoints {
+  double sigma = 0;
+  double step = 0;   ///< About how far apart they are along a tube.
+  double noise = 0;  ///< The robust spread of the scale-normalised second derivative.
+  std::vector<Cut> cuts;
+};
+
+/// Scales half an octave apart, from one voxel up to an aorta's or to what the image has room for.
+std::vector<double> ridge_sigmas(const SectionImage& image);
+
+/// Searches at each of the ascending `sigmas`, on grids that coarsen with them.
+std::vector<RidgePoints> find_ridge_points(const Context& context, const SectionImage& image,
+                                           const std::vector<double>& sigmas);
+
+}  // namespace tubula

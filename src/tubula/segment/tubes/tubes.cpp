@@ -1,0 +1,67 @@
+#include "tubula/segment/tubes/tubes.hpp"
+
+#include <algorithm>
+
+#include "tubula/compute/parallel.hpp"
+#include "tubula/compute/timings.hpp"
+#include "tubula/segment/tubes/tube_runs.hpp"
+
+namespace tubula {
+namespace {
+
+constexpr Index kPiecesPerTask = 4096;
+
+}  // namespace
+
+TubePieces confirm_tubes(const Context& context, const SectionImage& image,
+                         const std::vector<RidgePoints>& scales) {
+  std::vector<Index> starts{0};
+  for (const RidgePoints& scale : scales) starts.push_back(starts.back() + std::ssize(scale.cuts));
+  UnsetVector<Cut> cuts(starts.back());
+  parallel_for(context, std::ssize(scales), 1, [&](Index scale, Index) {
+    std::ranges::copy(scales[scale].cuts, cuts.begin() + starts[scale]);
+  });
+  const UnsetVector<Section> sections = measure_sections(context, image, cuts);
+  end_stage(context, "cross-sections");
+
+  std::vector<std::vector<Index>> kept(scales.size());
+  parallel_for(context, std::ssize(scales), 1, [&](Index scale, Index) {
+    kept[scale] = cuts_in_runs(context, image, scales[scale], sections.data() + starts[scale]);
+  });
+  std::vector<Index> firsts{0};
+  for (const std::vector<Index>& of_scale : kept) firsts.push_back(firsts.back() + std::ssize(of_scale));
+  TubePieces pieces(firsts.back());
+  parallel_for(context, firsts.back(), kPiecesPerTask, [&](Index begin, Index end) {
+    for (Index i = begin, scale = 0; i < end; ++i) {
+      while (firsts[scale + 1] <= i) ++scale;
+      const Index cut = starts[scale] + kept[scale][i - firsts[scale]];
+      pieces[i] = {sections[cut], cuts[cut].axis, static_cast<float>(scales[scale].step),
+                   static_cast<float>(scales[scale].sigma)};
+    }
+  });
+  return pieces;
+}
+
+UnsetVector<Stroke> rough_strokes(const Context& context, const TubePieces& pieces,
+                                  const VesselLimits& limits, float blur) {
+  UnsetVector<Stroke> strokes(pieces.size());
+  parallel_for(context, std::ssize(pieces), kPiecesPerTask, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) {
+      const auto& [section, axis, length, sigma] = pieces[i];
+      // Wide vessels lie close together, and fat or gas between them would let them merge.
+      const bool is_wide_blood =
+          limits.blood > 0 && section.radius > limits.undimmed_radius && section.peak > limits.floor;
+      const float background =
+          is_wide_blood ? std::max(section.background, VesselLimits::kSoftTissue) : section.background;
+      strokes[i] = {.from = section.centre - axis * (section.behind - section.radius),
+                    .to = section.centre + axis * (section.ahead - section.radius),
+                    .core = 0,
+                    .reach = std::min(section.longest_ray, 1.3F * section.radius) + 0.5F * blur,
+                    .level = (section.peak + background) / 2,
+                    .ceiling = section.peak < limits.ceiling ? limits.ceiling : INFINITY};
+    }
+  });
+  return strokes;
+}
+
+}  // namespace tubula
