@@ -8,7 +8,7 @@ SANITIZER_TOOLS ?= memcheck racecheck
 GPU_TESTS := build/bin/tubula_tests --gtest_filter='*cuda*'
 build_preset = cmake --preset $(1) $(CMAKE_FLAGS) && cmake --build --preset $(1) --parallel $(JOBS)
 
-.PHONY: build demo test test-gpu sanitize sanitize-gpu fuzz bench lint release cpu wheel install clean
+.PHONY: build demo test test-gpu sanitize sanitize-gpu fuzz bench score lint release cpu wheel install clean
 .PHONY: build-tests build-sanitized
 .NOTPARALLEL:
 
@@ -51,6 +51,11 @@ fuzz:
 bench: build-tests
 	scripts/install-python-packages bench
 	.venv/bin/python bench/run.py $(BENCH_FLAGS)
+
+# SCORE_FLAGS takes --quick, --only PATTERN and --device cuda.
+score: build
+	scripts/install-python-packages score
+	.venv/bin/python bench/score.py $(SCORE_FLAGS)
 
 # FILES narrows the check to some files.
 lint:
