@@ -197,3 +197,7 @@ def compare_with_one_thread(
             # Threads that share a core, or a clock that falls under load, cap the gain.
             gain = ceilings(options)["arithmetic"] / ceilings(changed(options, threads=1))["arithmetic"]
             peer.remark = f"bare arithmetic gains {gain:.1f}x"
+
+
+def dice(found: NDArray[np.bool_], truth: NDArray[np.bool_]) -> float:
+    return float(2 * np.count_nonzero(found & truth) / (np.count_nonzero(found) + np.count_nonzero(truth)))

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from common import CPU_PATH, DATA, changed, has_cpu_peer, parser_for, run_program, spans, transfers
+from common import CPU_PATH, DATA, changed, dice, has_cpu_peer, parser_for, run_program, spans, transfers
 from rows import Log, Peer, Row, Work
 from scans import require
 
@@ -80,16 +80,12 @@ def segment(options: argparse.Namespace, photograph: Path) -> Mask:
         return read_mask(Path(folder, "mask.png"))
 
 
-def f1_score(found: Mask, truth: Mask) -> float:
-    return float(2 * np.count_nonzero(found & truth) / (np.count_nonzero(found) + np.count_nonzero(truth)))
-
-
 def score(options: argparse.Namespace, name: str, cases: list[Case]) -> None:
     scores = []
     for case in cases:
         found, truth = segment(options, case.photograph), read_mask(case.labels)
         field = read_mask(case.field) if case.field else np.ones_like(truth)
-        scores.append(f1_score(found & field, truth & field))
+        scores.append(dice(found & field, truth & field))
         print(f"  {case.photograph.name:<18}{scores[-1]:.3f}")
     print(f"{name:<20}{statistics.mean(scores):.3f} mean F1, least {min(scores):.3f}", flush=True)
 

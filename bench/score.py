@@ -18,7 +18,7 @@ from scipy import ndimage
 from skimage.filters import threshold_otsu
 from skimage.morphology import skeletonize
 
-from common import DATA, parser_for, tubula
+from common import DATA, dice, parser_for, tubula
 from scans import require
 from score_changes import Change, changes_for
 from score_sets import Scan, ScanSet, all_sets
@@ -44,10 +44,6 @@ def read_mask(path: Path) -> Mask:
 
 def result_mask(result: Path) -> Mask:
     return read_mask(next(result.glob("mask.*")))
-
-
-def dice(found: Mask, truth: Mask) -> float:
-    return float(2 * np.count_nonzero(found & truth) / (np.count_nonzero(found) + np.count_nonzero(truth)))
 
 
 def cl_dice(found: Mask, truth: Mask) -> float:
@@ -116,9 +112,9 @@ class Scorer:
             truth = np.any([read_mask(label) for label in scan.labels], axis=0)
             within = read_mask(scan.within) if scan.within else np.ones_like(truth)
             found, truth = result_mask(self.folder / str(number)) & within, truth & within
-            plain = baseline(read_scan(path), within)
             if self.set.partly_labelled:
                 return {"Dice": f"recall {found[truth].mean():.2f}"}
+            plain = baseline(read_scan(path), within)
             rows.append((dice(found, truth), cl_dice(found, truth), dice(plain, truth)))
         dices, cl_dices, baselines = np.transpose(rows)
         scores = (dices.mean(), cl_dices.mean(), dices.min(), baselines.mean())

@@ -118,7 +118,7 @@ Image Tile::make_output(PixelType type, int channels) const {
 
 Tiling::Tiling(const Context& context, const std::vector<Image>& inputs, TileNeeds needs)
     : context_(computing_context(context)),
-      overflow_(is_overflow(context) ? context : overflow_context(context)),
+      overflow_(host_context(context)),
       results_overflow_(is_overflow(context)),
       needs_(std::move(needs)),
       layout_{inputs.at(0).geometry().size},

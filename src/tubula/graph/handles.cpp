@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "tubula/compute/grid.hpp"
-#include "tubula/core/disjoint_sets.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/sampler.hpp"
+#include "tubula/graph/loops.hpp"
 
 namespace tubula {
 namespace {
@@ -66,24 +66,18 @@ bool open_handles(Network& network) {
   if (network.geometry.dimension() == 2) return false;
   const WideLumens wide(network);
   if (wide.empty()) return false;
-  DisjointSets pieces(network.node_count);
-  std::vector<std::pair<float, int>> widest_first;
-  std::vector<bool> is_suspect(network.paths.size());
-  for (int id = 0; id < std::ssize(network.paths); ++id) {
-    const Path& path = network.paths[id];
-    const Sample& neck =
-        *std::ranges::min_element(path.samples, {}, [](const Sample& sample) { return sample.lumen.radius; });
-    const auto is_beside = [&](const Sample& sample) { return wide.at(sample.position) > 0; };
-    is_suspect[id] = wide.at(neck.position) > kMuchWider * neck.lumen.radius &&
-                     std::ranges::all_of(path.samples, is_beside);
-    widest_first.emplace_back(-neck.lumen.radius, id);
+  std::vector<const Sample*> necks;
+  std::vector<float> widths;
+  for (const Path& path : network.paths) {
+    necks.push_back(&*std::ranges::min_element(path.samples, {},
+                                               [](const Sample& sample) { return sample.lumen.radius; }));
+    widths.push_back(necks.back()->lumen.radius);
   }
-  std::ranges::sort(widest_first);
-  std::vector<bool> closing(network.paths.size());
-  for (const auto& [width, id] : widest_first) {
-    const auto [a, b] = network.paths[id].nodes;
-    closing[id] = is_suspect[id] && pieces.find(a) == pieces.find(b);
-    pieces.join(a, b);
+  const auto is_beside = [&](const Sample& sample) { return wide.at(sample.position) > 0; };
+  std::vector<bool> closing = narrowest_of_loops(network, widths);
+  for (std::size_t id = 0; id < closing.size(); ++id) {
+    closing[id] = closing[id] && wide.at(necks[id]->position) > kMuchWider * widths[id] &&
+                  std::ranges::all_of(network.paths[id].samples, is_beside);
   }
   return network.remove(closing);
 }

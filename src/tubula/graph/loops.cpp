@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <numeric>
 #include <optional>
 #include <queue>
 #include <unordered_set>
@@ -42,6 +43,20 @@ bool open_loops(Network& network, std::vector<Shortcut> shortcuts) {
   std::ranges::stable_sort(shortcuts, {}, &Shortcut::rank);
   for (const Shortcut& shortcut : shortcuts) marked[shortcut.path] = has_detour(shortcut);
   return network.remove(marked);
+}
+
+std::vector<bool> narrowest_of_loops(const Network& network, const std::vector<float>& widths) {
+  std::vector<int> widest_first(widths.size());
+  std::iota(widest_first.begin(), widest_first.end(), 0);
+  std::ranges::stable_sort(widest_first, std::greater(), [&](int path) { return widths[path]; });
+  DisjointSets pieces(network.node_count);
+  std::vector<bool> closing(widths.size());
+  for (const int path : widest_first) {
+    const auto [a, b] = network.paths[path].nodes;
+    closing[path] = pieces.find(a) == pieces.find(b);
+    pieces.join(a, b);
+  }
+  return closing;
 }
 
 bool open_pinholes(Network& network) {

@@ -91,11 +91,51 @@ bool has_mask(const Analysis& analysis) {
   return !analysis.mask.empty() || analysis.mask.geometry().voxel_count() == 0;
 }
 
+Json summary_json(const Analysis& analysis, const std::optional<Source>& source) {
+  const Measures& measures = analysis.measures;
+  const Graph& graph = analysis.graph;
+  const Geometry& geometry = analysis.mask.geometry();
+  return Json{
+      {"format", "tubula-summary"},
+      {"version", 2},
+      {"tubula", version()},
+      {"device", name(analysis.device)},
+      {"dimension", graph.dimension},
+      {"units", name(graph.units)},
+      {"size", per_axis(geometry.size, graph.dimension)},
+      {"spacing", per_axis(geometry.spacing, graph.dimension)},
+      {"branches", graph.branches.size()},
+      {"junctions", measures.junctions.size()},
+      {"crossings", measures.crossings},
+      {"ends", measures.ends},
+      {"components", measures.components},
+      {"loops", measures.loops},
+      {"total_length", measures.total_length},
+      {"total_volume", measures.total_volume},
+      {"mean_diameter", number_or_null(measures.mean_diameter)},
+      {"mean_tortuosity", number_or_null(measures.mean_tortuosity)},
+      {"examined", number_or_null(measures.examined)},
+      {"density", number_or_null(measures.density)},
+      {"length_density", number_or_null(measures.length_density)},
+      {"fractal_dimension", number_or_null(measures.fractal_dimension)},
+      {"root_nodes", measures.roots},
+      {"blur", analysis.blur},
+      {"settings", analysis.settings ? describe(*analysis.settings, graph.dimension) : Json()},
+      {"source", source ? Json{{"place", source->place}, {"fingerprint", source->fingerprint}} : Json()},
+      {"warnings", analysis.warnings}};
+}
+
+std::string text_of(const Json& summary) {
+  // A caller's warnings need not be valid UTF-8.
+  return summary.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
 }  // namespace
 
 std::vector<std::string> result_names() {
-  return {"graph.json",  "branches.csv", "junctions.csv", "summary.json", "centerlines.vtp",
-          "mask.nii.gz", "mask.png",     "overview.png",  kReportName};
+  std::vector<std::string> names = constant_names();
+  names.insert(names.end(), {mask_name(3), mask_name(2), kReportName});
+  return names;
 }
 
 const char* mask_name(int dimension) {
@@ -140,39 +180,7 @@ ResultFolder::ResultFolder(const fs::path& folder, bool with_report, Overwrite o
 }
 
 std::string summary_of(const Analysis& analysis, const std::optional<Source>& source) {
-  const Measures& measures = analysis.measures;
-  const Graph& graph = analysis.graph;
-  const Geometry& geometry = analysis.mask.geometry();
-  const Json summary{
-      {"format", "tubula-summary"},
-      {"version", 2},
-      {"tubula", version()},
-      {"device", name(analysis.device)},
-      {"dimension", graph.dimension},
-      {"units", name(graph.units)},
-      {"size", per_axis(geometry.size, graph.dimension)},
-      {"spacing", per_axis(geometry.spacing, graph.dimension)},
-      {"branches", graph.branches.size()},
-      {"junctions", measures.junctions.size()},
-      {"crossings", measures.crossings},
-      {"ends", measures.ends},
-      {"components", measures.components},
-      {"loops", measures.loops},
-      {"total_length", measures.total_length},
-      {"total_volume", measures.total_volume},
-      {"mean_diameter", number_or_null(measures.mean_diameter)},
-      {"mean_tortuosity", number_or_null(measures.mean_tortuosity)},
-      {"examined", number_or_null(measures.examined)},
-      {"density", number_or_null(measures.density)},
-      {"length_density", number_or_null(measures.length_density)},
-      {"fractal_dimension", number_or_null(measures.fractal_dimension)},
-      {"root_nodes", measures.roots},
-      {"blur", analysis.blur},
-      {"settings", analysis.settings ? describe(*analysis.settings, graph.dimension) : Json()},
-      {"source", source ? Json{{"place", source->place}, {"fingerprint", source->fingerprint}} : Json()},
-      {"warnings", analysis.warnings}};
-  // A caller's warnings need not be valid UTF-8.
-  return summary.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return text_of(summary_json(analysis, source));
 }
 
 void write_results(const Analysis& analysis, ResultFolder& folder, const ReportRequest& report,
@@ -180,10 +188,10 @@ void write_results(const Analysis& analysis, ResultFolder& folder, const ReportR
   write_graph(analysis.graph, folder.stage("graph.json"));
   write_branches_csv(analysis.graph, analysis.measures, folder.stage("branches.csv"));
   write_junctions_csv(analysis.graph, analysis.measures, folder.stage("junctions.csv"));
-  Json summary = Json::parse(summary_of(analysis, source));
+  Json summary = summary_json(analysis, source);
   // A later run must not take a mask that someone puts here for this result's.
   if (!has_mask(analysis)) summary["has_mask"] = false;
-  write_text(summary.dump(2) + '\n', folder.stage("summary.json"));
+  write_text(text_of(summary), folder.stage("summary.json"));
   write_centerlines_vtp(analysis.graph, folder.stage("centerlines.vtp"));
   if (has_mask(analysis)) write_mask(analysis.mask, folder.stage(mask_name(analysis.graph.dimension)));
   write_file(folder.stage("overview.png"), {encode_png(analysis.overview)});

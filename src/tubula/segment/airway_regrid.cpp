@@ -94,7 +94,7 @@ void transpose(const float* values, Index rows, Index columns, float* __restrict
 /// The box of `size` even voxels whose first lies at `corner`, on the host.
 Image resampled(const Context& context, const Scan& scan, const Vec3f& corner, float voxel,
                 const Index3& size) {
-  const Context host = is_overflow(context) ? context : overflow_context(context);
+  const Context host = host_context(context);
   Image image = allocate_image(host, {.size = size, .spacing = {voxel, voxel, voxel}}, PixelType::float32);
   const Grid<float> result = write_grid<float>(image);
   const Index3& from = scan.values.size;

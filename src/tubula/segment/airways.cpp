@@ -19,7 +19,6 @@ using airway::AirColumn;
 using airway::EvenGrid;
 using airway::kSureLung;
 using airway::LumenMask;
-using airway::Scan;
 using airway::Tree;
 
 constexpr float kLeastLung = 20;  ///< In mm of airway inside lung. Less may be chance.
@@ -34,7 +33,7 @@ bool overlap(const LumenMask& a, const LumenMask& b) {
 
 /// Paths are judged on their way down, so a tree that has found the lung is grown again from its trachea.
 /// Then every seed gives the same tree.
-Tree grow_from_top(const Context& context, const Scan& scan, Tree scout) {
+Tree grow_from_top(const Context& context, const airway::Scan& scan, Tree scout) {
   const EvenGrid grid(context, scan);
   const auto grow_down = [&](const Tree& guide, const airway::Trachea& trachea) {
     return grid.grow(guide, trachea.middle(), trachea.larynx);
@@ -55,7 +54,7 @@ Tree grow_from_top(const Context& context, const Scan& scan, Tree scout) {
 
 /// Of the columns of air, only the trachea branches into lung. So do the main bronchi if they are cut off
 /// from it.
-std::vector<Tree> grow_from_columns(const Context& context, const Scan& scan,
+std::vector<Tree> grow_from_columns(const Context& context, const airway::Scan& scan,
                                     const std::vector<AirColumn>& columns) {
   constexpr std::size_t kMostTries = 32;
   constexpr float kBetweenHila = 110;
@@ -84,7 +83,7 @@ std::vector<Tree> grow_from_columns(const Context& context, const Scan& scan,
   return sides;
 }
 
-std::vector<Tree> grow_from_trachea(const Context& context, const Image& floats, const Scan& scan) {
+std::vector<Tree> grow_from_trachea(const Context& context, const Image& floats, const airway::Scan& scan) {
   bool any_column = false;
   // The other axes serve files whose header does not say where the head is.
   for (const int axis : {2, 1, 0}) {
@@ -99,13 +98,13 @@ std::vector<Tree> grow_from_trachea(const Context& context, const Image& floats,
                                        "and enclosed by tissue"));
 }
 
-Index3 darkest_beside(const Scan& scan, const Index3& voxel) {
+Index3 darkest_beside(const airway::Scan& scan, const Index3& voxel) {
   return voxel + std::ranges::min(airway::kSteps, {}, [&](const Index3& step) {
            return scan.contains(voxel + step) ? scan[voxel + step] : INFINITY;
          });
 }
 
-std::vector<Tree> grow_from_seeds(const Context& context, const Scan& scan, const Geometry& geometry,
+std::vector<Tree> grow_from_seeds(const Context& context, const airway::Scan& scan, const Geometry& geometry,
                                   Airways& airways) {
   std::vector<Tree> trees;
   std::vector<std::string> misses;
@@ -139,7 +138,7 @@ Airways find_airways(const Context& context, Image floats, const AirwayOptions& 
   const airway::PreparedScan prepared = airway::prepare_scan(context, std::move(floats), options);
   const Geometry& geometry = prepared.floats.geometry();
   const Image host = to_host(context, prepared.floats);
-  const Scan scan(host, prepared.faintest_wall);
+  const airway::Scan scan(host, prepared.faintest_wall);
   Airways airways{
       .seeds = options.seeds, .smoothed = prepared.smoothed, .faintest_wall = prepared.faintest_wall};
 

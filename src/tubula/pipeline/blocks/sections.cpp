@@ -11,6 +11,7 @@
 #include "tubula/compute/parallel.hpp"
 #include "tubula/filters/convert.hpp"
 #include "tubula/filters/gaussian.hpp"
+#include "tubula/filters/sampler.hpp"
 #include "tubula/filters/scatter.hpp"
 #include "tubula/pipeline/blocks/masks.hpp"
 
@@ -73,14 +74,8 @@ class Bricks {
   View latest_;
 };
 
-/// The voxel that is nearest to a cut. A NaN counts as 0.
-Index3 nearest_voxel(const Cut& cut, const Geometry& geometry) {
-  Index3 voxel;
-  for (int axis = 0; axis < 3; ++axis) {
-    const double index = std::fmax(cut.centre[axis] / geometry.spacing[axis] + 0.5, 0);
-    voxel[axis] = static_cast<Index>(std::min(index, static_cast<double>(geometry.size[axis] - 1)));
-  }
-  return voxel;
+Index3 voxel_of(const Cut& cut, const Geometry& geometry) {
+  return Grid<const float>{nullptr, geometry.size}.voxel(nearest_voxel(geometry, cut.centre));
 }
 
 /// Sends each question to the block that holds its voxel, and returns the answers in the questions' order. In
@@ -152,7 +147,7 @@ SectionImage remote_sections(Job& job) {
   const auto noise = static_cast<float>(curvature_noise(geometry, geometry.finest_spacing(), values_at));
   const auto measure = [&job, &geometry, noise](const std::vector<Cut>& cuts) {
     return ask_blocks<Section>(job, "cross-sections", cut_sections, noise, cuts,
-                               [&](const Cut& cut) { return nearest_voxel(cut, geometry); });
+                               [&](const Cut& cut) { return voxel_of(cut, geometry); });
   };
   return {without_voxels(geometry), section_blur(geometry), noise, 1, measure};
 }

@@ -2,10 +2,10 @@
 
 #include "tubula/compute/grid.hpp"
 #include "tubula/compute/timings.hpp"
-#include "tubula/core/disjoint_sets.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/convert.hpp"
+#include "tubula/graph/loops.hpp"
 #include "tubula/pipeline/chain.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
 #include "tubula/segment/airways.hpp"
@@ -34,17 +34,9 @@ Image boxed_mask(const std::vector<Index3>& voxels, Geometry geometry) {
 /// Airways form no loops, but the voxels of two that run side by side may touch. Each loop loses its thinnest
 /// path.
 void reduce_to_tree(Network& network) {
-  std::vector<std::pair<float, int>> by_width;
-  for (const Path& path : network.paths) by_width.emplace_back(-path.median_radius(), by_width.size());
-  std::ranges::sort(by_width);
-  DisjointSets pieces(network.node_count);
-  std::vector<bool> closing(network.paths.size());
-  for (const auto& [width, path] : by_width) {
-    const auto [a, b] = network.paths[path].nodes;
-    closing[path] = pieces.find(a) == pieces.find(b);
-    pieces.join(a, b);
-  }
-  network.remove(closing);
+  std::vector<float> widths(network.paths.size());
+  std::ranges::transform(network.paths, widths.begin(), &Path::median_radius);
+  network.remove(narrowest_of_loops(network, widths));
 }
 
 /// Thinning leaves spurs in a lumen that is flat or lined with mucus. They end where no followed path does.
