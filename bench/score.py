@@ -20,14 +20,23 @@ from skimage.morphology import skeletonize
 
 from common import DATA, dice, parser_for, tubula
 from scans import require
-from score_changes import Change, changes_for
+from score_changes import Change, changes_for, in_cubes
 from score_sets import Scan, ScanSet, all_sets
 
 Mask = NDArray[np.bool_]
 Cells = dict[str, str]
 PICTURES = {".jpg", ".png", ".ppm"}
 SCORES = ["Dice", "clDice", "Worst Dice", "Baseline Dice"]
-SOUNDNESS = ["Length", "Padded", "Shifted, turned", "Finer", "Coarser", "Mask / graph", "In bone"]
+SOUNDNESS = [
+    "Length",
+    "Padded",
+    "Shifted, turned",
+    "Finer",
+    "Coarser",
+    "Mask / graph",
+    "In bone",
+    "In bone, altered",
+]
 
 
 def read_scan(path: Path) -> sitk.Image:
@@ -66,18 +75,22 @@ def baseline(image: sitk.Image, within: Mask) -> Mask:
     return np.asarray((smoothed > threshold_otsu(smoothed[within])) & within)
 
 
-def share_in_bone(image: sitk.Image, result: Path, level: float) -> float:
-    """Bone is the pieces of 1 ml or more above `level`, closed by 3 mm, with their marrow."""
+def bone_of(image: sitk.Image, level: float) -> Mask:
+    """The pieces of 1 ml or more above `level`, closed by 3 mm, with their marrow."""
+    spacing = np.array(image.GetSpacing())
+    smoothed = sitk.DiscreteGaussian(sitk.Cast(image, sitk.sitkFloat32), 0.25, useImageSpacing=False)
+    cortex = sitk.RelabelComponent(sitk.ConnectedComponent(smoothed > level), int(1000 / spacing.prod())) > 0
+    closed = sitk.BinaryMorphologicalClosing(cortex, np.maximum(3 / spacing, 1).astype(int).tolist())
+    return np.array([ndimage.binary_fill_holes(plane) for plane in sitk.GetArrayViewFromImage(closed)])
+
+
+def share_inside(region: Mask, grid: sitk.Image, result: Path) -> float:
+    """Of a result's centerlines."""
     branches = json.loads((result / "graph.json").read_text())["branches"]
     if not branches:
         return 0
-    spacing = np.array(image.GetSpacing())
-    pieces = sitk.ConnectedComponent(sitk.DiscreteGaussian(image, 0.25, useImageSpacing=False) > level)
-    cortex = sitk.RelabelComponent(pieces, int(1000 / spacing.prod())) > 0
-    closed = sitk.BinaryMorphologicalClosing(cortex, np.maximum(3 / spacing, 1).astype(int).tolist())
-    bone = np.array([ndimage.binary_fill_holes(plane) for plane in sitk.GetArrayViewFromImage(closed)])
-    voxels = np.array([image.TransformPhysicalPointToIndex(p) for b in branches for p in b["points"]])
-    return float(bone[tuple(np.clip(voxels[:, ::-1], 0, np.array(bone.shape) - 1).T)].mean())
+    voxels = np.array([grid.TransformPhysicalPointToIndex(p) for b in branches for p in b["points"]])
+    return float(region[tuple(np.clip(voxels[:, ::-1], 0, np.array(region.shape) - 1).T)].mean())
 
 
 class Scorer:
@@ -145,6 +158,16 @@ class Scorer:
         )
         return length, diameter
 
+    def in_bone(self, path: Path, image: sitk.Image, bone: Mask, result: Path) -> Cells:
+        """The copies have been analysed, but for the coarsest."""
+        cells = {"In bone": f"{share_inside(bone, image, result):.1%}"}
+        if not self.options.quick:
+            self.analyze(self.changed(path, "cubes", in_cubes), "cubes")
+            names = ["cubes", *(name for changes in changes_for(image).values() for name in changes)]
+            worst = max(share_inside(bone, image, self.folder / name) for name in names)
+            cells["In bone, altered"] = f"{worst:.1%}"
+        return cells
+
     def soundness(self) -> Cells:
         """Means over the scans. Each column of changes has the largest movements among its own."""
         cells: Cells = {}
@@ -156,14 +179,12 @@ class Scorer:
             lengths.append(plain["total_length"])
             if plain["dimension"] == 3 and plain["total_volume"] > 0:
                 ratios.append(result_mask(result).sum() * np.prod(plain["spacing"]) / plain["total_volume"])
-            if self.set.bone is not None:
-                cells["In bone"] = (
-                    f"{share_in_bone(sitk.Cast(image, sitk.sitkFloat32), result, self.set.bone):.1%}"
-                )
             for column, changes in ({} if self.options.quick else changes_for(image)).items():
                 moves.setdefault(column, []).extend(
                     self.movement(plain, path, *item) for item in changes.items()
                 )
+            if self.set.bone is not None:
+                cells |= self.in_bone(path, image, bone_of(image, self.set.bone), result)
         cells["Length"] = f"{statistics.mean(lengths):,.0f} {plain['units']}"
         if ratios:
             cells["Mask / graph"] = f"{statistics.mean(ratios):.2f}"

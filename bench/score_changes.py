@@ -61,6 +61,13 @@ def scaled(factor: float) -> Change:
     return change
 
 
+def in_cubes(image: sitk.Image) -> sitk.Image:
+    """Of 2.1 mm, in which a rib no longer shows its marrow."""
+    size = [int(n * step / 2.1) for n, step in zip(image.GetSize(), image.GetSpacing(), strict=True)]
+    grid = (image.GetOrigin(), [2.1] * 3, image.GetDirection())
+    return sitk.Resample(image, size, sitk.Transform(), sitk.sitkBSpline, *grid, AIR)
+
+
 def turned(image: sitk.Image) -> sitk.Image:
     """By 10 degrees, on a grid that holds all of it."""
     angle = math.radians(10)

@@ -86,7 +86,7 @@ def unlabelled_volumes(data: Path) -> list[ScanSet]:
     chests = [
         one("Chest CT with contrast, LIDC 4", "ct-tcia/chest-lidc-0004.nii.gz", "yes", 330),
         one("Chest CT, LIDC 9", "ct-tcia/chest-lidc-0009.nii.gz", "yes", 200),
-        one("Chest CT, RICORD", "chest-ricord/dicom", "no", 200),
+        one("Chest CT, RICORD", "chest-ricord/dicom", "yes", 200),
     ]
     airways = [
         ScanSet(f"Airways, {chest.name.split(', ')[1]}", chest.scans, tuned, ["--preset", "airway"])
@@ -101,7 +101,7 @@ def unlabelled_volumes(data: Path) -> list[ScanSet]:
         one("Circle of Willis CTA, TopCoW", "angio-topcow-crops/example_input_dummy_cta.mha", "yes", 480),
         one("Abdominal CTA, KiTS 0", "ct-tcia/cta-abdomen-kits-00000.nii.gz", "yes", 450),
         one("Portal-phase CT, HCC 7", "ct-tcia/liver-hcc-007.nii.gz", "yes", 260),
-        one("Portal-phase CT, HCC 15", "ct-tcia/liver-hcc-015.nii.gz", "no", 330),
+        one("Portal-phase CT, HCC 15", "ct-tcia/liver-hcc-015.nii.gz", "yes", 330),
         one("Head CT without contrast", "dicom-tilt-uneven/GE", "yes", 200),
         *chests,
         *airways,

@@ -117,6 +117,32 @@ TEST_P(Ct, IsKnownToBeEnhancedByThinOrVeryBrightVesselsAndByThoseOutsideTheRegio
   EXPECT_NEAR(inside.graph.total_length(), 48, 2);
 }
 
+TEST_P(Ct, InCoarseVoxelsHoldsAFaintAortaAndNoRibs) {
+  const Shape aorta = [](const Vec3& at) { return std::hypot(at.x - 70, at.y - 80) < 12; };
+  const Shape ribs = [](const Vec3& at) {
+    return std::hypot((at.y - 130) / 4, (std::fmod(at.z, 28) - 14) / 8) < 1;
+  };
+  const Image chest = scene(
+      {.size = {72, 72, 56}, .spacing = {2.1, 2.1, 2.1}},
+      [&](const Vec3& at) {
+        // Fat and muscle in turns bend the grey values far more than noise does.
+        const double tissue = std::sin(at.x / 3) * std::sin(at.y / 3) * std::sin(at.z / 3) > 0 ? 50 : -100;
+        return at.y < 20 ? -1000 : aorta(at) ? 190 : ribs(at) ? 300 : tissue;
+      },
+      5);
+  const Analysis analysis = analyze(context(), chest);
+  EXPECT_GT(share_in(analysis.mask, aorta), 0.85);
+  EXPECT_LT(share_in(analysis.mask, ribs), 0.02);
+}
+
+TEST_P(Ct, IsNotWhatAnMrWithEvenTissueAt1000Is) {
+  const Image mr = scene(
+      kNeck, [](const Vec3& at) { return at.y < 12       ? 30
+                                         : in_artery(at) ? 1900
+                                                         : 1000; }, 12);
+  EXPECT_FALSE(analyze(context(), mr).settings.value_or(AnalyzeOptions{}).ceiling);
+}
+
 TEST_P(Ct, HoldsAnAortaInAStent) {
   const auto from_axis = [](const Vec3& at) { return std::hypot(at.x - 16, at.y - 30); };
   const Shape aorta = [&](const Vec3& at) { return from_axis(at) < 11; };

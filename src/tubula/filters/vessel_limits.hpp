@@ -18,13 +18,18 @@ struct VesselLimits {
   float ceiling = INFINITY;       ///< Anything brighter is bone or metal.
   float floor = -INFINITY;        ///< Anything darker is tissue, if it is wide enough for blur not to dim it.
   float lowest_wall = -INFINITY;  ///< No vessel is outlined at a lower value.
-  float undimmed_radius = 0;
-  float ct_blur = 0;  ///< The blur of a CT, which dims thin bone as it does thin vessels. Else 0.
-  float noise = 0;    ///< As in `SectionImage`.
-  float blood = 0;    ///< In a CT, the value of enhanced blood. Else 0.
+  float blur = 0;                 ///< As in `SectionImage`.
+  float ct_blur = 0;              ///< The blur of a CT, which dims thin bone as it does thin vessels. Else 0.
+  float noise = 0;                ///< As in `SectionImage`.
+  float blood = 0;                ///< In a CT, the value of enhanced blood. Else 0.
 
   /// How much of its contrast a tube with this outline keeps under blur.
   static float shown_share(float radius, float blur);
+
+  /// And so blurred that a rib would not show its marrow. Only its flatness then tells it from a vessel.
+  static bool has_size_of_rib(const Section& section, float blur);
+
+  float undimmed_radius() const { return Section::kUndimmedRadius * blur; }
 
   /// Contrast agent in the vein of injection, which is as bright as bone.
   bool is_undiluted(const Section& section) const;

@@ -185,7 +185,7 @@ void cut_contacts(const Context& context, const SectionImage& image, const Vesse
     int sideways = 0;
     for (const int side : {0, 1})
       sideways += 2 * beyond[2 * i + side] < dip.peaks[side] + lumen.background ? 1 : 0;
-    const bool is_broad = lumen.radius > limits.undimmed_radius && !path.samples[dip.bottom].trusted;
+    const bool is_broad = lumen.radius > limits.undimmed_radius() && !path.samples[dip.bottom].trusted;
     const bool is_link = dip.centres[0] < 3 && dip.centres[1] + 4 > path.size();
     dip.is_cut = !is_broad && ((sideways == 2 && is_link) || (sideways > 0 && is_hairpin(path, dip)));
     if (!dip.is_cut && (sideways > 0 || is_broad)) doubtful.push_back(&dip);

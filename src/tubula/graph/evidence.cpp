@@ -36,7 +36,7 @@ Support weigh(const Network& network, const Path& path, const Core& core, const 
   Support support;
   for (const Sample& sample : path.samples) {
     // Inside its junctions too: the skeleton of a flat or rough lumen has little else.
-    if (sample.depth > limits.undimmed_radius) support.known_diameters += voxel / (2 * sample.depth);
+    if (sample.depth > limits.undimmed_radius()) support.known_diameters += voxel / (2 * sample.depth);
   }
   for (int k = core.skipped[0]; k < path.size() - core.skipped[1]; ++k) {
     const Sample& sample = path.samples[k];

@@ -13,6 +13,10 @@ struct Hounsfield {
   };
   Certainty certainty = Certainty::no;
   float water = 0;  ///< The stored value of 0 HU.
+
+  /// The most that noise can spread the second derivative at a scale of `sigma` mm, times sigma squared.
+  /// Any more comes from anatomy, which fills a scan with coarse voxels.
+  double most_noise(double sigma) const;
 };
 
 /// `floats` is on the context's device, and has not been smoothed. `in_air` says that padding of air's value

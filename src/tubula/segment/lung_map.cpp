@@ -20,8 +20,9 @@ constexpr float kLeastScanned = -1100;  // Scanners fill the corners around thei
 /// In mm^3: more than all the sinuses hold.
 constexpr double kSmallestLung = 150'000;
 
-/// Marks the gas of one slice. A crop can cut through lung too, so the outside must also be nearly pure air.
-/// In three dimensions, the two would meet at the mouth.
+/// Marks the gas of one slice. A crop can cut through lung too, so a tenth of the outside must also be
+/// nearly pure air: table and blankets can fill the rest. In three dimensions, the two would meet at the
+/// mouth.
 void classify_gas(const Grid<const float>& values, const Grid<std::uint8_t>& cells, Index z) {
   std::vector<Index3> piece;
   const auto take = [&](Index x, Index y) {
@@ -39,7 +40,7 @@ void classify_gas(const Grid<const float>& values, const Grid<std::uint8_t>& cel
       const float value = values(at.x, at.y, z);
       is_open = is_open || at.x == 0 || at.y == 0 || at.x + 1 == values.size.x || at.y + 1 == values.size.y;
       const bool is_padding = value < kLeastScanned || (at.x > 0 && value == values(at.x - 1, at.y, z));
-      air_votes += is_padding ? 0 : value < kDensestAir ? 1 : -1;
+      air_votes += is_padding ? 0 : value < kDensestAir ? 9 : -1;
       for (const Index step : {-1, 1}) {
         take(at.x + step, at.y);
         take(at.x, at.y + step);

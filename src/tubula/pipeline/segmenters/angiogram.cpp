@@ -51,6 +51,10 @@ TubeSearch read_greys(Scan& scan) {
     end_stage(context, "denoising");
   }
   search.found.greys = smooth_for_sections(context, std::move(floats), search.found.projections, factor);
+  SectionImage& greys = search.found.greys;
+  // Sections are smoothed by less than a voxel, which leaves 2.2 times the noise.
+  const double most_noise = 2.2 * scan.hounsfield().most_noise(greys.floats.geometry().finest_spacing());
+  greys.noise = std::min(greys.noise, static_cast<float>(most_noise));
   return search;
 }
 
@@ -62,7 +66,7 @@ TubeSearch search_once(Scan& scan) {
   const Geometry& grid = greys.floats.geometry();
   const Hounsfield& units = scan.hounsfield();
   search.sigmas = settings.sigmas.empty() ? ridge_sigmas(greys) : ascending(settings.sigmas);
-  const auto ridges = find_ridge_points(context, greys, search.sigmas);
+  const auto ridges = find_ridge_points(context, greys, search.sigmas, units);
   end_stage(context, "finding ridges");
   for (const RidgePoints& scale : ridges) search.crests += std::ssize(scale.cuts);
   search.pieces = confirm_tubes(context, greys, ridges);

@@ -21,6 +21,9 @@ constexpr float kGas = -250;
 /// In units of the blur. Thinner vessels are dimmed by it.
 constexpr float kWideRadius = 2.5F;
 
+/// A radius in mm. What is wider is a great vessel, which is round and not amid lung, or else an organ.
+constexpr float kWidestBranch = 10;
+
 bool is_in_gas(const TubePiece& piece) {
   return piece.section.background < kGas;
 }
@@ -45,7 +48,10 @@ TubePieces even_pieces(const Context& context, const SectionImage& image, TubePi
   };
   std::erase_if(pieces, [&](const TubePiece& piece) {
     const Section& section = piece.section;
-    return section.evidence(image.blur) < 0.5F || section.brightest > section.peak + tolerance(section);
+    const bool must_be_round =
+        section.radius > kWidestBranch || VesselLimits::has_size_of_rib(section, image.blur);
+    return section.evidence(image.blur) < (must_be_round ? 1 : 0.5F) ||
+           section.brightest > section.peak + tolerance(section);
   });
   std::vector<Vec3f> places;
   for (const TubePiece& piece : pieces) {
@@ -183,7 +189,10 @@ Blood find_blood(const Context& context, Pyramid& pyramid, const SectionImage& i
     return {.limits = limits, .contrast = limits.blood - VesselLimits::kSoftTissue};
   }
   if (!has_body || given.floor) return {};
-  std::erase_if(pieces, std::not_fn(is_in_gas));
+  // The heart lies amid gas too.
+  std::erase_if(pieces, [](const TubePiece& piece) {
+    return !is_in_gas(piece) || piece.section.radius > kWidestBranch;
+  });
   return {.limits = {.ceiling = 2 * kLeastEnhanced + 2 * image.noise}, .only_in_lung = true};
 }
 

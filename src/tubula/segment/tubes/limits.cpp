@@ -57,7 +57,7 @@ std::optional<LumenSeed> blood_seed(Section section, const VesselLimits& limits)
 VesselLimits choose_limits(const SectionImage& image, const Blood& blood, const TubePieces& pieces,
                            const GivenLimits& given) {
   VesselLimits limits = blood.limits;
-  limits.undimmed_radius = Section::kUndimmedRadius * image.blur;
+  limits.blur = image.blur;
   limits.noise = image.noise;
   limits.floor = static_cast<float>(given.floor.value_or(limits.floor));
   limits.ceiling = static_cast<float>(given.ceiling.value_or(limits.ceiling));

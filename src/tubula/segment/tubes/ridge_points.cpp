@@ -81,7 +81,7 @@ std::vector<double> ridge_sigmas(const SectionImage& image) {
 }
 
 std::vector<RidgePoints> find_ridge_points(const Context& context, const SectionImage& image,
-                                           const std::vector<double>& sigmas) {
+                                           const std::vector<double>& sigmas, const Hounsfield& units) {
   const Geometry& full = image.floats.geometry();
   const double smoothing = image.oversampling * section_smoothing(full);
   const bool flat = full.dimension() == 2;
@@ -104,7 +104,7 @@ std::vector<RidgePoints> find_ridge_points(const Context& context, const Section
     // At coarse scales the spread comes from anatomy, the vessels included, and may not grow any further.
     if (scales.empty() || sigma < 1.5 * image.oversampling * full.finest_spacing())
       most_noise = std::max(most_noise, noise);
-    noise = std::min(noise, most_noise);
+    noise = std::min({noise, most_noise, units.most_noise(sigma)});
     const RidgeSearch search{.sigma_in_voxels = sigma_in_voxels.as<float>(),
                              .threshold = static_cast<float>(significance * noise),
                              .origin = (full.world_to_index(grid.origin) * full.spacing).as<float>(),

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "tubula/filters/section.hpp"
+#include "tubula/segment/hounsfield.hpp"
 
 namespace tubula {
 
@@ -19,6 +20,6 @@ std::vector<double> ridge_sigmas(const SectionImage& image);
 
 /// Searches at each of the ascending `sigmas`, on grids that coarsen with them.
 std::vector<RidgePoints> find_ridge_points(const Context& context, const SectionImage& image,
-                                           const std::vector<double>& sigmas);
+                                           const std::vector<double>& sigmas, const Hounsfield& units);
 
 }  // namespace tubula

@@ -50,7 +50,7 @@ UnsetVector<Stroke> rough_strokes(const Context& context, const TubePieces& piec
       const auto& [section, axis, length, sigma] = pieces[i];
       // Wide vessels lie close together, and fat or gas between them would let them merge.
       const bool is_wide_blood =
-          limits.blood > 0 && section.radius > limits.undimmed_radius && section.peak > limits.floor;
+          limits.blood > 0 && section.radius > limits.undimmed_radius() && section.peak > limits.floor;
       const float background =
           is_wide_blood ? std::max(section.background, VesselLimits::kSoftTissue) : section.background;
       strokes[i] = {.from = section.centre - axis * (section.behind - section.radius),
