@@ -11,7 +11,7 @@
 namespace tubula {
 
 std::string_view name(NodeKind kind) {
-  constexpr std::array kNames{"end", "junction", "loop"};
+  constexpr std::array kNames{"end", "junction", "loop", "border"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -12,7 +13,8 @@ namespace tubula {
 enum class NodeKind {
   end,
   junction,
-  loop,  ///< The anchor of a ring that has no junction.
+  loop,    ///< The anchor of a ring that has no junction.
+  border,  ///< Two branches meet where the label or the name changes.
 };
 
 std::string_view name(NodeKind kind);
@@ -26,7 +28,12 @@ struct Node {
 struct Branch {
   std::array<Index, 2> nodes{};
   std::vector<Vec3> points;
-  std::vector<double> radii;  ///< One per point.
+  std::vector<double> radii;  ///< One per point: that of the circle with the section's area.
+  /// The least and greatest width of the section at each point. Both are empty if its shape is unknown.
+  std::vector<double> min_diameters;
+  std::vector<double> max_diameters;
+  std::optional<Index> label;
+  std::string name;
 
   double length() const;
   /// Averaged along the length.
@@ -35,12 +42,24 @@ struct Branch {
   std::optional<double> tortuosity() const;
 };
 
+/// A pouch on a vessel's side, which no centerline describes.
+struct Sac {
+  Vec3 base;  ///< On the axis of its parent. It belongs to the branch that runs through here.
+  Vec3 centre;
+  double diameter = 0;  ///< Its greatest width, parallel to the neck.
+  double neck = 0;      ///< The diameter of its opening.
+  double height = 0;    ///< From the parent's wall to its dome.
+  double volume = 0;
+  double confidence = 0;
+};
+
 /// A vessel network in the patient frame (LPS). An element's id is its place in its vector. In 2D, z is 0.
 struct Graph {
   int dimension = 3;
   Units units = Units::mm;
   std::vector<Node> nodes;
   std::vector<Branch> branches;
+  std::vector<Sac> sacs;
 
   double total_length() const;
   /// For each node, the branch ends that meet there.

@@ -16,6 +16,7 @@
 #include "tubula/graph/box_dimension.hpp"
 #include "tubula/graph/course.hpp"
 #include "tubula/graph/crossings.hpp"
+#include "tubula/graph/findings.hpp"
 #include "tubula/graph/junction_measures.hpp"
 
 namespace tubula {
@@ -223,6 +224,7 @@ Measures measure_graph(const Context& context, const Graph& graph, const Measure
   });
   measure_tree(graph, arms, options.roots, measures);
   measure_components(graph, measures);
+  measures.findings = find_lesions(context, graph, measures, resolution.grain);
   add_up(measures);
   measure_density(context, options, measures);
   return measures;

@@ -53,9 +53,31 @@ struct JunctionMeasures {
   std::optional<double> murray_exponent;
 };
 
+enum class FindingKind { stenosis, aneurysm };
+
+std::string_view name(FindingKind kind);
+
+struct Finding {
+  /// From this confidence up, a finding is more likely a lesion than not.
+  static constexpr double kConfident = 0.5;
+
+  FindingKind kind = FindingKind::stenosis;
+  Index branch = 0;
+  double distance = 0;            ///< Along the branch, from its first point.
+  Vec3 position;                  ///< The tightest or widest place, or a sac's centre.
+  double diameter = 0;            ///< There. 0 in a gap.
+  double reference_diameter = 0;  ///< What the healthy vessel would have there.
+  double length = 0;              ///< Along the vessel.
+  double volume = 0;              ///< Of the lumen that is lost or gained.
+  double confidence = 0;          ///< From 0 to 1.
+  std::optional<double> neck;     ///< This and the height are a sac's.
+  std::optional<double> height;
+};
+
 struct Measures {
   std::vector<BranchMeasures> branches;     ///< In the graph's order.
   std::vector<JunctionMeasures> junctions;  ///< For the nodes of that kind, in the graph's order.
+  std::vector<Finding> findings;            ///< The most confident first.
   std::vector<Index> roots;                 ///< The nodes that the trees start from.
 
   Index ends = 0;

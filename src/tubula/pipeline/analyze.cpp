@@ -1,11 +1,10 @@
 #include "tubula/pipeline/analyze.hpp"
 
 #include "tubula/compute/timings.hpp"
-#include "tubula/filters/bit_mask.hpp"
 #include "tubula/filters/convert.hpp"
-#include "tubula/filters/orient.hpp"
 #include "tubula/filters/regrid.hpp"
 #include "tubula/pipeline/chain.hpp"
+#include "tubula/pipeline/mask_graph.hpp"
 #include "tubula/pipeline/measuring.hpp"
 #include "tubula/pipeline/pipeline.hpp"
 #include "tubula/pipeline/presets.hpp"
@@ -15,20 +14,6 @@
 
 namespace tubula {
 namespace {
-
-Analysis mask_to_graph(const Context& context, const Image& mask) {
-  Analysis analysis;
-  const Image binary = to_mask(context, placed_for_measuring(mask, analysis.warnings));
-  const Image canonical = to_canonical(context, binary);
-  end_stage(context, "converting");
-  Network network = skeleton_of(context, canonical);
-  Projections projections;
-  const SectionImage sections = smooth_for_sections(context, to_float(context, canonical), projections);
-  measure_mask(context, sections, std::move(network), projections, analysis);
-  analysis.mask = mask_to_host(context, binary).with_geometry(mask.geometry());
-  end_stage(context, "mask");
-  return analysis;
-}
 
 Analysis find_vessels(const Context& context, const Image& image, const AnalyzeOptions& options) {
   const bool is_automatic = options.preset == Preset::automatic;
@@ -66,7 +51,9 @@ Analysis analyze(const Context& context, const Image& image, const AnalyzeOption
 
 Analysis analyze_mask(const Context& context, const Image& mask, const std::vector<Vec3>& roots) {
   check_spacing(mask.geometry());
-  Analysis analysis = within_memory(context, mask, mask_to_graph);
+  Analysis analysis = within_memory(context, mask, [](const Context& holder, const Image& given) {
+    return mask_to_graph(holder, to_mask(holder, given));
+  });
   add_measures(context, analysis, roots);
   return analysis;
 }

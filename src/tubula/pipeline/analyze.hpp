@@ -21,7 +21,8 @@ std::string_view name(Preset preset);
 /// Whatever is left out is taken from the image.
 struct AnalyzeOptions {
   Preset preset = Preset::automatic;
-  Image within;             ///< A mask on the image's grid. Vessels are sought only where it is not zero.
+  Image within;  ///< A mask on the image's grid. Vessels are sought only where it is not zero.
+  Image mask;  ///< A finished segmentation, which takes the place of the preset's. It is fitted on the image.
   std::vector<Vec3> seeds;  ///< Points in the patient frame. Only what is connected to them is kept.
 
   bool dark = false;           ///< The vessels are darker than their surroundings.
