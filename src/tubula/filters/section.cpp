@@ -11,12 +11,14 @@
 namespace tubula {
 namespace {
 
-SectionProbe probe_for(const SectionImage& image) {
+SectionProbe probe_for(const SectionImage& image, Outlines outlines = Outlines::ellipses) {
   const Geometry& geometry = image.floats.geometry();
   SectionProbe probe{.sample = Sampler(image.floats),
                      .blur = image.blur,
                      .quiet_contrast = 10 * image.noise,
                      .ovality = static_cast<float>(geometry.coarsest_spacing() - geometry.finest_spacing()),
+                     .is_mask = image.is_mask,
+                     .seeks_ellipses = outlines == Outlines::ellipses && geometry.size.z > 1,
                      .rays = geometry.size.z == 1 ? 2 : kFanRays};
   for (int ray = 0; ray < probe.rays; ++ray) {
     const double angle = 2 * std::numbers::pi * ray / probe.rays;
@@ -34,7 +36,8 @@ bool Section::is_hollow(float noise) const {
 
 bool Section::is_compact(float blur) const {
   const bool is_wide = radius > kUndimmedRadius * blur && open + hidden == 0;
-  return is_wide ? aspect < 3.3F && irregularity < 0.42F : aspect < 2.2F && irregularity < 0.32F;
+  return is_wide || flatness > 1 ? aspect < 3.3F * flatness && irregularity < 0.42F
+                                 : aspect < 2.2F && irregularity < 0.32F;
 }
 
 float Section::evidence(float blur) const {
@@ -67,14 +70,14 @@ SectionImage prepare_sections(const Context& context, const Image& floats, doubl
 }
 
 UnsetVector<Section> measure_sections(const Context& context, const SectionImage& image,
-                                      std::span<const Cut> cuts) {
-  if (image.remote) {
-    const std::vector<Section> sections = image.remote({cuts.begin(), cuts.end()});
+                                      std::span<const Cut> cuts, Outlines outlines) {
+  if (image.remote_sections) {
+    const std::vector<Section> sections = image.remote_sections({cuts.begin(), cuts.end()});
     return {sections.begin(), sections.end()};
   }
   const Buffer<Cut> device_cuts(context, cuts);
   const Buffer<Section> sections(context, device_cuts.size());
-  TUBULA_DISPATCH(measure_sections, context, probe_for(image), device_cuts, sections);
+  TUBULA_DISPATCH(measure_sections, context, probe_for(image, outlines), device_cuts, sections);
   return sections.first<UnsetVector<Section>>(context, sections.size());
 }
 
@@ -85,6 +88,24 @@ std::vector<Section> measure_sections(const SectionImage& image, const VoxelRead
   std::vector<Section> sections(cuts.size());
   measure_cuts_cpu(probe, cuts.data(), std::ssize(cuts), sections.data());
   return sections;
+}
+
+std::vector<float> cast_rays(const Context& context, const SectionImage& image,
+                             const std::vector<Ray>& rays) {
+  if (rays.empty()) return {};
+  if (image.remote_rays) return image.remote_rays(rays);
+  const Buffer<float> lengths(context, std::ssize(rays));
+  TUBULA_DISPATCH(cast_rays, context, probe_for(image), Buffer<Ray>(context, rays), lengths);
+  return lengths.to_vector(context);
+}
+
+std::vector<float> cast_rays(const SectionImage& image, const VoxelReader& voxel,
+                             const std::vector<Ray>& rays) {
+  SectionProbe probe = probe_for(image);
+  probe.voxel = &voxel;
+  std::vector<float> lengths(rays.size());
+  follow_rays_cpu(probe, rays.data(), std::ssize(rays), lengths.data());
+  return lengths;
 }
 
 std::vector<float> sample_values(const Context& context, const SectionImage& image,

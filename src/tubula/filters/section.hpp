@@ -16,6 +16,14 @@ struct Cut {
   float radius;  ///< A guess, good to a factor of about 1.5.
 };
 
+/// A line along which to seek a lumen's wall.
+struct Ray {
+  Vec3f from;
+  Vec3f direction;  ///< A unit vector.
+  float level;
+  float reach;
+};
+
 /// A bright tube's cross-section, outlined where the grey value is half-way from its peak to its
 /// surroundings.
 struct Section {
@@ -30,9 +38,14 @@ struct Section {
   float hidden = 0;        ///< The share in which something brighter, or the image's edge, comes first.
   float irregularity = 0;  ///< The outline's RMS departure from a circle, over the radius.
   float aspect = 1;        ///< The longest diameter over the shortest. Open rays count as far as they went.
-  float on_circle = 0;     ///< The share of directions in which the outline follows one circle.
-  float edge_width = 0;    ///< From three quarters of the contrast down to a quarter.
-  float ahead = 0;         ///< How far the lumen goes on along the axis, up to kLookAhead radii.
+  /// The ratio of the axes of the ellipse that was fitted in place of a circle. The irregularity and
+  /// `on_circle` then refer to it.
+  float flatness = 1;
+  float least_width = 0;  ///< Through the centre.
+  float greatest_width = 0;
+  float on_circle = 0;   ///< The share of directions in which the outline follows one circle.
+  float edge_width = 0;  ///< From three quarters of the contrast down to a quarter.
+  float ahead = 0;       ///< How far the lumen goes on along the axis, up to kLookAhead radii.
   float behind = 0;
 
   static constexpr float kLookAhead = 4;
@@ -68,8 +81,10 @@ struct SectionImage {
   float blur = 0;   ///< The least width that its edges can have, as a Gaussian's standard deviation.
   float noise = 0;  ///< The spread of its second differences.
   double oversampling = 1;
-  /// If the voxels are with other processes, this measures the cuts, and `floats` has only their geometry.
-  std::function<std::vector<Section>(const std::vector<Cut>&)> remote;
+  bool is_mask = false;  ///< Its background is 0.
+  /// If the voxels are with other processes, these ask them, and `floats` has only their geometry.
+  std::function<std::vector<Section>(const std::vector<Cut>&)> remote_sections;
+  std::function<std::vector<float>(const std::vector<Ray>&)> remote_rays;
 };
 
 /// Smooths just enough for outlines to be traced through noise and voxel steps. It takes the voxels to be
@@ -82,15 +97,25 @@ double section_smoothing(const Geometry& geometry);
 /// The `blur` that it leaves.
 float section_blur(const Geometry& geometry);
 
+/// What an outline may be taken for. Seeking an ellipse takes longer, and needs a cut that is known to be
+/// through a vessel.
+enum class Outlines { circles, ellipses };
+
 UnsetVector<Section> measure_sections(const Context& context, const SectionImage& image,
-                                      std::span<const Cut> cuts);
+                                      std::span<const Cut> cuts, Outlines outlines = Outlines::circles);
+
+/// How far each ray goes before the grey value falls below its level, and at most its reach. Beyond the
+/// image, the values of its edge go on.
+std::vector<float> cast_rays(const Context& context, const SectionImage& image, const std::vector<Ray>& rays);
 
 using VoxelReader = std::function<float(const Index3&)>;
 
-/// What the CPU back end finds, to the bit, in an image that has only its geometry. It runs on the calling
-/// thread, and asks `voxel` only for places inside the image.
+/// What the CPU back end finds, to the bit and with ellipses, in an image that has only its geometry. It runs
+/// on the calling thread, and asks `voxel` only for places inside the image.
 std::vector<Section> measure_sections(const SectionImage& image, const VoxelReader& voxel,
                                       const std::vector<Cut>& cuts);
+std::vector<float> cast_rays(const SectionImage& image, const VoxelReader& voxel,
+                             const std::vector<Ray>& rays);
 
 /// The image's values between its voxels.
 std::vector<float> sample_values(const Context& context, const SectionImage& image,

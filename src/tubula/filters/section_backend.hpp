@@ -16,6 +16,8 @@ struct SectionProbe {
   float blur = 0;
   float quiet_contrast = 0;  ///< Below this, noise frays an outline.
   float ovality = 0;         ///< How much longer than wide thick slices can make a round outline.
+  bool is_mask = false;
+  bool seeks_ellipses = false;
   int rays = 0;
   float cos[kFanRays] = {};
   float sin[kFanRays] = {};
@@ -23,6 +25,12 @@ struct SectionProbe {
 
 /// On the calling thread.
 void measure_cuts_cpu(const SectionProbe& probe, const Cut* cuts, Index count, Section* sections);
+void follow_rays_cpu(const SectionProbe& probe, const Ray* rays, Index count, float* lengths);
+
+void cast_rays_cpu(const Context& context, const SectionProbe& probe, const Buffer<Ray>& rays,
+                   const Buffer<float>& lengths);
+void cast_rays_cuda(const Context& context, const SectionProbe& probe, const Buffer<Ray>& rays,
+                    const Buffer<float>& lengths);
 
 void measure_sections_cpu(const Context& context, const SectionProbe& probe, const Buffer<Cut>& cuts,
                           const Buffer<Section>& sections);

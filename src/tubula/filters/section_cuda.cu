@@ -1,4 +1,5 @@
 #include "tubula/compute/cuda.cuh"
+#include "tubula/filters/rays_lanes.hpp"
 #include "tubula/filters/section_lanes.hpp"
 
 namespace tubula {
@@ -22,6 +23,16 @@ void measure_sections_cuda(const Context& context, const SectionProbe& probe, co
   launch(context, "cross-sections", sections_kernel,
          {static_cast<unsigned>(divide_up(cuts.size(), kCutsPerBlock)), kCutsPerBlock * kFanRays}, probe,
          cuts.data(), cuts.size(), sections.data());
+}
+
+void cast_rays_cuda(const Context& context, const SectionProbe& probe, const Buffer<Ray>& rays,
+                    const Buffer<float>& lengths) {
+  launch_for_each(
+      context, "rays", rays.size(), [probe, all = rays.data(), length = lengths.data()] __device__(Index i) {
+        const auto [from, way, level, reach] = all[i];
+        length[i] =
+            scalar::length_in_lumen(probe, {from.x, from.y, from.z}, {way.x, way.y, way.z}, level, reach);
+      });
 }
 
 void sample_values_cuda(const Context& context, const Sampler& sample, const Buffer<Vec3f>& places,

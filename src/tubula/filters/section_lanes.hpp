@@ -24,13 +24,20 @@ class SectionFan {
     }
   }
 
-  /// Outlines twice, the second time from the centre and radius that the first found.
+  /// Outlines twice, the second time from the centre and radius that the first found, unless that is
+  /// what a fitted line already had.
   TUBULA_FAN_FUNCTION Section measure(const Cut& cut) const {
     Section section{.centre = cut.centre, .radius = cut.radius};
+    const Plane plane{cut.axis, perpendicular(cut.axis), cross(cut.axis, perpendicular(cut.axis))};
     for (int round = 0; round < 2; ++round) {
-      section = outline({section.centre, cut.axis, section.radius});
-      if (section.radius == 0) return section;
+      const Section guess = section;
+      section = outline(plane, guess.centre, guess.radius);
+      const float change = distance(section.centre, guess.centre) + std::abs(section.radius - guess.radius);
+      if (section.radius == 0 || (probe_.seeks_ellipses && change < 0.2F * probe_.blur)) break;
     }
+    if (probe_.seeks_ellipses && section.on_circle < 0.7F && section.contrast() > 0)
+      section = as_ellipse(plane, section, std::max(section.radius, cut.radius));
+    if (section.radius == 0) return section;
     section.ahead = lumen_length(section, cut.axis);
     section.behind = lumen_length(section, -cut.axis);
     return section;
@@ -43,6 +50,8 @@ class SectionFan {
     Vec3f u;
     Vec3f v;
     float half_thickness = 0;
+    /// The length of `u`, and the inverse of that of `v`. So areas stay, and an ellipse can become a circle.
+    float stretch = 1;
   };
 
   /// A ray ends at a wall; or is open, since the grey value stayed up; or else is hidden, by something much
@@ -95,35 +104,90 @@ class SectionFan {
            Splat(1.0F / 3);
   }
 
-  TUBULA_FAN_FUNCTION Section outline(const Cut& cut) const {
-    Plane plane{cut.axis, perpendicular(cut.axis), cross(cut.axis, perpendicular(cut.axis))};
-    const float radius = std::max(probe_.blur, cut.radius);
-    Section section{.centre = cut.centre};
-    section.peak = lumen_value(plane, cut.centre, radius);
-    section.background = surrounding_value(plane, section, 1.3F * radius + 3 * probe_.blur);
+  TUBULA_FAN_FUNCTION Section outline(Plane plane, const Vec3f& centre, float guess) const {
+    const float radius = std::max(probe_.blur, guess);
+    Section section{.centre = centre};
+    section.peak = lumen_value(plane, centre, radius);
+    if (!probe_.is_mask)
+      section.background = surrounding_value(plane, section, 1.3F * radius + 3 * probe_.blur * plane.stretch);
     if (!(section.contrast() > 0)) return section;
     if (section.contrast() < probe_.quiet_contrast) {
       plane.half_thickness = std::min(2.5F * probe_.blur, radius);
-      section.peak = lumen_value(plane, cut.centre, radius);
+      section.peak = lumen_value(plane, centre, radius);
       if (!(section.contrast() > 0)) return section;
     }
 
-    const Rays rays = cast(plane, section, radius);
+    const Rays rays = cast(plane, section, radius, 1.9F);
     if (rays.walls * 8 < ray_count() * 5) return section;
     section.open = rays.open / ray_count();
     section.hidden = (ray_count() - rays.walls - rays.open) / ray_count();
     section.edge_width = rays.edge_widths / rays.walls;
-    section.aspect = aspect(rays);
+    measure_widths(plane, rays, section);
     section.rim = rays.rim;
     section.brightest = std::max(section.brightest, rays.brightest);
     fit_circle(plane, rays, section);
     if (section.radius > 6 * probe_.blur) {
       // Noise crosses the levels of a gentle swell as quickly as a wall would.
-      const float fall = fall_across_wall(plane, cut.centre, rays) / section.contrast();
+      const float fall = fall_across_wall(plane, centre, rays) / section.contrast();
       if (fall < 0.55F)
         section.edge_width = std::max(section.edge_width, 0.2F * section.radius / std::max(fall, 0.1F));
     }
     return section;
+  }
+
+  /// Stretches the plane along the longer axis of the rays' outline, and gives that outline's centre and
+  /// radius.
+  TUBULA_FAN_FUNCTION void stretch_to_fit(const Rays& rays, Plane& plane, Section& section) const {
+    const auto sum = [&](int power, int of_cos, int of_sin) TUBULA_LANE_LAMBDA {
+      Lane terms = Splat(0);
+      for (int group = 0; group < kRayGroups; ++group) {
+        Lane term = Splat(1);
+        for (int k = 0; k < power; ++k) term = term * rays.length.get(group);
+        for (int k = 0; k < of_cos; ++k) term = term * cos_.get(group);
+        for (int k = 0; k < of_sin; ++k) term = term * sin_.get(group);
+        terms = terms + term;
+      }
+      return sum_of_rays(terms);
+    };
+    // The moments of the area, from those of its sectors.
+    const float squares = sum(2, 0, 0);
+    const float u = sum(3, 1, 0) / (1.5F * squares);
+    const float v = sum(3, 0, 1) / (1.5F * squares);
+    const float ratio = plane.stretch * plane.stretch;
+    const float uu = (sum(4, 2, 0) / (2 * squares) - u * u) * ratio;
+    const float vv = (sum(4, 0, 2) / (2 * squares) - v * v) / ratio;
+    const float uv = sum(4, 1, 1) / (2 * squares) - u * v;
+    section.centre += plane.u * u + plane.v * v;
+    section.radius = std::sqrt(squares / ray_count());
+
+    const float spread = std::sqrt((uu - vv) * (uu - vv) + 4 * uv * uv);
+    const float cosine = std::sqrt(std::max(0.5F + 0.5F * (uu - vv) / std::max(spread, FLT_MIN), 0.0F));
+    const float sine = std::copysign(std::sqrt(std::max(1 - cosine * cosine, 0.0F)), uv);
+    const Vec3f longer = plane.u * (cosine / plane.stretch) + plane.v * (sine * plane.stretch);
+    plane.stretch = std::sqrt(std::sqrt((uu + vv + spread) / std::max(uu + vv - spread, spread / 64)));
+    plane.u = longer * plane.stretch;
+    plane.v = cross(plane.axis, longer) / plane.stretch;
+  }
+
+  /// The section as an ellipse, if it is wide enough to show as one and that fits it better than `circle`.
+  TUBULA_FAN_FUNCTION Section as_ellipse(Plane plane, const Section& circle, float radius) const {
+    constexpr float kFlattest = 6.5F;
+    if (radius < 2 * probe_.blur) return circle;
+    Section ellipse = circle;
+    ellipse.radius = radius;
+    for (int round = 0; round < 3; ++round) {
+      const Rays rays = cast(plane, ellipse, ellipse.radius, round == 0 ? 4.5F : 2.5F);
+      if (rays.walls < ray_count() - (round == 2 ? 1.5F : 2.5F)) return circle;
+      stretch_to_fit(rays, plane, ellipse);
+      if (!(plane.stretch * plane.stretch < kFlattest && ellipse.radius > probe_.blur)) return circle;
+    }
+    if (plane.stretch < 1.15F || ellipse.radius < 3 * probe_.blur) return circle;
+    ellipse = outline(plane, ellipse.centre, ellipse.radius);
+    ellipse.flatness = plane.stretch * plane.stretch;
+    // In a scan, what is neither may be two vessels that touch.
+    const float least =
+        probe_.is_mask ? std::min(circle.on_circle, 0.3F) : std::max(circle.on_circle + 0.15F, 0.7F);
+    return ellipse.radius > 0 && ellipse.open == 0 && ellipse.on_circle > least ? ellipse : circle;
   }
 
   /// The mean over the part of the lumen that blur leaves flat.
@@ -180,7 +244,7 @@ class SectionFan {
   /// How far rays go before they leave the image. `is_side` is for those that leave by a face along the
   /// vessel.
   TUBULA_FAN_FUNCTION Lane room_in_image(const Plane& plane, const Vec3f& start, const LaneVector& direction,
-                                         LaneMask& is_side) const {
+                                         LaneMask& is_side, Lane& steepness) const {
     Lane nearest = Splat(FLT_MAX);
     Lane slope = Splat(0);
     const auto meet_face = [&](int axis, Lane step) TUBULA_LANE_LAMBDA {
@@ -190,6 +254,7 @@ class SectionFan {
       const Lane distance = room / (Abs(step) * Splat(probe_.sample.per_length()[axis]));
       const LaneMask nearer = And(Abs(step) > Splat(0), distance < nearest);
       nearest = IfThenElse(nearer, distance, nearest);
+      steepness = IfThenElse(nearer, Abs(step), steepness);
       slope = IfThenElse(nearer, Splat(std::abs(plane.axis[axis])), slope);
     };
     meet_face(0, direction.x);
@@ -215,9 +280,9 @@ class SectionFan {
     }
   };
 
-  TUBULA_FAN_FUNCTION Rays cast(const Plane& plane, const Section& section, float radius) const {
+  TUBULA_FAN_FUNCTION Rays cast(const Plane& plane, const Section& section, float radius, float radii) const {
     const float step = std::min(0.3F * radius, std::max(probe_.blur, 0.1F * radius));
-    const float reach = 1.9F * radius + probe_.blur;
+    const float reach = radii * radius + probe_.blur;
     const float quarter = section.contrast() / 4;
     const Lane too_bright = Splat(section.peak + 0.4F * section.contrast());
     Rays rays;
@@ -229,7 +294,11 @@ class SectionFan {
     for (int group = 0; group < kRayGroups; ++group) {
       const LaneVector direction = directions(plane, group);
       LaneMask is_side;
-      const Lane room = room_in_image(plane, section.centre, direction, is_side);
+      Lane steepness = Splat(0);
+      const Lane room = room_in_image(plane, section.centre, direction, is_side, steepness);
+      // A mask that was cropped ends there, and is blurred as it would be with a margin.
+      const LaneMask fades = And(is_side, room < Splat(probe_.is_mask ? reach : 0));
+      const bool any_fades = Any(fades);
       Crossing inner(section.peak - quarter);
       Crossing half(inner.level - quarter);
       Crossing outer(half.level - quarter);
@@ -240,10 +309,15 @@ class SectionFan {
       LaneMask dazzled = left;
       Lane excess = Splat(0);
       for (float reached = step; reached <= reach && Any(going); reached += step) {
-        const Lane value = values_at(plane, section.centre, direction, Splat(reached));
+        Lane value = values_at(plane, section.centre, direction, Splat(reached));
+        if (any_fades) {
+          const Lane share =
+              MulAdd((room - Splat(reached)) * steepness, Splat(0.35F / probe_.blur), Splat(0.5F));
+          value = IfThenElse(fades, value * Min(Max(share, Splat(0)), Splat(1)), value);
+        }
         const LaneMask inside = And(going, Not(half.passed));
         excess = Max(excess, IfThenElseZero(inside, value - Splat(section.peak)));
-        left = Or(left, And(inside, Splat(reached) > room));
+        left = Or(left, And(And(inside, Not(fades)), Splat(reached) > room));
         const LaneMask bright = And(And(inside, Not(left)), value > too_bright);
         length = IfThenElse(bright, Splat(reached), length);
         dazzled = Or(dazzled, bright);
@@ -289,16 +363,20 @@ class SectionFan {
     return sum_of_rays(falls) / rays.walls;
   }
 
-  TUBULA_FAN_FUNCTION float aspect(const Rays& rays) const {
+  TUBULA_FAN_FUNCTION void measure_widths(const Plane& plane, const Rays& rays, Section& section) const {
     float longest = 0;
     float shortest = FLT_MAX;
     for (int ray = 0; ray < probe_.rays / 2; ++ray) {
       const int opposite = ray + probe_.rays / 2;
-      const float diameter = rays.length.of(ray) + rays.length.of(opposite);
-      longest = std::max(longest, diameter);
-      if (rays.walled.of(ray) * rays.walled.of(opposite) > 0) shortest = std::min(shortest, diameter);
+      float width = rays.length.of(ray) + rays.length.of(opposite);
+      if (plane.stretch != 1) width *= norm(plane.u * probe_.cos[ray] + plane.v * probe_.sin[ray]);
+      longest = std::max(longest, width);
+      if (rays.walled.of(ray) * rays.walled.of(opposite) == 0) continue;
+      shortest = std::min(shortest, width);
+      section.greatest_width = std::max(section.greatest_width, width);
     }
-    return std::max(1.0F, (longest - probe_.ovality / 2) / shortest);
+    section.least_width = std::min(shortest, section.greatest_width);
+    section.aspect = std::max(1.0F, (longest - probe_.ovality / 2) / shortest);
   }
 
   TUBULA_FAN_FUNCTION Lane distance_from_centre(const Rays& rays, int group, const Circle& circle) const {
@@ -360,7 +438,7 @@ class SectionFan {
     const float mean_square = sum_of_rays(squares) / rays.walls;
     section.centre += plane.u * circle.u + plane.v * circle.v;
     section.radius = std::sqrt(mean_square);
-    section.longest_ray = largest_of_rays(longest);
+    section.longest_ray = largest_of_rays(longest) * plane.stretch;
     section.on_circle = sum_of_rays(on_circle) / ray_count();
     const float variance = mean_square - mean * mean - probe_.ovality * probe_.ovality / 36;
     section.irregularity = std::sqrt(std::max(0.0F, variance)) / section.radius;

@@ -40,12 +40,7 @@ int overlapped_samples(const Path& path, int side, float radius, const Path& oth
 
 void skip_junction(const Network& network, Ends ends, float blur, std::vector<Core>& cores) {
   const float voxel = network.voxel();
-  const int radius_in_samples = static_cast<int>(std::ceil(network.radius_at(ends) / voxel));
-  std::vector<float> radii;
-  radii.reserve(ends.size());
-  for (const PathEnd& end : ends)
-    radii.push_back(own_radius(network.paths[end.path], end.side, 5 * radius_in_samples + 5));
-
+  const std::vector<float> radii = own_radii(network, ends);
   for (std::size_t i = 0; i < ends.size(); ++i) {
     const Path& path = network.paths[ends[i].path];
     int skipped = static_cast<int>(radii[i] / voxel / 2) + 1;
@@ -62,6 +57,7 @@ void skip_junction(const Network& network, Ends ends, float blur, std::vector<Co
 
 /// Skeletons wander inside a cap, so the core starts where the sections look along the vessel again.
 int cap_samples(const Path& path, int side, float voxel) {
+  if (path.from(side).dock != Sample::kNoDock) return 0;
   const int radius_in_samples = static_cast<int>(std::ceil(path.median_radius() / voxel));
   const int skipped = std::min(radius_in_samples, path.size() / 4);
   for (int k = skipped; k < std::min(skipped + 2 * radius_in_samples + 4, path.size()); ++k) {
@@ -71,6 +67,15 @@ int cap_samples(const Path& path, int side, float voxel) {
 }
 
 }  // namespace
+
+std::vector<float> own_radii(const Network& network, Ends ends) {
+  const int radius_in_samples = static_cast<int>(std::ceil(network.radius_at(ends) / network.voxel()));
+  std::vector<float> radii;
+  radii.reserve(ends.size());
+  for (const PathEnd& end : ends)
+    radii.push_back(own_radius(network.paths[end.path], end.side, 5 * radius_in_samples + 5));
+  return radii;
+}
 
 std::vector<Core> find_cores(const Context& context, const Network& network) {
   const auto ends = network.ends_at_nodes();

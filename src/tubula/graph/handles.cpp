@@ -15,10 +15,7 @@ namespace {
 /// For each place, the radius of the widest lumen that it lies in or beside.
 class WideLumens {
  public:
-  explicit WideLumens(const Network& network) {
-    // In mm. True loops, as in the circle of Willis, join narrower vessels.
-    constexpr float kLeastRadius = 4;
-    const float least = std::max(kLeastRadius, 3 * network.voxel());
+  WideLumens(const Network& network, float least) {
     const Geometry& grid = network.geometry;
     cells_.spacing = Vec3{1, 1, 1} * (0.75 * least);
     cells_.size = (grid.size.as<double>() * grid.spacing / cells_.spacing).as<Index>() + Index3{1, 1, 1};
@@ -61,10 +58,14 @@ class WideLumens {
 
 }  // namespace
 
-bool open_handles(Network& network) {
-  constexpr float kMuchWider = 1.4F;
+bool open_handles(Network& network, Walls walls) {
+  // In mm. True loops, as in the circle of Willis, join narrower vessels.
+  constexpr float kLeastRadius = 4;
+  const bool is_rough = walls == Walls::rough;
+  const float much_wider = is_rough ? 1.4F : 3.5F;
   if (network.geometry.dimension() == 2) return false;
-  const WideLumens wide(network);
+  const WideLumens wide(network,
+                        is_rough ? std::max(kLeastRadius, 3 * network.voxel()) : 5 * network.voxel());
   if (wide.empty()) return false;
   std::vector<const Sample*> necks;
   std::vector<float> widths;
@@ -76,7 +77,7 @@ bool open_handles(Network& network) {
   const auto is_beside = [&](const Sample& sample) { return wide.at(sample.position) > 0; };
   std::vector<bool> closing = narrowest_of_loops(network, widths);
   for (std::size_t id = 0; id < closing.size(); ++id) {
-    closing[id] = closing[id] && wide.at(necks[id]->position) > kMuchWider * widths[id] &&
+    closing[id] = closing[id] && wide.at(necks[id]->position) > much_wider * widths[id] &&
                   std::ranges::all_of(network.paths[id].samples, is_beside);
   }
   return network.remove(closing);

@@ -15,18 +15,6 @@ struct Place {
   int sample;
 };
 
-/// The node at a place. Unless that is a path's end, the path's far part becomes a new one.
-int node_at(Network& network, const Place& place) {
-  Path& path = network.paths[place.path];
-  if (place.sample == 0 || place.sample == path.size() - 1) return path.nodes[place.sample == 0 ? 0 : 1];
-  const int node = network.node_count++;
-  Path rest{{node, path.nodes[1]}, {path.samples.begin() + place.sample, path.samples.end()}};
-  path.samples.resize(place.sample + 1);
-  path.nodes[1] = node;
-  network.paths.push_back(std::move(rest));
-  return node;
-}
-
 /// A voxel of a line.
 struct Passage {
   Index cell;  ///< Of a coarser grid.
@@ -102,8 +90,8 @@ void join_meeting_lines(Network& network) {
   if (meetings.empty()) return;
   for (const auto& [first, second] : meetings) {
     const Vec3f position = network.paths[second.path].samples[second.sample].position;
-    const int dropped = node_at(network, first);
-    const int kept = node_at(network, second);
+    const int dropped = network.node_at(first.path, first.sample);
+    const int kept = network.node_at(second.path, second.sample);
     for (Path& path : network.paths) {
       for (const int side : {0, 1}) {
         if (path.nodes[side] != dropped) continue;

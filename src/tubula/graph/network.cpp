@@ -11,13 +11,17 @@ namespace tubula {
 namespace {
 
 /// Follows paths from `start` through the nodes where just two meet, and returns them as one.
-Path take_chain(std::vector<Path>& paths, const NodeEnds& ends, PathEnd start, std::vector<bool>& taken) {
+Path take_chain(std::vector<Path>& paths, const NodeEnds& ends, PathEnd start, std::vector<int>& chain_of,
+                int number) {
   Path chain;
   chain.nodes[0] = paths[start.path].nodes[start.side];
-  for (PathEnd next = start; !taken[next.path];) {
-    taken[next.path] = true;
+  for (PathEnd next = start; chain_of[next.path] < 0;) {
+    chain_of[next.path] = number;
     Path& piece = paths[next.path];
-    if (next.side == 1) std::ranges::reverse(piece.samples);
+    if (next.side == 1) {
+      std::ranges::reverse(piece.samples);
+      for (Sample& sample : piece.samples) std::swap(sample.section.ahead, sample.section.behind);
+    }
     if (chain.samples.empty()) {
       chain.samples = std::move(piece.samples);
     } else {
@@ -102,17 +106,18 @@ bool Network::remove(const std::vector<bool>& marked) {
   return true;
 }
 
-void Network::rebuild(const std::vector<bool>& marked) {
+std::vector<int> Network::rebuild(const std::vector<bool>& marked) {
   const NodeEnds ends(paths, node_count, marked);
   std::vector<Path> chains;
   chains.reserve(paths.size());
-  std::vector<bool> taken = marked;
+  std::vector<int> chain_of(paths.size(), -1);
   // What the first round leaves over are rings.
   for (const bool rings : {false, true}) {
     for (const Ends at_node : ends) {
       if ((at_node.size() == 2) != rings) continue;
       for (const PathEnd& end : at_node) {
-        if (!taken[end.path]) chains.push_back(take_chain(paths, ends, end, taken));
+        if (chain_of[end.path] < 0)
+          chains.push_back(take_chain(paths, ends, end, chain_of, static_cast<int>(chains.size())));
       }
     }
   }
@@ -126,6 +131,18 @@ void Network::rebuild(const std::vector<bool>& marked) {
     }
   }
   paths = std::move(chains);
+  return chain_of;
+}
+
+int Network::node_at(int path, int sample) {
+  Path& whole = paths[path];
+  if (sample == 0 || sample == whole.size() - 1) return whole.nodes[sample == 0 ? 0 : 1];
+  const int node = node_count++;
+  Path rest{{node, whole.nodes[1]}, {whole.samples.begin() + sample, whole.samples.end()}};
+  whole.samples.resize(sample + 1);
+  whole.nodes[1] = node;
+  paths.push_back(std::move(rest));
+  return node;
 }
 
 Graph to_graph(const Context& context, const Network& network,
@@ -136,6 +153,11 @@ Graph to_graph(const Context& context, const Network& network,
   };
   Graph graph{.dimension = geometry.dimension(), .units = geometry.units};
   graph.nodes.reserve(network.node_count);
+  for (Sac sac : network.sacs) {
+    sac.base = in_world(sac.base.as<float>());
+    sac.centre = in_world(sac.centre.as<float>());
+    graph.sacs.push_back(sac);
+  }
   graph.branches.resize(network.paths.size());
   for (const Ends ends : network.ends_at_nodes()) {
     const NodeKind kind = ends.size() == 1   ? NodeKind::end

@@ -19,12 +19,16 @@ struct Lumen {
   float longest_ray = 0;
   float peak = 0;
   float background = 0;
+  float narrowness = 1;  ///< The least width over the diameter.
+  float wideness = 1;    ///< The greatest.
 
   friend Lumen operator+(const Lumen& a, const Lumen& b) {
-    return {a.radius + b.radius, a.longest_ray + b.longest_ray, a.peak + b.peak, a.background + b.background};
+    return {a.radius + b.radius,         a.longest_ray + b.longest_ray, a.peak + b.peak,
+            a.background + b.background, a.narrowness + b.narrowness,   a.wideness + b.wideness};
   }
   friend Lumen operator*(const Lumen& a, float factor) {
-    return {a.radius * factor, a.longest_ray * factor, a.peak * factor, a.background * factor};
+    return {a.radius * factor,     a.longest_ray * factor, a.peak * factor,
+            a.background * factor, a.narrowness * factor,  a.wideness * factor};
   }
 };
 
@@ -35,6 +39,8 @@ struct Sample {
   bool trusted = false;  ///< Whether that shows this vessel alone.
   /// Where the segmenter vouches for a lumen, how far its nearest wall is. Else 0.
   float depth = 0;
+  static constexpr int kNoDock = -1;
+  int dock = kNoDock;  ///< At the first sample of a side branch that is off its trunk, that branch's number.
 
   bool is_known_lumen() const { return depth > 0; }
 
@@ -94,6 +100,7 @@ struct Network {
   float blur = 0;  ///< How far an edge spreads in the image that is measured.
   int node_count = 0;
   std::vector<Path> paths;
+  std::vector<Sac> sacs;
 
   float voxel() const { return static_cast<float>(geometry.finest_spacing()); }
   NodeEnds ends_at_nodes() const { return {paths, node_count}; }
@@ -103,7 +110,10 @@ struct Network {
   float radius_at(Ends ends) const;
 
   /// Leaves out the marked paths, joins those that then meet in pairs, and renumbers the nodes.
-  void rebuild(const std::vector<bool>& marked);
+  /// Returns, for each path that stays, the one that it has become a part of.
+  std::vector<int> rebuild(const std::vector<bool>& marked);
+  /// The node at a path's sample. Unless that is one of its ends, the part beyond it becomes a new path.
+  int node_at(int path, int sample);
   /// Rebuilds if any path is marked, and returns whether one was.
   bool remove(const std::vector<bool>& marked);
 };

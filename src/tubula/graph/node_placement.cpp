@@ -13,34 +13,6 @@
 namespace tubula {
 namespace {
 
-/// Where a core stops, and the way that it points from there toward its node.
-struct Axis {
-  Vec3f point;
-  Vec3f direction;
-  float direction_error;  ///< In radians.
-};
-
-Axis axis_of(const Path& path, const Core& core, int side, float voxel) {
-  const Sample& first = path.from(side, core.skipped[side]);
-  const int wanted = static_cast<int>(std::max(first.lumen.radius / voxel, 4.0F));
-  const int steps = std::min(wanted, core.size(path) - 1);
-  const auto back = [&](int chords) { return path.from(side, core.skipped[side] + chords * steps).position; };
-  Vec3f direction = normalized(back(0) - back(1));
-  if (2 * steps < core.size(path) && first.locates_axis()) {
-    // A curved vessel goes on turning. The chord to the node points as the vessel does half-way there.
-    const Vec3f turn = direction - normalized(back(1) - back(2));
-    direction =
-        normalized(direction + turn * (1.3F * std::min(static_cast<float>(steps + core.skipped[side]) /
-                                                           static_cast<float>(2 * steps),
-                                                       1.5F)));
-  }
-  return {first.position, direction,
-          (first.trusted          ? 0.06F
-           : first.locates_axis() ? 0.1F
-                                  : 0.3F) *
-              static_cast<float>(wanted) / static_cast<float>(steps)};
-}
-
 /// An end with no good section behind it stays, unless its lumen is seen to run out of the image.
 Vec3f unmeasured_end(const Network& network, const Path& path, int side) {
   const Sample& tip = path.from(side);
@@ -51,6 +23,7 @@ Vec3f unmeasured_end(const Network& network, const Path& path, int side) {
 
 Vec3f place_end(const Network& network, const PathEnd& end, const Core& core) {
   const Path& path = network.paths[end.path];
+  if (path.from(end.side).dock != Sample::kNoDock) return path.from(end.side).position;
   if (!core.exists(path) || !path.from(end.side, core.skipped[end.side]).trusted)
     return unmeasured_end(network, path, end.side);
   const Sample& last = path.from(end.side, core.skipped[end.side]);
@@ -126,7 +99,39 @@ Vec3f place_junction(const Network& network, Ends ends, const std::vector<Core>&
   return confine(network, ends, current + solve(normal[0], normal[1], normal[2], pull).as<float>(), radius);
 }
 
-/// Continues a path from its end at `side` to `node`, by a parabola that leaves it without a kink.
+/// Shifts a path so that it runs between the given points, each side following its own.
+void stretch(Path& path, const Vec3f& first, const Vec3f& last) {
+  const Vec3f first_shift = first - path.from(0).position;
+  const Vec3f last_shift = last - path.from(1).position;
+  for (int i = 0; i < path.size(); ++i) {
+    const float t = static_cast<float>(i) / static_cast<float>(path.size() - 1);
+    path.samples[i].position += first_shift * (1 - t) + last_shift * t;
+  }
+}
+
+}  // namespace
+
+Axis axis_of(const Path& path, const Core& core, int side, float voxel) {
+  const Sample& first = path.from(side, core.skipped[side]);
+  const int wanted = static_cast<int>(std::max(first.lumen.radius / voxel, 4.0F));
+  const int steps = std::min(wanted, core.size(path) - 1);
+  const auto back = [&](int chords) { return path.from(side, core.skipped[side] + chords * steps).position; };
+  Vec3f direction = normalized(back(0) - back(1));
+  if (2 * steps < core.size(path) && first.locates_axis()) {
+    // A curved vessel goes on turning. The chord to the node points as the vessel does half-way there.
+    const Vec3f turn = direction - normalized(back(1) - back(2));
+    direction =
+        normalized(direction + turn * (1.3F * std::min(static_cast<float>(steps + core.skipped[side]) /
+                                                           static_cast<float>(2 * steps),
+                                                       1.5F)));
+  }
+  return {first.position, direction,
+          (first.trusted          ? 0.06F
+           : first.locates_axis() ? 0.1F
+                                  : 0.3F) *
+              static_cast<float>(wanted) / static_cast<float>(steps)};
+}
+
 void bridge(Path& path, int side, const Vec3f& node, float voxel) {
   const auto outward = [&] { return normalized(path.from(side).position - path.from(side, 1).position); };
   while (path.size() > 2 && dot(node - path.from(side).position, outward()) < voxel / 2)
@@ -149,18 +154,6 @@ void bridge(Path& path, int side, const Vec3f& node, float voxel) {
     path.samples.insert(side == 0 ? path.samples.begin() : path.samples.end(), sample);
   }
 }
-
-/// Shifts a path so that it runs between the given points, each side following its own.
-void stretch(Path& path, const Vec3f& first, const Vec3f& last) {
-  const Vec3f first_shift = first - path.from(0).position;
-  const Vec3f last_shift = last - path.from(1).position;
-  for (int i = 0; i < path.size(); ++i) {
-    const float t = static_cast<float>(i) / static_cast<float>(path.size() - 1);
-    path.samples[i].position += first_shift * (1 - t) + last_shift * t;
-  }
-}
-
-}  // namespace
 
 void place_nodes(const Context& context, Network& network, const std::vector<Core>& cores) {
   const auto ends = network.ends_at_nodes();
@@ -187,7 +180,9 @@ void place_nodes(const Context& context, Network& network, const std::vector<Cor
     Path& path = network.paths[i];
     if (cores[i].exists(path)) {
       for (const int side : {0, 1}) path.shorten(side, cores[i].skipped[side]);
-      for (const int side : {0, 1}) bridge(path, side, positions[path.nodes[side]], voxel);
+      for (const int side : {0, 1}) {
+        if (path.from(side).dock == Sample::kNoDock) bridge(path, side, positions[path.nodes[side]], voxel);
+      }
     } else {
       stretch(path, positions[path.nodes[0]], positions[path.nodes[1]]);
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "tubula/graph/network.hpp"
@@ -14,6 +15,21 @@ struct Core {
   int size(const Path& path) const { return path.size() - skipped[0] - skipped[1]; }
   bool exists(const Path& path) const { return size(path) >= 2; }
 };
+
+/// Where a core stops, and the way that it points from there toward its node.
+struct Axis {
+  Vec3f point;
+  Vec3f direction;
+  float direction_error;  ///< In radians.
+};
+
+Axis axis_of(const Path& path, const Core& core, int side, float voxel);
+
+/// Continues a path from its end at `side` to `node`, by a parabola that leaves it without a kink.
+void bridge(Path& path, int side, const Vec3f& node, float voxel);
+
+/// The radius of each path near a junction, where it is clear of the others.
+std::vector<float> own_radii(const Network& network, Ends ends);
 
 /// One core per path, from the samples' latest sections.
 std::vector<Core> find_cores(const Context& context, const Network& network);

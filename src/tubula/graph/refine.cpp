@@ -9,6 +9,7 @@
 #include "tubula/graph/curve.hpp"
 #include "tubula/graph/node_placement.hpp"
 #include "tubula/graph/path_loops.hpp"
+#include "tubula/graph/side_branches.hpp"
 
 namespace tubula {
 namespace {
@@ -22,7 +23,7 @@ float position_bandwidth(const Path& path, float voxel) {
 bool is_plausible(const Sample& sample, float voxel, float blur) {
   const Section& section = sample.section;
   return section.radius > 0 && section.open == 0 && section.is_compact(blur) && section.is_elongated() &&
-         distance(section.centre, sample.position) < section.radius + voxel / 2;
+         distance(section.centre, sample.position) < section.radius * std::sqrt(section.flatness) + voxel / 2;
 }
 
 /// Weights that keep smoothing from filling a narrowing in: 1, but more in and beside a dip of `smoothed`
@@ -77,7 +78,12 @@ void widen_to_mask(const Path& path, const Core& core, float voxel, std::vector<
 void fit_lumen(Path& path, const Core& core, float voxel) {
   const auto measured = [&](int i) {
     const Section& section = path.samples[i].section;
-    return Lumen{section.radius, section.longest_ray, section.peak, section.background};
+    return Lumen{section.radius,
+                 section.longest_ray,
+                 section.peak,
+                 section.background,
+                 std::min(section.least_width / (2 * section.radius), 1.0F),
+                 std::max(section.greatest_width / (2 * section.radius), 1.0F)};
   };
   std::vector<Lumen> values(path.size());
   int last = -1;
@@ -159,7 +165,7 @@ void measure(const Context& context, const SectionImage& image, Network& network
   for_each_sample([&](const Path& path, int i, Index cut) {
     cuts[cut] = {path.samples[i].position, path.tangent(i), path.samples[i].lumen.radius};
   });
-  const UnsetVector<Section> sections = measure_sections(context, image, cuts);
+  const UnsetVector<Section> sections = measure_sections(context, image, cuts, Outlines::ellipses);
   const float voxel = network.voxel();
   for_each_sample([&](Path& path, int i, Index cut) {
     path.samples[i].section = sections[cut];
@@ -168,7 +174,9 @@ void measure(const Context& context, const SectionImage& image, Network& network
 }
 
 void fit_to_sections(const Context& context, Network& network) {
-  const std::vector<Core> cores = find_cores(context, network);
+  std::vector<Core> cores = find_cores(context, network);
+  const std::vector<int> trunks = undock_side_branches(network, cores);
+  if (!trunks.empty()) cores = find_cores(context, network);
   const float voxel = network.voxel();
   for_each_path(context, network, [&](Index i) {
     Path& path = network.paths[i];
@@ -180,6 +188,7 @@ void fit_to_sections(const Context& context, Network& network) {
     fit_core(path, cores[i], voxel);
   });
   place_nodes(context, network, cores);
+  dock_side_branches(network, trunks);
 }
 
 }  // namespace tubula

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "tubula/core/vector_math.hpp"
+#include "tubula/graph/side_branches.hpp"
 #include "tubula/graph/stumps.hpp"
 
 namespace tubula {
@@ -53,9 +54,23 @@ bool prune_spurs(Network& network) {
   return network.remove(marked);
 }
 
+/// Junctions are one if they are nearer than their radius. On a trunk, it is the side branches' that counts.
+float length_to_merge(const Network& network, const NodeEnds& ends, int link, float radius) {
+  float length = radius;
+  for (const int node : network.paths[link].nodes) {
+    const std::vector<float> radii = own_radii(network, ends[node]);
+    const auto wide = std::ranges::count_if(radii, [&](float own) { return own > 0.6F * radius; });
+    if (wide < 2) return radius;
+    if (const auto side = side_branch_radius(network, ends[node])) length = std::min(length, 2 * *side);
+  }
+  return length;
+}
+
 /// Contracts the shortest links first, one per junction at a time, so that a row of them is not swallowed
 /// whole.
 bool merge_junctions(Network& network) {
+  // A porous mass would become one junction, and the work at a junction grows with the square of its arms.
+  constexpr std::size_t kMostArms = 12;
   const auto ends = network.ends_at_nodes();
   std::vector<std::pair<float, int>> links;
   for (int i = 0; i < std::ssize(network.paths); ++i) {
@@ -63,9 +78,13 @@ bool merge_junctions(Network& network) {
     const auto& [a, b] = path.nodes;
     if (ends[a].size() < 3 || ends[b].size() < 3) continue;
     const float radius = std::max(network.radius_at(ends[a]), network.radius_at(ends[b]));
-    const float share =
-        path.length() / std::max(path.is_ring() ? 3 * radius : radius, 1.8F * network.voxel());
-    if (share < 1) links.emplace_back(share, i);
+    const float length = path.length();
+    const float least = path.is_ring()    ? 3 * radius
+                        : length < radius ? length_to_merge(network, ends, i, radius)
+                                          : radius;
+    const float share = length / std::max(least, 1.8F * network.voxel());
+    if (share < 1 && (path.is_ring() || ends[a].size() + ends[b].size() - 2 <= kMostArms))
+      links.emplace_back(share, i);
   }
   std::ranges::sort(links);
 
@@ -86,23 +105,25 @@ bool merge_junctions(Network& network) {
   return network.remove(marked);
 }
 
-bool drop_stubs(Network& network) {
+}  // namespace
+
+bool drop_stubs(Network& network, Stubs stubs) {
   const auto ends = network.ends_at_nodes();
   std::vector<bool> marked;
   for (const Path& path : network.paths) {
     const bool alone = ends[path.nodes[0]].size() == 1 && ends[path.nodes[1]].size() == 1;
-    marked.push_back(alone && path.length() < std::max(path.median_radius(), 1.5F * network.voxel()) &&
+    marked.push_back(alone &&
+                     path.length() <
+                         std::max(stubs == Stubs::drop ? path.median_radius() : 0, 1.5F * network.voxel()) &&
                      !(path.length() > network.voxel() && crosses_image(network, path)));
   }
   return network.remove(marked);
 }
 
-}  // namespace
-
-bool simplify(Network& network) {
+bool simplify(Network& network, Stubs stubs) {
   bool changed = false;
   while (prune_spurs(network) || merge_junctions(network)) changed = true;
-  return drop_stubs(network) || changed;
+  return drop_stubs(network, stubs) || changed;
 }
 
 }  // namespace tubula

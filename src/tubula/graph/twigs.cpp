@@ -1,10 +1,70 @@
 #include "tubula/graph/twigs.hpp"
 
 #include <algorithm>
+#include <optional>
+#include <utility>
 
+#include "tubula/core/statistics.hpp"
 #include "tubula/core/vector_math.hpp"
+#include "tubula/graph/stumps.hpp"
 
 namespace tubula {
+namespace {
+
+/// A flat section near a junction, as if it went on straight.
+struct Trunk {
+  int path;
+  Vec3f centre;
+  Vec3f axis;
+  float half_width;
+};
+
+std::optional<Trunk> trunk_at(const Network& network, Ends ends, float radius) {
+  std::optional<Trunk> widest;
+  for (const auto& [id, side] : ends) {
+    const Path& path = network.paths[id];
+    const int reach = std::min(static_cast<int>(8 * radius / network.voxel()), path.size());
+    const Section* first = nullptr;
+    const Section* last = nullptr;
+    std::vector<float> widths;
+    for (int k = 0; k < reach; ++k) {
+      const Sample& sample = path.from(side, k);
+      if (!sample.trusted || sample.section.flatness < 1.5F) continue;
+      last = &sample.section;
+      if (first == nullptr) first = last;
+      widths.push_back(last->longest_ray);
+    }
+    if (first == nullptr || 3 * std::ssize(widths) < reach) continue;
+    const float half_width = quantile(std::move(widths), 0.7);
+    if (distance(first->centre, last->centre) > half_width / 2 &&
+        (!widest || half_width > widest->half_width))
+      widest = {id, first->centre, normalized(first->centre - last->centre), half_width};
+  }
+  return widest;
+}
+
+bool is_wall_twig(const Network& network, const PathEnd& end, float radius,
+                  const std::optional<Trunk>& trunk) {
+  constexpr float kLongest = 8;  // In radii of the junction: across a flat lumen, and at a slant.
+  const float voxel = network.voxel();
+  const Path& path = network.paths[end.path];
+  const float length = path.length();
+  if (length > kLongest * radius) return false;
+  if (trunk && trunk->path != end.path && length < 2.5F * trunk->half_width &&
+      norm(cross(path.from(1 - end.side).position - trunk->centre, trunk->axis)) < 1.1F * trunk->half_width)
+    return true;
+  const auto is_own = [&](const Sample& sample) {
+    const Section& section = sample.section;
+    return sample.trusted &&
+           distance(section.centre, sample.position) < 0.4F * section.least_width + voxel / 2 &&
+           distance(section.centre, path.from(end.side).position) > std::max(radius, section.longest_ray);
+  };
+  const float own = static_cast<float>(std::ranges::count_if(path.samples, is_own)) * voxel;
+  return own < std::min(radius / 3, 2 * path.median_radius()) &&
+         !(length > radius && way_out(network, path, 1 - end.side));
+}
+
+}  // namespace
 
 bool drop_twigs(Network& network, float length) {
   const auto ends = network.ends_at_nodes();
@@ -57,6 +117,40 @@ void drop_unmeasured_twigs(Network& network) {
     if (longest >= 0 && wide_others < 2) marked[longest] = false;
   }
   network.remove(marked);
+}
+
+bool drop_wall_twigs(Network& network) {
+  const NodeEnds ends = network.ends_at_nodes();
+  std::vector<bool> marked(network.paths.size());
+  for (const Ends at_node : ends) {
+    if (at_node.size() < 3) continue;
+    const float radius = network.radius_at(at_node);
+    if (radius < 1.5F * network.voxel()) continue;
+    const std::optional<Trunk> trunk = trunk_at(network, at_node, radius);
+    std::vector<PathEnd> twigs;
+    std::vector<PathEnd> others;
+    for (const PathEnd& end : at_node) {
+      const bool is_free = ends[network.paths[end.path].nodes[1 - end.side]].size() == 1;
+      (is_free && is_wall_twig(network, end, radius, trunk) ? twigs : others).push_back(end);
+    }
+    if (twigs.empty()) continue;
+    for (const PathEnd& twig : twigs) marked[twig.path] = true;
+
+    const auto width = [&](const PathEnd& end) { return network.paths[end.path].median_radius(); };
+    if (std::ranges::count_if(others, [&](const PathEnd& end) { return width(end) > radius / 2; }) > 1)
+      continue;
+    // The straightest is the rest of the vessel.
+    const PathEnd main = std::ranges::max(others.empty() ? twigs : others, {}, width);
+    const auto way = [&](const PathEnd& end) {
+      return leaving_direction(network.paths[end.path], end.side, 3 * radius);
+    };
+    const PathEnd rest =
+        std::ranges::min(twigs, {}, [&](const PathEnd& end) { return dot(way(end), way(main)); });
+    marked[main.path] = false;
+    if (others.size() < 2 || (width(rest) > radius / 2 && dot(way(rest), way(main)) < -0.5F))
+      marked[rest.path] = false;
+  }
+  return network.remove(marked);
 }
 
 }  // namespace tubula

@@ -12,4 +12,8 @@ bool drop_twigs(Network& network, float length);
 /// their own.
 void drop_unmeasured_twigs(Network& network);
 
+/// Thinning leaves twigs toward the edges of a flat lumen, and into each bump or sac. None of their sections
+/// is a tube of its own, which those of a branch are. Returns whether it removed any.
+bool drop_wall_twigs(Network& network);
+
 }  // namespace tubula

@@ -9,7 +9,7 @@ namespace tubula {
 namespace {
 
 void find_walls_cpu(const Context& context, const Channel& channel, const Buffer<Transect>& transects,
-                    Walls* walls) {
+                    WallPair* walls) {
   parallel_for(context, transects.size(), 512, [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) walls[i] = find_walls(channel, transects.data()[i]);
   });
@@ -51,7 +51,7 @@ void trim_faint_tip(Path& path, int side) {
   path.shorten(side, count);
 }
 
-void take_sections(Path& path, const Walls* walls) {
+void take_sections(Path& path, const WallPair* walls) {
   for (int i = 0; i < path.size(); ++i) {
     const Vec3f step = profile_step(path, i);
     Sample& sample = path.samples[i];
@@ -83,9 +83,9 @@ void measure_widths(const Context& context, const Channel& channel, const PlaneM
                                    inner};
     }
   });
-  const Buffer<Walls> found(context, starts.back());
+  const Buffer<WallPair> found(context, starts.back());
   TUBULA_DISPATCH(find_walls, context, channel, Buffer<Transect>(context, transects), found.data());
-  const std::vector<Walls> walls = found.to_vector(context);
+  const std::vector<WallPair> walls = found.to_vector(context);
   std::vector<int> degrees(network.node_count);
   for (const Path& path : network.paths) {
     for (const int node : path.nodes) ++degrees[node];

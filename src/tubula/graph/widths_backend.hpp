@@ -14,7 +14,7 @@ struct Transect {
 };
 
 /// Where the two walls are, in steps from the middle. Both are 0 if the profile shows no lone vessel.
-struct Walls {
+struct WallPair {
   float before = 0;
   float after = 0;
   float contrast = 0;
@@ -24,7 +24,7 @@ inline constexpr int kProfileReach = 10;
 
 /// A wall is half-way from the darkest value to the brightest on its side. It is sought from the outside of
 /// the vessel's inner part, which steps over the bright stripe along an artery.
-TUBULA_PORTABLE Walls find_walls(const Channel& channel, const Transect& transect) {
+TUBULA_PORTABLE WallPair find_walls(const Channel& channel, const Transect& transect) {
   float values[2 * kProfileReach + 1];
   float* profile = values + kProfileReach;
   for (int k = -kProfileReach; k <= kProfileReach; ++k) {
@@ -56,6 +56,6 @@ TUBULA_PORTABLE Walls find_walls(const Channel& channel, const Transect& transec
 }
 
 void find_walls_cuda(const Context& context, const Channel& channel, const Buffer<Transect>& transects,
-                     Walls* walls);
+                     WallPair* walls);
 
 }  // namespace tubula

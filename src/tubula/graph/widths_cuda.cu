@@ -4,7 +4,7 @@
 namespace tubula {
 
 void find_walls_cuda(const Context& context, const Channel& channel, const Buffer<Transect>& transects,
-                     Walls* walls) {
+                     WallPair* walls) {
   const Transect* transect = transects.data();
   launch_for_each(
       context, "find walls", transects.size(),

@@ -14,19 +14,36 @@
 #include "tubula/filters/set_distances.hpp"
 #include "tubula/filters/voxel_list.hpp"
 #include "tubula/graph/crossings.hpp"
-#include "tubula/graph/handles.hpp"
+#include "tubula/graph/ends.hpp"
 #include "tubula/graph/loops.hpp"
 #include "tubula/graph/refine.hpp"
 #include "tubula/graph/simplify.hpp"
 #include "tubula/graph/skeleton_network.hpp"
+#include "tubula/graph/twigs.hpp"
 #include "tubula/render/overview.hpp"
 
 namespace tubula {
+namespace {
 
-Network skeleton_of(const Context& context, Image mask, Walls walls) {
+/// Before the first fit, which would draw the twigs of a flat lumen onto its axis.
+void trim_walls(const Context& context, const SectionImage& image, Network& network) {
+  if (!drop_wall_twigs(network)) return;
+  while (drop_wall_twigs(network)) {
+  }
+  smooth_paths(context, network);
+  measure(context, image, network);
+}
+
+}  // namespace
+
+Image without_cavities(const Context& context, Image mask) {
   // Thinning would leave a shell around each cavity. In 2D they are the insides of loops.
   if (mask.geometry().dimension() == 3) mask = fill_cavities(context, mask);
   end_stage(context, "filling");
+  return mask;
+}
+
+Network skeleton_of(const Context& context, const Image& mask, Walls walls) {
   const Buffer<Index> voxels = list_set_voxels(context, thin(context, mask));
   end_stage(context, "thinning");
   const std::vector<float> radii = gather(context, distances_of_set_voxels(context, mask), voxels);
@@ -37,10 +54,10 @@ Network skeleton_of(const Context& context, Image mask, Walls walls) {
 Network rough_network(const Context& context, const Geometry& geometry, const std::vector<Index>& voxels,
                       const std::vector<float>& radii, Walls walls) {
   Network network = link_skeleton(context, geometry, voxels, radii);
-  if (walls == Walls::rough) open_handles(network);
+  open_handles(network, walls);
   do {
     open_pinholes(network);
-  } while (simplify(network));
+  } while (simplify(network, walls == Walls::given ? Stubs::keep : Stubs::drop));
   smooth_paths(context, network);
   end_stage(context, "linking");
   return network;
@@ -55,6 +72,13 @@ SectionImage smooth_for_sections(const Context& context, Image floats, Projectio
   return sections;
 }
 
+SectionImage smooth_mask(const Context& context, Image floats, Projections& projections) {
+  SectionImage sections = smooth_for_sections(context, std::move(floats), projections);
+  sections.is_mask = true;
+  sections.noise = 0;
+  return sections;
+}
+
 // Each round's sections are cut more squarely than the last. The first are too rough to judge branches by,
 // and the last must follow the final change.
 void fit(const Context& context, const SectionImage& image, Network& network,
@@ -63,12 +87,15 @@ void fit(const Context& context, const SectionImage& image, Network& network,
   for (int round = 1; round <= kRounds; ++round) {
     measure(context, image, network);
     end_stage(context, "cross-sections");
+    if (round == 1) trim_walls(context, image, network);
     if (round > 1 && round < kRounds) clean();
     end_stage(context, "pruning");
     fit_to_sections(context, network);
     end_stage(context, "fitting");
     report_progress(context, "measuring", static_cast<double>(round) / kRounds);
   }
+  finish_ends(context, image, network);
+  end_stage(context, "fitting");
 }
 
 void report(const Context& context, const Network& network, const BlurModel& model,
@@ -81,12 +108,18 @@ void report(const Context& context, const Network& network, const BlurModel& mod
   end_stage(context, "overview");
 }
 
-void measure_mask(const Context& context, const SectionImage& mask, Network network,
-                  const Projections& projections, Analysis& analysis) {
+void fit_to_mask(const Context& context, const SectionImage& mask, Network& network) {
   fit(context, mask, network, [&] {
-    simplify(network);
+    while (drop_wall_twigs(network) || simplify(network, Stubs::keep)) {
+    }
     merge_crossings(network);
   });
+  drop_stubs(network, Stubs::drop);
+}
+
+void measure_mask(const Context& context, const SectionImage& mask, Network network,
+                  const Projections& projections, Analysis& analysis) {
+  fit_to_mask(context, mask, network);
   report(context, network, BlurModel(network.geometry.dimension(), mask.blur), projections, analysis);
   if (network.paths.empty())
     analysis.warnings.emplace_back("the mask holds nothing that is longer than it is wide");

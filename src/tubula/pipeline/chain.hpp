@@ -6,17 +6,16 @@
 #include <vector>
 
 #include "tubula/graph/blur_model.hpp"
+#include "tubula/graph/handles.hpp"
 #include "tubula/pipeline/analyze.hpp"
 #include "tubula/render/projection.hpp"
 
 namespace tubula {
 
-/// Whether a mask's outline is to be taken as it is, or is a rough threshold whose small handles mean
-/// nothing.
-enum class Walls { given, rough };
+Image without_cavities(const Context& context, Image mask);
 
-/// The rough network of a uint8 mask in canonical orientation, by thinning.
-Network skeleton_of(const Context& context, Image mask, Walls walls = Walls::given);
+/// The rough network of such a uint8 mask in canonical orientation, by thinning.
+Network skeleton_of(const Context& context, const Image& mask, Walls walls = Walls::given);
 
 /// The same from the voxels that thinning left, as `link_skeleton` takes them.
 Network rough_network(const Context& context, const Geometry& geometry, const std::vector<Index>& voxels,
@@ -26,6 +25,9 @@ Network rough_network(const Context& context, const Geometry& geometry, const st
 SectionImage smooth_for_sections(const Context& context, Image floats, Projections& projections,
                                  double oversampling = 1);
 
+/// The same for a mask, from 0 to 1.
+SectionImage smooth_mask(const Context& context, Image floats, Projections& projections);
+
 /// Moves a rough network onto the image's cross-sections. `clean` may change it between rounds.
 void fit(const Context& context, const SectionImage& image, Network& network,
          const std::function<void()>& clean);
@@ -34,7 +36,10 @@ void fit(const Context& context, const SectionImage& image, Network& network,
 void report(const Context& context, const Network& network, const BlurModel& model,
             const Projections& projections, Analysis& analysis);
 
-/// Fits the rough network of a finished mask to that mask, and reports it.
+/// Fits the rough network of a finished mask to that mask.
+void fit_to_mask(const Context& context, const SectionImage& mask, Network& network);
+
+/// That, and reports it.
 void measure_mask(const Context& context, const SectionImage& mask, Network network,
                   const Projections& projections, Analysis& analysis);
 

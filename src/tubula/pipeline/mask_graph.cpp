@@ -5,6 +5,8 @@
 #include "tubula/compute/timings.hpp"
 #include "tubula/filters/bit_mask.hpp"
 #include "tubula/filters/convert.hpp"
+#include "tubula/filters/holes.hpp"
+#include "tubula/filters/native_grid.hpp"
 #include "tubula/filters/orient.hpp"
 #include "tubula/filters/voxelwise.hpp"
 #include "tubula/pipeline/chain.hpp"
@@ -12,18 +14,36 @@
 
 namespace tubula {
 
+Image set_voxels_of(const Context& context, const Image& lumen) {
+  const Image given = to_device(context, lumen);
+  return given.type() == PixelType::uint8 ? given : to_mask(context, between(context, given, 0.5F));
+}
+
+ThinnedMask thin_mask(const Context& context, const Image& lumen) {
+  const bool is_soft = lumen.type() != PixelType::uint8;
+  Image binary = to_canonical(context, set_voxels_of(context, lumen));
+  if (!is_soft) binary = on_native_grid(context, binary);
+  end_stage(context, "converting");
+  Image solid = without_cavities(context, fill_holes(context, binary));
+  if (!is_soft) binary = {};
+  ThinnedMask thinned{skeleton_of(context, solid)};
+  Image floats = to_float(context, std::exchange(solid, {}));
+  if (is_soft) {
+    // Steeper, so that half of a doubtful vessel's peak is still the half level.
+    const Image steep = clamp_values(context, scale(context, to_canonical(context, lumen), 2, -0.5F), 0, 1);
+    floats = maximum(context, steep, add_scaled(context, floats, to_float(context, binary), -1));
+  }
+  thinned.smoothed = smooth_mask(context, std::move(floats), thinned.projections);
+  return thinned;
+}
+
 Analysis mask_to_graph(const Context& context, const Image& lumen) {
   Analysis analysis;
-  const Image given = to_device(context, placed_for_measuring(lumen, analysis.warnings));
-  const Image binary =
-      given.type() == PixelType::uint8 ? given : to_mask(context, between(context, given, 0.5F));
-  end_stage(context, "converting");
-  Network network = skeleton_of(context, to_canonical(context, binary));
-  Projections projections;
-  const SectionImage sections =
-      smooth_for_sections(context, to_float(context, to_canonical(context, given)), projections);
-  measure_mask(context, sections, std::move(network), projections, analysis);
-  analysis.mask = mask_to_host(context, binary).with_geometry(lumen.geometry());
+  ThinnedMask mask = thin_mask(context, placed_for_measuring(lumen, analysis.warnings));
+  measure_mask(context, mask.smoothed, std::move(mask.network), mask.projections, analysis);
+  mask = {};
+  analysis.mask = lumen.type() == PixelType::uint8 ? to_host(context, lumen)
+                                                   : mask_to_host(context, set_voxels_of(context, lumen));
   end_stage(context, "mask");
   return analysis;
 }

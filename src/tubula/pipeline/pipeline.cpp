@@ -3,13 +3,16 @@
 #include <utility>
 
 #include "tubula/compute/timings.hpp"
+#include "tubula/filters/holes.hpp"
 #include "tubula/graph/contacts.hpp"
 #include "tubula/graph/crossings.hpp"
+#include "tubula/graph/ends.hpp"
 #include "tubula/graph/evidence.hpp"
 #include "tubula/graph/meetings.hpp"
 #include "tubula/graph/path_loops.hpp"
 #include "tubula/graph/refine.hpp"
 #include "tubula/graph/simplify.hpp"
+#include "tubula/graph/twigs.hpp"
 #include "tubula/pipeline/chain.hpp"
 #include "tubula/pipeline/denoising.hpp"
 #include "tubula/pipeline/lumen_mask.hpp"
@@ -22,8 +25,9 @@ namespace {
 Network thin_and_link(const Context& context, Segmentation& found) {
   if (found.centerlines) return std::move(*found.centerlines);
   // A proposal is not needed again, and takes room.
-  Network network =
-      skeleton_of(context, found.limits ? std::exchange(found.lumen, {}) : found.lumen, Walls::rough);
+  Image lumen = found.limits ? std::exchange(found.lumen, {}) : found.lumen;
+  if (found.limits) paint_over_holes(context, lumen, found.greys.floats);
+  Network network = skeleton_of(context, without_cavities(context, std::move(lumen)), Walls::rough);
   merge_crossings(network);
   return network;
 }
@@ -47,6 +51,7 @@ void fit_and_prune(const Context& context, Segmentation& found, Network& network
     mark_depths(context, found.grown, network);
     if (found.limits) cut_contacts(context, judged, *found.limits, network);
     do {
+      drop_wall_twigs(network);
       if (found.prune) found.prune(network);
       if (found.limits) drop_unsupported(context, network, *found.limits);
     } while (simplify(network));
@@ -54,6 +59,7 @@ void fit_and_prune(const Context& context, Segmentation& found, Network& network
   if (denoised.floats.empty()) return;
   measure(context, found.greys, network);
   fit_to_sections(context, network);
+  finish_ends(context, found.greys, network);
   if (found.limits) found.limits->noise = found.greys.noise;
 }
 

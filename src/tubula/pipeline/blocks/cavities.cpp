@@ -95,7 +95,7 @@ DisjointSets join_pieces(const Layout& layout, std::vector<Background>& blocks) 
 }  // namespace
 
 void find_openings(Task& task) {
-  MaskReader reader(task, Mask::given);
+  MaskReader reader(task, Mask::patched);
   const Components pieces = background_pieces(task, reader.read(task.core()));
   task.answer.put(pieces.count);
   for (int face = 0; face < kFaces; ++face)
@@ -104,7 +104,7 @@ void find_openings(Task& task) {
 
 void fill_block(Task& task) {
   const auto enclosed = task.arguments.take<std::vector<std::uint8_t>>();
-  MaskReader reader(task, Mask::given);
+  MaskReader reader(task, Mask::patched);
   Image mask = reader.read(task.core());
   if (std::ranges::find(enclosed, 1) != enclosed.end()) {
     const Image labels = background_pieces(task, reader.read(task.core())).labels;
@@ -130,7 +130,7 @@ Mask fill_cavities(Job& job, std::vector<Index>& set_counts) {
     return enclosed;
   };
   const auto has_cavity = [&](Index block) { return std::ranges::max(enclosed_in(block)) != 0; };
-  if (std::ranges::none_of(layout.all(), has_cavity)) return Mask::given;
+  if (std::ranges::none_of(layout.all(), has_cavity)) return Mask::patched;
   job.run(
       "filling cavities", fill_block, layout.all(),
       [&](Index block, Packet& arguments) { arguments.put(enclosed_in(block)); },

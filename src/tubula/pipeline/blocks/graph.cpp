@@ -66,13 +66,6 @@ class Shadows {
   Index3 pool_;
 };
 
-Network rough_network_of(const Context& context, Job& job, std::vector<Index>& set_counts) {
-  const Geometry& geometry = job.layout().geometry;
-  const Mask solid = geometry.dimension() == 3 ? fill_cavities(job, set_counts) : Mask::given;
-  const Skeleton skeleton = thin(job, solid, set_counts);
-  return rough_network(context, geometry, skeleton.voxels, skeleton.radii);
-}
-
 }  // namespace
 
 void pack_mask(Task& task) {
@@ -109,8 +102,11 @@ Analysis analyze_mask(const Context& context, Workers& workers, const Cutting& c
         "first");
   }
 
-  Network network = rough_network_of(context, job, set_counts);
-  measure_mask(context, remote_sections(job), std::move(network), shadows.projections(), analysis);
+  fill_holes(job, set_counts);
+  const Mask solid = geometry.dimension() == 3 ? fill_cavities(job, set_counts) : Mask::patched;
+  const Skeleton skeleton = thin(job, solid, set_counts);
+  Network network = rough_network(context, geometry, skeleton.voxels, skeleton.radii);
+  measure_mask(context, remote_sections(job, solid), std::move(network), shadows.projections(), analysis);
   add_measures(context, analysis, roots);
   analysis.measures.density = static_cast<double>(set) / static_cast<double>(geometry.voxel_count());
   analysis.device = job.device();

@@ -6,7 +6,7 @@ namespace tubula::blocks {
 namespace {
 
 std::string key_of(Mask which, Index block) {
-  return fmt::format("{}/{}", which == Mask::given ? "mask" : "filled", block);
+  return fmt::format("mask{}/{}", static_cast<int>(which), block);
 }
 
 }  // namespace

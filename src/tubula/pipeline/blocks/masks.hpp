@@ -10,7 +10,7 @@
 
 namespace tubula::blocks {
 
-enum class Mask { given, filled };
+enum class Mask { given, half_patched, patched, filled };
 
 /// Keeps the uint8 mask of the task's block, and returns how many voxels are set.
 Index write_mask(const Task& task, Mask which, const Image& mask);
@@ -40,7 +40,10 @@ class MaskReader {
   std::size_t held_ = 0;
 };
 
-/// Does to the given mask what `fill_cavities` does, and says which mask is the result. `set_counts` has an
+/// Makes `Mask::patched` of the given one, as `fill_holes` does.
+void fill_holes(Job& job, std::vector<Index>& set_counts);
+
+/// Does to the patched mask what `fill_cavities` does, and says which mask is the result. `set_counts` has an
 /// entry for each block, which is kept up to date.
 Mask fill_cavities(Job& job, std::vector<Index>& set_counts);
 

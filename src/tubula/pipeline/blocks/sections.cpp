@@ -12,7 +12,6 @@
 #include "tubula/filters/convert.hpp"
 #include "tubula/filters/gaussian.hpp"
 #include "tubula/filters/sampler.hpp"
-#include "tubula/filters/scatter.hpp"
 #include "tubula/pipeline/blocks/masks.hpp"
 
 namespace tubula::blocks {
@@ -74,14 +73,34 @@ class Bricks {
   View latest_;
 };
 
-Index3 voxel_of(const Cut& cut, const Geometry& geometry) {
-  return Grid<const float>{nullptr, geometry.size}.voxel(nearest_voxel(geometry, cut.centre));
+Index3 voxel_at(const Vec3f& place, const Geometry& geometry) {
+  return Grid<const float>{nullptr, geometry.size}.voxel(nearest_voxel(geometry, place));
+}
+
+/// On the CPU, so that the graph does not depend on which workers have a GPU.
+template <class Question, class Answer>
+void answer_all(Task& task, std::vector<Answer> (*ask)(const SectionImage&, const VoxelReader&,
+                                                       const std::vector<Question>&)) {
+  const Geometry& geometry = task.layout.geometry;
+  MaskReader mask(task, task.arguments.take<Mask>());
+  const SectionImage image{
+      .floats = without_voxels(geometry), .blur = section_blur(geometry), .is_mask = true};
+  const auto questions = task.arguments.take<std::vector<Question>>();
+  std::vector<Answer> answers(questions.size());
+  const Index count = std::ssize(questions);
+  parallel_for(task.host, count, divide_up(count, task.host.threads()), [&](Index begin, Index end) {
+    Bricks bricks(task, mask);
+    const VoxelReader smoothed = [&](const Index3& voxel) { return bricks.at(voxel); };
+    std::ranges::copy(ask(image, smoothed, {questions.begin() + begin, questions.begin() + end}),
+                      answers.begin() + begin);
+  });
+  task.answer.put(answers);
 }
 
 /// Sends each question to the block that holds its voxel, and returns the answers in the questions' order. In
 /// a task they come brick by brick.
-template <class Answer, class Question, class Shared, class VoxelOf>
-std::vector<Answer> ask_blocks(Job& job, std::string_view stage, Step step, const Shared& shared,
+template <class Answer, class Question, class VoxelOf>
+std::vector<Answer> ask_blocks(Job& job, std::string_view stage, Step step, Mask which,
                                const std::vector<Question>& questions, const VoxelOf& voxel_of) {
   const Layout& layout = job.layout();
   const Layout bricks{layout.geometry, kBrick};
@@ -98,7 +117,7 @@ std::vector<Answer> ask_blocks(Job& job, std::string_view stage, Step step, cons
     std::ranges::transform(by_brick, asked[block].begin(), &std::pair<Index, Index>::second);
     std::vector<Question> own;
     for (const Index i : asked[block]) own.push_back(questions[i]);
-    arguments.put(shared, own);
+    arguments.put(which, own);
   };
   std::vector<Answer> answers(questions.size());
   job.run(stage, step, blocks, describe, [&](Index block, Packet& answer) {
@@ -110,46 +129,26 @@ std::vector<Answer> ask_blocks(Job& job, std::string_view stage, Step step, cons
 
 }  // namespace
 
-void read_smoothed(Task& task) {
-  const Grid<void*> grid{nullptr, task.arguments.take<Index3>()};
-  MaskReader mask(task, Mask::given);
-  Bricks bricks(task, mask);
-  std::vector<float> values;
-  for (const Index offset : task.arguments.take<std::vector<Index>>())
-    values.push_back(bricks.at(grid.voxel(offset)));
-  task.answer.put(values);
-}
-
-// On the CPU, so that the graph does not depend on which workers have a GPU.
 void cut_sections(Task& task) {
-  const Geometry& geometry = task.layout.geometry;
-  const SectionImage image{without_voxels(geometry), section_blur(geometry), task.arguments.take<float>()};
-  const auto cuts = task.arguments.take<std::vector<Cut>>();
-  MaskReader mask(task, Mask::given);
-  std::vector<Section> sections(cuts.size());
-  const Index count = std::ssize(cuts);
-  parallel_for(task.host, count, divide_up(count, task.host.threads()), [&](Index begin, Index end) {
-    Bricks bricks(task, mask);
-    const VoxelReader smoothed = [&](const Index3& voxel) { return bricks.at(voxel); };
-    std::ranges::copy(measure_sections(image, smoothed, {cuts.begin() + begin, cuts.begin() + end}),
-                      sections.begin() + begin);
-  });
-  task.answer.put(sections);
+  answer_all<Cut, Section>(task, measure_sections);
 }
 
-SectionImage remote_sections(Job& job) {
+void follow_rays(Task& task) {
+  answer_all<Ray, float>(task, cast_rays);
+}
+
+SectionImage remote_sections(Job& job, Mask which) {
   const Geometry& geometry = job.layout().geometry;
-  const auto values_at = [&](const std::vector<Index>& offsets) {
-    const Grid<void*> grid{nullptr, geometry.size};
-    return ask_blocks<float>(job, "sampling", read_smoothed, grid.size, offsets,
-                             [&](Index offset) { return grid.voxel(offset); });
+  SectionImage image{.floats = without_voxels(geometry), .blur = section_blur(geometry), .is_mask = true};
+  image.remote_sections = [&job, &geometry, which](const std::vector<Cut>& cuts) {
+    return ask_blocks<Section>(job, "cross-sections", cut_sections, which, cuts,
+                               [&](const Cut& cut) { return voxel_at(cut.centre, geometry); });
   };
-  const auto noise = static_cast<float>(curvature_noise(geometry, geometry.finest_spacing(), values_at));
-  const auto measure = [&job, &geometry, noise](const std::vector<Cut>& cuts) {
-    return ask_blocks<Section>(job, "cross-sections", cut_sections, noise, cuts,
-                               [&](const Cut& cut) { return voxel_of(cut, geometry); });
+  image.remote_rays = [&job, &geometry, which](const std::vector<Ray>& rays) {
+    return ask_blocks<float>(job, "rays", follow_rays, which, rays,
+                             [&](const Ray& ray) { return voxel_at(ray.from, geometry); });
   };
-  return {without_voxels(geometry), section_blur(geometry), noise, 1, measure};
+  return image;
 }
 
 }  // namespace tubula::blocks

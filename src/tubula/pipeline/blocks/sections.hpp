@@ -1,12 +1,12 @@
 #pragma once
 
 #include "tubula/filters/section.hpp"
-#include "tubula/pipeline/blocks/tasks.hpp"
+#include "tubula/pipeline/blocks/masks.hpp"
 
 namespace tubula::blocks {
 
-/// What `prepare_sections` makes of the given mask, except that its cuts are sent to the workers. `job` must
+/// What `prepare_sections` makes of a mask, except that its cuts are sent to the workers. `job` must
 /// outlive it.
-SectionImage remote_sections(Job& job);
+SectionImage remote_sections(Job& job, Mask which);
 
 }  // namespace tubula::blocks

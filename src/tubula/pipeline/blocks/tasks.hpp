@@ -34,7 +34,8 @@ void fill_block(Task& task);
 void list_voxels(Task& task);
 void thin_block(Task& task);
 void send_voxels(Task& task);
-void read_smoothed(Task& task);
+void fill_holes_once(Task& task);
+void follow_rays(Task& task);
 void cut_sections(Task& task);
 
 /// The coordinator's side of a stage.

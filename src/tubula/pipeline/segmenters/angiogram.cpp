@@ -69,7 +69,9 @@ TubeSearch search_once(Scan& scan) {
   const auto ridges = find_ridge_points(context, greys, search.sigmas, units);
   end_stage(context, "finding ridges");
   for (const RidgePoints& scale : ridges) search.crests += std::ssize(scale.cuts);
-  search.pieces = confirm_tubes(context, greys, ridges);
+  // A body has flat bones and muscles. Its flat vessels are grown from round ones.
+  const bool has_body = units.certainty == Hounsfield::Certainty::sure;
+  search.pieces = confirm_tubes(context, greys, ridges, has_body ? Outlines::circles : Outlines::ellipses);
   end_stage(context, "confirming tubes");
 
   GivenLimits given{settings.low_contrast, settings.high_contrast, settings.floor, settings.ceiling};

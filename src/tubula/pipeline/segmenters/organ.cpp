@@ -71,7 +71,8 @@ Candidates search(const Context& context, const Organ& organ, const Image& exces
   found.limits.high_contrast =
       static_cast<float>(options.high_contrast.value_or(std::max<double>({5 * found.noise, blood / 3, low})));
   const Image above = between(context, sections.floats, found.limits.low_contrast);
-  found.network = skeleton_of(context, to_mask(context, multiply(context, above, organ.inside())));
+  found.network = skeleton_of(
+      context, without_cavities(context, to_mask(context, multiply(context, above, organ.inside()))));
   measure(context, sections, found.network);
   found.limits.vessel_contrast = blood_level(found);
   return found;

@@ -14,14 +14,21 @@ constexpr Index kPiecesPerTask = 4096;
 }  // namespace
 
 TubePieces confirm_tubes(const Context& context, const SectionImage& image,
-                         const std::vector<RidgePoints>& scales) {
+                         const std::vector<RidgePoints>& scales, Outlines wide) {
   std::vector<Index> starts{0};
   for (const RidgePoints& scale : scales) starts.push_back(starts.back() + std::ssize(scale.cuts));
   UnsetVector<Cut> cuts(starts.back());
   parallel_for(context, std::ssize(scales), 1, [&](Index scale, Index) {
     std::ranges::copy(scales[scale].cuts, cuts.begin() + starts[scale]);
   });
-  const UnsetVector<Section> sections = measure_sections(context, image, cuts);
+  // Blur rounds what the fine scales find.
+  const auto is_wide = [&](const RidgePoints& scale) {
+    return wide == Outlines::ellipses && scale.sigma > 2.2 * image.blur;
+  };
+  const Index thin = starts[std::ranges::find_if(scales, is_wide) - scales.begin()];
+  UnsetVector<Section> sections = measure_sections(context, image, std::span(cuts).first(thin));
+  const UnsetVector<Section> others = measure_sections(context, image, std::span(cuts).subspan(thin), wide);
+  sections.insert(sections.end(), others.begin(), others.end());
   end_stage(context, "cross-sections");
 
   std::vector<std::vector<Index>> kept(scales.size());
@@ -53,12 +60,14 @@ UnsetVector<Stroke> rough_strokes(const Context& context, const TubePieces& piec
           limits.blood > 0 && section.radius > limits.undimmed_radius() && section.peak > limits.floor;
       const float background =
           is_wide_blood ? std::max(section.background, VesselLimits::kSoftTissue) : section.background;
-      strokes[i] = {.from = section.centre - axis * (section.behind - section.radius),
-                    .to = section.centre + axis * (section.ahead - section.radius),
-                    .core = 0,
-                    .reach = std::min(section.longest_ray, 1.3F * section.radius) + 0.5F * blur,
-                    .level = (section.peak + background) / 2,
-                    .ceiling = section.peak < limits.ceiling ? limits.ceiling : INFINITY};
+      strokes[i] = {
+          .from = section.centre - axis * (section.behind - section.radius),
+          .to = section.centre + axis * (section.ahead - section.radius),
+          .core = 0,
+          .reach = std::min(section.longest_ray, 1.3F * section.radius * std::sqrt(section.flatness)) +
+                   0.5F * blur,
+          .level = (section.peak + background) / 2,
+          .ceiling = section.peak < limits.ceiling ? limits.ceiling : INFINITY};
     }
   });
   return strokes;

@@ -22,7 +22,7 @@ using TubePieces = UnsetVector<TubePiece>;
 /// Keeps the ridge points that rays confirm, and that line up at their scale in runs which are partly round.
 /// The rims and folds of bone pass the rays here and there, but do not form such runs.
 TubePieces confirm_tubes(const Context& context, const SectionImage& image,
-                         const std::vector<RidgePoints>& scales);
+                         const std::vector<RidgePoints>& scales, Outlines wide);
 
 /// Strokes that outline the pieces at half maximum, and reach along them into the junctions between.
 UnsetVector<Stroke> rough_strokes(const Context& context, const TubePieces& pieces,

@@ -1,0 +1,221 @@
+// An end is looked at from a few sections before it, by rays that run side by side along the vessel. On a
+// face they end in one plane. In a cap, the middle one goes farther.
+
+#include "tubula/graph/ends.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <optional>
+#include <span>
+
+#include "tubula/core/vector_math.hpp"
+#include "tubula/graph/curve.hpp"
+#include "tubula/graph/stumps.hpp"
+
+namespace tubula {
+namespace {
+
+constexpr float kFarthest = 7;  // In radii.
+
+struct Lookout {
+  PathEnd end;
+  int steps;  ///< From the tip.
+  Vec3f centre;
+  Vec3f axis;
+  float radius;
+  float level;
+
+  /// In radii, where the outer rays start: as near the wall as blur lets them.
+  float ring(float blur) const { return std::clamp(1 - 1.3F * blur / radius, 0.7F, 0.85F); }
+};
+
+bool is_closed(const Section& section) {
+  return section.radius > 0 && section.open == 0 && section.hidden < 0.1F;
+}
+
+/// From the tip inward. A slanted face leaves a wedge, whose sections are not the vessel's.
+void add_lookouts(const Network& network, const PathEnd& end, std::vector<Lookout>& lookouts) {
+  const Path& path = network.paths[end.path];
+  const float voxel = network.voxel();
+  for (int k = 0; k < path.size();) {
+    const Sample& sample = path.from(end.side, k);
+    const Section& section = sample.section;
+    const float radius = std::max(section.radius, sample.lumen.radius);
+    if (static_cast<float>(k) * voxel > kFarthest * radius + 4 * voxel) return;
+    if (!is_closed(section) || section.radius < 2.2F * network.blur) {
+      ++k;
+      continue;
+    }
+    const int span = static_cast<int>(1.5F * radius / voxel) + 2;
+    const Sample& behind = path.from(end.side, std::min(k + span, path.size() - 1));
+    const bool shows_axis = behind.trusted && distance(behind.section.centre, section.centre) > 2 * voxel;
+    const Vec3f tangent =
+        path.tangent(end.side == 0 ? k : path.size() - 1 - k) * (end.side == 0 ? -1.0F : 1.0F);
+    lookouts.push_back({end, k, section.centre,
+                        shows_axis ? normalized(section.centre - behind.section.centre) : tangent,
+                        section.radius, section.half_maximum()});
+    k += static_cast<int>(radius / voxel / 2) + 1;
+  }
+}
+
+/// To the outer side of the outermost voxels.
+float distance_to_outside(const Geometry& geometry, const Ray& ray) {
+  Geometry wider = geometry;
+  wider.size += Index3{1, 1, 1};
+  return distance_to_border(wider, ray.from + geometry.spacing.as<float>() / 2.0F, ray.direction);
+}
+
+std::vector<float> lengths_in_image(const Context& context, const SectionImage& image,
+                                    std::vector<Ray>& rays) {
+  for (Ray& ray : rays) ray.reach = std::min(ray.reach, distance_to_outside(image.floats.geometry(), ray));
+  return cast_rays(context, image, rays);
+}
+
+/// The plane in which the outer rays end.
+struct Face {
+  float distance;  ///< Along the axis.
+  Vec3f slope;     ///< How that grows across it.
+  float misfit;
+};
+
+Face fit_face(const Lookout& lookout, std::span<const Ray> ring, std::span<const float> lengths) {
+  const Vec3f u = perpendicular(lookout.axis);
+  const Vec3f v = cross(lookout.axis, u);
+  const auto terms = [&](const Ray& ray) {
+    const Vec3f offset = (ray.from - lookout.centre) / lookout.radius;
+    return Vec3f{1, dot(offset, u), dot(offset, v)};
+  };
+  // In 2D there is no slope along v.
+  std::array<Vec3f, 3> normal{Vec3f{}, Vec3f{0, 1e-3F, 0}, Vec3f{0, 0, 1e-3F}};
+  Vec3f sums;
+  for (std::size_t i = 0; i < ring.size(); ++i) {
+    const Vec3f row = terms(ring[i]);
+    for (int column = 0; column < 3; ++column) normal[column] += row * row[column];
+    sums += row * lengths[i];
+  }
+  const Vec3f plane = solve(normal[0], normal[1], normal[2], sums);
+  float squares = 0;
+  for (std::size_t i = 0; i < ring.size(); ++i) {
+    const float error = dot(terms(ring[i]), plane) - lengths[i];
+    squares += error * error;
+  }
+  return {plane.x, (u * plane.y + v * plane.z) / lookout.radius,
+          std::sqrt(squares / static_cast<float>(ring.size()))};
+}
+
+struct Verdict {
+  const Lookout* lookout = nullptr;  ///< None as long as the end has not been seen.
+  std::optional<float> run;          ///< From there, if the line is to end elsewhere than it does.
+};
+
+/// The last ray is the middle one.
+Verdict judge_end(const Network& network, const SectionImage& image, const Lookout& lookout,
+                  std::span<const Ray> rays, std::span<const float> lengths) {
+  const float radius = lookout.radius;
+  const float voxel = network.voxel();
+  const Face face = fit_face(lookout, rays.first(rays.size() - 1), lengths);
+  const float slant = std::hypot(1.0F, norm(face.slope));
+  const bool is_clear_of_face =
+      face.distance - norm(face.slope) * radius > 0.3F * radius + network.blur * slant;
+  if (!is_clear_of_face || std::ranges::max(lengths) >= kFarthest * radius ||
+      !(face.misfit < (0.1F * radius + 0.2F * voxel) * slant))
+    return {};
+  const Vec3f tip = network.paths[lookout.end.path].from(lookout.end.side).position - lookout.centre;
+  const float short_of_face = (face.distance + dot(tip, face.slope) - dot(tip, lookout.axis)) / slant;
+  if (short_of_face > 1.5F * radius + voxel) return {};
+
+  const float border = distance_to_border(network.geometry, lookout.centre, lookout.axis);
+  const float ring = lookout.ring(network.blur);
+  const float short_of_cap_centre = radius * std::sqrt(1 - ring * ring);
+  const float rise = std::abs(lengths.back() - face.distance) / slant;
+  if (rise < std::min(0.4F * (radius - short_of_cap_centre), 0.6F * voxel + 0.05F * radius)) {
+    // Blur rounds the face of a thin vessel.
+    const bool shows = radius > 3 * network.blur || std::ranges::equal(rays, lengths, {}, &Ray::reach);
+    if (!shows || short_of_face < -network.blur - voxel) return {};
+    // A mask holds its outermost voxels whole, with a margin or without.
+    return {&lookout, std::min(lengths.back(), image.is_mask ? 0.999F * rays.back().reach : border)};
+  }
+  if (slant > 1.2F) return {};
+  if (lengths.back() < border || short_of_face > 0) return {&lookout};
+  return {&lookout, std::max(face.distance - short_of_cap_centre, 0.0F)};
+}
+
+void run_straight(Path& path, const Lookout& lookout, float length, float voxel) {
+  const int side = lookout.end.side;
+  path.shorten(side, std::min(lookout.steps, path.size() - 2));
+  // Smoothing has spread what the wedge did.
+  const int spread = std::min(static_cast<int>(lookout.radius / voxel) + 1, path.size() / 2);
+  const Vec3f shift = lookout.centre - path.from(side).position;
+  const Vec3f aside = shift - lookout.axis * dot(shift, lookout.axis);
+  const float widening = lookout.radius / path.from(side).lumen.radius;
+  for (int k = 0; k < spread; ++k) {
+    const float share = 1 - static_cast<float>(k) / static_cast<float>(spread);
+    path.from(side, k).position += aside * share;
+    path.from(side, k).lumen.radius *= std::lerp(1.0F, widening, share);
+  }
+  Sample tip = path.from(side);
+  tip.position = lookout.centre + lookout.axis * length;
+  tip.section = {};
+  tip.trusted = false;
+  path.samples.insert(side == 0 ? path.samples.begin() : path.samples.end(), tip);
+}
+
+void move_ends(Path& path, const std::array<Verdict, 2>& verdicts, float voxel) {
+  const auto& [first, last] = verdicts;
+  if (!first.run && !last.run) return;
+  const bool is_one_stretch =
+      first.run && last.run && first.lookout->steps + last.lookout->steps + 3 > path.size();
+  if (is_one_stretch) path.samples = {path.from(0, first.lookout->steps), path.from(1, last.lookout->steps)};
+  for (const auto& [lookout, run] : verdicts) {
+    if (!run) continue;
+    if (is_one_stretch) {
+      path.from(lookout->end.side).position = lookout->centre + lookout->axis * *run;
+      path.from(lookout->end.side).lumen.radius = lookout->radius;
+    } else {
+      run_straight(path, *lookout, *run, voxel);
+    }
+  }
+  resample(path, voxel);
+}
+
+}  // namespace
+
+void finish_ends(const Context& context, const SectionImage& image, Network& network) {
+  std::vector<Lookout> lookouts;
+  for (const Ends ends : network.ends_at_nodes()) {
+    if (ends.size() == 1) add_lookouts(network, ends[0], lookouts);
+  }
+  const std::size_t spokes = network.geometry.dimension() == 2 ? 2 : 15;
+  std::vector<Ray> rays;
+  for (const Lookout& lookout : lookouts) {
+    const Vec3f u = perpendicular(lookout.axis);
+    for (std::size_t spoke = 0; spoke <= spokes; ++spoke) {
+      const float angle =
+          2 * std::numbers::pi_v<float> * static_cast<float>(spoke) / static_cast<float>(spokes);
+      const Vec3f way = u * std::cos(angle) + cross(lookout.axis, u) * (spokes == 2 ? 0 : std::sin(angle));
+      rays.push_back({lookout.centre, way, lookout.level, spoke < spokes ? 3 * lookout.radius : 0});
+    }
+  }
+  std::vector<float> lengths = lengths_in_image(context, image, rays);
+  for (std::size_t i = 0; i < rays.size(); ++i) {
+    const Lookout& lookout = lookouts[i / (spokes + 1)];
+    rays[i] = {lookout.centre + rays[i].direction * (lookout.ring(image.blur) * lengths[i]), lookout.axis,
+               lookout.level, kFarthest * lookout.radius};
+  }
+  lengths = lengths_in_image(context, image, rays);
+
+  std::vector<std::array<Verdict, 2>> verdicts(network.paths.size());
+  for (std::size_t i = 0; i < lookouts.size(); ++i) {
+    Verdict& verdict = verdicts[lookouts[i].end.path][lookouts[i].end.side];
+    const std::size_t first = i * (spokes + 1);
+    if (verdict.lookout == nullptr) {
+      verdict = judge_end(network, image, lookouts[i], std::span(rays).subspan(first, spokes + 1),
+                          std::span(lengths).subspan(first, spokes + 1));
+    }
+  }
+  for (std::size_t id = 0; id < verdicts.size(); ++id)
+    move_ends(network.paths[id], verdicts[id], network.voxel());
+}
+
+}  // namespace tubula
