@@ -113,7 +113,7 @@ void measure_branches(const Graph& graph, Index begin, Index end, const Image& m
     const Branch& branch = graph.branches[id];
     BranchMeasures& result = measures.branches[id];
     profile.assign(branch);
-    profile.measure_calibre(resolution.grain, result);
+    profile.measure_calibre(result);
     result.length = profile.length();
     if (!std::isfinite(result.volume + result.mean_diameter + norm(branch.points[0])))
       throw Error(ErrorKind::usage, fmt::format("branch {} holds a number that is not finite", id));
@@ -224,7 +224,7 @@ Measures measure_graph(const Context& context, const Graph& graph, const Measure
   });
   measure_tree(graph, arms, options.roots, measures);
   measure_components(graph, measures);
-  measures.findings = find_lesions(context, graph, measures, resolution.grain);
+  find_lesions(context, graph, resolution.grain, measures);
   add_up(measures);
   measure_density(context, options, measures);
   return measures;

@@ -7,12 +7,6 @@
 #include "tubula/core/vector_math.hpp"
 
 namespace tubula {
-namespace {
-
-/// The grid and the noise make a diameter vary by this much.
-constexpr double kLeastLossInVoxels = 0.6;
-
-}  // namespace
 
 void Profile::assign(const Branch& branch) {
   branch_ = &branch;
@@ -52,7 +46,7 @@ double Profile::diameter_near(int side) const {
   return side == 0 ? mean_diameter(from, to) : mean_diameter(length() - to, length() - from);
 }
 
-void Profile::measure_calibre(double voxel, BranchMeasures& measures) {
+void Profile::measure_calibre(BranchMeasures& measures) const {
   const std::vector<double>& radii = branch_->radii;
   double cones = 0;
   double least = radii[0];
@@ -71,54 +65,7 @@ void Profile::measure_calibre(double voxel, BranchMeasures& measures) {
   measures.volume = std::numbers::pi / 3 * cones;
   measures.cross_section_area =
       is_point ? std::numbers::pi * radii[0] * radii[0] : measures.volume / length();
-  // The search walks outward until the vessel is wide again. Only with finite radii from 0 up is it sure to
-  // be.
-  const bool is_sound = least >= 0 && std::isfinite(measures.volume);
-  if (is_sound && !is_point && greatest > 0 && radii.size() > 2) find_narrowing(voxel, measures);
-}
-
-/// The mean over three diameters, from where the radius has `recovered` on the way from `place`.
-double Profile::healthy_diameter(int place, int step, double recovered) const {
-  while (branch_->radii[place] < recovered) place += step;
-  const double far = along_[place] + step * 6 * recovered;
-  return mean_diameter(std::min(along_[place], far), std::max(along_[place], far));
-}
-
-void Profile::find_narrowing(double voxel, BranchMeasures& measures) {
-  const std::vector<double>& radii = branch_->radii;
-  const int count = static_cast<int>(radii.size());
-  widest_ahead_.resize(count);
-  double widest = 0;
-  for (int i = count - 1; i >= 0; --i) widest_ahead_[i] = widest = std::max(widest, radii[i]);
-
-  // A vessel must widen again on both sides, so that neither a taper nor one bulge counts.
-  const double least_loss = kLeastLossInVoxels * voxel / 2;
-  int place = -1;
-  double tightest = 1;
-  double rim = 1;
-  widest = 0;
-  for (int i = 0; i < count; ++i) {
-    widest = std::max(widest, radii[i]);
-    const double level = std::min(widest, widest_ahead_[i]);
-    if (level - radii[i] < least_loss || radii[i] * rim >= tightest * level) continue;
-    place = i;
-    tightest = radii[i];
-    rim = level;
-  }
-  measures.narrowing = 0;
-  if (place < 0) return;
-
-  // The rim is a maximum, which noise raises. Means beside the narrowing are the better reference.
-  const double recovered = rim - 0.1 * (rim - tightest);
-  const double reference =
-      std::min((healthy_diameter(place, -1, recovered) + healthy_diameter(place, 1, recovered)) / 4, rim);
-  if (reference - tightest < least_loss) return;
-  int last = place;
-  while (radii[last + 1] == tightest) ++last;
-  place = (place + last) / 2;
-  measures.narrowing = 100 * (1 - tightest / reference);
-  measures.narrowing_distance = along_[place];
-  measures.narrowing_position = branch_->points[place];
+  if (least >= 0 && !is_point && greatest > 0 && radii.size() > 2) measures.narrowing = 0;
 }
 
 }  // namespace tubula

@@ -20,17 +20,14 @@ class Profile {
   /// The vessel's own diameter near one side: past the junction or cap, and short of the middle.
   double diameter_near(int side) const;
 
-  /// Fills in what follows from the radii: the diameters, the area, the volume and the narrowing.
-  void measure_calibre(double voxel, BranchMeasures& measures);
+  /// Fills in what follows from the radii: the diameters, the area and the volume. A narrowing is 0 where one
+  /// could show.
+  void measure_calibre(BranchMeasures& measures) const;
 
  private:
-  void find_narrowing(double voxel, BranchMeasures& measures);
-  double healthy_diameter(int place, int step, double recovered) const;
-
   const Branch* branch_ = nullptr;
   std::vector<double> along_;
   std::vector<double> diameter_sums_;  ///< The integral of the diameter up to each point.
-  std::vector<double> widest_ahead_;
 };
 
 }  // namespace tubula

@@ -6,6 +6,7 @@
 
 #include "tubula/core/statistics.hpp"
 #include "tubula/core/vector_math.hpp"
+#include "tubula/graph/loops.hpp"
 #include "tubula/graph/stumps.hpp"
 
 namespace tubula {
@@ -17,6 +18,8 @@ struct Trunk {
   Vec3f centre;
   Vec3f axis;
   float half_width;
+
+  bool holds(const Vec3f& place) const { return norm(cross(place - centre, axis)) < 1.15F * half_width; }
 };
 
 std::optional<Trunk> trunk_at(const Network& network, Ends ends, float radius) {
@@ -51,7 +54,7 @@ bool is_wall_twig(const Network& network, const PathEnd& end, float radius,
   const float length = path.length();
   if (length > kLongest * radius) return false;
   if (trunk && trunk->path != end.path && length < 2.5F * trunk->half_width &&
-      norm(cross(path.from(1 - end.side).position - trunk->centre, trunk->axis)) < 1.1F * trunk->half_width)
+      trunk->holds(path.from(1 - end.side).position))
     return true;
   const auto is_own = [&](const Sample& sample) {
     const Section& section = sample.section;
@@ -62,6 +65,28 @@ bool is_wall_twig(const Network& network, const PathEnd& end, float radius,
   const float own = static_cast<float>(std::ranges::count_if(path.samples, is_own)) * voxel;
   return own < std::min(radius / 3, 2 * path.median_radius()) &&
          !(length > radius && way_out(network, path, 1 - end.side));
+}
+
+/// A hole through the thin edge of a flat lumen makes a loop within it.
+bool open_loops_in_walls(Network& network) {
+  const NodeEnds ends = network.ends_at_nodes();
+  std::vector<Shortcut> shortcuts;
+  for (int id = 0; id < std::ssize(network.paths); ++id) {
+    const Path& path = network.paths[id];
+    if (ends[path.nodes[0]].size() < 3 || ends[path.nodes[1]].size() < 3) continue;
+    for (const int node : path.nodes) {
+      const float radius = network.radius_at(ends[node]);
+      const std::optional<Trunk> trunk =
+          radius < 3 * network.voxel() ? std::nullopt : trunk_at(network, ends[node], radius);
+      if (!trunk || trunk->path == id || path.length() > 4 * trunk->half_width ||
+          !std::ranges::all_of(path.samples,
+                               [&](const Sample& sample) { return trunk->holds(sample.position); }))
+        continue;
+      shortcuts.push_back({path.median_radius(), id, path.length() + 2 * trunk->half_width});
+      break;
+    }
+  }
+  return !shortcuts.empty() && open_loops(network, std::move(shortcuts));
 }
 
 }  // namespace
@@ -150,7 +175,7 @@ bool drop_wall_twigs(Network& network) {
     if (others.size() < 2 || (width(rest) > radius / 2 && dot(way(rest), way(main)) < -0.5F))
       marked[rest.path] = false;
   }
-  return network.remove(marked);
+  return network.remove(marked) || open_loops_in_walls(network);
 }
 
 }  // namespace tubula

@@ -17,6 +17,7 @@
 #include "tubula/graph/ends.hpp"
 #include "tubula/graph/loops.hpp"
 #include "tubula/graph/refine.hpp"
+#include "tubula/graph/sacs.hpp"
 #include "tubula/graph/simplify.hpp"
 #include "tubula/graph/skeleton_network.hpp"
 #include "tubula/graph/twigs.hpp"
@@ -87,8 +88,8 @@ void fit(const Context& context, const SectionImage& image, Network& network,
   for (int round = 1; round <= kRounds; ++round) {
     measure(context, image, network);
     end_stage(context, "cross-sections");
-    if (round == 1) trim_walls(context, image, network);
-    if (round > 1 && round < kRounds) clean();
+    if (clean && round == 1) trim_walls(context, image, network);
+    if (clean && round > 1 && round < kRounds) clean();
     end_stage(context, "pruning");
     fit_to_sections(context, network);
     end_stage(context, "fitting");
@@ -120,6 +121,8 @@ void fit_to_mask(const Context& context, const SectionImage& mask, Network& netw
 void measure_mask(const Context& context, const SectionImage& mask, Network network,
                   const Projections& projections, Analysis& analysis) {
   fit_to_mask(context, mask, network);
+  find_sacs(context, mask, mask.blur, INFINITY, network);
+  end_stage(context, "sacs");
   report(context, network, BlurModel(network.geometry.dimension(), mask.blur), projections, analysis);
   if (network.paths.empty())
     analysis.warnings.emplace_back("the mask holds nothing that is longer than it is wide");

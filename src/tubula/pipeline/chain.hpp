@@ -28,7 +28,8 @@ SectionImage smooth_for_sections(const Context& context, Image floats, Projectio
 /// The same for a mask, from 0 to 1.
 SectionImage smooth_mask(const Context& context, Image floats, Projections& projections);
 
-/// Moves a rough network onto the image's cross-sections. `clean` may change it between rounds.
+/// Moves a rough network onto the image's cross-sections. `clean` may change it between rounds. Without
+/// that, it keeps all its branches.
 void fit(const Context& context, const SectionImage& image, Network& network,
          const std::function<void()>& clean);
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "tubula/core/ramp.hpp"
 #include "tubula/filters/mask_edits.hpp"
 #include "tubula/filters/pieces.hpp"
 #include "tubula/filters/sampler.hpp"
@@ -38,11 +39,6 @@ UnsetVector<OwnedVoxel> voxels_of(const Context& context, const Network& network
   return voxels;
 }
 
-/// From 0 at `low` to 1 at `high`.
-float ramp(float value, float low, float high) {
-  return std::clamp((value - low) / (high - low), 0.0F, 1.0F);
-}
-
 /// From 0 to 1, how much noise would fray a threshold.
 float noisiness(const Sample& sample, const VesselLimits& limits) {
   const float contrast = sample.lumen.peak - sample.lumen.background;
@@ -56,6 +52,19 @@ float cut_voxel_margin(const Network& network, const BlurModel& model) {
   constexpr float kSharp = 1.07F;
   constexpr float kBlurred = 1.11F;
   return 0.45F * network.voxel() * ramp(model.blur() / network.blur, kBlurred, kSharp);
+}
+
+/// Growth leaves out those that are much wider than their parent.
+std::vector<Stroke> sac_strokes(const Network& network) {
+  std::vector<Stroke> strokes;
+  for (const Sac& sac : network.sacs) {
+    if (sac.confidence < Finding::kConfident) continue;
+    const Vec3f centre = sac.centre.as<float>();
+    const auto radius = static_cast<float>(sac.diameter / 2);
+    strokes.push_back({centre, centre, radius, radius, 0});
+    strokes.push_back({sac.base.as<float>(), centre, network.voxel(), network.voxel(), 0});
+  }
+  return strokes;
 }
 
 }  // namespace
@@ -114,6 +123,7 @@ Image lumen_mask(const Scan& scan, Segmentation& found, const Network& network, 
   // A vessel thinner than a voxel would come in crumbs.
   Image mask =
       with_centerlines(paint(context, greys, vessel_strokes(context, network, model, *found.limits)));
+  paint(context, greys, sac_strokes(network), mask);
   std::exchange(found.grown, {}).add_to(context, greys, mask);
   greys = {};
   return separate_territories(context, in_region(mask), centerlines);

@@ -11,11 +11,13 @@
 #include "tubula/graph/meetings.hpp"
 #include "tubula/graph/path_loops.hpp"
 #include "tubula/graph/refine.hpp"
+#include "tubula/graph/sacs.hpp"
 #include "tubula/graph/simplify.hpp"
 #include "tubula/graph/twigs.hpp"
 #include "tubula/pipeline/chain.hpp"
 #include "tubula/pipeline/denoising.hpp"
 #include "tubula/pipeline/lumen_mask.hpp"
+#include "tubula/pipeline/segmenters/segmenters.hpp"
 #include "tubula/pipeline/selection.hpp"
 #include "tubula/pipeline/settings.hpp"
 
@@ -46,6 +48,7 @@ void fit_and_prune(const Context& context, Segmentation& found, Network& network
   if (found.greys.floats.empty()) return;
   const SectionImage denoised = std::exchange(found.denoised, {});
   const SectionImage& judged = denoised.floats.empty() ? found.greys : denoised;
+  if (found.keeps_branches) return fit(context, judged, network, {});
   mark_depths(context, found.grown, network);
   fit(context, judged, network, [&] {
     mark_depths(context, found.grown, network);
@@ -78,6 +81,10 @@ Analysis scan_to_graph(const Context& context, const Image& image, const Analyze
                                      : BlurModel::fitted(context, network, found.greys.blur);
   scan.region().keep_inside(network);
   if (!found.is_seeded) keep_seeded(context, image, network, options.seeds, analysis.warnings);
+  if (!found.greys.floats.empty()) {
+    find_sacs(context, found.greys, model.blur(), found.limits ? found.limits->ceiling : INFINITY, network);
+    end_stage(context, "sacs");
+  }
 
   analysis.mask = scan.stored(lumen_mask(scan, found, network, model)).with_geometry(image.geometry());
   end_stage(context, "mask");
@@ -97,7 +104,8 @@ Analysis run_pipeline(const Context& context, const Image& image, const AnalyzeO
   check(options, image);
   if (recipe.diffuses_whole_scan && options.denoise.value_or(false)) require_room_to_denoise(context, image);
   return within_memory(context, image, [&](const Context& holder, const Image& reachable) {
-    return scan_to_graph(holder, reachable, options, recipe.segment);
+    return scan_to_graph(holder, reachable, options,
+                         options.mask.empty() ? recipe.segment : segment_as_given);
   });
 }
 

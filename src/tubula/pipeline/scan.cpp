@@ -72,6 +72,10 @@ Scan::Scan(const Context& context, const Image& image, AnalyzeOptions& settings,
       image_(placed_for_measuring(image, warnings)),
       region_(context, settings.within, image.geometry(), image_.geometry()) {}
 
+void Scan::keep_padding() {
+  box_ = {{}, canonical_geometry(image_.geometry()).size};
+}
+
 Image Scan::read() {
   Image floats = to_float(context_, to_canonical(context_, image_), settings_.dark);
   if (!box_) box_ = box_without_padding(context_, floats);

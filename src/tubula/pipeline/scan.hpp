@@ -33,6 +33,8 @@ class Scan {
 
   /// Makes `read` give only the box around the region.
   void cut_to_region() { box_ = region_.box(); }
+  /// Makes it give the whole image.
+  void keep_padding();
 
   /// The grey values as floats on the context's device: in canonical orientation, without padding, with dark
   /// vessels made bright, and a CT in Hounsfield units. They are made anew, so that no one need hold them.

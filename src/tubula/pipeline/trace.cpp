@@ -107,7 +107,7 @@ Analysis trace(const Context& context, const Image& image, const TraceOptions& o
   Network network = network_of(*ridge, floats.geometry(), begin.as<double>() * geometry.spacing);
   floats = {};
   smooth_paths(context, network);
-  fit(context, sections, network, [] {});
+  fit(context, sections, network, {});
 
   const BlurModel model = BlurModel::fitted(context, network, sections.blur);
   Image whole(geometry, PixelType::uint8);

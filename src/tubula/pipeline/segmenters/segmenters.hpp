@@ -42,4 +42,7 @@ bool is_fundus(const Context& context, const Image& image);
 /// Whether a 2D image is red to yellow or shows a round field, as a grey, cropped or framed fundus does.
 bool resembles_fundus(const Context& context, const Image& image);
 
+/// Takes `AnalyzeOptions::mask`, which is a lumen as `thin_mask` takes it, on the image's grid.
+Segmentation segment_as_given(Scan& scan);
+
 }  // namespace tubula

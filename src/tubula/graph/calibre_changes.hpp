@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "tubula/graph/measures.hpp"
+#include "tubula/graph/vessels.hpp"
+
+namespace tubula {
+
+/// Every narrowing of a vessel that the grid cannot have caused, however slight, and its fusiform aneurysms.
+/// `grain` is the size of a voxel.
+std::vector<Finding> find_calibre_changes(const Graph& graph, Vessel vessel, double grain);
+
+}  // namespace tubula

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "tubula/graph/network.hpp"
+
+namespace tubula {
+
+/// The tubes of a network as they would be without their short swellings.
+class PlainTubes {
+ public:
+  struct Ball {
+    Vec3f centre;
+    float radius;
+    int path;
+    int sample;
+  };
+
+  PlainTubes(const Context& context, const Network& network);
+
+  float radius(int path, int sample) const { return radii_[path][sample]; }
+
+  /// Balls that fill the tubes for as long as these run from a sample through the space within `reach` of it.
+  std::vector<Ball> around(int path, int sample, float reach) const;
+
+ private:
+  const Network& network_;
+  NodeEnds ends_;
+  std::vector<std::vector<float>> radii_;
+};
+
+/// The ball whose surface a place is least far outside of, and how far that is.
+std::pair<const PlainTubes::Ball*, float> clearance(const std::vector<PlainTubes::Ball>& balls,
+                                                    const Vec3f& place);
+
+}  // namespace tubula

@@ -1,0 +1,303 @@
+// A sac is lumen that no tube explains, and that is closed all round but toward its parent. Rays from the
+// axis find such lumen, and rays from within it fit a ball.
+
+#include "tubula/graph/sacs.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <span>
+
+#include "tubula/core/ramp.hpp"
+#include "tubula/core/vector_math.hpp"
+#include "tubula/graph/curve.hpp"
+#include "tubula/graph/path_loops.hpp"
+#include "tubula/graph/plain_tubes.hpp"
+
+namespace tubula {
+namespace {
+
+constexpr float kPi = std::numbers::pi_v<float>;
+
+/// Evenly over a sphere, or in 2D a circle.
+std::vector<Vec3f> directions_all_round(int dimension, int count) {
+  std::vector<Vec3f> ways;
+  for (int i = 0; i < count; ++i) {
+    const float share = (static_cast<float>(i) + 0.5F) / static_cast<float>(count);
+    const float z = dimension == 2 ? 0 : 1 - 2 * share;
+    const float angle =
+        dimension == 2 ? 2 * kPi * share : static_cast<float>(i) * kPi * (3 - std::sqrt(5.0F));
+    ways.push_back(Vec3f{std::cos(angle), std::sin(angle), 0} * std::sqrt(1 - z * z) + Vec3f{0, 0, z});
+  }
+  return ways;
+}
+
+struct Pouch {
+  int path = 0;
+  int sample = 0;
+  Vec3f centre;
+  float radius = 0;  ///< 0 once it is ruled out.
+  float level = 0;
+  float misfit = 0;  ///< The RMS distance of its wall from the ball.
+  float height = 0;
+  float walled = 0;  ///< The share of directions that meet its own wall.
+  float open = 0;    ///< The share that meet none.
+  PlainTubes::Ball parent{};
+};
+
+class SacSearch {
+ public:
+  SacSearch(const Context& context, const SectionImage& image, const Network& network)
+      : context_(context),
+        image_(image),
+        network_(network),
+        tubes_(context, network),
+        voxel_(network.voxel()) {}
+
+  /// Where a section bulges or is open, and at junctions.
+  std::vector<Pouch> seeds() const {
+    std::vector<Pouch> sites;
+    std::vector<Index> starts{0};
+    std::vector<Ray> rays;
+    const NodeEnds ends = network_.ends_at_nodes();
+    const std::vector<Vec3f> all_round = directions_all_round(network_.geometry.dimension(), 48);
+    for (int id = 0; id < std::ssize(network_.paths); ++id) {
+      const Path& path = network_.paths[id];
+      for (int i = 0; i < path.size(); ++i) {
+        const Ends at_node = i == 0 || i == path.size() - 1 ? ends[path.nodes[i == 0 ? 0 : 1]] : Ends();
+        const bool is_junction = at_node.size() > 2 && at_node[0].path == id;
+        const float radius = tubes_.radius(id, i);
+        if (radius < 1.5F * image_.blur || !(is_junction || (i % 2 == 1 && bulges(path.samples[i], radius))))
+          continue;
+        const Pouch& site =
+            sites.emplace_back(id, i, path.samples[i].position, radius, level_at(path.samples[i]));
+        for (const Vec3f& way : is_junction ? all_round : spokes(path.tangent(i), radius))
+          rays.push_back({site.centre, way, site.level, seed_reach(radius)});
+        starts.push_back(std::ssize(rays));
+      }
+    }
+    const std::vector<float> lengths = cast_rays(context_, image_, rays);
+    parallel_for(context_, std::ssize(sites), 64, [&](Index begin, Index end) {
+      for (Index i = begin; i < end; ++i)
+        move_outside(sites[i], std::span(rays).subspan(starts[i], starts[i + 1] - starts[i]),
+                     &lengths[starts[i]]);
+    });
+    std::vector<Pouch> seeds;
+    for (const Pouch& site : sites) {
+      if (site.radius == 0) continue;
+      if (seeds.empty() || distance(seeds.back().centre, site.centre) > 2 * voxel_ + site.radius)
+        seeds.push_back(site);
+      else if (site.radius > seeds.back().radius)
+        seeds.back() = site;
+    }
+    return seeds;
+  }
+
+  /// One step toward the ball that fits each pouch's wall.
+  void improve(std::vector<Pouch>& pouches, int ray_count) const {
+    const std::vector<Vec3f> ways = directions_all_round(network_.geometry.dimension(), ray_count);
+    std::vector<Ray> rays;
+    for (const Pouch& pouch : pouches) {
+      for (const Vec3f& way : ways) rays.push_back({pouch.centre, way, pouch.level, reach_of(pouch)});
+    }
+    const std::vector<float> lengths = cast_rays(context_, image_, rays);
+    parallel_for(context_, std::ssize(pouches), 16, [&](Index begin, Index end) {
+      for (Index i = begin; i < end; ++i) fit_ball(pouches[i], ways, &lengths[i * ray_count]);
+    });
+    std::erase_if(pouches, [](const Pouch& pouch) { return pouch.radius == 0; });
+  }
+
+ private:
+  float level_at(const Sample& sample) const {
+    return image_.is_mask ? 0.5F : (sample.lumen.peak + sample.lumen.background) / 2;
+  }
+  float least_height(float radius) const { return std::max(1.5F * image_.blur, 0.15F * radius); }
+  float seed_reach(float radius) const { return 2.5F * radius + 5 * voxel_; }
+  float reach_of(const Pouch& pouch) const { return 3 * pouch.radius + 2 * voxel_; }
+
+  bool bulges(const Sample& sample, float radius) const {
+    const Section& section = sample.section;
+    // What bridges a junction has no section.
+    if (section.radius == 0) return true;
+    return section.open > 0 || section.longest_ray > radius + 0.7F * least_height(radius);
+  }
+
+  std::vector<Vec3f> spokes(const Vec3f& axis, float radius) const {
+    const int count =
+        network_.geometry.dimension() == 2 ? 2 : std::clamp(static_cast<int>(kPi * radius / voxel_), 12, 48);
+    const Vec3f u = perpendicular(axis);
+    std::vector<Vec3f> ways;
+    for (int i = 0; i < count; ++i) {
+      const float angle = 2 * kPi * static_cast<float>(i) / static_cast<float>(count);
+      ways.push_back(u * std::cos(angle) + cross(axis, u) * (count == 2 ? 0 : std::sin(angle)));
+    }
+    return ways;
+  }
+
+  /// To the middle of the longest part of a ray that lies outside the tubes.
+  void move_outside(Pouch& site, std::span<const Ray> rays, const float* lengths) const {
+    const float radius = std::exchange(site.radius, 0);
+    float highest = least_height(radius);
+    std::vector<PlainTubes::Ball> balls;
+    for (std::size_t i = 0; i < rays.size(); ++i) {
+      if (lengths[i] < radius + highest) continue;
+      if (balls.empty()) balls = tubes_.around(site.path, site.sample, seed_reach(radius));
+      const float height = clearance(balls, rays[i].from + rays[i].direction * lengths[i]).second;
+      if (height < highest) continue;
+      highest = height;
+      site.centre = rays[i].from + rays[i].direction * (lengths[i] - height / 2);
+      site.radius = 0.6F * height + voxel_ / 2;
+    }
+  }
+
+  void fit_ball(Pouch& pouch, const std::vector<Vec3f>& ways, const float* lengths) const {
+    const float reach = reach_of(pouch);
+    const Vec3f& site = network_.paths[pouch.path].samples[pouch.sample].position;
+    const auto balls = tubes_.around(pouch.path, pouch.sample, reach + distance(site, pouch.centre));
+    std::vector<std::size_t> own;
+    Vec3f mean_way;
+    float mean_length = 0;
+    pouch.height = pouch.open = 0;
+    for (std::size_t i = 0; i < ways.size(); ++i) {
+      const auto [ball, height] = clearance(balls, pouch.centre + ways[i] * lengths[i]);
+      if (height < 0.8F * image_.blur + 0.05F * ball->radius) continue;
+      own.push_back(i);
+      mean_way += ways[i];
+      mean_length += lengths[i];
+      pouch.height = std::max(pouch.height, height);
+      pouch.open += lengths[i] >= reach ? 1 / static_cast<float>(ways.size()) : 0;
+    }
+    const auto count = static_cast<float>(own.size());
+    pouch.walled = count / static_cast<float>(ways.size());
+    if (pouch.walled < 0.2F || mean_length == 0) {
+      pouch.radius = 0;
+      return;
+    }
+    mean_way = mean_way / count;
+    mean_length /= count;
+    // Least squares for length = radius + shift . way. A weak pull to no shift settles a shallow dome.
+    const float stay = 0.01F * count;
+    std::array<Vec3f, 3> normal{Vec3f{stay, 0, 0}, Vec3f{0, stay, 0}, Vec3f{0, 0, stay}};
+    Vec3f sums;
+    for (const std::size_t i : own) {
+      const Vec3f way = ways[i] - mean_way;
+      for (int column = 0; column < 3; ++column) normal[column] += way * way[column];
+      sums += way * (lengths[i] - mean_length);
+    }
+    Vec3f shift = solve(normal[0], normal[1], normal[2], sums);
+    shift = shift * std::min(1.0F, 0.7F * mean_length / std::max(norm(shift), 1e-9F));
+    float radii = 0;
+    float squares = 0;
+    for (const std::size_t i : own) {
+      const float radius = distance(ways[i] * lengths[i], shift);
+      radii += radius / count;
+      squares += radius * radius / count;
+    }
+    pouch.centre += shift;
+    pouch.misfit = std::sqrt(std::max(squares - radii * radii, 0.0F));
+    pouch.parent = *clearance(balls, pouch.centre).first;
+    pouch.radius = pouch.misfit < 0.5F * radii ? radii : 0;
+  }
+
+  const Context& context_;
+  const SectionImage& image_;
+  const Network& network_;
+  PlainTubes tubes_;
+  float voxel_;
+};
+
+/// A sac is as bright as blood, which blur may have dimmed in its parent.
+void set_levels(const Context& context, const SectionImage& image, const Network& network, float ceiling,
+                std::vector<Pouch>& pouches) {
+  if (image.is_mask || pouches.empty()) return;
+  std::vector<Vec3f> centres(pouches.size());
+  std::ranges::transform(pouches, centres.begin(), &Pouch::centre);
+  const std::vector<float> values = sample_values(context, image, centres);
+  for (std::size_t i = 0; i < pouches.size(); ++i) {
+    Pouch& pouch = pouches[i];
+    const Lumen& lumen = network.paths[pouch.path].samples[pouch.sample].lumen;
+    const float share = (values[i] - lumen.background) / (lumen.peak - lumen.background);
+    pouch.level = (std::max(values[i], lumen.peak) + lumen.background) / 2;
+    if (!(share > 0.65F && share < 2) || values[i] > ceiling) pouch.radius = 0;
+  }
+  std::erase_if(pouches, [](const Pouch& pouch) { return pouch.radius == 0; });
+}
+
+Sac describe(const Pouch& pouch, float blur, int dimension) {
+  // Blur draws a curved wall in.
+  const float radius =
+      pouch.radius + static_cast<float>(dimension - 1) * blur * blur / std::max(2 * pouch.radius, 4 * blur);
+  const float above_wall = distance(pouch.centre, pouch.parent.centre) - pouch.parent.radius;
+  const float sunk = std::clamp(radius - above_wall, 0.0F, 2 * radius);
+  const float chord = 2 * std::sqrt(sunk * (2 * radius - sunk));
+  // A ball on a stalk has no chord, but some rays leave it.
+  const float opening = 4 * radius * std::sqrt(pouch.walled * (1 - pouch.walled));
+  const float width = radius / blur;
+  const float roundness = ramp(pouch.misfit / radius, 0.25F, 0.1F) * ramp(pouch.open, 0.04F, 0);
+  const float prominence = ramp(pouch.height / radius, 0.6F, 1.1F) * ramp(pouch.height / blur, 1.5F, 3);
+  // What is much thinner than its parent is more often the stump of a branch.
+  const float size =
+      ramp(width, 1.2F, 2.4F) *
+      std::lerp(0.6F, 1.0F, std::max(ramp(radius / pouch.parent.radius, 0.3F, 0.8F), ramp(width, 3, 5)));
+  return {.base = pouch.parent.centre.as<double>(),
+          .centre = pouch.centre.as<double>(),
+          .diameter = 2 * radius,
+          .neck = sunk > 0.1F * radius ? chord : std::max(chord, opening),
+          .height = pouch.height + radius - pouch.radius,
+          .volume = kPi / 3 * (4 * radius * radius * radius - sunk * sunk * (3 * radius - sunk)),
+          .confidence = roundness * prominence * size};
+}
+
+/// Takes the parent's course and calibre from before and after the sac.
+void pass_by(const Sac& sac, int sample, Path& path, float voxel) {
+  const int reach = static_cast<int>((0.5 * sac.neck + 0.15 * sac.diameter) / voxel) + 2;
+  const int first = std::max(sample - reach, 0);
+  const int last = std::min(sample + reach, path.size() - 1);
+  if (first < 2 || last > path.size() - 3) return;
+  std::vector<Vec3f> positions;
+  std::vector<float> weights(path.size(), 1);
+  for (const Sample& each : path.samples) positions.push_back(each.position);
+  std::fill(weights.begin() + first + 1, weights.begin() + last, 0.0F);
+  positions = smooth(positions, weights, 1.5F);
+  for (int i = first + 1; i < last; ++i) {
+    const float share = static_cast<float>(i - first) / static_cast<float>(last - first);
+    path.samples[i].position = positions[i];
+    path.samples[i].lumen = path.samples[first].lumen * (1 - share) + path.samples[last].lumen * share;
+  }
+}
+
+}  // namespace
+
+void find_sacs(const Context& context, const SectionImage& image, float blur, float ceiling,
+               Network& network) {
+  constexpr double kLeastConfidence = 0.1;
+  constexpr double kSureEnoughToPass = 0.3;
+  const SacSearch search(context, image, network);
+  std::vector<Pouch> pouches = search.seeds();
+  for (const int ray_count : {32, 32, 48, 96}) {
+    search.improve(pouches, ray_count);
+    set_levels(context, image, network, ceiling, pouches);
+  }
+  std::vector<std::pair<Sac, PlainTubes::Ball>> found;
+  for (const Pouch& pouch : pouches) {
+    const Sac sac = describe(pouch, blur, network.geometry.dimension());
+    if (sac.confidence >= kLeastConfidence) found.emplace_back(sac, pouch.parent);
+  }
+  std::ranges::stable_sort(found, std::greater(), [](const auto& each) { return each.first.confidence; });
+  std::vector<std::vector<Sac>> near_node(network.node_count);
+  for (auto& [sac, parent] : found) {
+    Path& path = network.paths[parent.path];
+    const auto is_same = [&sac = sac](const Sac& other) {
+      return distance(sac.centre, other.centre) < (sac.diameter + other.diameter) / 2;
+    };
+    if (std::ranges::any_of(path.nodes,
+                            [&](int node) { return std::ranges::any_of(near_node[node], is_same); }))
+      continue;
+    if (sac.confidence > kSureEnoughToPass) pass_by(sac, parent.sample, path, network.voxel());
+    for (const int node : path.nodes) near_node[node].push_back(sac);
+    sac.base = path.samples[parent.sample].position.as<double>();
+    network.sacs.push_back(sac);
+  }
+}
+
+}  // namespace tubula
