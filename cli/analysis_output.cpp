@@ -2,7 +2,19 @@
 
 #include <fmt/core.h>
 
+#include "tubula/core/error.hpp"
+
 namespace tubula::cli {
+
+std::vector<Vec3> points_in(const Graph& graph, std::string_view option, const PointLists& lists) {
+  std::vector<Vec3> points;
+  for (const std::vector<double>& list : lists) {
+    if (list.size() == 2 && graph.dimension == 3 && !graph.nodes.empty())
+      throw Error(ErrorKind::usage, fmt::format("{} has 2 numbers but the graph is 3D; give X,Y,Z", option));
+    points.push_back({list[0], list[1], list.size() == 3 ? list[2] : 0});
+  }
+  return points;
+}
 
 void ReportOption::declare(Arguments& arguments) {
   arguments.flag("--no-report", "Do not write report.html", skipped_);

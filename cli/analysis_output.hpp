@@ -9,6 +9,12 @@
 
 namespace tubula::cli {
 
+/// Points as they were typed, with two numbers or three.
+using PointLists = std::vector<std::vector<double>>;
+
+/// Throws a usage error, which names the option, if one has too few numbers for the graph.
+std::vector<Vec3> points_in(const Graph& graph, std::string_view option, const PointLists& lists);
+
 /// --no-report, and the report that it leaves wanted or not.
 class ReportOption {
  public:

@@ -43,14 +43,15 @@ class JobCommand : public Command {
     const std::size_t first_setting = arguments.declarations().size();
     declare_settings(arguments);
     arguments.number_lists(
-        {"--root", "X,Y[,Z]", "Where a tree starts, in mm (LPS) or pixels (default its widest end)"}, roots_,
-        {2, 3});
+        {"--root", "X,Y[,Z]", "Where a tree starts, in mm (LPS) or pixels (default its widest end)"},
+        job_.roots, {2, 3});
     // Recording whatever is given means that --resume cannot overlook an option.
     for (std::size_t i = first_setting; i < arguments.declarations().size(); ++i) {
       Declaration& setting = arguments.declarations()[i];
       setting.store = [this, spelling = setting.spelling, store = setting.store](const std::string& text) {
         job_.options += ' ' + spelling.name + '=' +
                         (spelling.value == "FILE" ? Fingerprint().add_image(text, {}).text() : text);
+        job_.settings.push_back(spelling.name);
         store(text);
       };
     }
@@ -77,7 +78,7 @@ class JobCommand : public Command {
 
   std::vector<Vec3> roots_in(const Image& image) const {
     std::vector<Vec3> roots;
-    for (const std::vector<double>& root : roots_) {
+    for (const std::vector<double>& root : job_.roots) {
       if (root.size() == 2 && image.geometry().dimension() == 3)
         throw Error(ErrorKind::usage, "--root has 2 numbers but the image is 3D; give X,Y,Z");
       roots.push_back({root[0], root[1], root.size() == 3 ? root[2] : 0});
@@ -87,7 +88,6 @@ class JobCommand : public Command {
 
  private:
   Job job_;
-  std::vector<std::vector<double>> roots_;
   bool timed_ = false;
 };
 
@@ -165,11 +165,14 @@ class GraphCommand : public JobCommand {
   std::string name() const override { return "graph"; }
   std::string summary() const override { return "Measure the vessels of a finished mask as a graph"; }
 
-  Spelling inputs() const override { return {"MASK", "", "Masks; voxels that are not zero are set"}; }
+  Spelling inputs() const override {
+    return {"MASK", "", "Masks; voxels that are not zero are set. Or graph.json files, to measure again"};
+  }
 
   void declare_settings(Arguments& arguments) override { labels_.declare(arguments, "each mask"); }
 
   Report run(const Session& session) override {
+    job().takes_graphs = true;
     job().nanoseconds_per_voxel = kGraphNanosecondsPerVoxel;
     job().work = [&](const Context& context, const Image& image, const Image& /*within*/) {
       const Image mask = labels_.apply(image);

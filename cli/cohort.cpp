@@ -144,6 +144,10 @@ class Cohort {
     item.attempt([&] {
       item.folder = destination.open(session_, job_);
       item.source = destination.source(session_, job_);
+      if (job_.is_graph(destination.input())) {
+        item.analysis = job_.read_saved(session_, destination.input(), *item.folder);
+        return;
+      }
       const Image image = reader_.read(destination.input());
       const std::filesystem::path mask = job_.mask_for(destination.input());
       item.input =
@@ -163,7 +167,11 @@ class Cohort {
       context_ = session_.open_device(voxels, job_.nanoseconds_per_voxel);
     tried_gpu_ = tried_gpu_ || wants_gpu;
     end_stage("starting the device");
-    item.attempt([&] { item.analysis = job_.analyze(*context_, item.input); });
+    item.attempt([&] {
+      item.analysis = job_.is_graph(destinations_[item.row].input())
+                          ? job_.measure_saved(*context_, std::move(item.analysis))
+                          : job_.analyze(*context_, item.input);
+    });
     item.input = {};
   }
 

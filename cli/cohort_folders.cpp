@@ -6,6 +6,7 @@
 
 #include "cli/cohort_table.hpp"
 #include "tubula/io/fingerprint.hpp"
+#include "tubula/io/quoting.hpp"
 #include "tubula/io/text.hpp"
 
 namespace tubula::cli {
@@ -27,7 +28,8 @@ std::string tamed(const std::string& name) {
 /// The names that an input's folder may have, the best first: its stem after more and more of the folders
 /// above it, then the same with its extension, and last a checksum of its path.
 std::vector<std::string> names_for(const fs::path& input) {
-  const fs::path full = full_path(input);
+  // Every result's graph has one name, so its folder's stands for it.
+  const fs::path full = input.filename() == kGraphName ? full_path(input).parent_path() : full_path(input);
   std::string with_extension = full.filename();
   std::ranges::replace(with_extension, '.', '_');
   std::vector<std::string> names;

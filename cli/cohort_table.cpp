@@ -3,6 +3,7 @@
 #include <array>
 
 #include "tubula/io/file.hpp"
+#include "tubula/io/quoting.hpp"
 #include "tubula/report/report.hpp"
 
 namespace tubula::cli {
@@ -32,18 +33,6 @@ constexpr std::array<std::string_view, 19> kSummaryColumns{"/settings/preset",
                                                            "/warnings"};
 
 constexpr int kPauseInWrites = 20;
-
-/// No number in the table is negative, so this serves for them too.
-std::string csv_cell(const std::string& value) {
-  std::string text = valid_utf8(value);
-  // A spreadsheet runs what starts like a formula, even in quotes or after spaces.
-  const std::size_t sign = text.find_first_of("=+-@\t\r\n");
-  if (sign != std::string::npos && sign == text.find_first_not_of(' ')) text.insert(0, "'");
-  if (text.find_first_of(",;\"\t\r\n") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + '"';
-}
 
 }  // namespace
 
@@ -87,6 +76,7 @@ void CohortTable::set(std::size_t row, const std::string& status, const std::str
   std::string& text = rows_[row];
   text = csv_cell(destination.input()) + ',' + csv_cell(destination.folder().filename()) + ',' + status +
          ',' + csv_cell(error);
+  // No number here is negative, so none is taken for a formula.
   for (const std::string_view column : kSummaryColumns) text += ',' + csv_cell(summary.field(column));
   text += '\n';
   index_entries_[row] = cohort_entry({.input = destination.input(),

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "cli/analysis_output.hpp"
 #include "cli/command.hpp"
 #include "cli/image_output.hpp"
 #include "tubula/core/error.hpp"
@@ -34,7 +35,7 @@ class ConvertCommand : public Command {
          "The file to write; its extension gives the format. For a graph: .vtp, .mrk.json, .swc or "
          ".graphml. For a mask also .seg.nrrd"},
         output_);
-    arguments.number_lists({"--root", "X,Y[,Z]", "Where a tree starts in SWC (default its widest end)"},
+    arguments.number_lists({"--root", "X,Y[,Z]", "Where a tree starts in SWC (default as in the result)"},
                            roots_, {2, 3});
   }
 
@@ -75,16 +76,6 @@ class ConvertCommand : public Command {
     }
   }
 
-  std::vector<Vec3> roots_in(const Graph& graph) const {
-    std::vector<Vec3> roots;
-    for (const std::vector<double>& root : roots_) {
-      if (root.size() == 2 && graph.dimension == 3 && !graph.nodes.empty())
-        throw Error(ErrorKind::usage, "--root has 2 numbers but the graph is 3D; give X,Y,Z");
-      roots.push_back({root[0], root[1], root.size() == 3 ? root[2] : 0});
-    }
-    return roots;
-  }
-
   /// This and the next return a remark on what they wrote.
   std::string stage_graph(const Session& session, GraphFormat format, OutputFolder& folder,
                           Report& report) const {
@@ -98,7 +89,8 @@ class ConvertCommand : public Command {
     if (format == GraphFormat::markups) write_markups(graph, staged);
     if (format == GraphFormat::graphml) write_graphml(graph, staged);
     if (format == GraphFormat::swc) {
-      const Measures measures = measure_graph(Context({.threads = 1}), graph, {.roots = roots_in(graph)});
+      const Measures measures =
+          measure_graph(Context({.threads = 1}), graph, {.roots = points_in(graph, "--root", roots_)});
       const SwcCuts cuts = write_swc(graph, measures, staged);
       report.count("loops_cut", cuts.loops).count("crossings_cut", cuts.crossings);
       remark += fmt::format(", loops cut: {}", cuts.loops);
@@ -122,7 +114,7 @@ class ConvertCommand : public Command {
 
   std::filesystem::path input_;
   std::filesystem::path output_;
-  std::vector<std::vector<double>> roots_;
+  PointLists roots_;
 };
 
 }  // namespace

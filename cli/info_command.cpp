@@ -4,6 +4,7 @@
 #include "tubula/io/dicom_folder.hpp"
 #include "tubula/io/image_format.hpp"
 #include "tubula/io/pixel_cast.hpp"
+#include "tubula/io/quoting.hpp"
 
 namespace tubula::cli {
 namespace {

@@ -14,9 +14,12 @@
 #include "tubula/core/error.hpp"
 #include "tubula/core/version.hpp"
 #include "tubula/io/companions.hpp"
+#include "tubula/io/export_names.hpp"
 #include "tubula/io/file.hpp"
 #include "tubula/io/fingerprint.hpp"
 #include "tubula/io/image_format.hpp"
+#include "tubula/io/quoting.hpp"
+#include "tubula/pipeline/saved_result.hpp"
 
 namespace tubula::cli {
 
@@ -42,12 +45,49 @@ std::string checksum_of(const std::string& way) {
   return Fingerprint().add(way).text().substr(0, 8);
 }
 
+Analysis analyze_alone(const Session& session, const Job& job, const fs::path& path,
+                       const ResultFolder& folder) {
+  if (job.is_graph(path)) {
+    Analysis saved = job.read_saved(session, path, folder);
+    end_stage("reading");
+    return job.measure_saved(session.open_device(0, 0), std::move(saved));
+  }
+  const MaskedImage input = session.read_with_mask(path, job.mask_for(path), job.nanoseconds_per_voxel);
+  folder.check(mask_name(input.image.geometry().dimension()));
+  end_stage("reading");
+  const Context context =
+      session.open_device(input.image.geometry().voxel_count(), job.nanoseconds_per_voxel);
+  end_stage("starting the device");
+  return job.analyze(context, input);
+}
+
 }  // namespace
 
 Analysis Job::analyze(const Context& context, const MaskedImage& input) const {
   Analysis analysis = work(context, input.image, input.mask.mask);
   if (!input.mask.remark.empty()) analysis.warnings.push_back(input.mask.remark);
   return analysis;
+}
+
+bool Job::is_graph(const fs::path& input) const {
+  return takes_graphs && has_ending(input, ".json");
+}
+
+Analysis Job::read_saved(const Session& session, const fs::path& input, const ResultFolder& folder) const {
+  session.refuse_image_options("a graph");
+  for (const std::string& option : settings) {
+    if (option != "--root")
+      throw Error(ErrorKind::usage,
+                  fmt::format("{} does not apply to a graph; leave it out, or use tubula edit", option));
+  }
+  Analysis saved = read_result(input);
+  if (!saved.mask.empty()) folder.check(mask_name(saved.graph.dimension));
+  return saved;
+}
+
+Analysis Job::measure_saved(const Context& context, Analysis saved) const {
+  const std::vector<Vec3> points = points_in(saved.graph, "--root", roots);
+  return measure_again(context, std::move(saved), points);
 }
 
 fs::path Job::mask_for(const fs::path& input) const {
@@ -111,15 +151,18 @@ Source Destination::source(const Session& session, const Job& job) const {
   Fingerprint fingerprint;
   fingerprint.add(version()).add(job.options).add(session.image_options()).add_image(input_, job.output);
   if (!job.within.empty()) fingerprint.add("within").add_image(job.mask_for(input_), job.output);
+  for (const fs::path& file : files_beside_graph(input_)) fingerprint.add_image(file, job.output);
   return {place(), fingerprint.text()};
 }
 
 bool Destination::is_done(const Session& session, const Job& job) const {
   const std::string other_mask = mask_name(summary_.field("/dimension") == "2" ? 3 : 2);
+  const bool has_mask = summary_.field("/has_mask") != "false";
   const FileNames earlier = result_files_in(folder_);
   const auto is_there = [&](const std::string& name) {
     std::error_code error;
-    const bool is_needless = name == other_mask || (name == kReportName && !job.report.wanted());
+    const bool is_needless = name == other_mask || (name.starts_with("mask.") && !has_mask) ||
+                             (name == kReportName && !job.report.wanted());
     return is_needless || (earlier.contains(name) && fs::file_size(folder_ / name, error) > 0 && !error);
   };
   return std::ranges::all_of(result_names(), is_there) &&
@@ -135,7 +178,10 @@ std::unique_ptr<ResultFolder> Destination::open(const Session& session, const Jo
 
 Report run_job(const Session& session, Job job) {
   if (job.inputs.size() > 1) drop_further_slices(session, job.inputs);
-  for (const fs::path& input : job.inputs) session.inputs().add(job.mask_for(input));
+  for (const fs::path& input : job.inputs) {
+    session.inputs().add(job.mask_for(input));
+    for (const fs::path& file : files_beside_graph(input)) session.inputs().add(file);
+  }
   if (job.inputs.size() > 1) return run_cohort(session, job);
   if (session.overwrite() == Overwrite::refuse &&
       CohortTable::files_in(job.output).contains(CohortTable::kFileName)) {
@@ -150,14 +196,7 @@ Report run_job(const Session& session, Job job) {
   }
   const std::unique_ptr<ResultFolder> folder = destination.open(session, job);
   auto source = std::async(std::launch::async, [&] { return destination.source(session, job); });
-  const MaskedImage input = session.read_with_mask(destination.input(), job.mask_for(destination.input()),
-                                                   job.nanoseconds_per_voxel);
-  folder->check(mask_name(input.image.geometry().dimension()));
-  end_stage("reading");
-  const Context context =
-      session.open_device(input.image.geometry().voxel_count(), job.nanoseconds_per_voxel);
-  end_stage("starting the device");
-  const Analysis analysis = job.analyze(context, input);
+  const Analysis analysis = analyze_alone(session, job, destination.input(), *folder);
   return deliver(session, analysis, *folder, job.output, job.report.for_input(destination.input()),
                  source.get());
 }

@@ -20,12 +20,21 @@ struct Job {
   std::string within;  ///< The path of a mask, in which {name} and {dir} stand for the input's.
   bool resume = false;
   ReportOption report;
-  std::string options;  ///< The command, and its own options that bear on a result.
+  std::string options;                ///< The command, and its own options that bear on a result.
+  std::vector<std::string> settings;  ///< The names of those options.
+  PointLists roots;
+  bool takes_graphs = false;  ///< Whether an input may be a graph.json, which is measured again.
   double nanoseconds_per_voxel = 0;
   std::function<Analysis(const Context&, const Image& image, const Image& within)> work;
 
   /// `work`, with a warning if the mask had to be resampled.
   Analysis analyze(const Context& context, const MaskedImage& input) const;
+
+  bool is_graph(const std::filesystem::path& input) const;
+  /// What takes the place of reading, and of `analyze`, for such an input.
+  Analysis read_saved(const Session& session, const std::filesystem::path& input,
+                      const ResultFolder& folder) const;
+  Analysis measure_saved(const Context& context, Analysis saved) const;
 
   /// Empty if there is no mask.
   std::filesystem::path mask_for(const std::filesystem::path& input) const;

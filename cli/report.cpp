@@ -96,9 +96,4 @@ std::string Report::table() const {
   return rows(*values_, "");
 }
 
-std::string valid_utf8(const std::string& text) {
-  if (std::ranges::all_of(text, [](unsigned char letter) { return letter < 128; })) return text;
-  return Json::parse(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace));
-}
-
 }  // namespace tubula::cli

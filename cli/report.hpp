@@ -43,7 +43,4 @@ class Report {
   std::shared_ptr<nlohmann::ordered_json> values_;
 };
 
-/// With a replacement character wherever `text` is not valid UTF-8, as in a report's JSON.
-std::string valid_utf8(const std::string& text);
-
 }  // namespace tubula::cli

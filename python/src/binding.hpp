@@ -39,6 +39,8 @@ struct nanobind::detail::type_caster<tubula::Vector3<T>> {
 
 namespace tubula::python {
 
+using WithoutGil = nb::call_guard<ReleasedGil>;
+
 /// A constant of this type adds its file's part to the module.
 struct Binder {
   explicit Binder(void (*bind)(nb::module_&));
@@ -109,6 +111,21 @@ template <class T>
 std::vector<T> values_in(const nb::bytes& bytes) {
   const auto* first = static_cast<const T*>(bytes.data());
   return {first, first + bytes.size() / sizeof(T)};
+}
+
+inline Units units_named(std::string_view word) {
+  return word == name(Units::mm) ? Units::mm : Units::pixels;
+}
+
+/// The fields of the package's `Grid`.
+inline nb::tuple grid_of(const Geometry& grid) {
+  const auto& [x, y, z] = grid.direction;
+  return nb::make_tuple(grid.size, grid.spacing, grid.origin, nb::make_tuple(x, y, z), name(grid.units));
+}
+
+inline Geometry geometry_of(const nb::tuple& grid) {
+  return {nb::cast<Index3>(grid[0]), nb::cast<Vec3>(grid[1]), nb::cast<Vec3>(grid[2]),
+          nb::cast<std::array<Vec3, 3>>(grid[3]), units_named(nb::cast<std::string>(grid[4]))};
 }
 
 /// A message, which may quote a path that is not UTF-8.

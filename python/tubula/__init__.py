@@ -20,6 +20,7 @@ Every stage also takes these keywords:
 from . import _core
 from ._bronchoscopy import Motion, Navigator, Placement, Tracker, navigate, track
 from ._call import Shared, cuda_available, release_memory
+from ._editing import edit
 from ._errors import Error, InputError, ResourceError, TubulaWarning, UsageError
 from ._filters import VesselnessMaps, contour, grow, thin, ved, vesselness, vesselness_maps
 from ._graph import Graph
@@ -31,7 +32,7 @@ from ._phantoms import Phantom, phantom, score
 from ._pictures import reformat, render
 from ._program import cohort, convert, info
 from ._reading import read
-from ._records import Branch, Junction, Node
+from ._records import Branch, Finding, Junction, Label, Node, Sac, Sections
 from ._results import Analysis, ClassicRidges, RidgePoints, Ridges, load, read_graph
 from ._writing import write
 
@@ -41,10 +42,12 @@ __all__ = [
     "Branch",
     "ClassicRidges",
     "Error",
+    "Finding",
     "Graph",
     "Image",
     "InputError",
     "Junction",
+    "Label",
     "Mesh",
     "Motion",
     "Navigator",
@@ -55,6 +58,8 @@ __all__ = [
     "RidgeFinder",
     "RidgePoints",
     "Ridges",
+    "Sac",
+    "Sections",
     "Shared",
     "Tracker",
     "TubulaWarning",
@@ -66,6 +71,7 @@ __all__ = [
     "contour",
     "convert",
     "cuda_available",
+    "edit",
     "graph",
     "grow",
     "info",

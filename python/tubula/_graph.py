@@ -1,8 +1,7 @@
 """A measured vessel network."""
 
 import html
-import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Literal
 
@@ -10,10 +9,28 @@ import numpy as np
 
 from . import _core
 from ._errors import InputError, UsageError
-from ._image import Units
-from ._records import Branch, Junction, Node, data_frame, rows_in
+from ._image import Floats, Units
+from ._records import (
+    Branch,
+    Finding,
+    Junction,
+    Label,
+    Node,
+    Record,
+    Sac,
+    Sections,
+    data_frame,
+    rows_in,
+    sections_in,
+)
 
-_NODE_KINDS: tuple[Literal["end", "junction", "loop"], ...] = ("end", "junction", "loop")
+_NODE_KINDS: tuple[Literal["end", "junction", "loop", "border"], ...] = ("end", "junction", "loop", "border")
+_RECORDS: dict[str, Record] = {
+    "branches": Branch,
+    "junctions": Junction,
+    "findings": Finding,
+    "labels": Label,
+}
 _SHOWN_BRANCHES = 10
 _SHOWN_COLUMNS = ("id", "length", "mean_diameter", "tortuosity", "generation")
 
@@ -24,52 +41,75 @@ class Graph:
     It comes from a stage, or from `load`.
     """
 
-    def __init__(self, graph: _core.Graph, tables: Callable[[], Sequence[str]] | None = None) -> None:
+    def __init__(self, graph: _core.Graph, tables: Callable[[str], str | None] | None = None) -> None:
         self._graph = graph
-        self._make_tables = tables or graph.tables
+        self._given_table = tables or graph.table
 
     @cached_property
-    def _parts(self) -> tuple[Any, ...]:
+    def _parts(self) -> dict[str, Any]:
         return self._graph.__getstate__()
 
-    @cached_property
-    def _tables(self) -> Sequence[str]:
-        """The text of branches.csv and of junctions.csv."""
-        return self._make_tables()
+    def _table(self, name: str) -> str:
+        """The text of a CSV file. One that an older result lacks is made from its graph."""
+        return self._given_table(f"{name}.csv") or self._graph.table(f"{name}.csv")
+
+    def _positions(self, part: str) -> Floats:
+        return np.frombuffer(self._parts[part]).reshape(-1, 3)[:, : self.dimension]
 
     @property
     def dimension(self) -> int:
-        return int(self._parts[0])
+        return int(self._parts["dimension"])
 
     @property
     def units(self) -> Units:
-        return "mm" if self._parts[1] == "mm" else "px"
+        return "mm" if self._parts["units"] == "mm" else "px"
 
     @cached_property
     def nodes(self) -> tuple[Node, ...]:
         """A node's id is its place here."""
-        kinds = np.frombuffer(self._parts[2], np.int64).tolist()
-        positions = np.frombuffer(self._parts[3]).reshape(-1, 3)[:, : self.dimension]
+        kinds, positions = (
+            np.frombuffer(self._parts["kinds"], np.int64).tolist(),
+            self._positions("positions"),
+        )
         return tuple(Node(number, _NODE_KINDS[kind], positions[number]) for number, kind in enumerate(kinds))
 
     @cached_property
     def branches(self) -> tuple[Branch, ...]:
         """A branch's id is its place here."""
-        counts = np.frombuffer(self._parts[4], np.int64)[2::3].tolist()
-        points = np.frombuffer(self._parts[5]).reshape(-1, 3)[:, : self.dimension]
-        radii = np.frombuffer(self._parts[6])
-        rows = list(rows_in(self._tables[0], Branch))
-        if [row["id"] for row in rows] != list(range(len(counts))):
+        heads = np.frombuffer(self._parts["heads"], np.int64).reshape(-1, 6)
+        rows = list(rows_in(self._table("branches"), Branch))
+        if [row["id"] for row in rows] != list(range(len(heads))):
             raise InputError("branches.csv does not list the branches of graph.json; use read_graph")
-        spans = itertools.pairwise(itertools.accumulate(counts, initial=0))
-        return tuple(
-            Branch(points[start:stop], radii[start:stop], **row)
-            for row, (start, stop) in zip(rows, spans, strict=True)
+        point_ends, width_ends = heads[:, 2].cumsum(), heads[:, 3].cumsum()
+        points = np.split(self._positions("points"), point_ends)
+        radii = np.split(np.frombuffer(self._parts["radii"]), point_ends)
+        least, greatest = (
+            [part if part.size else None for part in np.split(np.frombuffer(self._parts[key]), width_ends)]
+            for key in ("min_diameters", "max_diameters")
         )
+        return tuple(Branch(points[i], radii[i], least[i], greatest[i], **row) for i, row in enumerate(rows))
 
     @cached_property
     def junctions(self) -> tuple[Junction, ...]:
-        return tuple(Junction(**row) for row in rows_in(self._tables[1], Junction))
+        return tuple(Junction(**row) for row in rows_in(self._table("junctions"), Junction))
+
+    @cached_property
+    def sections(self) -> Sections:
+        return sections_in(self._table("sections"))
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        """Stenoses and aneurysms, the most confident first."""
+        return tuple(Finding(**row) for row in rows_in(self._table("findings"), Finding))
+
+    @cached_property
+    def labels(self) -> tuple[Label, ...]:
+        return tuple(Label(**row) for row in rows_in(self._table("labels"), Label))
+
+    @cached_property
+    def sacs(self) -> tuple[Sac, ...]:
+        rows, axes = np.frombuffer(self._parts["sacs"]).reshape(-1, 11), self.dimension
+        return tuple(Sac(row[:axes], row[3 : 3 + axes], *row[6:].tolist()) for row in rows)
 
     @property
     def total_length(self) -> float:
@@ -78,15 +118,17 @@ class Graph:
     def _root_positions(self) -> list[list[float]]:
         return []
 
-    def to_pandas(self, table: Literal["branches", "junctions"] = "branches") -> Any:
-        """A DataFrame with the columns of branches.csv or junctions.csv, indexed by id."""
-        if table not in ("branches", "junctions"):
-            raise UsageError(f"table cannot be {table!r}; give 'branches' or 'junctions'")
-        return (
-            data_frame(self._tables[0], Branch)
-            if table == "branches"
-            else data_frame(self._tables[1], Junction)
-        )
+    def to_pandas(
+        self, table: Literal["branches", "junctions", "sections", "findings", "labels"] = "branches"
+    ) -> Any:
+        """A DataFrame with the columns of that CSV file. The first two are indexed by id."""
+        if table == "sections":
+            import pandas
+
+            return pandas.DataFrame(self.sections._asdict()).assign(units=self.units)
+        if table not in _RECORDS:
+            raise UsageError(f"table cannot be {table!r}; give 'sections' or one of {list(_RECORDS)}")
+        return data_frame(self._table(table), _RECORDS[table])
 
     def to_networkx(self) -> Any:
         """A MultiGraph. Nodes have `kind` and `position`, and edges a branch's fields and its id as key."""

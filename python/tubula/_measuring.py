@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._call import Call, Points, Shared, numbers
+from ._editing import is_graph, measure_again
 from ._errors import UsageError, warn
 from ._image import Numbers
 from ._kinds import ImageLike
@@ -89,13 +90,15 @@ def analyze(
 def graph(
     mask: ImageLike, *, label: ArrayLike | None = None, roots: Points | None = None, **shared: Unpack[Shared]
 ) -> Analysis:
-    """Measures the vessels of a finished mask as a graph.
+    """Measures the vessels of a finished mask as a graph, or a graph.json or a `Graph` again.
 
     Args:
         label: Use only this value of the mask, or these. By default all but 0.
         roots: Points at which the trees start. By default, each one's widest end.
         shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
     """
+    if is_graph(mask):
+        return measure_again(mask, roots, shared, label=label)
     with Call(mask, _COST_OF_A_GRAPH, shared) as call:
         chosen, doubts = call.pick(call.image, label)
         return _delivered(call, _core.graph(call.worker, chosen, call.points("roots", roots), doubts))

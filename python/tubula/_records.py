@@ -1,9 +1,14 @@
 """The rows of a graph's tables. docs/measures.md gives each measure's formula."""
 
 import csv
+import io
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ._errors import InputError
 from ._image import Floats, Units
@@ -11,10 +16,10 @@ from ._image import Floats, Units
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Node:
-    """A "loop" is the anchor of a ring that has no junction."""
+    """A "loop" is the anchor of a ring that has no junction. At a "border", two branches meet."""
 
     id: int
-    kind: Literal["end", "junction", "loop"]
+    kind: Literal["end", "junction", "loop", "border"]
     position: Floats
 
 
@@ -24,6 +29,9 @@ class Branch:
 
     points: Floats = field(metadata={"column": False})
     radii: Floats = field(metadata={"column": False})
+    #: The least and greatest width of the section at each point, if its shape is known.
+    min_diameters: Floats | None = field(metadata={"column": False})
+    max_diameters: Floats | None = field(metadata={"column": False})
     id: int
     start_node: int
     end_node: int
@@ -48,9 +56,11 @@ class Branch:
     component: int
     upstream_node: int
     parent: int | None
-    generation: int
-    strahler_order: int
+    generation: int | None
+    strahler_order: int | None
     touches_edge: bool | None
+    label: int | None
+    name: str | None
 
     @property
     def nodes(self) -> tuple[int, int]:
@@ -86,19 +96,89 @@ class Junction:
     murray_exponent: float | None
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Finding:
+    """A row of findings.csv."""
+
+    kind: Literal["stenosis", "aneurysm"]
+    branch: int
+    distance: float
+    x: float
+    y: float
+    z: float | None
+    diameter: float
+    reference_diameter: float
+    length: float
+    volume: float
+    confidence: float
+    neck: float | None
+    height: float | None
+    units: Units
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Label:
+    """A row of labels.csv: the totals of the branches that share a label and a name."""
+
+    label: int | None
+    name: str | None
+    units: Units
+    branches: int
+    length: float
+    volume: float
+    mean_diameter: float | None
+    min_diameter: float
+    max_diameter: float
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Sac:
+    """A pouch on a vessel's side. It belongs to the branch that runs through its `base`."""
+
+    base: Floats
+    centre: Floats
+    diameter: float
+    neck: float
+    height: float
+    volume: float
+    confidence: float
+
+
+class Sections(NamedTuple):
+    """The columns of sections.csv, which has a row for each point of each branch. An empty cell is NaN."""
+
+    branch: NDArray[np.int64]
+    distance: Floats
+    x: Floats
+    y: Floats
+    z: Floats
+    area: Floats
+    diameter: Floats
+    min_diameter: Floats
+    max_diameter: Floats
+
+
+Record: TypeAlias = type[Branch | Junction | Finding | Label]
+
+# What keeps a spreadsheet from taking a name for a formula.
+_GUARD = re.compile(r"\A'(?=[ ']*[-=+@\t\r\n])")
+# The tables of older results lack these.
+_LATER_COLUMNS = {"label": "", "name": ""}
+
 # For each type of column: how a cell is read, and the column's type in pandas.
 _TYPES: dict[object, tuple[Callable[[str], Any], str]] = {
     int: (int, "int64"),
     float: (float, "float64"),
     int | None: (lambda cell: int(cell) if cell else None, "Int64"),
     float | None: (lambda cell: float(cell) if cell else None, "float64"),
+    str | None: (lambda cell: _GUARD.sub("", cell) or None, "string"),
     bool | None: (lambda cell: cell == "1" if cell else None, "boolean"),
     tuple[int, ...]: (lambda cell: tuple(map(int, cell.split())), "object"),
     tuple[float, ...]: (lambda cell: tuple(map(float, cell.split())), "object"),
 }
 
 
-def _columns(record: type[Branch | Junction]) -> dict[str, tuple[Callable[[str], Any], str]]:
+def _columns(record: Record) -> dict[str, tuple[Callable[[str], Any], str]]:
     return {
         column.name: _TYPES.get(column.type, (str, "str"))
         for column in fields(record)
@@ -106,19 +186,36 @@ def _columns(record: type[Branch | Junction]) -> dict[str, tuple[Callable[[str],
     }
 
 
-def rows_in(table: str, record: type[Branch | Junction]) -> Iterator[dict[str, Any]]:
+def rows_in(table: str, record: Record) -> Iterator[dict[str, Any]]:
     columns = _columns(record)
     try:
-        for row in csv.DictReader(table.splitlines()):
-            yield {name: parse(row[name]) for name, (parse, _) in columns.items()}
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise InputError(
-            f"the {record.__name__.lower()} table is damaged ({error}); use read_graph"
-        ) from None
+        for row in csv.DictReader(io.StringIO(table, newline="")):
+            cells = _LATER_COLUMNS | row
+            yield {name: parse(cells[name]) for name, (parse, _) in columns.items()}
+    except (AttributeError, KeyError, TypeError, ValueError, csv.Error) as error:
+        raise _damaged(record, error) from None
 
 
-def data_frame(table: str, record: type[Branch | Junction]) -> Any:
+def sections_in(table: str) -> Sections:
+    # Empty cells may follow each other, and a row neither starts nor ends with one.
+    rows = table.replace(",,", ",nan,").replace(",,", ",nan,").splitlines()[1:]
+    count = len(Sections._fields)
+    try:
+        values = (
+            np.loadtxt(rows, delimiter=",", usecols=range(count), ndmin=2) if rows else np.empty((0, count))
+        )
+    except ValueError as error:
+        raise _damaged(Sections, error) from None
+    return Sections(values[:, 0].astype(np.int64), *values.T[1:])
+
+
+def _damaged(record: type, error: Exception) -> InputError:
+    return InputError(f"the {record.__name__.lower()} table is damaged ({error}); use read_graph")
+
+
+def data_frame(table: str, record: Record) -> Any:
     import pandas
 
     types = {name: pandas_type for name, (_, pandas_type) in _columns(record).items()}
-    return pandas.DataFrame(list(rows_in(table, record)), columns=list(types)).astype(types).set_index("id")
+    frame = pandas.DataFrame(list(rows_in(table, record)), columns=list(types)).astype(types)
+    return frame.set_index("id") if "id" in types else frame

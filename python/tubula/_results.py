@@ -5,7 +5,6 @@ import errno
 import html
 import json
 import tempfile
-from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self
@@ -15,7 +14,7 @@ import numpy as np
 from . import _core
 from ._errors import InputError, existing, in_python_terms
 from ._graph import Graph
-from ._image import Floats, Image
+from ._image import Floats, Grid, Image
 from ._kinds import FilePath
 from ._reading import read
 
@@ -27,7 +26,7 @@ _POINTS = "ridge_points.csv"
 class _Content(Protocol):
     """A result, as a stage left it or as files."""
 
-    def tables(self) -> Sequence[str]: ...
+    def table(self, file_name: str, /) -> str | None: ...
     def summary(self) -> str: ...
     def write(self, folder: _core.ResultFolder, report: bool, /) -> None: ...
 
@@ -40,8 +39,8 @@ class _Files(NamedTuple):
         paths = (folder / name for name in _core.result_files_in(folder))
         return cls({path.name: path.read_bytes() for path in paths if path.exists()})
 
-    def tables(self) -> Sequence[str]:
-        return [self.content[name].decode(errors="replace") for name in _TABLES]
+    def table(self, file_name: str, /) -> str | None:
+        return self.content[file_name].decode(errors="replace") if file_name in self.content else None
 
     def summary(self) -> str:
         return self.content["summary.json"].decode(errors="replace")
@@ -68,18 +67,20 @@ class Analysis(Graph):
     """
 
     def __init__(self, graph: _core.Graph, content: _Content, mask: Image | None, overview: Image) -> None:
-        super().__init__(graph, content.tables)
+        super().__init__(graph, content.table)
         self._content = content
         self._mask = mask
         self.overview = overview
         # The files that it was made from, which `save` must spare.
         self._inputs: list[Path] = []
+        # Those that `load` read, which a result that is made from this one must spare.
+        self._loaded_from: list[Path] = []
 
     @property
     def mask(self) -> Image:
         """The vessels as uint8 0 and 1, on the input's grid and on the host."""
         if self._mask is None:
-            raise AttributeError("this result has no mask; one from a cluster leaves it in its own store")
+            raise AttributeError("this result has no mask, as it comes from a cluster or from a graph alone")
         return self._mask
 
     @classmethod
@@ -87,7 +88,7 @@ class Analysis(Graph):
         result = cls(
             analysis.graph,
             analysis,
-            Image._from_core(analysis.mask, is_mask=True),
+            None if analysis.mask is None else Image._from_core(analysis.mask, is_mask=True),
             Image._from_core(analysis.overview),
         )
         result._inputs = inputs
@@ -198,7 +199,7 @@ class ClassicRidges(NamedTuple):
     ridge_voxels: int
 
 
-def _mask_in(folder: Path, files: _Files) -> Image | None:
+def _mask_in(folder: Path, files: _Files, graph: Graph) -> Image | None:
     summary = json.loads(files.summary())
     if not files.content.keys() & {"mask.nii.gz", "mask.png"}:
         return None
@@ -207,12 +208,15 @@ def _mask_in(folder: Path, files: _Files) -> Image | None:
     else:
         picture = read(folder / "mask.png").array
         mask = Image((picture > 0).view(np.uint8), spacing=summary["spacing"][::-1], units=summary["units"])
+        # A PNG file does not say where it lies.
+        if "image" in graph._parts and (grid := Grid(*graph._parts["image"][0])).size == mask._grid.size:
+            mask._grid = grid
     mask._is_mask = True
     return mask
 
 
 def load(path: FilePath) -> Analysis:
-    """Opens a result folder of `analyze`, `graph`, `ridges` or `trace`, or one that `save` wrote."""
+    """Opens a result folder of `analyze`, `graph`, `edit`, `ridges` or `trace`, or one that `save` wrote."""
     folder = existing(path)
     files = _Files.of(folder)
     for name in ("graph.json", "summary.json", "overview.png", *_TABLES):
@@ -220,13 +224,16 @@ def load(path: FilePath) -> Analysis:
             raise InputError(
                 f"{folder} is no result folder, as it has no {name}; read_graph opens a graph.json"
             )
+    graph = read_graph(folder / "graph.json")
     try:
-        mask = _mask_in(folder, files)
+        mask = _mask_in(folder, files, graph)
     except (json.JSONDecodeError, KeyError, TypeError) as error:
         raise InputError(f"{folder / 'summary.json'} is damaged ({error}); run the analysis again") from None
-    return Analysis(_core.read_graph(folder / "graph.json"), files, mask, read(folder / "overview.png"))
+    analysis = Analysis(graph._graph, files, mask, read(folder / "overview.png"))
+    analysis._loaded_from = [folder.absolute() / name for name in files.content]
+    return analysis
 
 
 def read_graph(path: FilePath) -> Graph:
-    """Reads a graph.json file, and measures it anew. Each tree then starts at its widest end."""
+    """Reads a graph.json file, and measures it anew."""
     return Graph(_core.read_graph(existing(path)))

@@ -25,6 +25,9 @@ def test_the_bronchial_tree_is_found_without_a_seed_or_a_leak(tubula, data):
     assert not mask[230:].any(), "the pharynx"
     # The lungs hold over four million voxels.
     assert 60_000 < mask.sum() < 110_000
+    assert len(graph["roots"]) == 1
+    tubula("graph", "out/graph.json", "-o", "again")
+    assert Path("again/branches.csv").read_text() == Path("out/branches.csv").read_text()
 
 
 # Voxels in the top of the trachea, its middle, the carina and the main bronchi; then the seeds to try, by

@@ -101,6 +101,8 @@ def test_the_files_of_a_dicom_folder_are_inputs_under_any_name(tubula: Program) 
     [
         "graph out/mask.nii.gz -o out",
         "graph out/mask.nii.gz -o alias",
+        "graph out/graph.json -o alias",
+        "edit out --delete 0 -o out",
         "ridges out/mask.nii.gz -o out",
         "trace out/mask.nii.gz -o out --seed-voxel 12,12,15",
         "analyze out/overview.png -o out",
@@ -143,6 +145,7 @@ def test_a_films_frames_and_camera_are_inputs(tubula: Program) -> None:
     [
         *[(f"{command} a.nii -o", "mask.nii.gz") for command in RESULT_COMMANDS],
         *[("analyze a.nii --resume -o", name) for name in ("summary.json", "centerlines.vtp", "report.html")],
+        *[("graph a.nii -o", name) for name in ("sections.csv", "findings.csv", "labels.csv")],
         ("graph flat.png -o", "mask.png"),
         ("ridges a.nii -o", "ridge_points.csv"),
         ("ridges a.nii --classic -o", "ridges.nii.gz"),
@@ -170,6 +173,17 @@ def test_a_users_file_is_not_removed(tubula: Program, command: str) -> None:
     for _ in range(2):
         tubula(*command.split(), "a.nii", "-o", "out", "--force", "--no-report")
     assert [Path(name).read_text() for name in names] == ["mine"] * 3
+
+
+def test_a_users_table_in_an_older_result_is_theirs(tubula: Program) -> None:
+    tubula("graph", "a.nii", "-o", "out")
+    for name in ("sections.csv", "findings.csv"):
+        Path("out", name).unlink()
+    put("out/labels.csv", "label,name\n1,aorta\n")
+    for option in ("--force", "--resume"):
+        assert FOREIGN in refusal(tubula, f"graph a.nii -o out {option}")
+    tubula("ridges", "a.nii", "--classic", "-o", "out", "--force")
+    assert Path("out/labels.csv").read_text() == "label,name\n1,aorta\n"
 
 
 def test_a_cohort_without_pages_leaves_the_users_index(tubula: Program) -> None:

@@ -10,6 +10,7 @@
 #include "support/curves.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/core/vector_math.hpp"
+#include "tubula/graph/edit.hpp"
 
 namespace tubula::test {
 namespace {
@@ -211,7 +212,72 @@ TEST(TreeMeasures, CutALoopAtItsThinnestAndNumberComponentsByLength) {
   EXPECT_THAT((std::vector{measures.ends, measures.components, measures.loops}), ElementsAre(2, 2, 2));
   EXPECT_THAT(column(measures, &BranchMeasures::component), ElementsAre(1, 0, 0, 0, 0));
   EXPECT_THAT(column(measures, &BranchMeasures::parent), ElementsAre(std::nullopt, std::nullopt, 1, 1, 3));
-  EXPECT_THAT(column(measures, &BranchMeasures::generation), ElementsAre(0, 0, 1, 1, 2));
+  EXPECT_THAT(column(measures, &BranchMeasures::generation), ElementsAre(std::nullopt, 0, 1, 1, 2));
+}
+
+bool has_generations(const Graph& graph, const MeasureOptions& options = {}) {
+  const Measures measures = measured(graph, options);
+  for (const BranchMeasures& branch : measures.branches) {
+    EXPECT_EQ(branch.generation.has_value(), measures.branches[0].generation.has_value());
+    EXPECT_EQ(branch.strahler_order.has_value(), branch.generation.has_value());
+  }
+  return measures.branches[0].generation.has_value();
+}
+
+TEST(TreeMeasures, CountNoGenerationsWithTwoInletsUnlessTheyAreGiven) {
+  const auto linked_trees = [](double second_radius, double link_radius) {
+    Graph graph;
+    for (const auto& [x, radius] : {std::pair(0.0, 2.5), {30.0, second_radius}}) {
+      add_branch(graph, line({x, -30, 0}, {x, 0, 0}), even(radius));
+      add_branch(graph, line({x, 0, 0}, {x, 30, 0}), even(0.6));
+    }
+    add_branch(graph, line({}, {30, 0, 0}), even(link_radius));
+    return graph;
+  };
+  EXPECT_FALSE(has_generations(linked_trees(2.3, 1)));
+  EXPECT_TRUE(has_generations(linked_trees(2.3, 2.4)));
+  EXPECT_TRUE(has_generations(linked_trees(1.2, 0.6)));
+  EXPECT_THAT(column(measured(linked_trees(2.3, 1), {.roots = {{0, -30, 0}, {30, -30, 0}}}),
+                     &BranchMeasures::generation),
+              ElementsAre(0, 1, 0, 1, 1));
+}
+
+TEST(TreeMeasures, CountNoGenerationsAroundAWideCircleOrInAMesh) {
+  const auto circle = [](double radius) {
+    Graph graph = one_branch(3, line({radius + 40, 0, 0}, {radius, 0, 0}), even(2.5));
+    add_branch(graph, helix(radius, 0, pi), even(2));
+    add_branch(graph, helix(radius, 0, -pi), even(2));
+    add_branch(graph, line({-radius, 0, 0}, {-radius - 40, 0, 0}), even(2));
+    return graph;
+  };
+  EXPECT_FALSE(has_generations(circle(15)));
+  EXPECT_TRUE(has_generations(circle(15), {.roots = {{55, 0, 0}}}));
+  EXPECT_TRUE(has_generations(circle(3)));
+
+  Graph ladder = one_branch(3, line({-40, 0, 0}, {}), even(4));
+  for (int rung = 0; rung < 12; ++rung) {
+    const double x = 10.0 * rung;
+    for (const double y : {0.0, 10.0}) add_branch(ladder, line({x, y, 0}, {x + 10, y, 0}), even(1));
+    add_branch(ladder, line({x, 0, 0}, {x, 10, 0}), even(1));
+    EXPECT_EQ(has_generations(ladder), rung < 10) << rung;
+  }
+}
+
+TEST(TreeMeasures, PassThroughBorders) {
+  const Graph graph =
+      edit_graph(Context(), small_tree(), {.splits = {{-1.5, 0, 0}, heading(-70) * 2, {-20, 0, 0}}});
+  const Measures parts = measured(graph);
+  const Measures whole = measured(small_tree());
+  EXPECT_THAT((std::vector{parts.ends, std::ssize(parts.junctions), parts.loops}), ElementsAre(4, 2, 0));
+  // The trunk is now 0, 7 and 5, and the twig 6 and 1.
+  EXPECT_THAT(column(parts, &BranchMeasures::generation), ElementsAre(0, 1, 1, 2, 2, 0, 1, 0));
+  EXPECT_THAT(column(parts, &BranchMeasures::strahler_order), ElementsAre(2, 1, 2, 1, 1, 2, 1, 2));
+  EXPECT_THAT(column(parts, &BranchMeasures::parent), ElementsAre(std::nullopt, 6, 5, 2, 2, 7, 5, 0));
+  EXPECT_EQ(parts.branches[1].upstream_node, graph.branches[1].nodes[1]);
+  const JunctionMeasures& fork = parts.junctions[0];
+  EXPECT_THAT((std::vector{fork.parent, fork.major, fork.minor}), ElementsAre(5, 2, 6));
+  EXPECT_NEAR(known(fork.angle), known(whole.junctions[0].angle), 1e-6);
+  EXPECT_THAT(measured(graph, {.roots = {{-19, 1, 0}}}).roots, ElementsAre(0));
 }
 
 TEST(TreeMeasures, PassThroughACrossingOnlyIn2D) {

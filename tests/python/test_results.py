@@ -30,10 +30,11 @@ def test_branches_and_nodes_are_those_of_graph_json(analysis):
     assert sorted(junction.branches) == [0, 1, 2]
 
 
-@pytest.mark.parametrize("table", ["branches", "junctions"])
+@pytest.mark.parametrize("table", ["branches", "junctions", "sections", "findings", "labels"])
 def test_a_data_frame_has_every_column_of_the_csv_file(analysis, table):
     analysis.save("out")
-    ours, saved = analysis.to_pandas(table), pandas.read_csv(f"out/{table}.csv", index_col="id")
+    index = "id" if table in ("branches", "junctions") else None
+    ours, saved = analysis.to_pandas(table), pandas.read_csv(f"out/{table}.csv", index_col=index)
     assert list(ours.columns) == list(saved.columns)
     numbers = saved.select_dtypes("number").columns
     np.testing.assert_allclose(ours[numbers].astype(float), saved[numbers])

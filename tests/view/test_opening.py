@@ -59,6 +59,8 @@ def test_a_photograph_keeps_its_colours_and_is_measured_in_pixels(user):
     assert " px " in user.status
     user.answer_dialog("Save…", "cropped")
     user.open(Path("cropped"))
+    mask = user.layers["cropped: Vessels"]
+    assert np.argwhere(mask.data)[:, 0].mean() + mask.translate[0] == pytest.approx(44.5, abs=0.5)
     user.tab("Ridges")
     user.press("Show in 3D")
     assert user.status == "1 branch"

@@ -9,6 +9,7 @@ from qtpy.QtWidgets import QFileDialog, QMessageBox
 import tubula
 from tubula.view._branch_table import BranchTable
 from tubula.view._controls import branch_count, button, check_box, choice, figure, row
+from tubula.view._editor import Editor
 from tubula.view._jobs import Progress
 from tubula.view._layer_choice import LayerChoice
 from tubula.view._layers import MADE, RESULT, Layer, LayerData, Result, Slot, result_layers
@@ -33,12 +34,15 @@ class AnalyzeTool(Tool):
         self._dark = check_box("Dark vessels")
         self._seeded = check_box("Only from the seeds")
         self.table = BranchTable(workspace)
+        self.editor = Editor(self, self.table)
         self.form.addRow("Preset", self._preset)
         self.form.addRow("Within", self._within.widget)
         self.form.addRow(row(self._dark, self._seeded))
         self.form.addRow(
             row(button("Analyze", self._analyze), self.table.toggle, button("Save…", self._save))
         )
+        for controls in self.editor.rows:
+            self.form.addRow(controls)
         self.form.addRow(self.status.widget)
         self.form.addRow(self.table.widget)
         workspace.on_scan += [self.runner.cancel, self._list_masks]
@@ -63,6 +67,7 @@ class AnalyzeTool(Tool):
         if result is self.table.result:
             return
         self.table.show(result)
+        self.editor.forget_marks()
         if result is None:
             self.status.say(self.hint)
         else:

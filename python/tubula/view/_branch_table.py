@@ -16,8 +16,10 @@ _COLUMNS = (
     ("length", "Length\n{}"),
     ("mean_diameter", "Diameter\n{}"),
     ("tortuosity", "Tortuosity"),
+    ("name", "Name"),
     ("generation", "Gen."),
 )
+_NAME_COLUMN = 4
 _PICK_PIXELS = 12
 
 
@@ -52,6 +54,8 @@ class _Branches(QAbstractTableModel):  # type: ignore[misc]
         if role == Qt.ItemDataRole.DisplayRole:
             return "" if value is None else figure(value) if isinstance(value, float) else str(value)
         if role == Qt.ItemDataRole.UserRole:  # Sorts.
+            if index.column() == _NAME_COLUMN:
+                return value or ""
             return -1.0 if value is None else float(value)
         if role == Qt.ItemDataRole.TextAlignmentRole:
             return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -82,15 +86,24 @@ class BranchTable:
         view.selectionModel().selectionChanged.connect(lambda *_: self._selected())
         self.toggle = button("Click branches", lambda: None, checkable=True)
         workspace.lend_mouse(self.toggle, click(self._pick))
+        view.setColumnHidden(_NAME_COLUMN, True)
 
     def show(self, result: Result | None) -> None:
         self.result = result
         self._slot.clear()
         self._model.fill(result)
+        has_names = result is not None and any(branch.name for branch in result.analysis.branches)
+        self.widget.setColumnHidden(_NAME_COLUMN, not has_names)
+
+    @property
+    def picked(self) -> list[int]:
+        """The ids of the selected branches."""
+        return [
+            int(row.data(Qt.ItemDataRole.UserRole)) for row in self.widget.selectionModel().selectedRows()
+        ]
 
     def _selected(self) -> None:
-        rows = self.widget.selectionModel().selectedRows()
-        ids = [int(row.data(Qt.ItemDataRole.UserRole)) for row in rows]
+        ids = self.picked
         if self.result is None or not ids:
             self._slot.clear()
             return
@@ -109,11 +122,11 @@ class BranchTable:
         if dims.ndisplay == 2 and np.any(np.abs(spot - camera.center[1:]) > reach):
             camera.center = spot.tolist()
 
-    def _pick(self, event: Any) -> None:
-        """Selects the branch that is drawn nearest to the pointer."""
+    def segment_at(self, event: Any) -> int | None:
+        """The piece of a centerline that is drawn nearest to the pointer, if any is near."""
         result = self.result
         if result is None or len(result.segments) == 0:
-            return
+            return None
         count = len(result.grid.shape)
         offsets = result.grid.to_world(result.segments[:, 0] + result.segments[:, 1] / 2)
         offsets -= event.position[-count:]
@@ -123,14 +136,17 @@ class BranchTable:
         distances = np.linalg.norm(offsets, axis=1)
         nearest = int(distances.argmin())
         reach = max(_PICK_PIXELS / self._viewer.scene.camera.zoom, 2 * result.grid.scale.max())
-        ids = [branch.id for branch in result.analysis.branches]
+        return nearest if distances[nearest] <= reach else None
+
+    def _pick(self, event: Any) -> None:
+        segment = self.segment_at(event)
         flags = QItemSelectionModel.SelectionFlag
         adding = "Shift" in event.modifiers or "Control" in event.modifiers
-        if distances[nearest] > reach:
+        if self.result is None or segment is None:
             if not adding:
                 self.widget.clearSelection()
             return
-        index = self._sorted.mapFromSource(self._model.index(ids.index(result.branch_ids[nearest]), 0))
+        index = self._sorted.mapFromSource(self._model.index(int(self.result.branch_ids[segment]), 0))
         self._following = False  # The branch is in view already.
         self.widget.selectionModel().select(
             index, (flags.Toggle if adding else flags.ClearAndSelect) | flags.Rows

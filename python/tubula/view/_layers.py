@@ -17,6 +17,7 @@ LayerData = tuple[Any, dict[str, Any], str]
 # Keys of a layer's metadata.
 SOURCE = "tubula.source"
 RESULT = "tubula.result"
+MASK_OF = "tubula.mask_of"  # The result whose mask the layer shows.
 MADE = "tubula.made"  # Marks what the panel itself keeps up to date.
 
 _WINDOW_SAMPLES = 200_000
@@ -134,11 +135,11 @@ def centerline_layer(result: Result, prefix: str) -> LayerData:
 
 
 def result_layers(analysis: tubula.Analysis, frame: Frame, prefix: str = "") -> list[LayerData]:
-    lines = centerline_layer(lay_out(analysis, frame, frame.grid(analysis.mask)), prefix)
+    result = lay_out(analysis, frame, frame.grid(analysis.mask))
     color = "tomato" if analysis.dimension == 3 else "blue"  # A photograph of the fundus is red.
     mask, options, kind = mask_layer(analysis.mask, frame, f"{prefix}Vessels", color, 0.4)
     # A copy, so that painting in it cannot part the saved mask from its graph.
-    return [(mask.copy(), options, kind), lines]
+    return [(mask.copy(), options | {"metadata": {MASK_OF: result}}, kind), centerline_layer(result, prefix)]
 
 
 class Slot:

@@ -57,7 +57,7 @@ class Panel(QWidget):  # type: ignore[misc]
         self._tabs = named(QTabWidget(), "Tools")
         for tool in self._tools:
             self._tabs.addTab(tool.widget, tool.title)
-        for toggle in (seeds.toggle, self._analyze.table.toggle):
+        for toggle in (seeds.toggle, self._analyze.table.toggle, self._analyze.editor.toggle):
             self._tabs.currentChanged.connect(lambda _, toggle=toggle: toggle.setChecked(False))
 
         column = QVBoxLayout(self)

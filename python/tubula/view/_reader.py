@@ -38,19 +38,31 @@ def open_path(path: Path, options: dict[str, Any]) -> Opened:
 
 
 def _open_result(analysis: tubula.Analysis, prefix: str) -> Opened:
+    if not hasattr(analysis, "mask"):
+        frame = Frame.upright(analysis.dimension, "mm" if analysis.units == "mm" else "pixel")
+        return Opened([_centerlines_alone(analysis, frame, prefix)], [])
     mask, frame = analysis.mask, Frame.of(analysis.mask)
     if mask.dimension == 3 or not analysis.branches:
         return Opened(result_layers(analysis, frame, prefix), [])
-    # A PNG does not say where it lies, which matters if the picture was cropped or had an origin.
+    # Version 1 of graph.json does not say where a PNG lies, which matters if the picture was cropped.
     points = np.concatenate([branch.points for branch in analysis.branches])
     pixels = mask.world_to_index(points).round().astype(int)
     inside = np.all((pixels >= 0) & (pixels < mask.shape), axis=1)
     if np.count_nonzero(mask.array[tuple(pixels[inside].T)]) > 0.8 * len(points):
         return Opened(result_layers(analysis, frame, prefix), [])
-    world, scale = frame.to_world(points), np.array(mask.spacing)
+    return Opened(
+        [_centerlines_alone(analysis, frame, prefix)], ["mask.png is left out, as its position is unknown"]
+    )
+
+
+def _centerlines_alone(analysis: tubula.Analysis, frame: Frame, prefix: str) -> LayerData:
+    """On a grid around them, whose voxels are as long as their steps."""
+    lines = [branch.points for branch in analysis.branches] or [np.zeros((1, analysis.dimension))]
+    world = frame.to_world(np.concatenate(lines))
+    scale = np.full(analysis.dimension, analysis.total_length / len(world) or 1.0)
     shape = tuple(int(side) + 2 for side in np.ptp(world, axis=0) / scale)
-    result = lay_out(analysis, frame, Grid((0, 1), (), shape, scale, world.min(axis=0)))
-    return Opened([centerline_layer(result, prefix)], ["mask.png is left out, as its position is unknown"])
+    grid = Grid(tuple(range(analysis.dimension)), (), shape, scale, world.min(axis=0))
+    return centerline_layer(lay_out(analysis, frame, grid), prefix)
 
 
 def _lying_flat(image: tubula.Image) -> tubula.Image:

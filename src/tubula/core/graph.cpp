@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "tubula/core/error.hpp"
 #include "tubula/core/graph_checks.hpp"
@@ -62,7 +63,16 @@ void check_consistent(const Graph& graph) {
       throw Error(ErrorKind::usage,
                   fmt::format("branch {} needs two nodes of the graph, points, and a radius for each", id));
     }
+    const std::size_t widths = branch.min_diameters.size();
+    if (widths != branch.max_diameters.size() || (widths != 0 && widths != branch.points.size())) {
+      throw Error(ErrorKind::usage,
+                  fmt::format("branch {} needs a least and a greatest diameter for each point, or none", id));
+    }
   }
+}
+
+bool same_length(double a, double b) {
+  return std::abs(a - b) <= kStoredPrecision * (100 + a);
 }
 
 }  // namespace tubula

@@ -14,7 +14,7 @@ enum class NodeKind {
   end,
   junction,
   loop,    ///< The anchor of a ring that has no junction.
-  border,  ///< Two branches meet where the label or the name changes.
+  border,  ///< Two branches meet where the label or the name changes, or where one was split.
 };
 
 std::string_view name(NodeKind kind);
@@ -53,6 +53,13 @@ struct Sac {
   double confidence = 0;
 };
 
+/// What the measures need to know of the image in which a graph was found.
+struct ImageRecord {
+  Geometry grid;
+  double examined = 0;               ///< The volume, or area, in which vessels were sought.
+  std::optional<Index> mask_voxels;  ///< How many the vessels fill. Unknown once the graph has left its mask.
+};
+
 /// A vessel network in the patient frame (LPS). An element's id is its place in its vector. In 2D, z is 0.
 struct Graph {
   int dimension = 3;
@@ -60,6 +67,8 @@ struct Graph {
   std::vector<Node> nodes;
   std::vector<Branch> branches;
   std::vector<Sac> sacs;
+  std::vector<Vec3> roots;  ///< Points that were chosen for trees to start from.
+  std::optional<ImageRecord> image;
 
   double total_length() const;
   /// For each node, the branch ends that meet there.

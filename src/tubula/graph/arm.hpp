@@ -8,6 +8,7 @@ namespace tubula {
 struct Arm {
   Vec3 direction;
   double diameter = 0;
+  Index branch = 0;  ///< Its id in the tables, which differs where a vessel is measured across its borders.
 };
 
 inline Index node_of_arm(const Graph& graph, int arm) {

@@ -27,6 +27,12 @@ class Meetings {
   std::vector<int> arms_;
 };
 
+Meetings meetings_at_nodes(const Graph& graph);
+
+/// The arm at whose node a tree starts if it is rooted at `point`. On a terminal branch that is the free
+/// end, unless the point is in the junction itself.
+int arm_at(const Graph& graph, const Meetings& meetings, Vec3 point);
+
 /// Where vessels really meet: at the nodes, which keep their numbers, except that each vessel that passes
 /// through a crossing gets a place of its own.
 Meetings untangle(const Meetings& nodes, const std::vector<Arm>& arms, const std::vector<bool>& crossings);

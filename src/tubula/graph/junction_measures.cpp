@@ -22,7 +22,7 @@ JunctionMeasures with_angles(Index node, std::span<const int> here, const std::v
   junction.branches.reserve(here.size());
   junction.angles.reserve(here.size() * here.size() / 2);
   for (std::size_t i = 0; i < here.size(); ++i) {
-    junction.branches.push_back(here[i] / 2);
+    junction.branches.push_back(arms[here[i]].branch);
     for (std::size_t j = i + 1; j < here.size(); ++j)
       junction.angles.push_back(degrees_between(arms[here[i]].direction, arms[here[j]].direction));
   }
@@ -60,7 +60,7 @@ JunctionMeasures measure_branching(Index node, std::span<const int> here, int in
                                    const std::vector<Arm>& arms) {
   JunctionMeasures junction = with_angles(node, here, arms);
   if (inlet < 0) return junction;
-  junction.parent = inlet / 2;
+  junction.parent = arms[inlet].branch;
   const auto widest_but = [&](int excluded) {
     int widest = -1;
     for (const int arm : here) {
@@ -72,8 +72,8 @@ JunctionMeasures measure_branching(Index node, std::span<const int> here, int in
   const int major = widest_but(-1);
   const int minor = widest_but(major);
   if (minor < 0) return junction;
-  junction.major = major / 2;
-  junction.minor = minor / 2;
+  junction.major = arms[major].branch;
+  junction.minor = arms[minor].branch;
   junction.angle = degrees_between(arms[major].direction, arms[minor].direction);
   junction.major_angle = degrees_between(-arms[inlet].direction, arms[major].direction);
   junction.minor_angle = degrees_between(-arms[inlet].direction, arms[minor].direction);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include "tubula/compute/parallel.hpp"
@@ -11,12 +12,12 @@
 #include "tubula/core/error.hpp"
 #include "tubula/core/graph_checks.hpp"
 #include "tubula/core/vector_math.hpp"
-#include "tubula/filters/convert.hpp"
-#include "tubula/filters/count_set.hpp"
 #include "tubula/graph/box_dimension.hpp"
+#include "tubula/graph/chains.hpp"
 #include "tubula/graph/course.hpp"
 #include "tubula/graph/crossings.hpp"
 #include "tubula/graph/findings.hpp"
+#include "tubula/graph/image_record.hpp"
 #include "tubula/graph/junction_measures.hpp"
 
 namespace tubula {
@@ -24,20 +25,15 @@ namespace {
 
 constexpr Index kBranchesPerTask = 12;
 
-/// A mask that went through in blocks has a grid, but no voxels.
-bool has_grid(const Image& mask) {
-  return mask.geometry().voxel_count() > 0;
-}
-
-void check(const Graph& graph, const MeasureOptions& options) {
+void check(const Graph& graph, const std::vector<Vec3>& roots, const ImageRecord& image) {
   check_consistent(graph);
-  if (!std::ranges::all_of(options.roots, [](const Vec3& root) { return std::isfinite(norm(root)); }))
+  if (!std::ranges::all_of(roots, [](const Vec3& root) { return norm(root) < 1e12; }))
     throw Error(ErrorKind::usage, "a root is not a finite point; correct it, or leave it out");
-  if (!(options.examined >= 0 && std::isfinite(options.examined)))
+  if (!(image.examined >= 0 && std::isfinite(image.examined)))
     throw Error(ErrorKind::usage,
-                fmt::format("the examined size cannot be {}; give 0 or more", options.examined));
-  if (!has_grid(options.mask) || graph.branches.empty()) return;
-  const Geometry& grid = options.mask.geometry();
+                fmt::format("the examined size cannot be {}; give 0 or more", image.examined));
+  const Geometry& grid = image.grid;
+  if (grid.voxel_count() == 0 || graph.branches.empty()) return;
   if (grid.dimension() != graph.dimension || grid.units != graph.units) {
     throw Error(ErrorKind::input,
                 fmt::format("the graph is {}D in {} but the mask is {}D in {}; give the graph's own mask",
@@ -69,9 +65,8 @@ Resolution resolution_of(const Graph& graph) {
 }
 
 /// A large photograph is traced on a coarser grid than its own, and its jitter is of that size.
-Resolution resolution_of(const Graph& graph, const Image& mask) {
-  if (!has_grid(mask)) return resolution_of(graph);
-  const Geometry& grid = mask.geometry();
+Resolution resolution_of(const Graph& graph, const Geometry& grid) {
+  if (grid.voxel_count() == 0) return resolution_of(graph);
   if (graph.dimension == 3 || graph.branches.empty()) return resolution_of(grid);
   // A branch's points are evenly spaced, so one step of each tells.
   double step = 0;
@@ -105,7 +100,7 @@ bool touches_edge(const Profile& profile, double greatest_radius, const Geometry
 }
 
 /// Fills in what each of some branches shows by itself, and their arms.
-void measure_branches(const Graph& graph, Index begin, Index end, const Image& mask,
+void measure_branches(const Graph& graph, Index begin, Index end, const Geometry& grid,
                       const Resolution& resolution, std::vector<Arm>& arms, Measures& measures) {
   Profile profile;
   Course course(resolution);
@@ -122,16 +117,15 @@ void measure_branches(const Graph& graph, Index begin, Index end, const Image& m
       result.tortuosity = result.length / result.chord;
     course.assign(profile, result.mean_diameter);
     course.measure_bends(graph.dimension, result);
-    if (has_grid(mask)) result.touches_edge = touches_edge(profile, result.max_diameter / 2, mask.geometry());
-    for (const int side : {0, 1}) arms[2 * id + side] = {course.direction(side), profile.diameter_near(side)};
+    if (grid.voxel_count() > 0) result.touches_edge = touches_edge(profile, result.max_diameter / 2, grid);
+    for (const int side : {0, 1})
+      arms[2 * id + side] = {course.direction(side), profile.diameter_near(side), id};
   }
 }
 
 void measure_tree(const Graph& graph, const std::vector<Arm>& arms, const std::vector<Vec3>& roots,
                   Measures& measures) {
-  std::vector<int> places(arms.size());
-  for (int arm = 0; arm < std::ssize(arms); ++arm) places[arm] = static_cast<int>(node_of_arm(graph, arm));
-  const Meetings nodes(std::move(places), static_cast<int>(graph.nodes.size()));
+  const Meetings nodes = meetings_at_nodes(graph);
   const std::vector<bool> crossings = find_crossings(graph);
   const Meetings vessels = untangle(nodes, arms, crossings);
   const std::vector<int> inlets = orient(graph, vessels, arms, roots, measures);
@@ -144,6 +138,43 @@ void measure_tree(const Graph& graph, const std::vector<Arm>& arms, const std::v
                                      ? measure_crossing(node, nodes.at(node), vessels, arms)
                                      : measure_branching(node, nodes.at(node), inlets[node], arms));
   }
+}
+
+/// Junctions, roots and generations are those of the whole vessels, wherever their labels change.
+void measure_tree_across_borders(const Context& context, const Graph& graph, const Chained& vessels,
+                                 const Resolution& resolution, const std::vector<Vec3>& roots,
+                                 Measures& measures) {
+  const std::vector<Chain>& chains = vessels.chains;
+  std::vector<BranchMeasures> pieces =
+      std::exchange(measures.branches, std::vector<BranchMeasures>(chains.size()));
+  std::vector<Arm> arms(2 * chains.size());
+  parallel_for(context, std::ssize(chains), kBranchesPerTask, [&](Index begin, Index end) {
+    measure_branches(vessels.graph, begin, end, {}, resolution, arms, measures);
+  });
+  for (std::size_t id = 0; id < chains.size(); ++id) {
+    arms[2 * id].branch = chains[id].front() / 2;
+    arms[2 * id + 1].branch = chains[id].back() / 2;
+  }
+  measure_tree(vessels.graph, arms, roots, measures);
+
+  const auto upstream_side = [&](Index id) {
+    return measures.branches[id].upstream_node == vessels.graph.branches[id].nodes[0] ? 0 : 1;
+  };
+  for (Index id = 0; id < std::ssize(chains); ++id) {
+    const BranchMeasures& vessel = measures.branches[id];
+    std::optional<Index> parent;
+    if (vessel.parent) parent = arms[2 * *vessel.parent + 1 - upstream_side(*vessel.parent)].branch;
+    Chain chain = chains[id];
+    if (upstream_side(id) == 1) std::ranges::reverse(chain);
+    for (const int arm : chain) {
+      BranchMeasures& piece = pieces[arm / 2];
+      piece.upstream_node = node_of_arm(graph, arm ^ upstream_side(id));
+      piece.parent = std::exchange(parent, arm / 2);
+      piece.generation = vessel.generation;
+      piece.strahler_order = vessel.strahler_order;
+    }
+  }
+  measures.branches = std::move(pieces);
 }
 
 /// Numbers the components, the longest first, and counts the loops.
@@ -186,29 +217,23 @@ void add_up(Measures& measures) {
   if (open_length > 0) measures.mean_tortuosity = tortuosities / open_length;
 }
 
-void measure_density(const Context& context, const MeasureOptions& options, Measures& measures) {
-  double examined = options.examined;
-  const Geometry& grid = options.mask.geometry();
-  const double voxel = grid.spacing.x * grid.spacing.y * (grid.dimension() == 3 ? grid.spacing.z : 1);
-  if (examined == 0) examined = voxel * static_cast<double>(grid.voxel_count());
-  if (!options.mask.empty()) {
-    const Image& given = options.mask;
-    const bool is_bytes = given.type() == PixelType::uint8 && given.channels() == 1;
-    measures.density = voxel *
-                       static_cast<double>(
-                           count_set(context, to_host(context, is_bytes ? given : to_mask(context, given)))) /
-                       examined;
-  }
-  if (examined == 0) return;
-  measures.examined = examined;
-  measures.length_density = measures.total_length / examined;
+void measure_density(const ImageRecord& image, Measures& measures) {
+  if (image.examined == 0) return;
+  measures.examined = image.examined;
+  measures.length_density = measures.total_length / image.examined;
+  if (image.mask_voxels)
+    measures.density = voxel_size(image.grid) * static_cast<double>(*image.mask_voxels) / image.examined;
 }
 
 }  // namespace
 
 Measures measure_graph(const Context& context, const Graph& graph, const MeasureOptions& options) {
-  check(graph, options);
-  const Resolution resolution = resolution_of(graph, options.mask);
+  const std::vector<Vec3>& roots = options.roots.empty() ? graph.roots : options.roots;
+  ImageRecord image =
+      has_grid(options.mask) ? record_of(context, options.mask, 0) : graph.image.value_or(ImageRecord());
+  if (options.examined != 0) image.examined = options.examined;
+  check(graph, roots, image);
+  const Resolution resolution = resolution_of(graph, image.grid);
   Measures measures;
   const Index count = std::ssize(graph.branches);
   measures.branches.resize(count);
@@ -219,15 +244,43 @@ Measures measure_graph(const Context& context, const Graph& graph, const Measure
       measures.fractal_dimension = box_dimension(graph, resolution.voxel);
     } else {
       measure_branches(graph, (task - 1) * kBranchesPerTask, std::min(task * kBranchesPerTask, count),
-                       options.mask, resolution, arms, measures);
+                       image.grid, resolution, arms, measures);
     }
   });
-  measure_tree(graph, arms, options.roots, measures);
+  if (std::ranges::count(graph.nodes, NodeKind::border, &Node::kind) == 0) {
+    measure_tree(graph, arms, roots, measures);
+  } else {
+    measure_tree_across_borders(context, graph, chain_through(graph, borders_between(graph, roots)),
+                                resolution, roots, measures);
+  }
   measure_components(graph, measures);
   measures.findings = find_lesions(context, graph, measures, resolution.grain);
   add_up(measures);
-  measure_density(context, options, measures);
+  measure_density(image, measures);
   return measures;
+}
+
+std::vector<LabelMeasures> measure_labels(const Graph& graph, const Measures& measures) {
+  std::map<std::pair<std::optional<Index>, std::string_view>, LabelMeasures> groups;
+  for (std::size_t id = 0; id < graph.branches.size(); ++id) {
+    const Branch& branch = graph.branches[id];
+    const BranchMeasures& own = measures.branches.at(id);
+    LabelMeasures& group = groups[{branch.label, branch.name}];
+    if (group.branches == 0)
+      group = {.label = branch.label, .name = branch.name, .min_diameter = own.min_diameter};
+    ++group.branches;
+    group.length += own.length;
+    group.volume += own.volume;
+    group.min_diameter = std::min(group.min_diameter, own.min_diameter);
+    group.max_diameter = std::max(group.max_diameter, own.max_diameter);
+    if (own.length == 0) continue;
+    const double mean = group.mean_diameter.value_or(0);
+    group.mean_diameter = mean + (own.mean_diameter - mean) * (own.length / group.length);
+  }
+  std::vector<LabelMeasures> labels;
+  labels.reserve(groups.size());
+  for (auto& entry : groups) labels.push_back(std::move(entry.second));
+  return labels;
 }
 
 }  // namespace tubula

@@ -32,8 +32,8 @@ struct BranchMeasures {
   Index component = 0;
   Index upstream_node = 0;  ///< The one of its two nodes that is toward the root.
   std::optional<Index> parent;
-  int generation = 0;
-  int strahler_order = 1;
+  std::optional<int> generation;  ///< This and the order are unknown in a tree without a single root.
+  std::optional<int> strahler_order;
   std::optional<bool> touches_edge;
 };
 
@@ -94,16 +94,32 @@ struct Measures {
   std::optional<double> length_density;
 };
 
+/// What is left out is taken from the graph's own `roots` and `image`.
 struct MeasureOptions {
   /// Each point roots the tree that is nearest to it. Any other tree starts at its widest end.
   std::vector<Vec3> roots;
-  /// The vessels on the image's grid. Without it, `density` and `touches_edge` are unknown, and the distance
-  /// between the graph's points stands for the size of a voxel.
+  /// The vessels on the image's grid. Where neither it nor the graph tells them, `density` and `touches_edge`
+  /// are unknown, and the distance between the graph's points stands for the size of a voxel.
   Image mask;
   double examined = 0;  ///< The volume, or area, in which vessels were sought. 0 stands for the mask's grid.
 };
 
 /// Works on the context's CPU threads, whatever its device.
 Measures measure_graph(const Context& context, const Graph& graph, const MeasureOptions& options = {});
+
+/// The totals of the branches that share a label and a name.
+struct LabelMeasures {
+  std::optional<Index> label;
+  std::string name;
+  Index branches = 0;
+  double length = 0;
+  double volume = 0;
+  std::optional<double> mean_diameter;
+  double min_diameter = 0;
+  double max_diameter = 0;
+};
+
+/// By rising label, and then by name. Every branch counts in one, so they add up to the whole graph's.
+std::vector<LabelMeasures> measure_labels(const Graph& graph, const Measures& measures);
 
 }  // namespace tubula

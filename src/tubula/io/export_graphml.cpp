@@ -3,6 +3,7 @@
 #include "tubula/io/export_formats.hpp"
 #include "tubula/io/graph_text.hpp"
 #include "tubula/io/output_folder.hpp"
+#include "tubula/io/quoting.hpp"
 
 namespace tubula {
 namespace {
@@ -24,6 +25,22 @@ void append_number(std::string& text, std::string_view key, double value) {
   append_data(text, key, digits);
 }
 
+std::string xml_text(const std::string& text) {
+  std::string escaped;
+  for (const char letter : on_one_line(text))
+    escaped += letter == '&'   ? "&amp;"
+               : letter == '<' ? "&lt;"
+               : letter == '>' ? "&gt;"
+                               : std::string(1, letter);
+  return escaped;
+}
+
+void append_numbers(std::string& text, std::string_view key, const std::vector<double>& values) {
+  std::string list;
+  for (const double value : values) append_decimal(list += list.empty() ? '[' : ',', value);
+  if (!values.empty()) append_data(text, key, list + ']');
+}
+
 void append_edge(std::string& text, const Graph& graph, std::size_t id) {
   const Branch& branch = graph.branches[id];
   text += fmt::format("<edge id=\"{}\" source=\"{}\" target=\"{}\">\n", id, branch.nodes[0], branch.nodes[1]);
@@ -33,15 +50,16 @@ void append_edge(std::string& text, const Graph& graph, std::size_t id) {
   append_number(text, "length", branch.length());
   append_number(text, "mean_diameter", branch.mean_diameter());
   if (const auto tortuosity = branch.tortuosity()) append_number(text, "tortuosity", *tortuosity);
-  // GraphML has no lists, so these two are JSON.
+  if (branch.label) append_data(text, "label", std::to_string(*branch.label));
+  if (!branch.name.empty()) append_data(text, "name", xml_text(branch.name));
+  // GraphML has no lists, so these are JSON.
   std::string points;
-  std::string radii;
-  for (std::size_t i = 0; i < branch.points.size(); ++i) {
-    append_position(points += i == 0 ? "[[" : "],[", branch.points[i], graph.dimension, ',');
-    append_decimal(radii += i == 0 ? '[' : ',', branch.radii[i]);
-  }
+  for (const Vec3& point : branch.points)
+    append_position(points += points.empty() ? "[[" : "],[", point, graph.dimension, ',');
   append_data(text, "points", points + "]]");
-  append_data(text, "radii", radii + "]");
+  append_numbers(text, "radii", branch.radii);
+  append_numbers(text, "min_diameters", branch.min_diameters);
+  append_numbers(text, "max_diameters", branch.max_diameters);
   text += "</edge>\n";
 }
 
@@ -57,7 +75,8 @@ void write_graphml(const Graph& graph, const std::filesystem::path& path) {
   declare(text, "node", "double", {"x", "y", "z"});
   declare(text, "edge", "int", {"branch_id", "first_node"});
   declare(text, "edge", "double", {"length", "mean_diameter", "tortuosity"});
-  declare(text, "edge", "string", {"points", "radii"});
+  declare(text, "edge", "long", {"label"});
+  declare(text, "edge", "string", {"name", "points", "radii", "min_diameters", "max_diameters"});
   text += "<graph edgedefault=\"undirected\">\n";
   append_data(text, "space", "LPS");
   append_data(text, "units", name(graph.units));

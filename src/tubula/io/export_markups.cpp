@@ -3,6 +3,7 @@
 #include "tubula/io/export_formats.hpp"
 #include "tubula/io/graph_text.hpp"
 #include "tubula/io/output_folder.hpp"
+#include "tubula/io/quoting.hpp"
 
 namespace tubula {
 namespace {
@@ -22,9 +23,12 @@ void append_curve(std::string& text, const Graph& graph, std::size_t id) {
   const bool is_closed = branch.points.size() > 3 && branch.points.front() == branch.points.back();
   const std::size_t count = branch.points.size() - (is_closed ? 1 : 0);
   // The schema knows no pixels. Slicer shows a picture at one unit a pixel, so leaving them out fits.
-  text += fmt::format(R"({{"type": "{}", "name": "branch {}", "coordinateSystem": "LPS",{} "locked": true,)",
-                      is_closed ? "ClosedCurve" : "Curve", id,
-                      graph.units == Units::mm ? R"( "coordinateUnits": "mm",)" : "");
+  text +=
+      fmt::format(R"({{"type": "{}", "name": {}, "coordinateSystem": "LPS",{} "locked": true,)",
+                  is_closed ? "ClosedCurve" : "Curve",
+                  json_string(fmt::format("branch {}{}{}", id, branch.name.empty() ? "" : ": ", branch.name)),
+                  graph.units == Units::mm ? R"( "coordinateUnits": "mm",)" : "");
+  if (branch.label) text += fmt::format(R"( "description": "label {}",)", *branch.label);
   text += "\n   \"controlPoints\": [";
   for (std::size_t i = 0; i < count; ++i) {
     text += fmt::format(R"({}{{"id": "{}", "positionStatus": "defined", "position": [)",

@@ -5,6 +5,7 @@
 #include "tubula/io/export_formats.hpp"
 #include "tubula/io/graph_text.hpp"
 #include "tubula/io/output_folder.hpp"
+#include "tubula/io/quoting.hpp"
 
 namespace tubula {
 namespace {
@@ -27,7 +28,7 @@ class Samples {
       if (!measures.branches[id].parent) add_tree(id);
     }
     for (std::size_t node = 0; node < graph.nodes.size(); ++node) {
-      if (at_nodes_[node].empty()) add_sample(graph.nodes[node].position, 0, kNoSample);
+      if (at_nodes_[node].empty()) add_sample(graph.nodes[node].position, 0, kNoSample, 0);
     }
   }
 
@@ -36,8 +37,8 @@ class Samples {
   const std::vector<Index>& at_node(std::size_t node) const { return at_nodes_[node]; }
 
  private:
-  Index add_sample(const Vec3& position, double radius, Index parent) {
-    rows_ += fmt::format("{} 0 ", ++count_);
+  Index add_sample(const Vec3& position, double radius, Index parent, Index type) {
+    rows_ += fmt::format("{} {} ", ++count_, type);
     append_position(rows_, position, 3, ' ');
     append_decimal(rows_ += ' ', radius);
     rows_ += fmt::format(" {}\n", parent);
@@ -57,7 +58,7 @@ class Samples {
     const bool forward = start == branch.nodes[0];
     const auto add_point = [&](std::size_t step) {
       const std::size_t i = forward ? step : branch.points.size() - 1 - step;
-      return add_sample(branch.points[i], branch.radii[i], parent);
+      return add_sample(branch.points[i], branch.radii[i], parent, branch.label.value_or(0));
     };
     if (parent == kNoSample) {
       if (roots_.at(start) == kNoSample) roots_[start] = add_point(0);
@@ -109,6 +110,10 @@ SwcCuts write_swc(const Graph& graph, const Measures& measures, const std::files
       list += fmt::format("# {} cut at node {}: sample {} joins sample {}\n", crosses ? "crossing" : "loop",
                           node, here[i], here[0]);
     }
+  }
+  for (const LabelMeasures& group : measure_labels(graph, measures)) {
+    if (group.label && !group.name.empty())
+      list += fmt::format("# type {}: {}\n", *group.label, on_one_line(group.name));
   }
   write_text(fmt::format("# Tubula centerlines\n# space: LPS\n# units: {}\n# loops cut: {}\n{}"
                          "# id type x y z radius parent\n{}",

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <string>
 
@@ -7,15 +8,28 @@
 
 namespace tubula {
 
-/// A row per branch. The column `units` gives the unit of every length in its row.
+/// One of a result's CSV files. Its column `units` gives the unit of every length in a row.
+struct Table {
+  const char* file_name;
+  std::string (*text)(const Graph& graph, const Measures& measures);
+};
+
 std::string branches_csv(const Graph& graph, const Measures& measures);
-void write_branches_csv(const Graph& graph, const Measures& measures, const std::filesystem::path& path);
-
-/// A row per node of the kind junction, with the same `units` column.
 std::string junctions_csv(const Graph& graph, const Measures& measures);
-void write_junctions_csv(const Graph& graph, const Measures& measures, const std::filesystem::path& path);
+std::string sections_csv(const Graph& graph, const Measures& measures);
+std::string findings_csv(const Graph& graph, const Measures& measures);
+std::string labels_csv(const Graph& graph, const Measures& measures);
 
-/// VTK PolyData: a polyline per branch with its `branch_id`, and a `radius` at each point.
+inline constexpr std::array kTables{Table{"branches.csv", branches_csv},
+                                    Table{"junctions.csv", junctions_csv},
+                                    Table{"sections.csv", sections_csv}, Table{"findings.csv", findings_csv},
+                                    Table{"labels.csv", labels_csv}};
+
+/// Makes the graph what writing and reading it would, so that both give the same measures.
+void round_as_stored(Graph& graph);
+
+/// VTK PolyData: a polyline per branch with its `branch_id`, and a `radius` at each point. Labels, names
+/// and the sections' widths are added if the graph has them.
 void write_centerlines_vtp(const Graph& graph, const std::filesystem::path& path);
 
 }  // namespace tubula

@@ -4,8 +4,10 @@
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
+#include "tubula/core/vector_math.hpp"
 #include "tubula/io/file.hpp"
 #include "tubula/io/graph_io.hpp"
+#include "tubula/io/graph_text.hpp"
 
 namespace tubula {
 namespace {
@@ -25,19 +27,36 @@ class GraphParser {
     if (!root.is_object() || !root.contains("format") || root["format"] != "tubula-graph") {
       fail_to_read(path_, R"(it lacks "format": "tubula-graph"; give a graph.json that tubula wrote)");
     }
-    if (id(field(root, "version"), "version") != 1)
-      fail("version", "must be 1; a later one needs a later tubula");
+    version_ = id(field(root, "version"), "version");
+    if (version_ != 1 && version_ != 2) fail("version", "must be 1 or 2; a later one needs a later tubula");
     if (const Json& space = field(root, "space"); space != "LPS") {
       fail("space", space == "RAS" ? R"(must be "LPS"; negate every x and y to get there from "RAS")"
                                    : fmt::format(R"(must be "LPS", not {})", quoted(space)));
     }
     graph_.units = named(root, "units", {Units::mm, Units::pixels}, R"("mm" or "px")");
     graph_.dimension = 0;
+    if (const Json* dimension = addition(root, "dimension")) {
+      if (*dimension != 2 && *dimension != 3) fail("dimension", "must be 2 or 3");
+      graph_.dimension = *dimension;
+    }
     const Json& nodes = list(root, "nodes");
     const Json& branches = list(root, "branches");
     for (const Json& node : nodes) add_node(node);
     for (const Json& branch : branches) add_branch(branch);
     if (graph_.dimension == 0) graph_.dimension = 3;
+    place_.clear();
+    if (addition(root, "roots") != nullptr) {
+      for (const Json& point : list(root, "roots")) graph_.roots.push_back(position(point, "roots"));
+    }
+    if (addition(root, "sacs") != nullptr) {
+      for (const Json& sac : list(root, "sacs")) add_sac(sac);
+    }
+    if (const Json* image = addition(root, "image")) {
+      // If the branches were changed by other means, the mask is no longer theirs.
+      const Json* length = addition(root, "total_length");
+      graph_.image = image_record(
+          *image, length != nullptr && length->is_number() && same_length(*length, graph_.total_length()));
+    }
     return std::move(graph_);
   }
 
@@ -50,6 +69,12 @@ class GraphParser {
     const auto found = object.find(key);
     if (found == object.end()) fail(key, "is missing");
     return *found;
+  }
+
+  /// A field of version 2, or null. In version 1, one of that name would be somebody else's.
+  const Json* addition(const Json& object, const char* key) const {
+    const auto found = object.find(key);
+    return version_ < 2 || found == object.end() || found->is_null() ? nullptr : &*found;
   }
 
   const Json& list(const Json& object, const char* key) const {
@@ -74,6 +99,12 @@ class GraphParser {
     return value.get<double>();
   }
 
+  double size(const Json& value, const char* key) const {
+    const double given = number(value, key);
+    if (given < 0) fail(key, "holds a negative number");
+    return given;
+  }
+
   Index id(const Json& value, const char* key) const {
     const double whole = number(value, key);
     if (whole != std::floor(whole)) fail(key, fmt::format("holds {} where a whole number belongs", whole));
@@ -85,8 +116,8 @@ class GraphParser {
     if (count != 2 && count != 3) fail(key, "needs a list of two or three numbers for each position");
     if (graph_.dimension == 0) graph_.dimension = count;
     if (count != graph_.dimension) {
-      fail(key,
-           fmt::format("has a position of {} numbers, but the first node has {}", count, graph_.dimension));
+      fail(key, fmt::format("has a position of {} numbers, but the graph has {} dimensions", count,
+                            graph_.dimension));
     }
     Vec3 result;
     for (int axis = 0; axis < count; ++axis) result[axis] = number(value[axis], key);
@@ -99,9 +130,10 @@ class GraphParser {
     if (!node_places_.emplace(node_id, std::ssize(graph_.nodes)).second) {
       fail("id", fmt::format("is {}, which an earlier node has too", node_id));
     }
-    graph_.nodes.push_back({named(node, "kind", {NodeKind::end, NodeKind::junction, NodeKind::loop},
-                                  R"("end", "junction" or "loop")"),
-                            position(field(node, "position"), "position")});
+    graph_.nodes.push_back(
+        {named(node, "kind", {NodeKind::end, NodeKind::junction, NodeKind::loop, NodeKind::border},
+               R"("end", "junction", "loop" or "border")"),
+         position(field(node, "position"), "position")});
   }
 
   void add_branch(const Json& source) {
@@ -118,16 +150,68 @@ class GraphParser {
     }
     for (const Json& point : list(source, "points")) branch.points.push_back(position(point, "points"));
     if (branch.points.empty()) fail("points", "is empty");
-    for (const Json& radius : list(source, "radii")) {
-      branch.radii.push_back(number(radius, "radii"));
-      if (branch.radii.back() < 0) fail("radii", "holds a negative number");
+    branch.radii = series(source, "radii", branch.points.size());
+    if (addition(source, "min_diameters") != nullptr || addition(source, "max_diameters") != nullptr) {
+      branch.min_diameters = series(source, "min_diameters", branch.points.size());
+      branch.max_diameters = series(source, "max_diameters", branch.points.size());
     }
-    if (branch.radii.size() != branch.points.size()) {
-      fail("radii", fmt::format("has {} values for {} points", branch.radii.size(), branch.points.size()));
+    if (const Json* label = addition(source, "label")) branch.label = id(*label, "label");
+    if (const Json* text = addition(source, "name")) {
+      if (!text->is_string()) fail("name", fmt::format("must be text, not {}", quoted(*text)));
+      branch.name = *text;
     }
   }
 
+  std::vector<double> series(const Json& branch, const char* key, std::size_t points) const {
+    std::vector<double> values;
+    for (const Json& value : list(branch, key)) values.push_back(size(value, key));
+    if (values.size() != points) fail(key, fmt::format("has {} values for {} points", values.size(), points));
+    return values;
+  }
+
+  void add_sac(const Json& source) {
+    place_ = fmt::format("sacs[{}].", graph_.sacs.size());
+    Sac& sac = graph_.sacs.emplace_back();
+    sac.base = position(field(source, "base"), "base");
+    sac.centre = position(field(source, "centre"), "centre");
+    for (const auto& [key, member] : kSacNumbers) sac.*member = size(field(source, key), key);
+  }
+
+  Vec3 triple(const Json& value, const char* key) const {
+    if (!value.is_array() || value.size() != 3) fail(key, "needs lists of three numbers");
+    return {number(value[0], key), number(value[1], key), number(value[2], key)};
+  }
+
+  ImageRecord image_record(const Json& source, bool with_mask) {
+    place_ = "image.";
+    const Vec3 counts = triple(field(source, "size"), "size");
+    Geometry grid{.size = counts.as<Index>(),
+                  .spacing = triple(field(source, "spacing"), "spacing"),
+                  .origin = triple(field(source, "origin"), "origin"),
+                  .units = graph_.units};
+    const Json& axes = list(source, "direction");
+    if (axes.size() != 3) fail("direction", "must hold three vectors");
+    for (int axis = 0; axis < 3; ++axis) {
+      if (counts[axis] < 1 || counts[axis] != std::floor(counts[axis]) ||
+          counts.x * counts.y * counts.z > 1e18)
+        fail("size", "must hold the numbers of voxels along three axes");
+      if (axis < graph_.dimension && grid.spacing[axis] < 1e-9) fail("spacing", "must be positive");
+      grid.direction.at(axis) = triple(axes[axis], "direction");
+      if (axis < graph_.dimension && std::abs(norm(grid.direction.at(axis)) - 1) > 0.01)
+        fail("direction", "must hold unit vectors");
+    }
+    if (grid.dimension() != graph_.dimension)
+      fail("size", fmt::format("is not of a {}D image", graph_.dimension));
+    const Json& examined = field(source, "examined");
+    if (!examined.is_number() || examined < 0) fail("examined", "must be a size of 0 or more");
+    ImageRecord record{grid, examined};
+    if (const Json* voxels = addition(source, "mask_voxels"); voxels != nullptr && with_mask)
+      record.mask_voxels = static_cast<Index>(size(*voxels, "mask_voxels"));
+    return record;
+  }
+
   const std::filesystem::path& path_;
+  Index version_ = 0;
   std::string place_;  ///< The element being read, for messages.
   std::unordered_map<Index, Index> node_places_;
   Graph graph_;

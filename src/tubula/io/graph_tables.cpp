@@ -1,11 +1,17 @@
+#include <algorithm>
+#include <numbers>
 #include <type_traits>
 
+#include "tubula/compute/parallel.hpp"
+#include "tubula/core/vector_math.hpp"
 #include "tubula/io/graph_export.hpp"
 #include "tubula/io/graph_text.hpp"
-#include "tubula/io/output_folder.hpp"
+#include "tubula/io/quoting.hpp"
 
 namespace tubula {
 namespace {
+
+constexpr Index kRowsPerTask = 2048;
 
 /// An area or a volume. Six decimals would make a capillary's 0.
 struct Size {
@@ -46,28 +52,56 @@ std::string table_of(const std::vector<Row>& rows, const Columns& columns) {
   std::string text;
   columns(0, Row{}, [&](std::string_view name, const auto&) { (text += name) += ','; });
   text.back() = '\n';
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    columns(i, rows[i], [&](std::string_view, const auto& value) {
-      append_cell(text, value);
-      text += ',';
-    });
-    text.back() = '\n';
+  if (rows.empty()) return text;
+  std::vector<std::string> parts(divide_up(std::ssize(rows), kRowsPerTask));
+  const auto format_rows = [&](Index begin, Index end) {
+    std::string part;
+    for (Index i = begin; i < end; ++i) {
+      columns(i, rows[i], [&](std::string_view, const auto& value) {
+        append_cell(part, value);
+        part += ',';
+      });
+      part.back() = '\n';
+    }
+    parts[begin / kRowsPerTask] = std::move(part);
+  };
+  if (parts.size() == 1) {
+    format_rows(0, std::ssize(rows));
+  } else {
+    parallel_for(Context(), std::ssize(rows), kRowsPerTask, format_rows);
   }
+  text.reserve(text.size() + parts.size() * (parts[0].size() + kRowsPerTask));
+  for (const std::string& part : parts) text += part;
   return text;
 }
+
+/// A point of a branch.
+struct SectionRow {
+  Index branch = 0;
+  std::size_t point = 0;
+  double distance = 0;
+};
 
 std::optional<double> coordinate(const Graph& graph, const std::optional<Vec3>& point, int axis) {
   return point && axis < graph.dimension ? std::optional((*point)[axis]) : std::nullopt;
 }
 
+template <class Cell>
+void position_cells(const Graph& graph, const Vec3& position, const Cell& cell) {
+  cell("x", position.x);
+  cell("y", position.y);
+  cell("z", coordinate(graph, position, 2));
+}
+
 }  // namespace
 
 std::string branches_csv(const Graph& graph, const Measures& measures) {
+  const Branch none;
   const auto columns = [&](std::size_t id, const BranchMeasures& branch, const auto& cell) {
-    const auto nodes = graph.branches.empty() ? std::array<Index, 2>{} : graph.branches.at(id).nodes;
+    const Branch& own = graph.branches.empty() ? none : graph.branches.at(id);
     cell("id", id);
-    cell("start_node", nodes[0]);
-    cell("end_node", nodes[1]);
+    cell("start_node", own.nodes[0]);
+    cell("end_node", own.nodes[1]);
     cell("units", name(graph.units));
     cell("length", branch.length);
     cell("chord", branch.chord);
@@ -92,6 +126,8 @@ std::string branches_csv(const Graph& graph, const Measures& measures) {
     cell("generation", branch.generation);
     cell("strahler_order", branch.strahler_order);
     cell("touches_edge", branch.touches_edge);
+    cell("label", own.label);
+    cell("name", csv_cell(own.name));
   };
   return table_of(measures.branches, columns);
 }
@@ -101,9 +137,7 @@ std::string junctions_csv(const Graph& graph, const Measures& measures) {
     const Vec3 position = graph.nodes.empty() ? Vec3{} : graph.nodes.at(junction.node).position;
     cell("id", junction.node);
     cell("units", name(graph.units));
-    cell("x", position.x);
-    cell("y", position.y);
-    cell("z", coordinate(graph, position, 2));
+    position_cells(graph, position, cell);
     cell("kind", std::string_view(junction.is_crossing           ? "crossing"
                                   : junction.branches.size() > 3 ? "multifurcation"
                                                                  : "bifurcation"));
@@ -122,12 +156,64 @@ std::string junctions_csv(const Graph& graph, const Measures& measures) {
   return table_of(measures.junctions, columns);
 }
 
-void write_branches_csv(const Graph& graph, const Measures& measures, const std::filesystem::path& path) {
-  write_text(branches_csv(graph, measures), path);
+std::string sections_csv(const Graph& graph, const Measures& /*measures*/) {
+  check_consistent(graph);
+  std::vector<SectionRow> rows;
+  for (Index id = 0; id < std::ssize(graph.branches); ++id) {
+    const std::vector<Vec3>& points = graph.branches[id].points;
+    for (std::size_t i = 0; i < points.size(); ++i)
+      rows.push_back({id, i, i == 0 ? 0 : rows.back().distance + distance(points[i - 1], points[i])});
+  }
+  const Branch none{.points = {Vec3{}}, .radii = {0}};
+  const auto columns = [&](std::size_t, const SectionRow& row, const auto& cell) {
+    const Branch& branch = graph.branches.empty() ? none : graph.branches[row.branch];
+    const auto known = [&](const std::vector<double>& values) {
+      return values.empty() ? std::nullopt : std::optional(values[row.point]);
+    };
+    const double radius = branch.radii[row.point];
+    cell("branch", row.branch);
+    cell("distance", row.distance);
+    position_cells(graph, branch.points[row.point], cell);
+    cell("area", Size{std::numbers::pi * radius * radius});
+    cell("diameter", 2 * radius);
+    cell("min_diameter", known(branch.min_diameters));
+    cell("max_diameter", known(branch.max_diameters));
+    cell("units", name(graph.units));
+  };
+  return table_of(rows, columns);
 }
 
-void write_junctions_csv(const Graph& graph, const Measures& measures, const std::filesystem::path& path) {
-  write_text(junctions_csv(graph, measures), path);
+std::string findings_csv(const Graph& graph, const Measures& measures) {
+  const auto columns = [&](std::size_t, const Finding& finding, const auto& cell) {
+    cell("kind", name(finding.kind));
+    cell("branch", finding.branch);
+    cell("distance", finding.distance);
+    position_cells(graph, finding.position, cell);
+    cell("diameter", finding.diameter);
+    cell("reference_diameter", finding.reference_diameter);
+    cell("length", finding.length);
+    cell("volume", Size{finding.volume});
+    cell("confidence", finding.confidence);
+    cell("neck", finding.neck);
+    cell("height", finding.height);
+    cell("units", name(graph.units));
+  };
+  return table_of(measures.findings, columns);
+}
+
+std::string labels_csv(const Graph& graph, const Measures& measures) {
+  const auto columns = [&](std::size_t, const LabelMeasures& group, const auto& cell) {
+    cell("label", group.label);
+    cell("name", csv_cell(group.name));
+    cell("units", name(graph.units));
+    cell("branches", group.branches);
+    cell("length", group.length);
+    cell("volume", Size{group.volume});
+    cell("mean_diameter", group.mean_diameter);
+    cell("min_diameter", group.min_diameter);
+    cell("max_diameter", group.max_diameter);
+  };
+  return table_of(measure_labels(graph, measures), columns);
 }
 
 }  // namespace tubula

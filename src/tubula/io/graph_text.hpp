@@ -1,31 +1,38 @@
 #pragma once
 
-// What the writers of a graph's files share.
+// What the readers and writers of a graph's files share.
 
 #include <array>
 #include <charconv>
 #include <cmath>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "tubula/core/error.hpp"
 #include "tubula/core/graph_checks.hpp"
 
 namespace tubula {
 
+/// By their keys in graph.json.
+inline constexpr std::array kSacNumbers{std::pair("diameter", &Sac::diameter), std::pair("neck", &Sac::neck),
+                                        std::pair("height", &Sac::height), std::pair("volume", &Sac::volume),
+                                        std::pair("confidence", &Sac::confidence)};
+
+inline constexpr Index kDecimalScale = 1'000'000;
+
 /// Appends `value` with up to six decimals, in any locale. Integer arithmetic is several times faster than
 /// printing a double.
 inline void append_decimal(std::string& text, double value) {
-  constexpr Index kScale = 1'000'000;
   if (!(std::abs(value) < 1e12)) {
     throw Error(ErrorKind::usage, "the graph holds a number that is not finite, or is beyond 1e12");
   }
-  const Index scaled = std::llround(std::abs(value) * kScale);
+  const Index scaled = std::llround(std::abs(value) * kDecimalScale);
   if (value < 0 && scaled != 0) text += '-';
   std::array<char, 32> digits{};
-  char* point = std::to_chars(digits.data(), digits.data() + 20, scaled / kScale).ptr;
+  char* point = std::to_chars(digits.data(), digits.data() + 20, scaled / kDecimalScale).ptr;
   // The added 1 keeps the fraction's leading zeros, and its place is taken by the point.
-  char* end = std::to_chars(point, point + 7, kScale + scaled % kScale).ptr;
+  char* end = std::to_chars(point, point + 7, kDecimalScale + scaled % kDecimalScale).ptr;
   *point = '.';
   while (end > point + 2 && end[-1] == '0') --end;
   text.append(digits.data(), end);

@@ -3,10 +3,14 @@
 #include <fmt/core.h>
 
 #include "tubula/compute/timings.hpp"
+#include "tubula/graph/image_record.hpp"
+#include "tubula/io/graph_export.hpp"
 #include "tubula/pipeline/scan.hpp"
 
 namespace tubula {
 namespace {
+
+constexpr std::string_view kRootWarningStart = "the root at ";
 
 bool is_inside(const Geometry& geometry, const Vec3& point) {
   const Vec3 index = geometry.world_to_index(point);
@@ -22,16 +26,26 @@ void add_measures(const Context& context, Analysis& analysis, const std::vector<
   // The mask must lie where the graph does, which differs for a slice that is not axial.
   std::vector<std::string> given_already;
   const Image mask = placed_for_measuring(analysis.mask, given_already);
-  analysis.measures = measure_graph(context, analysis.graph, {roots, mask, analysis.examined});
+  Graph& graph = analysis.graph;
+  graph.roots = roots;
+  if (has_grid(mask)) {
+    ImageRecord record = record_of(context, mask, analysis.examined);
+    if (mask.empty() && graph.image) record.mask_voxels = graph.image->mask_voxels;
+    graph.image = record;
+  }
+  round_as_stored(graph);
+  analysis.measures = measure_graph(context, graph, {.examined = analysis.examined});
   end_stage(context, "measures");
   if (analysis.settings) analysis.settings->roots = roots;
+  std::erase_if(analysis.warnings,
+                [](const std::string& earlier) { return earlier.starts_with(kRootWarningStart); });
   for (const Vec3& root : roots) {
-    if (is_inside(mask.geometry(), root)) continue;
+    if (!has_grid(mask) || is_inside(mask.geometry(), root)) continue;
     const std::string depth = analysis.graph.dimension == 3 ? fmt::format(",{:g}", root.z) : "";
     analysis.warnings.push_back(fmt::format(
-        "the root at {:g},{:g}{} is outside the image, so the vessel nearest to it was taken; check "
+        "{}{:g},{:g}{} is outside the image, so the vessel nearest to it was taken; check "
         "that it is in {}",
-        root.x, root.y, depth, analysis.graph.units == Units::mm ? "mm (LPS)" : "pixels"));
+        kRootWarningStart, root.x, root.y, depth, analysis.graph.units == Units::mm ? "mm (LPS)" : "pixels"));
   }
 }
 

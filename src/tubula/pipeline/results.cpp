@@ -1,9 +1,11 @@
 #include "tubula/pipeline/results.hpp"
 
+#include <algorithm>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "tubula/core/version.hpp"
+#include "tubula/graph/image_record.hpp"
 #include "tubula/io/encode.hpp"
 #include "tubula/io/file.hpp"
 #include "tubula/io/graph_export.hpp"
@@ -56,8 +58,18 @@ bool are_current(const Measures& measures, const Graph& graph) {
          std::abs(measures.total_length - length) <= 1e-9 * length;
 }
 
+/// Those that a result of any release has, but for its mask.
+std::vector<std::string> oldest_names() {
+  return {kGraphName, "branches.csv", "junctions.csv", "summary.json", "centerlines.vtp", "overview.png"};
+}
+
+/// Those that every new result has.
 std::vector<std::string> constant_names() {
-  return {"graph.json", "branches.csv", "junctions.csv", "summary.json", "centerlines.vtp", "overview.png"};
+  std::vector<std::string> names = oldest_names();
+  for (const Table& table : kTables) {
+    if (std::ranges::count(names, table.file_name) == 0) names.emplace_back(table.file_name);
+  }
+  return names;
 }
 
 /// Those that a run is sure to write, or to clear of an earlier mask.
@@ -86,11 +98,6 @@ Json dimension_of_graph(const fs::path& path) {
   return nodes.is_array() && !nodes.empty() ? Json(field_of(nodes[0], "position").size()) : Json();
 }
 
-/// A mask that went through in blocks is known only by its grid.
-bool has_mask(const Analysis& analysis) {
-  return !analysis.mask.empty() || analysis.mask.geometry().voxel_count() == 0;
-}
-
 Json summary_json(const Analysis& analysis, const std::optional<Source>& source) {
   const Measures& measures = analysis.measures;
   const Graph& graph = analysis.graph;
@@ -102,8 +109,8 @@ Json summary_json(const Analysis& analysis, const std::optional<Source>& source)
       {"device", name(analysis.device)},
       {"dimension", graph.dimension},
       {"units", name(graph.units)},
-      {"size", per_axis(geometry.size, graph.dimension)},
-      {"spacing", per_axis(geometry.spacing, graph.dimension)},
+      {"size", has_grid(analysis.mask) ? per_axis(geometry.size, graph.dimension) : Json()},
+      {"spacing", has_grid(analysis.mask) ? per_axis(geometry.spacing, graph.dimension) : Json()},
       {"branches", graph.branches.size()},
       {"junctions", measures.junctions.size()},
       {"crossings", measures.crossings},
@@ -152,16 +159,20 @@ FileNames result_files_in(const fs::path& folder) {
       !start_of(folder / "branches.csv").starts_with("id,start_node,end_node,units,length,") &&
       !start_of(folder / "junctions.csv").starts_with("id,units,x,y,z,kind,degree,"))
     return {};
-  const std::vector<std::string> constant = constant_names();
-  FileNames names(constant.begin(), constant.end());
+  const std::vector<std::string> oldest = oldest_names();
+  FileNames names(oldest.begin(), oldest.end());
   if (!has_summary && !summary.is_discarded()) names.erase("summary.json");
   const Json dimension =
-      has_summary ? field_of(summary, "dimension") : dimension_of_graph(folder / "graph.json");
+      has_summary ? field_of(summary, "dimension") : dimension_of_graph(folder / kGraphName);
   if (dimension.is_number_integer() && field_of(summary, "has_mask") != false)
     names.insert(mask_name(dimension.get<int>()));
   // Not every result has these, so each must show that it is Tubula's. An empty file is what a crash leaves.
-  for (const auto& [name, mark] : {std::pair(kReportName, "<title>Tubula report</title>"),
-                                   std::pair(kRidgePointsName, "units,x,y,z,tangent_x,")}) {
+  for (const auto& [name, mark] :
+       {std::pair(kReportName, "<title>Tubula report</title>"),
+        std::pair(kRidgePointsName, "units,x,y,z,tangent_x,"),
+        std::pair("sections.csv", "branch,distance,x,y,z,area,diameter,min_diameter,max_diameter,units"),
+        std::pair("findings.csv", "kind,branch,distance,x,y,z,diameter,reference_diameter,length,volume,"),
+        std::pair("labels.csv", "label,name,units,branches,length,volume,mean_diameter,")}) {
     std::error_code ignored;
     if (start_of(folder / name).find(mark) != std::string::npos || fs::file_size(folder / name, ignored) == 0)
       names.insert(name);
@@ -185,15 +196,15 @@ std::string summary_of(const Analysis& analysis, const std::optional<Source>& so
 
 void write_results(const Analysis& analysis, ResultFolder& folder, const ReportRequest& report,
                    const std::optional<Source>& source) {
-  write_graph(analysis.graph, folder.stage("graph.json"));
-  write_branches_csv(analysis.graph, analysis.measures, folder.stage("branches.csv"));
-  write_junctions_csv(analysis.graph, analysis.measures, folder.stage("junctions.csv"));
+  write_graph(analysis.graph, folder.stage(kGraphName));
+  for (const Table& table : kTables)
+    write_file(folder.stage(table.file_name), {table.text(analysis.graph, analysis.measures)});
   Json summary = summary_json(analysis, source);
   // A later run must not take a mask that someone puts here for this result's.
-  if (!has_mask(analysis)) summary["has_mask"] = false;
+  if (analysis.mask.empty()) summary["has_mask"] = false;
   write_text(text_of(summary), folder.stage("summary.json"));
   write_centerlines_vtp(analysis.graph, folder.stage("centerlines.vtp"));
-  if (has_mask(analysis)) write_mask(analysis.mask, folder.stage(mask_name(analysis.graph.dimension)));
+  if (!analysis.mask.empty()) write_mask(analysis.mask, folder.stage(mask_name(analysis.graph.dimension)));
   write_file(folder.stage("overview.png"), {encode_png(analysis.overview)});
   if (report.wanted) {
     write_file(folder.stage(kReportName), {report_page(analysis.graph, analysis.measures, analysis.views,
@@ -225,7 +236,7 @@ void save(const Analysis& analysis, const std::filesystem::path& folder, bool ov
   ResultFolder output(folder, true, overwrite ? Overwrite::allow : Overwrite::refuse);
   if (are_current(analysis.measures, analysis.graph)) return write_results(analysis, output);
   Analysis measured = analysis;
-  add_measures(Context(), measured, analysis.settings ? analysis.settings->roots : std::vector<Vec3>{});
+  add_measures(Context(), measured, analysis.settings ? analysis.settings->roots : analysis.graph.roots);
   write_results(measured, output);
 }
 

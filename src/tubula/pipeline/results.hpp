@@ -8,6 +8,7 @@
 
 namespace tubula {
 
+inline constexpr const char* kGraphName = "graph.json";
 inline constexpr const char* kReportName = "report.html";
 inline constexpr const char* kRidgePointsName = "ridge_points.csv";
 inline constexpr const char* kClassicRidgesName = "ridges.nii.gz";

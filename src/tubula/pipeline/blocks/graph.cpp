@@ -111,8 +111,8 @@ Analysis analyze_mask(const Context& context, Workers& workers, const Cutting& c
 
   Network network = rough_network_of(context, job, set_counts);
   measure_mask(context, remote_sections(job), std::move(network), shadows.projections(), analysis);
+  analysis.graph.image = {.mask_voxels = set};
   add_measures(context, analysis, roots);
-  analysis.measures.density = static_cast<double>(set) / static_cast<double>(geometry.voxel_count());
   analysis.device = job.device();
   return analysis;
 }

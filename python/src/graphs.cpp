@@ -1,0 +1,203 @@
+// Graphs and results: their parts, tables, files and corrections.
+
+#include <nanobind/stl/pair.h>
+
+#include <algorithm>
+
+#include "python/src/binding.hpp"
+#include "tubula/io/export_formats.hpp"
+#include "tubula/io/graph_export.hpp"
+#include "tubula/io/graph_io.hpp"
+#include "tubula/io/quoting.hpp"
+#include "tubula/pipeline/results.hpp"
+#include "tubula/pipeline/revise.hpp"
+#include "tubula/pipeline/saved_result.hpp"
+
+namespace tubula::python {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// What a branch has besides its name and its values at each point.
+struct BranchHead {
+  std::array<Index, 2> nodes;
+  Index points;
+  Index widths;  ///< As many, or 0.
+  Index has_label;
+  Index label;
+};
+
+/// Arrays are bytes, in which the branches' values follow each other.
+nb::dict parts_of(const Graph& graph) {
+  std::vector<Index> kinds;
+  std::vector<Vec3> positions;
+  for (const Node& node : graph.nodes) {
+    kinds.push_back(static_cast<Index>(node.kind));
+    positions.push_back(node.position);
+  }
+  std::vector<BranchHead> heads;
+  std::vector<std::string> names;
+  for (const Branch& branch : graph.branches) {
+    heads.push_back({branch.nodes, std::ssize(branch.points), std::ssize(branch.min_diameters),
+                     branch.label ? 1 : 0, branch.label.value_or(0)});
+    names.push_back(valid_utf8(branch.name));
+  }
+  const auto all = [&]<class T>(std::vector<T> Branch::*member) {
+    std::vector<T> values;
+    for (const Branch& branch : graph.branches)
+      values.insert(values.end(), (branch.*member).begin(), (branch.*member).end());
+    return bytes_of(values);
+  };
+  nb::dict parts =
+      fields("dimension", graph.dimension, "units", name(graph.units), "kinds", bytes_of(kinds), "positions",
+             bytes_of(positions), "heads", bytes_of(heads), "names", names, "points", all(&Branch::points),
+             "radii", all(&Branch::radii), "min_diameters", all(&Branch::min_diameters), "max_diameters",
+             all(&Branch::max_diameters), "sacs", bytes_of(graph.sacs), "roots", graph.roots);
+  if (const auto& image = graph.image)
+    parts["image"] = nb::make_tuple(grid_of(image->grid), image->examined, image->mask_voxels);
+  return parts;
+}
+
+template <class T>
+void deal_out(const nb::bytes& bytes, const std::vector<BranchHead>& heads, Index BranchHead::*count,
+              std::vector<T> Branch::*member, Graph& graph) {
+  const auto values = values_in<T>(bytes);
+  std::size_t next = 0;
+  for (std::size_t id = 0; id < heads.size(); ++id) {
+    for (Index i = 0; i < heads[id].*count; ++i) (graph.branches[id].*member).push_back(values.at(next++));
+  }
+}
+
+void restore_graph(Graph* place, const nb::dict& parts) {
+  const auto bytes = [&](const char* key) { return nb::cast<nb::bytes>(parts[key]); };
+  Graph graph{.dimension = nb::cast<int>(parts["dimension"]),
+              .units = units_named(nb::cast<std::string>(parts["units"])),
+              .sacs = values_in<Sac>(bytes("sacs")),
+              .roots = nb::cast<std::vector<Vec3>>(parts["roots"])};
+  const auto positions = values_in<Vec3>(bytes("positions"));
+  for (const Index kind : values_in<Index>(bytes("kinds")))
+    graph.nodes.push_back({static_cast<NodeKind>(kind), positions.at(graph.nodes.size())});
+  const auto heads = values_in<BranchHead>(bytes("heads"));
+  const auto names = nb::cast<std::vector<std::string>>(parts["names"]);
+  for (const BranchHead& head : heads) {
+    graph.branches.push_back({.nodes = head.nodes,
+                              .label = head.has_label != 0 ? std::optional(head.label) : std::nullopt,
+                              .name = names.at(graph.branches.size())});
+  }
+  deal_out(bytes("points"), heads, &BranchHead::points, &Branch::points, graph);
+  deal_out(bytes("radii"), heads, &BranchHead::points, &Branch::radii, graph);
+  deal_out(bytes("min_diameters"), heads, &BranchHead::widths, &Branch::min_diameters, graph);
+  deal_out(bytes("max_diameters"), heads, &BranchHead::widths, &Branch::max_diameters, graph);
+  if (parts.contains("image")) {
+    const auto image = nb::cast<nb::tuple>(parts["image"]);
+    graph.image = {geometry_of(nb::cast<nb::tuple>(image[0])), nb::cast<double>(image[1]),
+                   nb::cast<std::optional<Index>>(image[2])};
+  }
+  new (place) Graph(std::move(graph));
+}
+
+std::string table_text(const Graph& graph, const Measures& measures, std::string_view file_name) {
+  const auto* table = std::ranges::find(kTables, file_name, &Table::file_name);
+  return kTables.at(table - kTables.begin()).text(graph, measures);
+}
+
+void bind_graphs(nb::module_& core) {
+  nb::class_<Graph>(core, "Graph")
+      .def("__getstate__", &parts_of)
+      .def("__setstate__", &restore_graph)
+      .def_prop_ro("total_length", &Graph::total_length)
+      .def(
+          "table",
+          [](const Graph& graph, std::string_view file_name) {
+            return table_text(graph, measure_graph(Context(), graph), file_name);
+          },
+          WithoutGil());
+  core.def("read_graph", &read_graph, WithoutGil());
+  core.def("write_graph", &write_graph, WithoutGil());
+  core.def("write_vtp", &write_centerlines_vtp, WithoutGil());
+  core.def("write_markups", &write_markups, WithoutGil());
+  core.def("write_graphml", &write_graphml, WithoutGil());
+  core.def(
+      "write_swc",
+      [](const Graph& graph, const fs::path& path, const std::vector<Vec3>& roots) {
+        const SwcCuts cuts = write_swc(graph, measure_graph(Context(), graph, {.roots = roots}), path);
+        return cuts.loops + cuts.crossings;
+      },
+      WithoutGil());
+}
+
+/// A folder whose staged files can be discarded before Python lets go of it. It is not used after that.
+struct Staging {
+  Staging(const fs::path& path, bool with_report, const std::vector<fs::path>& files_read) {
+    const Inputs inputs;
+    for (const fs::path& file : files_read) inputs.add(file);
+    folder.emplace(path, with_report, Overwrite::allow, inputs);
+  }
+
+  std::optional<ResultFolder> folder;
+};
+
+void bind_results(nb::module_& core) {
+  nb::class_<Staging>(core, "ResultFolder")
+      .def(nb::init<const fs::path&, bool, const std::vector<fs::path>&>())
+      .def("stage", [](Staging& output, const std::string& name) { return output.folder->stage(name); })
+      .def("commit", [](Staging& output) { output.folder->commit(); })
+      .def("discard", [](Staging& output) { output.folder.reset(); });
+  core.def("result_files_in", [](const fs::path& folder) {
+    const FileNames names = result_files_in(folder);
+    return std::vector(names.begin(), names.end());
+  });
+  nb::class_<Analysis>(core, "Analysis")
+      .def_ro("graph", &Analysis::graph)
+      .def_prop_ro("mask",
+                   [](const Analysis& analysis) {
+                     return analysis.mask.empty() ? std::nullopt : std::optional(analysis.mask);
+                   })
+      .def_ro("overview", &Analysis::overview)
+      .def("summary", [](const Analysis& analysis) { return summary_of(analysis); })
+      .def(
+          "table",
+          [](const Analysis& analysis, std::string_view file_name) {
+            return table_text(analysis.graph, analysis.measures, file_name);
+          },
+          WithoutGil())
+      .def(
+          "write",
+          [](const Analysis& analysis, Staging& output, bool report) {
+            write_results(analysis, *output.folder, {.wanted = report});
+          },
+          WithoutGil());
+  nb::class_<Ridges>(core, "Ridges")
+      .def_ro("analysis", &Ridges::analysis)
+      .def_ro("candidates", &Ridges::candidates)
+      .def("points", [](const Ridges& found) { return bytes_of(found.points); })
+      .def("write_points", &write_ridge_points, WithoutGil());
+}
+
+Analysis run_edit(Worker& worker, const Analysis& analysis, const nb::kwargs& given) {
+  Edits edits;
+  Options(given)
+      .read("delete", edits.deletions)
+      .read("join", edits.joins)
+      .read("names", edits.names)
+      .read("split", edits.splits)
+      .read("path", edits.path)
+      .read("subtree", edits.subtree)
+      .read("roots", edits.roots);
+  return worker.run([&](const Context& context) { return edit(context, analysis, edits); });
+}
+
+const Binder kGraphBinder([](nb::module_& core) {
+  bind_graphs(core);
+  bind_results(core);
+  core.def("files_beside_graph", &files_beside_graph);
+  core.def("read_result", &read_result, WithoutGil());
+  core.def("result_of", [](const Graph& graph) { return Analysis{.graph = graph}; });
+  core.def("measure_again", [](Worker& worker, const Analysis& saved, const std::vector<Vec3>& roots) {
+    return worker.run([&](const Context& context) { return measure_again(context, saved, roots); });
+  });
+  core.def("edit", &run_edit);
+});
+
+}  // namespace
+}  // namespace tubula::python
