@@ -114,6 +114,7 @@ fs::path full_path(const fs::path& path) {
 }
 
 std::string stem_of(const fs::path& input) {
+  if (has_ending(input, ".json")) return input.stem();
   const std::string name = full_path(input).filename();
   const auto extension = extension_of(name);
   return extension ? name.substr(0, name.size() - extension->text.size()) : name;

@@ -43,7 +43,7 @@ struct Job {
 /// Absolute, and without dots or a final slash. Links are not followed, since their names are the user's.
 std::filesystem::path full_path(const std::filesystem::path& path);
 
-/// The name of a file or folder without its image extension.
+/// The name of a file or folder without the extension of an image or a graph.
 std::string stem_of(const std::filesystem::path& input);
 
 /// The folder of one input's results, and what an earlier run left in it.

@@ -7,7 +7,7 @@ import os
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, TypeGuard, Unpack
 
 from . import _core
 from ._call import Computing, Points, Work, check_keywords
@@ -112,7 +112,7 @@ def edit(
     return analysis
 
 
-def is_graph(source: object) -> bool:
+def is_graph(source: object) -> TypeGuard[Graph | FilePath]:
     is_path = isinstance(source, str | os.PathLike)
     return isinstance(source, Graph) or (is_path and str(source).lower().endswith(".json"))
 

@@ -138,7 +138,7 @@ def test_graphs_form_a_cohort_that_resumes(tubula: Program) -> None:
     assert [tubula(*line)["computed"] for _ in range(2)] == [3, 0]
     for row in rows("study/cohort.csv"):
         assert texts(f"study/{row['folder']}") == texts("result")
-    assert [row["folder"] for row in rows("study/cohort.csv")] == ["result", "lone.json", "mask"]
+    assert [row["folder"] for row in rows("study/cohort.csv")] == ["result", "lone", "mask"]
 
 
 @pytest.mark.usefixtures("result")

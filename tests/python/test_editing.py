@@ -36,7 +36,7 @@ def test_an_edit_is_the_commands_from_any_source(
             assert Path("out", name).read_bytes() == Path("expected", name).read_bytes()
         assert edited.mask.array.sum() < analysis.mask.array.sum()
     assert [node.kind for node in edited.nodes].count("border") == 2
-    assert len(tubula.edit(edited, join=[(0, 1), (1, 2)]).branches) == 1
+    assert len(tubula.edit(edited, join=[(0, 1), (0, 2)]).branches) == 1
     assert len(analysis.branches) == 3
 
 
