@@ -107,8 +107,8 @@ Analysis analyze_mask(const Context& context, Workers& workers, const Cutting& c
   const Skeleton skeleton = thin(job, solid, set_counts);
   Network network = rough_network(context, geometry, skeleton.voxels, skeleton.radii);
   measure_mask(context, remote_sections(job, solid), std::move(network), shadows.projections(), analysis);
+  analysis.graph.image = {.mask_voxels = set};
   add_measures(context, analysis, roots);
-  analysis.measures.density = static_cast<double>(set) / static_cast<double>(geometry.voxel_count());
   analysis.device = job.device();
   return analysis;
 }
