@@ -1,6 +1,8 @@
 """report.html and a cohort's index.html, in headless Chromium without WebGL."""
 
+import base64
 import csv
+import io
 import json
 import os
 import shutil
@@ -9,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from browser import Tab
@@ -16,6 +19,7 @@ from conftest import Program
 from images import OBLIQUE, save
 
 MARKUP = "<img src=x onerror=alert(1)><!--<script>&amp;'\"{{data}} #?%41"
+DASH = "\N{EN DASH}"
 
 
 @pytest.fixture(scope="module")
@@ -297,3 +301,112 @@ def test_a_tree_is_not_first_seen_on_edge_nor_a_histogram_ruled_by_one_branch(ta
     assert np.ptp(tab.marked(), axis=0).max() > 200
     bars = page.locator("#histograms svg").nth(1).locator("title").all_text_contents()
     assert bars[-1].endswith("and above: 1")
+
+
+def with_data(report, target, change):
+    """A copy of a report, after `change` has worked on its data."""
+    before, rest = Path(report).read_text().split('type="application/json">')
+    text, after = rest.split("</script>", 1)
+    data = json.loads(text)
+    change(data)
+    text = json.dumps(data).replace("<", "\\u003c")
+    target.write_text(f'{before}type="application/json">{text}</script>{after}')
+    return target
+
+
+def packed(values):
+    return base64.b64encode(np.float32(values).tobytes()).decode()
+
+
+def test_labels_colour_the_tree_and_names_stay_text(tab, tubes, tmp_path):
+    folder, ids = tubes
+
+    def label(data):
+        data["groups"] = [
+            {"label": 3, "name": MARKUP, "colour": [0, 200, 0]},
+            {"label": 8, "name": "", "colour": [0, 0, 250]},
+        ]
+        data["measures"]["group"] = packed([{ids[0]: 0, ids[2]: 1}.get(branch, -1) for branch in range(3)])
+        data["measures"]["generation"] = packed([np.nan] * 3)
+
+    page = tab.open(with_data(folder / "report.html", tmp_path / "labels.html", label))
+    assert page.locator("#legend li").all_text_contents() == [MARKUP, "label 8", "no label"]
+    assert [tab.rows()[branch][1:3] for branch in ids] == [["3", MARKUP], [DASH, DASH], ["8", DASH]]
+    assert [row[-1] for row in tab.rows()] == [DASH] * 3
+    for view in "#view", "#mips figure:nth-child(2) canvas":
+        red, green, blue = np.moveaxis(tab.pixels(view), 2, 0)
+        assert np.argwhere(green > red + 90)[:, 1].max() < np.argwhere(blue > red + 90)[:, 1].min()
+    page.click("th:has-text('Label')")
+    assert [int(row[0]) for row in tab.rows()] == [ids[0], ids[2], ids[1]]
+    page.locator("tbody tr").first.click()
+    assert page.text_content("#chosen-title") == f"Branch {ids[0]}, label 3, {MARKUP}"
+    assert page.locator("img").count() == 0
+    page.select_option("#colour", "diameter")
+    assert "Diameter" in page.text_content("#legend")
+
+
+@pytest.fixture(scope="module")
+def stenosis(tmp_path_factory):
+    """The report of a tube along z that is 12 mm wide, and 4 mm at z = 50."""
+    folder = tmp_path_factory.mktemp("stenosis")
+    z, y, x = np.mgrid[:140, :32, :32]
+    radius = 6 - 4 * np.exp(-(((z - 50) / 6) ** 2))
+    inside = (x - 15.5) ** 2 + (y - 15.5) ** 2 + (z - z.clip(10, 130)) ** 2 <= radius**2
+    save(inside.astype(np.uint8), folder / "tube.mha")
+    Program(folder)("graph", "tube.mha", "-o", "out")
+    return folder / "out/report.html"
+
+
+def assert_narrows_where_the_profile_does(page):
+    curve = page.locator("#straightened .curve").first.get_attribute("points")
+    x, _ = max((tuple(map(float, point.split(","))) for point in curve.split()), key=lambda point: point[1])
+    shot = np.asarray(Image.open(io.BytesIO(page.locator("#straightened").screenshot())).convert("RGB"))
+    strip = page.locator("#straightened .strip").first
+    left, width, height = (float(strip.get_attribute(name)) for name in ("x", "width", "height"))
+    heights = (shot[: int(height), :, 0] > 125).sum(axis=0)
+    scale = width / float(strip.get_attribute("viewBox").split()[2])
+    assert heights[round(x)] / scale == pytest.approx(4, abs=1.2)
+    for side in -20, 20:
+        assert left < x + side * scale < left + width
+        assert heights[round(x + side * scale)] / scale == pytest.approx(12, abs=1.2)
+
+
+def test_a_finding_is_shown_straightened_over_its_profile(tab, stenosis):
+    page = tab.open(stenosis)
+    assert page.is_hidden("#finding")
+    page.locator("#confident button").first.click()
+    assert float(page.text_content("#finding-title").split()[-1][:-1]) == pytest.approx(67, abs=8)
+    assert page.locator("#straightened image").count() == 2
+    assert_narrows_where_the_profile_does(page)
+
+    # The ring lies 40 of the tube's 120 mm above its lower end.
+    ring = tab.marked().mean(axis=0)
+    tube = np.flatnonzero((np.ptp(tab.pixels(), axis=2) > 60).any(axis=1))
+    assert (tube.max() - ring[1]) / np.ptp(tube) == pytest.approx(46 / 132, abs=0.03)
+    page.keyboard.press("Escape")
+    assert page.is_visible("#list")
+    tab.click(ring)
+    assert page.is_visible("#finding")
+    page.click("#finding-branch button")
+    assert tab.chosen() == 0
+    assert page.is_hidden("#finding")
+
+
+def test_doubtful_findings_are_folded_away_and_drawn_from_the_radii(tab, stenosis, tmp_path):
+    def add_doubtful(data):
+        first = data["findings"][0]
+        plain = {name: value for name, value in first.items() if name != "picture"}
+        plain.update(confidence=0.2, confident=False)
+        sac = {**plain, "kind": "aneurysm", "diameter": 9, "neck": 4, "height": 8, "place": [60, 10]}
+        data["findings"] = [first, plain, *[sac] * 500]
+
+    page = tab.open(with_data(stenosis, tmp_path / "doubtful.html", add_doubtful))
+    assert page.locator("#findings button:visible").count() == 1
+    page.click("summary:has-text('501 doubtful')")
+    page.locator("#doubtful button").first.click()
+    assert "drawn from its diameters" in page.text_content("#finding-remarks")
+    assert_narrows_where_the_profile_does(page)
+    page.keyboard.press("ArrowDown")
+    assert page.text_content("#finding-title") == "Sac of 9.0 mm"
+    assert "Neck 4 mm, height 8 mm" in page.text_content("#finding-remarks")
+    assert not any(word in page.inner_html("main") for word in ("NaN", "undefined", "null"))

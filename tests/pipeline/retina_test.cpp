@@ -12,6 +12,7 @@
 #include "tubula/centerline/thin_with_depths.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/crossings.hpp"
+#include "tubula/render/overview.hpp"
 #include "tubula/render/panel.hpp"
 #include "tubula/segment/retina.hpp"
 
@@ -160,9 +161,10 @@ TEST_P(Retina, SeedsAndMasksSelectVessels) {
 
 TEST(RetinaOverview, MarksForksCrossingsAndEndsOnThePhotograph) {
   const Analysis analysis = analyze(Context(), photograph());
+  const Geometry panel = overview_panels(analysis.views, analysis.graph).at(0);
   const auto colour_at = [&](const Vec3& place) {
     const Index width = analysis.overview.geometry().size.x;
-    const Vec3 index = (place + Vec3{0.5, 0.5, 0}) * (static_cast<double>(width) / 420);
+    const Vec3 index = panel.world_to_index(place) + Vec3{0.5, 0.5, 0};
     const std::uint8_t* pixel =
         analysis.overview.data<std::uint8_t>() + 3 * (index.as<Index>().y * width + index.as<Index>().x);
     return Colour{pixel[0], pixel[1], pixel[2]};

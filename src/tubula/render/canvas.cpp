@@ -23,6 +23,19 @@ Index pixel_within(float coordinate, Index count) {
   return coordinate > 0 ? static_cast<Index>(std::min(coordinate, static_cast<float>(count))) : 0;
 }
 
+/// The first pixel at or after `coordinate`, within 0..count.
+Index pixel_from(float coordinate, Index count) {
+  const Index whole = pixel_within(coordinate, count);
+  return whole + (whole < count && static_cast<float>(whole) < coordinate ? 1 : 0);
+}
+
+void blend(std::uint8_t* pixel, const Colour& colour, float opacity) {
+  const int weight = std::clamp(static_cast<int>(256 * opacity), 0, 256);
+  for (int channel = 0; channel < 3; ++channel)
+    pixel[channel] =
+        static_cast<std::uint8_t>((weight * colour[channel] + (256 - weight) * pixel[channel]) >> 8);
+}
+
 }  // namespace
 
 Canvas::Canvas(Index width, Index height)
@@ -119,6 +132,43 @@ void Canvas::ink(const Colour& colour) {
     }
   }
   marked_.clear();
+}
+
+void Canvas::draw_line(PanelPoint from, PanelPoint to, float thickness, const Colour& colour, float opacity) {
+  const bool steep = std::abs(to.y - from.y) > std::abs(to.x - from.x);
+  if (steep) {
+    std::swap(from.x, from.y);
+    std::swap(to.x, to.y);
+  }
+  if (from.x > to.x) std::swap(from, to);
+  const auto [length, breadth] = steep ? std::pair(height(), width()) : std::pair(width(), height());
+  const auto [along_bytes, across_bytes] =
+      steep ? std::pair(3 * width(), Index{3}) : std::pair(Index{3}, 3 * width());
+  const float slope = (to.y - from.y) / (to.x - from.x);
+  const float reach = thickness * std::sqrt(1 + slope * slope) / 2;
+  auto* pixels = picture_.data<std::uint8_t>();
+  for (Index along = pixel_from(from.x, length), end = pixel_from(to.x, length); along < end; ++along) {
+    // Counted from the picture's edge, so that pixel i reaches from i to i + 1.
+    const float middle = from.y + slope * (static_cast<float>(along) - from.x) + 0.5F;
+    const Index last = pixel_from(middle + reach, breadth);
+    for (Index across = pixel_within(middle - reach, breadth); across < last; ++across) {
+      const auto edge = static_cast<float>(across);
+      const float cover = std::min(middle + reach, edge + 1) - std::max(middle - reach, edge);
+      blend(pixels + along * along_bytes + across * across_bytes, colour, opacity * cover);
+    }
+  }
+}
+
+void Canvas::draw_dot(PanelPoint centre, float radius, const Colour& colour) {
+  const float reach = radius + 0.5F;
+  auto* pixels = picture_.data<std::uint8_t>();
+  for (Index y = pixel_from(centre.y - reach, height()); y < pixel_from(centre.y + reach, height()); ++y) {
+    for (Index x = pixel_from(centre.x - reach, width()); x < pixel_from(centre.x + reach, width()); ++x) {
+      const PanelPoint offset{static_cast<float>(x) - centre.x, static_cast<float>(y) - centre.y};
+      blend(pixels + 3 * (y * width() + x), colour,
+            reach - std::sqrt(offset.x * offset.x + offset.y * offset.y));
+    }
+  }
 }
 
 Canvas tiled(const std::vector<Canvas>& parts, Index columns) {

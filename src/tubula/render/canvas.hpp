@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "tubula/render/panel.hpp"
@@ -18,6 +19,8 @@ class Canvas {
   Canvas(Index width, Index height);
   /// From a host RGB image with `factor` times the pixels each way.
   Canvas(const Image& fine, Index factor);
+  /// Draws on the voxels of a host RGB image.
+  explicit Canvas(Image picture) : picture_(std::move(picture)) {}
 
   Index width() const { return picture_.geometry().size.x; }
   Index height() const { return picture_.geometry().size.y; }
@@ -31,6 +34,10 @@ class Canvas {
   /// Strokes the lines along which values, one for each pixel, pass `level`.
   void outline(std::span<const float> values, float level, float thickness);
   void ink(const Colour& colour);
+
+  /// These two need no `ink`, and are quick. Lines that meet end to end share no pixel.
+  void draw_line(PanelPoint from, PanelPoint to, float thickness, const Colour& colour, float opacity = 1);
+  void draw_dot(PanelPoint centre, float radius, const Colour& colour);
 
  private:
   Image picture_;

@@ -1,34 +1,31 @@
 #pragma once
 
 #include "tubula/core/graph.hpp"
-#include "tubula/render/panel.hpp"
+#include "tubula/render/canvas.hpp"
+#include "tubula/report/label_groups.hpp"
 
 namespace tubula {
 
-/// The index axes of a panel.
-struct View {
-  int depth;
-  int across;
-  int vertical;
+/// Takes world positions to a panel's pixels, with the distance away from the viewer as z.
+class PanelMapping {
+ public:
+  explicit PanelMapping(const Geometry& panel);
 
-  bool upward() const { return vertical == 2; }
+  Vec3 operator()(const Vec3& position) const {
+    const Vec3 offset = position - origin_;
+    return {dot(rows_[0], offset), dot(rows_[1], offset), dot(rows_[2], offset)};
+  }
+
+ private:
+  Vec3 origin_;
+  std::array<Vec3, 3> rows_;
 };
 
-struct GraphStyle {
-  Colour centerline;
-  float dot_radius;
-  bool outlined = false;  ///< Dots get a dark rim, which sets them off from a background of their own colour.
-};
-
-/// The image's extent along each axis in pixels of a picture with this longest side.
-Index3 size_in_pixels(const Geometry& geometry, double longest_side);
-
-/// Where the pixels of a panel that shows the whole of an image lie. Its third axis is the line of sight.
-Geometry panel_geometry(const Geometry& geometry, const Index3& pixels, const View& view);
-
-/// Draws on a panel that shows the whole of an image, `pixels` large. Forks are red, crossings green and ends
-/// blue.
-void draw_graph(Panel& panel, const Geometry& geometry, const Index3& pixels, const View& view,
-                const Graph& graph, const GraphStyle& style);
+/// The graph over the part of a view that `panel` covers. Wider vessels get wider lines, and nearer ones
+/// brighter. The more crowded the lines, the thinner they are, and the darker the view. With labels, lines
+/// have their colours. Without, they are yellow, or white on a photograph, and where there is room forks are
+/// marked red, crossings green and ends blue.
+Canvas draw_graph(const Context& context, const Image& view, const Geometry& panel, const Graph& graph,
+                  const LabelGroups& labels);
 
 }  // namespace tubula

@@ -9,6 +9,7 @@ namespace tubula {
 namespace {
 
 constexpr float kCapitalHeight = 9;
+constexpr float kLetterSpace = 2.2F;
 constexpr Colour kRim{0, 0, 0};
 
 /// A few strokes spare a font library and a font file. Each pair of digits is a point, x to the right and y
@@ -34,12 +35,33 @@ constexpr Glyph kGlyphs[] = {
     {'.', 1, "0809191808"},
     {'-', 4, "0545"},
     {' ', 2, ""},
+    {'_', 5, "0959", 1},
     {'A', 6, "093069 1656"},
+    {'B', 6, "0900405153445566684909 0444"},
+    {'C', 6, "61402011030618294968"},
+    {'D', 6, "000939586663513000"},
+    {'E', 5, "50000959 0444"},
+    {'F', 5, "500009 0444"},
+    {'G', 6, "614020110306182949686535"},
+    {'H', 6, "0009 6069 0464"},
     {'I', 4, "0040 2029 0949"},
+    {'J', 4, "4047291908"},
+    {'K', 6, "0009 6005 2469"},
     {'L', 5, "000959"},
+    {'M', 8, "0900468089"},
+    {'N', 6, "09006960"},
+    {'O', 6, "20405163665849291806031120"},
     {'P', 6, "090040516263544505"},
+    {'Q', 6, "20405163665849291806031120 3669"},
     {'R', 6, "090040516263544505 3569"},
     {'S', 6, "514020110213245566675849291808"},
+    {'T', 6, "0060 3039"},
+    {'U', 6, "0007182949586760"},
+    {'V', 6, "003960"},
+    {'W', 8, "0029436980"},
+    {'X', 6, "0069 6009"},
+    {'Y', 6, "003560 3539"},
+    {'Z', 6, "00600969"},
     {'a', 5, "13435459 56160708194958"},
     {'b', 5, "0009 0413435458491908"},
     {'c', 5, "5443130408194958"},
@@ -100,16 +122,25 @@ void draw_with_rim(Canvas& canvas, float letters, const Draw& draw) {
 
 }  // namespace
 
-void write_label(Canvas& canvas, std::string_view text, PanelPoint at, float height, Align align) {
-  constexpr float kSpace = 2.2F;
+bool can_write(std::string_view text) {
+  return std::ranges::all_of(text, [](char letter) { return glyph_of(letter).letter == letter; });
+}
+
+float label_width(std::string_view text, float height) {
   const float unit = height / kCapitalHeight;
-  float width = -kSpace * unit;
-  for (const char letter : text) width += (glyph_of(letter).width + kSpace) * unit;
+  float width = -kLetterSpace * unit;
+  for (const char letter : text) width += (glyph_of(letter).width + kLetterSpace) * unit;
+  return width;
+}
+
+void write_label(Canvas& canvas, std::string_view text, PanelPoint at, float height, Align align) {
+  const float unit = height / kCapitalHeight;
+  const float width = label_width(text, height);
   draw_with_rim(canvas, height, [&](float thickness) {
     PanelPoint corner{at.x - width * static_cast<float>(align) / 2, at.y - height / 2};
     for (const char letter : text) {
       stroke_glyph(canvas, glyph_of(letter), corner, unit, thickness);
-      corner.x += (glyph_of(letter).width + kSpace) * unit;
+      corner.x += (glyph_of(letter).width + kLetterSpace) * unit;
     }
   });
 }
@@ -143,8 +174,10 @@ void draw_scale_bar(Canvas& canvas, double pixel_size, Units units) {
     canvas.stroke({left, y}, {right, y}, thickness);
     for (const float x : {left, right}) canvas.stroke({x, y - size / 4}, {x, y + size / 4}, thickness);
   });
-  write_label(canvas, fmt::format("{:.10g} {}", length, name(units)), {(left + right) / 2, y - 1.1F * size},
-              0.8F * size, Align::centre);
+  const std::string text = fmt::format("{:.10g} {}", length, name(units));
+  // In a narrow picture it is wider than the bar.
+  const float middle = std::min((left + right) / 2, right + size / 2 - label_width(text, 0.8F * size) / 2);
+  write_label(canvas, text, {middle, y - 1.1F * size}, 0.8F * size, Align::centre);
 }
 
 }  // namespace tubula

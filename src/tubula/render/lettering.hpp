@@ -10,8 +10,10 @@ namespace tubula {
 enum class Align { left, centre, right };
 
 /// Writes with a dark rim, which shows on any ground. `at` is halfway up the capitals, which are `height`
-/// pixels tall. There are digits, a point, a minus sign, the small letters, and the capitals "LRAPSI".
+/// pixels tall. There are digits, the English letters, and ".-_"; anything else is left blank.
 void write_label(Canvas& canvas, std::string_view text, PanelPoint at, float height, Align align);
+bool can_write(std::string_view text);
+float label_width(std::string_view text, float height);
 
 /// The largest of 1, 2 and 5 times a power of ten that is no more than `most`.
 double round_length(double most);

@@ -2,98 +2,168 @@
 
 #include <algorithm>
 #include <cmath>
+#include <string>
 #include <vector>
 
-#include "tubula/compute/grid.hpp"
 #include "tubula/compute/parallel.hpp"
 #include "tubula/render/graph_drawing.hpp"
+#include "tubula/render/lettering.hpp"
+#include "tubula/render/views.hpp"
 
 namespace tubula {
 namespace {
 
-constexpr double kLongestSide = 600;
-constexpr Index kGap = 8;
-constexpr Colour kCenterline{255, 214, 0};
+constexpr Index kPanelGap = 8;
 
-float percentile(std::vector<float>& samples, Index per_mille) {
-  const auto place = samples.begin() + std::ssize(samples) * per_mille / 1000;
-  std::ranges::nth_element(samples, place);
-  return *place;
+/// Whole pixels of a view, along one of its axes.
+struct PixelRange {
+  double first;
+  double end;
+
+  double size() const { return end - first; }
+
+  /// With a margin, and at least `least` long, as far as the view's `count` pixels allow.
+  PixelRange widened(double margin, double least, double count) const {
+    const double wanted = std::min(std::ceil(std::max(size() + 2 * margin, least)), count);
+    const double start = std::clamp(std::round((first + end - wanted) / 2), 0.0, count - wanted);
+    return {start, start + wanted};
+  }
+};
+
+using ViewPart = std::array<PixelRange, 2>;
+
+/// All of the view if the graph has nothing in it.
+ViewPart part_with_vessels(const Geometry& view, const Graph& graph) {
+  const VesselBounds bounds = VesselBounds::of(graph, PanelMapping(view), 1 / view.spacing.x);
+  const Vec3 size = view.size.as<double>();
+  ViewPart part;
+  for (const int axis : {0, 1}) {
+    part[axis] = {std::max(bounds.least[axis] + 0.5, 0.0), std::min(bounds.most[axis] + 0.5, size[axis])};
+    if (part[axis].size() < 0) return {{{0, size.x}, {0, size.y}}};
+  }
+  return part;
 }
 
-/// Percentiles of the projections: the background goes dark, and a few bright specks do not dim the rest.
-Window window_of(const Projections& projections, const std::vector<View>& views) {
-  constexpr std::size_t kSamplesPerView = 4096;
-  std::vector<float> samples;
-  for (const View& view : views) {
-    const std::vector<float>& values = projections.along[view.depth].values;
-    // An odd stride does not stay in the same columns of the usual power-of-two widths.
-    const std::size_t stride = values.size() / kSamplesPerView | 1;
-    for (std::size_t i = 0; i < values.size(); i += stride) samples.push_back(values[i]);
-  }
-  const Window window{percentile(samples, 100), percentile(samples, 995)};
-  if (window.high > window.low) return window;
-  const auto [least, most] = std::ranges::minmax(projections.along[2].values);
-  return most > least ? Window{least, most} : Window{std::min(least, 0.0F), std::max(most, 1.0F)};
+double longest_side_of(const std::vector<ViewPart>& parts) {
+  double longest = 0;
+  for (const ViewPart& part : parts) longest = std::max({longest, part[0].size(), part[1].size()});
+  return longest;
 }
 
-/// Lets bone and metal saturate if they are much brighter than the graph's vessels.
-Window fit_to_vessels(Window window, const Projections& projections, const Graph& graph) {
-  constexpr std::size_t kStride = 32;
-  const Geometry& geometry = projections.geometry;
-  const Grid<const float> grid{nullptr, geometry.size};
-  std::vector<float> samples;
-  for (const Branch& branch : graph.branches) {
-    for (std::size_t i = 0; i < branch.points.size(); i += kStride) {
-      const Vec3 index = geometry.world_to_index(branch.points[i]);
-      const Index3 voxel{std::lround(index.x), std::lround(index.y), std::lround(index.z)};
-      if (!grid.contains(voxel.x, voxel.y, voxel.z)) continue;
-      // The least of the three views is the one that is least hidden.
-      samples.push_back(
-          std::min({projections.along[0].at(voxel.y, voxel.z), projections.along[1].at(voxel.x, voxel.z),
-                    projections.along[2].at(voxel.x, voxel.y)}));
-    }
+Geometry enlarged(const Geometry& view, const ViewPart& part, double zoom) {
+  // Room for the letters and the scale bar.
+  constexpr Index kLeastPanelSide = 120;
+  Geometry panel = view;
+  Vec3 corner;
+  for (const int axis : {0, 1}) {
+    const Index pixels = std::lround(part[axis].size() * zoom);
+    const Index padding = std::max<Index>(0, kLeastPanelSide - pixels) / 2;
+    panel.size[axis] = pixels + 2 * padding;
+    panel.spacing[axis] /= zoom;
+    corner[axis] = part[axis].first - 0.5 + (0.5 - static_cast<double>(padding)) / zoom;
   }
-  if (samples.empty()) return window;
-  const float high = window.low + 1.6F * (percentile(samples, 700) - window.low);
-  if (high > window.low) window.high = std::min(window.high, high);
-  return window;
+  panel.origin = view.index_to_world(corner);
+  return panel;
+}
+
+/// The name where it can be written, and otherwise the label.
+std::string key_text(const LabelGroup& group) {
+  constexpr std::size_t kLongestName = 32;
+  if (group.label && (group.name.empty() || !can_write(group.name))) return std::to_string(*group.label);
+  return group.name.size() > kLongestName ? group.name.substr(0, kLongestName - 3) + "..." : group.name;
+}
+
+/// Rows of colours and names. Once colours repeat, a key tells nothing.
+std::optional<Canvas> draw_key(const std::vector<LabelGroup>& groups, Index width) {
+  constexpr float kLetters = 12;
+  constexpr float kRow = 26;
+  constexpr float kSwatch = 26;
+  if (groups.empty() || groups.size() > kLabelColourCount) return std::nullopt;
+  std::vector<PanelPoint> places;
+  PanelPoint next{0, kRow * 0.7F};
+  for (const LabelGroup& group : groups) {
+    const float length = kSwatch + label_width(key_text(group), kLetters) + kLetters;
+    if (next.x > 0 && next.x + length > static_cast<float>(width)) next = {0, next.y + kRow};
+    places.push_back(next);
+    next.x += length;
+  }
+  Canvas key(width, std::lround(next.y + kRow * 0.7F));
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    const auto [x, y] = places[i];
+    key.draw_dot({x + kSwatch / 2, y}, kLetters * 0.6F, groups[i].colour);
+    write_label(key, key_text(groups[i]), {x + kSwatch, y}, kLetters, Align::left);
+  }
+  return key;
 }
 
 }  // namespace
 
-Image draw_overview(const Context& context, const Projections& projections, const Graph& graph,
-                    std::vector<Image>* plain) {
-  const Geometry& geometry = projections.geometry;
-  std::vector<View> views{{2, 0, 1}, {1, 0, 2}, {0, 1, 2}};
-  if (geometry.dimension() == 2) views.resize(1);
-  const Index3 pixels = size_in_pixels(geometry, kLongestSide);
-  Index3 size{-kGap, 0, 1};
-  std::vector<Index> lefts;
-  for (const View& view : views) {
-    lefts.push_back(size.x + kGap);
-    size.x += kGap + pixels[view.across];
-    size.y = std::max(size.y, pixels[view.vertical]);
+std::vector<Geometry> overview_panels(std::span<const Image> views, const Graph& graph) {
+  constexpr double kMargin = 0.07;
+  constexpr double kMostZoom = 10;
+  // Less is not worth the blur.
+  constexpr double kLeastZoom = 1.15;
+  double side = panel_side(graph);
+  std::vector<ViewPart> parts;
+  for (const Image& view : views) {
+    const Index3& size = view.geometry().size;
+    parts.push_back(part_with_vessels(view.geometry(), graph));
+    if (view.channels() == 3) side = std::max(side, static_cast<double>(std::max(size.x, size.y)));
   }
-
-  Image picture({.size = size, .units = Units::pixels}, PixelType::uint8, 3);
-  const Window window = fit_to_vessels(window_of(projections, views), projections, graph);
-  // Dots shrink as they multiply, or they would hide the vessels.
-  const float dot_radius = graph.nodes.size() < 200 ? 2.5F : graph.nodes.size() < 1000 ? 1.7F : 1.1F;
-  if (plain != nullptr) plain->resize(views.size());
-  parallel_for(context, std::ssize(views), 1, [&](Index i, Index) {
-    const View& view = views[i];
-    Panel panel(picture, lefts[i], (size.y - pixels[view.vertical]) / 2, pixels[view.across],
-                pixels[view.vertical]);
-    panel.show(context, projections.along[view.depth], window, view.upward());
-    if (plain != nullptr) (*plain)[i] = panel.copy(panel_geometry(geometry, pixels, view));
-    draw_graph(panel, geometry, pixels, view, graph, {kCenterline, dot_radius});
-  });
-  return picture;
+  const double vessels = longest_side_of(parts);
+  for (std::size_t i = 0; i < views.size(); ++i) {
+    for (const int axis : {0, 1}) {
+      parts[i][axis] = parts[i][axis].widened(kMargin * vessels, std::max(vessels / 3, side / kMostZoom),
+                                              static_cast<double>(views[i].geometry().size[axis]));
+    }
+  }
+  const double zoom = side / longest_side_of(parts);
+  std::vector<Geometry> panels;
+  panels.reserve(views.size());
+  for (std::size_t i = 0; i < views.size(); ++i)
+    panels.push_back(enlarged(views[i].geometry(), parts[i], zoom < kLeastZoom ? 1 : zoom));
+  return panels;
 }
 
-Image render_overview(const Context& context, const Image& image, const Graph& graph) {
-  return draw_overview(context, project(context, image), graph);
+Image draw_overview(const Context& context, std::span<const Image> views, const Graph& graph) {
+  const std::vector<Image> blanks = views.empty() ? blank_views(graph) : std::vector<Image>();
+  if (views.empty()) views = blanks;
+  const std::vector<Geometry> panels = overview_panels(views, graph);
+  const LabelGroups labels = group_by_label(graph);
+  std::vector<Canvas> drawn(panels.size(), Canvas(Image()));
+  parallel_for(context, std::ssize(panels), 1, [&](Index i, Index) {
+    const Geometry& panel = panels[i];
+    drawn[i] = draw_graph(context, views[i], panel, graph, labels);
+    // A slice is laid into the axial plane whatever its own, and a stack in pixels has no known sides.
+    if (graph.dimension == 3 && panel.units == Units::mm)
+      draw_orientation(drawn[i], {.right = panel.direction[0], .down = panel.direction[1]});
+    draw_scale_bar(drawn[i], panel.spacing.x, panel.units);
+  });
+
+  Index width = -kPanelGap;
+  Index height = 0;
+  for (const Canvas& part : drawn) {
+    width += kPanelGap + part.width();
+    height = std::max(height, part.height());
+  }
+  const std::optional<Canvas> key = draw_key(labels.groups, width);
+  if (drawn.size() == 1 && !key)
+    return drawn[0].picture().with_geometry({.size = {width, height, 1}, .units = Units::pixels});
+  Canvas whole(width, height + (key ? key->height() : 0));
+  Index left = 0;
+  for (const Canvas& part : drawn) {
+    whole.paste(part, left, (height - part.height()) / 2);
+    left += part.width() + kPanelGap;
+  }
+  if (key) whole.paste(*key, 0, height);
+  return whole.picture();
+}
+
+Image draw_overview(const Context& context, const Projections& projections, const Graph& graph,
+                    std::vector<Image>* views) {
+  const std::vector<Image> made = projection_views(context, projections, graph);
+  if (views != nullptr) *views = made;
+  return draw_overview(context, made, graph);
 }
 
 }  // namespace tubula

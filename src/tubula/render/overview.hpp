@@ -1,19 +1,22 @@
 #pragma once
 
+#include <span>
+
 #include "tubula/core/graph.hpp"
 #include "tubula/render/projection.hpp"
 
 namespace tubula {
 
-/// A host RGB picture of the axial, coronal and sagittal projections side by side, or of the one plane of a
-/// 2D image, in true proportions. Centerlines are yellow, junctions red, crossings (in 2D) green and ends
-/// blue. The graph is in world coordinates. The views are radiological if the index axes are nearest to left,
-/// posterior and superior.
-/// `plain`, if given, gets each panel without the graph.
-Image draw_overview(const Context& context, const Projections& projections, const Graph& graph,
-                    std::vector<Image>* plain = nullptr);
+/// A host RGB picture of the graph over its views, side by side and cropped to the vessels, with a scale bar,
+/// the patient's sides if they are known, and a key to any labels. Without views, the graph is drawn on
+/// black.
+Image draw_overview(const Context& context, std::span<const Image> views, const Graph& graph);
 
-/// Projects an image or a mask, and draws the overview.
-Image render_overview(const Context& context, const Image& image, const Graph& graph);
+/// The same over the views of these projections, which `views` gets if it is given.
+Image draw_overview(const Context& context, const Projections& projections, const Graph& graph,
+                    std::vector<Image>* views = nullptr);
+
+/// Where the pixels of the overview's panels lie. They have one scale.
+std::vector<Geometry> overview_panels(std::span<const Image> views, const Graph& graph);
 
 }  // namespace tubula

@@ -5,6 +5,7 @@
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/convert.hpp"
 #include "tubula/filters/crop.hpp"
+#include "tubula/render/projection.hpp"
 #include "tubula/render/ray_caster.hpp"
 #include "tubula/render/resample.hpp"
 #include "tubula/render/scene.hpp"

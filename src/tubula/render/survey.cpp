@@ -7,6 +7,7 @@
 #include "tubula/core/pixel_dispatch.hpp"
 #include "tubula/core/statistics.hpp"
 #include "tubula/filters/convert_backend.hpp"
+#include "tubula/render/projection.hpp"
 
 namespace tubula {
 namespace {

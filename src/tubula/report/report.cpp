@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tubula/io/encode.hpp"
+#include "tubula/report/label_groups.hpp"
 #include "tubula/report/page.hpp"
 
 namespace tubula {
@@ -82,6 +83,49 @@ Json branch_measures(const Graph& graph, const Measures& measures) {
   return columns;
 }
 
+void add_labels(Json& data, const Graph& graph) {
+  const LabelGroups labels = group_by_label(graph);
+  Json& groups = data["groups"] = Json::array();
+  for (const LabelGroup& group : labels.groups)
+    groups.push_back({{"label", group.label ? Json(*group.label) : Json()},
+                      {"name", group.name},
+                      {"colour", group.colour}});
+  data["measures"]["group"] = packed({labels.of_branch.begin(), labels.of_branch.end()});
+}
+
+std::string as_url(const Image& picture) {
+  std::string source = "data:image/jpeg;base64,";
+  append_base64(source, encode_jpeg(picture));
+  return source;
+}
+
+Json describe_finding(const Finding& finding, const FindingView& view) {
+  // NaN is written as null.
+  Json entry{{"kind", name(finding.kind)},
+             {"branch", finding.branch},
+             {"position", {finding.position.x, finding.position.y, finding.position.z}},
+             {"diameter", finding.diameter},
+             {"reference", finding.reference_diameter},
+             {"length", finding.length},
+             {"volume", finding.volume},
+             {"confidence", finding.confidence},
+             {"confident", finding.confidence >= Finding::kConfident},
+             {"neck", or_nan(finding.neck)},
+             {"height", or_nan(finding.height)},
+             {"size", {view.length, view.width}},
+             {"place", {view.along, view.across}},
+             {"profile",
+              {packed(view.distances), packed(view.diameters), packed(view.min_diameters),
+               packed(view.max_diameters)}}};
+  if (view.picture.empty()) return entry;
+  const Geometry& geometry = view.picture.geometry();
+  entry["picture"] = {{"source", as_url(view.picture)},
+                      {"pixels", {geometry.size.x, geometry.size.y}},
+                      {"step", geometry.spacing.x},
+                      {"window", view.window}};
+  return entry;
+}
+
 /// A position p lies at (right·p, down·p) in the picture's plane, where the picture starts at `corner`.
 Json describe_view(const Image& view) {
   const Geometry& geometry = view.geometry();
@@ -93,24 +137,27 @@ Json describe_view(const Image& view) {
   const Vec3 y = place_of({0, 1, 0}) - zero;
   const Vec3 z = place_of({0, 0, 1}) - zero;
   const Vec3 size = geometry.size.as<double>() * geometry.spacing;
-  std::string source = "data:image/jpeg;base64,";
-  append_base64(source, encode_jpeg(view));
   return {{"right", {x.x, y.x, z.x}},
           {"down", {x.y, y.y, z.y}},
           {"corner", {-zero.x, -zero.y}},
           {"size", {size.x, size.y}},
-          {"source", std::move(source)}};
+          {"source", as_url(view)}};
 }
 
 }  // namespace
 
 std::string report_page(const Graph& graph, const Measures& measures, std::span<const Image> views,
-                        std::string_view summary, const std::string& title) {
+                        std::span<const FindingView> findings, std::string_view summary,
+                        const std::string& title) {
   Json data{{"title", title},
             {"summary", Json::parse(summary)},
             {"measures", branch_measures(graph, measures)},
-            {"pictures", Json::array()}};
+            {"pictures", Json::array()},
+            {"findings", Json::array()}};
   add_points(data, graph, measures);
+  add_labels(data, graph);
+  for (std::size_t i = 0; i < findings.size(); ++i)
+    data["findings"].push_back(describe_finding(measures.findings.at(i), findings[i]));
   for (const Image& view : views) data["pictures"].push_back(describe_view(view));
   return fill_page(report_template(), text_of(data));
 }

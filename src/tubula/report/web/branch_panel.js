@@ -11,7 +11,7 @@ class BranchPanel {
 
   redraw() {
     const {chosen} = this.state;
-    byId('chosen-title').textContent = chosen < 0 ? 'Diameter profile' : `Branch ${chosen}`;
+    byId('chosen-title').textContent = chosen < 0 ? 'Diameter profile' : this.model.describeBranch(chosen);
     byId('focus').hidden = chosen < 0;
     byId('relatives').replaceChildren(...(chosen < 0 ? [] : this.relatives(chosen)));
     byId('remarks').textContent = chosen < 0 ? '' : this.remarks(chosen).join(' ');
@@ -42,6 +42,7 @@ class BranchPanel {
     const {element, model} = this;
     const {chosen} = this.state;
     this.chart = null;
+    if (element.clientWidth === 0) return;
     if (chosen < 0) {
       const words =
         model.count === 0 ? 'There are no branches.' : 'Choose a branch in the view or in the table.';

@@ -4,15 +4,22 @@
 /** Round values from `least` to at least `most`, in about `steps` steps. */
 function roundTicks(least, most, steps) {
   const step = roundStep(Math.max(most - least, 1e-6) / steps);
-  const count = Math.max(1, Math.ceil((most - least) / step - 1e-9));
-  return Array.from({length: count + 1}, (_, i) => least + i * step);
+  // An axis that passes 0 has a tick there.
+  const [start, first] = least < 0 ? [0, Math.ceil(least / step)] : [least, 0];
+  const count = Math.max(1, Math.ceil((most - start) / step - 1e-9) - first);
+  return Array.from({length: count + 1}, (_, i) => start + (first + i) * step);
 }
 
 /** Clears an SVG element and draws axes on it. x(value) and y(value) then give places on it. */
 class Chart {
-  constructor(element, [xLeast, xMost], yMost, xTitle, yTitle) {
+  static LEFT = 56;
+  static RIGHT = 14;
+
+  /** `edges` may move the `top` and the `right` of the plot. */
+  constructor(element, [xLeast, xMost], yMost, xTitle, yTitle, edges = {}) {
     const [width, height] = [element.clientWidth, element.clientHeight];
-    Object.assign(this, {element, left: 56, right: width - 14, top: 14, bottom: height - 32});
+    Object.assign(
+      this, {element, left: Chart.LEFT, right: width - Chart.RIGHT, top: 14, bottom: height - 32}, edges);
     const yTicks = roundTicks(0, yMost, 4);
     this.x = (value) => this.left + ((value - xLeast) / (xMost - xLeast)) * (this.right - this.left);
     this.y = (value) => this.bottom - (value / yTicks.at(-1)) * (this.bottom - this.top);
@@ -22,7 +29,7 @@ class Chart {
       this.line(this.left, this.y(tick), this.right, this.y(tick), 'grid');
       this.text(brief(tick), this.left - 5, this.y(tick) + 4, 'end');
     }
-    for (const tick of roundTicks(xLeast, xMost, Math.max(2, width / 70))) {
+    for (const tick of roundTicks(xLeast, xMost, Math.max(2, (this.right + Chart.RIGHT) / 70))) {
       if (this.x(tick) > this.right + 0.5) continue;
       this.line(this.x(tick), this.bottom, this.x(tick), this.bottom + 4, 'grid');
       this.text(brief(tick), this.x(tick), this.bottom + 15, 'middle');

@@ -1,4 +1,4 @@
-// Colours for a measure, and their legend.
+// Colours for a measure or for the labels, and their legend.
 'use strict';
 
 const CHOSEN_COLOUR = [255, 92, 168];
@@ -38,6 +38,7 @@ class ColourScale {
       this.valueAt = (share) => 1 + span * share;
       this.shareOf = (value) => (value - 1) / span;
     }
+    this.palette = ColourScale.PALETTE;
     /** For each point, its place in the palette. */
     this.levels = Uint8Array.from(values, (value) => this.levelOf(value));
   }
@@ -56,5 +57,32 @@ class ColourScale {
     legend.replaceChildren(html('div', {}, this.title),
       html('div', {class: 'ramp', style: `background: linear-gradient(to right, ${RAMP.map(cssColour)})`}),
       html('div', {class: 'ticks'}, ...[0, 0.25, 0.5, 0.75, 1].map(tick)));
+  }
+}
+
+const swatch = (colour) => html('i', {class: 'swatch', style: `background: ${cssColour(colour)}`});
+
+/** Stands in for a `ColourScale`. */
+class LabelColours {
+  /** A map of instances has thousands. */
+  static MOST_LISTED = 200;
+
+  constructor(model) {
+    const {groups, measures, branchOf} = model;
+    Object.assign(this, {title: 'Labels', groups, hasPlain: measures.group.includes(-1)});
+    const colours = new Map([GREY, ...groups.map(({colour}) => colour)].map((rgb) => [String(rgb), rgb]));
+    this.palette = [...colours.values()];
+    const levels = groups.map(({colour}) => [...colours.keys()].indexOf(String(colour)));
+    this.levels = Uint8Array.from(branchOf, (branch) => levels[measures.group[branch]] ?? 0);
+  }
+
+  showLegend(legend) {
+    const entry = (colour, words) => html('li', {}, swatch(colour), html('bdi', {}, words));
+    const listed = this.groups.slice(0, LabelColours.MOST_LISTED);
+    const more = this.groups.length - listed.length;
+    legend.replaceChildren(html('ul', {'aria-label': this.title},
+      ...listed.map(({label, name, colour}) => entry(colour, name || `label ${label}`)),
+      ...(more > 0 ? [html('li', {}, `and ${more} more`)] : []),
+      ...(this.hasPlain ? [entry(GREY, 'no label')] : [])));
   }
 }

@@ -20,7 +20,7 @@ function projected(settings) {
   return settings?.dark ? 'of the inverted image' : '';
 }
 
-function showFacts(title, summary) {
+function showFacts({title, summary, findings}) {
   if (title) {
     byId('title').textContent = title;
     document.title = `${title} – Tubula report`;
@@ -44,6 +44,7 @@ function showFacts(title, summary) {
     ['Mean diameter', quantity(summary.mean_diameter, 2, unit)],
     ['Mean tortuosity', fixed(summary.mean_tortuosity, 3)],
     isFlat ? ['Density', density] : ['Volume', space(summary.total_volume)],
+    ['Confident findings', fixed(findings.filter((finding) => finding.confident).length, 0)],
   ]);
   showPairs(byId('facts'), [
     ['Size', `${summary.size.join(' × ')} ${isFlat ? 'pixels' : 'voxels'}`],

@@ -31,6 +31,10 @@ class Model {
     /** For each measure, a value per branch; NaN where it is unknown. */
     this.measures =
       Object.fromEntries(Object.entries(data.measures).map(([name, packed]) => [name, unpackFloats(packed)]));
+    /** The `label`, `name` and `colour` that branches share. `measures.group` has -1 for one without. */
+    this.groups = data.groups;
+    /** The most confident first. */
+    this.findings = data.findings;
 
     const pointCount = this.points.length / 4;
     this.branchOf = new Int32Array(pointCount);
@@ -66,6 +70,16 @@ class Model {
       }
       return {middle: (least + most) / 2, size: most - least};
     });
+  }
+
+  groupOf(branch) {
+    return this.groups[this.measures.group[branch]];
+  }
+
+  /** Such as "Branch 7, label 2, aorta". */
+  describeBranch(branch) {
+    const {label = null, name} = this.groupOf(branch) ?? {};
+    return [`Branch ${branch}`, label !== null && `label ${label}`, name].filter(Boolean).join(', ');
   }
 
   daughters(branch) {

@@ -56,7 +56,7 @@ class PictureView extends View {
     context.drawImage(this.centerlines(), 0, 0, this.width, this.height);
     if (this.state.chosen < 0) return;
     if (this.model.summary.dimension === 2) this.drawWalls(context);
-    this.drawChosen(context, cssColour(CHOSEN_COLOUR), 2.5);
+    if (this.state.finding < 0) this.drawChosen(context, cssColour(CHOSEN_COLOUR), 2.5);
   }
 
   /** A transparent canvas with all the centerlines, which is kept while only the choice changes. */
@@ -73,23 +73,23 @@ class PictureView extends View {
     // Dense trees need hairlines, or they would hide the picture.
     const cover = this.model.summary.total_length / (this.box[0].size * this.box[1].size * this.scale);
     const width = clamp(0.1 / cover, 0.7, 2);
-    const paths = this.pathsByLevel(colours.levels);
+    const paths = this.pathsByLevel(colours);
     // Without a dark rim, yellow is lost on a bright vessel.
     Object.assign(context, {strokeStyle: '#0006', lineWidth: 1.6 * width});
     for (const path of paths) context.stroke(path);
     context.lineWidth = width;
     paths.forEach((path, level) => {
-      context.strokeStyle = cssColour(ColourScale.PALETTE[level]);
+      context.strokeStyle = cssColour(colours.palette[level]);
       context.stroke(path);
     });
     return layer;
   }
 
-  pathsByLevel(levels) {
+  pathsByLevel({levels, palette}) {
     const SHORTEST_CHORD = 3;
     const {starts, count} = this.model;
     const places = this.project(0, levels.length);
-    const paths = ColourScale.PALETTE.map(() => new Path2D());
+    const paths = palette.map(() => new Path2D());
     for (let branch = 0; branch < count; ++branch) {
       const last = starts[branch + 1] - 1;
       for (let from = starts[branch], to = from + 1; to <= last; ++to) {

@@ -46,9 +46,9 @@ class TreeView extends View {
     return box.slice(0, 2);
   }
 
-  zoomTo(branch) {
-    super.zoomTo(branch);
-    this.pivotNearness = this.model.box(branch, [this.toward])[0].middle;
+  zoomToChosen() {
+    super.zoomToChosen();
+    this.pivotNearness = this.chosenBox([this.toward])[0].middle;
   }
 
   pan(dx, dy) {
@@ -123,11 +123,13 @@ class TreeView extends View {
   }
 
   paint(context) {
-    const {chosen, colours} = this.state;
+    const {colours} = this.state;
+    // A finding has a ring, and its branch keeps the colours that show it.
+    const chosen = this.state.finding < 0 ? this.state.chosen : -1;
     const raster = this.traced();
     if (raster.colours !== colours || raster.chosen !== chosen) {
       const marked = chosen < 0 ? [0, 0] : this.model.range(chosen);
-      raster.shade(colours.levels, marked, this.reach * this.scale * this.fineness);
+      raster.shade(colours, marked, this.reach * this.scale * this.fineness);
       Object.assign(raster, {colours, chosen});
     }
     context.drawImage(raster.canvas, 0, 0, raster.width / this.fineness, raster.height / this.fineness);

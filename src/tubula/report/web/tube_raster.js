@@ -78,7 +78,7 @@ class TubeRaster {
   }
 
   /** Colours what was traced. What is far dims a little, over `depth` pixels either side of nearness 0. */
-  shade(levels, [firstChosen, endChosen], depth) {
+  shade({levels, palette}, [firstChosen, endChosen], depth) {
     const {nearness, light, point} = this;
     const others = endChosen > firstChosen ? 0.75 : 1;
     const bytes = this.pixels.data.fill(0);
@@ -86,7 +86,7 @@ class TubeRaster {
       const seen = point[pixel];
       if (seen < 0) continue;
       const isChosen = seen >= firstChosen && seen < endChosen;
-      const colour = isChosen ? CHOSEN_COLOUR : ColourScale.PALETTE[levels[seen]];
+      const colour = isChosen ? CHOSEN_COLOUR : palette[levels[seen]];
       const facing = Math.max(light[pixel], 0);
       const haze = isChosen ? 1 : others * Math.min(Math.max(0.92 + (0.3 * nearness[pixel]) / depth, 0.6), 1);
       const gain = (0.36 + 0.66 * facing) * haze;

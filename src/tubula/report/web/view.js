@@ -1,5 +1,5 @@
-// What every view of the graph has: panning and zooming, the chosen branch, orientation letters and a scale
-// bar.
+// What every view of the graph has: panning and zooming, the chosen branch, the findings, orientation
+// letters and a scale bar.
 'use strict';
 
 /** The sides of the patient that a direction in LPS points to, the nearest first. */
@@ -20,7 +20,13 @@ function sideLetters(direction, isAnatomical) {
  * A subclass gives `right`, `down`, `wholeBox()` and `paint(context)`.
  */
 class View {
-  /** `state` has `chosen`, `cursor`, `colours`, `overlay` and `choose(branch)`. */
+  /** The radius of a finding's mark. */
+  static RING = 7;
+
+  /**
+   * `state` has `chosen`, `finding`, `cursor`, `colours`, `overlay`, `showsDoubtful`, `choose(branch)` and
+   * `chooseFinding(index)`.
+   */
   constructor(canvas, model, state, takesWheel) {
     Object.assign(
       this, {canvas, model, state, width: 0, height: 0, centre: [0, 0], scale: 1, isFitted: true});
@@ -49,8 +55,15 @@ class View {
     this.fit();
   }
 
-  zoomTo(branch) {
-    this.frame(this.model.box(branch, [this.right, this.down]), Math.min(this.width, this.height) / 4);
+  /** Around the chosen finding, or else the chosen branch, along each of `axes`. */
+  chosenBox(axes) {
+    const finding = this.model.findings[this.state.finding];
+    if (!finding) return this.model.box(this.state.chosen, axes);
+    return axes.map((axis) => ({middle: dot(axis, finding.position), size: 2 * finding.size[1]}));
+  }
+
+  zoomToChosen() {
+    this.frame(this.chosenBox([this.right, this.down]), Math.min(this.width, this.height) / 4);
     this.scale = Math.min(this.scale, Math.max(this.fittedScale, 10 / this.model.voxel));
     this.isFitted = false;
   }
@@ -75,7 +88,29 @@ class View {
   }
 
   tap(x, y) {
-    this.state.choose(this.branchAt(x, y));
+    const miss = (ring) => Math.hypot(ring.x - x, ring.y - y);
+    const [hit] =
+      this.findingRings().filter((ring) => miss(ring) <= ring.radius + 2).sort((a, b) => miss(a) - miss(b));
+    // A click within the chosen finding's ring would otherwise never reach its branch.
+    if (hit && (hit.index !== this.state.finding || miss(hit) <= View.RING))
+      this.state.chooseFinding(hit.index);
+    else
+      this.state.choose(this.branchAt(x, y));
+  }
+
+  /** A ring on the canvas for each finding that the list shows. */
+  findingRings() {
+    const {model, state} = this;
+    return model.findings.flatMap((finding, index) => {
+      const isChosen = index === state.finding;
+      if (!state.overlay || !(finding.confident || state.showsDoubtful || isChosen)) return [];
+      const [x, y] = [this.right, this.down].map(
+        (direction, axis) => (dot(direction, finding.position) - this.centre[axis]) * this.scale);
+      const around = 0.75 * Math.max(finding.diameter, finding.reference) * this.scale;
+      const radius = isChosen ? Math.max(around, 2.5 * View.RING) : View.RING;
+      const colour = isChosen ? cssColour(CHOSEN_COLOUR) : FINDING_COLOURS[finding.kind];
+      return [{index, x: x + this.width / 2, y: y + this.height / 2, radius, colour}];
+    });
   }
 
   /** x and y on the canvas of each point from `first` up to `end`. */
@@ -124,6 +159,7 @@ class View {
     context.scale(devicePixelRatio, devicePixelRatio);
     context.lineJoin = context.lineCap = 'round';
     this.paint(context);
+    for (const {x, y, radius, colour} of this.findingRings()) this.drawRing(context, x, y, radius, colour);
     if (state.cursor >= 0) this.drawRing(context, ...this.project(state.cursor, state.cursor + 1), 6, '#fff');
     if (model.summary.dimension === 3) this.drawSides(context);
     this.drawScaleBar(context);
