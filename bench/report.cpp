@@ -10,6 +10,7 @@
 #include "tubula/io/file.hpp"
 #include "tubula/io/image_io.hpp"
 #include "tubula/pipeline/results.hpp"
+#include "tubula/pipeline/strips.hpp"
 #include "tubula/render/overview.hpp"
 #include "tubula/render/photograph.hpp"
 
@@ -38,15 +39,15 @@ json time_once(const Context& context, const std::filesystem::path& input,
   const bool is_photograph = analysis.settings->preset == Preset::retina;
   const Image floats = is_photograph ? Image() : to_float(context, image);
   const double pictures = cpu_seconds([&] {
-    std::vector<Image> views;
-    const Image overview = is_photograph
-                               ? draw_on_photograph(image, analysis.graph, &views)
-                               : draw_overview(context, project(context, floats), analysis.graph, &views);
+    const Image overview =
+        is_photograph ? draw_overview(context, std::vector{photograph_view(context, image)}, analysis.graph)
+                      : draw_overview(context, project(context, floats), analysis.graph);
     write_file(folder / "again.png", {encode_png(overview)});
   });
   const double report = cpu_seconds([&] {
-    write_file(folder / "again.html",
-               {report_page(analysis.graph, analysis.measures, analysis.views, summary_of(analysis), "")});
+    add_strips(context, image, analysis);
+    write_file(folder / "again.html", {report_page(analysis.graph, analysis.measures, analysis.views,
+                                                   finding_views(analysis), summary_of(analysis), "")});
   });
   std::filesystem::remove(folder / "again.png");
   std::filesystem::remove(folder / "again.html");

@@ -10,6 +10,8 @@
 #include "tubula/pipeline/presets.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
 #include "tubula/pipeline/settings.hpp"
+#include "tubula/pipeline/strips.hpp"
+#include "tubula/render/overview.hpp"
 #include "tubula/render/photograph.hpp"
 
 namespace tubula {
@@ -22,8 +24,8 @@ Analysis find_vessels(const Context& context, const Image& image, const AnalyzeO
   Analysis analysis = run_pipeline(context, image, options, recipe);
   if (analysis.overview.empty()) {
     std::vector<std::string> given_already;
-    analysis.overview = draw_on_photograph(placed_for_measuring(to_host(context, image), given_already),
-                                           analysis.graph, &analysis.views);
+    analysis.views = {photograph_view(context, placed_for_measuring(to_host(context, image), given_already))};
+    analysis.overview = draw_overview(context, analysis.views, analysis.graph);
     end_stage(context, "overview");
   } else if (is_automatic && !options.dark && resembles_fundus(context, image)) {
     analysis.warnings.emplace_back(
@@ -46,6 +48,7 @@ Analysis analyze(const Context& context, const Image& image, const AnalyzeOption
   if (!within.remark.empty()) analysis.warnings.push_back(within.remark);
   // A segmenter may have found the roots.
   add_measures(context, analysis, analysis.settings.value_or(options).roots);
+  add_strips(context, image, analysis);
   return analysis;
 }
 
@@ -55,6 +58,7 @@ Analysis analyze_mask(const Context& context, const Image& mask, const std::vect
     return mask_to_graph(holder, to_mask(holder, given));
   });
   add_measures(context, analysis, roots);
+  add_strips(context, analysis.mask, analysis);
   return analysis;
 }
 

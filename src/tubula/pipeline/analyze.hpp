@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -45,13 +46,15 @@ struct AnalyzeOptions {
   std::vector<Vec3> roots;  ///< Points in the patient frame that orient the trees, as in `MeasureOptions`.
 };
 
+struct Strips;
+
 struct Analysis {
   Graph graph;
   Measures measures;  ///< After a change to the graph, `measure_graph` gives new ones.
   Image mask;         ///< uint8 0 and 1 on the input's grid, on the host.
   Image overview;     ///< An RGB picture of the centerlines over the image's projections.
-  /// The panels of the overview without the graph. Each is a 2D picture whose geometry lays it over the
-  /// graph.
+  /// What the overview is drawn on, uncropped: grey projections, or an RGB photograph. Each is a 2D picture
+  /// whose geometry lays it over the graph.
   std::vector<Image> views;
   /// The options with every automatic choice filled in. Nothing for the graph of a mask.
   std::optional<AnalyzeOptions> settings;
@@ -59,6 +62,7 @@ struct Analysis {
   double examined = 0;  ///< The volume, or area, in which vessels were sought. 0 stands for the whole image.
   Device device = Device::cpu;
   std::vector<std::string> warnings;
+  std::shared_ptr<const Strips> strips;  ///< For the report: the image straightened around the findings.
 };
 
 /// Finds and measures the vessels in an image, 2D or 3D, of any pixel type and on any device.

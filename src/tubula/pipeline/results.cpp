@@ -12,6 +12,7 @@
 #include "tubula/io/image_io.hpp"
 #include "tubula/io/image_writer.hpp"
 #include "tubula/pipeline/measuring.hpp"
+#include "tubula/pipeline/strips.hpp"
 #include "tubula/report/report.hpp"
 
 namespace tubula {
@@ -196,8 +197,9 @@ void write_results(const Analysis& analysis, ResultFolder& folder, const ReportR
   if (has_mask(analysis)) write_mask(analysis.mask, folder.stage(mask_name(analysis.graph.dimension)));
   write_file(folder.stage("overview.png"), {encode_png(analysis.overview)});
   if (report.wanted) {
-    write_file(folder.stage(kReportName), {report_page(analysis.graph, analysis.measures, analysis.views,
-                                                       summary_of(analysis), report.title)});
+    write_file(folder.stage(kReportName),
+               {report_page(analysis.graph, analysis.measures, analysis.views, finding_views(analysis),
+                            summary_of(analysis), report.title)});
   }
   folder.commit();
 }
