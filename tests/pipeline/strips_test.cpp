@@ -135,16 +135,37 @@ TEST(FindingViews, KeepTheirStripsOnlyWhileTheyRunTheSameWay) {
 
 TEST(FindingViews, AreCutForTheMostConfidentAlone) {
   Analysis analysis = analysis_with_sac();
+  const Image scan = scan_with_sac();
   Finding finding = analysis.measures.findings[0];
-  while (analysis.measures.findings.size() < kMostStrips + 2) {
-    finding.position.x += 0.01;
-    analysis.measures.findings.push_back(finding);
+  for (const auto& [confident, expected] : {std::pair{3, 16}, {30, 30}, {70, 64}}) {
+    analysis.measures.findings.clear();
+    for (int i = 0; i < 80; ++i) {
+      finding.position.x = 0.01 * i;
+      finding.confidence = i < confident ? 0.9 : 0.1;
+      analysis.measures.findings.push_back(finding);
+    }
+    add_strips(Context(), scan, analysis);
+    const std::vector<FindingView> views = finding_views(analysis);
+    ASSERT_EQ(views.size(), 80);
+    for (int i = 0; i < 80; ++i) EXPECT_EQ(views[i].picture.empty(), i >= expected);
   }
-  add_strips(Context(), scan_with_sac(), analysis);
-  const std::vector<FindingView> views = finding_views(analysis);
-  ASSERT_EQ(views.size(), kMostStrips + 2);
-  EXPECT_FALSE(views[kMostStrips - 1].picture.empty());
-  EXPECT_TRUE(views[kMostStrips].picture.empty());
+}
+
+TEST(FindingViews, KeepASacAtItsParentWhenAnotherStretchPassesNearer) {
+  Graph graph;
+  add_vessel(graph, {-50, 0, 0}, {8, 0, 0}, 2);
+  add_vessel(graph, {8, 0, 0}, {8, 9, 0}, 1.5);
+  add_vessel(graph, {8, 9, 0}, {-50, 9, 0}, 1);
+  const Finding sac{.kind = FindingKind::aneurysm,
+                    .distance = 50,
+                    .position = {0, 6, 0},
+                    .diameter = 10,
+                    .reference_diameter = 2,
+                    .neck = 2,
+                    .height = 10};
+  const FindingView view = finding_views(with_finding(graph, sac, {-50, 0, 0})).at(0);
+  EXPECT_NEAR(view.across, 6, 0.1);
+  EXPECT_EQ(profile_at(view, 0, view.diameters), 2);
 }
 
 TEST(FindingViews, RunFromTheParentIntoTheWiderDaughter) {

@@ -26,7 +26,11 @@ struct Strips {
 void add_strips(const Context& context, const Image& image, Analysis& analysis) {
   std::vector<std::string> given_already;
   const Image placed = placed_for_measuring(image, given_already);
-  Strips strips{finding_routes(analysis.graph, analysis.measures, kMostStrips)};
+  const Index confident = std::ranges::count_if(analysis.measures.findings, [](const Finding& finding) {
+    return finding.confidence >= Finding::kConfident;
+  });
+  Strips strips{
+      finding_routes(analysis.graph, analysis.measures, std::clamp(confident, kFewestStrips, kMostStrips))};
   strips.cuts.resize(strips.routes.size());
   const auto cut = [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) strips.cuts[i] = cut_strip(context, placed, strips.routes[i]);

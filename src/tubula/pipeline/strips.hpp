@@ -9,8 +9,9 @@
 
 namespace tubula {
 
-/// How many findings get a strip of the image.
-inline constexpr std::size_t kMostStrips = 64;
+/// Confident findings get up to the most strips, and doubtful ones fill up to the fewest.
+inline constexpr Index kFewestStrips = 16;
+inline constexpr Index kMostStrips = 64;
 
 /// Cuts the strips of the most confident findings. `image` is on any device.
 void add_strips(const Context& context, const Image& image, Analysis& analysis);

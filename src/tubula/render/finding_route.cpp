@@ -87,7 +87,8 @@ class Walker {
       walk({finding.branch, 1}, before + 1, arms[1]);
     }
     if (measures_.branches.at(finding.branch).upstream_node != branch.nodes[0]) std::swap(arms[0], arms[1]);
-    return {joined(arms, width), finding.position, width, finding.neck.has_value(), graph_.dimension == 2};
+    return {joined(arms, width),      finding.position,     start.stations[0].position, width,
+            finding.neck.has_value(), graph_.dimension == 2};
   }
 
  private:

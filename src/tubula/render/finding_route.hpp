@@ -12,6 +12,7 @@ struct FindingRoute {
   /// It has all three diameters at each point: 0 in a gap, and NaN where they are unknown.
   Branch line;
   Vec3 target;       ///< The finding's position.
+  Vec3 base;         ///< The place on the line that it belongs to.
   double width = 0;  ///< Of a view that holds the finding. The route is four times as long.
   bool is_sac = false;
   bool is_flat = false;

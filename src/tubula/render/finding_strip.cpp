@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "tubula/core/statistics.hpp"
 #include "tubula/core/vector_math.hpp"
@@ -24,7 +25,11 @@ struct StraightRoute {
     frames = frames_along(line, step, route.is_flat);
     // A winding vessel may come back past the finding.
     const Index count = std::ssize(frames);
-    beside = nearest(route.target, count / 4, count - 1 - count / 4);
+    beside = nearest(route.base, count / 4, count - 1 - count / 4);
+    // Where the line comes closest, the finding lies square to it.
+    for (Index before = -1; before != beside;)
+      before = std::exchange(
+          beside, nearest(route.target, std::max<Index>(beside - 1, 0), std::min(beside + 1, count - 1)));
     if (!route.is_sac || route.is_flat) return;
     const Vec3 offset = route.target - frames[beside].position;
     const double angle = std::atan2(dot(offset, frames[beside].down), dot(offset, frames[beside].across));
@@ -72,15 +77,27 @@ std::vector<Vec3f> strip_places(const Geometry& geometry, const StraightRoute& s
   return places;
 }
 
-/// A channel's values, with a window between the vessel and what surrounds it, so that bone or air nearby do
-/// not take the greys.
+/// One channel along a route, with a window between the vessel and what surrounds it, so that bone or air
+/// nearby do not take the greys.
 struct StripValues {
+  Geometry grid;
   std::vector<float> values;
-  float contrast = -1;
+  float contrast = 0;
   Window window;
 
-  StripValues() = default;
-  StripValues(std::vector<float> sampled, Index columns, Index rows) : values(std::move(sampled)) {
+  /// `rows` is odd, so that one lies on the axis.
+  StripValues(const Context& context, const Image& image, int channel, const FindingRoute& route,
+              Index rows) {
+    const StraightRoute straight(route, route.width / static_cast<double>(rows));
+    const Index planes = route.is_flat ? 1 : 2;
+    grid = {.size = {std::ssize(straight.frames), planes * rows, 1},
+            .spacing = {straight.step, straight.step, 1},
+            .units = image.geometry().units};
+    values = probe_channel(context, image, channel, strip_places(image.geometry(), straight, rows, planes));
+    fit_window(grid.size.x, rows);
+  }
+
+  void fit_window(Index columns, Index rows) {
     std::vector<float> axis;
     std::vector<float> around;
     Window range{INFINITY, -INFINITY};
@@ -108,6 +125,15 @@ struct StripValues {
     if (window.high <= window.low) window.low = window.high - 1;
   }
 };
+
+int clearest_channel(const Context& context, const Image& image, const FindingRoute& route) {
+  if (image.channels() < 3) return 0;
+  constexpr Index kRoughRows = 9;
+  std::array<float, 3> contrasts{};
+  for (int channel = 0; channel < 3; ++channel)
+    contrasts[channel] = StripValues(context, image, channel, route, kRoughRows).contrast;
+  return static_cast<int>(std::ranges::max_element(contrasts) - contrasts.begin());
+}
 
 }  // namespace
 
@@ -142,33 +168,22 @@ FindingView lay_out(const FindingRoute& route) {
 }
 
 Strip cut_strip(const Context& context, const Image& image, const FindingRoute& route) {
-  // Finer than the voxels, within bounds. One row lies on the axis.
+  // Finer than the voxels, within bounds.
   const auto rows =
-      static_cast<Index>(std::clamp(1.5 * route.width / image.geometry().finest_spacing(), 24.0, 80.0)) | 1;
-  const StraightRoute straight(route, route.width / static_cast<double>(rows));
-  const Index columns = std::ssize(straight.frames);
-  const Index planes = route.is_flat ? 1 : 2;
-  const std::vector<Vec3f> places = strip_places(image.geometry(), straight, rows, planes);
-  StripValues best;
-  for (int channel = 0; channel < (image.channels() >= 3 ? 3 : 1); ++channel) {
-    StripValues candidate(probe_channel(context, image, channel, places), columns, rows);
-    if (channel == 0 || candidate.contrast > best.contrast) best = std::move(candidate);
-  }
-
-  Image picture({.size = {columns, planes * rows, 1},
-                 .spacing = {straight.step, straight.step, 1},
-                 .units = image.geometry().units},
-                PixelType::uint8);
-  const float gain = 255 / (best.window.high - best.window.low);
+      static_cast<Index>(std::clamp(1.5 * route.width / image.geometry().finest_spacing(), 24.0, 64.0)) | 1;
+  const StripValues strip(context, image, clearest_channel(context, image, route), route, rows);
+  const Index columns = strip.grid.size.x;
+  Image picture(strip.grid, PixelType::uint8);
+  const float gain = 255 / (strip.window.high - strip.window.low);
   auto* greys = picture.data<std::uint8_t>();
-  for (Index i = 0; i < std::ssize(best.values); ++i) {
-    const float grey = (best.values[i] - best.window.low) * gain;
+  for (Index i = 0; i < std::ssize(strip.values); ++i) {
+    const float grey = (strip.values[i] - strip.window.low) * gain;
     // Beyond the image, black would look like the vessel's end or a dent in it.
     const auto hatching = [&] { return (i / columns + i % columns) % 4 == 0 ? 90.0F : 20.0F; };
     greys[i] =
         static_cast<std::uint8_t>(std::isnan(grey) ? hatching() : std::clamp(grey + 0.5F, 0.0F, 255.0F));
   }
-  return {picture, best.window};
+  return {picture, strip.window};
 }
 
 }  // namespace tubula

@@ -41,8 +41,15 @@ void stretch_row(std::span<const Neighbours> columns, const std::uint16_t* row, 
   }
 }
 
-void copy_row(std::span<const std::uint16_t> row, std::uint8_t* value) {
-  for (const std::uint16_t fine : row) *value++ = (fine + 128) >> 8;
+/// The same where the pixels are the picture's own, which is several times as quick.
+template <int kChannels>
+void cut_row(std::span<const Neighbours> columns, const std::uint16_t* __restrict row,
+             std::uint8_t* __restrict value) {
+  row += kChannels * columns.front().first;
+  for (std::size_t i = 0; i < kChannels * columns.size(); ++i) {
+    const auto rounded = static_cast<std::uint8_t>((row[i] + 128) >> 8);
+    for (int copy = 0; copy < 3 / kChannels; ++copy) *value++ = rounded;
+  }
 }
 
 }  // namespace
@@ -55,8 +62,12 @@ Image resample_picture(const Context& context, const Image& picture, const Geome
   columns.reserve(grid.size.x);
   for (Index x = 0; x < grid.size.x; ++x)
     columns.emplace_back(corner.x + step.x * static_cast<double>(x), source.size.x);
-  const bool is_cut_out = picture.channels() == 3 && step.x == 1 && columns.front().first_weight == 256 &&
-                          columns.back().first - columns.front().first == grid.size.x - 1;
+  const bool is_cut_out = step.x == 1 && columns.front().first_weight == 256 &&
+                          columns.back().first - columns.front().first == grid.size.x - 1 &&
+                          columns.back().first_weight == 256;
+  const bool is_grey = picture.channels() == 1;
+  const auto write_row =
+      is_cut_out ? (is_grey ? cut_row<1> : cut_row<3>) : (is_grey ? stretch_row<1> : stretch_row<3>);
 
   Image result(grid, PixelType::uint8, 3);
 
@@ -71,14 +82,7 @@ Image resample_picture(const Context& context, const Image& picture, const Geome
       const std::uint16_t above_weight = dimmed(rows.first_weight);
       const std::uint16_t below_weight = dimmed(rows.first_weight + rows.second_weight) - above_weight;
       for (std::size_t i = 0; i < row.size(); ++i) row[i] = above[i] * above_weight + below[i] * below_weight;
-      std::uint8_t* pixels = result.data<std::uint8_t>() + 3 * grid.size.x * y;
-      if (is_cut_out) {
-        copy_row(row.subspan(3 * columns.front().first, 3 * grid.size.x), pixels);
-      } else if (picture.channels() == 3) {
-        stretch_row<3>(columns, row.data(), pixels);
-      } else {
-        stretch_row<1>(columns, row.data(), pixels);
-      }
+      write_row(columns, row.data(), result.data<std::uint8_t>() + 3 * grid.size.x * y);
     }
   });
   return result;

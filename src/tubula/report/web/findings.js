@@ -21,6 +21,8 @@ function findingSizes(finding, unit) {
   if (isSac(finding))
     return `Neck ${size(finding.neck)}, height ${size(finding.height)}, on a vessel of ${
       size(finding.reference)}.`;
+  if (finding.diameter === 0)
+    return `No lumen over ${size(finding.length)}, in a vessel of ${size(finding.reference)}.`;
   return `${size(finding.diameter)} wide in place of ${size(finding.reference)}, over ${
     size(finding.length)}.`;
 }

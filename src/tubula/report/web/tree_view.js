@@ -124,7 +124,7 @@ class TreeView extends View {
 
   paint(context) {
     const {colours} = this.state;
-    // A finding has a ring, and its branch keeps the colours that show it.
+    // A finding's branch keeps its colours, and only gets a thin line.
     const chosen = this.state.finding < 0 ? this.state.chosen : -1;
     const raster = this.traced();
     if (raster.colours !== colours || raster.chosen !== chosen) {
@@ -134,6 +134,7 @@ class TreeView extends View {
     }
     context.drawImage(raster.canvas, 0, 0, raster.width / this.fineness, raster.height / this.fineness);
     if (chosen >= 0) this.drawChosen(context, cssColour(CHOSEN_COLOUR), 2);
+    if (this.state.finding >= 0) this.drawChosen(context, '#fff', 1);
     if (this.isMoving) this.refineAfterRest();
     if (this.model.count === 0)
       this.label(context, 'No branches were found', this.width / 2, this.height / 2, 'center');
