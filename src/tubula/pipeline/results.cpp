@@ -14,6 +14,7 @@
 #include "tubula/io/image_io.hpp"
 #include "tubula/io/image_writer.hpp"
 #include "tubula/pipeline/measuring.hpp"
+#include "tubula/pipeline/strips.hpp"
 #include "tubula/report/report.hpp"
 
 namespace tubula {
@@ -207,8 +208,9 @@ void write_results(const Analysis& analysis, ResultFolder& folder, const ReportR
   if (!analysis.mask.empty()) write_mask(analysis.mask, folder.stage(mask_name(analysis.graph.dimension)));
   write_file(folder.stage("overview.png"), {encode_png(analysis.overview)});
   if (report.wanted) {
-    write_file(folder.stage(kReportName), {report_page(analysis.graph, analysis.measures, analysis.views,
-                                                       summary_of(analysis), report.title)});
+    write_file(folder.stage(kReportName),
+               {report_page(analysis.graph, analysis.measures, analysis.views, finding_views(analysis),
+                            summary_of(analysis), report.title)});
   }
   folder.commit();
 }
