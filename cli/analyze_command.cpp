@@ -42,6 +42,7 @@ class JobCommand : public Command {
     declare_masks(arguments);
     const std::size_t first_setting = arguments.declarations().size();
     declare_settings(arguments);
+    arguments.path({"--names", "FILE", "The labels' names: a table, a colour table or JSON"}, names_);
     arguments.number_lists(
         {"--root", "X,Y[,Z]", "Where a tree starts, in mm (LPS) or pixels (default its widest end)"}, roots_,
         {2, 3});
@@ -67,6 +68,10 @@ class JobCommand : public Command {
 
   Job& job() { return job_; }
 
+  Labelling given_labelling(const LabelOption& labels) const {
+    return {labels.labels(), names_.empty() ? LabelNames() : read_label_names(names_)};
+  }
+
   Report run_timed(const Session& session) const {
     if (!timed_) return run_job(session, job_);
     const Timings timings;
@@ -87,6 +92,7 @@ class JobCommand : public Command {
 
  private:
   Job job_;
+  std::filesystem::path names_;
   std::vector<std::vector<double>> roots_;
   bool timed_ = false;
 };
@@ -100,8 +106,11 @@ class AnalyzeCommand : public JobCommand {
 
   void declare_masks(Arguments& arguments) override {
     arguments.path({"--within", "MASK",
-                    "Seek vessels only where this mask is not zero; {name} and {dir} stand for each input's"},
+                    "Seek vessels only where this mask is set; {name} and {dir} stand for each input's"},
                    within_);
+    arguments.path(
+        {"--mask", "MASK", "Take this mask as the vessels, and fit it on the scan; {name} and {dir} too"},
+        mask_);
   }
 
   void declare_settings(Arguments& arguments) override {
@@ -112,7 +121,7 @@ class AnalyzeCommand : public JobCommand {
                       {"liver", Preset::liver},
                       {"airway", Preset::airway},
                       {"microscopy", Preset::microscopy}});
-    labels_.declare(arguments, "the mask of --within");
+    labels_.declare(arguments, "--mask or --within");
     seeds_.declare(arguments);
     arguments.flag("--dark", "The vessels are darker than their surroundings", options_.dark);
     arguments.flag("--denoise", "Run vessel-enhancing diffusion first (default if the scan is very noisy)",
@@ -136,23 +145,26 @@ class AnalyzeCommand : public JobCommand {
     if (denoise_ && no_denoise_)
       throw Error(ErrorKind::usage, "--denoise and --no-denoise contradict each other; give one");
     if (denoise_ || no_denoise_) options_.denoise = denoise_;
-    if (labels_.given() && within_.empty())
-      throw Error(ErrorKind::usage, "--label picks from the mask of --within; give both");
+    options_.labelling = given_labelling(labels_);
     check(options_);
-    job().within = within_;
+    check_masks(options_, !within_.empty(), !mask_.empty());
+    job().within = mask_.empty() ? within_ : mask_;
+    if (!mask_.empty()) job().options += " --mask";
     job().nanoseconds_per_voxel = kAnalyzeNanosecondsPerVoxel + (denoise_ ? kDenoiseNanosecondsPerVoxel : 0);
-    job().work = [&](const Context& context, const Image& image, const Image& within) {
+    job().analyze = [&](const Context& context, const MaskedImage& input) {
       AnalyzeOptions options = options_;
-      options.within = labels_.apply(within);
-      options.seeds = seeds_.resolve(session, image.geometry());
-      options.roots = roots_in(image);
-      return analyze(context, image, options);
+      (mask_.empty() ? options.within : options.mask) = input.mask;
+      if (!mask_.empty()) options.labelling.names.merge(session.segment_names(input.mask_path));
+      options.seeds = seeds_.resolve(session, input.image.geometry());
+      options.roots = roots_in(input.image);
+      return analyze(context, input.image, options, input.place);
     };
     return run_timed(session);
   }
 
  private:
   std::filesystem::path within_;
+  std::filesystem::path mask_;
   LabelOption labels_;
   SeedOptions seeds_;
   bool denoise_ = false;
@@ -165,17 +177,17 @@ class GraphCommand : public JobCommand {
   std::string name() const override { return "graph"; }
   std::string summary() const override { return "Measure the vessels of a finished mask as a graph"; }
 
-  Spelling inputs() const override { return {"MASK", "", "Masks; voxels that are not zero are set"}; }
+  Spelling inputs() const override { return {"MASK", "", "Masks, label maps or probabilities"}; }
 
   void declare_settings(Arguments& arguments) override { labels_.declare(arguments, "each mask"); }
 
   Report run(const Session& session) override {
     job().nanoseconds_per_voxel = kGraphNanosecondsPerVoxel;
-    job().work = [&](const Context& context, const Image& image, const Image& /*within*/) {
-      const Image mask = labels_.apply(image);
-      Analysis analysis = analyze_mask(context, mask, roots_in(mask));
-      if (const auto doubt = doubt_about_mask(mask)) analysis.warnings.push_back(*doubt);
-      return analysis;
+    const Labelling given = given_labelling(labels_);
+    job().analyze = [&](const Context& context, const MaskedImage& input) {
+      Labelling labelling = given;
+      labelling.names.merge(session.segment_names(input.path));
+      return analyze_mask(context, input.image, roots_in(input.image), labelling);
     };
     return run_timed(session);
   }

@@ -44,12 +44,6 @@ std::string checksum_of(const std::string& way) {
 
 }  // namespace
 
-Analysis Job::analyze(const Context& context, const MaskedImage& input) const {
-  Analysis analysis = work(context, input.image, input.mask.mask);
-  if (!input.mask.remark.empty()) analysis.warnings.push_back(input.mask.remark);
-  return analysis;
-}
-
 fs::path Job::mask_for(const fs::path& input) const {
   const fs::path folder = (input / "..").lexically_normal();
   std::string path;

@@ -22,10 +22,7 @@ struct Job {
   ReportOption report;
   std::string options;  ///< The command, and its own options that bear on a result.
   double nanoseconds_per_voxel = 0;
-  std::function<Analysis(const Context&, const Image& image, const Image& within)> work;
-
-  /// `work`, with a warning if the mask had to be resampled.
-  Analysis analyze(const Context& context, const MaskedImage& input) const;
+  std::function<Analysis(const Context&, const MaskedImage&)> analyze;
 
   /// Empty if there is no mask.
   std::filesystem::path mask_for(const std::filesystem::path& input) const;

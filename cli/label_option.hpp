@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "cli/arguments.hpp"
-#include "tubula/core/image.hpp"
+#include "tubula/core/vector.hpp"
 
 namespace tubula::cli {
 
@@ -12,11 +12,7 @@ class LabelOption {
  public:
   /// `mask` is what the help calls the mask.
   void declare(Arguments& arguments, const std::string& mask);
-  bool given() const { return !labels_.empty(); }
-
-  /// 1 where a host mask has one of the labels, else 0. Without the option, the mask as it is. Throws an
-  /// input error if it has none of them.
-  Image apply(const Image& mask) const;
+  const std::vector<Index>& labels() const { return labels_; }
 
  private:
   std::vector<Index> labels_;

@@ -2,10 +2,15 @@
 
 namespace tubula::cli {
 
+Image set_voxels_of(const Session& session, const Image& mask, MaskRole role, const LabelOption& labels) {
+  const Context host({.threads = session.cores()});
+  const GivenMask given = interpret_mask(host, mask, role, {labels.labels()});
+  for (const std::string& warning : given.warnings) session.note("warning: " + warning);
+  return given.set_voxels(host);
+}
+
 Image read_mask(const Session& session, const std::filesystem::path& path, const LabelOption& labels) {
-  Image mask = labels.apply(session.read(path));
-  if (const auto doubt = doubt_about_mask(mask)) session.note("warning: " + *doubt);
-  return mask;
+  return set_voxels_of(session, session.read(path), MaskRole::shape, labels);
 }
 
 }  // namespace tubula::cli

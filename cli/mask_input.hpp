@@ -6,7 +6,10 @@
 
 namespace tubula::cli {
 
-/// Reads the chosen labels of a mask, and warns if it does not look like one.
+/// An image that is not zero where a host mask is set. What the user should know is printed.
+Image set_voxels_of(const Session& session, const Image& mask, MaskRole role, const LabelOption& labels = {});
+
+/// The same for the mask of any shape in a file.
 Image read_mask(const Session& session, const std::filesystem::path& path, const LabelOption& labels);
 
 }  // namespace tubula::cli

@@ -14,7 +14,7 @@ class MeshCommand : public Command {
   std::string summary() const override { return "Make a watertight, smoothed surface of a mask"; }
 
   void declare(Arguments& arguments) override {
-    arguments.path({"MASK", "", "A mask; voxels that are not zero are set"}, input_);
+    arguments.path({"MASK", "", "A mask, a label map or probabilities"}, input_);
     arguments.output({"OUT", "", "The surface, in LPS: .stl, .ply or .vtp"}, output_);
     labels_.declare(arguments, "MASK");
   }

@@ -2,6 +2,7 @@
 #include <strings.h>
 
 #include "cli/command.hpp"
+#include "cli/mask_input.hpp"
 #include "cli/score_tables.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/io/file.hpp"
@@ -49,15 +50,18 @@ auto compare_files(const fs::path& result, const fs::path& truth, const Comparis
 Report compare_masks(const Session& session, const fs::path& result_path, const fs::path& truth_path) {
   const MaskedImage both =
       compare_files(result_path, truth_path, [&] { return session.read_with_mask(truth_path, result_path); });
-  const Image& result = both.mask.mask;
-  const Image& truth = both.image;
-  if (!both.mask.remark.empty()) session.note("warning: " + both.mask.remark);
-  if (both.mask.share_outside > 0) {
+  const RegriddedMask placed = compare_files(result_path, truth_path, [&] {
+    return both.place(set_voxels_of(session, both.mask, MaskRole::region));
+  });
+  const Image& result = placed.mask;
+  const Image truth = set_voxels_of(session, both.image, MaskRole::region);
+  if (!placed.remark.empty()) session.note("warning: " + placed.remark);
+  if (placed.share_outside > 0) {
     throw Error(
         ErrorKind::input,
         fmt::format("cannot compare {} with {}: {:.3g}% of the result lies beyond the truth's grid and "
                     "would not be counted; crop the result, or pad the truth",
-                    result_path.string(), truth_path.string(), 100 * both.mask.share_outside));
+                    result_path.string(), truth_path.string(), 100 * placed.share_outside));
   }
   const Context context = session.open_device(truth.geometry().voxel_count(), kScoreNanosecondsPerVoxel);
   const MaskScore score =

@@ -77,19 +77,22 @@ Image Session::read_as_stored(const std::filesystem::path& path, std::vector<std
 MaskedImage Session::adjusted(const Image& stored, const std::filesystem::path& path,
                               const Image& stored_mask, const std::filesystem::path& mask_path) const {
   const Image spaced = with_given_spacing(stored, path);
-  MaskedImage both{cropped(spaced, path)};
-  if (stored_mask.empty()) return both;
-  // The mask of an earlier run with these options.
-  if (same_grid(stored_mask.geometry(), both.image.geometry())) {
-    both.mask.mask = stored_mask.with_geometry(both.image.geometry());
-    return both;
-  }
-  const bool is_spaced = same_grid(stored_mask.geometry(), spaced.geometry());
-  both.mask =
-      mask_on_grid(Context({.threads = cores()}), stored_mask, (is_spaced ? spaced : stored).geometry(),
-                   "the mask " + mask_path.filename().string());
-  both.mask.mask = cropped(both.mask.mask.with_geometry(spaced.geometry()), mask_path);
-  return both;
+  const Image image = cropped(spaced, path);
+  const auto place = [this, mask_path, as_stored = stored.geometry(), as_spaced = spaced.geometry(),
+                      as_used = image.geometry()](const Image& mask) {
+    // The mask of an earlier run with these options.
+    if (same_grid(mask.geometry(), as_used)) return RegriddedMask{mask.with_geometry(as_used)};
+    RegriddedMask placed = mask_on_grid(Context({.threads = cores()}), mask,
+                                        same_grid(mask.geometry(), as_spaced) ? as_spaced : as_stored,
+                                        "the mask " + mask_path.filename().string());
+    placed.mask = cropped(placed.mask.with_geometry(as_spaced), mask_path);
+    return placed;
+  };
+  return {image, path, stored_mask, mask_path, place};
+}
+
+LabelNames Session::segment_names(const std::filesystem::path& path) const {
+  return read_segment_names(path, {.series = series_, .frame = frame_});
 }
 
 Image Session::with_given_spacing(const Image& image, const std::filesystem::path& path) const {

@@ -12,14 +12,19 @@
 #include "cli/progress_line.hpp"
 #include "tubula/compute/context.hpp"
 #include "tubula/filters/regrid.hpp"
+#include "tubula/io/label_names.hpp"
 #include "tubula/io/output_folder.hpp"
 
 namespace tubula::cli {
 
-/// An image, and a mask on its grid.
+/// An image, and the mask that goes with it.
 struct MaskedImage {
   Image image;
-  RegriddedMask mask;  ///< Empty if there is none.
+  std::filesystem::path path;
+  Image mask;  ///< As it is stored, since what it means shows best there. Empty if there is none.
+  std::filesystem::path mask_path;
+  /// Puts the mask, or anything on its grid, on that of the image.
+  std::function<RegriddedMask(const Image&)> place;
 };
 
 /// The options that all commands share, and what they mean for reading, computing and talking.
@@ -39,6 +44,9 @@ class Session {
                        const std::function<void(Index)>& expect = {}) const;
   MaskedImage adjusted(const Image& stored, const std::filesystem::path& path, const Image& stored_mask,
                        const std::filesystem::path& mask_path) const;
+
+  /// The names that a segmentation gives to its own labels.
+  LabelNames segment_names(const std::filesystem::path& path) const;
 
   bool names_series() const { return !series_.empty(); }
 
@@ -84,9 +92,9 @@ class Session {
 
   Overwrite overwrite() const { return force_ ? Overwrite::allow : Overwrite::refuse; }
   bool json() const { return json_; }
+  int cores() const;
 
  private:
-  int cores() const;
   Image read_as_stored(const std::filesystem::path& path,
                        const std::function<void(Index)>& expect = {}) const;
   void print_line(std::string_view line) const;

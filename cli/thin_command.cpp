@@ -18,7 +18,7 @@ class ThinCommand : public Command {
   std::string summary() const override { return "Thin a mask to a skeleton, one voxel thick"; }
 
   void declare(Arguments& arguments) override {
-    arguments.path({"IN", "", "A mask; voxels that are not zero are set"}, input_);
+    arguments.path({"IN", "", "A mask, a label map or probabilities"}, input_);
     arguments.output({"OUT", "", "The skeleton: 0 and 1, or 0 and 255 in a picture"}, output_);
     labels_.declare(arguments, "IN");
     arguments.choice("--method",

@@ -101,8 +101,11 @@ nb::dict run_ved_in_blocks(Worker& worker, nb::handle job, const nb::kwargs& giv
   return info;
 }
 
-Analysis run_graph_in_blocks(Worker& worker, nb::handle job, const std::vector<Vec3>& roots) {
-  return coordinate(worker, job, [&](auto&... all) { return blocks::analyze_mask(all..., roots); });
+Analysis run_graph_in_blocks(Worker& worker, nb::handle job, const std::vector<Vec3>& roots,
+                             const std::vector<Index>& labels, const LabelNames& names) {
+  const Labelling labelling{labels, names};
+  return coordinate(worker, job,
+                    [&](auto&... all) { return blocks::analyze_mask(all..., roots, labelling); });
 }
 
 nb::bytes run_task(Worker& worker, nb::handle given, const nb::bytes& description) {

@@ -1,6 +1,7 @@
 // Pictures, meshes, phantoms and scores.
 
 #include "tubula/pipeline/pictures.hpp"
+#include "tubula/pipeline/given_mask.hpp"
 
 #include "python/src/binding.hpp"
 #include "tubula/filters/regrid.hpp"
@@ -113,11 +114,14 @@ nb::tuple make_tree(Worker& worker, const nb::kwargs& given) {
 
 nb::dict compare_masks(Worker& worker, const Image& result, const Image& truth) {
   const MaskScore score = worker.run([&](const Context& context) {
-    const RegriddedMask placed = mask_on_grid(context, result, truth.geometry(), "the result");
+    const auto set_in = [&](const Image& mask) {
+      return interpret_mask(context, mask, MaskRole::region).set_voxels(context);
+    };
+    const RegriddedMask placed = mask_on_grid(context, set_in(result), truth.geometry(), "the result");
     if (placed.share_outside > 0)
       throw Error(ErrorKind::input,
                   "part of the result lies beyond the truth's grid; crop it, or pad the truth");
-    return score_masks(context, placed.mask, truth);
+    return score_masks(context, placed.mask, set_in(truth));
   });
   return fields("dice", score.dice, "precision", score.precision, "recall", score.recall, "cl_dice",
                 score.cl_dice);

@@ -96,17 +96,16 @@ nb::tuple run_contour(Worker& worker, const Image& image, const nb::kwargs& give
   return nb::make_tuple(result.mask, info);
 }
 
-/// The mask's chosen labels, and warnings. A mask on the GPU is not fetched only to be doubted.
-nb::tuple prepare_mask(Worker& worker, const Image& given, const nb::kwargs& options) {
-  const auto labels = Options(options).get<std::vector<Index>>("label");
+/// An image that is not zero where the mask is set, and warnings.
+nb::tuple prepare_mask(Worker& worker, const Image& mask, const nb::kwargs& options) {
+  const Labelling labelling{Options(options).get<std::vector<Index>>("label")};
   std::vector<std::string> warnings;
-  const Image mask = worker.run([&](const Context& context) {
-    if (!labels.empty()) return pick_labels(to_host(context, given), labels);
-    if (given.device() == Device::cuda) return given;
-    if (const auto doubt = doubt_about_mask(given)) warnings.push_back(*doubt);
-    return given;
+  const Image set = worker.run([&](const Context& context) {
+    const GivenMask given = interpret_mask(context, mask, MaskRole::shape, labelling);
+    warnings = given.warnings;
+    return given.set_voxels(context);
   });
-  return nb::make_tuple(mask, warnings);
+  return nb::make_tuple(set, warnings);
 }
 
 Image run_thin(Worker& worker, const Image& mask, const nb::kwargs& given) {
@@ -122,6 +121,9 @@ Analysis run_analyze(Worker& worker, const Image& image, const nb::kwargs& given
   Options(given)
       .choose("preset", options.preset, {"auto", "angio", "retina", "liver", "airway", "microscopy"})
       .read("within", options.within)
+      .read("mask", options.mask)
+      .read("label", options.labelling.labels)
+      .read("names", options.labelling.names)
       .read("seeds", options.seeds)
       .read("roots", options.roots)
       .read("dark", options.dark)
@@ -140,11 +142,9 @@ Analysis run_analyze(Worker& worker, const Image& image, const nb::kwargs& given
 }
 
 Analysis run_graph(Worker& worker, const Image& mask, const std::vector<Vec3>& roots,
-                   const std::vector<std::string>& warnings) {
+                   const std::vector<Index>& labels, const LabelNames& names) {
   return worker.run([&](const Context& context) {
-    Analysis analysis = analyze_mask(context, mask, roots);
-    analysis.warnings.insert(analysis.warnings.end(), warnings.begin(), warnings.end());
-    return analysis;
+    return analyze_mask(context, mask, roots, {labels, names});
   });
 }
 
@@ -185,6 +185,13 @@ const Binder kStageBinder([](nb::module_& core) {
   core.def("grow", &run_grow);
   core.def("contour", &run_contour);
   core.def("prepare_mask", &prepare_mask);
+  core.def("read_label_names", &read_label_names, nb::call_guard<ReleasedGil>());
+  core.def(
+      "read_segment_names",
+      [](const std::filesystem::path& path, const std::string& series, std::optional<Index> frame) {
+        return read_segment_names(path, {.series = series, .frame = frame});
+      },
+      nb::arg(), nb::arg(), nb::arg().none(), nb::call_guard<ReleasedGil>());
   core.def("thin", &run_thin);
   core.def("analyze", &run_analyze);
   core.def("graph", &run_graph);

@@ -28,6 +28,7 @@ from . import _arrays, _core
 from ._errors import InputError, ResourceError, UsageError, existing, warn
 from ._image import Grid, Image, Spacing, finite, finite_list
 from ._kinds import FilePath, ImageLike, adopt, has_geometry
+from ._labels import picked_labels
 from ._reading import thread_count
 
 #: One point or several, or the path of a 3D Slicer markups file.
@@ -263,8 +264,5 @@ class Call(Work):
         return self._restore(self.wrap(result, info, is_mask=is_mask))
 
     def pick(self, mask: _core.Image, label: ArrayLike | None) -> tuple[_core.Image, list[str]]:
-        """A mask's chosen labels, and doubts whether it is a mask."""
-        labels = numbers("label", label) or []
-        if not all(value.is_integer() for value in labels):
-            raise UsageError(f"label cannot be {label!r}; give whole numbers")
-        return _core.prepare_mask(self.worker, mask, label=[int(value) for value in labels])
+        """An image that is not zero where a mask is set, and warnings."""
+        return _core.prepare_mask(self.worker, mask, label=picked_labels(label))

@@ -108,6 +108,8 @@ class Image:
 
     #: Where it was read from, so that a result of it is not saved over that file.
     _path: Path | None = None
+    #: The series and frame that were read from it.
+    _part: tuple[str, int | None] = ("", None)
 
     def __init__(
         self,
@@ -177,7 +179,7 @@ class Image:
 
     def _view(self, array: Any, grid: Grid) -> Self:
         view = self._on_grid(array, grid, self._color, self._is_mask)
-        view._path = self._path
+        view._path, view._part = self._path, self._part
         return view
 
     @property

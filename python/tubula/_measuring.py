@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from typing import Any, Literal, Unpack, overload
 
@@ -10,8 +11,10 @@ from numpy.typing import ArrayLike
 from . import _core
 from ._call import Call, Points, Shared, numbers
 from ._errors import UsageError, warn
-from ._image import Numbers
+from ._image import Image, Numbers
 from ._kinds import ImageLike
+from ._labels import Names, label_names, picked_labels
+from ._reading import read
 from ._results import Analysis, ClassicRidges, Ridges
 
 # Nanoseconds per voxel on one core, for device="auto".
@@ -32,7 +35,9 @@ def analyze(
     *,
     preset: Literal["auto", "angio", "retina", "liver", "airway", "microscopy"] = "auto",
     within: ImageLike = None,
+    mask: ImageLike = None,
     label: ArrayLike | None = None,
+    names: Names | None = None,
     seeds: Points | None = None,
     seed_voxels: ArrayLike | None = None,
     roots: Points | None = None,
@@ -50,8 +55,10 @@ def analyze(
     Args:
         preset: The kind of image. "auto" is "retina" for a colour photograph of the fundus,
             "microscopy" for an optical stack, and else "angio".
-        within: Seek vessels only where this mask is not zero.
-        label: Use only this value of `within`, or these.
+        within: Seek vessels only where this mask is set.
+        mask: Take this mask as the vessels, and fit their centres and radii on the image.
+        label: Use only this value of `mask` or `within`, or these.
+        names: What the labels of `mask` are called, as in `graph`.
         seeds: Keep only what is connected to these points: X, Y, Z in mm (LPS) or pixels.
         seed_voxels: The same as array indices.
         roots: Points at which the trees start. By default, each one's widest end.
@@ -64,15 +71,19 @@ def analyze(
         ceiling: Tubes brighter than this are bone.
         shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
     """
-    if label is not None and within is None:
-        raise UsageError("label picks from the mask of within; give both")
+    if label is not None and within is None and mask is None:
+        raise UsageError("label picks from the mask of mask or within; give one of them")
+    if isinstance(mask, str | os.PathLike):
+        mask = read(mask, threads=shared.get("threads"))
     with Call(image, COST_OF_ANALYSIS + (_COST_OF_DENOISING if denoise else 0), shared) as call:
-        region = None if within is None else call.take("within", within)
         result = _core.analyze(
             call.worker,
             call.image,
             preset=preset,
-            within=region if region is None or label is None else call.pick(region, label)[0],
+            within=None if within is None else call.take("within", within),
+            mask=None if mask is None else call.take("mask", mask),
+            label=picked_labels(label),
+            names=label_names(names, call.inputs, mask if isinstance(mask, Image) else None),
             seeds=call.seeds(seeds, seed_voxels),
             roots=call.points("roots", roots),
             dark=dark,
@@ -87,18 +98,27 @@ def analyze(
 
 
 def graph(
-    mask: ImageLike, *, label: ArrayLike | None = None, roots: Points | None = None, **shared: Unpack[Shared]
+    mask: ImageLike,
+    *,
+    label: ArrayLike | None = None,
+    names: Names | None = None,
+    roots: Points | None = None,
+    **shared: Unpack[Shared],
 ) -> Analysis:
     """Measures the vessels of a finished mask as a graph.
 
+    The mask may be binary, a label map, probabilities, or a picture of red arteries and blue veins.
+
     Args:
-        label: Use only this value of the mask, or these. By default all but 0.
+        label: Use only this value of the mask, or these. By default all but the background.
+        names: What the labels are called: a dictionary such as {1: "aorta"}, or the path of a table, a
+            colour table or JSON. By default from the file of a Slicer or DICOM segmentation.
         roots: Points at which the trees start. By default, each one's widest end.
         shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
     """
     with Call(mask, _COST_OF_A_GRAPH, shared) as call:
-        chosen, doubts = call.pick(call.image, label)
-        return _delivered(call, _core.graph(call.worker, chosen, call.points("roots", roots), doubts))
+        places, known = call.points("roots", roots), label_names(names, call.inputs, call.given)
+        return _delivered(call, _core.graph(call.worker, call.image, places, picked_labels(label), known))
 
 
 def trace(

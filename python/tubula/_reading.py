@@ -153,10 +153,9 @@ def read(
     """
     if frame is not None and (frame := operator.index(frame)) < 0:
         raise UsageError(f"frame cannot be {frame}; they count from 0")
-    image, notices = _decode(
-        existing(path), thread_count(threads), "" if series is None else str(series), frame
-    )
-    image._path = Path(path).absolute()
+    part = ("" if series is None else str(series), frame)
+    image, notices = _decode(existing(path), thread_count(threads), *part)
+    image._path, image._part = Path(path).absolute(), part
     image = image._with_spacing(spacing)
     if roi is not None:
         image = image.crop(roi)

@@ -49,6 +49,7 @@ tubula_public_headers(graph measures.hpp)
 tubula_public_headers(render surface.hpp)
 tubula_public_headers(phantom cylinders.hpp tree.hpp)
 tubula_public_headers(score score.hpp)
-tubula_public_headers(io camera_io.hpp export_formats.hpp graph_io.hpp image_io.hpp mesh_io.hpp video.hpp)
+tubula_public_headers(io camera_io.hpp export_formats.hpp graph_io.hpp image_io.hpp label_names.hpp mesh_io.hpp
+                      video.hpp)
 tubula_public_headers(navigate tracker.hpp)
 tubula_public_headers(pipeline analyze.hpp navigate.hpp ridges.hpp trace.hpp)

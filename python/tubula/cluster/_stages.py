@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from .._call import Points, Work, check_keywords, numbers
-from .._errors import InputError, UsageError, existing, warn
+from .._errors import UsageError, existing, warn
 from .._image import Image, finite
 from .._kinds import FilePath
+from .._labels import Names, label_names, picked_labels
 from .._results import Analysis
 from . import _ngff
 from ._job import Blocking, Job, block_of, check_target, hidden_folder, publish
@@ -125,6 +126,7 @@ def graph(
     mask: VolumeLike,
     *,
     label: ArrayLike | None = None,
+    names: Names | None = None,
     threshold: float | None = None,
     roots: Points | None = None,
     **shared: Unpack[Blocking],
@@ -132,31 +134,28 @@ def graph(
     """Measures the vessels of a mask as one graph: the one that `tubula.graph` gives. It keeps no `mask`.
 
     Args:
-        label: Use only this value of the mask, or these. By default all but 0.
-        threshold: Use the voxels above this value, as of a vesselness image.
+        label: Use only this value of the mask, or these. By default all but the background.
+        names: What the labels are called: a dictionary, or the path of a file.
+        threshold: Use the voxels above this value, as of probabilities or a vesselness image.
         roots: Points at which the trees start. By default, each one's widest end.
     """
     check_keywords(shared, Blocking)
     volume = Volume(mask, spacing=shared.get("spacing"))
     block = block_of(shared.get("block"), len(volume.shape))
-    labels, levels = numbers("label", label) or None, numbers("threshold", threshold, 1)
+    labels, levels = picked_labels(label), numbers("threshold", threshold, 1)
     if labels and levels:
         raise UsageError("label and threshold contradict each other; give one")
-    if not all(value.is_integer() for value in labels or ()):
-        raise UsageError(f"label cannot be {label!r}; give whole numbers")
+    inputs = [Path(roots).absolute()] if isinstance(roots, str | os.PathLike) else []
+    known = label_names(names, inputs)
     places = _roots_in(volume, roots)
 
     with contextlib.ExitStack() as stack:
         scratch = stack.enter_context(hidden_folder(shared.get("scratch") or Path.cwd()))
         pool = stack.enter_context(open_pool(shared))
-        job = Job(
-            pool, volume, block, scratch, scratch, labels=labels, threshold=levels[0] if levels else None
-        )
-        result = _core.cluster.graph(stack.enter_context(Work({"device": "cpu"})).worker, job, places)
+        job = Job(pool, volume, block, scratch, scratch, threshold=levels[0] if levels else None)
+        worker = stack.enter_context(Work({"device": "cpu"})).worker
+        result = _core.cluster.graph(worker, job, places, labels, known)
     analysis = Analysis(result.graph, result, None, Image._from_core(result.overview))
-    if isinstance(roots, str | os.PathLike):
-        analysis._inputs.append(Path(roots).absolute())
-    if labels and analysis.summary["density"] == 0:
-        raise InputError(f"no voxel of the mask has the label {label!r}; check its values")
+    analysis._inputs += inputs
     warn(analysis.warnings)
     return analysis

@@ -4,7 +4,6 @@ import uuid
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import zarr
 from numcodecs import Zstd
 
@@ -29,8 +28,7 @@ class Storage(NamedTuple):
     #: Beside the output's final place.
     staging: Path
     source: View
-    #: If either is given, the input is read as the mask of these values, or of all above this one.
-    labels: list[float] | None = None
+    #: If given, the input is read as the mask of all above this value.
     threshold: float | None = None
 
     def path_of(self, volume: str) -> Path:
@@ -54,9 +52,7 @@ class Storage(NamedTuple):
                 raise InputError(
                     f"the input cannot be read at [{place}] ({error}); check the store for damaged chunks"
                 ) from None
-            if self.labels is not None:
-                voxels = np.isin(voxels, self.labels)
-            elif self.threshold is not None:
+            if self.threshold is not None:
                 voxels = voxels > self.threshold
         return _core.Image(_arrays.for_library(voxels), Grid((*reversed(voxels.shape), 1)[:3]))
 

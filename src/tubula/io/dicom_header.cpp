@@ -44,6 +44,11 @@ constexpr Tag kPadding = 0x0028'0120;
 constexpr Tag kPaddingLimit = 0x0028'0121;
 constexpr Tag kIntercept = 0x0028'1052;
 constexpr Tag kSlope = 0x0028'1053;
+constexpr Tag kSegments = 0x0062'0002;
+constexpr Tag kSegmentNumber = 0x0062'0004;
+constexpr Tag kSegmentLabel = 0x0062'0005;
+constexpr Tag kFrameSegment = 0x0062'000b;
+constexpr Tag kWholeFraction = 0x0062'000e;
 constexpr Tag kSharedGroups = 0x5200'9229;
 constexpr Tag kPerFrameGroups = 0x5200'9230;
 constexpr Tag kPixelData = 0x7fe0'0010;
@@ -70,7 +75,7 @@ bool spells_type(std::string_view bytes) {
   return bytes.size() >= 6 && is_capital(bytes[4]) && is_capital(bytes[5]);
 }
 
-/// The values of a file's own elements, and of those in its frames' functional groups, in file order.
+/// The values of a file's own elements, and of those in its segments and functional groups, in file order.
 class Elements {
  public:
   explicit Elements(const std::filesystem::path& path) : path_(path), file_(path) {
@@ -97,12 +102,14 @@ class Elements {
 
   std::string_view bytes(Tag tag) const { return has(tag) ? all(tag).front() : std::string_view(); }
 
-  std::string text(Tag tag) const {
-    const std::string_view value = bytes(tag);
+  std::string text(Tag tag, std::size_t place = 0) const {
+    const std::string_view value = has(tag) ? all(tag).at(place) : std::string_view();
     return std::string(value.substr(0, value.find_last_not_of(std::string_view(" \0", 2)) + 1));
   }
 
-  Index whole_number(Tag tag) const { return value_at<std::uint16_t>(bytes(tag), 0, encoding_.big_endian); }
+  Index whole_number(Tag tag, std::size_t place = 0) const {
+    return has(tag) ? value_at<std::uint16_t>(all(tag).at(place), 0, encoding_.big_endian) : 0;
+  }
 
  private:
   std::string_view take(std::string_view& rest, std::size_t count) const {
@@ -130,8 +137,8 @@ class Elements {
     const std::uint32_t length = type.empty() || long_form ? take_number<std::uint32_t>(rest, encoding)
                                                            : take_number<std::uint16_t>(rest, encoding);
     // Private sequences of functional groups repeat standard tags with other meanings.
-    const bool keep_inner =
-        depth == 0 ? tag == kSharedGroups || tag == kPerFrameGroups : keep && group % 2 == 0;
+    const bool keep_inner = depth == 0 ? tag == kSegments || tag == kSharedGroups || tag == kPerFrameGroups
+                                       : keep && group % 2 == 0;
     if (type == "UN") encoding = {false, false};
 
     std::string_view value;
@@ -238,6 +245,18 @@ void read_placement(const Elements& elements, DicomHeader& header) {
   header.slice_thickness = positive_decimal(elements.bytes(kSliceThickness));
 }
 
+void read_segments(const Elements& elements, DicomHeader& header) {
+  const std::size_t segments = elements.all(kSegmentNumber).size();
+  for (std::size_t i = 0; i < segments && elements.all(kSegmentLabel).size() == segments; ++i)
+    header.segment_names[elements.whole_number(kSegmentNumber, i)] = elements.text(kSegmentLabel, i);
+  // A single segment may be named once for all frames.
+  const Index references = std::ssize(elements.all(kFrameSegment));
+  if (references != 1 && references != header.size.z) return;
+  for (Index frame = 0; frame < header.size.z; ++frame)
+    header.frame_segments.push_back(elements.whole_number(kFrameSegment, references == 1 ? 0 : frame));
+  header.whole_fraction = std::max<Index>(elements.whole_number(kWholeFraction), 1);
+}
+
 void check_pixels(const Elements& elements, const DicomHeader& header) {
   const Index bits = elements.whole_number(kBitsAllocated);
   const Index samples = elements.has(kSamples) ? elements.whole_number(kSamples) : 1;
@@ -276,6 +295,7 @@ DicomHeader read_dicom_header(const std::filesystem::path& path) {
   check_pixels(elements, header);
   read_placement(elements, header);
   read_values(elements, header);
+  read_segments(elements, header);
   header.instance = elements.text(kInstance);
   header.instance_number = integer(elements.bytes(kInstanceNumber));
   header.series_number = integer(elements.bytes(kSeriesNumber));
@@ -284,6 +304,10 @@ DicomHeader read_dicom_header(const std::filesystem::path& path) {
   header.is_scout = elements.text(kImageType).find("LOCALIZER") != std::string::npos;
   header.is_mosaic = elements.text(kImageType).find("MOSAIC") != std::string::npos;
   return header;
+}
+
+std::string read_dicom_bits(const std::filesystem::path& path) {
+  return std::string(Elements(path).bytes(kPixelData));
 }
 
 }  // namespace tubula

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -44,6 +45,10 @@ struct DicomHeader {
   std::optional<std::array<double, 2>>
       padding;  ///< The range of stored values that are no part of the image.
 
+  std::map<Index, std::string> segment_names;  ///< Of a segmentation, as are the following.
+  std::vector<Index> frame_segments;           ///< One per frame, unless the pixels are labels themselves.
+  Index whole_fraction = 1;                    ///< The value of a pixel that is wholly in its segment.
+
   bool is_placed() const { return pixel_spacing && !orientations.empty() && std::ssize(positions) == size.z; }
 };
 
@@ -53,5 +58,8 @@ bool looks_like_dicom(std::string_view bytes);
 /// Walks all elements of the file without decoding its pixels, and throws an input error if one is cut short.
 /// GDCM may abort the process on such a file, or make up the missing pixels.
 DicomHeader read_dicom_header(const std::filesystem::path& path);
+
+/// The file's pixel data as they are stored. Empty if they are compressed.
+std::string read_dicom_bits(const std::filesystem::path& path);
 
 }  // namespace tubula

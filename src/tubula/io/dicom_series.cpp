@@ -10,6 +10,7 @@
 #include "tubula/compute/parallel.hpp"
 #include "tubula/core/pixel_dispatch.hpp"
 #include "tubula/io/dicom_folder.hpp"
+#include "tubula/io/dicom_segmentation.hpp"
 #include "tubula/io/dicom_stack.hpp"
 #include "tubula/io/file.hpp"
 #include "tubula/io/header_checks.hpp"
@@ -95,6 +96,8 @@ void place_frames(const DicomHeader& file, const Image& frames, const std::vecto
 
 Image read_dicom(const std::filesystem::path& path, const ReadOptions& options) {
   const std::vector<DicomHeader> files = choose_files(path, options);
+  if (files.size() == 1 && !files.front().frame_segments.empty() && files.front().is_placed())
+    return read_dicom_segmentation(files.front(), options);
   const DicomStack stack = stack_frames(path, files, options);
   const Context context({.threads = options.threads});
   // The type shows only once a file is decoded, and is at least 16 bits in all but old or colour images.

@@ -30,20 +30,6 @@ std::string file_name(const DicomHeader& file) {
   return file.path.filename();
 }
 
-/// The grid of the file's first frame, at the origin.
-Geometry plane_of(const DicomHeader& file) {
-  Geometry plane{.size = file.size, .units = Units::pixels};
-  if (!file.pixel_spacing) return plane;
-  plane.units = Units::mm;
-  plane.spacing = {(*file.pixel_spacing)[0], (*file.pixel_spacing)[1],
-                   file.slice_step.value_or(file.slice_thickness.value_or(1))};
-  if (!file.orientations.empty()) {
-    const auto& [x, y] = file.orientations.front();
-    plane.direction = {x, y, normalized(cross(x, y))};
-  }
-  return plane;
-}
-
 void check_alike(const std::filesystem::path& source, const DicomHeader& first, const DicomHeader& file) {
   const auto refuse_unless = [&](bool alike, std::string_view property) {
     if (alike) return;
@@ -153,6 +139,19 @@ DicomStack stack_in_file_order(const DicomHeader& file, const ReadOptions& optio
 }
 
 }  // namespace
+
+Geometry plane_of(const DicomHeader& file) {
+  Geometry plane{.size = file.size, .units = Units::pixels};
+  if (!file.pixel_spacing) return plane;
+  plane.units = Units::mm;
+  plane.spacing = {(*file.pixel_spacing)[0], (*file.pixel_spacing)[1],
+                   file.slice_step.value_or(file.slice_thickness.value_or(1))};
+  if (!file.orientations.empty()) {
+    const auto& [x, y] = file.orientations.front();
+    plane.direction = {x, y, normalized(cross(x, y))};
+  }
+  return plane;
+}
 
 DicomStack stack_frames(const std::filesystem::path& source, const std::vector<DicomHeader>& files,
                         const ReadOptions& options) {

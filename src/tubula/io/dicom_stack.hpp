@@ -17,6 +17,9 @@ struct DicomStack {
   std::vector<Vec3> irregular_positions;
 };
 
+/// The grid of the file's first frame, at the origin.
+Geometry plane_of(const DicomHeader& file);
+
 /// Orders the frames of `files` along their normal. Throws an input error, which names `source` and the
 /// obstacle, unless they are all the slices of one volume.
 DicomStack stack_frames(const std::filesystem::path& source, const std::vector<DicomHeader>& files,

@@ -11,6 +11,7 @@
 #include "tubula/io/header_checks.hpp"
 #include "tubula/io/itk_file.hpp"
 #include "tubula/io/pixel_cast.hpp"
+#include "tubula/io/slicer_segments.hpp"
 #include "tubula/io/text.hpp"
 
 namespace tubula {
@@ -103,7 +104,11 @@ Image read_nrrd(const std::filesystem::path& path, const ReadOptions& options) {
   const bool is_list = field(file.bytes(), "kinds").find("list") != std::string_view::npos;
   const ReadOptions whole{.threads = options.threads, .expect = options.expect};
   Image image = read_voxels(path, file.bytes(), is_list ? whole : options);
-  if (is_list) image = channel_of(image, choose_frame(path, image.channels(), options));
+  if (is_list) {
+    image = !options.frame && has_slicer_segments(file.bytes())
+                ? merge_slicer_layers(path, file.bytes(), image, options)
+                : channel_of(image, choose_frame(path, image.channels(), options));
+  }
   const double scale = millimetres_per_unit(file.bytes());
   Geometry geometry = image.geometry();
   place_anterior_space(path, file.bytes(), geometry);

@@ -8,6 +8,7 @@
 #include "tubula/compute/context.hpp"
 #include "tubula/core/graph.hpp"
 #include "tubula/graph/measures.hpp"
+#include "tubula/io/label_names.hpp"
 
 namespace tubula {
 
@@ -18,11 +19,18 @@ enum class Preset { automatic, angio, retina, liver, airway, microscopy };
 /// "auto", "angio", "retina", "liver", "airway" or "microscopy".
 std::string_view name(Preset preset);
 
+/// Which labels of a mask count, and what they are called.
+struct Labelling {
+  std::vector<Index> labels;  ///< None stands for all but the background.
+  LabelNames names;
+};
+
 /// Whatever is left out is taken from the image.
 struct AnalyzeOptions {
   Preset preset = Preset::automatic;
-  Image within;  ///< A mask on the image's grid. Vessels are sought only where it is not zero.
+  Image within;  ///< A mask. Vessels are sought only where it is set.
   Image mask;  ///< A finished segmentation, which takes the place of the preset's. It is fitted on the image.
+  Labelling labelling;      ///< For `mask`, or the labels of `within`.
   std::vector<Vec3> seeds;  ///< Points in the patient frame. Only what is connected to them is kept.
 
   bool dark = false;           ///< The vessels are darker than their surroundings.
@@ -64,8 +72,11 @@ struct Analysis {
 /// Finds and measures the vessels in an image, 2D or 3D, of any pixel type and on any device.
 Analysis analyze(const Context& context, const Image& image, const AnalyzeOptions& options = {});
 
-/// Measures the vessels of a finished mask, in which every voxel that is not zero is set.
-Analysis analyze_mask(const Context& context, const Image& mask, const std::vector<Vec3>& roots = {});
+/// Measures the vessels of a finished mask: a binary one, a label map, probabilities, or a picture of red
+/// arteries and blue veins. It is an input error if it looks like a scan, is inverted or has no clear
+/// background.
+Analysis analyze_mask(const Context& context, const Image& mask, const std::vector<Vec3>& roots = {},
+                      const Labelling& labelling = {});
 
 /// Writes the files of a result folder, all or none. Without `overwrite`, it is an error if one exists.
 void save(const Analysis& analysis, const std::filesystem::path& folder, bool overwrite = false);

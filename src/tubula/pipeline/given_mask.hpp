@@ -1,20 +1,53 @@
 #pragma once
 
-// What is done to a user's mask, on the host, before a stage takes it.
+// What a user's mask means. Every stage that takes one asks here.
 
-#include <optional>
+#include <functional>
 #include <string>
 #include <vector>
 
-#include "tubula/core/image.hpp"
+#include "tubula/filters/regrid.hpp"
+#include "tubula/pipeline/analyze.hpp"
+#include "tubula/pipeline/masks/label_rule.hpp"
 
 namespace tubula {
 
-/// uint8 1 where the mask has one of the labels, or the mask itself if there are none. It is an input error
-/// if no voxel has any.
-Image pick_labels(const Image& mask, const std::vector<Index>& labels);
+enum class MaskRole {
+  vessels,  ///< To be measured, so a doubt about it is an input error.
+  shape,    ///< Of anything. A doubt is a warning, and all but 0 is then set.
+  region,   ///< The same, but it may well fill the image around some holes.
+};
 
-/// A warning if the image looks more like a scan than a mask.
-std::optional<std::string> doubt_about_mask(const Image& mask);
+struct GivenMask {
+  /// Vessels that may join each other.
+  struct Layer {
+    Image lumen;   ///< Set where it is not zero. If `is_soft`, as `mask_to_graph` takes floats.
+    Image values;  ///< On the host, for `rule` to read. Empty if there are not several labels.
+  };
+
+  std::vector<Layer> layers;  ///< One, or arteries and veins.
+  bool is_soft = false;
+  LabelRule rule;
+  std::vector<Index> labels;  ///< Those that branches get. None for a plain binary mask.
+  LabelNames names;
+  std::vector<std::string> warnings;
+
+  /// All layers as one image, which is not zero where they are set. It may be the very image that was given.
+  Image set_voxels(const Context& context) const;
+};
+
+/// The mask may be on any device. Only zeros and ones can be told on a GPU, so any other is fetched.
+GivenMask interpret_mask(const Context& context, const Image& mask, MaskRole role,
+                         const Labelling& labelling = {});
+
+/// 1 where either of two uint8 host masks on one grid is not zero.
+Image either_of(const Image& a, const Image& b);
+
+/// Puts an image that lies on a mask's grid on that of the mask's scan.
+using Placing = std::function<RegriddedMask(const Image&)>;
+
+/// `analyze`, for a caller that knows better than their geometries where `within` or `mask` lies.
+Analysis analyze(const Context& context, const Image& image, const AnalyzeOptions& options,
+                 const Placing& place);
 
 }  // namespace tubula

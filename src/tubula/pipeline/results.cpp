@@ -38,6 +38,8 @@ Json points(const std::vector<Vec3>& places, int dimension) {
 Json describe(const AnalyzeOptions& settings, int dimension) {
   return {{"preset", name(settings.preset)},
           {"within", !settings.within.empty()},
+          {"mask", !settings.mask.empty()},
+          {"labels", settings.labelling.labels},
           {"seeds", points(settings.seeds, dimension)},
           {"roots", points(settings.roots, dimension)},
           {"dark", settings.dark},

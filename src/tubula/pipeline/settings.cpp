@@ -31,6 +31,30 @@ void check_range(const char* low_name, std::optional<double> low, const char* hi
 
 }  // namespace
 
+void check_masks(const AnalyzeOptions& options, bool has_within, bool has_mask) {
+  if (!has_mask) {
+    if (!options.labelling.labels.empty() && !has_within)
+      throw Error(ErrorKind::usage, "--label picks from the mask of --mask or --within; give one of them");
+    if (!options.labelling.names.empty())
+      throw Error(ErrorKind::usage, "--names is for the labels of --mask; give both");
+    return;
+  }
+  for (const auto& [flag, given] :
+       {std::pair("--within", has_within), std::pair("--preset liver", options.preset == Preset::liver),
+        std::pair("--denoise", options.denoise.value_or(false)),
+        std::pair("--sigmas", !options.sigmas.empty()),
+        std::pair("--low-contrast", options.low_contrast.has_value()),
+        std::pair("--high-contrast", options.high_contrast.has_value()),
+        std::pair("--floor", options.floor.has_value()),
+        std::pair("--ceiling", options.ceiling.has_value())}) {
+    if (given) {
+      throw Error(
+          ErrorKind::usage,
+          fmt::format("{} is for seeking vessels, but --mask gives them already; leave one out", flag));
+    }
+  }
+}
+
 void check(const AnalyzeOptions& options) {
   check_sigmas(options.sigmas);
   check_range("--low-contrast", options.low_contrast, "--high-contrast", options.high_contrast, 0);

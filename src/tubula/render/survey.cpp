@@ -140,14 +140,4 @@ Survey survey(const Context& context, const Image& image, const Image& floats) {
   return found;
 }
 
-bool has_grey_levels(const Image& image) {
-  constexpr std::size_t kFewLevels = 8;
-  std::set<float> levels;
-  for (const float value : scattered_values(image)) {
-    if (std::isfinite(value)) levels.insert(value);
-    if (levels.size() > kFewLevels && *levels.rbegin() > kHighestLabel) return true;
-  }
-  return false;
-}
-
 }  // namespace tubula

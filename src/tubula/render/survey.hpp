@@ -19,7 +19,4 @@ struct Survey {
 /// `image` is on the host. `floats` is its `to_float`, if there is one already.
 Survey survey(const Context& context, const Image& image, const Image& floats = {});
 
-/// Whether a host image has more values than labels would, as a scan or a JPEG of a mask has.
-bool has_grey_levels(const Image& image);
-
 }  // namespace tubula

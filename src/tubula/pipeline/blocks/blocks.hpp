@@ -79,8 +79,9 @@ Filtered vesselness(const Context& context, Workers& workers, const Cutting& cut
 Filtered ved(const Context& context, Workers& workers, const Cutting& cutting, const VedOptions& options);
 
 /// What `analyze_mask` gives on the CPU, to the bit. The mask of the result has a geometry but no voxels.
+/// A mask of shades is an input error.
 Analysis analyze_mask(const Context& context, Workers& workers, const Cutting& cutting,
-                      const std::vector<Vec3>& roots = {});
+                      const std::vector<Vec3>& roots = {}, const Labelling& labelling = {});
 
 /// Runs a task that a coordinator of the same version has described, and returns its answer.
 std::string run_task(const Context& context, Storage& storage, std::string description);

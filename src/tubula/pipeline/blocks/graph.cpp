@@ -1,16 +1,20 @@
 // From a mask to its graph. Whatever reads voxels runs on the blocks. The thinned voxels are few, and come
 // together here, so linking, pruning and fitting see one network, with no seams to mend.
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "tubula/compute/parallel.hpp"
-#include "tubula/filters/convert.hpp"
+#include "tubula/graph/labels.hpp"
 #include "tubula/pipeline/blocks/masks.hpp"
 #include "tubula/pipeline/blocks/sections.hpp"
 #include "tubula/pipeline/chain.hpp"
+#include "tubula/pipeline/masks/inversion.hpp"
+#include "tubula/pipeline/masks/label_rule.hpp"
 #include "tubula/pipeline/measuring.hpp"
-#include "tubula/render/survey.hpp"
 
 namespace tubula::blocks {
 namespace {
@@ -73,18 +77,109 @@ Network rough_network_of(const Context& context, Job& job, std::vector<Index>& s
   return rough_network(context, geometry, skeleton.voxels, skeleton.radii);
 }
 
+void put_rule(const LabelRule& rule, Packet& packet) {
+  packet.put(rule.picked, rule.background, rule.rounds);
+}
+
+LabelRule take_rule(Packet& packet) {
+  LabelRule rule;
+  packet.take(rule.picked, rule.background, rule.rounds);
+  return rule;
+}
+
+/// What is known once every block is packed.
+struct Packed {
+  std::vector<Index> set_counts;
+  Shadows shadows;
+  Census census;
+  Voids voids;
+};
+
+Packed pack_blocks(Job& job, const LabelRule& rule) {
+  const Layout& layout = job.layout();
+  Packed packed{std::vector<Index>(layout.count()), Shadows(layout.geometry)};
+  const auto receive = [&](Index block, Packet& answer) {
+    Census census;
+    answer.take(packed.set_counts[block], census.zeros, census.tallies);
+    packed.census.add(census);
+    packed.voids.add(answer.take<Voids>());
+    for (int axis = 0; axis < 3; ++axis)
+      packed.shadows.add(layout.core(block), axis, answer.take<std::vector<std::uint8_t>>());
+  };
+  job.run(
+      "reading", pack_mask, layout.all(), [&](Index, Packet& arguments) { put_rule(rule, arguments); },
+      receive);
+  return packed;
+}
+
+/// Packs the blocks by the likeliest rule, and again if the census calls for another.
+std::pair<Packed, LabelMeaning> interpret_blocks(Job& job, const Labelling& labelling) {
+  LabelRule likeliest{labelling.labels};
+  std::ranges::sort(likeliest.picked);
+  Packed packed = pack_blocks(job, likeliest);
+  const std::optional<LabelMeaning> meaning = meaning_of_labels(packed.census, labelling);
+  if (!meaning) {
+    throw Error(
+        ErrorKind::input,
+        fmt::format("the mask has many grey values, from {:.5g} to {:.5g}, and a cluster takes only labels; "
+                    "give a threshold, such as 0.5 for probabilities",
+                    packed.census.lowest(), packed.census.highest()));
+  }
+  if (!meaning->doubt.empty()) throw Error(ErrorKind::input, meaning->doubt);
+  if (!labelling.labels.empty()) return {std::move(packed), *meaning};
+  if (!meaning->rule.is_plain()) packed = pack_blocks(job, meaning->rule);
+  if (looks_inverted(packed.voids, job.layout().geometry))
+    throw Error(ErrorKind::input, inversion_doubt(packed.census));
+  return {std::move(packed), *meaning};
+}
+
+std::vector<std::optional<Index>> remote_labels(Job& job, const LabelRule& rule,
+                                                const std::vector<Index>& offsets) {
+  const Layout& layout = job.layout();
+  const Index3& whole = layout.geometry.size;
+  // For each block, places in `offsets`, and the same voxels as offsets into the block.
+  std::map<Index, std::pair<std::vector<std::size_t>, std::vector<Index>>> asked;
+  std::vector<Index> blocks;
+  for (std::size_t i = 0; i < offsets.size(); ++i) {
+    const Index3 voxel{offsets[i] % whole.x, offsets[i] / whole.x % whole.y, offsets[i] / whole.x / whole.y};
+    const Index block = layout.blocks_in({voxel, voxel + Index3{1, 1, 1}}).front();
+    if (!asked.contains(block)) blocks.push_back(block);
+    const Index3 inside = voxel - layout.core(block).begin;
+    const Index3 size = layout.core(block).size();
+    asked[block].first.push_back(i);
+    asked[block].second.push_back((inside.z * size.y + inside.y) * size.x + inside.x);
+  }
+  std::vector<std::optional<Index>> labels(offsets.size());
+  job.run(
+      "labelling", read_labels, blocks,
+      [&](Index block, Packet& arguments) { put_rule(rule, arguments.put(asked.at(block).second)); },
+      [&](Index block, Packet& answer) {
+        const auto found = answer.take<std::vector<std::optional<Index>>>();
+        for (std::size_t i = 0; i < found.size(); ++i) labels[asked.at(block).first.at(i)] = found[i];
+      });
+  return labels;
+}
+
 }  // namespace
 
 void pack_mask(Task& task) {
   const Image given = task.read(kInput, task.core());
-  const Image mask = to_mask(task.context, given);
-  task.answer.put(write_mask(task, Mask::given, mask), has_grey_levels(given));
-  for (const Projection& projection : project(task.context, mask).along)
+  const Census census = take_census(task.host, given);
+  const Image mask = apply(task.host, take_rule(task.arguments), given);
+  const Image on_device = to_device(task.context, mask);
+  task.answer.put(write_mask(task, Mask::given, on_device), census.zeros, census.tallies,
+                  find_voids(mask, task.core().begin, task.layout.geometry.size));
+  for (const Projection& projection : project(task.context, on_device).along)
     task.answer.put(std::vector<std::uint8_t>(projection.values.begin(), projection.values.end()));
 }
 
+void read_labels(Task& task) {
+  const auto offsets = task.arguments.take<std::vector<Index>>();
+  task.answer.put(labels_at(take_rule(task.arguments), task.read(kInput, task.core()), offsets));
+}
+
 Analysis analyze_mask(const Context& context, Workers& workers, const Cutting& cutting,
-                      const std::vector<Vec3>& roots) {
+                      const std::vector<Vec3>& roots, const Labelling& labelling) {
   check(cutting);
   Analysis analysis;
   const Geometry& geometry = cutting.geometry;
@@ -93,26 +188,24 @@ Analysis analyze_mask(const Context& context, Workers& workers, const Cutting& c
   measure_graph(context, analysis.graph, {.roots = roots});
   Job job(workers, cutting, block_for(cutting));
 
-  std::vector<Index> set_counts(job.layout().count());
-  Index set = 0;
-  bool is_grey = false;
-  Shadows shadows(geometry);
-  job.run("reading", pack_mask, job.layout().all(), {}, [&](Index block, Packet& answer) {
-    set += set_counts[block] = answer.take<Index>();
-    is_grey |= answer.take<bool>();
-    for (int axis = 0; axis < 3; ++axis)
-      shadows.add(job.layout().core(block), axis, answer.take<std::vector<std::uint8_t>>());
-  });
-  if (is_grey) {
-    analysis.warnings.emplace_back(
-        "the mask has many grey values, and all but 0 were taken as set; if it is a scan, threshold it "
-        "first");
-  }
+  auto interpreted = interpret_blocks(job, labelling);
+  Packed& packed = interpreted.first;
+  const LabelMeaning& meaning = interpreted.second;
+  if (!meaning.remark.empty()) analysis.warnings.push_back(meaning.remark);
 
-  Network network = rough_network_of(context, job, set_counts);
-  measure_mask(context, remote_sections(job), std::move(network), shadows.projections(), analysis);
+  Network network = rough_network_of(context, job, packed.set_counts);
+  measure_mask(context, remote_sections(job), std::move(network), packed.shadows.projections(), analysis);
+  if (meaning.labels.size() > 1) {
+    label_branches(analysis.graph, geometry, [&](const std::vector<Index>& offsets) {
+      return remote_labels(job, meaning.rule, offsets);
+    });
+  } else if (!meaning.labels.empty()) {
+    for (Branch& branch : analysis.graph.branches) branch.label = meaning.labels.front();
+  }
+  name_branches(analysis.graph, labelling.names, analysis.warnings);
   add_measures(context, analysis, roots);
-  analysis.measures.density = static_cast<double>(set) / static_cast<double>(geometry.voxel_count());
+  analysis.measures.density =
+      static_cast<double>(meaning.set_voxels) / static_cast<double>(geometry.voxel_count());
   analysis.device = job.device();
   return analysis;
 }

@@ -10,9 +10,9 @@ namespace tubula::blocks {
 namespace {
 
 /// A step travels as its place here.
-constexpr std::array<Step, 11> kSteps{find_peaks,    write_vesselness, write_diffusion, pack_mask,
+constexpr std::array<Step, 12> kSteps{find_peaks,    write_vesselness, write_diffusion, pack_mask,
                                       find_openings, fill_block,       list_voxels,     thin_block,
-                                      send_voxels,   read_smoothed,    cut_sections};
+                                      send_voxels,   read_smoothed,    cut_sections,    read_labels};
 
 /// Voxels are listed by 16-bit places within their block.
 constexpr Index kLongestSide = UINT16_MAX;

@@ -29,6 +29,7 @@ void find_peaks(Task& task);
 void write_vesselness(Task& task);
 void write_diffusion(Task& task);
 void pack_mask(Task& task);
+void read_labels(Task& task);
 void find_openings(Task& task);
 void fill_block(Task& task);
 void list_voxels(Task& task);
