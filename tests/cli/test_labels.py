@@ -26,7 +26,7 @@ def masks(tubula):
     [
         ("thin {}.nii {}.mha", "{}.mha"),
         ("mesh {}.nii {}.stl", "{}.stl"),
-        ("graph {}.nii -o {} --no-report", "{}/branches.csv"),
+        ("graph {}.nii -o {} --no-report", "{}/mask.nii.gz"),
         ("analyze scan.nii --within {}.nii -o {} --no-report", "{}/branches.csv"),
     ],
 )

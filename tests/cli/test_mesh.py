@@ -124,10 +124,10 @@ def test_the_output_is_checked_before_the_input_is_read(tubula):
     assert "missing.mha" in tubula.fails(3, "mesh", "missing.mha", "new/out.stl")
 
 
-@pytest.mark.parametrize("words", ["mesh in.mha out.stl", "thin in.mha out.mha", "graph in.mha -o out"])
+@pytest.mark.parametrize("words", ["mesh in.mha out.stl", "thin in.mha out.mha"])
 def test_a_scan_in_place_of_a_mask_gets_a_warning(tubula, words):
-    for values, warns in [(200, True), (13, False)]:
+    for values, warns in [(200, True), (7, False)]:
         save((np.arange(1000).reshape(10, 10, 10) % values).astype(np.uint8), "in.mha")
         done = tubula.run(*words.split(), "--force")
         assert done.returncode == 0
-        assert ("many grey values" in done.stderr) == warns
+        assert ("looks like a scan" in done.stderr) == warns

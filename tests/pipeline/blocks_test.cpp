@@ -1,4 +1,5 @@
 #include "tubula/pipeline/blocks/blocks.hpp"
+#include "tubula/filters/convert.hpp"
 
 #include <gmock/gmock.h>
 
@@ -69,7 +70,7 @@ Analysis expect_same_graph(const Context& context, const Image& mask, const Inde
   EXPECT_FALSE(whole.graph.branches.empty());
   EXPECT_EQ(found.graph.nodes.size(), whole.graph.nodes.size());
   const auto is_same = [](const Branch& a, const Branch& b) {
-    return a.nodes == b.nodes && a.points == b.points && a.radii == b.radii;
+    return a.nodes == b.nodes && a.points == b.points && a.radii == b.radii && a.label == b.label;
   };
   EXPECT_TRUE(std::ranges::equal(found.graph.branches, whole.graph.branches, is_same));
   EXPECT_DOUBLE_EQ(found.measures.density.value_or(-1), whole.measures.density.value_or(0));
@@ -129,8 +130,8 @@ TEST_P(Blocks, KeepTanglesOnUnevenVoxelsAndOddBlocks) {
 
 // Any slip in the order of deletions shows in noise. It is dense enough to have a noise level too.
 TEST_P(Blocks, KeepNoise) {
-  expect_same_graph(context(), random_mask({.size = {90, 14, 12}}, 0.3, 2), {29, 13, 11});
-  expect_same_graph(context(), random_mask({.size = {100, 70, 1}}, 0.7, 3), {31, 33, 1});
+  expect_same_graph(context(), to_mask(Context(), random_mask({.size = {90, 14, 12}}, 0.3, 2)), {29, 13, 11});
+  expect_same_graph(context(), to_mask(Context(), random_mask({.size = {100, 70, 1}}, 0.7, 3)), {31, 33, 1});
 }
 
 TEST_P(Blocks, KeepAPicture) {
@@ -151,9 +152,32 @@ void expect_refusal(const Work& work, const std::string& words) {
   EXPECT_THAT(work, testing::ThrowsMessage<Error>(testing::HasSubstr(words)));
 }
 
+TEST_P(Blocks, GiveAMaskTheMeaningThatItHasWhole) {
+  const Geometry geometry{.size = {90, 30, 28}};
+  const auto rod = [&](const auto& value_at) {
+    return make_image<float>(geometry, [&](Index x, Index y, Index z) {
+      return value_at(x,
+                      4 - distance_to_axes(Index3{x, y, z}.as<double>(), {{{9, 14, 13}, {80, 16, 15}, 0}}));
+    });
+  };
+  // Labels 2 and 3 on a background of 1, stored with a slope.
+  const Image labels = rod([](Index x, double depth) { return 0.99 * (depth < 0 ? 1 : x < 40 ? 2 : 3); });
+  EXPECT_EQ(expect_same_graph(context(), labels, {32, 15, 14}).graph.branches.size(), 2U);
+  for (const auto& refused : {std::pair(rod([](Index, double depth) { return depth < 0; }), "inverted"),
+                              std::pair(rod([](Index, double depth) { return std::clamp(depth, 0.0, 1.0); }),
+                                        "give a threshold")}) {
+    Cluster cluster(context(), refused.first);
+    expect_refusal(
+        [&] {
+          blocks::analyze_mask(Context(), cluster, cluster.cutting({32, 15, 14}));
+        },
+        refused.second);
+  }
+}
+
 TEST_P(Blocks, NameTheMemoryThatIsLacking) {
-  Cluster cluster(context(),
-                  make_image<std::uint8_t>({.size = {90, 90, 90}}, [](Index x, Index, Index) { return x; }));
+  Cluster cluster(context(), make_image<std::uint8_t>({.size = {90, 90, 90}},
+                                                      [](Index x, Index, Index) { return x > 0; }));
   expect_refusal([&] { blocks::analyze_mask(Context(), cluster, cluster.cutting({}, 4 << 20)); },
                  "voxels thick");
   expect_refusal(

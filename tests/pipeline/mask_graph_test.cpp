@@ -8,6 +8,7 @@
 #include "support/masks.hpp"
 #include "support/tubes.hpp"
 #include "tubula/core/vector_math.hpp"
+#include "tubula/filters/convert.hpp"
 #include "tubula/pipeline/analyze.hpp"
 
 namespace tubula::test {
@@ -209,7 +210,9 @@ TEST_P(MaskGraph, AnyMaskGivesAConsistentGraph) {
        {Index3{30, 28, 26}, Index3{70, 60, 1}, Index3{1, 30, 30}, Index3{40, 1, 1}, Index3{1, 1, 1}}) {
     for (const double chance : {0.05, 0.15, 0.45, 0.9}) {
       const Graph graph =
-          analyze_mask(context(), random_mask({.size = size, .spacing = {0.5, 0.6, 2}}, chance, 3)).graph;
+          analyze_mask(context(),
+                       to_mask(context(), random_mask({.size = size, .spacing = {0.5, 0.6, 2}}, chance, 3)))
+              .graph;
       const std::vector<int> degrees = graph.degrees();
       for (std::size_t i = 0; i < degrees.size(); ++i) {
         EXPECT_EQ(graph.nodes[i].kind, degrees[i] == 1   ? NodeKind::end

@@ -94,7 +94,7 @@ def test_a_mask_is_thinned_and_measured_by_label(command, fork):
 
 
 def test_a_scan_given_as_a_mask_is_a_warning_at_the_callers_line(fork):
-    with pytest.warns(tubula.TubulaWarning, match="many grey values") as caught:
+    with pytest.warns(tubula.TubulaWarning, match="looks like a scan") as caught:
         tubula.thin(fork.crop(np.s_[:16, :, :]))
     assert caught[0].filename == __file__
 

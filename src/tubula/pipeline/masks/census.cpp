@@ -107,8 +107,7 @@ Census take_census(const Context& context, const Image& image) {
       }
       const Index number = nearest_label(value);
       if (last == nullptr || last->number != number) last = &tallies[number];
-      const bool is_ramp =
-          value == static_cast<double>(number) && is_on_ramp(values, first, image.geometry().size);
+      const bool is_ramp = number != 0 && is_on_ramp(values, first, image.geometry().size);
       add_to(*last, {number, length, 1, is_ramp ? 1 : 0, value, value});
     });
     for (const auto& [number, tally] : tallies) piece.tallies.push_back(tally);

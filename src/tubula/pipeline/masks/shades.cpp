@@ -154,9 +154,10 @@ Shades meaning_of_shades(const Context& context, const Image& image, const Censu
                      "resample it by the nearest neighbour, or give the mask of one label"};
   }
   if (looks_like_scan(counts, image.geometry().voxel_count())) return {.doubt = scan_doubt};
-  return {lumen, static_cast<Index>(scale->top), counts.inside,
-          fmt::format("{}, so it was taken as {} with the wall at {:g}", range,
-                      scale->is_logit ? "logits" : "probabilities", scale->wall())};
+  return {
+      lumen, static_cast<Index>(scale->top), counts.inside,
+      fmt::format("{}, so it was taken as {} with the wall at {:g}; if it is a scan, use `tubula analyze`",
+                  range, scale->is_logit ? "logits" : "probabilities", scale->wall())};
 }
 
 Image inside_wall(const Context& context, const Image& lumen) {

@@ -1,7 +1,7 @@
 #include "tubula/pipeline/masks/underpasses.hpp"
 
+#include <array>
 #include <cmath>
-#include <optional>
 #include <unordered_set>
 
 #include "tubula/core/vector_math.hpp"
@@ -13,11 +13,12 @@ namespace {
 /// The cosine of the most that a vessel turns on its way in or out: 50 degrees.
 constexpr double kLeastAlignment = 0.64;
 
-/// Where a vessel runs into one that covers it. Lengths are in pixels.
+/// Where a vessel meets one that may cover it. Lengths are in pixels.
 struct Portal {
+  std::vector<Index> contact;
   Vec3 centre;
+  bool is_end = false;  ///< Else it is the vessel's side, as where a branch leaves under the other.
   Vec3 heading;
-  double width = 0;
 };
 
 struct Underpass {
@@ -34,9 +35,8 @@ class Underpasses {
   void fill(std::uint8_t value) {
     std::vector<Portal> portals;
     for (const auto& contact :
-         pixel_patches(size_, [&](Index at) { return own_[at] != 0 && touches_other(at); })) {
-      if (const auto portal = portal_at(contact)) portals.push_back(*portal);
-    }
+         pixel_patches(size_, [&](Index at) { return own_[at] != 0 && touches_other(at); }))
+      portals.push_back(portal_at(contact));
     std::ranges::stable_sort(portals, {}, [](const Portal& portal) { return portal.centre.x; });
     std::vector<bool> taken(portals.size());
     for (const auto& [cost, from, to] : candidates(portals)) {
@@ -64,7 +64,7 @@ class Underpasses {
   }
 
   /// A front goes back into the vessel for two widths. From an end it goes one way, and from a side both.
-  std::optional<Portal> portal_at(const std::vector<Index>& contact) const {
+  Portal portal_at(const std::vector<Index>& contact) const {
     constexpr std::size_t kLeastDepth = 6;
     constexpr std::size_t kMostDepth = 200;
     std::unordered_set<Index> reached(contact.begin(), contact.end());
@@ -84,10 +84,7 @@ class Underpasses {
     const Vec3 way = centre - centre_of(front);
     double reach = 0;
     for (const Index at : front) reach += distance(place_of(at), centre) / static_cast<double>(front.size());
-    if (depth == 0 || norm(way) <= reach / 2) return std::nullopt;
-    return Portal{
-        centre, normalized(way),
-        std::min(static_cast<double>(reached.size()) / (reach + 1), static_cast<double>(contact.size()))};
+    return {contact, centre, depth > 0 && norm(way) > reach / 2, normalized(way)};
   }
 
   bool is_covered(const Vec3& from, const Vec3& to) const {
@@ -98,7 +95,7 @@ class Underpasses {
     return bare <= 1 + steps / 10;
   }
 
-  /// The short and straight ones come first.
+  /// The short and straight ones come first, and those from an end to a side last.
   std::vector<Underpass> candidates(const std::vector<Portal>& portals) const {
     const double longest = std::max(64.0, static_cast<double>(std::max(size_.x, size_.y)) / 10);
     std::vector<Underpass> found;
@@ -107,36 +104,48 @@ class Underpasses {
       for (std::size_t to = from + 1; to < portals.size() && portals[to].centre.x - in.centre.x < longest;
            ++to) {
         const Portal& out = portals[to];
+        if (!in.is_end && !out.is_end) continue;
         const double length = distance(in.centre, out.centre);
         const Vec3 chord = normalized(out.centre - in.centre);
-        const double alignment = std::min(dot(in.heading, chord), -dot(out.heading, chord));
-        if (length < longest && alignment > kLeastAlignment && is_covered(in.centre, out.centre))
-          found.push_back({length / (alignment * alignment), from, to});
+        const double alignment =
+            std::min(in.is_end ? dot(in.heading, chord) : 1, out.is_end ? -dot(out.heading, chord) : 1);
+        if (length >= longest || alignment <= kLeastAlignment || !is_covered(in.centre, out.centre)) continue;
+        const double cost = length / (alignment * alignment);
+        if (in.is_end && out.is_end) {
+          found.push_back({cost, from, to});
+        } else if (const auto end = static_cast<double>((in.is_end ? in : out).contact.size());
+                   length < 4 * end && static_cast<double>((in.is_end ? out : in).contact.size()) < 2 * end) {
+          found.push_back({cost + longest / (kLeastAlignment * kLeastAlignment), from, to});
+        }
       }
     }
     std::ranges::stable_sort(found, {}, &Underpass::cost);
     return found;
   }
 
-  /// The stroke goes on past both centres, to fill the corners of a slanted contact.
+  void paint_line(const Vec3& from, const Vec3& to, bool only_drawn, std::uint8_t value) {
+    const int steps = static_cast<int>(2 * distance(from, to)) + 1;
+    for (int step = 0; step <= steps; ++step) {
+      const Index at = offset_of(from + (to - from) * (static_cast<double>(step) / steps));
+      if (own_[at] == 0 && (drawn_[at] != 0 || !only_drawn)) own_[at] = value;
+    }
+  }
+
+  /// Each wall runs straight from one contact to the other.
   void paint(const Portal& in, const Portal& out, std::uint8_t value) {
-    const double radius = std::max((in.width + out.width) / 4, 0.75);
-    const Vec3 along = normalized(out.centre - in.centre);
-    const Vec3 across = perpendicular(along);
-    const auto first = static_cast<int>(-4 * radius);
-    const auto last = static_cast<int>(2 * distance(in.centre, out.centre)) - first;
-    for (int step = first; step <= last; ++step) {
-      const Vec3 middle = in.centre + along * (step / 2.0);
-      for (int side = first / 2 - 1; side <= 1 - first / 2; ++side) {
-        const Vec3 place = middle + across * (side / 2.0);
-        if (place.x < 0 || place.y < 0 || place.x > static_cast<double>(size_.x - 1) ||
-            place.y > static_cast<double>(size_.y - 1))
-          continue;
-        const Index at = offset_of(place);
-        const bool is_axis = side == 0 && step >= 0 && step <= last + first;
-        const bool is_hidden = drawn_[at] != 0 && std::abs(dot(place_of(at) - middle, across)) <= radius;
-        if (own_[at] == 0 && (is_axis || is_hidden)) own_[at] = value;
-      }
+    const Vec3 across = perpendicular(normalized(out.centre - in.centre));
+    const auto side_of = [&](Index at) { return dot(place_of(at), across); };
+    std::array contacts{in.contact, out.contact};
+    for (std::vector<Index>& contact : contacts) std::ranges::stable_sort(contact, {}, side_of);
+    const std::size_t lines = 3 * std::max(in.contact.size(), out.contact.size());
+    for (std::size_t line = 0; line <= lines; ++line) {
+      const auto place_on = [&](const std::vector<Index>& contact) {
+        const std::size_t scaled = line * (contact.size() - 1);
+        const Vec3 before = place_of(contact[scaled / lines]);
+        const Vec3 after = place_of(contact[std::min(scaled / lines + 1, contact.size() - 1)]);
+        return before + (after - before) * (static_cast<double>(scaled % lines) / static_cast<double>(lines));
+      };
+      paint_line(place_on(contacts[0]), place_on(contacts[1]), line != lines / 2, value);
     }
   }
 
