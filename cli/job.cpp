@@ -63,12 +63,6 @@ Analysis analyze_alone(const Session& session, const Job& job, const fs::path& p
 
 }  // namespace
 
-Analysis Job::analyze(const Context& context, const MaskedImage& input) const {
-  Analysis analysis = work(context, input.image, input.mask.mask);
-  if (!input.mask.remark.empty()) analysis.warnings.push_back(input.mask.remark);
-  return analysis;
-}
-
 bool Job::is_graph(const fs::path& input) const {
   return takes_graphs && has_ending(input, ".json");
 }

@@ -25,10 +25,7 @@ struct Job {
   PointLists roots;
   bool takes_graphs = false;  ///< Whether an input may be a graph.json, which is measured again.
   double nanoseconds_per_voxel = 0;
-  std::function<Analysis(const Context&, const Image& image, const Image& within)> work;
-
-  /// `work`, with a warning if the mask had to be resampled.
-  Analysis analyze(const Context& context, const MaskedImage& input) const;
+  std::function<Analysis(const Context&, const MaskedImage&)> analyze;
 
   bool is_graph(const std::filesystem::path& input) const;
   /// What takes the place of reading, and of `analyze`, for such an input.

@@ -64,10 +64,11 @@ Resolution resolution_of(const Graph& graph) {
   return resolution_of(Geometry{.spacing = {voxel, voxel, voxel}});
 }
 
-/// A large photograph is traced on a coarser grid than its own, and its jitter is of that size.
+/// A large photograph, or a mask that was copied to a fine grid, is traced on a coarser one, and its jitter
+/// is of that size.
 Resolution resolution_of(const Graph& graph, const Geometry& grid) {
   if (grid.voxel_count() == 0) return resolution_of(graph);
-  if (graph.dimension == 3 || graph.branches.empty()) return resolution_of(grid);
+  if (graph.branches.empty()) return resolution_of(grid);
   // A branch's points are evenly spaced, so one step of each tells.
   double step = 0;
   double width = 0;
@@ -77,8 +78,12 @@ Resolution resolution_of(const Graph& graph, const Geometry& grid) {
     width += 2 * branch.radii[middle];
   }
   const double voxel = std::min(step, width) / static_cast<double>(graph.branches.size());
-  const bool is_coarser = voxel > 1.1 * grid.coarsest_spacing();
-  return resolution_of(is_coarser ? Geometry{.spacing = {voxel, voxel, voxel}} : grid);
+  const bool is_coarser =
+      voxel > (graph.dimension == 2 ? 1.1 * grid.coarsest_spacing() : 1.2 * grid.finest_spacing());
+  Geometry traced = grid;
+  if (is_coarser) traced.spacing = grid.spacing * (voxel / grid.finest_spacing());
+  return resolution_of(is_coarser && graph.dimension == 2 ? Geometry{.spacing = {voxel, voxel, voxel}}
+                                                          : traced);
 }
 
 /// Whether the vessel's wall reaches the outermost voxels anywhere.
