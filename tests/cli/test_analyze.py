@@ -154,7 +154,8 @@ def test_failures_leave_nothing_behind(tubula, scan, command):
     Path("notes.txt").write_text("not an image")
     for name in ("missing.nii", "cut.nii.gz", "notes.txt"):
         assert name in tubula.fails(3, command, name, "-o", "out")
-    assert "--max-memory" in tubula.fails(4, command, "scan.nii.gz", "-o", "out", "--max-memory", "100K")
+    save(tee().astype(np.uint8), "mask.nii")
+    assert "--max-memory" in tubula.fails(4, command, "mask.nii", "-o", "out", "--max-memory", "100K")
 
     Path("out").mkdir()
     Path("out/graph.json").write_text("mine")

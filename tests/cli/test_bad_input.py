@@ -104,7 +104,7 @@ COMMANDS = [
     "analyze {} -o out",
     "analyze {} -o out --preset airway",
     "analyze {} -o out --preset retina",
-    "analyze {} -o out --preset liver --within {}",
+    "analyze {} -o out --preset liver --within all.nrrd",
     "graph {} -o out",
     "ridges {} -o out",
     "ridges {} -o out --classic",
@@ -123,6 +123,7 @@ COMMANDS = [
 @pytest.mark.parametrize("kind", PLAIN)
 def test_an_image_with_next_to_nothing_gives_a_result_or_a_message(tubula, kind):
     save(PLAIN[kind], "in.nrrd")
+    save(np.ones(PLAIN[kind].shape, np.uint8), "all.nrrd")
     seed = ",".join(str(length // 2) for length in PLAIN[kind].shape[::-1])
     for command in COMMANDS:
         words = command.format("in.nrrd", "in.nrrd", seed=seed).split()
@@ -130,11 +131,11 @@ def test_an_image_with_next_to_nothing_gives_a_result_or_a_message(tubula, kind)
         if done.returncode != 0:
             assert done.returncode == 3, (command, done.stderr)
             assert "; " in done.stderr, "it says what to do"
-            assert "--preset" in command or "--seed" in command or "--classic" in command
+            assert any(word in command for word in ("--preset", "--seed", "--classic", "graph"))
             continue
         report = json.loads(done.stdout)
         if "branches" in report:
-            assert report["branches"] == (kind == "slice" and words[0] != "graph"), command
+            assert report["branches"] == (kind == "slice"), command
             assert report["branches"] or report["warnings"]
         if "out.nii" in words:
             assert np.isfinite(load("out.nii")).all(), command

@@ -58,7 +58,8 @@ def test_other_commands_take_the_half_level_too(tubula: Program, command: str) -
 
 @pytest.mark.usefixtures("files")
 def test_a_region_with_a_background_of_one_may_be_smaller_than_its_scan(tubula: Program) -> None:
-    save((1 + (X < 10)).astype(np.uint8)[:, :, :50], "region.nii")
+    region = sitk.GetImageFromArray((1 + (X < 11)).astype(np.uint8))
+    sitk.WriteImage(region[1:50], "region.nii")
     assert tubula("analyze", "scan.nii", "--within", "region.nii", "-o", "out")["examined"] == 10 * 21 * 15
 
 
@@ -88,7 +89,7 @@ def test_the_names_count_for_resume_and_are_never_overwritten(tubula: Program) -
     assert "done already" in tubula.run(*command, "names.csv").stderr
     Path("names.csv").write_text("1,trunk\n2,tip\n")
     assert "wrote 2 branches" in tubula.run(*command, "names.csv").stderr
-    Path("names.csv").replace("out/branches.csv")
+    Path("out/branches.csv").write_text("1,root\n")
     assert "branches.csv" in tubula.fails(2, *command, "out/branches.csv", "--force")
 
 

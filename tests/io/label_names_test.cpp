@@ -28,6 +28,7 @@ TEST(LabelNamesFile, EveryFormGivesTheSameNames) {
            "id,label\n1,Basilar artery\n12,A. cérébrale 2\n13,\n",
            "LabelValue,Name,Color_R,Color_G,Color_B\n1,Basilar artery,255,0,0\n12,A. cérébrale 2,0,0,9\n",
            "1 Basilar artery\n12   A. cérébrale 2\n",
+           "Nummer;Gefäß\n1;Basilar\u00A0artery\n12;A. cérébrale 2\n",
            "1: Basilar artery\n12: A. cérébrale 2\n",
            "# IDX -R- -G- -B- -A-- VIS MSH LABEL\n    1 255 0 0  1 1 1  \"Basilar artery\"\n   12 0 9 0 0.5 "
            "1 1 \"A. cérébrale 2\"\n",
@@ -45,6 +46,7 @@ TEST(LabelNamesFile, AFaultIsNamed) {
        std::vector<std::pair<std::string, std::string>>{{"1,a\n2.5,b\n", "line 2 has \"2.5\""},
                                                         {"1;a\n1.000;b\n", "line 2 has \"1.000\""},
                                                         {"1,a\n2,b\nx,c\n", "line 3 has \"x\""},
+                                                        {"#REF!,a\n2,b\n3,c\n", "line 1 has \"#REF!\""},
                                                         {"1,a\n1,b\n", "label 1 is both"},
                                                         {"label,name\n1,ICA, left\n", "put quotes"},
                                                         {"1,a\n2,\"b\n", "quotation"},

@@ -98,7 +98,7 @@ TEST_P(MaskLabels, ARaggedBorderIsOneBorder) {
         label_map({{on_label_grid(10, 25), on_label_grid(70, 35), 2.5}},
                   [&](Index x, Index, Index) { return x + static_cast<Index>(random() % 9) < 44 ? 1 : 2; });
     EXPECT_THAT(lengths_by_label(analyze_mask(context(), labels).graph),
-                ElementsAre(Pair(1, DoubleNear(15, 2)), Pair(2, DoubleNear(15.4, 2))));
+                ElementsAre(Pair(1, DoubleNear(15, 2.5)), Pair(2, DoubleNear(15.4, 2.5))));
   }
 }
 

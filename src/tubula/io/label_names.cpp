@@ -67,6 +67,9 @@ LabelNames read_label_names(const std::filesystem::path& path) {
   if (text.find('\0') != std::string::npos || as_utf8(text) != text)
     fail_to_read(path, "it is not text in UTF-8; save it so, in a spreadsheet as \"CSV UTF-8\"");
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  for (std::size_t at = 0; (at = text.find(kNoBreakSpace, at)) != std::string::npos;)
+    text.erase(at, 1)[at] = ' ';
   const bool is_json =
       lower_case(path.extension().string()) == ".json" || trimmed(text, " \t\r\n").starts_with('{');
   LabelNames names = is_json ? names_in_json(path, text) : names_in_table(path, text);

@@ -39,6 +39,20 @@ bool is_word(const std::string& cell) {
   return !cell.empty() && !is_numeral(cell);
 }
 
+/// A spreadsheet's errors, such as #REF!, start like one.
+bool is_comment(const std::string& cell) {
+  return cell.starts_with('#') && cell != "#N/A" &&
+         !(cell.ends_with('!') && cell.find(' ') == std::string::npos);
+}
+
+/// Whether the cell above the first label is a title in any words, and not a label that went wrong.
+bool may_be_title(const std::string& cell) {
+  const std::string word = lower_case(cell);
+  return !word.empty() && word[0] >= 'a' && word[0] <= 'z' &&
+         word.find_first_of("0123456789/") == std::string::npos && word != "nan" && word != "na" &&
+         word != "inf";
+}
+
 /// A space as the separator stands for any blanks.
 TableLine split_line(std::string_view text, char separator, int number) {
   TableLine line{number, Cells(1)};
@@ -90,7 +104,7 @@ std::vector<TableLine> split_table(std::string_view text, char separator) {
     text.remove_prefix(
         std::min(text.size(), content.size() + (text.substr(content.size()).starts_with("\r\n") ? 2 : 1)));
     TableLine line = split_line(content, separator, number);
-    if (line.cells.empty() || line.cells[0].starts_with('#')) continue;
+    if (line.cells.empty() || is_comment(line.cells[0])) continue;
     if (separator == ' ') join_words(line.cells);
     lines.push_back(std::move(line));
   }
@@ -187,8 +201,13 @@ LabelNames names_in_table(const std::filesystem::path& path, std::string_view te
       fail_to_read(path, fmt::format("line {} {}", line.number, problem));
     };
     const std::string number = line.cell(label_column);
-    const bool is_caption = header.number == 0 && names.empty() && !is_numeral(number);
-    if (is_caption) continue;
+    if (header.number == 0 && names.empty() && !is_numeral(number)) {
+      const bool leads_entries = &line != &lines.back() && is_numeral((&line + 1)->cell(label_column)) &&
+                                 (&line + 1)->cells.size() == line.cells.size();
+      if (!leads_entries || may_be_title(number) ||
+          rank_of_title(line.cell(name_column), kNameTitles) < kNameTitles.size())
+        continue;
+    }
     if (line.has_open_quote) fail("opens a quotation that it does not close; keep each name on one line");
     if (header.number > 0 && line.cells.size() > header.cells.size())
       fail("has more cells than there are titles; put quotes around a name that holds the separator");

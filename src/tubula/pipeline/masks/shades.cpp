@@ -14,6 +14,8 @@ namespace {
 
 /// How far cubic and sinc interpolation swing beyond a step, in its heights.
 constexpr double kMostOvershoot = 0.5;
+/// The share of a voxel that is no more than noise in the background.
+constexpr float kClear = 0.1F;
 
 /// From stored values to shares of a voxel.
 struct ShadeScale {
@@ -78,7 +80,6 @@ struct ShadeCounts {
 
 void count_shades(const Context& context, const Image& lumen, const ShadeScale& scale, bool is_whole,
                   ShadeCounts& counts) {
-  constexpr float kClear = 0.1F;
   const auto is_middle = [](float share) { return share > 0.2F && share < 0.8F; };
   // Rounding makes terraces of its own where a blurred edge flattens out.
   const float margin = is_whole ? 0.15F : 0.002F;
@@ -142,11 +143,18 @@ Shades meaning_of_shades(const Context& context, const Image& image, const Censu
 
   Image lumen(image.geometry(), PixelType::float32);
   auto* shares = lumen.data<float>();
+  ShadeCounts counts;
   for_each_voxel_piece(context, image, [&](const auto* values, Index begin, Index end) {
     const ShadeScale local = *scale;
-    for (Index at = begin; at < end; ++at) shares[at] = local.share_of(static_cast<float>(values[at]));
+    const auto too_low = static_cast<float>(local.is_logit ? -HUGE_VAL : local.bottom - kClear * local.top);
+    Index below = 0;
+    for (Index at = begin; at < end; ++at) {
+      const auto value = static_cast<float>(values[at]);
+      shares[at] = local.share_of(value);
+      below += value < too_low ? 1 : 0;
+    }
+    counts.haze += below;
   });
-  ShadeCounts counts;
   count_shades(context, lumen, *scale, census.is_whole(), counts);
   if (200 * counts.terraces > counts.inside + counts.haze && 2 * census.voxels_of(0) > census.voxels()) {
     return {.doubt = range +
