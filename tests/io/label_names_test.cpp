@@ -30,8 +30,9 @@ TEST(LabelNamesFile, EveryFormGivesTheSameNames) {
            "1 Basilar artery\n12   A. cérébrale 2\n",
            "Nummer;Gefäß\n1;Basilar\u00A0artery\n12;A. cérébrale 2\n",
            "1: Basilar artery\n12: A. cérébrale 2\n",
-           "# IDX -R- -G- -B- -A-- VIS MSH LABEL\n    1 255 0 0  1 1 1  \"Basilar artery\"\n   12 0 9 0 0.5 "
-           "1 1 \"A. cérébrale 2\"\n",
+           "# IDX\n  1 255 0 0  1 1 1  \"Basilar artery\"\n 12 0 9 0 0.5 1 1 \"A. cérébrale 2\"\n",
+           "Labels of study 7\n1 Basilar artery\n12 A. cérébrale 2\n",
+           "Basilar artery 1\nA. cérébrale 2 12\n",
            "# Color table file\n1 Basilar artery 255 0 0 255\n12 A. cérébrale 2 0 0 9 255\n",
            R"({"1": "Basilar artery", "12": "A. c\u00e9r\u00e9brale 2"})",
            R"({"numTraining": 9, "labels": {"Basilar artery": 1, "A. cérébrale 2": [12], "both": [1, 12]}})",

@@ -79,9 +79,9 @@ TableLine split_line(std::string_view text, char separator, int number) {
 
 /// Makes a label and a name of words between blanks. ITK-SNAP has a colour and three flags before the name,
 /// and 3D Slicer and FreeSurfer a colour after it.
-void join_words(Cells& cells) {
+void join_words(Cells& cells, bool label_leads) {
   if (cells.size() < 3) return;
-  if (!is_numeral(cells.front())) std::rotate(cells.begin(), cells.end() - 1, cells.end());
+  if (!label_leads) std::rotate(cells.begin(), cells.end() - 1, cells.end());
   auto first = cells.begin() + 1;
   auto last = cells.end();
   const auto are_numerals = [](auto begin, auto end) { return std::all_of(begin, end, is_numeral); };
@@ -105,9 +105,12 @@ std::vector<TableLine> split_table(std::string_view text, char separator) {
         std::min(text.size(), content.size() + (text.substr(content.size()).starts_with("\r\n") ? 2 : 1)));
     TableLine line = split_line(content, separator, number);
     if (line.cells.empty() || is_comment(line.cells[0])) continue;
-    if (separator == ' ') join_words(line.cells);
     lines.push_back(std::move(line));
   }
+  if (separator != ' ') return lines;
+  const bool label_leads =
+      std::ranges::any_of(lines, [](const TableLine& line) { return is_numeral(line.cells[0]); });
+  for (TableLine& line : lines) join_words(line.cells, label_leads);
   return lines;
 }
 
