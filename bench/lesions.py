@@ -64,7 +64,9 @@ class Tally:
     metres: float = 0
 
     def row(self, name: str) -> str:
-        cells = [f"{counts[kind]}" for kind in self.painted for counts in (self.painted, self.found, self.sized)]
+        cells = [
+            f"{counts[kind]}" for kind in self.painted for counts in (self.painted, self.found, self.sized)
+        ]
         return f"| {name} | {' | '.join(cells)} | {self.false} | {self.metres:.1f} |"
 
 
@@ -80,7 +82,10 @@ class Angiogram:
         branches = json.loads((work / "result/graph.json").read_text())["branches"]
         self.lines = [(self.placed(branch["points"]), np.array(branch["radii"])) for branch in branches]
         # The search smooths by 0.6 voxels, and interpolation by half of one.
-        self.blur = max(np.sqrt(max(self.summary["blur"] ** 2 - 0.61 * self.spacing.min() ** 2, 0)), 0.3 * self.spacing.min())
+        self.blur = max(
+            np.sqrt(max(self.summary["blur"] ** 2 - 0.61 * self.spacing.min() ** 2, 0)),
+            0.3 * self.spacing.min(),
+        )
 
     def placed(self, points: list[list[float]]) -> Floats:
         axes = np.reshape(self.image.GetDirection(), (3, 3))
@@ -93,8 +98,11 @@ class Angiogram:
         tubula(self.options, "analyze", self.work / "scan.mha", "-o", self.work / "result", "--no-report")
         with (self.work / "result/findings.csv").open() as table:
             return [
-                Finding(row["kind"], self.placed([[float(row[axis]) for axis in "xyz"]])[0],
-                        *(float(row[column]) for column in ("diameter", "reference_diameter", "confidence")))
+                Finding(
+                    row["kind"],
+                    self.placed([[float(row[axis]) for axis in "xyz"]])[0],
+                    *(float(row[column]) for column in ("diameter", "reference_diameter", "confidence")),
+                )
                 for row in csv.DictReader(table)
             ]
 
@@ -106,9 +114,18 @@ class Angiogram:
         sites = [
             Site(line, radii, point)
             for line, radii in self.lines
-            for point in np.flatnonzero((radii > 1.5 * self.spacing.min()) & (free_ends.query(line)[0] > 6 * radii))
+            for point in np.flatnonzero(
+                (radii > 1.5 * self.spacing.min()) & (free_ends.query(line)[0] > 6 * radii)
+            )
         ]
-        return (sites[number] for number in random.permutation(len(sites)))
+        return filter(self.is_plain, (sites[number] for number in random.permutation(len(sites))))
+
+    def is_plain(self, site: Site) -> bool:
+        """Of even calibre for two diameters each way, and half as bright as the scan's plainest vessels."""
+        near = np.linalg.norm(site.line - site.line[site.point], axis=1) < 4 * site.radii[site.point]
+        blood, tissue = self.blood_and_tissue(site)
+        is_bright = blood - max(tissue, 0) > 1.5 * self.summary["settings"]["high_contrast"]
+        return bool(is_bright and site.radii[near].max() < 1.4 * site.radii[near].min())
 
     def around(self, centre: Floats, reach: float) -> tuple[tuple[slice, ...], Floats]:
         """A box, and its voxels' places."""
@@ -128,7 +145,9 @@ class Angiogram:
         outside = ~ndimage.binary_dilation(self.mask[box])
         return float(np.quantile(self.values[box][near], 0.7)), float(np.median(self.values[box][outside]))
 
-    def paint_sac(self, values: NDArray[np.float32], site: Site, random: np.random.Generator) -> Lesion | None:
+    def paint_sac(
+        self, values: NDArray[np.float32], site: Site, random: np.random.Generator
+    ) -> Lesion | None:
         """A ball of 3 to 12 mm, where neither another vessel nor anything bright is in its way."""
         radius, parent = random.uniform(1.5, 6), site.radii[site.point]
         way = np.cross(np.gradient(site.line, axis=0)[site.point], random.normal(size=3))
@@ -143,10 +162,14 @@ class Angiogram:
         blood, tissue = self.blood_and_tissue(site)
         if (values[box][(away < reach) & beyond_wall] > (blood + tissue) / 2).any():
             return None
-        values[box] = np.maximum(values[box], np.minimum(values[box] + (blood - tissue) * self.imaged(radius - away), blood))
+        values[box] = np.maximum(
+            values[box], np.minimum(values[box] + (blood - tissue) * self.imaged(radius - away), blood)
+        )
         return Lesion("aneurysm", centre, 2 * radius, 2 * parent)
 
-    def paint_stenosis(self, values: NDArray[np.float32], site: Site, random: np.random.Generator) -> Lesion | None:
+    def paint_stenosis(
+        self, values: NDArray[np.float32], site: Site, random: np.random.Generator
+    ) -> Lesion | None:
         """A loss of 40 to 90% of the diameter, as a cosine over two to four diameters."""
         loss, radius = random.uniform(0.4, 0.9), site.radii[site.point]
         half = random.uniform(2, 4) * radius
@@ -169,8 +192,12 @@ class Angiogram:
         return Lesion("stenosis", site.line[site.point], 2 * radius * (1 - loss), 2 * radius)
 
     def is_sized(self, lesion: Lesion, finding: Finding) -> bool:
-        points = 100 * abs(finding.diameter / finding.parent_diameter - lesion.diameter / lesion.parent_diameter)
-        return abs(finding.diameter - lesion.diameter) <= self.spacing.max() or (lesion.kind == "stenosis" and points <= 8)
+        points = 100 * abs(
+            finding.diameter / finding.parent_diameter - lesion.diameter / lesion.parent_diameter
+        )
+        return abs(finding.diameter - lesion.diameter) <= self.spacing.max() or (
+            lesion.kind == "stenosis" and points <= 8
+        )
 
     def trial(self, seed: int) -> Iterator[tuple[Lesion, Finding | None]]:
         """Up to eight lesions that are far apart, each with the most confident finding at its place."""
@@ -196,7 +223,9 @@ class Angiogram:
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--seeds", type=int, nargs=2, default=[0, 6], metavar=("FIRST", "END"))
-    parser.add_argument("--misses", action="store_true", help="list the lesions that were missed or sized wrongly")
+    parser.add_argument(
+        "--misses", action="store_true", help="list the lesions that were missed or sized wrongly"
+    )
     options = parser.parse_args()
     print("| Scan | Sacs | Found | Sized | Stenoses | Found | Sized | False | Metres |\n" + "|---" * 9 + "|")
     total = Tally()

@@ -22,7 +22,8 @@ namespace fs = std::filesystem;
 struct BranchHead {
   std::array<Index, 2> nodes;
   Index points;
-  Index widths;  ///< As many, or 0.
+  Index widths;       ///< As many, or 0.
+  Index confidences;  ///< The same.
   Index has_label;
   Index label;
 };
@@ -39,7 +40,7 @@ nb::dict parts_of(const Graph& graph) {
   std::vector<std::string> names;
   for (const Branch& branch : graph.branches) {
     heads.push_back({branch.nodes, std::ssize(branch.points), std::ssize(branch.min_diameters),
-                     branch.label ? 1 : 0, branch.label.value_or(0)});
+                     std::ssize(branch.confidences), branch.label ? 1 : 0, branch.label.value_or(0)});
     names.push_back(valid_utf8(branch.name));
   }
   const auto all = [&]<class T>(std::vector<T> Branch::*member) {
@@ -52,7 +53,8 @@ nb::dict parts_of(const Graph& graph) {
       fields("dimension", graph.dimension, "units", name(graph.units), "kinds", bytes_of(kinds), "positions",
              bytes_of(positions), "heads", bytes_of(heads), "names", names, "points", all(&Branch::points),
              "radii", all(&Branch::radii), "min_diameters", all(&Branch::min_diameters), "max_diameters",
-             all(&Branch::max_diameters), "sacs", bytes_of(graph.sacs), "roots", graph.roots);
+             all(&Branch::max_diameters), "confidences", all(&Branch::confidences), "sacs",
+             bytes_of(graph.sacs), "roots", graph.roots);
   if (const auto& image = graph.image)
     parts["image"] = nb::make_tuple(grid_of(image->grid), image->examined, image->mask_voxels);
   return parts;
@@ -88,6 +90,7 @@ void restore_graph(Graph* place, const nb::dict& parts) {
   deal_out(bytes("radii"), heads, &BranchHead::points, &Branch::radii, graph);
   deal_out(bytes("min_diameters"), heads, &BranchHead::widths, &Branch::min_diameters, graph);
   deal_out(bytes("max_diameters"), heads, &BranchHead::widths, &Branch::max_diameters, graph);
+  deal_out(bytes("confidences"), heads, &BranchHead::confidences, &Branch::confidences, graph);
   if (parts.contains("image")) {
     const auto image = nb::cast<nb::tuple>(parts["image"]);
     graph.image = {geometry_of(nb::cast<nb::tuple>(image[0])), nb::cast<double>(image[1]),

@@ -76,7 +76,7 @@ class Graph:
     @cached_property
     def branches(self) -> tuple[Branch, ...]:
         """A branch's id is its place here."""
-        heads = np.frombuffer(self._parts["heads"], np.int64).reshape(-1, 6)
+        heads = np.frombuffer(self._parts["heads"], np.int64).reshape(-1, 7)
         rows = list(rows_in(self._table("branches"), Branch))
         if [row["id"] for row in rows] != list(range(len(heads))):
             raise InputError("branches.csv does not list the branches of graph.json; use read_graph")

@@ -156,6 +156,7 @@ class Sections(NamedTuple):
     diameter: Floats
     min_diameter: Floats
     max_diameter: Floats
+    confidence: Floats
 
 
 Record: TypeAlias = type[Branch | Junction | Finding | Label]

@@ -68,6 +68,8 @@ void check_consistent(const Graph& graph) {
       throw Error(ErrorKind::usage,
                   fmt::format("branch {} needs a least and a greatest diameter for each point, or none", id));
     }
+    if (!branch.confidences.empty() && branch.confidences.size() != branch.points.size())
+      throw Error(ErrorKind::usage, fmt::format("branch {} needs a confidence for each point, or none", id));
   }
 }
 

@@ -32,8 +32,14 @@ struct Branch {
   /// The least and greatest width of the section at each point. Both are empty if its shape is unknown.
   std::vector<double> min_diameters;
   std::vector<double> max_diameters;
+  /// From 0 to 1, how well the image bears out each radius. Empty if that is unknown.
+  std::vector<double> confidences;
   std::optional<Index> label;
   std::string name;
+
+  /// The members that have a number for each point.
+  static constexpr std::array kProfiles{&Branch::radii, &Branch::min_diameters, &Branch::max_diameters,
+                                        &Branch::confidences};
 
   double length() const;
   /// Averaged along the length.

@@ -31,42 +31,6 @@ double disc_value(double radius, double offset) {
   return sum * std::sqrt(std::numbers::pi / 2) / kSteps;
 }
 
-void allow_for_thick_slices(const Context& context, const Network& network, const BlurModel& model,
-                            Graph& graph) {
-  const Geometry& geometry = network.geometry;
-  // A voxel's width and linear interpolation add a quarter of its side squared to the variance along an axis.
-  const Vec3f variances = (geometry.spacing * geometry.spacing / 4.0).as<float>();
-  const auto axes = static_cast<float>(geometry.dimension());
-  const float sum = variances.x + variances.y + (geometry.dimension() == 3 ? variances.z : 0);
-  const float least = std::min(model.blur(), 0.75F * network.voxel());
-  for_each_path(context, network, [&](Index id) {
-    const Path& path = network.paths[id];
-    for (int i = 0; i < path.size(); ++i) {
-      const Vec3f tangent = path.tangent(i);
-      const float excess = (sum - dot(variances, tangent * tangent)) / (axes - 1) - sum / axes;
-      // Blur along only one axis of a section shrinks its area no more than the mean does.
-      if (excess >= 0) continue;
-      const float blur = std::sqrt(std::max(model.blur() * model.blur() + excess, least * least));
-      graph.branches[id].radii[i] =
-          BlurModel(geometry.dimension(), blur).true_radius(path.samples[i].lumen.radius);
-    }
-  });
-}
-
-/// Blur rounds a thin section, so each width is freed of it by itself.
-void add_widths(const Path& path, const BlurModel& model, int dimension, Branch& branch) {
-  for (int i = 0; i < path.size(); ++i) {
-    const Lumen& lumen = path.samples[i].lumen;
-    const auto width = [&](float share) {
-      const float known = dimension == 2 ? 1 : share;
-      return 2 * branch.radii[i] *
-             (known == 1 ? 1 : model.true_radius(known * lumen.radius) / model.true_radius(lumen.radius));
-    };
-    branch.min_diameters.push_back(width(std::clamp(lumen.narrowness, 0.1F, 1.0F)));
-    branch.max_diameters.push_back(width(std::max(lumen.wideness, 1.0F)));
-  }
-}
-
 }  // namespace
 
 std::vector<BlurModel::Profile> BlurModel::tabulate(int dimension) {
@@ -89,7 +53,7 @@ std::vector<BlurModel::Profile> BlurModel::tabulate(int dimension) {
   return table;
 }
 
-BlurModel::BlurModel(int dimension, float blur) : blur_(blur) {
+BlurModel::BlurModel(int dimension, float blur) : dimension_(dimension), blur_(blur) {
   static const std::vector<Profile> bars = tabulate(2);
   static const std::vector<Profile> discs = tabulate(3);
   table_ = dimension == 2 ? &bars : &discs;
@@ -162,15 +126,16 @@ float BlurModel::level_at(const Lumen& lumen, float offset) const {
   return std::lerp(lumen.background, lumen.peak, std::clamp(0.5F - fall, 0.3F, 0.7F));
 }
 
-Graph to_graph(const Context& context, const Network& network, const BlurModel& model) {
-  const Geometry& geometry = network.geometry;
-  Graph graph = to_graph(context, network, [&](float radius) { return model.true_radius(radius); });
-  if (geometry.coarsest_spacing() >= 1.1 * geometry.finest_spacing())
-    allow_for_thick_slices(context, network, model, graph);
-  for_each_path(context, network, [&](Index id) {
-    add_widths(network.paths[id], model, geometry.dimension(), graph.branches[id]);
-  });
-  return graph;
+float BlurModel::shown_share(double radius) const {
+  return static_cast<float>(dimension_ == 2 ? bar_value(radius / blur_, 0)
+                                            : 1 - std::exp(-radius * radius / (2.0 * blur_ * blur_)));
+}
+
+float BlurModel::radius_showing(float share) const {
+  // In 2D, the inverse of erf to half a percent.
+  const float squared = dimension_ == 2 ? -std::numbers::pi_v<float> / 2 * std::log(1 - share * share)
+                                        : -2 * std::log(1 - share);
+  return blur_ * std::sqrt(squared);
 }
 
 }  // namespace tubula

@@ -19,6 +19,9 @@ class BlurModel {
   float true_radius(float outline_radius) const;
   /// The grey value at `offset` from the axis, for offsets near the wall.
   float level_at(const Lumen& lumen, float offset) const;
+  /// How much of its contrast a vessel of this true radius keeps on its axis, and the inverse.
+  float shown_share(double radius) const;
+  float radius_showing(float share) const;
 
  private:
   /// A blurred vessel, with lengths in units of the blur.
@@ -34,11 +37,8 @@ class BlurModel {
   float outline_of_shape(float shape) const;
 
   const std::vector<Profile>* table_;
+  int dimension_;
   float blur_;
 };
-
-/// The network in the patient frame, with true radii. Thick slices blur a vessel that runs through them less
-/// than the model's mean over all directions.
-Graph to_graph(const Context& context, const Network& network, const BlurModel& model);
 
 }  // namespace tubula

@@ -43,18 +43,20 @@ struct Flank {
   bool reaches_end = false;
 };
 
-Flank flank_of(const Vessel& vessel, const std::vector<double>& held, int place, int step) {
-  constexpr double kFarthest = 16;  // In diameters.
+Flank flank_of(const Vessel& vessel, const std::vector<double>& held, int place, int step, double grain) {
+  constexpr double kLongestPlateau = 4;  // In diameters.
   Flank flank{.rim = vessel.diameter(place)};
-  int i = place + step;
-  for (; i >= 0 && i < vessel.size(); i += step) {
+  int risen = place;
+  for (int i = place + step; i >= 0 && i < vessel.size(); i += step) {
+    const double diameter = vessel.diameter(i);
     // Of two that are as tight, the first counts.
-    const bool is_tighter = vessel.diameter(i) < vessel.diameter(place) ||
-                            (step < 0 && vessel.diameter(i) == vessel.diameter(place));
-    if (is_tighter ||
-        vessel.between(i, place) > kFarthest * std::max(flank.rim, 3 * vessel.between(i, i - step)))
-      return flank;
-    flank.rim = std::max(flank.rim, vessel.diameter(i));
+    if (diameter < vessel.diameter(place) || (step < 0 && diameter == vessel.diameter(place))) return flank;
+    // The floor of a long narrowing is a plateau too.
+    const double plateau = kLongestPlateau * std::max(flank.rim, 3 * grain) *
+                           (flank.rim < 1.15 * vessel.diameter(place) ? 4 : 1);
+    if (vessel.between(i, risen) > plateau) return flank;
+    if (diameter > 1.1 * vessel.diameter(risen)) risen = i;
+    flank.rim = std::max(flank.rim, diameter);
     flank.held = std::max(flank.held, held[i]);
   }
   flank.reaches_end = true;
@@ -98,7 +100,7 @@ std::optional<Finding> narrowing_at(const Graph& graph, const Vessel& vessel, co
                                     int place, double grain, Vessel& healed) {
   const double tightest = vessel.diameter(place);
   const double least_loss = kLeastLossInVoxels * grain;
-  const std::array flanks{flank_of(vessel, held, place, -1), flank_of(vessel, held, place, 1)};
+  const std::array flanks{flank_of(vessel, held, place, -1, grain), flank_of(vessel, held, place, 1, grain)};
   // It must widen again on both sides, so that a taper does not count. At a junction, the other branches do.
   const auto is_at_junction = [&](int side) {
     const double other = flanks[1 - side].rim;
@@ -120,7 +122,7 @@ std::optional<Finding> narrowing_at(const Graph& graph, const Vessel& vessel, co
   for (const int side : {0, 1}) {
     span[side] =
         first_where(vessel, place, 2 * side - 1, [&](double diameter) { return diameter >= recovered; });
-    means[side] = vessel.mean_diameter(span[side], 2 * side - 1, 3 * recovered);
+    means[side] = vessel.mean(span[side], 2 * side - 1, 3 * recovered);
   }
   const bool is_one_sided = at_junction[0] || at_junction[1];
   const double reference =
@@ -132,11 +134,16 @@ std::optional<Finding> narrowing_at(const Graph& graph, const Vessel& vessel, co
   for (int i = span[0]; i <= span[1]; ++i)
     healed.stations[i].diameter = std::max(healed.diameter(i), reference);
 
-  // The loss that even the more doubtful side shows.
-  const double sure =
-      std::min({reference, longest_held, is_one_sided ? reference : std::min(means[0], means[1])});
-  finding.confidence = ramp(1 - tightest / sure, is_one_sided ? 0.25 : 0.15, is_one_sided ? 0.55 : 0.42) *
-                       ramp((sure - tightest) / grain, 0.3, 1.6) * ramp(finding.length / reference, 16, 6);
+  const auto sureness = [&](int before, int after, double length) {
+    constexpr auto kOf = &Vessel::Station::confidence;
+    return (vessel.mean(before, -1, length, kOf) + vessel.mean(after, 1, length, kOf)) / 2;
+  };
+  const double sure = std::min(reference, 1.1 * longest_held);
+  const double loss = 1 - tightest / sure;
+  finding.confidence = ramp(loss - (is_one_sided ? 0.1 : 0), 0.17, 0.42) *
+                       ramp((sure - tightest) / grain, 0.4, 1.4) * ramp(finding.length / reference, 14, 5) *
+                       ramp(sureness(place, last, grain), 0.1, 0.7) *
+                       ramp(sureness(span[0], span[1], reference), 0, 0.7);
   return finding;
 }
 
@@ -154,7 +161,7 @@ std::optional<Finding> widening_at(const Graph& graph, const Vessel& vessel, int
       if (vessel.diameter(i) < vessel.diameter(neck)) neck = i;
     }
     const double half = vessel.diameter(neck) / 3;
-    necks[side] = (vessel.mean_diameter(neck, -1, half) + vessel.mean_diameter(neck, 1, half)) / 2;
+    necks[side] = (vessel.mean(neck, -1, half) + vessel.mean(neck, 1, half)) / 2;
     if ((i < 0 || i == vessel.size()) && vessel.beyond[side] > 0)
       necks[side] = std::min(necks[side], vessel.beyond[side]);
   }
@@ -165,7 +172,8 @@ std::optional<Finding> widening_at(const Graph& graph, const Vessel& vessel, int
       graph, vessel, place, {first_where(vessel, place, -1, is_back), first_where(vessel, place, 1, is_back)},
       (necks[0] + necks[1]) / 2);
   finding.confidence = ramp(widest / wider_neck, 1.25, 1.75) * ramp((widest - wider_neck) / grain, 1, 4) *
-                       ramp(std::min(necks[0], necks[1]) / wider_neck, 0.4, 0.75);
+                       ramp(std::min(necks[0], necks[1]) / wider_neck, 0.4, 0.75) *
+                       ramp(vessel.stations[place].confidence, 0.1, 0.7);
   return finding;
 }
 

@@ -24,13 +24,12 @@ std::vector<T> along_chain(const Graph& graph, const Chain& chain, std::vector<T
 
 Branch branch_of_chain(const Graph& graph, const Chain& chain) {
   const Branch& first = graph.branches[chain.front() / 2];
-  return {.nodes = {node_of_arm(graph, chain.front()), node_of_arm(graph, chain.back() ^ 1)},
-          .points = along_chain(graph, chain, &Branch::points),
-          .radii = along_chain(graph, chain, &Branch::radii),
-          .min_diameters = along_chain(graph, chain, &Branch::min_diameters),
-          .max_diameters = along_chain(graph, chain, &Branch::max_diameters),
-          .label = first.label,
-          .name = first.name};
+  Branch branch{.nodes = {node_of_arm(graph, chain.front()), node_of_arm(graph, chain.back() ^ 1)},
+                .points = along_chain(graph, chain, &Branch::points),
+                .label = first.label,
+                .name = first.name};
+  for (const auto profile : Branch::kProfiles) branch.*profile = along_chain(graph, chain, profile);
+  return branch;
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ constexpr double kNegligibleShare = 1e-4;
 template <class Function>
 void for_each_series(const Function& function) {
   function(&Branch::points);
-  for (const auto member : {&Branch::radii, &Branch::min_diameters, &Branch::max_diameters}) function(member);
+  for (const auto member : Branch::kProfiles) function(member);
 }
 
 double mean_step(const Branch& branch) {

@@ -82,7 +82,7 @@ void find_lesions(const Context& context, const Graph& graph, double grain, Meas
   parallel_for(context, std::ssize(vessels), 64, [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) of_vessel[i] = find_calibre_changes(graph, vessels[i], grain);
   });
-  std::vector<Finding> findings = find_gaps(graph, vessels, grain);
+  std::vector<Finding> findings = find_gaps(context, graph, vessels, grain);
   for (const std::vector<Finding>& some : of_vessel) {
     for (const Finding& finding : some) {
       if (finding.kind == FindingKind::stenosis) note_narrowing(finding, measures.branches[finding.branch]);

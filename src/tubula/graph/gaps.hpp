@@ -7,7 +7,8 @@
 
 namespace tubula {
 
-/// The stenoses that are so tight that their vessel comes in two pieces, whose free ends face each other.
-std::vector<Finding> find_gaps(const Graph& graph, const std::vector<Vessel>& vessels, double grain);
+/// The stenoses that are so tight that their vessel comes in two pieces, of which one heads for the other.
+std::vector<Finding> find_gaps(const Context& context, const Graph& graph, const std::vector<Vessel>& vessels,
+                               double grain);
 
 }  // namespace tubula

@@ -10,8 +10,6 @@
 namespace tubula {
 namespace {
 
-constexpr std::array kProfiles{&Branch::radii, &Branch::min_diameters, &Branch::max_diameters};
-
 /// A part of a branch with one label, by distance along it.
 struct LabelRun {
   Index label = 0;
@@ -40,7 +38,7 @@ class Ruler {
     constexpr double kSamePoint = 1e-9;
     const auto add = [&](double along) {
       piece.points.push_back(position(along));
-      for (const auto profile : kProfiles) {
+      for (const auto profile : Branch::kProfiles) {
         if (!(branch_.*profile).empty()) (piece.*profile).push_back(at(branch_.*profile, along));
       }
     };

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <numbers>
 #include <span>
+#include <utility>
 
 #include "tubula/core/ramp.hpp"
 #include "tubula/core/vector_math.hpp"

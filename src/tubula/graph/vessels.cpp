@@ -45,15 +45,15 @@ double Vessel::between(int i, int k) const {
   return std::abs(stations[i].along - stations[k].along);
 }
 
-double Vessel::mean_diameter(int from, int step, double length) const {
+double Vessel::mean(int from, int step, double length, double Station::*of) const {
   double sum = 0;
   double covered = 0;
   for (int i = from; i + step >= 0 && i + step < size() && covered < length; i += step) {
     const double part = std::min(between(i, i + step), length - covered);
-    sum += part * (diameter(i) + diameter(i + step)) / 2;
+    sum += part * (stations[i].*of + stations[i + step].*of) / 2;
     covered += part;
   }
-  return covered > 0 ? sum / covered : diameter(from);
+  return covered > 0 ? sum / covered : stations[from].*of;
 }
 
 std::vector<Vessel> vessels_of(const Graph& graph) {
@@ -75,7 +75,8 @@ std::vector<Vessel> vessels_of(const Graph& graph) {
         for (int k = 0, step = arm % 2 == 0 ? 1 : -1; k <= last; ++k) {
           const int point = arm % 2 == 0 ? k : last - k;
           if (k > 0) along += distance(branch.points[point], branch.points[point - step]);
-          vessel.stations.push_back({arm / 2, point, along, 2 * branch.radii[point]});
+          vessel.stations.push_back({arm / 2, point, along, 2 * branch.radii[point],
+                                     branch.confidences.empty() ? 1 : branch.confidences[point]});
         }
       }
     }

@@ -15,6 +15,7 @@ struct Vessel {
     int point;
     double along;  ///< From the vessel's start.
     double diameter;
+    double confidence;
   };
   std::vector<Station> stations;
   /// At each end, the diameter that the other branches there have together by Murray's law. 0 at a free end.
@@ -24,7 +25,7 @@ struct Vessel {
   double diameter(int i) const { return stations[i].diameter; }
   double between(int i, int k) const;
   /// Over `length` from a station, in the direction `step`, or as far as the vessel goes.
-  double mean_diameter(int from, int step, double length) const;
+  double mean(int from, int step, double length, double Station::*of = &Station::diameter) const;
 };
 
 /// At each node, the two widest branches are one vessel if they are about as wide.

@@ -155,6 +155,8 @@ class GraphParser {
       branch.min_diameters = series(source, "min_diameters", branch.points.size());
       branch.max_diameters = series(source, "max_diameters", branch.points.size());
     }
+    if (addition(source, "confidences") != nullptr)
+      branch.confidences = series(source, "confidences", branch.points.size());
     if (const Json* label = addition(source, "label")) branch.label = id(*label, "label");
     if (const Json* text = addition(source, "name")) {
       if (!text->is_string()) fail("name", fmt::format("must be text, not {}", quoted(*text)));

@@ -178,6 +178,7 @@ std::string sections_csv(const Graph& graph, const Measures& /*measures*/) {
     cell("diameter", 2 * radius);
     cell("min_diameter", known(branch.min_diameters));
     cell("max_diameter", known(branch.max_diameters));
+    cell("confidence", known(branch.confidences));
     cell("units", name(graph.units));
   };
   return table_of(rows, columns);

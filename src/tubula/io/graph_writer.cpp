@@ -78,6 +78,7 @@ void append_branch(std::string& text, const Branch& branch, std::size_t id, int 
   append_series(text, "radii", branch.radii);
   append_series(text, "min_diameters", branch.min_diameters);
   append_series(text, "max_diameters", branch.max_diameters);
+  append_series(text, "confidences", branch.confidences);
   text += '}';
 }
 
@@ -94,8 +95,7 @@ void round_as_stored(Graph& graph) {
   for (Node& node : graph.nodes) round_point(node.position);
   for (Branch& branch : graph.branches) {
     std::ranges::for_each(branch.points, round_point);
-    for (auto* values : {&branch.radii, &branch.min_diameters, &branch.max_diameters})
-      std::ranges::for_each(*values, round);
+    for (const auto profile : Branch::kProfiles) std::ranges::for_each(branch.*profile, round);
     branch.name = valid_utf8(branch.name);
   }
   for (Sac& sac : graph.sacs) {

@@ -25,7 +25,7 @@ std::string csv_cell(const std::string& text) {
   std::string cell = valid_utf8(text);
   // A spreadsheet runs what starts like a formula, even in quotes or after spaces.
   const std::size_t sign = cell.find_first_of("=+-@\t\r\n");
-  if (sign != std::string::npos && sign == cell.find_first_not_of(" '")) cell.insert(0, "'");
+  if (sign != std::string::npos && sign == cell.find_first_not_of(" '")) cell.insert(cell.begin(), '\'');
   if (cell.find_first_of(",;\"\t\r\n") == std::string::npos) return cell;
   std::string quoted = "\"";
   for (const char letter : cell) quoted.append(letter == '"' ? 2 : 1, letter);

@@ -13,6 +13,7 @@
 #include "tubula/filters/label_cavities.hpp"
 #include "tubula/filters/set_distances.hpp"
 #include "tubula/filters/voxel_list.hpp"
+#include "tubula/graph/calibre.hpp"
 #include "tubula/graph/crossings.hpp"
 #include "tubula/graph/ends.hpp"
 #include "tubula/graph/loops.hpp"
