@@ -121,9 +121,15 @@ class Angiogram:
         return filter(self.is_plain, (sites[number] for number in random.permutation(len(sites))))
 
     def is_plain(self, site: Site) -> bool:
-        """Of even calibre for two diameters each way, and half as bright as the scan's plainest vessels."""
+        """Of even calibre for two diameters each way, outside any wider vessel, and half as bright as the scan's
+        plainest ones.
+        """
         near = np.linalg.norm(site.line - site.line[site.point], axis=1) < 4 * site.radii[site.point]
         blood, tissue = self.blood_and_tissue(site)
+        middle, radius = site.line[site.point], site.radii[site.point]
+        for line, radii in self.lines:
+            if ((radii > 1.4 * radius) & (np.linalg.norm(line - middle, axis=1) < radii + radius)).any():
+                return False
         is_bright = blood - max(tissue, 0) > 1.5 * self.summary["settings"]["high_contrast"]
         return bool(is_bright and site.radii[near].max() < 1.4 * site.radii[near].min())
 

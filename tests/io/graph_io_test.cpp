@@ -103,9 +103,9 @@ TEST(GraphIo, ReadsVersion1WithoutWhatCameLater) {
   const Measures measures = measure_graph(Context(), graph);
   EXPECT_THAT(branches_csv(graph, measures), testing::EndsWith(",0,0,,0,1,,,\n"));
   EXPECT_EQ(sections_csv(graph, measures),
-            "branch,distance,x,y,z,area,diameter,min_diameter,max_diameter,units\n"
-            "0,0.0,0.0,0.0,0.0,3.141593,2.0,,,mm\n0,3.0,3.0,0.0,0.0,3.141593,2.0,,,mm\n"
-            "0,7.0,3.0,4.0,0.0,0.785398,1.0,,,mm\n");
+            "branch,distance,x,y,z,area,diameter,min_diameter,max_diameter,confidence,units\n"
+            "0,0.0,0.0,0.0,0.0,3.141593,2.0,,,,mm\n0,3.0,3.0,0.0,0.0,3.141593,2.0,,,,mm\n"
+            "0,7.0,3.0,4.0,0.0,0.785398,1.0,,,,mm\n");
 }
 
 TEST(GraphIo, WritesThePromisedFields) {

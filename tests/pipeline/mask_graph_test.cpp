@@ -187,7 +187,7 @@ TEST_P(MaskGraph, ATubeThatLeavesTheImageEndsAtItsEdge) {
     const Tubes tubes{{{-68.5, 31 - 100 * slope, 30}, {131.5, 31 + 100 * slope, 30}, 5}};
     const Graph graph = graph_of(context(), kCube, tubes);
     ASSERT_EQ(graph.branches.size(), 1U);
-    EXPECT_NEAR(graph.total_length(), 63 * std::hypot(1, slope), 0.6);
+    EXPECT_NEAR(graph.total_length(), 64 * std::hypot(1, slope), 0.6);
     EXPECT_LT(farthest_off_axis(graph, tubes), 0.5);
   }
 }

@@ -108,7 +108,8 @@ class SectionFan {
     const float radius = std::max(probe_.blur, guess);
     Section section{.centre = centre};
     section.peak = lumen_value(plane, centre, radius);
-    if (!probe_.is_mask)
+    // In 2D, only the ring tells the two vessels of a fork from one wide one.
+    if (!probe_.is_mask || probe_.rays == 2)
       section.background = surrounding_value(plane, section, 1.3F * radius + 3 * probe_.blur * plane.stretch);
     if (!(section.contrast() > 0)) return section;
     if (section.contrast() < probe_.quiet_contrast) {
@@ -217,6 +218,12 @@ class SectionFan {
     Lane excess = Splat(0);
     for (int group = 0; group < kRayGroups; ++group) {
       ring.set(group, sample_lanes(probe_, along(section.centre, directions(plane, group), Splat(reach))));
+      if (probe_.is_mask) {
+        LaneMask is_side;
+        Lane steepness = Splat(0);
+        const Lane room = room_in_image(plane, section.centre, directions(plane, group), is_side, steepness);
+        ring.set(group, IfThenElseZero(room > Splat(reach), ring.get(group)));
+      }
       below = below + count(And(is_used(group), ring.get(group) < Splat(section.peak)));
       excess = Max(excess, IfThenElseZero(is_used(group), ring.get(group) - Splat(section.peak)));
     }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "tubula/core/ramp.hpp"
+#include "tubula/core/vector_math.hpp"
 #include "tubula/graph/curve.hpp"
 #include "tubula/graph/path_loops.hpp"
 
@@ -42,17 +43,18 @@ void add_widths(const Path& path, const BlurModel& model, int dimension, Branch&
   }
 }
 
-/// What bridges a junction or a cap has none.
-bool has_section(const Sample& sample) {
-  return sample.section.peak != 0 || sample.section.radius > 0;
+/// What bridges a junction or a cap has none, and one that is not trusted may have slid off the line.
+bool has_section(const Sample& sample, float blur) {
+  return sample.trusted ||
+         (sample.section.peak != 0 && distance(sample.section.centre, sample.position) < blur);
 }
 
-std::vector<float> axial_values(const Path& path) {
+std::vector<float> axial_values(const Path& path, float blur) {
   std::vector<float> values;
   std::vector<float> weights;
   for (const Sample& sample : path.samples) {
-    values.push_back(has_section(sample) ? sample.section.peak : sample.lumen.peak);
-    weights.push_back(has_section(sample) ? 1 : 0.01F);
+    values.push_back(has_section(sample, blur) ? sample.section.peak : sample.lumen.peak);
+    weights.push_back(has_section(sample, blur) ? 1 : 0.01F);
   }
   return smooth(values, weights, 0.8F);
 }
@@ -62,14 +64,14 @@ std::vector<float> axial_values(const Path& path) {
 /// neighbour has more likely widened the outlines beside it.
 void weigh_by_brightness(const Path& path, const BlurModel& model, float voxel, Branch& branch) {
   const float blur = model.blur();
-  const std::vector<float> values = axial_values(path);
+  const std::vector<float> values = axial_values(path, blur);
   const std::vector<double> radii = branch.radii;
   for (int i = 0; i < path.size(); ++i) {
     const Sample& sample = path.samples[i];
     const Section& section = sample.section;
     float confidence = sample.trusted ? std::lerp(0.5F, 1.0F, ramp(section.on_circle, 0.5F, 0.85F)) : 0.25F;
     const float outline = sample.trusted ? section.radius / blur : 0;
-    if (outline < 3 && has_section(sample)) {
+    if (outline < 3 && has_section(sample, blur)) {
       const int reach = static_cast<int>(std::min(4 * radii[i] + 7 * blur, 20.0 * blur) / voxel);
       const int first = std::max(i - reach, 0);
       const int end = std::min(i + reach + 1, path.size());

@@ -53,7 +53,7 @@ Flank flank_of(const Vessel& vessel, const std::vector<double>& held, int place,
     if (diameter < vessel.diameter(place) || (step < 0 && diameter == vessel.diameter(place))) return flank;
     // The floor of a long narrowing is a plateau too.
     const double plateau = kLongestPlateau * std::max(flank.rim, 3 * grain) *
-                           (flank.rim < 1.15 * vessel.diameter(place) ? 4 : 1);
+                           (flank.rim <= 1.15 * vessel.diameter(place) ? 4 : 1);
     if (vessel.between(i, risen) > plateau) return flank;
     if (diameter > 1.1 * vessel.diameter(risen)) risen = i;
     flank.rim = std::max(flank.rim, diameter);
@@ -140,10 +140,10 @@ std::optional<Finding> narrowing_at(const Graph& graph, const Vessel& vessel, co
   };
   const double sure = std::min(reference, 1.1 * longest_held);
   const double loss = 1 - tightest / sure;
-  finding.confidence = ramp(loss - (is_one_sided ? 0.1 : 0), 0.17, 0.42) *
-                       ramp((sure - tightest) / grain, 0.4, 1.4) * ramp(finding.length / reference, 14, 5) *
+  finding.confidence = ramp(loss - (is_one_sided ? 0.1 : 0), 0.16, 0.38) *
+                       ramp((sure - tightest) / grain, 0.4, 1.25) * ramp(finding.length / reference, 14, 5) *
                        ramp(sureness(place, last, grain), 0.1, 0.7) *
-                       ramp(sureness(span[0], span[1], reference), 0, 0.7);
+                       ramp(sureness(span[0], span[1], 3 * reference), 0.25, 0.68);
   return finding;
 }
 

@@ -130,8 +130,8 @@ Verdict judge_end(const Network& network, const SectionImage& image, const Looko
   const float short_of_cap_centre = radius * std::sqrt(1 - ring * ring);
   const float rise = std::abs(lengths.back() - face.distance) / slant;
   if (rise < std::min(0.4F * (radius - short_of_cap_centre), 0.6F * voxel + 0.05F * radius)) {
-    // Blur rounds the face of a thin vessel.
-    const bool shows = radius > 3 * network.blur || std::ranges::equal(rays, lengths, {}, &Ray::reach);
+    // In a thinner vessel, the voxels make a face and a cap alike.
+    const bool shows = radius > 3.6F * network.blur || std::ranges::equal(rays, lengths, {}, &Ray::reach);
     if (!shows || short_of_face < -network.blur - voxel) return {};
     // A mask holds its outermost voxels whole, with a margin or without.
     return {&lookout, std::min(lengths.back(), image.is_mask ? 0.999F * rays.back().reach : border)};

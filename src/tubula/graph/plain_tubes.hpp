@@ -18,7 +18,7 @@ class PlainTubes {
 
   PlainTubes(const Context& context, const Network& network);
 
-  float radius(int path, int sample) const { return radii_[path][sample]; }
+  const Ball& at(int path, int sample) const { return lines_[path][sample]; }
 
   /// Balls that fill the tubes for as long as these run from a sample through the space within `reach` of it.
   std::vector<Ball> around(int path, int sample, float reach) const;
@@ -26,7 +26,7 @@ class PlainTubes {
  private:
   const Network& network_;
   NodeEnds ends_;
-  std::vector<std::vector<float>> radii_;
+  std::vector<std::vector<Ball>> lines_;
 };
 
 /// The ball whose surface a place is least far outside of, and how far that is.

@@ -55,6 +55,8 @@ class SacSearch {
         tubes_(context, network),
         voxel_(network.voxel()) {}
 
+  const PlainTubes& tubes() const { return tubes_; }
+
   /// Where a section bulges or is open, and at junctions.
   std::vector<Pouch> seeds() const {
     std::vector<Pouch> sites;
@@ -67,11 +69,11 @@ class SacSearch {
       for (int i = 0; i < path.size(); ++i) {
         const Ends at_node = i == 0 || i == path.size() - 1 ? ends[path.nodes[i == 0 ? 0 : 1]] : Ends();
         const bool is_junction = at_node.size() > 2 && at_node[0].path == id;
-        const float radius = tubes_.radius(id, i);
+        const float radius = tubes_.at(id, i).radius;
         if (radius < 1.5F * image_.blur || !(is_junction || (i % 2 == 1 && bulges(path.samples[i], radius))))
           continue;
         const Pouch& site =
-            sites.emplace_back(id, i, path.samples[i].position, radius, level_at(path.samples[i]));
+            sites.emplace_back(id, i, tubes_.at(id, i).centre, radius, level_at(path.samples[i]));
         for (const Vec3f& way : is_junction ? all_round : spokes(path.tangent(i), radius))
           rays.push_back({site.centre, way, site.level, seed_reach(radius)});
         starts.push_back(std::ssize(rays));
@@ -249,21 +251,50 @@ Sac describe(const Pouch& pouch, float blur, int dimension) {
           .confidence = roundness * prominence * size};
 }
 
+/// How many samples of its parent a sac spoils to each side.
+int reach_along(const Sac& sac, float voxel) {
+  return static_cast<int>((0.5 * sac.neck + 0.15 * sac.diameter) / voxel) + 2;
+}
+
+/// Beside a true sac, its parent is a plain tube. A heap of lumens has bumps everywhere.
+float plainness(const Sac& sac, const PlainTubes& tubes, const PlainTubes::Ball& parent,
+                const Network& network) {
+  const float spoiled = static_cast<float>(reach_along(sac, network.voxel())) * network.voxel();
+  float plain = 0;
+  float all = 1e-3F;
+  for (const PlainTubes::Ball& ball :
+       tubes.around(parent.path, parent.sample, spoiled + 5 * parent.radius + 4 * network.voxel())) {
+    const Sample& sample = network.paths[ball.path].samples[ball.sample];
+    if (distance(ball.centre, parent.centre) < spoiled || sample.section.radius == 0) continue;
+    plain += sample.locates_axis() ? sample.section.on_circle : 0;
+    ++all;
+  }
+  return ramp(plain / all, 0.2F, 0.65F);
+}
+
 /// Takes the parent's course and calibre from before and after the sac.
-void pass_by(const Sac& sac, int sample, Path& path, float voxel) {
-  const int reach = static_cast<int>((0.5 * sac.neck + 0.15 * sac.diameter) / voxel) + 2;
-  const int first = std::max(sample - reach, 0);
-  const int last = std::min(sample + reach, path.size() - 1);
-  if (first < 2 || last > path.size() - 3) return;
+void pass_by(const Sac& sac, const PlainTubes& tubes, const PlainTubes::Ball& parent, Network& network) {
+  Path& path = network.paths[parent.path];
+  const auto is_swollen = [&](int i) {
+    return path.samples[i].lumen.radius > 1.08F * tubes.at(parent.path, i).radius;
+  };
+  const int reach = reach_along(sac, network.voxel());
+  int first = std::max(parent.sample - reach, 0);
+  int last = std::min(parent.sample + reach, path.size() - 1);
+  while (first > std::max(parent.sample - 2 * reach, 0) && is_swollen(first)) --first;
+  while (last < std::min(parent.sample + 2 * reach, path.size() - 1) && is_swollen(last)) ++last;
   std::vector<Vec3f> positions;
   std::vector<float> weights(path.size(), 1);
   for (const Sample& each : path.samples) positions.push_back(each.position);
   std::fill(weights.begin() + first + 1, weights.begin() + last, 0.0F);
   positions = smooth(positions, weights, 1.5F);
-  for (int i = first + 1; i < last; ++i) {
-    const float share = static_cast<float>(i - first) / static_cast<float>(last - first);
-    path.samples[i].position = positions[i];
-    path.samples[i].lumen = path.samples[first].lumen * (1 - share) + path.samples[last].lumen * share;
+  for (int i = first; i <= last; ++i) {
+    Sample& sample = path.samples[i];
+    if (i > first && i < last) sample.position = positions[i];
+    sample.lumen.radius = sample.lumen.longest_ray = tubes.at(parent.path, i).radius;
+    sample.lumen.narrowness = sample.lumen.wideness = 1;
+    sample.section = {};
+    sample.trusted = false;
   }
 }
 
@@ -281,7 +312,9 @@ void find_sacs(const Context& context, const SectionImage& image, float blur, fl
   }
   std::vector<std::pair<Sac, PlainTubes::Ball>> found;
   for (const Pouch& pouch : pouches) {
-    const Sac sac = describe(pouch, blur, network.geometry.dimension());
+    Sac sac = describe(pouch, blur, network.geometry.dimension());
+    if (sac.confidence >= kLeastConfidence)
+      sac.confidence *= plainness(sac, search.tubes(), pouch.parent, network);
     if (sac.confidence >= kLeastConfidence) found.emplace_back(sac, pouch.parent);
   }
   std::ranges::stable_sort(found, std::greater(), [](const auto& each) { return each.first.confidence; });
@@ -294,7 +327,7 @@ void find_sacs(const Context& context, const SectionImage& image, float blur, fl
     if (std::ranges::any_of(path.nodes,
                             [&](int node) { return std::ranges::any_of(near_node[node], is_same); }))
       continue;
-    if (sac.confidence > kSureEnoughToPass) pass_by(sac, parent.sample, path, network.voxel());
+    if (sac.confidence > kSureEnoughToPass) pass_by(sac, search.tubes(), parent, network);
     for (const int node : path.nodes) near_node[node].push_back(sac);
     sac.base = path.samples[parent.sample].position.as<double>();
     network.sacs.push_back(sac);

@@ -74,8 +74,9 @@ SectionImage smooth_for_sections(const Context& context, Image floats, Projectio
   return sections;
 }
 
-SectionImage smooth_mask(const Context& context, Image floats, Projections& projections) {
-  SectionImage sections = smooth_for_sections(context, std::move(floats), projections);
+SectionImage prepare_mask_sections(const Context& context, Image floats) {
+  SectionImage sections = prepare_sections(context, std::exchange(floats, {}));
+  end_stage(context, "smoothing");
   sections.is_mask = true;
   sections.noise = 0;
   return sections;

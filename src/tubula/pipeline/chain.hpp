@@ -25,8 +25,8 @@ Network rough_network(const Context& context, const Geometry& geometry, const st
 SectionImage smooth_for_sections(const Context& context, Image floats, Projections& projections,
                                  double oversampling = 1);
 
-/// The same for a mask, from 0 to 1.
-SectionImage smooth_mask(const Context& context, Image floats, Projections& projections);
+/// For a mask, from 0 to 1.
+SectionImage prepare_mask_sections(const Context& context, Image floats);
 
 /// Moves a rough network onto the image's cross-sections. `clean` may change it between rounds. Without
 /// that, it keeps all its branches.

@@ -25,15 +25,17 @@ ThinnedMask thin_mask(const Context& context, const Image& lumen) {
   if (!is_soft) binary = on_native_grid(context, binary);
   end_stage(context, "converting");
   Image solid = without_cavities(context, fill_holes(context, binary));
+  ThinnedMask thinned{.projections = project(context, binary)};
+  end_stage(context, "projecting");
   if (!is_soft) binary = {};
-  ThinnedMask thinned{skeleton_of(context, solid)};
+  thinned.network = skeleton_of(context, solid);
   Image floats = to_float(context, std::exchange(solid, {}));
   if (is_soft) {
     // Steeper, so that half of a doubtful vessel's peak is still the half level.
     const Image steep = clamp_values(context, scale(context, to_canonical(context, lumen), 2, -0.5F), 0, 1);
     floats = maximum(context, steep, add_scaled(context, floats, to_float(context, binary), -1));
   }
-  thinned.smoothed = smooth_mask(context, std::move(floats), thinned.projections);
+  thinned.smoothed = prepare_mask_sections(context, std::move(floats));
   return thinned;
 }
 

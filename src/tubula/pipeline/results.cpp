@@ -173,7 +173,8 @@ FileNames result_files_in(const fs::path& folder) {
   for (const auto& [name, mark] :
        {std::pair(kReportName, "<title>Tubula report</title>"),
         std::pair(kRidgePointsName, "units,x,y,z,tangent_x,"),
-        std::pair("sections.csv", "branch,distance,x,y,z,area,diameter,min_diameter,max_diameter,units"),
+        std::pair("sections.csv",
+                  "branch,distance,x,y,z,area,diameter,min_diameter,max_diameter,confidence,"),
         std::pair("findings.csv", "kind,branch,distance,x,y,z,diameter,reference_diameter,length,volume,"),
         std::pair("labels.csv", "label,name,units,branches,length,volume,mean_diameter,")}) {
     std::error_code ignored;

@@ -84,7 +84,8 @@ Segmentation segment_airways(Scan& scan) {
 
   Segmentation found{.lumen = to_device(context, boxed_mask(airways.voxels, grid)), .is_seeded = true};
   // A wall thinner than the blur has no level of its own to take the half of.
-  found.greys = smooth_mask(context, to_float(context, found.lumen), found.projections);
+  found.greys = prepare_mask_sections(context, to_float(context, found.lumen));
+  found.projections = project(context, found.lumen);
   found.blur = found.greys.blur;
   drop_spurs(found.centerlines.emplace(skeleton_of(context, without_cavities(context, found.lumen))),
              airways.tips);
