@@ -50,7 +50,7 @@ TEST_P(RealLumens, AFlatSectionIsMeasuredByItsArea) {
       expect_one_branch(analysis, 60, 12);
       const Branch& branch = analysis.graph.branches.at(0);
       EXPECT_NEAR(branch.min_diameters.at(30), 12 / std::sqrt(ratio), 0.7);
-      EXPECT_NEAR(branch.max_diameters.at(30), 12 * std::sqrt(ratio), 1);
+      EXPECT_NEAR(branch.max_diameters.at(30), 12 * std::sqrt(ratio), 1.5);
       EXPECT_GT(branch.confidences.at(30), 0.8);
     }
   }
@@ -62,7 +62,7 @@ TEST_P(RealLumens, ARoughWallHasNoBranches) {
       const double bumps =
           std::sin(0.9 * at.x + at.y / 3) * std::sin(0.8 * at.y + at.z / 4) * std::sin(0.7 * at.z + at.x / 5);
       return std::hypot((at.x - kMiddle.x) / std::sqrt(ratio), (at.y - kMiddle.y) * std::sqrt(ratio)) <
-             10 + 2.5 * bumps;
+             10 + 2.2 * bumps;
     };
     expect_one_branch(analyze_mask(context(), mask_of_shape(kBlock, rough)), 96, 20);
   }

@@ -63,40 +63,57 @@ struct HoleSearch {
     return open;
   }
 
-  TUBULA_PORTABLE bool is_hole_across(const Index3& at, int normal) const {
+  /// The four lines of a plane through an unset voxel.
+  struct Star {
+    float narrowest = FLT_MAX;  ///< Of the gaps.
+    float longest = 0;
+    float lumen = FLT_MAX;  ///< The least width from one outer wall to the other.
+    Index3 middle;          ///< Of the longest gap.
+    bool is_pinhole = true;
+  };
+
+  /// Returns whether it is enclosed.
+  TUBULA_PORTABLE bool look_around(const Index3& at, int normal, Star& star) const {
     Index3 u;
     Index3 v;
     u[(normal + 1) % 3] = v[(normal + 2) % 3] = 1;
     const Index3 lines[4][2] = {{u, v}, {u, -v}, {u, {}}, {v, {}}};
-    int walls[4][2] = {};
+    Index walls[4][2] = {};
     for (int line = 0; line < 4; ++line) {
       walls[line][0] = steps_to_wall(at, lines[line][0], lines[line][1]);
       if (walls[line][0] > 0) walls[line][1] = steps_to_wall(at, -lines[line][0], -lines[line][1]);
       if (walls[line][1] == 0) return false;
     }
-    const int open = ways_out(at);
-    if (open > 5) return false;
-    if (walls[2][0] + walls[2][1] + walls[3][0] + walls[3][1] == 4) return true;
-
-    float narrowest = FLT_MAX;
-    float longest = 0;
-    float lumen = FLT_MAX;
+    star = {};
+    star.is_pinhole = walls[2][0] + walls[2][1] + walls[3][0] + walls[3][1] == 4;
     for (int line = 0; line < 4; ++line) {
       const Index3 step = lines[line][0] + lines[line][1];
       const float stride = norm(step.as<float>() * spacing);
-      const float gap = stride * static_cast<float>(walls[line][0] + walls[line][1] - 1);
       Index ahead = walls[line][0];
       Index behind = walls[line][1];
-      while (ahead <= kHoleReach && is_set(at + step * ahead)) ++ahead;
-      while (behind <= kHoleReach && is_set(at - step * behind)) ++behind;
-      narrowest = std::min(narrowest, gap);
-      longest = std::max(longest, gap);
-      lumen = std::min(lumen, stride * static_cast<float>(ahead + behind - 1));
+      const float gap = stride * static_cast<float>(ahead + behind - 1);
+      star.narrowest = std::min(star.narrowest, gap);
+      if (gap > 1.001F * star.longest) {
+        star.longest = gap;
+        star.middle = at + step * ((ahead - behind) / 2);
+      }
+      while (ahead <= kHoleReach * 3 / 4 && is_set(at + step * ahead)) ++ahead;
+      while (behind <= kHoleReach * 3 / 4 && is_set(at - step * behind)) ++behind;
+      // The margins keep rounding from deciding ties.
+      star.lumen = std::min(star.lumen, 1.001F * stride * static_cast<float>(ahead + behind - 1));
     }
-    // The margin keeps rounding from deciding ties.
-    lumen *= 1.001F;
-    if (longest > lumen || 2 * narrowest > lumen) return false;
-    return 4 * narrowest < lumen || (bits.size.z > 1 && open <= 3);
+    return true;
+  }
+
+  TUBULA_PORTABLE bool is_hole_across(const Index3& at, int normal) const {
+    Star star;
+    if (!look_around(at, normal, star)) return false;
+    const int open = ways_out(at);
+    if (open > 5) return false;
+    if (star.is_pinhole) return true;
+    // At its rim, any hole is narrow.
+    if (star.longest > star.lumen || !look_around(Index3(star.middle), normal, star)) return false;
+    return (bits.size.z > 1 && open <= 3 ? 2.0F : 4.0F) * star.narrowest < star.lumen;
   }
 
   TUBULA_PORTABLE Word holes_in(Index word) const {

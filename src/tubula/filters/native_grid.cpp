@@ -99,21 +99,21 @@ Image on_native_grid(const Context& context, const Image& mask) {
   Geometry coarse = fine;
   Vec3 corner;
   std::vector<Index> planes;
-  int coarser_axes = 0;
+  int proof = 0;
   for (Index axis = 0, start = 0; axis < 3; start += fine.size[axis++]) {
     const std::optional<Cells> cells = cells_of(std::span(changes).subspan(start, fine.size[axis]));
     if (!cells) {
       for (Index i = 0; i < fine.size[axis]; ++i) planes.push_back(i);
       continue;
     }
-    ++coarser_axes;
+    // The steps of one slanted tube are even too, but short, or in a picture along one axis only.
+    proof += cells->step > 1.9 && fine.dimension() == 3 ? 2 : 1;
     corner[axis] = cells->first_centre;
     coarse.size[axis] = std::ssize(cells->planes);
     coarse.spacing[axis] *= cells->step;
     planes.insert(planes.end(), cells->planes.begin(), cells->planes.end());
   }
-  // In a picture, the edges of one slanted bar have even steps too.
-  if (coarser_axes < (fine.dimension() == 2 ? 2 : 1)) return mask;
+  if (proof < 2) return mask;
   coarse.origin = fine.index_to_world(corner);
   Image native = allocate_image(context, coarse, PixelType::uint8);
   TUBULA_DISPATCH(pick_planes, context, read_grid<std::uint8_t>(mask), Buffer<Index>(context, planes).data(),

@@ -63,10 +63,14 @@ Flank flank_of(const Vessel& vessel, const std::vector<double>& held, int place,
   return flank;
 }
 
-/// The first station from `place` for which `is_back` holds, or the vessel's end.
+/// The first station from `place` for which `is_back` holds, or the vessel's end or the `farthest`.
 template <class IsBack>
-int first_where(const Vessel& vessel, int place, int step, const IsBack& is_back) {
-  while (!is_back(vessel.diameter(place)) && place + step >= 0 && place + step < vessel.size()) place += step;
+int first_where(const Vessel& vessel, int place, int step, const IsBack& is_back,
+                double farthest = HUGE_VAL) {
+  const int start = place;
+  while (!is_back(vessel.diameter(place)) && vessel.between(start, place) < farthest && place + step >= 0 &&
+         place + step < vessel.size())
+    place += step;
   return place;
 }
 
@@ -122,7 +126,11 @@ std::optional<Finding> narrowing_at(const Graph& graph, const Vessel& vessel, co
   for (const int side : {0, 1}) {
     span[side] =
         first_where(vessel, place, 2 * side - 1, [&](double diameter) { return diameter >= recovered; });
-    means[side] = vessel.mean(span[side], 2 * side - 1, 3 * recovered);
+    const int next = first_where(
+        vessel, span[side], 2 * side - 1,
+        [&](double diameter) { return diameter < (3 * recovered + tightest) / 4; }, 3 * recovered);
+    means[side] =
+        vessel.mean(span[side], 2 * side - 1, std::min(3 * recovered, vessel.between(span[side], next)));
   }
   const bool is_one_sided = at_junction[0] || at_junction[1];
   const double reference =
@@ -130,7 +138,14 @@ std::optional<Finding> narrowing_at(const Graph& graph, const Vessel& vessel, co
   if (reference - tightest < least_loss) return std::nullopt;
   int last = place;
   while (last + 1 < vessel.size() && vessel.diameter(last + 1) == tightest) ++last;
-  Finding finding = finding_at(graph, vessel, (place + last) / 2, span, reference);
+  // Inside a junction, a branch keeps the diameter of its first section.
+  const int outward = at_junction[0] ? 1 : -1;
+  const int tightest_place =
+      is_one_sided
+          ? first_where(vessel, place, outward, [&](double diameter) { return diameter > 1.05 * tightest; }) -
+                outward
+          : (place + last) / 2;
+  Finding finding = finding_at(graph, vessel, tightest_place, span, reference);
   for (int i = span[0]; i <= span[1]; ++i)
     healed.stations[i].diameter = std::max(healed.diameter(i), reference);
 
@@ -142,7 +157,7 @@ std::optional<Finding> narrowing_at(const Graph& graph, const Vessel& vessel, co
   const double loss = 1 - tightest / sure;
   finding.confidence = ramp(loss - (is_one_sided ? 0.1 : 0), 0.16, 0.38) *
                        ramp((sure - tightest) / grain, 0.4, 1.25) * ramp(finding.length / reference, 14, 5) *
-                       ramp(sureness(place, last, grain), 0.1, 0.7) *
+                       ramp(sureness(tightest_place, tightest_place, grain), 0.1, 0.7) *
                        ramp(sureness(span[0], span[1], 3 * reference), 0.25, 0.68);
   return finding;
 }

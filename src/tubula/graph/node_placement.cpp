@@ -13,6 +13,27 @@
 namespace tubula {
 namespace {
 
+Axis axis_of(const Path& path, const Core& core, int side, float voxel) {
+  const Sample& first = path.from(side, core.skipped[side]);
+  const int wanted = static_cast<int>(std::max(first.lumen.radius / voxel, 4.0F));
+  const int steps = std::min(wanted, core.size(path) - 1);
+  const auto back = [&](int chords) { return path.from(side, core.skipped[side] + chords * steps).position; };
+  Vec3f direction = normalized(back(0) - back(1));
+  if (2 * steps < core.size(path) && first.locates_axis()) {
+    // A curved vessel goes on turning. The chord to the node points as the vessel does half-way there.
+    const Vec3f turn = direction - normalized(back(1) - back(2));
+    direction =
+        normalized(direction + turn * (1.3F * std::min(static_cast<float>(steps + core.skipped[side]) /
+                                                           static_cast<float>(2 * steps),
+                                                       1.5F)));
+  }
+  return {first.position, direction,
+          (first.trusted          ? 0.06F
+           : first.locates_axis() ? 0.1F
+                                  : 0.3F) *
+              static_cast<float>(wanted) / static_cast<float>(steps)};
+}
+
 /// An end with no good section behind it stays, unless its lumen is seen to run out of the image.
 Vec3f unmeasured_end(const Network& network, const Path& path, int side) {
   const Sample& tip = path.from(side);
@@ -110,27 +131,6 @@ void stretch(Path& path, const Vec3f& first, const Vec3f& last) {
 }
 
 }  // namespace
-
-Axis axis_of(const Path& path, const Core& core, int side, float voxel) {
-  const Sample& first = path.from(side, core.skipped[side]);
-  const int wanted = static_cast<int>(std::max(first.lumen.radius / voxel, 4.0F));
-  const int steps = std::min(wanted, core.size(path) - 1);
-  const auto back = [&](int chords) { return path.from(side, core.skipped[side] + chords * steps).position; };
-  Vec3f direction = normalized(back(0) - back(1));
-  if (2 * steps < core.size(path) && first.locates_axis()) {
-    // A curved vessel goes on turning. The chord to the node points as the vessel does half-way there.
-    const Vec3f turn = direction - normalized(back(1) - back(2));
-    direction =
-        normalized(direction + turn * (1.3F * std::min(static_cast<float>(steps + core.skipped[side]) /
-                                                           static_cast<float>(2 * steps),
-                                                       1.5F)));
-  }
-  return {first.position, direction,
-          (first.trusted          ? 0.06F
-           : first.locates_axis() ? 0.1F
-                                  : 0.3F) *
-              static_cast<float>(wanted) / static_cast<float>(steps)};
-}
 
 void bridge(Path& path, int side, const Vec3f& node, float voxel) {
   const auto outward = [&] { return normalized(path.from(side).position - path.from(side, 1).position); };

@@ -23,8 +23,6 @@ struct Axis {
   float direction_error;  ///< In radians.
 };
 
-Axis axis_of(const Path& path, const Core& core, int side, float voxel);
-
 /// Continues a path from its end at `side` to `node`, by a parabola that leaves it without a kink.
 void bridge(Path& path, int side, const Vec3f& node, float voxel);
 

@@ -6,6 +6,7 @@
 
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/curve.hpp"
+#include "tubula/graph/stumps.hpp"
 
 namespace tubula {
 namespace {
@@ -17,6 +18,13 @@ struct Berth {
   float radius;
   int dock;
 };
+
+/// The farther a branch is to be continued, the more of it must show the way.
+Axis heading_of(const Path& path, int side, float trunk_radius) {
+  const Sample& first = path.from(side);
+  const float reach = std::max(0.7F * trunk_radius, 2 * first.lumen.radius);
+  return {first.position, -leaving_direction(path, side, reach), first.locates_axis() ? 0.05F : 0.3F};
+}
 
 float place_on_trunk(const Path& trunk, const Axis& axis) {
   const auto cost = [&](int i) {
@@ -47,8 +55,10 @@ std::vector<Berth> berths_of(Network& network, const std::vector<int>& trunks) {
       const Sample& first = path.from(side);
       if (first.dock == Sample::kNoDock) continue;
       const int trunk = trunks[first.dock];
-      berths.push_back({trunk, place_on_trunk(network.paths[trunk], axis_of(path, {}, side, network.voxel())),
-                        first.lumen.radius, first.dock});
+      berths.push_back(
+          {trunk,
+           place_on_trunk(network.paths[trunk], heading_of(path, side, network.paths[trunk].median_radius())),
+           first.lumen.radius, first.dock});
     }
   }
   // From the far end of each trunk, so that a split leaves the other places as they are.

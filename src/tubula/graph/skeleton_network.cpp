@@ -57,11 +57,18 @@ class Linker {
 
   void make_nodes(int count) {
     const auto is_junction = [&](int voxel) { return adjacency_.of(voxel).size() > 2; };
+    // In a porous mass, the junction voxels all touch.
+    constexpr int kLargestCluster = 16;
     DisjointSets clusters(count);
+    std::vector<int> sizes(count, 1);
     for (int voxel = 0; voxel < count; ++voxel) {
       if (!is_junction(voxel)) continue;
       for (const int other : adjacency_.of(voxel)) {
-        if (is_junction(other)) clusters.join(voxel, other);
+        const int a = clusters.find(voxel);
+        const int b = clusters.find(other);
+        if (a == b || !is_junction(other) || sizes[a] + sizes[b] > kLargestCluster) continue;
+        clusters.join(a, b);
+        sizes[std::min(a, b)] = sizes[a] + sizes[b];
       }
     }
     std::vector<float> members;

@@ -9,6 +9,7 @@
 #include "tubula/compute/timings.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/core/vector_math.hpp"
+#include "tubula/filters/mask_edits.hpp"
 #include "tubula/filters/scales.hpp"
 #include "tubula/filters/voxel_list.hpp"
 #include "tubula/graph/crossings.hpp"
@@ -19,6 +20,7 @@
 #include "tubula/graph/twigs.hpp"
 #include "tubula/graph/widths.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
+#include "tubula/segment/paint.hpp"
 #include "tubula/segment/retina.hpp"
 
 namespace tubula {
@@ -66,8 +68,21 @@ std::vector<double> working_sigmas(double pixel, AnalyzeOptions& settings) {
   return sigmas;
 }
 
-/// The measured network, on the working grid.
-Network network_of(const Context& context, const VesselMap& map, const Image& photograph) {
+/// Clears the twigs of a mask that its network has lost. `depths` are those of the mask.
+void trim_to(const Context& context, const Network& network, const Image& depths, Image& mask) {
+  std::vector<Stroke> strokes;
+  for (const Path& path : network.paths) {
+    for (int i = 0; i + 1 < path.size(); i += 2) {
+      const float reach = 1.3F * path.samples[i].lumen.radius + 1.5F;
+      strokes.push_back({path.samples[i].position, path.samples[std::min(i + 2, path.size() - 1)].position,
+                         reach, reach, 0});
+    }
+  }
+  intersect(context, mask, paint(context, depths, strokes));
+}
+
+/// The measured network, on the working grid. The map's mask is trimmed to it.
+Network network_of(const Context& context, VesselMap& map, const Image& photograph) {
   const Image depths = vessel_depths(context, map, kTicksPerVoxel);
   const Buffer<Index> pixels =
       list_set_voxels(context, thin_with_depths(context, map.mask, depths.data<float>()));
@@ -86,6 +101,7 @@ Network network_of(const Context& context, const VesselMap& map, const Image& ph
   // Fitting brings the two forks of some crossings together.
   simplify(network);
   merge_crossings(network);
+  trim_to(context, network, depths, map.mask);
   return network;
 }
 
@@ -156,7 +172,7 @@ Segmentation segment_fundus(Scan& scan) {
   end_stage(context, "field of view");
   const std::vector<double> sigmas = working_sigmas(pixel * working_step(field), settings);
   const Image within = scan.region().is_whole() ? Image() : to_device(context, scan.region().on(geometry));
-  const VesselMap map = segment_retina(context, photograph, field, within, sigmas);
+  VesselMap map = segment_retina(context, photograph, field, within, sigmas);
   end_stage(context, "segmenting");
 
   // Lines are found on the working grid, which is several times smaller than the photograph.
