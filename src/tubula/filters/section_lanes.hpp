@@ -180,9 +180,9 @@ class SectionFan {
       const Rays rays = cast(plane, ellipse, ellipse.radius, round == 0 ? 4.5F : 2.5F);
       if (rays.walls < ray_count() - (round == 2 ? 1.5F : 2.5F)) return circle;
       stretch_to_fit(rays, plane, ellipse);
-      if (!(plane.stretch * plane.stretch < kFlattest && ellipse.radius > probe_.blur)) return circle;
+      const bool is_flat = plane.stretch > 1.12F && plane.stretch * plane.stretch < kFlattest;
+      if (!(is_flat && ellipse.radius > (round == 0 ? 2.6F : 3) * probe_.blur)) return circle;
     }
-    if (plane.stretch < 1.15F || ellipse.radius < 3 * probe_.blur) return circle;
     ellipse = outline(plane, ellipse.centre, ellipse.radius);
     ellipse.flatness = plane.stretch * plane.stretch;
     // In a scan, what is neither may be two vessels that touch.

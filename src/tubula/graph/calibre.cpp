@@ -91,7 +91,8 @@ void weigh_by_brightness(const Path& path, const BlurModel& model, float voxel, 
                               : ramp(dip, 0.25F, 0.4F) * ramp(static_cast<float>(rim) / blur, 5, 3);
       if (trust > 0) {
         const double dimmed = model.radius_showing((1 - dip) * model.shown_share(rim));
-        branch.radii[i] = std::lerp(radii[i], std::min(dimmed, sample.trusted ? (dimmed + radii[i]) / 2 : radii[i]), trust);
+        branch.radii[i] =
+            std::lerp(radii[i], std::min(dimmed, sample.trusted ? (dimmed + radii[i]) / 2 : radii[i]), trust);
         confidence = std::max(confidence, 0.7F * trust);
       }
       const float expected = 1 - model.shown_share(branch.radii[i]) / model.shown_share(widest);

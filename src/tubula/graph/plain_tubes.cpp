@@ -103,8 +103,9 @@ std::pair<const PlainTubes::Ball*, float> clearance(const std::vector<PlainTubes
                                                     const Vec3f& place) {
   std::pair<const PlainTubes::Ball*, float> nearest{balls.data(), INFINITY};
   for (const PlainTubes::Ball& ball : balls) {
-    const float outside = distance(ball.centre, place) - ball.radius;
-    if (outside < nearest.second) nearest = {&ball, outside};
+    const Vec3f offset = place - ball.centre;
+    const float limit = nearest.second + ball.radius;
+    if (limit > 0 && dot(offset, offset) < limit * limit) nearest = {&ball, norm(offset) - ball.radius};
   }
   return nearest;
 }

@@ -38,7 +38,9 @@ std::optional<Trunk> trunk_at(const Network& network, Ends ends, float radius) {
       widths.push_back(last->longest_ray);
     }
     if (first == nullptr || 3 * std::ssize(widths) < reach) continue;
-    const float half_width = quantile(std::move(widths), 0.7);
+    const float half_width = quantile(widths, 0.7);
+    // The crotch of a fork is flat too, but widens.
+    if (quantile(std::move(widths), 0.25) < 0.7F * half_width) continue;
     if (distance(first->centre, last->centre) > half_width / 2 &&
         (!widest || half_width > widest->half_width))
       widest = {id, first->centre, normalized(first->centre - last->centre), half_width};
@@ -53,17 +55,24 @@ bool is_wall_twig(const Network& network, const PathEnd& end, float radius,
   const Path& path = network.paths[end.path];
   const float length = path.length();
   if (length > kLongest * radius) return false;
-  if (trunk && trunk->path != end.path && length < 2.5F * trunk->half_width &&
-      trunk->holds(path.from(1 - end.side).position))
-    return true;
   const auto is_own = [&](const Sample& sample) {
     const Section& section = sample.section;
     return sample.trusted &&
            distance(section.centre, sample.position) < 0.4F * section.least_width + voxel / 2 &&
            distance(section.centre, path.from(end.side).position) > std::max(radius, section.longest_ray);
   };
-  const float own = static_cast<float>(std::ranges::count_if(path.samples, is_own)) * voxel;
-  return own < std::min(radius / 3, 2 * path.median_radius()) &&
+  float own = 0;
+  float round = 0;
+  for (const Sample& sample : path.samples) {
+    if (!is_own(sample)) continue;
+    own += voxel;
+    round += sample.section.is_round() ? voxel : 0;
+  }
+  // The sections of a twig in a flat lumen's end are those of that end.
+  if (trunk && trunk->path != end.path && length < 2.5F * trunk->half_width && round < radius / 2 &&
+      trunk->holds(path.from(1 - end.side).position))
+    return true;
+  return own < radius / 3 && own < 2 * path.median_radius() &&
          !(length > radius && way_out(network, path, 1 - end.side));
 }
 
@@ -150,13 +159,15 @@ bool drop_wall_twigs(Network& network) {
   for (const Ends at_node : ends) {
     if (at_node.size() < 3) continue;
     const float radius = network.radius_at(at_node);
-    if (radius < 1.5F * network.voxel()) continue;
+    const auto is_free = [&](const PathEnd& end) {
+      return ends[network.paths[end.path].nodes[1 - end.side]].size() == 1;
+    };
+    if (radius < 1.5F * network.voxel() || std::ranges::none_of(at_node, is_free)) continue;
     const std::optional<Trunk> trunk = trunk_at(network, at_node, radius);
     std::vector<PathEnd> twigs;
     std::vector<PathEnd> others;
     for (const PathEnd& end : at_node) {
-      const bool is_free = ends[network.paths[end.path].nodes[1 - end.side]].size() == 1;
-      (is_free && is_wall_twig(network, end, radius, trunk) ? twigs : others).push_back(end);
+      (is_free(end) && is_wall_twig(network, end, radius, trunk) ? twigs : others).push_back(end);
     }
     if (twigs.empty()) continue;
     for (const PathEnd& twig : twigs) marked[twig.path] = true;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <utility>
 
 #include "tubula/centerline/thin.hpp"
@@ -32,8 +33,15 @@ void trim_walls(const Context& context, const SectionImage& image, Network& netw
   if (!drop_wall_twigs(network)) return;
   while (drop_wall_twigs(network)) {
   }
-  smooth_paths(context, network);
-  measure(context, image, network);
+  // They leave a wide line in zigzags, across which no section is cut squarely.
+  const auto first_wide =
+      std::stable_partition(network.paths.begin(), network.paths.end(),
+                            [&](const Path& path) { return path.median_radius() < 2.5F * network.voxel(); });
+  Network wide{network.geometry};
+  wide.paths.assign(std::make_move_iterator(first_wide), std::make_move_iterator(network.paths.end()));
+  smooth_paths(context, wide);
+  measure(context, image, wide);
+  std::ranges::move(wide.paths, first_wide);
 }
 
 }  // namespace
