@@ -13,6 +13,7 @@ constexpr float kWidestCortex = 2.7F;
 constexpr float kWidestWire = 1.8F;
 // In Hounsfield units.
 constexpr float kLung = -400;
+constexpr float kDensestCartilage = 150;
 constexpr float kLeastUndiluted = 700;
 constexpr float kSolidBone = 1250;  // Round bones without marrow are duller.
 constexpr float kDensestBone = 1700;
@@ -57,7 +58,10 @@ bool VesselLimits::is_clean(const Section& section) const {
     return section.is_round() && section.background < floor &&
            ((section.radius > kWidestSolidBone && !has_size_of_rib(section, blur)) ||
             section.peak > kSolidBone);
-  // Cartilage is flat, and duller than blood.
+  // Cartilage is duller than blood, and flat or as wide as a rib.
+  if (section.radius > kWidestSolidBone && section.radius < kWidestRib &&
+      section.peak < std::min(0.85F * blood, kDensestCartilage))
+    return false;
   return section.brightest < ceiling &&
          (section.is_round() || (section.peak > 0.85F * blood && !has_size_of_rib(section, blur)));
 }

@@ -41,8 +41,8 @@ struct Pouch {
   float level = 0;
   float misfit = 0;  ///< The RMS distance of its wall from the ball.
   float height = 0;
-  float walled = 0;  ///< The share of directions that meet its own wall.
-  float open = 0;    ///< The share that meet none.
+  float open = 0;    ///< The share of directions that meet no wall.
+  float joined = 0;  ///< The share that lead on into a tube.
   PlainTubes::Ball parent{};
 };
 
@@ -160,19 +160,22 @@ class SacSearch {
     std::vector<std::size_t> own;
     Vec3f mean_way;
     float mean_length = 0;
-    pouch.height = pouch.open = 0;
+    pouch.height = pouch.open = pouch.joined = 0;
+    const float share = 1 / static_cast<float>(ways.size());
     for (std::size_t i = 0; i < ways.size(); ++i) {
       const auto [ball, height] = clearance(balls, pouch.centre + ways[i] * lengths[i]);
-      if (height < 0.8F * image_.blur + 0.05F * ball->radius) continue;
+      if (height < 0.8F * image_.blur + 0.05F * ball->radius) {
+        pouch.joined += lengths[i] > pouch.radius + ball->radius ? share : 0;
+        continue;
+      }
       own.push_back(i);
       mean_way += ways[i];
       mean_length += lengths[i];
       pouch.height = std::max(pouch.height, height);
-      pouch.open += lengths[i] >= reach ? 1 / static_cast<float>(ways.size()) : 0;
+      pouch.open += lengths[i] >= reach ? share : 0;
     }
     const auto count = static_cast<float>(own.size());
-    pouch.walled = count / static_cast<float>(ways.size());
-    if (pouch.walled < 0.2F || mean_length == 0) {
+    if (count * share < 0.2F || mean_length == 0) {
       pouch.radius = 0;
       return;
     }
@@ -234,7 +237,10 @@ Sac describe(const Pouch& pouch, float blur, int dimension) {
   const float sunk = std::clamp(radius - above_wall, 0.0F, 2 * radius);
   const float chord = 2 * std::sqrt(sunk * (2 * radius - sunk));
   // A ball on a stalk has no chord, but some rays leave it.
-  const float opening = 4 * radius * std::sqrt(pouch.walled * (1 - pouch.walled));
+  const float opening = 4 * radius * std::sqrt(pouch.joined * (1 - pouch.joined));
+  const float neck = sunk > 0.1F * radius ? chord : opening;
+  // A nodule may only touch a vessel.
+  const float attachment = ramp(neck / radius, 0.45F, 0.85F);
   const float width = radius / blur;
   const float roundness = ramp(pouch.misfit / radius, 0.25F, 0.1F) * ramp(pouch.open, 0.04F, 0);
   const float prominence = ramp(pouch.height / radius, 0.6F, 1.1F) * ramp(pouch.height / blur, 1.5F, 3);
@@ -245,10 +251,10 @@ Sac describe(const Pouch& pouch, float blur, int dimension) {
   return {.base = pouch.parent.centre.as<double>(),
           .centre = pouch.centre.as<double>(),
           .diameter = 2 * radius,
-          .neck = sunk > 0.1F * radius ? chord : std::max(chord, opening),
+          .neck = neck,
           .height = pouch.height + radius - pouch.radius,
           .volume = kPi / 3 * (4 * radius * radius * radius - sunk * sunk * (3 * radius - sunk)),
-          .confidence = roundness * prominence * size};
+          .confidence = roundness * prominence * attachment * size};
 }
 
 /// How many samples of its parent a sac spoils to each side.

@@ -72,6 +72,8 @@ bool is_wall_twig(const Network& network, const PathEnd& end, float radius,
   if (trunk && trunk->path != end.path && length < 2.5F * trunk->half_width && round < radius / 2 &&
       trunk->holds(path.from(1 - end.side).position))
     return true;
+  // In a chamber, no section is a tube's.
+  if (!trunk && path.from(1 - end.side).depth > radius / 4) return false;
   return own < radius / 3 && own < 2 * path.median_radius() &&
          !(length > radius && way_out(network, path, 1 - end.side));
 }
