@@ -48,6 +48,12 @@ std::optional<Trunk> trunk_at(const Network& network, Ends ends, float radius) {
   return widest;
 }
 
+bool has_flat_sections(const Path& path) {
+  return 3 * std::ranges::count_if(path.samples,
+                                   [](const Sample& sample) { return sample.section.flatness > 2; }) >
+         path.size();
+}
+
 bool is_wall_twig(const Network& network, const PathEnd& end, float radius,
                   const std::optional<Trunk>& trunk) {
   constexpr float kLongest = 8;  // In radii of the junction: across a flat lumen, and at a slant.
@@ -72,8 +78,6 @@ bool is_wall_twig(const Network& network, const PathEnd& end, float radius,
   if (trunk && trunk->path != end.path && length < 2.5F * trunk->half_width && round < radius / 2 &&
       trunk->holds(path.from(1 - end.side).position))
     return true;
-  // In a chamber, no section is a tube's.
-  if (!trunk && path.from(1 - end.side).depth > radius / 4) return false;
   return own < radius / 3 && own < 2 * path.median_radius() &&
          !(length > radius && way_out(network, path, 1 - end.side));
 }
@@ -155,7 +159,7 @@ void drop_unmeasured_twigs(Network& network) {
   network.remove(marked);
 }
 
-bool drop_wall_twigs(Network& network) {
+bool drop_wall_twigs(Network& network, const SectionImage& image) {
   const NodeEnds ends = network.ends_at_nodes();
   std::vector<bool> marked(network.paths.size());
   for (const Ends at_node : ends) {
@@ -166,6 +170,9 @@ bool drop_wall_twigs(Network& network) {
     };
     if (radius < 1.5F * network.voxel() || std::ranges::none_of(at_node, is_free)) continue;
     const std::optional<Trunk> trunk = trunk_at(network, at_node, radius);
+    // In a scan, bone or a neighbour may also hide a branch's sections.
+    const auto is_flat = [&](const PathEnd& end) { return has_flat_sections(network.paths[end.path]); };
+    if (!image.is_mask && !trunk && std::ranges::count_if(at_node, is_flat) < 2) continue;
     std::vector<PathEnd> twigs;
     std::vector<PathEnd> others;
     for (const PathEnd& end : at_node) {

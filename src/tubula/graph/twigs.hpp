@@ -14,6 +14,6 @@ void drop_unmeasured_twigs(Network& network);
 
 /// Thinning leaves twigs toward the edges of a flat lumen, and into each bump or sac. None of their sections
 /// is a tube of its own, which those of a branch are. Returns whether it removed any.
-bool drop_wall_twigs(Network& network);
+bool drop_wall_twigs(Network& network, const SectionImage& image);
 
 }  // namespace tubula

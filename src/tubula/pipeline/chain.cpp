@@ -30,8 +30,8 @@ namespace {
 
 /// Before the first fit, which would draw the twigs of a flat lumen onto its axis.
 void trim_walls(const Context& context, const SectionImage& image, Network& network) {
-  if (!drop_wall_twigs(network)) return;
-  while (drop_wall_twigs(network)) {
+  if (!drop_wall_twigs(network, image)) return;
+  while (drop_wall_twigs(network, image)) {
   }
   // They leave a wide line in zigzags, across which no section is cut squarely.
   const auto first_wide =
@@ -121,7 +121,7 @@ void report(const Context& context, const Network& network, const BlurModel& mod
 
 void fit_to_mask(const Context& context, const SectionImage& mask, Network& network) {
   fit(context, mask, network, [&] {
-    while (drop_wall_twigs(network) || simplify(network, Stubs::keep)) {
+    while (drop_wall_twigs(network, mask) || simplify(network, Stubs::keep)) {
     }
     merge_crossings(network);
   });

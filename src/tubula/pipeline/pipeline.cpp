@@ -54,7 +54,7 @@ void fit_and_prune(const Context& context, Segmentation& found, Network& network
     mark_depths(context, found.grown, network);
     if (found.limits) cut_contacts(context, judged, *found.limits, network);
     do {
-      drop_wall_twigs(network);
+      drop_wall_twigs(network, judged);
       if (found.prune) found.prune(network);
       if (found.limits) drop_unsupported(context, network, *found.limits);
     } while (simplify(network));
