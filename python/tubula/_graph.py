@@ -80,14 +80,19 @@ class Graph:
         rows = list(rows_in(self._table("branches"), Branch))
         if [row["id"] for row in rows] != list(range(len(heads))):
             raise InputError("branches.csv does not list the branches of graph.json; use read_graph")
-        point_ends, width_ends = heads[:, 2].cumsum(), heads[:, 3].cumsum()
+        point_ends = heads[:, 2].cumsum()
         points = np.split(self._positions("points"), point_ends)
         radii = np.split(np.frombuffer(self._parts["radii"]), point_ends)
-        least, greatest = (
-            [part if part.size else None for part in np.split(np.frombuffer(self._parts[key]), width_ends)]
-            for key in ("min_diameters", "max_diameters")
+        least, greatest, sure = (
+            [
+                part if part.size else None
+                for part in np.split(np.frombuffer(self._parts[key]), heads[:, count].cumsum())
+            ]
+            for key, count in (("min_diameters", 3), ("max_diameters", 3), ("confidences", 4))
         )
-        return tuple(Branch(points[i], radii[i], least[i], greatest[i], **row) for i, row in enumerate(rows))
+        return tuple(
+            Branch(points[i], radii[i], least[i], greatest[i], sure[i], **row) for i, row in enumerate(rows)
+        )
 
     @cached_property
     def junctions(self) -> tuple[Junction, ...]:

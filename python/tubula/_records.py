@@ -32,6 +32,8 @@ class Branch:
     #: The least and greatest width of the section at each point, if its shape is known.
     min_diameters: Floats | None = field(metadata={"column": False})
     max_diameters: Floats | None = field(metadata={"column": False})
+    #: From 0 to 1, how well the image bears out each radius, if that is known.
+    confidences: Floats | None = field(metadata={"column": False})
     id: int
     start_node: int
     end_node: int

@@ -131,11 +131,11 @@ def test_a_picture_is_measured_in_pixels(tubula):
     save(np.stack([picture] * 3), "slab.nii")
     tubula("graph", "slab.nii", "-o", "out")
     save(255 - picture // 2, "dark.png")
-    for arguments in (["graph", "bar.png"], ["analyze", "dark.png", "--dark"]):
+    for arguments, beyond in ((["graph", "bar.png"], 0.5), (["analyze", "dark.png", "--dark"], 0)):
         assert tubula(*arguments, "-o", "out", "--force")["units"] == "px"
         (branch,) = read_json("out/graph.json")["branches"]
         np.testing.assert_allclose(
-            sorted([branch["points"][0], branch["points"][-1]]), [[0, 12], [99, 12]], atol=0.1
+            sorted([branch["points"][0], branch["points"][-1]]), [[-beyond, 12], [99 + beyond, 12]], atol=0.1
         )
         assert branch["mean_diameter"] == pytest.approx(5, abs=0.1)
         np.testing.assert_array_equal(load("out/mask.png"), picture)

@@ -103,4 +103,6 @@ def test_a_mask_that_was_saved_as_jpeg_gets_a_warning(tubula):
     mask = Image.new("L", (64, 64))
     ImageDraw.Draw(mask).line((5, 9, 60, 50), 255, 5)
     mask.save("mask.jpg", quality=90)
-    assert "JPEG" in tubula("graph", "mask.jpg", "-o", "out")["warnings"][-1]
+    summary = tubula("graph", "mask.jpg", "-o", "out")
+    assert summary["branches"] == 1
+    assert "wall at 127.5" in summary["warnings"][-1]

@@ -59,6 +59,19 @@ TEST_P(Lesions, ASacIsSizedAndLeavesItsParentStraight) {
   }
 }
 
+TEST_P(Lesions, AnOblongSacIsNoBranch) {
+  const Shape parent = vessel_of([](double) { return 2; });
+  const Shape lumen = [&](const Vec3& at) {
+    return parent(at) || std::hypot((at.x - 17.5) / 4.5, (at.y - 13.6) / 3, (at.z - 35) / 3) < 1;
+  };
+  for (const Analysis& analysis : as_mask_and_scan(context(), kHalves, lumen)) {
+    EXPECT_EQ(analysis.graph.branches.size(), 1U);
+    ASSERT_EQ(confident(analysis).size(), 1U);
+    EXPECT_NEAR(confident(analysis)[0].diameter, 6, 0.5);
+    EXPECT_NEAR(confident(analysis)[0].height.value_or(0), 8.05, 0.5);
+  }
+}
+
 TEST_P(Lesions, ASacInAForkIsFound) {
   const Vec3 fork{18, 14, 30};
   const Vec3 centre = fork + Vec3{0, 0, 4.5};

@@ -49,8 +49,8 @@ TEST_P(RealLumens, AFlatSectionIsMeasuredByItsArea) {
          as_mask_and_scan(context(), kBlock, [=](const Vec3& at) { return flat_level(at, ratio) < 1; })) {
       expect_one_branch(analysis, 60, 12);
       const Branch& branch = analysis.graph.branches.at(0);
-      EXPECT_NEAR(branch.min_diameters.at(30), 12 / std::sqrt(ratio), 0.7);
-      EXPECT_NEAR(branch.max_diameters.at(30), 12 * std::sqrt(ratio), 1.5);
+      EXPECT_THAT(branch.min_diameters, testing::Each(testing::DoubleNear(12 / std::sqrt(ratio), 0.8)));
+      EXPECT_THAT(branch.max_diameters, testing::Each(testing::DoubleNear(12 * std::sqrt(ratio), 1.6)));
       EXPECT_GT(branch.confidences.at(30), 0.8);
     }
   }
@@ -111,6 +111,35 @@ TEST_P(RealLumens, ALineRunsToAFlatFaceAtAnySlant) {
     return std::hypot(at.x - 35.7, at.y - 31.2) < 12 && std::abs(at.z - 47.5) < 17;
   };
   expect_one_branch(analyze_mask(context(), mask_of_shape(kBlock, short_piece)), 34, 24);
+}
+
+TEST_P(RealLumens, ACurvedVesselRunsToItsFaces) {
+  const Shape quarter_turn = [](const Vec3& at) {
+    return at.x > 7.5 && at.z > 7.5 && std::hypot(std::hypot(at.x - 7.5, at.z - 7.5) - 48, at.y - 31.2) < 8;
+  };
+  for (const Analysis& analysis : as_mask_and_scan(context(), kBlock, quarter_turn))
+    EXPECT_NEAR(analysis.graph.total_length(), 75.4, 1.5);
+}
+
+TEST_P(RealLumens, ASideBranchNearATrunksEndStays) {
+  const Shape branch = inside({{{20.2, 30.3, 62}, {62, 30.3, 62}, 2}});
+  const Shape lumen = [&](const Vec3& at) {
+    return branch(at) || (std::hypot(at.x - 20.2, at.y - 30.3) < 11 && at.z > 5.5 && at.z < 81.5);
+  };
+  const Analysis analysis = analyze_mask(context(), mask_of_shape(kBlock, lumen));
+  EXPECT_EQ(analysis.graph.branches.size(), 3U);
+  EXPECT_NEAR(analysis.graph.total_length(), 76 + 41.8, 3);
+}
+
+TEST_P(RealLumens, ADrawingWithEvenStepsIsNoCopy) {
+  const Shape stepped = [](const Vec3& at) {
+    return std::hypot(at.x - 35.7, at.y - 31.2) <
+               (at.z > 39.5 && at.z < 49.5 ? 3 : 7 - std::floor(at.z / 10) / 5) &&
+           at.z > 9.5 && at.z < 79.5;
+  };
+  EXPECT_NEAR(
+      analyze_mask(context(), mask_of_shape(kBlock, stepped)).measures.branches.at(0).narrowing.value_or(0),
+      50, 8);
 }
 
 TEST_P(RealLumens, CroppingChangesNothing) {

@@ -13,7 +13,8 @@ inline constexpr int kHoleReach = 48;
 
 /// The mask as uint8 0 and 1 on the context's device, with its holes set. An unset voxel is in a hole if, in
 /// a plane of the grid, the lumen encloses it in a space that is at most a quarter as wide as that lumen, and
-/// no longer than that is wide. A long channel may be half as wide. The inside of a true loop is wider.
+/// no longer than that is wide. A long channel may be half as wide. In 2D, one of three pixels or more may be
+/// a tenth as wide.
 Image fill_holes(const Context& context, const Image& mask, int passes = kHolePasses);
 
 /// Raises the grey values in and beside a lumen's holes to those of the lumen around them, and sets the holes

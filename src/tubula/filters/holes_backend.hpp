@@ -15,8 +15,11 @@ struct HoleSearch {
   BitGrid bits;
   Vec3f spacing;
 
-  /// The farthest that a hole's wall may be, in voxels. Photographs have the finer grids.
-  TUBULA_PORTABLE int farthest_wall() const { return bits.size.z == 1 ? kHoleReach / 2 : kHoleReach / 4; }
+  /// The farthest that a hole's wall may be, in voxels. A pixel, or a fine voxel, is smaller beside the same
+  /// hole.
+  TUBULA_PORTABLE int farthest_wall() const {
+    return bits.size.z == 1 || std::min(spacing.x, spacing.y) < 0.35F ? kHoleReach / 2 : kHoleReach / 4;
+  }
 
   TUBULA_PORTABLE bool is_set(const Index3& at) const {
     return VoxelBox{{}, bits.size}.contains(at) &&
@@ -113,7 +116,9 @@ struct HoleSearch {
     if (star.is_pinhole) return true;
     // At its rim, any hole is narrow.
     if (star.longest > star.lumen || !look_around(Index3(star.middle), normal, star)) return false;
-    return (bits.size.z > 1 && open <= 3 ? 2.0F : 4.0F) * star.narrowest < star.lumen;
+    if (bits.size.z > 1) return (open <= 3 ? 2.0F : 4.0F) * star.narrowest < star.lumen;
+    // Nothing else in a picture tells a hole from a small loop.
+    return (star.narrowest < 2.9F * spacing.x ? 4.0F : 10.0F) * star.narrowest < star.lumen;
   }
 
   TUBULA_PORTABLE Word holes_in(Index word) const {

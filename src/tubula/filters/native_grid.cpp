@@ -27,6 +27,7 @@ void pick_planes_cpu(const Context& context, const Grid<const std::uint8_t>& sou
 struct Cells {
   double first_centre = 0;
   double step = 1;
+  std::size_t changes = 0;
   std::vector<Index> planes;  ///< One within each.
 };
 
@@ -63,7 +64,7 @@ std::optional<Cells> fit_cells(const std::vector<double>& places, double step, I
     borders[std::clamp<Index>(std::lround((expected - first) / step), 0, std::ssize(borders) - 1)] =
         places[i];
   }
-  Cells cells{first + step / 2, step};
+  Cells cells{first + step / 2, step, places.size()};
   for (std::size_t i = 0; i + 1 < borders.size(); ++i)
     cells.planes.push_back(std::lround(std::clamp((borders[i] + borders[i + 1]) / 2, 0.0, last)));
   return cells;
@@ -80,9 +81,12 @@ std::optional<Cells> cells_of(std::span<const std::uint8_t> changes) {
     places.push_back(static_cast<double>(i) + 0.5);
   }
   const float usual = quantile(gaps, 0.4);
+  const std::size_t all = gaps.size();
   std::erase_if(gaps, [&](float gap) { return gap > usual + 1; });
-  // Small steps need more proof, since any shape has some.
-  if (gaps.size() < (std::ranges::count(gaps, 1.0F) > 0 ? 20U : 3U)) return std::nullopt;
+  // Small steps need more proof, since any shape has some. And unlike a drawing, anatomy changes in most
+  // planes.
+  if (gaps.size() < (std::ranges::count(gaps, 1.0F) > 0 ? 20U : 3U) || 5 * gaps.size() < 3 * all)
+    return std::nullopt;
   const double step = std::reduce(gaps.begin(), gaps.end(), 0.0) / static_cast<double>(gaps.size());
   if (step < kLeastStep || step > kGreatestStep) return std::nullopt;
   return fit_cells(places, step, std::ssize(changes));
@@ -106,8 +110,8 @@ Image on_native_grid(const Context& context, const Image& mask) {
       for (Index i = 0; i < fine.size[axis]; ++i) planes.push_back(i);
       continue;
     }
-    // The steps of one slanted tube are even too, but short, or in a picture along one axis only.
-    proof += cells->step > 1.9 && fine.dimension() == 3 ? 2 : 1;
+    // The steps of one slanted tube are even too, but short or few, or in a picture along one axis only.
+    proof += cells->step > 1.9 && cells->changes > 15 && fine.dimension() == 3 ? 2 : 1;
     corner[axis] = cells->first_centre;
     coarse.size[axis] = std::ssize(cells->planes);
     coarse.spacing[axis] *= cells->step;

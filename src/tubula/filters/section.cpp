@@ -90,10 +90,9 @@ std::vector<Section> measure_sections(const SectionImage& image, const VoxelRead
   return sections;
 }
 
-std::vector<float> cast_rays(const Context& context, const SectionImage& image,
-                             const std::vector<Ray>& rays) {
+std::vector<float> cast_rays(const Context& context, const SectionImage& image, std::span<const Ray> rays) {
   if (rays.empty()) return {};
-  if (image.remote_rays) return image.remote_rays(rays);
+  if (image.remote_rays) return image.remote_rays({rays.begin(), rays.end()});
   const Buffer<float> lengths(context, std::ssize(rays));
   TUBULA_DISPATCH(cast_rays, context, probe_for(image), Buffer<Ray>(context, rays), lengths);
   return lengths.to_vector(context);

@@ -106,7 +106,7 @@ UnsetVector<Section> measure_sections(const Context& context, const SectionImage
 
 /// How far each ray goes before the grey value falls below its level, and at most its reach. Beyond the
 /// image, the values of its edge go on.
-std::vector<float> cast_rays(const Context& context, const SectionImage& image, const std::vector<Ray>& rays);
+std::vector<float> cast_rays(const Context& context, const SectionImage& image, std::span<const Ray> rays);
 
 using VoxelReader = std::function<float(const Index3&)>;
 

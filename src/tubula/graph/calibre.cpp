@@ -38,8 +38,8 @@ void add_widths(const Path& path, const BlurModel& model, int dimension, Branch&
       return 2 * branch.radii[i] *
              (dimension == 2 ? 1 : model.true_radius(share * lumen.radius) / model.true_radius(lumen.radius));
     };
-    branch.min_diameters.push_back(width(std::clamp(lumen.narrowness, 0.1F, 1.0F)));
-    branch.max_diameters.push_back(width(std::max(lumen.wideness, 1.0F)));
+    branch.min_diameters.push_back(width(std::clamp(1 - lumen.narrower, 0.1F, 1.0F)));
+    branch.max_diameters.push_back(width(std::max(1 + lumen.wider, 1.0F)));
   }
 }
 

@@ -24,15 +24,11 @@ struct Lookout {
   Vec3f centre;
   Vec3f axis;
   float radius;
-  float level;
+  float level = 0;
 
   /// In radii, where the outer rays start: as near the wall as blur lets them.
-  float ring(float blur) const { return std::clamp(1 - 1.3F * blur / radius, 0.7F, 0.85F); }
+  float ring(float blur) const { return std::clamp(1 - 1.3F * blur / radius, 0.7F, 0.8F); }
 };
-
-bool is_closed(const Section& section) {
-  return section.radius > 0 && section.open == 0 && section.hidden < 0.1F;
-}
 
 /// From the tip inward. A slanted face leaves a wedge, whose sections are not the vessel's.
 void add_lookouts(const Network& network, const PathEnd& end, std::vector<Lookout>& lookouts) {
@@ -40,23 +36,45 @@ void add_lookouts(const Network& network, const PathEnd& end, std::vector<Lookou
   const float voxel = network.voxel();
   for (int k = 0; k < path.size();) {
     const Sample& sample = path.from(end.side, k);
-    const Section& section = sample.section;
-    const float radius = std::max(section.radius, sample.lumen.radius);
-    if (static_cast<float>(k) * voxel > kFarthest * radius + 4 * voxel) return;
-    if (!is_closed(section) || section.radius < 2.2F * network.blur) {
-      ++k;
-      continue;
-    }
-    const int span = static_cast<int>(1.5F * radius / voxel) + 2;
-    const Sample& behind = path.from(end.side, std::min(k + span, path.size() - 1));
-    const bool shows_axis = behind.trusted && distance(behind.section.centre, section.centre) > 2 * voxel;
+    const float radius = sample.lumen.radius;
+    const float along = static_cast<float>(k) * voxel;
+    if (along > kFarthest * radius + 4 * voxel) return;
+    const Sample& behind =
+        path.from(end.side, std::min(k + static_cast<int>(1.5F * radius / voxel) + 2, path.size() - 1));
+    const Vec3f& centre = sample.trusted ? sample.section.centre : sample.position;
+    // A chord lags behind on a curve, but the wedge has not bent it.
+    const bool takes_chord =
+        along > radius && behind.trusted && distance(behind.section.centre, centre) > 2 * voxel;
     const Vec3f tangent =
         path.tangent(end.side == 0 ? k : path.size() - 1 - k) * (end.side == 0 ? -1.0F : 1.0F);
-    lookouts.push_back({end, k, section.centre,
-                        shows_axis ? normalized(section.centre - behind.section.centre) : tangent,
-                        section.radius, section.half_maximum()});
+    if (radius > 2 * network.blur)
+      lookouts.push_back(
+          {end, k, centre, takes_chord ? normalized(centre - behind.section.centre) : tangent, radius});
     k += static_cast<int>(radius / voxel / 2) + 1;
   }
+}
+
+/// Those that have a whole section.
+std::vector<Lookout> find_lookouts(const Context& context, const SectionImage& image,
+                                   const Network& network) {
+  std::vector<Lookout> lookouts;
+  for (const Ends ends : network.ends_at_nodes()) {
+    if (ends.size() == 1) add_lookouts(network, ends[0], lookouts);
+  }
+  if (lookouts.empty()) return {};
+  std::vector<Cut> cuts;
+  for (const Lookout& lookout : lookouts) cuts.push_back({lookout.centre, lookout.axis, lookout.radius});
+  const UnsetVector<Section> sections = measure_sections(context, image, cuts, Outlines::ellipses);
+  for (std::size_t i = 0; i < lookouts.size(); ++i) {
+    const Section& section = sections[i];
+    const bool is_whole = section.open == 0 && section.hidden < 0.1F &&
+                          distance(section.centre, cuts[i].centre) < section.radius;
+    lookouts[i].centre = section.centre;
+    lookouts[i].radius = is_whole ? section.radius : 0;
+    lookouts[i].level = section.half_maximum();
+  }
+  std::erase_if(lookouts, [&](const Lookout& lookout) { return lookout.radius < 2.2F * network.blur; });
+  return lookouts;
 }
 
 /// To the outer side of the outermost voxels.
@@ -86,22 +104,32 @@ Face fit_face(const Lookout& lookout, std::span<const Ray> ring, std::span<const
     const Vec3f offset = (ray.from - lookout.centre) / lookout.radius;
     return Vec3f{1, dot(offset, u), dot(offset, v)};
   };
-  // In 2D there is no slope along v.
-  std::array<Vec3f, 3> normal{Vec3f{}, Vec3f{0, 1e-3F, 0}, Vec3f{0, 0, 1e-3F}};
-  Vec3f sums;
-  for (std::size_t i = 0; i < ring.size(); ++i) {
-    const Vec3f row = terms(ring[i]);
-    for (int column = 0; column < 3; ++column) normal[column] += row * row[column];
-    sums += row * lengths[i];
+  Vec3f plane;
+  float misfit = 0;
+  std::vector<bool> counts(ring.size(), true);
+  // On a curve or a rough wall, up to a quarter of the rays may meet the wall first.
+  for (std::size_t left_out = 0;; ++left_out) {
+    // In 2D there is no slope along v.
+    std::array<Vec3f, 3> normal{Vec3f{}, Vec3f{0, 1e-3F, 0}, Vec3f{0, 0, 1e-3F}};
+    Vec3f sums;
+    for (std::size_t i = 0; i < ring.size(); ++i) {
+      const Vec3f row = counts[i] ? terms(ring[i]) : Vec3f{};
+      for (int column = 0; column < 3; ++column) normal[column] += row * row[column];
+      sums += row * lengths[i];
+    }
+    plane = solve(normal[0], normal[1], normal[2], sums);
+    float squares = 0;
+    std::pair<float, std::size_t> shortest;
+    for (std::size_t i = 0; i < ring.size(); ++i) {
+      const float error = counts[i] ? dot(terms(ring[i]), plane) - lengths[i] : 0;
+      squares += error * error;
+      shortest = std::max(shortest, {error, i});
+    }
+    misfit = std::sqrt(squares / static_cast<float>(ring.size() - left_out));
+    if (shortest.first < 0.15F * lookout.radius || left_out == (ring.size() + 1) / 4) break;
+    counts[shortest.second] = false;
   }
-  const Vec3f plane = solve(normal[0], normal[1], normal[2], sums);
-  float squares = 0;
-  for (std::size_t i = 0; i < ring.size(); ++i) {
-    const float error = dot(terms(ring[i]), plane) - lengths[i];
-    squares += error * error;
-  }
-  return {plane.x, (u * plane.y + v * plane.z) / lookout.radius,
-          std::sqrt(squares / static_cast<float>(ring.size()))};
+  return {plane.x, (u * plane.y + v * plane.z) / lookout.radius, misfit};
 }
 
 struct Verdict {
@@ -113,7 +141,8 @@ struct Verdict {
 Verdict judge_end(const Network& network, const SectionImage& image, const Lookout& lookout,
                   std::span<const Ray> rays, std::span<const float> lengths) {
   const float radius = lookout.radius;
-  const float voxel = network.voxel();
+  // The steps in a face are as high as the voxels are long that way.
+  const float voxel = norm(lookout.axis * network.geometry.spacing.as<float>());
   const Face face = fit_face(lookout, rays.first(rays.size() - 1), lengths);
   const float slant = std::hypot(1.0F, norm(face.slope));
   const bool is_clear_of_face =
@@ -128,13 +157,15 @@ Verdict judge_end(const Network& network, const SectionImage& image, const Looko
   const float border = distance_to_border(network.geometry, lookout.centre, lookout.axis);
   const float ring = lookout.ring(network.blur);
   const float short_of_cap_centre = radius * std::sqrt(1 - ring * ring);
-  const float rise = std::abs(lengths.back() - face.distance) / slant;
+  // The mouth of a catheter may stop the middle ray early.
+  const float rise = (lengths.back() - face.distance) / slant;
   if (rise < std::min(0.4F * (radius - short_of_cap_centre), 0.6F * voxel + 0.05F * radius)) {
     // In a thinner vessel, the voxels make a face and a cap alike.
     const bool shows = radius > 3.6F * network.blur || std::ranges::equal(rays, lengths, {}, &Ray::reach);
     if (!shows || short_of_face < -network.blur - voxel) return {};
     // A mask holds its outermost voxels whole, with a margin or without.
-    return {&lookout, std::min(lengths.back(), image.is_mask ? 0.999F * rays.back().reach : border)};
+    return {&lookout, std::min(rise < -voxel ? face.distance : (face.distance + lengths.back()) / 2,
+                               image.is_mask ? 0.999F * rays.back().reach : border)};
   }
   if (slant > 1.2F) return {};
   if (lengths.back() < border || short_of_face > 0) return {&lookout};
@@ -182,10 +213,7 @@ void move_ends(Path& path, const std::array<Verdict, 2>& verdicts, float voxel) 
 }  // namespace
 
 void finish_ends(const Context& context, const SectionImage& image, Network& network) {
-  std::vector<Lookout> lookouts;
-  for (const Ends ends : network.ends_at_nodes()) {
-    if (ends.size() == 1) add_lookouts(network, ends[0], lookouts);
-  }
+  const std::vector<Lookout> lookouts = find_lookouts(context, image, network);
   const std::size_t spokes = network.geometry.dimension() == 2 ? 2 : 15;
   std::vector<Ray> rays;
   for (const Lookout& lookout : lookouts) {

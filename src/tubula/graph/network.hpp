@@ -19,16 +19,16 @@ struct Lumen {
   float longest_ray = 0;
   float peak = 0;
   float background = 0;
-  float narrowness = 1;  ///< The least width over the diameter.
-  float wideness = 1;    ///< The greatest.
+  float narrower = 0;  ///< By what share of the diameter the least width falls short of it.
+  float wider = 0;     ///< And the greatest exceeds it.
 
   friend Lumen operator+(const Lumen& a, const Lumen& b) {
     return {a.radius + b.radius,         a.longest_ray + b.longest_ray, a.peak + b.peak,
-            a.background + b.background, a.narrowness + b.narrowness,   a.wideness + b.wideness};
+            a.background + b.background, a.narrower + b.narrower,       a.wider + b.wider};
   }
   friend Lumen operator*(const Lumen& a, float factor) {
     return {a.radius * factor,     a.longest_ray * factor, a.peak * factor,
-            a.background * factor, a.narrowness * factor,  a.wideness * factor};
+            a.background * factor, a.narrower * factor,    a.wider * factor};
   }
 };
 

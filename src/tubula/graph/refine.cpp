@@ -31,7 +31,8 @@ bool is_plausible(const Sample& sample, float voxel, float blur) {
 std::vector<float> narrowing_weights(const std::vector<Lumen>& smoothed, float bandwidth, float voxel) {
   constexpr float kLeastDip = 0.1F;
   constexpr float kSureDip = 0.2F;
-  constexpr float kMostWeight = 24;
+  // Enough to bring the smoothing down to a sample.
+  const float most_weight = std::max(24.0F, std::pow(bandwidth, 4.0F));
   const int count = static_cast<int>(smoothed.size());
   std::vector<float> widest_ahead(count);
   float widest = 0;
@@ -48,7 +49,7 @@ std::vector<float> narrowing_weights(const std::vector<Lumen>& smoothed, float b
     if (!(dip > kLeastDip)) continue;
     weights.resize(count, 1);
     const float weight =
-        std::lerp(1.0F, kMostWeight, std::min((dip - kLeastDip) / (kSureDip - kLeastDip), 1.0F));
+        std::lerp(1.0F, most_weight, std::min((dip - kLeastDip) / (kSureDip - kLeastDip), 1.0F));
     for (int k = std::max(i - reach, 0); k < std::min(i + reach + 1, count); ++k)
       weights[k] = std::max(weights[k], weight);
   }
@@ -82,8 +83,8 @@ void fit_lumen(Path& path, const Core& core, float voxel) {
                  section.longest_ray,
                  section.peak,
                  section.background,
-                 std::min(section.least_width / (2 * section.radius), 1.0F),
-                 std::max(section.greatest_width / (2 * section.radius), 1.0F)};
+                 std::max(1 - section.least_width / (2 * section.radius), 0.0F),
+                 std::max(section.greatest_width / (2 * section.radius) - 1, 0.0F)};
   };
   std::vector<Lumen> values(path.size());
   int last = -1;

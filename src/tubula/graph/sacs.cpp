@@ -39,8 +39,10 @@ struct Pouch {
   Vec3f centre;
   float radius = 0;  ///< 0 once it is ruled out.
   float level = 0;
-  float misfit = 0;  ///< The RMS distance of its wall from the ball.
+  float misfit = 0;  ///< The RMS distance of its wall from the spheroid.
   float height = 0;
+  float tallness = 1;  ///< Its radius away from its parent, and across that, over the mean one.
+  float girth = 1;
   float open = 0;    ///< The share of directions that meet no wall.
   float joined = 0;  ///< The share that lead on into a tube.
   PlainTubes::Ball parent{};
@@ -59,26 +61,19 @@ class SacSearch {
 
   /// Where a section bulges or is open, and at junctions.
   std::vector<Pouch> seeds() const {
-    std::vector<Pouch> sites;
-    std::vector<Index> starts{0};
-    std::vector<Ray> rays;
     const NodeEnds ends = network_.ends_at_nodes();
-    const std::vector<Vec3f> all_round = directions_all_round(network_.geometry.dimension(), 48);
-    for (int id = 0; id < std::ssize(network_.paths); ++id) {
-      const Path& path = network_.paths[id];
-      for (int i = 0; i < path.size(); ++i) {
-        const Ends at_node = i == 0 || i == path.size() - 1 ? ends[path.nodes[i == 0 ? 0 : 1]] : Ends();
-        const bool is_junction = at_node.size() > 2 && at_node[0].path == id;
-        const float radius = tubes_.at(id, i).radius;
-        if (radius < 1.5F * image_.blur || !(is_junction || (i % 2 == 1 && bulges(path.samples[i], radius))))
-          continue;
-        const Pouch& site =
-            sites.emplace_back(id, i, tubes_.at(id, i).centre, radius, level_at(path.samples[i]));
-        for (const Vec3f& way : is_junction ? all_round : spokes(path.tangent(i), radius))
-          rays.push_back({site.centre, way, site.level, seed_reach(radius)});
-        starts.push_back(std::ssize(rays));
-      }
-    }
+    std::vector<std::vector<Pouch>> of_path(network_.paths.size());
+    for_each_path(context_, network_, [&](Index id) { of_path[id] = sites_on(static_cast<int>(id), ends); });
+    std::vector<Pouch> sites;
+    for (const std::vector<Pouch>& some : of_path) sites.insert(sites.end(), some.begin(), some.end());
+    std::vector<Index> starts{0};
+    for (const Pouch& site : sites) starts.push_back(starts.back() + spoke_count(site));
+    const std::vector<Vec3f> all_round = directions_all_round(network_.geometry.dimension(), kMostSpokes);
+    UnsetVector<Ray> rays(starts.back());
+    parallel_for(context_, std::ssize(sites), 128, [&](Index begin, Index end) {
+      for (Index i = begin; i < end; ++i)
+        aim(sites[i], all_round, std::span(rays).subspan(starts[i], starts[i + 1] - starts[i]));
+    });
     const std::vector<float> lengths = cast_rays(context_, image_, rays);
     parallel_for(context_, std::ssize(sites), 64, [&](Index begin, Index end) {
       for (Index i = begin; i < end; ++i)
@@ -99,10 +94,13 @@ class SacSearch {
   /// One step toward the ball that fits each pouch's wall.
   void improve(std::vector<Pouch>& pouches, int ray_count) const {
     const std::vector<Vec3f> ways = directions_all_round(network_.geometry.dimension(), ray_count);
-    std::vector<Ray> rays;
-    for (const Pouch& pouch : pouches) {
-      for (const Vec3f& way : ways) rays.push_back({pouch.centre, way, pouch.level, reach_of(pouch)});
-    }
+    UnsetVector<Ray> rays(pouches.size() * ray_count);
+    parallel_for(context_, std::ssize(rays), 8192, [&](Index begin, Index end) {
+      for (Index i = begin; i < end; ++i) {
+        const Pouch& pouch = pouches[i / ray_count];
+        rays[i] = {pouch.centre, ways[i % ray_count], pouch.level, reach_of(pouch)};
+      }
+    });
     const std::vector<float> lengths = cast_rays(context_, image_, rays);
     parallel_for(context_, std::ssize(pouches), 16, [&](Index begin, Index end) {
       for (Index i = begin; i < end; ++i) fit_ball(pouches[i], ways, &lengths[i * ray_count]);
@@ -125,16 +123,43 @@ class SacSearch {
     return section.open > 0 || section.longest_ray > radius + 0.7F * least_height(radius);
   }
 
-  std::vector<Vec3f> spokes(const Vec3f& axis, float radius) const {
-    const int count =
-        network_.geometry.dimension() == 2 ? 2 : std::clamp(static_cast<int>(kPi * radius / voxel_), 12, 48);
-    const Vec3f u = perpendicular(axis);
-    std::vector<Vec3f> ways;
-    for (int i = 0; i < count; ++i) {
-      const float angle = 2 * kPi * static_cast<float>(i) / static_cast<float>(count);
-      ways.push_back(u * std::cos(angle) + cross(axis, u) * (count == 2 ? 0 : std::sin(angle)));
+  static constexpr int kMostSpokes = 48;
+
+  bool is_at_node(const Pouch& site) const {
+    return site.sample == 0 || site.sample + 1 == network_.paths[site.path].size();
+  }
+
+  std::vector<Pouch> sites_on(int id, const NodeEnds& ends) const {
+    const Path& path = network_.paths[id];
+    std::vector<Pouch> sites;
+    for (int i = 0; i < path.size(); ++i) {
+      const Pouch site{id, i, tubes_.at(id, i).centre, tubes_.at(id, i).radius, level_at(path.samples[i])};
+      const Ends at_node = ends[path.nodes[i == 0 ? 0 : 1]];
+      const bool is_wanted = is_at_node(site) ? at_node.size() > 2 && at_node[0].path == id
+                                              : i % 2 == 1 && bulges(path.samples[i], site.radius);
+      if (is_wanted && site.radius >= 1.5F * image_.blur) sites.push_back(site);
     }
-    return ways;
+    return sites;
+  }
+
+  int spoke_count(const Pouch& site) const {
+    if (is_at_node(site)) return kMostSpokes;
+    return network_.geometry.dimension() == 2
+               ? 2
+               : std::clamp(static_cast<int>(kPi * site.radius / voxel_), 12, kMostSpokes);
+  }
+
+  /// From a junction all round, and from elsewhere across the tube.
+  void aim(const Pouch& site, const std::vector<Vec3f>& all_round, std::span<Ray> rays) const {
+    const Vec3f axis = network_.paths[site.path].tangent(site.sample);
+    const float turn = 2 * kPi / static_cast<float>(rays.size());
+    const float cosine = std::cos(turn);
+    const float sine = rays.size() == 2 ? 0 : std::sin(turn);
+    Vec3f spoke = perpendicular(axis);
+    for (std::size_t i = 0; i < rays.size(); ++i) {
+      rays[i] = {site.centre, is_at_node(site) ? all_round[i] : spoke, site.level, seed_reach(site.radius)};
+      spoke = spoke * cosine + cross(axis, spoke) * sine;
+    }
   }
 
   /// To the middle of the longest part of a ray that lies outside the tubes.
@@ -200,8 +225,23 @@ class SacSearch {
       squares += radius * radius / count;
     }
     pouch.centre += shift;
-    pouch.misfit = std::sqrt(std::max(squares - radii * radii, 0.0F));
     pouch.parent = *clearance(balls, pouch.centre).first;
+    const Vec3f up = normalized(pouch.centre - pouch.parent.centre);
+    // Least squares for radius = mean + slope * (the squared share along `up`).
+    float mean_share = 0;
+    float share_squares = 0;
+    float products = 0;
+    for (const std::size_t i : own) {
+      const Vec3f hit = ways[i] * lengths[i] - shift;
+      const float along = std::pow(dot(normalized(hit), up), 2.0F);
+      mean_share += along / count;
+      share_squares += along * along / count;
+      products += along * (norm(hit) / radii - 1) / count;
+    }
+    const float slope = std::clamp(products / (share_squares - mean_share * mean_share + 0.01F), 0.0F, 0.8F);
+    pouch.girth = 1 - slope * mean_share;
+    pouch.tallness = pouch.girth + slope;
+    pouch.misfit = std::sqrt(std::max(squares - radii * radii * (1 + slope * products), 0.0F));
     pouch.radius = pouch.misfit < 0.5F * radii ? radii : 0;
   }
 
@@ -234,11 +274,13 @@ Sac describe(const Pouch& pouch, float blur, int dimension) {
   const float radius =
       pouch.radius + static_cast<float>(dimension - 1) * blur * blur / std::max(2 * pouch.radius, 4 * blur);
   const float above_wall = distance(pouch.centre, pouch.parent.centre) - pouch.parent.radius;
-  const float sunk = std::clamp(radius - above_wall, 0.0F, 2 * radius);
-  const float chord = 2 * std::sqrt(sunk * (2 * radius - sunk));
+  const float across = radius * pouch.girth;
+  const float up = radius * pouch.tallness;
+  const float sunk = std::clamp(1 - above_wall / up, 0.0F, 2.0F);
+  const float chord = 2 * across * std::sqrt(sunk * (2 - sunk));
   // A ball on a stalk has no chord, but some rays leave it.
   const float opening = 4 * radius * std::sqrt(pouch.joined * (1 - pouch.joined));
-  const float neck = sunk > 0.1F * radius ? chord : opening;
+  const float neck = sunk > 0.1F ? chord : opening;
   // A nodule may only touch a vessel.
   const float attachment = ramp(neck / radius, 0.45F, 0.85F);
   const float width = radius / blur;
@@ -250,10 +292,10 @@ Sac describe(const Pouch& pouch, float blur, int dimension) {
       std::lerp(0.6F, 1.0F, std::max(ramp(radius / pouch.parent.radius, 0.3F, 0.8F), ramp(width, 3, 5)));
   return {.base = pouch.parent.centre.as<double>(),
           .centre = pouch.centre.as<double>(),
-          .diameter = 2 * radius,
+          .diameter = 2 * across,
           .neck = neck,
           .height = pouch.height + radius - pouch.radius,
-          .volume = kPi / 3 * (4 * radius * radius * radius - sunk * sunk * (3 * radius - sunk)),
+          .volume = kPi / 3 * across * across * up * (4 - sunk * sunk * (3 - sunk)),
           .confidence = roundness * prominence * attachment * size};
 }
 
@@ -298,7 +340,7 @@ void pass_by(const Sac& sac, const PlainTubes& tubes, const PlainTubes::Ball& pa
     Sample& sample = path.samples[i];
     if (i > first && i < last) sample.position = positions[i];
     sample.lumen.radius = sample.lumen.longest_ray = tubes.at(parent.path, i).radius;
-    sample.lumen.narrowness = sample.lumen.wideness = 1;
+    sample.lumen.narrower = sample.lumen.wider = 0;
     sample.section = {};
     sample.trusted = false;
   }
@@ -328,7 +370,7 @@ void find_sacs(const Context& context, const SectionImage& image, float blur, fl
   for (auto& [sac, parent] : found) {
     Path& path = network.paths[parent.path];
     const auto is_same = [&sac = sac](const Sac& other) {
-      return distance(sac.centre, other.centre) < (sac.diameter + other.diameter) / 2;
+      return distance(sac.centre, other.centre) < std::max(sac.diameter, other.diameter) / 2;
     };
     if (std::ranges::any_of(path.nodes,
                             [&](int node) { return std::ranges::any_of(near_node[node], is_same); }))

@@ -55,8 +55,14 @@ bool continues_trunk(const Network& network, Ends junction, const PathEnd& end) 
   const Vec3f chord = tip.position - stump.from(end.side).position;
   const float radius = network.radius_at(junction);
   const float voxel = network.voxel();
-  if (tip.lumen.radius < std::max(0.75F * radius, 2 * voxel) || norm(chord) < 0.7F * radius + 2 * voxel)
-    return false;
+  if (tip.lumen.radius < std::max(0.75F * radius, 2 * voxel)) return false;
+  // Without it, a trunk would seem to turn into its side branch.
+  const auto is_thin = [&](const PathEnd& other) {
+    return network.paths[other.path].median_radius() < 0.45F * radius;
+  };
+  const bool ends_trunk =
+      radius > 3 * voxel && std::ranges::count_if(junction, is_thin) + 2 == std::ssize(junction);
+  if (norm(chord) < (ends_trunk ? 0 : 0.7F * radius) + 2 * voxel) return false;
   return std::ranges::any_of(junction, [&](const PathEnd& other) {
     const Path& trunk = network.paths[other.path];
     const float ratio = tip.lumen.radius / trunk.median_radius();

@@ -54,6 +54,28 @@ bool has_flat_sections(const Path& path) {
          path.size();
 }
 
+/// Blind, at most twice as long as it is wide, and wider than its neck or than the other paths.
+bool is_pouch(const Network& network, Ends junction, const PathEnd& end) {
+  const Path& path = network.paths[end.path];
+  const float voxel = network.voxel();
+  if (path.size() > 64) return false;
+  float neck = INFINITY;
+  float bulge = 0;
+  float widest = 0;
+  for (int k = 0; k < path.size(); ++k) {
+    const float radius = path.from(end.side, k).lumen.radius;
+    neck = std::min(neck, radius);
+    bulge = std::max(bulge, radius - neck);
+    if (2 * k >= path.size()) widest = std::max(widest, radius);
+  }
+  float parent = 0;
+  for (const PathEnd& other : junction) {
+    if (other.path != end.path) parent = std::max(parent, network.paths[other.path].median_radius());
+  }
+  return (bulge > 0.1F * widest + voxel / 2 || widest > 1.1F * parent + voxel / 2) && widest > 2 * voxel &&
+         path.length() < parent + 3.2F * widest && !way_out(network, path, 1 - end.side);
+}
+
 bool is_wall_twig(const Network& network, const PathEnd& end, float radius,
                   const std::optional<Trunk>& trunk) {
   constexpr float kLongest = 8;  // In radii of the junction: across a flat lumen, and at a slant.
@@ -172,11 +194,13 @@ bool drop_wall_twigs(Network& network, const SectionImage& image) {
     const std::optional<Trunk> trunk = trunk_at(network, at_node, radius);
     // In a scan, bone or a neighbour may also hide a branch's sections.
     const auto is_flat = [&](const PathEnd& end) { return has_flat_sections(network.paths[end.path]); };
-    if (!image.is_mask && !trunk && std::ranges::count_if(at_node, is_flat) < 2) continue;
+    const bool shows_wall = image.is_mask || trunk || std::ranges::count_if(at_node, is_flat) > 1;
     std::vector<PathEnd> twigs;
     std::vector<PathEnd> others;
     for (const PathEnd& end : at_node) {
-      (is_free(end) && is_wall_twig(network, end, radius, trunk) ? twigs : others).push_back(end);
+      const bool is_twig = is_free(end) && (is_pouch(network, at_node, end) ||
+                                            (shows_wall && is_wall_twig(network, end, radius, trunk)));
+      (is_twig ? twigs : others).push_back(end);
     }
     if (twigs.empty()) continue;
     for (const PathEnd& twig : twigs) marked[twig.path] = true;
