@@ -34,6 +34,7 @@ SOUNDNESS = [
     "Finer",
     "Coarser",
     "Mask / graph",
+    "Own mask",
     "In bone",
     "In bone, altered",
 ]
@@ -183,6 +184,11 @@ class Scorer:
                 moves.setdefault(column, []).extend(
                     self.movement(plain, path, *item) for item in changes.items()
                 )
+            if plain["total_length"] > 0:
+                mask = next(result.glob("mask.*"))
+                again = tubula(self.options, "graph", mask, "-o", self.folder / "own-mask", "--no-report")
+                length, diameter = (again[key] / plain[key] - 1 for key in ("total_length", "mean_diameter"))
+                moves.setdefault("Own mask", []).append((length, diameter))
             if self.set.bone is not None:
                 cells |= self.in_bone(path, image, bone_of(image, self.set.bone), result)
         cells["Length"] = f"{statistics.mean(lengths):,.0f} {plain['units']}"

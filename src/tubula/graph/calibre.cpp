@@ -62,14 +62,17 @@ std::vector<float> axial_values(const Path& path, float blur) {
 /// Blur keeps a thin vessel's outline from shrinking, and dims it instead. So where one is dimmer than before
 /// and after, that tells its radius. And a narrowing that should dim it, but does not, is in doubt: a
 /// neighbour has more likely widened the outlines beside it.
-void weigh_by_brightness(const Path& path, const BlurModel& model, float voxel, Branch& branch) {
+void weigh_by_brightness(const Path& path, const BlurModel& model, const Network& network, Branch& branch) {
+  const float voxel = network.voxel();
   const float blur = model.blur();
   const std::vector<float> values = axial_values(path, blur);
   const std::vector<double> radii = branch.radii;
   for (int i = 0; i < path.size(); ++i) {
     const Sample& sample = path.samples[i];
     const Section& section = sample.section;
-    float confidence = sample.trusted ? std::lerp(0.5F, 1.0F, ramp(section.on_circle, 0.5F, 0.85F)) : 0.25F;
+    float confidence = sample.trusted       ? std::lerp(0.5F, 1.0F, ramp(section.on_circle, 0.5F, 0.85F))
+                       : network.is_of_mask ? 0.45F
+                                            : 0.25F;
     const float outline = sample.trusted ? section.radius / blur : 0;
     if (outline < 3 && has_section(sample, blur)) {
       const int reach = static_cast<int>(std::min(4 * radii[i] + 7 * blur, 20.0 * blur) / voxel);
@@ -93,11 +96,12 @@ void weigh_by_brightness(const Path& path, const BlurModel& model, float voxel, 
         const double dimmed = model.radius_showing((1 - dip) * model.shown_share(rim));
         branch.radii[i] =
             std::lerp(radii[i], std::min(dimmed, sample.trusted ? (dimmed + radii[i]) / 2 : radii[i]), trust);
-        confidence = std::max(confidence, 0.7F * trust);
+        confidence = std::max(confidence, (network.is_of_mask ? 1 : 0.7F) * trust);
       }
       const float expected = 1 - model.shown_share(branch.radii[i]) / model.shown_share(widest);
       const float seen = first == 0 || end == path.size() ? dimming(greatest(values, first, end)) : dip;
-      if (branch.radii[i] < 0.8 * widest) confidence *= ramp(expected * 0.75F - seen, 0.22F, 0.03F);
+      if (!network.is_of_mask && branch.radii[i] < 0.8 * widest)
+        confidence *= ramp(expected * 0.75F - seen, 0.22F, 0.03F);
     }
     branch.confidences.push_back(std::round(100.0 * confidence) / 100);
   }
@@ -111,7 +115,7 @@ Graph to_graph(const Context& context, const Network& network, const BlurModel& 
     const Path& path = network.paths[id];
     Branch& branch = graph.branches[id];
     allow_for_thick_slices(network.geometry, path, model, branch);
-    weigh_by_brightness(path, model, network.voxel(), branch);
+    weigh_by_brightness(path, model, network, branch);
     add_widths(path, model, network.geometry.dimension(), branch);
   });
   return graph;

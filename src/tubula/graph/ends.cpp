@@ -73,6 +73,15 @@ std::vector<Lookout> find_lookouts(const Context& context, const SectionImage& i
     lookouts[i].radius = is_whole ? section.radius : 0;
     lookouts[i].level = section.half_maximum();
   }
+  // A line that follows a wedge may have closed sections, but they are smaller than those behind them.
+  for (std::size_t i = 0; i < lookouts.size(); ++i) {
+    for (std::size_t k = i + 1;
+         k < std::min(i + 5, lookouts.size()) && lookouts[k].steps > lookouts[i].steps &&
+         lookouts[k].end.path == lookouts[i].end.path;
+         ++k) {
+      if (lookouts[i].radius < 0.92F * lookouts[k].radius) lookouts[i].radius = 0;
+    }
+  }
   std::erase_if(lookouts, [&](const Lookout& lookout) { return lookout.radius < 2.2F * network.blur; });
   return lookouts;
 }
@@ -146,7 +155,7 @@ Verdict judge_end(const Network& network, const SectionImage& image, const Looko
   const Face face = fit_face(lookout, rays.first(rays.size() - 1), lengths);
   const float slant = std::hypot(1.0F, norm(face.slope));
   const bool is_clear_of_face =
-      face.distance - norm(face.slope) * radius > 0.3F * radius + network.blur * slant;
+      face.distance - norm(face.slope) * radius > 0.12F * radius + network.blur * slant;
   if (!is_clear_of_face || std::ranges::max(lengths) >= kFarthest * radius ||
       !(face.misfit < (0.1F * radius + 0.2F * voxel) * slant))
     return {};
@@ -169,7 +178,9 @@ Verdict judge_end(const Network& network, const SectionImage& image, const Looko
   }
   if (slant > 1.2F) return {};
   if (lengths.back() < border || short_of_face > 0) return {&lookout};
-  return {&lookout, std::max(face.distance - short_of_cap_centre, 0.0F)};
+  // From within the cap, its radius does not show.
+  return face.distance > 1.2F * short_of_cap_centre ? Verdict{&lookout, face.distance - short_of_cap_centre}
+                                                    : Verdict{};
 }
 
 void run_straight(Path& path, const Lookout& lookout, float length, float voxel) {

@@ -101,6 +101,7 @@ struct Network {
   int node_count = 0;
   std::vector<Path> paths;
   std::vector<Sac> sacs;
+  bool is_of_mask = false;  ///< Whether that image is a mask.
 
   float voxel() const { return static_cast<float>(geometry.finest_spacing()); }
   NodeEnds ends_at_nodes() const { return {paths, node_count}; }

@@ -105,8 +105,12 @@ void fit_lumen(Path& path, const Core& core, float voxel) {
   widen_to_mask(path, core, voxel, values);
   const float bandwidth = position_bandwidth(path, voxel) * 0.9F;
   std::vector<Lumen> smoothed = smooth(values, std::vector<float>(values.size(), 1), bandwidth);
-  const std::vector<float> weights = narrowing_weights(smoothed, bandwidth, voxel);
-  if (!weights.empty()) smoothed = smooth(values, weights, bandwidth);
+  // A short narrowing shows its depth only once it has been given some weight.
+  for (int round = 0; round < 2; ++round) {
+    const std::vector<float> weights = narrowing_weights(smoothed, bandwidth, voxel);
+    if (weights.empty()) break;
+    smoothed = smooth(values, weights, bandwidth);
+  }
   // Smoothing overshoots at a step.
   const float least = std::ranges::min(values, {}, &Lumen::radius).radius / 2;
   for (int i = 0; i < path.size(); ++i) {
@@ -156,6 +160,7 @@ void smooth_paths(const Context& context, Network& network) {
 
 void measure(const Context& context, const SectionImage& image, Network& network) {
   network.blur = image.blur;
+  network.is_of_mask = image.is_mask;
   const std::vector<Index> starts = path_starts(network);
   const auto for_each_sample = [&](const auto& body) {
     for_each_path(context, network, [&](Index id) {

@@ -320,6 +320,14 @@ float plainness(const Sac& sac, const PlainTubes& tubes, const PlainTubes::Ball&
   return ramp(plain / all, 0.2F, 0.65F);
 }
 
+/// A rough wall has many bumps of a size. `nearby` includes the sac.
+double loneliness(const Sac& sac, const std::vector<Sac>& nearby) {
+  const auto is_alike = [&](const Sac& other) {
+    return other.diameter > sac.diameter / 2 && distance(other.centre, sac.centre) < 12 * sac.diameter;
+  };
+  return std::min(2 / static_cast<double>(std::ranges::count_if(nearby, is_alike)), 1.0);
+}
+
 /// Takes the parent's course and calibre from before and after the sac.
 void pass_by(const Sac& sac, const PlainTubes& tubes, const PlainTubes::Ball& parent, Network& network) {
   Path& path = network.paths[parent.path];
@@ -367,6 +375,7 @@ void find_sacs(const Context& context, const SectionImage& image, float blur, fl
   }
   std::ranges::stable_sort(found, std::greater(), [](const auto& each) { return each.first.confidence; });
   std::vector<std::vector<Sac>> near_node(network.node_count);
+  std::vector<int> nodes;
   for (auto& [sac, parent] : found) {
     Path& path = network.paths[parent.path];
     const auto is_same = [&sac = sac](const Sac& other) {
@@ -377,9 +386,12 @@ void find_sacs(const Context& context, const SectionImage& image, float blur, fl
       continue;
     if (sac.confidence > kSureEnoughToPass) pass_by(sac, search.tubes(), parent, network);
     for (const int node : path.nodes) near_node[node].push_back(sac);
+    nodes.push_back(path.nodes[0]);
     sac.base = path.samples[parent.sample].position.as<double>();
     network.sacs.push_back(sac);
   }
+  for (std::size_t i = 0; i < network.sacs.size(); ++i)
+    network.sacs[i].confidence *= loneliness(network.sacs[i], near_node[nodes[i]]);
 }
 
 }  // namespace tubula

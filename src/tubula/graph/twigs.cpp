@@ -54,7 +54,7 @@ bool has_flat_sections(const Path& path) {
          path.size();
 }
 
-/// Blind, at most twice as long as it is wide, and wider than its neck or than the other paths.
+/// Blind, at most twice as long as it is wide, and wider than its neck.
 bool is_pouch(const Network& network, Ends junction, const PathEnd& end) {
   const Path& path = network.paths[end.path];
   const float voxel = network.voxel();
@@ -72,8 +72,8 @@ bool is_pouch(const Network& network, Ends junction, const PathEnd& end) {
   for (const PathEnd& other : junction) {
     if (other.path != end.path) parent = std::max(parent, network.paths[other.path].median_radius());
   }
-  return (bulge > 0.1F * widest + voxel / 2 || widest > 1.1F * parent + voxel / 2) && widest > 2 * voxel &&
-         path.length() < parent + 3.2F * widest && !way_out(network, path, 1 - end.side);
+  return bulge > 0.1F * widest + voxel / 2 && widest > 2 * voxel && path.length() < parent + 3.2F * widest &&
+         !way_out(network, path, 1 - end.side);
 }
 
 bool is_wall_twig(const Network& network, const PathEnd& end, float radius,
