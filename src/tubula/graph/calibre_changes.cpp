@@ -100,8 +100,9 @@ Finding finding_at(const Graph& graph, const Vessel& vessel, int place, std::arr
 }
 
 /// Fills it in on `healed` too.
-std::optional<Finding> narrowing_at(const Graph& graph, const Vessel& vessel, const std::vector<double>& held,
-                                    int place, double grain, Vessel& healed) {
+std::optional<CalibreChange> narrowing_at(const Graph& graph, const Vessel& vessel,
+                                          const std::vector<double>& held, int place, double grain,
+                                          Vessel& healed) {
   const double tightest = vessel.diameter(place);
   const double least_loss = kLeastLossInVoxels * grain;
   const std::array flanks{flank_of(vessel, held, place, -1, grain), flank_of(vessel, held, place, 1, grain)};
@@ -155,11 +156,12 @@ std::optional<Finding> narrowing_at(const Graph& graph, const Vessel& vessel, co
   };
   const double sure = std::min(reference, 1.1 * longest_held);
   const double loss = 1 - tightest / sure;
-  finding.confidence = ramp(loss - (is_one_sided ? 0.1 : 0), 0.16, 0.38) *
-                       ramp((sure - tightest) / grain, 0.4, 1.25) * ramp(finding.length / reference, 14, 5) *
-                       ramp(sureness(tightest_place, tightest_place, grain), 0.1, 0.7) *
-                       ramp(sureness(span[0], span[1], 3 * reference), 0.25, 0.68);
-  return finding;
+  const double support = ramp(finding.length / reference, 14, 5) *
+                         ramp(sureness(tightest_place, tightest_place, grain), 0.1, 0.7) *
+                         ramp(sureness(span[0], span[1], 3 * reference), 0.25, 0.68);
+  finding.confidence = support * ramp(loss - (is_one_sided ? 0.1 : 0), 0.16, 0.38) *
+                       ramp((sure - tightest) / grain, 0.4, 1.25);
+  return CalibreChange{finding, support};
 }
 
 std::optional<Finding> widening_at(const Graph& graph, const Vessel& vessel, int place, double grain) {
@@ -194,8 +196,8 @@ std::optional<Finding> widening_at(const Graph& graph, const Vessel& vessel, int
 
 }  // namespace
 
-std::vector<Finding> find_calibre_changes(const Graph& graph, Vessel vessel, double grain) {
-  std::vector<Finding> findings;
+std::vector<CalibreChange> find_calibre_changes(const Graph& graph, Vessel vessel, double grain) {
+  std::vector<CalibreChange> findings;
   const auto is_sound = [](const Vessel::Station& station) { return station.diameter >= 0; };
   if (vessel.size() < 3 || !std::ranges::all_of(vessel.stations, is_sound)) return findings;
   const Vessel given = vessel;
@@ -213,7 +215,7 @@ std::vector<Finding> find_calibre_changes(const Graph& graph, Vessel vessel, dou
   for (int i = 1; i + 1 < vessel.size(); ++i) {
     if (vessel.diameter(i) < neighbours(vessel, i).second || vessel.diameter(i) == vessel.diameter(i - 1))
       continue;
-    if (const auto found = widening_at(graph, vessel, i, grain)) findings.push_back(*found);
+    if (const auto found = widening_at(graph, vessel, i, grain)) findings.push_back({*found});
   }
   return findings;
 }

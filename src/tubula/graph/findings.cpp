@@ -78,14 +78,15 @@ std::string_view name(FindingKind kind) {
 void find_lesions(const Context& context, const Graph& graph, double grain, Measures& measures) {
   constexpr double kLeastConfidence = 0.1;
   const std::vector<Vessel> vessels = vessels_of(graph);
-  std::vector<std::vector<Finding>> of_vessel(vessels.size());
+  std::vector<std::vector<CalibreChange>> of_vessel(vessels.size());
   parallel_for(context, std::ssize(vessels), 64, [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) of_vessel[i] = find_calibre_changes(graph, vessels[i], grain);
   });
   std::vector<Finding> findings = find_gaps(context, graph, vessels, grain);
-  for (const std::vector<Finding>& some : of_vessel) {
-    for (const Finding& finding : some) {
-      if (finding.kind == FindingKind::stenosis) note_narrowing(finding, measures.branches[finding.branch]);
+  for (const std::vector<CalibreChange>& some : of_vessel) {
+    for (const auto& [finding, support] : some) {
+      if (finding.kind == FindingKind::stenosis && support >= Finding::kConfident)
+        note_narrowing(finding, measures.branches[finding.branch]);
       findings.push_back(finding);
     }
   }

@@ -58,7 +58,7 @@ enum class FindingKind { stenosis, aneurysm };
 std::string_view name(FindingKind kind);
 
 struct Finding {
-  /// From this confidence up, a finding is more likely a lesion than not.
+  /// From this confidence up, a finding is worth a look.
   static constexpr double kConfident = 0.5;
 
   FindingKind kind = FindingKind::stenosis;

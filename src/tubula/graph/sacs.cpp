@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "tubula/core/ramp.hpp"
+#include "tubula/core/statistics.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/curve.hpp"
 #include "tubula/graph/path_loops.hpp"
@@ -320,6 +321,20 @@ float plainness(const Sac& sac, const PlainTubes& tubes, const PlainTubes::Ball&
   return ramp(plain / all, 0.2F, 0.65F);
 }
 
+/// How far the wall of the plain tubes commonly stands out.
+float roughness_of(const Network& network, float blur) {
+  std::vector<float> excesses;
+  for (const Path& path : network.paths) {
+    for (int i = 0; i < path.size(); i += 4) {
+      const Sample& sample = path.samples[i];
+      if (sample.trusted && sample.section.radius > 1.5F * blur)
+        excesses.push_back(sample.section.longest_ray -
+                           sample.section.radius * std::sqrt(sample.section.flatness));
+    }
+  }
+  return std::max(quantile(std::move(excesses), 0.7), 0.1F * blur);
+}
+
 /// A rough wall has many bumps of a size. `nearby` includes the sac.
 double loneliness(const Sac& sac, const std::vector<Sac>& nearby) {
   const auto is_alike = [&](const Sac& other) {
@@ -367,8 +382,10 @@ void find_sacs(const Context& context, const SectionImage& image, float blur, fl
     set_levels(context, image, network, ceiling, pouches);
   }
   std::vector<std::pair<Sac, PlainTubes::Ball>> found;
+  const float roughness = roughness_of(network, image.blur);
   for (const Pouch& pouch : pouches) {
     Sac sac = describe(pouch, blur, network.geometry.dimension());
+    sac.confidence *= ramp(sac.height / roughness, 2.5, 7);
     if (sac.confidence >= kLeastConfidence)
       sac.confidence *= plainness(sac, search.tubes(), pouch.parent, network);
     if (sac.confidence >= kLeastConfidence) found.emplace_back(sac, pouch.parent);
