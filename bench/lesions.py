@@ -1,4 +1,4 @@
-"""Paints sacs and stenoses into real angiograms, and prints how many `tubula analyze` finds and sizes rightly.
+"""Paints sacs and stenoses into real angiograms, and counts those that `tubula analyze` finds and sizes.
 
 The places, and the vessel's calibre and grey values there, come from the graph of the unpainted scan. Every
 confident finding in that scan counts as false.
@@ -112,7 +112,7 @@ class Angiogram:
         places, counts = np.unique(tips.round(3), axis=0, return_counts=True)
         free_ends = spatial.KDTree(places[counts == 1])
         sites = [
-            Site(line, radii, point)
+            Site(line, radii, int(point))
             for line, radii in self.lines
             for point in np.flatnonzero(
                 (radii > 1.5 * self.spacing.min()) & (free_ends.query(line)[0] > 6 * radii)
@@ -121,8 +121,8 @@ class Angiogram:
         return filter(self.is_plain, (sites[number] for number in random.permutation(len(sites))))
 
     def is_plain(self, site: Site) -> bool:
-        """Of even calibre for two diameters each way, outside any wider vessel, and half as bright as the scan's
-        plainest ones.
+        """Of even calibre for two diameters each way, outside any wider vessel, and half as bright as
+        the scan's plainest ones.
         """
         near = np.linalg.norm(site.line - site.line[site.point], axis=1) < 4 * site.radii[site.point]
         blood, tissue = self.blood_and_tissue(site)

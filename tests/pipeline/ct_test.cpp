@@ -100,6 +100,20 @@ TEST_P(Ct, WithoutContrastAgentShowsVesselsInTheLungAlone) {
   EXPECT_GT(share_in(asked.mask, in_fat), 0.9);
 }
 
+TEST_P(Ct, InACropWithPaddedCornersKeepsTheVesselsOfTheLung) {
+  const Shape vessel = [](const Vec3& at) { return std::hypot(at.x - 22, at.y - 24) < 2; };
+  const Image crop = scene(
+      kNeck, [&](const Vec3& at) { return vessel(at)  ? 300
+                                          : at.x > 42 ? 40
+                                                      : -850; }, 12);
+  const float* value = crop.data<float>();
+  const Image turned = make_image<float>(kNeck, [&](Index x, Index y, Index) {
+    const float scanned = *value++;
+    return 5 * x + y < 90 || 5 * y - x < 20 || 5 * y - x > 320 ? -1024 : scanned;
+  });
+  EXPECT_GT(share_in(analyze(context(), turned).mask, vessel), 0.9);
+}
+
 TEST_P(Ct, IsKnownToBeEnhancedByThinOrVeryBrightVesselsAndByThoseOutsideTheRegion) {
   const auto with = [](double radius, double blood, double noise) {
     return scene(

@@ -63,6 +63,7 @@ std::vector<Lookout> find_lookouts(const Context& context, const SectionImage& i
   }
   if (lookouts.empty()) return {};
   std::vector<Cut> cuts;
+  cuts.reserve(lookouts.size());
   for (const Lookout& lookout : lookouts) cuts.push_back({lookout.centre, lookout.axis, lookout.radius});
   const UnsetVector<Section> sections = measure_sections(context, image, cuts, Outlines::ellipses);
   for (std::size_t i = 0; i < lookouts.size(); ++i) {

@@ -20,7 +20,19 @@ constexpr float kLeastScanned = -1100;  // Scanners fill the corners around thei
 /// In mm^3: more than all the sinuses hold.
 constexpr double kSmallestLung = 150'000;
 
-/// Marks the gas of one slice. A crop can cut through lung too, so a tenth of the outside must also be
+/// Or in it. Scanned voxels are never alike.
+bool is_beside_padding(const Grid<const float>& values, const Index3& at) {
+  for (Index y = at.y - 1; y <= at.y + 1; ++y) {
+    for (Index x = at.x - 2; x <= at.x + 1; ++x) {
+      if (!values.contains(x, y, at.z) || !values.contains(x + 1, y, at.z)) continue;
+      const float value = values(x, y, at.z);
+      if (value < kLeastScanned || (value < kDensestAir && value == values(x + 1, y, at.z))) return true;
+    }
+  }
+  return false;
+}
+
+/// Marks the gas of one slice. A crop can cut through lung too, so a sixth of the outside must also be
 /// nearly pure air: table and blankets can fill the rest. In three dimensions, the two would meet at the
 /// mouth.
 void classify_gas(const Grid<const float>& values, const Grid<std::uint8_t>& cells, Index z) {
@@ -39,8 +51,7 @@ void classify_gas(const Grid<const float>& values, const Grid<std::uint8_t>& cel
       const Index3 at = piece[next++];
       const float value = values(at.x, at.y, z);
       is_open = is_open || at.x == 0 || at.y == 0 || at.x + 1 == values.size.x || at.y + 1 == values.size.y;
-      const bool is_padding = value < kLeastScanned || (at.x > 0 && value == values(at.x - 1, at.y, z));
-      air_votes += is_padding ? 0 : value < kDensestAir ? 9 : -1;
+      air_votes += is_beside_padding(values, at) ? 0 : value < kDensestAir ? 5 : -1;
       for (const Index step : {-1, 1}) {
         take(at.x + step, at.y);
         take(at.x, at.y + step);
