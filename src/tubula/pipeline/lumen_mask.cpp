@@ -89,13 +89,18 @@ UnsetVector<Stroke> vessel_strokes(const Context& context, const Network& networ
       const float doubt = std::max(
           noise, ramp(radius / std::min(model.blur(), network.voxel()), Section::kUndimmedRadius, 2));
       const float outer = radius + noise * margin;
-      strokes[starts[id] - id + i] = {.from = path.samples[i].position,
-                                      .to = path.samples[i + 1].position,
-                                      .core = is_tube ? std::lerp(radius / 2, outer, doubt) : 0,
-                                      .reach = std::lerp(lumen.longest_ray + model.blur(), outer, doubt),
-                                      .level = limits.wall_level(model.level_at(lumen, radius), lumen.peak,
-                                                                 radius, path.samples[i].trusted),
-                                      .ceiling = lumen.peak < limits.ceiling ? limits.ceiling : INFINITY};
+      const float level = model.level_at(lumen, radius);
+      // Amid gas, a round outline has no tissue beside it that so low a level would take in.
+      const bool is_closed = level < 0 && path.samples[i].trusted && path.samples[i].section.is_round() &&
+                             path.samples[i + 1].section.is_round();
+      strokes[starts[id] - id + i] = {
+          .from = path.samples[i].position,
+          .to = path.samples[i + 1].position,
+          .core = is_tube ? std::lerp(radius / 2, outer, doubt) : 0,
+          .reach = std::lerp(lumen.longest_ray + model.blur(), outer, doubt),
+          .level = is_closed ? std::max(level, limits.lowest_wall)
+                             : limits.wall_level(level, lumen.peak, radius, path.samples[i].trusted),
+          .ceiling = lumen.peak < limits.ceiling ? limits.ceiling : INFINITY};
     }
   });
   return strokes;
