@@ -26,6 +26,20 @@ bool is_plausible(const Sample& sample, float voxel, float blur) {
          distance(section.centre, sample.position) < section.radius * std::sqrt(section.flatness) + voxel / 2;
 }
 
+/// A cut through an organ can be an ellipse by chance, but hardly the cuts before and after it too.
+void doubt_lone_ellipses(Path& path, float voxel) {
+  std::vector<int> lone;
+  for (int i = 0; i < path.size(); ++i) {
+    const Sample& sample = path.samples[i];
+    if (!sample.trusted || sample.section.flatness == 1) continue;
+    const int reach = static_cast<int>(sample.section.radius / voxel);
+    const auto first = path.samples.begin() + std::max(i - reach, 0);
+    const auto end = path.samples.begin() + std::min(i + reach + 1, path.size());
+    if (2 * std::count_if(first, end, std::mem_fn(&Sample::trusted)) < reach + 2) lone.push_back(i);
+  }
+  for (const int i : lone) path.samples[i].trusted = false;
+}
+
 /// Weights that keep smoothing from filling a narrowing in: 1, but more in and beside a dip of `smoothed`
 /// that is too deep for noise. Empty if there is none.
 std::vector<float> narrowing_weights(const std::vector<Lumen>& smoothed, float bandwidth, float voxel) {
@@ -177,6 +191,8 @@ void measure(const Context& context, const SectionImage& image, Network& network
     path.samples[i].section = sections[cut];
     path.samples[i].trusted = is_plausible(path.samples[i], voxel, image.blur);
   });
+  if (!image.is_mask)
+    for_each_path(context, network, [&](Index id) { doubt_lone_ellipses(network.paths[id], voxel); });
 }
 
 void fit_to_sections(const Context& context, Network& network) {

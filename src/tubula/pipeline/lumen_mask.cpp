@@ -93,11 +93,14 @@ UnsetVector<Stroke> vessel_strokes(const Context& context, const Network& networ
       // Amid gas, a round outline has no tissue beside it that so low a level would take in.
       const bool is_closed = level < 0 && path.samples[i].trusted && path.samples[i].section.is_round() &&
                              path.samples[i + 1].section.is_round();
+      // A flat section's width says little about the stretch beyond it.
+      const float widest =
+          path.samples[i].trusted ? lumen.longest_ray : std::min(lumen.longest_ray, 1.5F * lumen.radius);
       strokes[starts[id] - id + i] = {
           .from = path.samples[i].position,
           .to = path.samples[i + 1].position,
           .core = is_tube ? std::lerp(radius / 2, outer, doubt) : 0,
-          .reach = std::lerp(lumen.longest_ray + model.blur(), outer, doubt),
+          .reach = std::lerp(widest + model.blur(), outer, doubt),
           .level = is_closed ? std::max(level, limits.lowest_wall)
                              : limits.wall_level(level, lumen.peak, radius, path.samples[i].trusted),
           .ceiling = lumen.peak < limits.ceiling ? limits.ceiling : INFINITY};
