@@ -60,9 +60,10 @@ bool continues_trunk(const Network& network, Ends junction, const PathEnd& end) 
   const auto is_thin = [&](const PathEnd& other) {
     return network.paths[other.path].median_radius() < 0.45F * radius;
   };
-  const bool ends_trunk =
-      radius > 3 * voxel && std::ranges::count_if(junction, is_thin) + 2 == std::ssize(junction);
-  if (norm(chord) < (ends_trunk ? 0 : 0.7F * radius) + 2 * voxel) return false;
+  const auto ends_trunk = [&] {
+    return radius > 3 * voxel && std::ranges::count_if(junction, is_thin) + 2 == std::ssize(junction);
+  };
+  if (norm(chord) < 2 * voxel || (norm(chord) < 0.7F * radius + 2 * voxel && !ends_trunk())) return false;
   return std::ranges::any_of(junction, [&](const PathEnd& other) {
     const Path& trunk = network.paths[other.path];
     const float ratio = tip.lumen.radius / trunk.median_radius();

@@ -68,12 +68,12 @@ bool is_pouch(const Network& network, Ends junction, const PathEnd& end) {
     bulge = std::max(bulge, radius - neck);
     if (2 * k >= path.size()) widest = std::max(widest, radius);
   }
+  if (bulge <= 0.1F * widest + voxel / 2 || widest <= 2 * voxel) return false;
   float parent = 0;
   for (const PathEnd& other : junction) {
     if (other.path != end.path) parent = std::max(parent, network.paths[other.path].median_radius());
   }
-  return bulge > 0.1F * widest + voxel / 2 && widest > 2 * voxel && path.length() < parent + 3.2F * widest &&
-         !way_out(network, path, 1 - end.side);
+  return path.length() < parent + 3.2F * widest && !way_out(network, path, 1 - end.side);
 }
 
 bool is_wall_twig(const Network& network, const PathEnd& end, float radius,

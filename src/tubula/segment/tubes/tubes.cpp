@@ -26,14 +26,16 @@ TubePieces confirm_tubes(const Context& context, const SectionImage& image,
     return wide == Outlines::ellipses && scale.sigma > 2.2 * image.blur;
   };
   const Index thin = starts[std::ranges::find_if(scales, is_wide) - scales.begin()];
-  UnsetVector<Section> sections = measure_sections(context, image, std::span(cuts).first(thin));
-  const UnsetVector<Section> others = measure_sections(context, image, std::span(cuts).subspan(thin), wide);
-  sections.insert(sections.end(), others.begin(), others.end());
+  const UnsetVector<Section> of_thin = measure_sections(context, image, std::span(cuts).first(thin));
+  const UnsetVector<Section> of_wide = measure_sections(context, image, std::span(cuts).subspan(thin), wide);
+  const auto section_of = [&](Index cut) {
+    return cut < thin ? of_thin.data() + cut : of_wide.data() + (cut - thin);
+  };
   end_stage(context, "cross-sections");
 
   std::vector<std::vector<Index>> kept(scales.size());
   parallel_for(context, std::ssize(scales), 1, [&](Index scale, Index) {
-    kept[scale] = cuts_in_runs(context, image, scales[scale], sections.data() + starts[scale]);
+    kept[scale] = cuts_in_runs(context, image, scales[scale], section_of(starts[scale]));
   });
   std::vector<Index> firsts{0};
   for (const std::vector<Index>& of_scale : kept) firsts.push_back(firsts.back() + std::ssize(of_scale));
@@ -42,7 +44,7 @@ TubePieces confirm_tubes(const Context& context, const SectionImage& image,
     for (Index i = begin, scale = 0; i < end; ++i) {
       while (firsts[scale + 1] <= i) ++scale;
       const Index cut = starts[scale] + kept[scale][i - firsts[scale]];
-      pieces[i] = {sections[cut], cuts[cut].axis, static_cast<float>(scales[scale].step),
+      pieces[i] = {*section_of(cut), cuts[cut].axis, static_cast<float>(scales[scale].step),
                    static_cast<float>(scales[scale].sigma)};
     }
   });
