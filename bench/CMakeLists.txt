@@ -1,5 +1,5 @@
 # Each file times the library for the Python script of the same name. NAME_cuda.cu holds kernels to compare with.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp *.cu)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
 if(NOT TUBULA_HAS_CUDA)
   list(FILTER sources EXCLUDE REGEX "\\.cu$")
 endif()

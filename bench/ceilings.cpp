@@ -14,7 +14,7 @@
 #define HWY_TARGET_INCLUDE "ceilings.cpp"
 #include <hwy/foreach_target.h>
 
-#include "tubula/compute/lanes.hpp"
+#include "tubula/compute/simd/lanes.hpp"
 
 TUBULA_LANES_BEGIN
 

@@ -1,5 +1,5 @@
 #include "ceilings.hpp"
-#include "tubula/compute/cuda.cuh"
+#include "tubula/compute/cuda/launch.cuh"
 
 namespace tubula::bench {
 

@@ -1,7 +1,7 @@
 // Times reading the request's "file", or writing the volume to it.
 
 #include "common.hpp"
-#include "tubula/compute/thread_limit.hpp"
+#include "tubula/compute/parallel.hpp"
 #include "tubula/io/image_io.hpp"
 
 namespace tubula::bench {

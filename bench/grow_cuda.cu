@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "tubula/compute/cuda.cuh"
+#include "tubula/compute/cuda/launch.cuh"
 #include "tubula/compute/grid.hpp"
-#include "tubula/filters/bit_mask_backend.hpp"
-#include "tubula/segment/grow_tile.cuh"
+#include "tubula/filters/binary/bit_mask_backend.hpp"
+#include "tubula/segment/grow/tile.cuh"
 
 namespace tubula::bench {
 namespace {

@@ -3,7 +3,7 @@
 // Other ways to control region growing on the GPU, for an int32 image and one seed. Each gives the library's
 // result.
 
-#include "tubula/segment/grow_backend.hpp"
+#include "tubula/segment/grow/backend.hpp"
 
 namespace tubula::bench {
 

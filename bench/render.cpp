@@ -6,7 +6,7 @@
 
 #include "common.hpp"
 #include "tubula/compute/memory.hpp"
-#include "tubula/filters/convert.hpp"
+#include "tubula/filters/values/convert.hpp"
 #include "tubula/render/ray_caster.hpp"
 
 namespace tubula::bench {

@@ -5,14 +5,13 @@
 
 #include <ctime>
 
-#include "tubula/filters/convert.hpp"
-#include "tubula/io/encode.hpp"
-#include "tubula/io/file.hpp"
+#include "tubula/filters/values/convert.hpp"
+#include "tubula/io/files/file.hpp"
 #include "tubula/io/image_io.hpp"
-#include "tubula/pipeline/results.hpp"
-#include "tubula/pipeline/strips.hpp"
-#include "tubula/render/overview.hpp"
-#include "tubula/render/photograph.hpp"
+#include "tubula/io/picture/encode.hpp"
+#include "tubula/pipeline/results/results.hpp"
+#include "tubula/pipeline/results/strips.hpp"
+#include "tubula/render/overview/overview.hpp"
 
 namespace tubula::bench {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common.hpp"
-#include "tubula/pipeline/measuring.hpp"
+#include "tubula/pipeline/chain.hpp"
 #include "tubula/pipeline/pipeline.hpp"
 
 namespace tubula::bench {

@@ -2,7 +2,7 @@
 
 #include "common.hpp"
 #include "tubula/centerline/classic_ridges.hpp"
-#include "tubula/centerline/trace.hpp"
+#include "tubula/centerline/trace/trace.hpp"
 
 namespace tubula::bench {
 namespace {

@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(tubula_program ${sources})
 target_include_directories(tubula_program PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(tubula_program PRIVATE tubula tubula_options CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)

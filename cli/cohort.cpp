@@ -11,13 +11,13 @@
 #include <memory>
 #include <utility>
 
-#include "cli/analysis_output.hpp"
 #include "cli/cohort_folders.hpp"
 #include "cli/cohort_table.hpp"
 #include "cli/failure.hpp"
 #include "cli/isolated_reader.hpp"
+#include "cli/options/analysis_output.hpp"
 #include "tubula/compute/timings.hpp"
-#include "tubula/io/file.hpp"
+#include "tubula/io/files/file.hpp"
 
 namespace tubula::cli {
 namespace {

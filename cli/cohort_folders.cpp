@@ -5,9 +5,8 @@
 #include <set>
 
 #include "cli/cohort_table.hpp"
-#include "tubula/io/fingerprint.hpp"
-#include "tubula/io/quoting.hpp"
-#include "tubula/io/text.hpp"
+#include "tubula/io/files/fingerprint.hpp"
+#include "tubula/io/files/text.hpp"
 
 namespace tubula::cli {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "tubula/io/file.hpp"
-#include "tubula/io/quoting.hpp"
+#include "tubula/io/files/file.hpp"
+#include "tubula/io/files/text.hpp"
 #include "tubula/report/report.hpp"
 
 namespace tubula::cli {

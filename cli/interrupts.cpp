@@ -7,7 +7,7 @@
 #include <csignal>
 #include <thread>
 
-#include "tubula/io/staging.hpp"
+#include "tubula/io/files/staging.hpp"
 
 namespace tubula::cli {
 namespace {

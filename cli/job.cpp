@@ -7,19 +7,19 @@
 #include <set>
 #include <utility>
 
-#include "cli/analysis_output.hpp"
 #include "cli/cohort.hpp"
 #include "cli/cohort_table.hpp"
+#include "cli/options/analysis_output.hpp"
 #include "tubula/compute/timings.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/core/version.hpp"
-#include "tubula/io/companions.hpp"
-#include "tubula/io/export_names.hpp"
-#include "tubula/io/file.hpp"
-#include "tubula/io/fingerprint.hpp"
-#include "tubula/io/image_format.hpp"
-#include "tubula/io/quoting.hpp"
-#include "tubula/pipeline/saved_result.hpp"
+#include "tubula/io/files/file.hpp"
+#include "tubula/io/files/fingerprint.hpp"
+#include "tubula/io/files/text.hpp"
+#include "tubula/io/graph/export_names.hpp"
+#include "tubula/io/image/companions.hpp"
+#include "tubula/io/image/format.hpp"
+#include "tubula/pipeline/results/saved_result.hpp"
 
 namespace tubula::cli {
 

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "cli/analysis_output.hpp"
+#include "cli/options/analysis_output.hpp"
 #include "cli/report.hpp"
 #include "cli/session.hpp"
-#include "tubula/pipeline/results.hpp"
+#include "tubula/pipeline/results/results.hpp"
 
 namespace tubula::cli {
 

@@ -9,7 +9,8 @@
 #include "cli/failure.hpp"
 #include "cli/interrupts.hpp"
 #include "tubula/core/error.hpp"
-#include "tubula/io/file.hpp"
+#include "tubula/core/option_names.hpp"
+#include "tubula/io/files/file.hpp"
 
 namespace tubula::cli {
 namespace {
@@ -57,6 +58,7 @@ void run_program(int argc, const char* const* argv) {
 int main(int argc, char** argv) {
   // A limit on file size should fail the write, as a full disk does, and not end the process.
   std::signal(SIGXFSZ, SIG_IGN);
+  tubula::spell_options_as_flags();
   try {
     tubula::cli::clean_up_when_interrupted();
     tubula::cli::run_program(argc, argv);

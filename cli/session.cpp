@@ -10,9 +10,8 @@
 #include "cli/library_guard.hpp"
 #include "tubula/compute/device_choice.hpp"
 #include "tubula/compute/parallel.hpp"
-#include "tubula/compute/thread_limit.hpp"
 #include "tubula/core/error.hpp"
-#include "tubula/filters/crop.hpp"
+#include "tubula/filters/resample/crop.hpp"
 #include "tubula/io/image_io.hpp"
 
 namespace tubula::cli {

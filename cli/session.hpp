@@ -8,12 +8,12 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/arguments.hpp"
+#include "cli/options/arguments.hpp"
 #include "cli/progress_line.hpp"
 #include "tubula/compute/context.hpp"
-#include "tubula/filters/regrid.hpp"
+#include "tubula/filters/resample/regrid.hpp"
+#include "tubula/io/files/output_folder.hpp"
 #include "tubula/io/label_names.hpp"
-#include "tubula/io/output_folder.hpp"
 
 namespace tubula::cli {
 

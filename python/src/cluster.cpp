@@ -1,8 +1,8 @@
 // The stages over blocks. Python's objects stand for the workers and for their storage.
 
 #include "python/src/binding.hpp"
-#include "tubula/compute/cuda_device.hpp"
-#include "tubula/pipeline/blocks/blocks.hpp"
+#include "tubula/cluster/blocks.hpp"
+#include "tubula/compute/cuda/device.hpp"
 
 namespace tubula::python {
 namespace {

@@ -3,13 +3,13 @@
 #include <nanobind/ndarray.h>
 
 #include "python/src/binding.hpp"
-#include "tubula/io/encode.hpp"
 #include "tubula/io/export_formats.hpp"
-#include "tubula/io/image_format.hpp"
+#include "tubula/io/graph/markups.hpp"
+#include "tubula/io/image/format.hpp"
+#include "tubula/io/image/writer.hpp"
 #include "tubula/io/image_io.hpp"
-#include "tubula/io/image_writer.hpp"
-#include "tubula/io/markups.hpp"
 #include "tubula/io/mesh_io.hpp"
+#include "tubula/io/picture/encode.hpp"
 
 namespace tubula::python {
 namespace {

@@ -6,12 +6,12 @@
 
 #include "python/src/binding.hpp"
 #include "tubula/io/export_formats.hpp"
-#include "tubula/io/graph_export.hpp"
+#include "tubula/io/files/text.hpp"
+#include "tubula/io/graph/export.hpp"
 #include "tubula/io/graph_io.hpp"
-#include "tubula/io/quoting.hpp"
-#include "tubula/pipeline/results.hpp"
+#include "tubula/pipeline/results/results.hpp"
+#include "tubula/pipeline/results/saved_result.hpp"
 #include "tubula/pipeline/revise.hpp"
-#include "tubula/pipeline/saved_result.hpp"
 
 namespace tubula::python {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "python/src/binding.hpp"
 #include "tubula/compute/context_state.hpp"
-#include "tubula/compute/cuda_sharing.hpp"
+#include "tubula/compute/cuda/sharing.hpp"
 #include "tubula/compute/device_choice.hpp"
 #include "tubula/core/version.hpp"
 

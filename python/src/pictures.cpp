@@ -1,10 +1,10 @@
 // Pictures, meshes, phantoms and scores.
 
 #include "tubula/pipeline/pictures.hpp"
-#include "tubula/pipeline/given_mask.hpp"
+#include "tubula/pipeline/masks/given_mask.hpp"
 
 #include "python/src/binding.hpp"
-#include "tubula/filters/regrid.hpp"
+#include "tubula/filters/resample/regrid.hpp"
 #include "tubula/phantom/cylinders.hpp"
 #include "tubula/phantom/tree.hpp"
 #include "tubula/render/surface.hpp"

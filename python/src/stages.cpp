@@ -7,7 +7,7 @@
 #include "tubula/centerline/zhang_suen.hpp"
 #include "tubula/enhance/ved.hpp"
 #include "tubula/enhance/vesselness.hpp"
-#include "tubula/pipeline/given_mask.hpp"
+#include "tubula/pipeline/masks/given_mask.hpp"
 #include "tubula/pipeline/ridges.hpp"
 #include "tubula/pipeline/trace.hpp"
 #include "tubula/segment/contour.hpp"

@@ -15,7 +15,7 @@ target_include_directories(tubula SYSTEM PRIVATE ${NANOFLANN_INCLUDE_DIR})
 add_subdirectory(io)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
-list(FILTER sources EXCLUDE REGEX "/io/itk_file\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "/io/image/itk_file\\.cpp$")
 if(NOT TUBULA_HAS_CUDA)
   list(FILTER sources EXCLUDE REGEX "\\.cu$")
 endif()
@@ -28,10 +28,10 @@ find_package(JPEG REQUIRED)
 target_link_libraries(tubula PRIVATE JPEG::JPEG)
 
 # Without fused multiply-adds, every back end finds the same classic ridges, and every processor the same phantom.
-file(GLOB phantom_sources phantom/*.cpp)
-set_source_files_properties(centerline/classic_ridges_cpu.cpp ${phantom_sources}
+file(GLOB_RECURSE phantom_sources phantom/*.cpp)
+set_source_files_properties(centerline/ridges/cpu.cpp ${phantom_sources}
                             PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
-set_source_files_properties(centerline/classic_ridges_cuda.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
+set_source_files_properties(centerline/ridges/cuda.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
 
 # The public interface: these are installed, and they stay compatible.
 function(tubula_public_headers folder)

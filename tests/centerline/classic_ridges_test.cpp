@@ -11,11 +11,10 @@
 #include "support/images.hpp"
 #include "tubula/compute/grid.hpp"
 #include "tubula/core/error.hpp"
-#include "tubula/filters/convert.hpp"
+#include "tubula/filters/values/convert.hpp"
 #include "tubula/phantom/cylinders.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::classic_ridges_test {
 
 using Bytes = std::vector<std::uint8_t>;
 using Matrix = std::array<Vec3, 3>;
@@ -223,11 +222,10 @@ TEST(ClassicRidgesErrors, NameTheCause) {
   const Image volume = random_volume({8, 8, 8}, 0, 9);
   refuses({}, {}, "empty");
   refuses(random_volume({8, 8, 1}, 0, 9), {}, "one slice");
-  refuses(volume, {.low = 400, .high = 30}, "--band");
-  refuses(volume, {.high = 40000}, "--band");
+  refuses(volume, {.low = 400, .high = 30}, "band");
+  refuses(volume, {.high = 40000}, "band");
   refuses(volume, {.k = NAN}, "-k");
   refuses(volume, {.r = 1.5}, "-r");
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::classic_ridges_test

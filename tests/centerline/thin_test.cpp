@@ -8,10 +8,9 @@
 #include "support/masks.hpp"
 #include "tubula/compute/grid.hpp"
 #include "tubula/core/vector_math.hpp"
-#include "tubula/filters/orient.hpp"
+#include "tubula/filters/resample/orient.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::thin_test {
 
 struct Skeleton {
   std::vector<Vec3> points;  ///< In the world.
@@ -96,8 +95,6 @@ const std::vector<Vec3>& directions() {
                                      {0, 0, 1}, {1, 0, 1}, {0, 1, -1}, {1, 1, 1},  {1, -1, 1}, {3, -5, 7}};
   return all;
 }
-
-}  // namespace
 
 TUBULA_BACKEND_SUITE(Thin, both_devices());
 
@@ -219,4 +216,4 @@ TEST_P(Thin, EqualsOneCpuThread) {
   }
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::thin_test

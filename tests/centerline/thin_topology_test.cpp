@@ -1,4 +1,4 @@
-#include "tubula/centerline/thin_topology.hpp"
+#include "tubula/centerline/thin/topology.hpp"
 
 #include <algorithm>
 #include <random>
@@ -10,8 +10,7 @@
 #include "tubula/centerline/thin.hpp"
 #include "tubula/compute/grid.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::thin_topology_test {
 
 /// Bertrand and Malandain's definition: the set neighbours form one piece, and so do the unset ones among the
 /// nearest 18, counting only pieces that touch a face of the centre.
@@ -46,8 +45,6 @@ void expect_thin_subset(const Image& skeleton, const Image& mask) {
   }
 }
 
-}  // namespace
-
 TEST(SimplePoint, MatchesTheDefinition) {
   for (Neighbours flat = 0; flat < 512; ++flat) {
     const Neighbours set = flat << 9 & ~(1U << kCentreBit);
@@ -79,4 +76,4 @@ TEST_P(ThinTopology, KeepsPiecesLoopsAndCavitiesAndLeavesNothingToDelete) {
   }
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::thin_topology_test

@@ -7,8 +7,7 @@
 #include "support/masks.hpp"
 #include "tubula/core/error.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::zhang_suen_test {
 
 using Pixels = std::vector<std::uint8_t>;
 
@@ -98,5 +97,4 @@ TEST_P(ZhangSuen, ErasesABlockOfFourAndRefusesAVolume) {
   EXPECT_THROW(thin_zhang_suen(context(), random_mask({.size = {4, 4, 2}}, 0.5, 1)), Error);
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::zhang_suen_test

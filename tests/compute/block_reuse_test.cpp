@@ -1,4 +1,4 @@
-#include "tubula/compute/block_reuse.hpp"
+#include "tubula/compute/memory/block_reuse.hpp"
 
 #include <gtest/gtest.h>
 
@@ -6,8 +6,7 @@
 
 #include "tubula/compute/memory.hpp"
 
-namespace tubula {
-namespace {
+namespace tubula::block_reuse_test {
 
 constexpr Index kMiB = Index{1} << 20;
 
@@ -46,5 +45,4 @@ TEST(BlockReuse, ZerosAreZerosAndOutliveIt) {
   EXPECT_EQ(std::count(zeros.data(), zeros.data() + zeros.size(), 0), zeros.size());
 }
 
-}  // namespace
-}  // namespace tubula
+}  // namespace tubula::block_reuse_test

@@ -6,7 +6,7 @@
 #include "tubula/compute/parallel.hpp"
 #include "tubula/core/error.hpp"
 
-namespace tubula::test {
+namespace tubula::test::context_test {
 
 TUBULA_BACKEND_SUITE(Memory, both_devices());
 
@@ -44,4 +44,4 @@ TEST(ParallelFor, CutsAtMultiplesOfThePieceSize) {
   EXPECT_EQ(covered, 1003);
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::context_test

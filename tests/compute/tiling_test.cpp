@@ -14,8 +14,7 @@
 #include "tubula/compute/memory.hpp"
 #include "tubula/core/vector_math.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::tiling_test {
 
 using testing::Each;
 
@@ -60,8 +59,6 @@ Image shifted(const Context& context, const Image& image = numbered()) {
 std::size_t held_by(const Context& context) {
   return context.state()->memory->held;
 }
-
-}  // namespace
 
 TEST(TileLayout, CoresCoverEachVoxelOnceInsideTheirHalos) {
   std::mt19937 random(1);
@@ -265,4 +262,4 @@ TEST_P(Tiles, AnImageMayBeFreedOnAnotherThreadAfterItsContext) {
   EXPECT_FALSE(shifted(context()).empty());
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::tiling_test

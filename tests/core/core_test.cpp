@@ -5,7 +5,7 @@
 #include "tubula/core/image.hpp"
 #include "tubula/core/vector_math.hpp"
 
-namespace tubula::test {
+namespace tubula::test::core_test {
 
 TEST(Geometry, MapsIndicesToTheWorldAndBack) {
   const Geometry geometry{.size = {4, 5, 6},
@@ -36,4 +36,4 @@ TEST(Branch, MeasuresAnElbow) {
   EXPECT_DOUBLE_EQ(elbow.tortuosity().value_or(0), 1.4);
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::core_test

@@ -8,12 +8,11 @@
 #include "support/noisy_tube.hpp"
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/compute/memory.hpp"
+#include "tubula/enhance/diffusion/backend.hpp"
 #include "tubula/enhance/ved.hpp"
-#include "tubula/enhance/ved_backend.hpp"
-#include "tubula/filters/hessian_lanes.hpp"
+#include "tubula/filters/smooth/hessian_lanes.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::ved_reference_test {
 
 double smooth_vesselness(const Spectrum& l, bool volume, const VedOptions& options, double gamma) {
   const double across = volume ? l[1] : l[2];
@@ -178,8 +177,6 @@ const std::vector<Case>& cases() {
   return all;
 }
 
-}  // namespace
-
 TUBULA_BACKEND_SUITE(VedReference, every_backend());
 
 TEST_P(VedReference, AgreesWithDoublePrecision) {
@@ -247,4 +244,4 @@ TEST_P(VedReference, AConstantTensorSpreadsAPointIntoTheHeatKernel) {
   EXPECT_NEAR(variance_across / (2 * kAcross * kTime), 1, 2e-3);
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::ved_reference_test

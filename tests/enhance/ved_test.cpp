@@ -12,10 +12,9 @@
 #include "support/noisy_tube.hpp"
 #include "tubula/compute/grid.hpp"
 #include "tubula/core/error.hpp"
-#include "tubula/filters/gaussian.hpp"
+#include "tubula/filters/smooth/gaussian.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::ved_test {
 
 using testing::HasSubstr;
 
@@ -72,8 +71,6 @@ std::string refusal(const VedOptions& options, const Geometry& geometry = kSmall
   }
   return "accepted";
 }
-
-}  // namespace
 
 TUBULA_BACKEND_SUITE(Diffusion, both_devices());
 
@@ -251,20 +248,20 @@ TEST(DiffusionOptions, AnUnstableTimeStepIsRefusedWithTheLargestAllowed) {
 
 TEST(DiffusionOptions, BadOnesAreNamed) {
   const double nan = std::numeric_limits<double>::quiet_NaN();
-  EXPECT_THAT(refusal({.sigmas = {1, 0}}), HasSubstr("--sigmas"));
-  EXPECT_THAT(refusal({.iterations = 0}), HasSubstr("--iterations"));
-  EXPECT_THAT(refusal({.time_step = nan}), HasSubstr("--time-step"));
-  EXPECT_THAT(refusal({.diffusion_time = -1}), HasSubstr("--diffusion-time"));
+  EXPECT_THAT(refusal({.sigmas = {1, 0}}), HasSubstr("sigmas"));
+  EXPECT_THAT(refusal({.iterations = 0}), HasSubstr("iterations"));
+  EXPECT_THAT(refusal({.time_step = nan}), HasSubstr("time_step"));
+  EXPECT_THAT(refusal({.diffusion_time = -1}), HasSubstr("diffusion_time"));
   EXPECT_THAT(refusal({.time_step = 1e-4, .diffusion_time = 1}), HasSubstr("picks its own steps"));
   EXPECT_THAT(refusal({.diffusion_time = 1e300}), HasSubstr("million"));
-  EXPECT_THAT(refusal({.refresh_every = 0}), HasSubstr("--refresh-every"));
-  EXPECT_THAT(refusal({.omega = 0}), HasSubstr("--omega"));
-  EXPECT_THAT(refusal({.epsilon = -1}), HasSubstr("--epsilon"));
-  EXPECT_THAT(refusal({.sensitivity = 0}), HasSubstr("--sensitivity"));
-  EXPECT_THAT(refusal({.alpha = nan}), HasSubstr("--alpha"));
-  EXPECT_THAT(refusal({.beta = 0}), HasSubstr("--beta"));
-  EXPECT_THAT(refusal({.gamma = 0}), HasSubstr("--gamma"));
-  EXPECT_THAT(refusal({.smoothness = -1}), HasSubstr("--smoothness"));
+  EXPECT_THAT(refusal({.refresh_every = 0}), HasSubstr("refresh_every"));
+  EXPECT_THAT(refusal({.omega = 0}), HasSubstr("omega"));
+  EXPECT_THAT(refusal({.epsilon = -1}), HasSubstr("epsilon"));
+  EXPECT_THAT(refusal({.sensitivity = 0}), HasSubstr("sensitivity"));
+  EXPECT_THAT(refusal({.alpha = nan}), HasSubstr("alpha"));
+  EXPECT_THAT(refusal({.beta = 0}), HasSubstr("beta"));
+  EXPECT_THAT(refusal({.gamma = 0}), HasSubstr("gamma"));
+  EXPECT_THAT(refusal({.smoothness = -1}), HasSubstr("smoothness"));
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::ved_test

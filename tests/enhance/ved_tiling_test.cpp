@@ -7,8 +7,7 @@
 #include "support/noisy_tube.hpp"
 #include "tubula/enhance/ved.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::ved_tiling_test {
 
 constexpr Geometry kVolume{.size = {84, 70, 44}, .spacing = {0.39, 0.39, 0.6}};
 
@@ -27,8 +26,6 @@ void expect_as_whole(const Context& bounded, const Image& image, const VedOption
 Context bounded_by(const Context& like, std::size_t budget, int devices = 0, int workers = 0) {
   return team_context({.device = like.device(), .threads = 2, .max_memory = budget}, devices, workers);
 }
-
-}  // namespace
 
 TUBULA_BACKEND_SUITE(TiledDiffusion, both_devices());
 
@@ -89,4 +86,4 @@ TEST_P(TiledDiffusion, ReportsProgressAndCanBeStopped) {
   }
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::ved_tiling_test

@@ -11,8 +11,7 @@
 #include "support/images.hpp"
 #include "tubula/enhance/vesselness.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::vesselness_reference_test {
 
 double bell(double value, double width) {
   return std::exp(-value * value / (2 * width * width));
@@ -88,8 +87,6 @@ const std::vector<Case>& cases() {
   return all;
 }
 
-}  // namespace
-
 TUBULA_BACKEND_SUITE(VesselnessReference, every_backend());
 
 TEST_P(VesselnessReference, AgreesForEveryMethod) {
@@ -116,4 +113,4 @@ TEST_P(VesselnessReference, AgreesForEveryMethod) {
   }
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::vesselness_reference_test

@@ -11,8 +11,7 @@
 #include "support/images.hpp"
 #include "tubula/core/error.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::vesselness_test {
 
 using testing::Each;
 using testing::FloatNear;
@@ -32,8 +31,6 @@ Image tube(const Geometry& geometry, const Vec3& axis, double width, double nois
            noise * static_cast<double>(random() % 100) / 100;
   });
 }
-
-}  // namespace
 
 class VesselnessTest : public BackendTest {
  protected:
@@ -209,10 +206,10 @@ TEST_P(VesselnessTest, ChoosesScalesFromTheGeometry) {
 TEST_P(VesselnessTest, NamesTheOptionThatIsWrong) {
   const Image image({.size = {4, 4, 4}}, PixelType::uint8);
   const std::vector<std::pair<VesselnessOptions, std::string>> mistakes{
-      {{.sigmas = {1, 0}}, "--sigmas"},
-      {{.sigmas = {std::nan("")}}, "--sigmas"},
-      {{.gamma = -1}, "--gamma"},
-      {{.gamma = 1, .method = VesselnessMethod::sato}, "--gamma"}};
+      {{.sigmas = {1, 0}}, "sigmas"},
+      {{.sigmas = {std::nan("")}}, "sigmas"},
+      {{.gamma = -1}, "gamma"},
+      {{.gamma = 1, .method = VesselnessMethod::sato}, "gamma"}};
   for (const auto& mistake : mistakes) {
     EXPECT_THAT([&] { vesselness(context(), image, mistake.first); },
                 testing::ThrowsMessage<Error>(testing::HasSubstr(mistake.second)));
@@ -220,4 +217,4 @@ TEST_P(VesselnessTest, NamesTheOptionThatIsWrong) {
   EXPECT_THROW(vesselness(context(), Image()), Error);
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::vesselness_test

@@ -13,10 +13,9 @@
 #include "tubula/compute/grid.hpp"
 #include "tubula/compute/memory.hpp"
 #include "tubula/enhance/vesselness.hpp"
-#include "tubula/filters/crop.hpp"
+#include "tubula/filters/resample/crop.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::vesselness_tiles_test {
 
 /// A thin bright tube and a wide faint one in noise. Most tiles hold neither, so their own peaks would be far
 /// off.
@@ -46,8 +45,6 @@ double share_apart(const Context& context, const Image& first, const Image& seco
 }
 
 constexpr Geometry kVolume{.size = {70, 61, 45}, .spacing = {0.8, 0.8, 1.3}};
-
-}  // namespace
 
 class TiledVesselness : public BackendTest {
  protected:
@@ -179,4 +176,4 @@ TEST_P(TiledVesselness, WorksPast2To31Voxels) {
   check("a GPU that is nearly full", Context({.device = device}), Device::cpu);
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::vesselness_tiles_test

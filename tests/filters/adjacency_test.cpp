@@ -1,4 +1,4 @@
-#include "tubula/filters/adjacency.hpp"
+#include "tubula/filters/regions/adjacency.hpp"
 
 #include <gtest/gtest.h>
 
@@ -8,8 +8,7 @@
 
 #include "tubula/compute/grid.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::adjacency_test {
 
 TEST(Adjacency, EqualsAComparisonOfAllPairs) {
   std::minstd_rand random(5);
@@ -35,5 +34,4 @@ TEST(Adjacency, EqualsAComparisonOfAllPairs) {
   }
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::adjacency_test

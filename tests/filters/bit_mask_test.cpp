@@ -1,4 +1,4 @@
-#include "tubula/filters/bit_mask.hpp"
+#include "tubula/filters/binary/bit_mask.hpp"
 
 #include <bit>
 #include <random>
@@ -6,9 +6,9 @@
 #include "support/backends.hpp"
 #include "support/images.hpp"
 #include "support/masks.hpp"
-#include "tubula/filters/convert.hpp"
+#include "tubula/filters/values/convert.hpp"
 
-namespace tubula::test {
+namespace tubula::test::bit_mask_test {
 
 TUBULA_BACKEND_SUITE(BitMasks, both_devices());
 
@@ -32,4 +32,4 @@ TEST_P(BitMasks, BringAMaskToTheHostUnchanged) {
   }
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::bit_mask_test

@@ -1,12 +1,11 @@
-#include "tubula/filters/box.hpp"
+#include "tubula/filters/resample/box.hpp"
 
 #include "support/backends.hpp"
 #include "support/drawn_scans.hpp"
 #include "support/images.hpp"
 #include "support/tubes.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::box_test {
 
 TUBULA_BACKEND_SUITE(Padding, both_devices());
 
@@ -31,5 +30,4 @@ TEST_P(Padding, IsNotTheEvenBackgroundOfADrawing) {
               grid.size);
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::box_test

@@ -1,4 +1,4 @@
-#include "tubula/filters/convert.hpp"
+#include "tubula/filters/values/convert.hpp"
 
 #include <cmath>
 #include <limits>
@@ -7,7 +7,7 @@
 #include "support/images.hpp"
 #include "tubula/core/pixel_dispatch.hpp"
 
-namespace tubula::test {
+namespace tubula::test::convert_test {
 
 TUBULA_BACKEND_SUITE(Convert, every_backend());
 
@@ -46,4 +46,4 @@ TEST_P(Convert, TakesLuminanceAndIgnoresAlpha) {
   EXPECT_NEAR(values_of<float>(context(), to_float(context(), image))[0], 58.7, 1e-4);
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::convert_test

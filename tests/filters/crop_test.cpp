@@ -1,4 +1,4 @@
-#include "tubula/filters/crop.hpp"
+#include "tubula/filters/resample/crop.hpp"
 
 #include <gmock/gmock.h>
 
@@ -7,8 +7,7 @@
 #include "support/images.hpp"
 #include "tubula/core/error.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::crop_test {
 
 TEST(Crop, KeepsValuesChannelsAndWorldPositions) {
   Image image({{4, 3, 2}, {0.5, 2, 3}, {10, 20, 30}, {Vec3{0, 1, 0}, Vec3{-1, 0, 0}, Vec3{0, 0, 1}}},
@@ -27,5 +26,4 @@ TEST(Crop, RefusesABoxThatIsEmptyOrSticksOut) {
   EXPECT_THROW(crop(image, {0, 2, 0}, {4, 2, 2}), Error);
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::crop_test

@@ -9,8 +9,7 @@
 #include "support/masks.hpp"
 #include "tubula/compute/grid.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::distance_test {
 
 void expect_brute_force_distances(const Context& context, const Image& mask) {
   const Grid<const std::uint8_t> grid = read_grid<std::uint8_t>(mask);
@@ -28,8 +27,6 @@ void expect_brute_force_distances(const Context& context, const Image& mask) {
     ASSERT_NEAR(distances[offset], std::sqrt(nearest), 3e-7 * std::sqrt(nearest)) << "at offset " << offset;
   }
 }
-
-}  // namespace
 
 TUBULA_BACKEND_SUITE(Distance, both_devices());
 
@@ -71,4 +68,4 @@ TEST_P(Distance, EqualsOneCpuThreadToTheBitInEightBytesAVoxel) {
   EXPECT_LE(context().peak_memory(), 8 * mask.byte_count());
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::distance_test

@@ -1,11 +1,11 @@
-#include "tubula/filters/downsample.hpp"
+#include "tubula/filters/smooth/pyramid.hpp"
 
 #include <algorithm>
 
 #include "support/backends.hpp"
 #include "support/images.hpp"
 
-namespace tubula::test {
+namespace tubula::test::downsample_test {
 
 TUBULA_BACKEND_SUITE(Downsample, every_backend());
 
@@ -42,4 +42,4 @@ TEST_P(Downsample, LeavesTheThicknessOfAPicture) {
   EXPECT_EQ(result.geometry().origin, (Vec3{0.5, 0.5, 0}));
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::downsample_test

@@ -1,4 +1,4 @@
-#include "tubula/filters/gaussian.hpp"
+#include "tubula/filters/smooth/gaussian.hpp"
 
 #include <gmock/gmock.h>
 
@@ -10,16 +10,13 @@
 #include "support/smoothing.hpp"
 #include "tubula/core/error.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::gaussian_test {
 
 Image random_image(const Geometry& geometry) {
   std::mt19937 random(1);
   return make_image<float>(geometry,
                            [&](Index, Index, Index) { return static_cast<double>(random() % 1000) / 1000; });
 }
-
-}  // namespace
 
 TUBULA_BACKEND_SUITE(Gaussian, every_backend());
 
@@ -85,4 +82,4 @@ TEST_P(Gaussian, RejectsANegativeSigma) {
   EXPECT_THROW(gaussian(context(), random_image({.size = {3, 3, 3}}), {1, -1, 1}), Error);
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::gaussian_test

@@ -5,10 +5,9 @@
 #include <cmath>
 #include <random>
 
-#include "tubula/filters/hessian_lanes.hpp"
+#include "tubula/filters/smooth/hessian_lanes.hpp"
 
-namespace tubula::scalar {
-namespace {
+namespace tubula::scalar::hessian_test {
 
 Vec3 unit(const Vec3& v) {
   return v / std::sqrt(dot(v, v));
@@ -26,8 +25,6 @@ Hessian compose(const std::array<Vec3, 3>& axes, const Vec3& values) {
 double alignment(const LaneVector& v, const Vec3& axis) {
   return std::abs(dot(Vec3{v.x, v.y, v.z}, axis));
 }
-
-}  // namespace
 
 TEST(Hessian, IsExactForAQuadratic) {
   const auto at = [](int x, int y, int z) {
@@ -79,4 +76,4 @@ TEST(Hessian, StaysFiniteWhenAllEigenvaluesAreEqual) {
   }
 }
 
-}  // namespace tubula::scalar
+}  // namespace tubula::scalar::hessian_test

@@ -7,10 +7,9 @@
 #include "support/masks.hpp"
 #include "tubula/compute/grid.hpp"
 #include "tubula/core/error.hpp"
-#include "tubula/filters/label_cavities.hpp"
+#include "tubula/filters/regions/pieces.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::label_test {
 
 std::vector<Image> random_masks() {
   std::vector<Image> masks;
@@ -47,8 +46,6 @@ Index expect_flood_labels(const Context& context, const Image& mask, Connectivit
   EXPECT_EQ(components.count, std::ranges::max(expected));
   return components.count;
 }
-
-}  // namespace
 
 TUBULA_BACKEND_SUITE(Label, every_backend());
 
@@ -96,4 +93,4 @@ TEST_P(Label, FillsWhatAFloodFromOutsideDoesNotReach) {
   }
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::label_test

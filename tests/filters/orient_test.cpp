@@ -1,4 +1,4 @@
-#include "tubula/filters/orient.hpp"
+#include "tubula/filters/resample/orient.hpp"
 
 #include <cmath>
 #include <cstring>
@@ -8,8 +8,7 @@
 #include "support/masks.hpp"
 #include "tubula/core/error.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::orient_test {
 
 Image random_bytes(const Geometry& geometry, PixelType type, int channels = 1) {
   Image image(geometry, type, channels);
@@ -33,8 +32,6 @@ void expect_every_order_gives(const Context& context, const Image& canonical) {
     expect_same_image(context, from_canonical(context, result, stored.geometry()), stored);
   }
 }
-
-}  // namespace
 
 TUBULA_BACKEND_SUITE(Orient, every_backend());
 
@@ -77,4 +74,4 @@ TEST_P(Orient, SharesTheVoxelsOfACanonicalImage) {
   EXPECT_THROW(from_canonical(context(), image, {.size = {5, 4, 6}}), Error);
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::orient_test

@@ -1,4 +1,4 @@
-#include "tubula/filters/oversampling.hpp"
+#include "tubula/filters/resample/oversampling.hpp"
 
 #include <cmath>
 #include <numbers>
@@ -7,8 +7,7 @@
 #include "support/backends.hpp"
 #include "support/images.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::oversampling_test {
 
 /// Waves of every frequency up to `band` times the Nyquist frequency of each axis.
 Image waves(const Vec3& band) {
@@ -35,5 +34,4 @@ TEST_P(Oversampling, IsTheEmptyPartOfTheSpectrumAlongEveryAxis) {
   EXPECT_NEAR(of({0.6, 0.6, 0.6}), 1.5, 0.1);
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::oversampling_test

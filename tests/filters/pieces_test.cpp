@@ -1,4 +1,4 @@
-#include "tubula/filters/pieces.hpp"
+#include "tubula/filters/regions/pieces.hpp"
 
 #include <map>
 
@@ -6,8 +6,7 @@
 #include "support/images.hpp"
 #include "support/masks.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::pieces_test {
 
 TUBULA_BACKEND_SUITE(Pieces, both_devices());
 
@@ -39,5 +38,4 @@ TEST_P(Pieces, AgreeWithAFloodFill) {
   }
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::pieces_test

@@ -1,4 +1,4 @@
-#include "tubula/filters/scatter.hpp"
+#include "tubula/filters/values/scatter.hpp"
 
 #include <cmath>
 #include <random>
@@ -6,7 +6,7 @@
 #include "support/backends.hpp"
 #include "support/images.hpp"
 
-namespace tubula::test {
+namespace tubula::test::scatter_test {
 
 TUBULA_BACKEND_SUITE(CurvatureNoise, both_devices());
 
@@ -30,4 +30,4 @@ TEST_P(CurvatureNoise, FollowsFromWhiteNoiseHoweverTheVoxelsAreRead) {
   EXPECT_EQ(curvature_noise(image.geometry(), kSigmaInVoxels / 2, values_at), found);
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::scatter_test

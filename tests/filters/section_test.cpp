@@ -1,4 +1,4 @@
-#include "tubula/filters/section.hpp"
+#include "tubula/filters/section/section.hpp"
 
 #include <cmath>
 
@@ -7,8 +7,7 @@
 #include "tubula/compute/grid.hpp"
 #include "tubula/core/vector_math.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::section_test {
 
 constexpr Geometry kVolume{.size = {47, 41, 33}, .spacing = {0.5, 0.5, 0.6}};
 
@@ -97,5 +96,4 @@ TEST(SectionsByVoxel, EqualThoseOfTheWholeImage) {
   }
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::section_test

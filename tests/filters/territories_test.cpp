@@ -1,4 +1,4 @@
-#include "tubula/filters/territories.hpp"
+#include "tubula/filters/regions/territories.hpp"
 
 #include <map>
 
@@ -6,8 +6,7 @@
 #include "support/images.hpp"
 #include "support/masks.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::territories_test {
 
 TUBULA_BACKEND_SUITE(Territories, both_devices());
 
@@ -34,5 +33,4 @@ TEST_P(Territories, OfTwoOwnersPartHalfWay) {
     ASSERT_EQ(labels[i], i % 21 < 10 ? 1U : i % 21 > 10 ? 2U : 0U) << i;
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::territories_test

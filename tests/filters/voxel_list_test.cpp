@@ -1,10 +1,10 @@
-#include "tubula/filters/voxel_list.hpp"
+#include "tubula/filters/binary/voxel_list.hpp"
 
 #include "support/backends.hpp"
 #include "support/images.hpp"
 #include "support/masks.hpp"
 
-namespace tubula::test {
+namespace tubula::test::voxel_list_test {
 
 TUBULA_BACKEND_SUITE(VoxelList, every_backend());
 
@@ -31,4 +31,4 @@ TEST_P(VoxelList, ListsSetVoxelsInOrderAndGathersTheirValues) {
   }
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::voxel_list_test

@@ -1,12 +1,11 @@
-#include "tubula/filters/voxelwise.hpp"
+#include "tubula/filters/values/voxelwise.hpp"
 
 #include <algorithm>
 
 #include "support/backends.hpp"
 #include "support/images.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::voxelwise_test {
 
 TUBULA_BACKEND_SUITE(Voxelwise, every_backend());
 
@@ -31,5 +30,4 @@ TEST_P(Voxelwise, MatchesPlainArithmetic) {
   expect(between(context(), a, 0, 4), [](float x, float) { return x > 0 && x <= 4 ? 1.0F : 0.0F; });
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::voxelwise_test

@@ -8,8 +8,8 @@
 
 #include "tubula/core/error.hpp"
 #include "tubula/core/host_memory.hpp"
-#include "tubula/io/file.hpp"
-#include "tubula/io/itk_file.hpp"
+#include "tubula/io/files/file.hpp"
+#include "tubula/io/image/itk_file.hpp"
 
 extern "C" void* copy_to_heap(void* /*place*/, std::size_t size, int /*access*/, int /*flags*/, int file,
                               off_t offset) {

@@ -10,18 +10,18 @@
 #include <cstdlib>
 #include <map>
 
-#include "cli/arguments.hpp"
+#include "cli/options/arguments.hpp"
 #include "fuzz/stand_ins.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/core/graph_checks.hpp"
 #include "tubula/io/camera_io.hpp"
-#include "tubula/io/deflate_blocks.hpp"
-#include "tubula/io/file.hpp"
-#include "tubula/io/frame_table.hpp"
+#include "tubula/io/files/deflate_blocks.hpp"
+#include "tubula/io/files/file.hpp"
+#include "tubula/io/graph/markups.hpp"
 #include "tubula/io/graph_io.hpp"
-#include "tubula/io/image_format.hpp"
+#include "tubula/io/image/format.hpp"
 #include "tubula/io/image_io.hpp"
-#include "tubula/io/markups.hpp"
+#include "tubula/io/video/frame_table.hpp"
 
 namespace tubula::fuzz {
 namespace {

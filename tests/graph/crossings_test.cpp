@@ -1,4 +1,4 @@
-#include "tubula/graph/crossings.hpp"
+#include "tubula/graph/link/link.hpp"
 
 #include <gtest/gtest.h>
 
@@ -10,8 +10,7 @@
 #include "tubula/core/vector_math.hpp"
 #include "tubula/pipeline/chain.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::crossings_test {
 
 constexpr Vec3 kCentre{70.3, 69.6, 0};
 
@@ -70,5 +69,4 @@ TEST(Crossings, VesselsThatMeetIn3dAreJoined) {
   EXPECT_EQ(find_crossings(graph), std::vector<bool>(graph.nodes.size()));
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::crossings_test

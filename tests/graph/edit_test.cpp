@@ -9,8 +9,7 @@
 #include "support/curves.hpp"
 #include "tubula/graph/measures.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::edit_test {
 
 using testing::DoubleNear;
 using testing::ElementsAre;
@@ -167,5 +166,4 @@ TEST(Edit, NamesWhatIsWrong) {
     EXPECT_THAT(error_of(ErrorKind::usage, [&] { edited(graph, fault.first); }), HasSubstr(fault.second));
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::edit_test

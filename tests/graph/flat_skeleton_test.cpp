@@ -1,4 +1,4 @@
-#include "tubula/graph/flat_skeleton.hpp"
+#include "tubula/graph/link/link.hpp"
 
 #include <gtest/gtest.h>
 
@@ -9,12 +9,10 @@
 #include "support/masks.hpp"
 #include "support/tubes.hpp"
 #include "tubula/centerline/thin.hpp"
-#include "tubula/filters/voxel_list.hpp"
-#include "tubula/graph/skeleton_network.hpp"
-#include "tubula/graph/twigs.hpp"
+#include "tubula/filters/binary/voxel_list.hpp"
+#include "tubula/graph/prune/prune.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::flat_skeleton_test {
 
 const Geometry kGrid{.size = {90, 70, 1}};
 
@@ -60,5 +58,4 @@ TEST(Twigs, GoFromTheSideButAForkedTipKeepsItsLongest) {
             75);
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::flat_skeleton_test

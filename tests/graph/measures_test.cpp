@@ -12,8 +12,7 @@
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/edit.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::measures_test {
 
 using std::numbers::pi;
 using testing::DoubleNear;
@@ -349,5 +348,4 @@ TEST(Measures, RefuseNonsense) {
   EXPECT_THROW(measured(graph), Error);
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::measures_test

@@ -7,8 +7,7 @@
 #include "tubula/io/camera_io.hpp"
 #include "tubula/io/video.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::camera_test {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -183,5 +182,4 @@ TEST_F(CameraFile, WhatCannotBeUsedIsRefusedWithItsCause) {
   }
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::camera_test

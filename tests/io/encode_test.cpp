@@ -1,4 +1,4 @@
-#include "tubula/io/encode.hpp"
+#include "tubula/io/picture/encode.hpp"
 
 #include <cstring>
 #include <random>
@@ -7,8 +7,7 @@
 #include "support/data.hpp"
 #include "tubula/io/image_io.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::encode_test {
 
 TEST(Encode, PngIsReadBackExactly) {
   const ScratchFolder scratch;
@@ -50,5 +49,4 @@ TEST(Encode, RefusesWhatIsNoPicture) {
   }
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::encode_test

@@ -4,10 +4,9 @@
 
 #include "io/files.hpp"
 #include "support/data.hpp"
-#include "tubula/io/graph_export.hpp"
+#include "tubula/io/graph/export.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::graph_io_test {
 
 using testing::AllOf;
 using testing::HasSubstr;
@@ -195,5 +194,4 @@ TEST(GraphTables, HoldARowPerBranchAndJunctionAndLeaveWhatIsUndefinedEmpty) {
       "aneurysm,1,2.0,3.0,4.0,,5.0,6.0,7.0,8.0,0.9,10.0,11.0,px\n");
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::graph_io_test

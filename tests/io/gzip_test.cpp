@@ -1,4 +1,4 @@
-#include "tubula/io/gzip.hpp"
+#include "tubula/io/files/gzip.hpp"
 
 #include <zlib.h>
 
@@ -8,12 +8,11 @@
 #include "io/files.hpp"
 #include "support/data.hpp"
 #include "tubula/compute/parallel.hpp"
-#include "tubula/io/deflate_blocks.hpp"
+#include "tubula/io/files/deflate_blocks.hpp"
+#include "tubula/io/files/parallel_inflate.hpp"
 #include "tubula/io/image_io.hpp"
-#include "tubula/io/parallel_inflate.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::gzip_test {
 
 /// Like a CT: rows of noisy 16-bit values amid padding, whose pattern is copied from the first row to the
 /// last.
@@ -54,8 +53,6 @@ std::string compressed(std::string plain, Wrapper wrapper, const std::vector<std
 
 const std::vector<std::pair<int, int>> kEveryWay{{1, 0},     {0, 0}, {1, Z_FIXED}, {1, Z_HUFFMAN_ONLY},
                                                  {1, Z_RLE}, {4, 0}};
-
-}  // namespace
 
 TEST(Gzip, OurFilesReadInZlibAndInParallel) {
   const ScratchFolder folder;
@@ -146,4 +143,4 @@ TEST(DeflateBlocks, DamagedStreamsGiveWhatZlibGivesOrStayInBounds) {
   EXPECT_GT(accepted, 500);
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::gzip_test

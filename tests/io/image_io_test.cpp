@@ -10,11 +10,10 @@
 #include "support/images.hpp"
 #include "tubula/core/pixel_dispatch.hpp"
 #include "tubula/core/vector_math.hpp"
-#include "tubula/io/image_format.hpp"
-#include "tubula/io/image_writer.hpp"
+#include "tubula/io/image/format.hpp"
+#include "tubula/io/image/writer.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::image_io_test {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -156,5 +155,4 @@ TEST(ImageIo, ReadsAScannersDicomSeries) {
   EXPECT_LT(distance(geometry.spacing, Vec3{0.74, 0.74, 1.6}), 0.01);
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::image_io_test

@@ -5,16 +5,13 @@
 #include "io/files.hpp"
 #include "support/data.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::label_names_test {
 
 LabelNames names_from(const std::string& content) {
   const ScratchFolder folder;
   put(folder / "names.txt", content);
   return read_label_names(folder / "names.txt");
 }
-
-}  // namespace
 
 TEST(LabelNamesFile, EveryFormGivesTheSameNames) {
   const LabelNames expected{{1, "Basilar artery"}, {12, "A. cérébrale 2"}};
@@ -60,4 +57,4 @@ TEST(LabelNamesFile, AFaultIsNamed) {
   }
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::label_names_test

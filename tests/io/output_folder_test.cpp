@@ -1,10 +1,9 @@
-#include "tubula/io/output_folder.hpp"
+#include "tubula/io/files/output_folder.hpp"
 
 #include "io/files.hpp"
 #include "support/data.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::output_folder_test {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -40,7 +39,7 @@ TEST(OutputFolder, OverwritesOnlyItsOwnFilesAndOnlyIfAllowed) {
                        [&] {
                          OutputFolder(scratch.path(), {"b", "a"}, Overwrite::refuse);
                        }),
-              HasSubstr("--force"));
+              HasSubstr("force=True"));
   OutputFolder folder(scratch.path(), {"a"}, Overwrite::allow);
   write_text("new", folder.stage("a"));
   folder.commit();
@@ -97,5 +96,4 @@ TEST(OutputFolder, AFullDiskIsReportedUnderTheFinalName) {
   EXPECT_THAT(listing(scratch.path()), IsEmpty());
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::output_folder_test

@@ -9,8 +9,7 @@
 #include "support/data.hpp"
 #include "tubula/io/image_io.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::video_test {
 
 namespace fs = std::filesystem;
 
@@ -207,5 +206,4 @@ TEST_F(VideoFile, AnUnfinishedOneLeavesNothing) {
   EXPECT_THAT(error_of(ErrorKind::usage, [&] { record(at("v.avi"), 1); }), HasSubstr(".mp4"));
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::video_test

@@ -7,12 +7,11 @@
 
 #include "support/backends.hpp"
 #include "tubula/core/error.hpp"
-#include "tubula/navigate/tracker_plot.hpp"
-#include "tubula/navigate/tracker_state.hpp"
+#include "tubula/navigate/display/tracker_plot.hpp"
+#include "tubula/navigate/track/state.hpp"
 #include "tubula/phantom/bronchoscopy.hpp"
 
-namespace tubula {
-namespace {
+namespace tubula::tracker_test {
 
 TUBULA_BACKEND_SUITE(TrackerOnEveryBackend, test::every_backend());
 TUBULA_BACKEND_SUITE(TrackerOnBothDevices, test::both_devices());
@@ -262,5 +261,4 @@ TEST(PathPlot, AddsUpALongVideoRoundACircle) {
   EXPECT_EQ(plot.draw().channels(), 3);
 }
 
-}  // namespace
-}  // namespace tubula
+}  // namespace tubula::tracker_test

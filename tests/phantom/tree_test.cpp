@@ -10,12 +10,9 @@
 #include "support/images.hpp"
 #include "tubula/compute/grid.hpp"
 #include "tubula/core/error.hpp"
-#include "tubula/phantom/clutter.hpp"
-#include "tubula/phantom/scanner.hpp"
-#include "tubula/phantom/tree_growth.hpp"
+#include "tubula/phantom/tree/stages.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::tree_test {
 
 const Box kRoom{{0, 0, 0}, {70, 70, 70}};
 
@@ -47,8 +44,6 @@ double gap_to_vessels(const Anatomy& anatomy, const Shape& shape) {
     gap = std::min(gap, signed_distance(shape, vessel.start) - vessel.start_radius);
   return gap;
 }
-
-}  // namespace
 
 TEST(TreePhantom, GrowsBifurcatingTreesWhoseBranchesStayApart) {
   for (int seed = 0; seed < 10; ++seed) {
@@ -185,4 +180,4 @@ TEST(TreePhantom, RefusesOptionsThatMakeNoTree) {
   EXPECT_THROW(tree_phantom(context, {.size = {64, 64, 40}, .lesions = 1000}), Error);
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::tree_test

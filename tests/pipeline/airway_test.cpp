@@ -9,12 +9,11 @@
 #include "support/masks.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/core/vector_math.hpp"
-#include "tubula/filters/crop.hpp"
-#include "tubula/filters/orient.hpp"
+#include "tubula/filters/resample/crop.hpp"
+#include "tubula/filters/resample/orient.hpp"
 #include "tubula/pipeline/analyze.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::airway_test {
 
 using testing::HasSubstr;
 
@@ -272,9 +271,8 @@ TEST_P(Airway, RefusesWhatIsNoChestCt) {
   EXPECT_THAT(refusal(context(), crop(image, {0, 0, 5}, {120, 56, 6})), HasSubstr("3D"));
   EXPECT_THAT(refusal(context(), random_mask(kChest, 0.5, 1)), HasSubstr("Hounsfield"));
   EXPECT_THAT(refusal(context(), image.with_geometry({.size = kChest.size, .units = Units::pixels})),
-              HasSubstr("--spacing"));
-  EXPECT_THAT(refusal(context(), image, {.sigmas = {1}}), HasSubstr("--sigmas does not apply"));
+              HasSubstr("spacing"));
+  EXPECT_THAT(refusal(context(), image, {.sigmas = {1}}), HasSubstr("sigmas does not apply"));
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::airway_test

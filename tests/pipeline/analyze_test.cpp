@@ -14,8 +14,7 @@
 #include "tubula/phantom/tree.hpp"
 #include "tubula/score/score.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::analyze_test {
 
 const Geometry kBox{.size = {81, 72, 50}, .spacing = {0.5, 0.5, 0.7}};
 const Tubes kFork{
@@ -29,8 +28,6 @@ Image changed(const Image& image, const Change& change) {
     return change(*value++, image.geometry().index_to_world(Index3{x, y, z}.as<double>()));
   });
 }
-
-}  // namespace
 
 TUBULA_BACKEND_SUITE(AnalyzeTrees, both_devices());
 
@@ -267,4 +264,4 @@ TEST_P(Analyze, TellsBoneFromBloodInACropOfACtWithoutAir) {
   EXPECT_LT(distance_to_axes(graph.nodes[0].position, {artery}), 0.3);
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::analyze_test

@@ -1,5 +1,5 @@
-#include "tubula/pipeline/blocks/blocks.hpp"
-#include "tubula/filters/convert.hpp"
+#include "tubula/cluster/blocks.hpp"
+#include "tubula/filters/values/convert.hpp"
 
 #include <gmock/gmock.h>
 
@@ -12,10 +12,9 @@
 #include "support/masks.hpp"
 #include "support/tubes.hpp"
 #include "tubula/core/error.hpp"
-#include "tubula/filters/crop.hpp"
+#include "tubula/filters/resample/crop.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::blocks_test {
 
 TUBULA_BACKEND_SUITE(Blocks, both_devices());
 
@@ -215,5 +214,4 @@ TEST_P(Blocks, GiveTheWholeDiffusionToTheBit) {
   EXPECT_EQ(cluster.volume_count(), 2);
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::blocks_test

@@ -11,8 +11,7 @@
 #include "tubula/core/error.hpp"
 #include "tubula/pipeline/analyze.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::ct_test {
 
 using testing::HasSubstr;
 
@@ -44,8 +43,6 @@ Image neck() {
       },
       12);
 }
-
-}  // namespace
 
 TUBULA_BACKEND_SUITE(Ct, both_devices());
 
@@ -189,10 +186,10 @@ TEST(Spacing, ThatNoScannerGivesIsRefusedByName) {
   for (const Vec3& spacing : {Vec3{880, 880, 1500}, Vec3{0.0005, 0.0005, 2}}) {
     const Image image({.size = {20, 20, 20}, .spacing = spacing}, PixelType::uint8);
     const auto refusal =
-        testing::ThrowsMessage<Error>(testing::AllOf(HasSubstr("the spacing of"), HasSubstr("--spacing")));
+        testing::ThrowsMessage<Error>(testing::AllOf(HasSubstr("the spacing of"), HasSubstr("spacing")));
     EXPECT_THAT([&] { analyze(Context(), image); }, refusal);
     EXPECT_THAT([&] { analyze_mask(Context(), image); }, refusal);
   }
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::ct_test

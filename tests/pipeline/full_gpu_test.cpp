@@ -5,8 +5,7 @@
 #include "tubula/core/error.hpp"
 #include "tubula/pipeline/analyze.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::full_gpu_test {
 
 /// Takes the GPU's memory as another program would, all but about `left` bytes.
 class Hog {
@@ -28,8 +27,6 @@ class Hog {
   Context context_{{.device = Device::cuda}};
   std::vector<std::shared_ptr<void>> blocks_;
 };
-
-}  // namespace
 
 TUBULA_BACKEND_SUITE(FullGpu, std::vector{both_devices().back()});
 
@@ -53,4 +50,4 @@ TEST_P(FullGpu, GivesTilesOrAResourceErrorAndTheNextCallWorks) {
   }
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::full_gpu_test

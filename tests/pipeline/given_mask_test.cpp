@@ -1,4 +1,4 @@
-#include "tubula/pipeline/given_mask.hpp"
+#include "tubula/pipeline/masks/given_mask.hpp"
 
 #include <gmock/gmock.h>
 
@@ -12,8 +12,7 @@
 #include "support/tubes.hpp"
 #include "tubula/core/error.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::given_mask_test {
 
 using testing::HasSubstr;
 
@@ -46,8 +45,6 @@ void expect_mask_refused(const Context& context, const Image& mask, const std::s
   EXPECT_THAT([&] { interpret_mask(context, to_device(context, mask), MaskRole::vessels, labelling); },
               testing::ThrowsMessage<Error>(HasSubstr(cause)));
 }
-
-}  // namespace
 
 TUBULA_BACKEND_SUITE(MaskMeaning, both_devices());
 
@@ -103,7 +100,7 @@ TEST_P(MaskMeaning, WhatIsNoMaskIsRefusedWithItsCause) {
                       "looks like a scan");
   expect_mask_refused(context(), rod_as<float>([](double d) { return 0.4 * rod_probability(d); }),
                       "none is above");
-  expect_mask_refused(context(), rod_as<std::uint8_t>([](double d) { return d <= 0; }), "give --label 0");
+  expect_mask_refused(context(), rod_as<std::uint8_t>([](double d) { return d <= 0; }), "give label=0");
   expect_mask_refused(context(), rod_as<float>([](double d) { return rod_probability(-d); }), "inverted");
   expect_mask_refused(context(), rod_as<std::uint8_t>([](double d) { return d > -8 ? 2 : 1; }), "values 1,2");
   expect_mask_refused(context(), rod_as<std::int8_t>([](double d) { return d > 0    ? 1
@@ -158,4 +155,4 @@ TEST_P(MaskMeaning, HundredsOfLabelsAreNoShades) {
   EXPECT_EQ(interpret_mask(context(), mask, MaskRole::vessels).labels.size(), 300U);
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::given_mask_test

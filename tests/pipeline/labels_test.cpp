@@ -1,4 +1,4 @@
-#include "tubula/graph/labels.hpp"
+#include "tubula/graph/link/labels.hpp"
 
 #include <gmock/gmock.h>
 
@@ -14,8 +14,7 @@
 #include "tubula/core/vector_math.hpp"
 #include "tubula/pipeline/analyze.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::labels_test {
 
 using testing::DoubleNear;
 using testing::ElementsAre;
@@ -68,8 +67,6 @@ Image crossing_picture(double degrees, const Colour& overlap, const Colour& pape
   }
   return picture;
 }
-
-}  // namespace
 
 TUBULA_BACKEND_SUITE(MaskLabels, both_devices());
 
@@ -179,7 +176,7 @@ TEST_P(MaskLabels, AScanIsLabelledFromAMaskOnAnotherGrid) {
               ElementsAre(Pair(2, DoubleNear(9.9, 1)), Pair(3, DoubleNear(20.1, 1))));
   EXPECT_EQ(std::ranges::count(analysis.graph.branches, "distal", &Branch::name), 1);
   EXPECT_THAT([&] { analyze(context(), scan, {.mask = mask, .floor = 3}); },
-              testing::ThrowsMessage<Error>(testing::HasSubstr("--floor is for seeking vessels")));
+              testing::ThrowsMessage<Error>(testing::HasSubstr("floor is for seeking vessels")));
 }
 
 TEST(LabelBranches, CutsEveryProfileWithThePoints) {
@@ -199,4 +196,4 @@ TEST(LabelBranches, CutsEveryProfileWithThePoints) {
   EXPECT_THAT(graph.branches[1].max_diameters, ElementsAre(DoubleNear(cut - 6, 1e-12), 14));
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::labels_test

@@ -7,8 +7,7 @@
 #include "support/lumens.hpp"
 #include "tubula/core/vector_math.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::lesions_test {
 
 const Geometry kHalves{.size = {72, 56, 140}, .spacing = {0.5, 0.5, 0.5}};
 
@@ -30,8 +29,6 @@ std::vector<Finding> confident(const Analysis& analysis) {
   std::erase_if(findings, [](const Finding& finding) { return finding.confidence < Finding::kConfident; });
   return findings;
 }
-
-}  // namespace
 
 TUBULA_BACKEND_SUITE(Lesions, both_devices());
 
@@ -132,4 +129,4 @@ TEST_P(Lesions, WhatLiesBetweenTwoOfAKindIsHealthy) {
   }
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::lesions_test

@@ -9,8 +9,7 @@
 #include "tubula/pipeline/analyze.hpp"
 #include "tubula/score/score.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::liver_test {
 
 TUBULA_BACKEND_SUITE(Liver, both_devices());
 
@@ -114,5 +113,4 @@ TEST_P(Liver, FindsNothingInPlainTissue) {
   }
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::liver_test

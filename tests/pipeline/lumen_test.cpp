@@ -12,8 +12,7 @@
 #include "tubula/phantom/tree.hpp"
 #include "tubula/pipeline/analyze.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::lumen_test {
 
 const Geometry kCube{.size = {72, 72, 90}, .spacing = {0.5, 0.5, 0.5}};
 
@@ -35,8 +34,6 @@ void expect_mask(const Analysis& analysis, const Shape& lumen) {
   EXPECT_GT(share_in(analysis.mask, lumen), 0.93);
   EXPECT_LT(share_in(analysis.mask, std::not_fn(lumen)), 0.003);
 }
-
-}  // namespace
 
 TUBULA_BACKEND_SUITE(WholeLumen, both_devices());
 
@@ -110,4 +107,4 @@ TEST_P(WholeLumen, HasThePiecesAndTheVolumeOfItsGraph) {
   EXPECT_NEAR(volume / analysis.measures.total_volume, 1, 0.05);
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::lumen_test

@@ -8,11 +8,10 @@
 #include "support/masks.hpp"
 #include "support/tubes.hpp"
 #include "tubula/core/vector_math.hpp"
-#include "tubula/filters/convert.hpp"
+#include "tubula/filters/values/convert.hpp"
 #include "tubula/pipeline/analyze.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::mask_graph_test {
 
 using testing::UnorderedElementsAre;
 
@@ -41,8 +40,6 @@ Tubes fork_at(const Vec3& centre, double rise, double radius) {
           {centre, centre + Vec3{-13, 20, rise}, radius},
           {centre, centre + Vec3{14, 20, 0}, radius}};
 }
-
-}  // namespace
 
 TUBULA_BACKEND_SUITE(MaskGraph, both_devices());
 
@@ -242,4 +239,4 @@ TEST_P(MaskGraph, ARaggedRimGivesNoNegativeRadius) {
   }
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::mask_graph_test

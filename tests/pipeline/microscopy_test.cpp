@@ -9,8 +9,7 @@
 #include "tubula/core/error.hpp"
 #include "tubula/pipeline/analyze.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::microscopy_test {
 
 const Geometry kStack{.size = {160, 150, 18}, .spacing = {1, 1, 4}};
 const Tubes kWide{{{-10, 30, 20}, {170, 45, 20}, 14}};
@@ -37,8 +36,6 @@ Image stack(double shadows) {
 Preset preset_of(const Analysis& analysis) {
   return analysis.settings.value_or(AnalyzeOptions{}).preset;
 }
-
-}  // namespace
 
 TUBULA_BACKEND_SUITE(Microscopy, both_devices());
 
@@ -77,4 +74,4 @@ TEST_P(Microscopy, FindsNothingInNoiseOrBelowTheContrastAskedFor) {
   EXPECT_THROW(analyze(context(), stack(0.7), {.preset = Preset::microscopy, .ceiling = 300}), Error);
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::microscopy_test

@@ -9,11 +9,10 @@
 #include "tubula/compute/grid.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/core/tube_segment.hpp"
-#include "tubula/navigate/wall.hpp"
-#include "tubula/render/viewpoint.hpp"
+#include "tubula/navigate/register/wall.hpp"
+#include "tubula/render/scene/viewpoint.hpp"
 
-namespace tubula {
-namespace {
+namespace tubula::navigate_test {
 
 constexpr Vec3 kCarina{0, 0, 0};
 constexpr Vec3 kRightFork{-13, 2, -20};
@@ -271,5 +270,4 @@ TEST(NavigateInput, IsRefusedWithItsCause) {
   expect_error(ErrorKind::input, "112x96", [&] { Navigator(map, kCamera).locate(blank); });
 }
 
-}  // namespace
-}  // namespace tubula
+}  // namespace tubula::navigate_test

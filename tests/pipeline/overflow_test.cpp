@@ -10,8 +10,7 @@
 #include "tubula/pipeline/ridges.hpp"
 #include "tubula/score/score.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::overflow_test {
 
 const Geometry kFlipped{.size = {90, 75, 51},
                         .spacing = {0.5, 0.5, 0.7},
@@ -27,8 +26,6 @@ void expect_alike(const Analysis& tiled, const Analysis& whole) {
   EXPECT_GT(score_masks(Context(), tiled.mask, whole.mask).dice, 0.999);
   EXPECT_EQ(tiled.device, whole.device);
 }
-
-}  // namespace
 
 TUBULA_BACKEND_SUITE(TiledChain, both_devices());
 
@@ -90,4 +87,4 @@ TEST_P(TiledChain, ReportsProgressAndStopsWhenAsked) {
   }
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::overflow_test

@@ -9,10 +9,9 @@
 #include "support/lumens.hpp"
 #include "support/masks.hpp"
 #include "tubula/core/vector_math.hpp"
-#include "tubula/filters/crop.hpp"
+#include "tubula/filters/resample/crop.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::real_lumens_test {
 
 const Geometry kBlock{.size = {72, 64, 96}};
 const Vec3 kMiddle{35.7, 31.2, 47.6};
@@ -37,8 +36,6 @@ double flat_level(const Vec3& at, double ratio) {
                     std::max(std::abs(dot(from, kLeaning)) - 30, 0.0)) /
          6;
 }
-
-}  // namespace
 
 TUBULA_BACKEND_SUITE(RealLumens, both_devices());
 
@@ -228,4 +225,4 @@ TEST_P(RealLumens, AGivenMaskThatIsTooWideIsFittedOnItsScan) {
   }
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::real_lumens_test

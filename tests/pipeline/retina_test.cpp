@@ -8,16 +8,15 @@
 #include "support/fundus.hpp"
 #include "support/images.hpp"
 #include "tubula/centerline/thin.hpp"
-#include "tubula/centerline/thin_schedule.hpp"
-#include "tubula/centerline/thin_with_depths.hpp"
+#include "tubula/centerline/thin/schedule.hpp"
+#include "tubula/centerline/thin/with_depths.hpp"
 #include "tubula/core/vector_math.hpp"
-#include "tubula/graph/crossings.hpp"
-#include "tubula/render/overview.hpp"
-#include "tubula/render/panel.hpp"
-#include "tubula/segment/retina.hpp"
+#include "tubula/graph/link/link.hpp"
+#include "tubula/render/draw/panel.hpp"
+#include "tubula/render/overview/overview.hpp"
+#include "tubula/segment/fundus/retina.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::retina_test {
 
 TUBULA_BACKEND_SUITE(RetinaLanes, every_backend());
 TUBULA_BACKEND_SUITE(Retina, both_devices());
@@ -179,5 +178,4 @@ TEST(RetinaOverview, MarksForksCrossingsAndEndsOnThePhotograph) {
   EXPECT_NEAR(colour_at({208, 201, 0})[2], 45 * 0.75, 5);
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::retina_test

@@ -12,7 +12,7 @@
 #include "tubula/phantom/tree.hpp"
 #include "tubula/score/score.hpp"
 
-namespace tubula::test {
+namespace tubula::test::ridges_test {
 
 using testing::UnorderedElementsAre;
 
@@ -88,4 +88,4 @@ TEST_P(RidgeLines, TheBandAndTheRoundnessChoosePoints) {
   EXPECT_THROW(found(scan, {.r = 2}), Error);
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::ridges_test

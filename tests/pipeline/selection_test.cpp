@@ -8,16 +8,13 @@
 #include "tubula/core/error.hpp"
 #include "tubula/pipeline/analyze.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::selection_test {
 
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 const Geometry kBox{.size = {80, 40, 30}};
 const Tubes kPair{{{8, 10, 15}, {72, 10, 15}, 2}, {{8, 28, 15}, {60, 28, 15}, 2.5}};
-
-}  // namespace
 
 TUBULA_BACKEND_SUITE(Selection, both_devices());
 
@@ -66,4 +63,4 @@ TEST_P(Selection, AMaskInAnyStorageOrderBoundsGraphAndMask) {
               ThrowsMessage<Error>(HasSubstr("another origin")));
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::selection_test

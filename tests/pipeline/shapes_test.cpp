@@ -12,13 +12,12 @@
 #include "support/data.hpp"
 #include "support/images.hpp"
 #include "tubula/core/vector_math.hpp"
-#include "tubula/filters/gaussian.hpp"
+#include "tubula/filters/smooth/gaussian.hpp"
 #include "tubula/io/graph_io.hpp"
 #include "tubula/io/image_io.hpp"
 #include "tubula/pipeline/analyze.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::shapes_test {
 
 Image mask_of(const Image& walls) {
   const float* wall = walls.data<float>();
@@ -63,8 +62,6 @@ void expect_measures(const Context& context, const Graph& truth,
     }
   }
 }
-
-}  // namespace
 
 TUBULA_BACKEND_SUITE(Shapes, both_devices());
 
@@ -145,4 +142,4 @@ TEST(SavedMeasures, FollowFromTheFilesAndFromAPrunedGraph) {
   EXPECT_EQ(std::ranges::count(content_of(folder / "pruned/branches.csv"), '\n'), 2);
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::shapes_test

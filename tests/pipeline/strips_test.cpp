@@ -1,4 +1,4 @@
-#include "tubula/pipeline/strips.hpp"
+#include "tubula/pipeline/results/strips.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,10 +6,9 @@
 #include "support/backends.hpp"
 #include "support/images.hpp"
 #include "tubula/core/vector_math.hpp"
-#include "tubula/render/probe.hpp"
+#include "tubula/render/reformat/resample.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::strips_test {
 
 /// Straight, with a point about every half millimetre. Nodes at the same place are one.
 void add_vessel(Graph& graph, const Vec3& from, const Vec3& to, double diameter) {
@@ -79,8 +78,6 @@ Analysis analysis_with_sac() {
                        .height = 6.5},
                       {-25, 0, 0});
 }
-
-}  // namespace
 
 TUBULA_BACKEND_SUITE(FindingStrips, both_devices());
 
@@ -235,4 +232,4 @@ TEST(FindingViews, ShowADarkVesselOfAPhotographInItsClearestChannel) {
   EXPECT_EQ(strip_grey(view, 10, -6), 170);
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::strips_test

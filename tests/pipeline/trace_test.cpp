@@ -13,8 +13,7 @@
 #include "tubula/core/vector_math.hpp"
 #include "tubula/score/score.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::trace_test {
 
 using testing::AllOf;
 using testing::HasSubstr;
@@ -167,9 +166,8 @@ TEST(TraceErrors, RefusesBadOptions) {
   const Image image(kVolume, PixelType::int16);
   refuses(image, {.seed = {17, 0, -2.5}}, "17,0,-2.5 mm is outside");
   refuses(image, {.seed = {NAN, 0, 0}}, "outside");
-  refuses(image, {.sigma = 0}, "--sigma");
+  refuses(image, {.sigma = 0}, "sigma");
   refuses({}, {}, "empty");
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::trace_test

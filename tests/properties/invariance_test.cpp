@@ -11,8 +11,7 @@
 #include "tubula/filters/distance.hpp"
 #include "tubula/pipeline/analyze.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::invariance_test {
 
 Image in_any_order(const Image& image) {
   return stored_in_order(image, any_whole("storage order", 1, storage_order_count(image) - 1));
@@ -57,8 +56,6 @@ auto plainly(const Stage& stage) {
   hwy::SetSupportedTargetsForTest(0);
   return result;
 }
-
-}  // namespace
 
 TUBULA_BACKEND_SUITE(Always, both_devices());
 
@@ -145,4 +142,4 @@ TEST(AlwaysOnTheCpu, TheThreadCountChangesNothing) {
   });
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::invariance_test

@@ -1,4 +1,4 @@
-#include "tubula/render/overview.hpp"
+#include "tubula/render/overview/overview.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -7,12 +7,11 @@
 
 #include "support/backends.hpp"
 #include "support/images.hpp"
-#include "tubula/render/panel.hpp"
-#include "tubula/render/views.hpp"
+#include "tubula/render/draw/panel.hpp"
+#include "tubula/render/overview/views.hpp"
 #include "tubula/report/label_groups.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::overview_test {
 
 template <class T>
 void expect_plain_maxima(const Context& context, const Index3& size, int offset) {
@@ -107,8 +106,6 @@ constexpr Colour kForkMark{255, 40, 40};
 bool is_lettering(const Colour& colour) {
   return colour[0] > 150 && colour[1] > 130 && colour[2] > 60 && colour[2] < 115;
 }
-
-}  // namespace
 
 TUBULA_BACKEND_SUITE(Project, every_backend());
 
@@ -282,4 +279,4 @@ TEST(LabelGroups, KeepTheirColoursAcrossResultsAndDoNotShareThem) {
   EXPECT_GT(vein[2], 3 * vein[0]);
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::overview_test

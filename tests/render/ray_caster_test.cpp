@@ -7,10 +7,9 @@
 #include "support/backends.hpp"
 #include "support/images.hpp"
 #include "tubula/core/vector_math.hpp"
-#include "tubula/render/resample.hpp"
+#include "tubula/render/reformat/resample.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::ray_caster_test {
 
 TUBULA_BACKEND_SUITE(RayCasting, every_backend());
 
@@ -212,5 +211,4 @@ TEST_P(RayCasting, SmoothingAMaskKeepsThinLinesAndTheSizeOfABall) {
   EXPECT_TRUE(rim[0] > 0.5F && rim[1] < 0.5F) << rim[0] << " " << rim[1];
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::ray_caster_test

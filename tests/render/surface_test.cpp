@@ -10,8 +10,7 @@
 #include "support/masks.hpp"
 #include "tubula/core/vector_math.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::surface_test {
 
 template <class IsSet>
 Image mask_where(const Geometry& geometry, const IsSet& is_set) {
@@ -150,5 +149,4 @@ TEST(SurfaceShape, DependsOnNeitherThreadsNorBudget) {
   }
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::surface_test

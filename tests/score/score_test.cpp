@@ -6,8 +6,7 @@
 #include "support/images.hpp"
 #include "tubula/core/error.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::score_test {
 
 // An odd size leaves a tail after the last whole vector.
 const Geometry kGrid{.size = {101, 7, 7}};
@@ -29,8 +28,6 @@ Graph line(const Vec3& from, const Vec3& to, double radius) {
   add_line(graph, from, to, radius);
   return graph;
 }
-
-}  // namespace
 
 TUBULA_BACKEND_SUITE(ScoreMasks, every_backend());
 
@@ -145,4 +142,4 @@ TEST(ScoreGraphs, RefusesGraphsThatCannotBeCompared) {
   EXPECT_THROW(score_graphs(line({}, {std::nan(""), 0, 0}, 1), {}), Error);
 }
 
-}  // namespace tubula::test
+}  // namespace tubula::test::score_test

@@ -6,10 +6,9 @@
 #include "support/backends.hpp"
 #include "support/images.hpp"
 #include "support/tubes.hpp"
-#include "tubula/segment/contour_front.hpp"
+#include "tubula/segment/contour/front.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::contour_reference_test {
 
 TUBULA_BACKEND_SUITE(ContourReference, every_backend());
 
@@ -105,5 +104,4 @@ TEST_P(ContourReference, ComesToRestAtTheSameField) {
   }
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::contour_reference_test

@@ -8,8 +8,7 @@
 #include "support/tubes.hpp"
 #include "tubula/core/error.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::contour_test {
 
 TUBULA_BACKEND_SUITE(ContourShapes, both_devices());
 
@@ -144,9 +143,8 @@ TEST(Contour, NamesWhatIsWrong) {
   EXPECT_NE(message({{4, 25, 1}}).find("4,25,1 mm is outside"), std::string::npos);
   EXPECT_NE(message({{NAN, 5, 1}}).find("is outside"), std::string::npos);
   EXPECT_NE(message({{4, 5, 1}}).find("4,5,1 mm has the value 7"), std::string::npos);
-  EXPECT_NE(message({{4, 5, 1}}, {.level = 1}).find("--level"), std::string::npos);
-  EXPECT_NE(message({{4, 5, 1}}, {.smoothness = NAN}).find("--smoothness"), std::string::npos);
+  EXPECT_NE(message({{4, 5, 1}}, {.level = 1}).find("level"), std::string::npos);
+  EXPECT_NE(message({{4, 5, 1}}, {.smoothness = NAN}).find("smoothness"), std::string::npos);
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::contour_test

@@ -1,4 +1,4 @@
-#include "tubula/segment/field_of_view.hpp"
+#include "tubula/segment/fundus/field_of_view.hpp"
 
 #include <gtest/gtest.h>
 
@@ -9,8 +9,7 @@
 #include "tubula/core/vector_math.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
 
-namespace tubula::test {
-namespace {
+namespace tubula::test::field_of_view_test {
 
 const std::vector<std::pair<const char*, Fundus>> kPhotographs{
     {"whole", {}},
@@ -67,5 +66,4 @@ TEST(FieldOfView, OnlyAWarmSmoothDiscIsAFundus) {
   EXPECT_FALSE(is_fundus(context, Image({.size = {200, 200, 2}}, PixelType::uint8, 3)));
 }
 
-}  // namespace
-}  // namespace tubula::test
+}  // namespace tubula::test::field_of_view_test

@@ -9,8 +9,7 @@
 #include "tubula/core/error.hpp"
 #include "tubula/segment/grow.hpp"
 
-namespace tubula {
-namespace {
+namespace tubula::grow_adaptive_test {
 
 using test::make_image;
 using test::values_of;
@@ -198,5 +197,4 @@ TEST_P(GrowAdaptive, SaysWhenASeedDoesNotStandOut) {
   EXPECT_GE(warned, 15);
 }
 
-}  // namespace
-}  // namespace tubula
+}  // namespace tubula::grow_adaptive_test

@@ -11,10 +11,9 @@
 #include "support/masks.hpp"
 #include "tubula/compute/grid.hpp"
 #include "tubula/core/error.hpp"
-#include "tubula/segment/grow_flood.hpp"
+#include "tubula/segment/grow/flood.hpp"
 
-namespace tubula {
-namespace {
+namespace tubula::grow_test {
 
 using test::make_image;
 using test::values_of;
@@ -240,5 +239,4 @@ TEST_P(Grow, NamesSeedsThatFailWithPositionAndValue) {
   EXPECT_THAT(tissue.warnings, ElementsAre(AllOf(names_edge, HasSubstr("gradient of 370"))));
 }
 
-}  // namespace
-}  // namespace tubula
+}  // namespace tubula::grow_test

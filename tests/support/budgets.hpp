@@ -26,7 +26,7 @@ std::size_t least_memory_of(Device device, const Stage& stage) {
   } catch (const Error& error) {
     EXPECT_EQ(error.kind(), ErrorKind::resource);
     const std::string message = error.what();
-    const std::string advice = message.substr(message.find("give --max-memory ") + 18);
+    const std::string advice = message.substr(message.find("give max_memory ") + 16);
     EXPECT_TRUE(advice.ends_with("K or more")) << message;
     return std::stoul(advice) << 10;
   }

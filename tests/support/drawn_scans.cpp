@@ -3,8 +3,8 @@
 #include <random>
 
 #include "support/images.hpp"
-#include "tubula/filters/gaussian.hpp"
-#include "tubula/filters/paste.hpp"
+#include "tubula/filters/resample/crop.hpp"
+#include "tubula/filters/smooth/gaussian.hpp"
 
 namespace tubula::test {
 

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <vector>
 
-#include "tubula/filters/gaussian.hpp"
+#include "tubula/filters/smooth/gaussian.hpp"
 
 namespace tubula::test {
 

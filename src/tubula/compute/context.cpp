@@ -5,7 +5,7 @@
 
 #include "tubula/compute/context_state.hpp"
 #include "tubula/compute/memory.hpp"
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 
 namespace tubula {
 
@@ -19,7 +19,7 @@ Context::Context(const ContextOptions& options) : state_(std::make_shared<State>
     state_->gpu = open_cuda_device(current_cuda_device(), options.max_memory);
 #else
     throw Error(ErrorKind::resource,
-                "this build has no CUDA back end; rebuild with nvcc installed, or use --device cpu");
+                worded("this build has no CUDA back end; rebuild with nvcc installed, or use <device=cpu>"));
 #endif
   }
 }

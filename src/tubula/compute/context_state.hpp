@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "tubula/compute/context.hpp"
-#include "tubula/compute/cuda_device.hpp"
+#include "tubula/compute/cuda/device.hpp"
 #include "tubula/compute/parallel.hpp"
 
 namespace tubula {

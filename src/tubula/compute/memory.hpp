@@ -4,7 +4,6 @@
 #include <memory>
 #include <span>
 #include <vector>
-
 #include "tubula/compute/context.hpp"
 
 namespace tubula {
@@ -49,5 +48,11 @@ class Buffer {
   std::shared_ptr<void> storage_;
   Index size_ = 0;
 };
+
+/// The bytes that this process could still take on the host without swapping, or being ended for passing its
+/// container's limit. Where the system does not tell, there is no bound.
+std::size_t free_host_memory();
+
+bool host_has_room(std::size_t bytes);
 
 }  // namespace tubula

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <memory>
-
 #include "tubula/compute/context.hpp"
 
 namespace tubula {
@@ -20,5 +19,9 @@ void parallel_for(const Context& context, Index count, Index piece_size,
 constexpr Index divide_up(Index count, Index divisor) {
   return (count + divisor - 1) / divisor;
 }
+
+/// Bounds the threads of the whole process from now on, also for work that is given no context, such as
+/// compressing a file. It is for a program, not for a library's user.
+void limit_process_threads(int threads);
 
 }  // namespace tubula

@@ -1,11 +1,9 @@
-#include "tubula/compute/thread_limit.hpp"
+#include "tubula/compute/parallel.hpp"
 
 #include <tbb/global_control.h>
 
 #include <algorithm>
 #include <optional>
-
-#include "tubula/compute/parallel.hpp"
 
 namespace tubula {
 

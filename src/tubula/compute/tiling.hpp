@@ -31,7 +31,7 @@
 
 #include "tubula/compute/context.hpp"
 #include "tubula/compute/progress.hpp"
-#include "tubula/compute/tile_layout.hpp"
+#include "tubula/compute/tiling/layout.hpp"
 
 namespace tubula {
 

@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 #include <string>
+#include <string_view>
+#include <utility>
 
 namespace tubula {
 
@@ -14,15 +16,30 @@ enum class ErrorKind {
   cancelled = 130,  ///< The progress callback asked to stop.
 };
 
+/// Text for a user.
+struct Message : std::string {
+  Message() = default;
+  Message(std::string text) : std::string(std::move(text)) {}
+  Message(std::string_view text) : std::string(text) {}
+  Message(const char* text) : std::string(text) {}
+
+  /// The option that it is about, named as its member is, such as "max_memory". Empty if there is none.
+  std::string option;
+};
+
 /// What the library throws. The message names the file or option, the cause, and what to do.
 class Error : public std::runtime_error {
  public:
-  Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  Error(ErrorKind kind, const Message& message)
+      : std::runtime_error(message), kind_(kind), option_(message.option) {}
 
   ErrorKind kind() const { return kind_; }
+  /// The option that is at fault, or that would mend it. See `Message::option`.
+  const std::string& option() const { return option_; }
 
  private:
   ErrorKind kind_;
+  std::string option_;
 };
 
 }  // namespace tubula

@@ -1,12 +1,11 @@
 #include "tubula/core/host_memory.hpp"
 
-#include <fmt/core.h>
 #include <sys/mman.h>
 
 #include <cstdlib>
 #include <cstring>
 
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 
 namespace tubula {
 namespace {
@@ -14,9 +13,9 @@ namespace {
 constexpr std::size_t kAlignment = 64;
 
 [[noreturn]] void fail(std::size_t bytes) {
-  throw Error(ErrorKind::resource,
-              fmt::format("cannot allocate {} MiB of host memory; free some, or crop the image with --roi",
-                          bytes >> 20));
+  throw Error(
+      ErrorKind::resource,
+      worded("cannot allocate {} MiB of host memory; free some, or crop the image with <roi>", bytes >> 20));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <numeric>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -36,6 +37,12 @@ inline float weighted_quantile(WeightedValues values, double fraction) {
     if (below < wanted) wanted -= below;
   }
   return values.empty() ? 0 : first->first;
+}
+
+/// From 0 at `low` to 1 at `high`, and level beyond them. `low` may be the greater.
+template <class T>
+T ramp(T value, std::type_identity_t<T> low, std::type_identity_t<T> high) {
+  return std::clamp<T>((value - low) / (high - low), 0, 1);
 }
 
 }  // namespace tubula

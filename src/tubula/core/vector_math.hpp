@@ -1,11 +1,14 @@
 #pragma once
 
 #include <cmath>
+#include <numbers>
 
 #include "tubula/core/portable.hpp"
 #include "tubula/core/vector.hpp"
 
 namespace tubula {
+
+inline constexpr double kDegree = std::numbers::pi / 180;
 
 template <class T>
 TUBULA_PORTABLE T norm(const Vector3<T>& a) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tubula/compute/cuda.cuh"
+#include "tubula/compute/cuda/launch.cuh"
 #include "tubula/filters/loops.hpp"
 
 namespace tubula {

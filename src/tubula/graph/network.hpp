@@ -9,7 +9,7 @@
 
 #include "tubula/core/disjoint_sets.hpp"
 #include "tubula/core/graph.hpp"
-#include "tubula/filters/section.hpp"
+#include "tubula/filters/section/section.hpp"
 
 namespace tubula {
 

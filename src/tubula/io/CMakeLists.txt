@@ -15,7 +15,7 @@ find_library(YAML_LIBRARY yaml REQUIRED)
 find_package(ZLIB REQUIRED)
 
 # A target of its own keeps ITK's include paths and definitions off every other source.
-add_library(tubula_itk OBJECT itk_file.cpp)
+add_library(tubula_itk OBJECT image/itk_file.cpp)
 set_target_properties(tubula_itk PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(tubula_itk PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(tubula_itk SYSTEM PRIVATE ${ITK_INCLUDE_DIRS} ${GDCM_INCLUDE_DIRS})

@@ -17,7 +17,7 @@ struct Cylinder {
 };
 
 constexpr Index kAxisY = 50;
-constexpr std::int16_t kBackground = -1000;
+constexpr std::int16_t kCylinderBackground = -1000;
 // The first two squares share a column, which the later one keeps.
 constexpr std::array<Cylinder, 4> kCylinders{
     {{15, 200, 10000, 5}, {25, 200, 5000, 5}, {45, 200, 1000, 5}, {65, 250, 500, 10}}};
@@ -27,7 +27,7 @@ constexpr std::array<Cylinder, 4> kCylinders{
 Image cylinders_phantom() {
   Image image({.size = {80, 80, 30}}, PixelType::int16);
   const Grid<std::int16_t> grid = write_grid<std::int16_t>(image);
-  std::fill_n(grid.data, grid.count(), kBackground);
+  std::fill_n(grid.data, grid.count(), kCylinderBackground);
   for (const auto& [x, height, squared_slope, half_width] : kCylinders) {
     for (Index dy = -half_width; dy <= half_width; ++dy) {
       for (Index dx = -half_width; dx <= half_width; ++dx) {

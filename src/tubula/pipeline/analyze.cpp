@@ -4,20 +4,17 @@
 #include <utility>
 
 #include "tubula/compute/timings.hpp"
-#include "tubula/core/error.hpp"
-#include "tubula/filters/convert.hpp"
-#include "tubula/graph/labels.hpp"
+#include "tubula/core/message.hpp"
+#include "tubula/filters/values/convert.hpp"
+#include "tubula/graph/link/labels.hpp"
 #include "tubula/pipeline/chain.hpp"
-#include "tubula/pipeline/given_mask.hpp"
-#include "tubula/pipeline/mask_graph.hpp"
-#include "tubula/pipeline/measuring.hpp"
+#include "tubula/pipeline/masks/given_mask.hpp"
 #include "tubula/pipeline/pipeline.hpp"
 #include "tubula/pipeline/presets.hpp"
+#include "tubula/pipeline/results/strips.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
 #include "tubula/pipeline/settings.hpp"
-#include "tubula/pipeline/strips.hpp"
-#include "tubula/render/overview.hpp"
-#include "tubula/render/photograph.hpp"
+#include "tubula/render/overview/overview.hpp"
 
 namespace tubula {
 namespace {
@@ -38,9 +35,9 @@ Analysis find_vessels(const Context& context, const Image& image, const AnalyzeO
       recipe_of(is_automatic && is_fundus(context, image) ? Preset::retina : options.preset);
   Analysis analysis = run_pipeline(context, image, options, recipe);
   if (!analysis.views.empty() && is_automatic && !options.dark && resembles_fundus(context, image)) {
-    analysis.warnings.emplace_back(
-        "bright vessels were sought, but this may be a photograph of the retina; if so give --preset retina, "
-        "and if not --preset angio");
+    analysis.warnings.emplace_back(worded(
+        "bright vessels were sought, but this may be a photograph of the retina; if so give <preset=retina>, "
+        "and if not <preset=angio>"));
   }
   return analysis;
 }
@@ -107,7 +104,7 @@ Analysis fit_mask(const Context& context, const Image& image, AnalyzeOptions opt
   const GivenMask given = interpret_mask(context, options.mask, MaskRole::vessels, options.labelling);
   if (given.layers.size() > 1 && !options.seeds.empty())
     throw Error(ErrorKind::usage,
-                "a seed lies in an artery or in a vein; say which with --label 1 or --label 2");
+                worded("a seed lies in an artery or in a vein; say which with <label=1> or <label=2>"));
   return trace_layers(given, [&](const GivenMask::Layer& layer) {
     const RegriddedMask lumen = place(layer.lumen);
     options.mask = given.is_soft                         ? lumen.mask
@@ -141,7 +138,7 @@ Analysis analyze(const Context& context, const Image& image, const AnalyzeOption
 Analysis analyze(const Context& context, const Image& image, const AnalyzeOptions& options) {
   return analyze(context, image, options, [&](const Image& mask) {
     return mask_on_grid(context, mask, image.geometry(),
-                        options.mask.empty() ? "the --within mask" : "the mask");
+                        options.mask.empty() ? worded("the <within> mask") : "the mask");
   });
 }
 

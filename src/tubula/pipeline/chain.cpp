@@ -6,24 +6,21 @@
 #include <utility>
 
 #include "tubula/centerline/thin.hpp"
-#include "tubula/compute/block_reuse.hpp"
 #include "tubula/compute/memory.hpp"
+#include "tubula/compute/memory/block_reuse.hpp"
 #include "tubula/compute/overflow.hpp"
 #include "tubula/compute/timings.hpp"
-#include "tubula/filters/gaussian_pass.hpp"
-#include "tubula/filters/label_cavities.hpp"
-#include "tubula/filters/set_distances.hpp"
-#include "tubula/filters/voxel_list.hpp"
-#include "tubula/graph/calibre.hpp"
-#include "tubula/graph/crossings.hpp"
-#include "tubula/graph/ends.hpp"
-#include "tubula/graph/loops.hpp"
-#include "tubula/graph/refine.hpp"
-#include "tubula/graph/sacs.hpp"
-#include "tubula/graph/simplify.hpp"
-#include "tubula/graph/skeleton_network.hpp"
-#include "tubula/graph/twigs.hpp"
-#include "tubula/render/overview.hpp"
+#include "tubula/core/message.hpp"
+#include "tubula/filters/binary/voxel_list.hpp"
+#include "tubula/filters/regions/pieces.hpp"
+#include "tubula/filters/regions/set_distances.hpp"
+#include "tubula/filters/smooth/gaussian.hpp"
+#include "tubula/graph/fit/fit.hpp"
+#include "tubula/graph/lesions/lesions.hpp"
+#include "tubula/graph/link/link.hpp"
+#include "tubula/graph/prune/loops.hpp"
+#include "tubula/graph/prune/prune.hpp"
+#include "tubula/render/overview/overview.hpp"
 
 namespace tubula {
 namespace {
@@ -153,9 +150,9 @@ Analysis within_memory(const Context& context, const Image& image,
     copy_to_host(holder, mask.bytes(), analysis.mask.bytes(), mask.byte_count());
     analysis.mask = mask;
     if (context.device() == Device::cuda) {
-      analysis.warnings.emplace_back(
-          "the volume did not fit the GPU's memory or --max-memory: the GPU smoothed and searched it in "
-          "tiles, and the CPU did the rest");
+      analysis.warnings.emplace_back(worded(
+          "the volume did not fit the GPU's memory or <max_memory>: the GPU smoothed and searched it in "
+          "tiles, and the CPU did the rest"));
     }
   });
   report_progress(context, search_needs(context).stage, 1);

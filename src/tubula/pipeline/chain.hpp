@@ -1,14 +1,14 @@
-#pragma once
-
 // The steps that every route to a measured graph shares.
+#pragma once
 
 #include <functional>
 #include <vector>
-
-#include "tubula/graph/blur_model.hpp"
-#include "tubula/graph/handles.hpp"
+#include "tubula/compute/context.hpp"
+#include "tubula/graph/fit/blur_model.hpp"
+#include "tubula/graph/prune/prune.hpp"
 #include "tubula/pipeline/analyze.hpp"
-#include "tubula/render/projection.hpp"
+#include "tubula/pipeline/segmentation.hpp"
+#include "tubula/render/overview/projection.hpp"
 
 namespace tubula {
 
@@ -48,5 +48,22 @@ void measure_mask(const Context& context, const SectionImage& mask, Network netw
 /// fit.
 Analysis within_memory(const Context& context, const Image& image,
                        const std::function<Analysis(const Context&, const Image&)>& chain);
+
+/// The last step of every route: gives the graph its roots and the record of its image, rounds it as
+/// graph.json will, and fills in `Analysis::measures`. It warns of a root outside the image.
+void add_measures(const Context& context, Analysis& analysis, const std::vector<Vec3>& roots = {});
+
+/// Strokes that outline a fitted network's vessels at their walls.
+UnsetVector<Stroke> vessel_strokes(const Context& context, const Network& network, const BlurModel& model,
+                                   const VesselLimits& limits = {});
+
+/// The mask of a result, on the segmentation's grid and device. It has the pieces that the network has.
+Image lumen_mask(const Scan& scan, Segmentation& found, const Network& network, const BlurModel& model);
+
+/// Throws a resource error, with the least that would do, unless the budget lets `image` be denoised.
+void require_room_to_denoise(const Context& context, const Image& image);
+
+/// Vessel-enhancing diffusion as published, with its scales and its time in step with the voxel size.
+Image denoised(const Context& context, const Image& floats);
 
 }  // namespace tubula

@@ -1,15 +1,15 @@
-#include "tubula/pipeline/lumen_mask.hpp"
+#include "tubula/pipeline/chain.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include "tubula/core/ramp.hpp"
-#include "tubula/filters/mask_edits.hpp"
-#include "tubula/filters/pieces.hpp"
-#include "tubula/filters/sampler.hpp"
-#include "tubula/filters/territories.hpp"
-#include "tubula/graph/meetings.hpp"
+#include "tubula/core/statistics.hpp"
+#include "tubula/filters/binary/mask_edits.hpp"
+#include "tubula/filters/regions/pieces.hpp"
+#include "tubula/filters/regions/territories.hpp"
+#include "tubula/filters/resample/sampler.hpp"
+#include "tubula/graph/link/link.hpp"
 #include "tubula/graph/path_loops.hpp"
 
 namespace tubula {

@@ -1,11 +1,11 @@
-#include "tubula/pipeline/measuring.hpp"
+#include "tubula/pipeline/chain.hpp"
 
 #include <fmt/core.h>
 
 #include "tubula/compute/timings.hpp"
-#include "tubula/graph/image_record.hpp"
-#include "tubula/io/graph_export.hpp"
-#include "tubula/pipeline/scan.hpp"
+#include "tubula/graph/measure/image_record.hpp"
+#include "tubula/io/graph/export.hpp"
+#include "tubula/pipeline/prepare/scan.hpp"
 
 namespace tubula {
 namespace {

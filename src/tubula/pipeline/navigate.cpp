@@ -4,15 +4,15 @@
 
 #include <cmath>
 
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/core/vector_math.hpp"
-#include "tubula/filters/convert.hpp"
-#include "tubula/navigate/display.hpp"
-#include "tubula/navigate/follower.hpp"
+#include "tubula/filters/values/convert.hpp"
+#include "tubula/navigate/display/display.hpp"
+#include "tubula/navigate/register/follower.hpp"
 #include "tubula/navigate/tracker.hpp"
 #include "tubula/pipeline/analyze.hpp"
-#include "tubula/render/survey.hpp"
-#include "tubula/segment/airway_trachea.hpp"
+#include "tubula/render/scene/survey.hpp"
+#include "tubula/segment/airway/trachea.hpp"
 
 namespace tubula {
 namespace {
@@ -29,9 +29,9 @@ Analysis segmented(const Context& context, const Image& scan, const std::vector<
         scan.geometry().index_to_world(columns.front().middle.as<double>() / scan.geometry().spacing);
     Analysis analysis = analyze(context, scan, {.preset = Preset::airway, .seeds = {seed}});
     analysis.warnings.push_back(
-        fmt::format("no lungs were found, so the column of air at {:.0f},{:.0f},{:.0f} is taken for the "
-                    "trachea; --seed chooses another",
-                    seed.x, seed.y, seed.z));
+        worded("no lungs were found, so the column of air at {:.0f},{:.0f},{:.0f} is taken for the "
+               "trachea; <seed> chooses another",
+               seed.x, seed.y, seed.z));
     return analysis;
   }
 }

@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "tubula/compute/overflow.hpp"
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/pipeline/analyze.hpp"
-#include "tubula/pipeline/scan.hpp"
-#include "tubula/render/scene.hpp"
-#include "tubula/render/survey.hpp"
+#include "tubula/pipeline/prepare/scan.hpp"
+#include "tubula/render/scene/scene.hpp"
+#include "tubula/render/scene/survey.hpp"
 
 namespace tubula {
 namespace {
@@ -41,8 +41,8 @@ void require_overlap(const Geometry& geometry, const std::vector<Vec3>& points, 
     if (most[axis] >= -0.5 && least[axis] <= static_cast<double>(geometry.size[axis]) - 0.5) continue;
     throw Error(
         ErrorKind::input,
-        fmt::format("{} lies outside the image; give one that was made from this image, and check any --roi",
-                    source));
+        worded("{} lies outside the image; give one that was made from this image, and check any <roi>",
+               source));
   }
 }
 
@@ -72,9 +72,9 @@ Side side_named(std::string_view word) {
     if (word == name) return side;
   }
   throw Error(ErrorKind::usage,
-              fmt::format("--view cannot be \"{}\"; give anterior, posterior, left, right, superior, "
-                          "inferior, axial, coronal or sagittal",
-                          word));
+              worded("<view> cannot be \"{}\"; give anterior, posterior, left, right, superior, "
+                     "inferior, axial, coronal or sagittal",
+                     word));
 }
 
 Image placed_as_its_graph(const Image& image) {
@@ -89,10 +89,10 @@ void check_belongs(const Image& mask, const Geometry& geometry, std::string_view
 
 void check_belongs(const Graph& graph, const Geometry& geometry, std::string_view source) {
   if (graph.dimension != geometry.dimension() || graph.units != geometry.units) {
-    throw Error(ErrorKind::input, fmt::format("{} is {}D in {} but the image is {}D in {}; give this image's "
-                                              "graph, and the --spacing that it was made with",
-                                              source, graph.dimension, name(graph.units),
-                                              geometry.dimension(), name(geometry.units)));
+    throw Error(ErrorKind::input, worded("{} is {}D in {} but the image is {}D in {}; give this image's "
+                                         "graph, and the <spacing> that it was made with",
+                                         source, graph.dimension, name(graph.units), geometry.dimension(),
+                                         name(geometry.units)));
   }
   std::vector<Vec3> points;
   for (const Branch& branch : graph.branches)
@@ -102,22 +102,24 @@ void check_belongs(const Graph& graph, const Geometry& geometry, std::string_vie
 
 void refuse_idle_options(const RenderOptions& options, bool has_mask, bool has_field_of_view) {
   using enum RenderMode;
-  const auto only_in = [&](std::string_view option, bool given, std::initializer_list<RenderMode> modes) {
+  const auto only_in = [&](const Message& option, bool given, std::initializer_list<RenderMode> modes) {
     if (!given || std::ranges::count(modes, options.mode) > 0) return;
     throw Error(ErrorKind::usage,
-                fmt::format("{} does not apply to --mode {}; leave it out, or choose another mode", option,
-                            name(options.mode)));
+                worded("{} does not apply to <mode> {}; leave it out, or choose another mode", option,
+                       name(options.mode)));
   };
-  only_in("--window", options.window.has_value(), {mip, volume, slices});
-  only_in("--level", options.level.has_value(), {surface, walls, inside});
-  only_in("--mask", has_mask, {slices});
-  only_in("--toward", options.toward.has_value(), {inside});
-  only_in("--fov", has_field_of_view, {inside});
-  only_in("--view", !options.views.empty(), {mip, volume, surface, slices, walls});
-  only_in("--turn", options.azimuth != 0 || options.elevation != 0, {mip, volume, surface, slices, walls});
-  only_in("--zoom", options.zoom != 1, {mip, volume, surface, slices, walls});
-  only_in("--at without --zoom", options.at && options.zoom == 1, {slices, inside});
-  if (options.views.size() > 6) throw Error(ErrorKind::usage, "--view has too many names; give up to six");
+  only_in(worded("<window>"), options.window.has_value(), {mip, volume, slices});
+  only_in(worded("<level>"), options.level.has_value(), {surface, walls, inside});
+  only_in(worded("<mask>"), has_mask, {slices});
+  only_in(worded("<toward>"), options.toward.has_value(), {inside});
+  only_in(worded("<fov>"), has_field_of_view, {inside});
+  only_in(worded("<view>"), !options.views.empty(), {mip, volume, surface, slices, walls});
+  only_in(worded("<turn>"), options.azimuth != 0 || options.elevation != 0,
+          {mip, volume, surface, slices, walls});
+  only_in(worded("<zoom>"), options.zoom != 1, {mip, volume, surface, slices, walls});
+  only_in(worded("<at> without <zoom>"), options.at && options.zoom == 1, {slices, inside});
+  if (options.views.size() > 6)
+    throw Error(ErrorKind::usage, worded("<view> has too many names; give up to six"));
 }
 
 bool needs_vessels(const RenderOptions& options, const Geometry& geometry) {
@@ -140,7 +142,7 @@ Rendering render_scan(const Context& context, std::vector<Image> images, RenderO
 ReformattedScan reformat_scan(const Context& context, const Image& image, const std::optional<Graph>& graph,
                               const RouteChoice& choice, const ReformatOptions& options, bool draws) {
   if (image.geometry().dimension() == 2 && options.angle != 0)
-    throw Error(ErrorKind::usage, "--angle does not apply to a 2D image; leave it out");
+    throw Error(ErrorKind::usage, worded("<angle> does not apply to a 2D image; leave it out"));
   const Branch route = graph ? route_in(*graph, choice) : route_in(vessels_in(context, image).graph, choice);
   const Context roomy = with_room_for(context, kReformatBytesPerVoxel * image.geometry().voxel_count());
   return {(draws ? draw_reformation : straighten)(roomy, image, route, options), route.length()};

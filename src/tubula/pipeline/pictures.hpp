@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tubula/render/reformat.hpp"
+#include "tubula/render/reformat/reformat.hpp"
 #include "tubula/render/render.hpp"
 
 namespace tubula {

@@ -3,22 +3,16 @@
 #include <utility>
 
 #include "tubula/compute/timings.hpp"
-#include "tubula/filters/holes.hpp"
-#include "tubula/graph/contacts.hpp"
-#include "tubula/graph/crossings.hpp"
-#include "tubula/graph/ends.hpp"
-#include "tubula/graph/evidence.hpp"
-#include "tubula/graph/meetings.hpp"
+#include "tubula/core/message.hpp"
+#include "tubula/filters/binary/holes.hpp"
+#include "tubula/graph/fit/fit.hpp"
+#include "tubula/graph/lesions/lesions.hpp"
+#include "tubula/graph/link/link.hpp"
 #include "tubula/graph/path_loops.hpp"
-#include "tubula/graph/refine.hpp"
-#include "tubula/graph/sacs.hpp"
-#include "tubula/graph/simplify.hpp"
-#include "tubula/graph/twigs.hpp"
+#include "tubula/graph/prune/prune.hpp"
 #include "tubula/pipeline/chain.hpp"
-#include "tubula/pipeline/denoising.hpp"
-#include "tubula/pipeline/lumen_mask.hpp"
+#include "tubula/pipeline/prepare/selection.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
-#include "tubula/pipeline/selection.hpp"
 #include "tubula/pipeline/settings.hpp"
 
 namespace tubula {
@@ -90,8 +84,9 @@ Analysis scan_to_graph(const Context& context, const Image& image, const Analyze
   end_stage(context, "mask");
   report(context, network, model, found.projections, analysis);
   if (network.paths.empty()) {
-    scan.warn(analysis.settings->dark ? "no dark vessels were found"
-                                      : "no bright vessels were found; if they are dark, use --dark");
+    scan.warn(analysis.settings->dark
+                  ? "no dark vessels were found"
+                  : worded("no bright vessels were found; if they are dark, use <dark=true>"));
   }
   return analysis;
 }

@@ -1,24 +1,22 @@
 #include "tubula/pipeline/presets.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
 
 namespace tubula {
 namespace {
 
-std::optional<std::string_view> first_refused(const Recipe& recipe, const AnalyzeOptions& options) {
-  for (const auto& [flag, given] : {std::pair("--denoise", options.denoise.value_or(false)),
-                                    std::pair("--sigmas", !options.sigmas.empty()),
-                                    std::pair("--low-contrast", options.low_contrast.has_value()),
-                                    std::pair("--high-contrast", options.high_contrast.has_value()),
-                                    std::pair("--floor", options.floor.has_value()),
-                                    std::pair("--ceiling", options.ceiling.has_value())}) {
-    if (given && std::ranges::find(recipe.refused, flag) != recipe.refused.end()) return flag;
+std::optional<Message> first_refused(const Recipe& recipe, const AnalyzeOptions& options) {
+  for (const auto& [flag, given] : {std::pair(worded("<denoise=true>"), options.denoise.value_or(false)),
+                                    std::pair(worded("<sigmas>"), !options.sigmas.empty()),
+                                    std::pair(worded("<low_contrast>"), options.low_contrast.has_value()),
+                                    std::pair(worded("<high_contrast>"), options.high_contrast.has_value()),
+                                    std::pair(worded("<floor>"), options.floor.has_value()),
+                                    std::pair(worded("<ceiling>"), options.ceiling.has_value())}) {
+    if (given && std::ranges::find(recipe.refused, flag.option) != recipe.refused.end()) return flag;
   }
   return std::nullopt;
 }
@@ -32,21 +30,21 @@ const Recipe& recipe_of(Preset preset) {
       Recipe{.name = "angio", .segment = segment_angiogram, .diffuses_whole_scan = true},
       Recipe{.name = "retina",
              .segment = segment_fundus,
-             .refused = {"--denoise", "--low-contrast", "--high-contrast", "--floor", "--ceiling"},
-             .advice = "or use --preset angio if this is no fundus photograph"},
+             .refused = {"denoise", "low_contrast", "high_contrast", "floor", "ceiling"},
+             .advice = worded("or use <preset=angio> if this is no fundus photograph")},
       Recipe{.name = "liver",
              .segment = segment_organ,
-             .refused = {"--sigmas", "--floor"},
-             .advice = "and use --low-contrast to set how far vessels stand out from the tissue",
+             .refused = {"sigmas", "floor"},
+             .advice = worded("and use <low_contrast> to set how far vessels stand out from the tissue"),
              .needs_region = true},
       Recipe{.name = "airway",
              .segment = segment_airways,
-             .refused = {"--sigmas", "--high-contrast", "--floor", "--ceiling"},
-             .advice = "and use --low-contrast to follow fainter or only clearer walls"},
+             .refused = {"sigmas", "high_contrast", "floor", "ceiling"},
+             .advice = worded("and use <low_contrast> to follow fainter or only clearer walls")},
       Recipe{.name = "microscopy",
              .segment = segment_microscopy,
-             .refused = {"--sigmas", "--high-contrast", "--floor", "--ceiling"},
-             .advice = "and use --low-contrast to take fainter or only clearer vessels",
+             .refused = {"sigmas", "high_contrast", "floor", "ceiling"},
+             .advice = worded("and use <low_contrast> to take fainter or only clearer vessels"),
              .diffuses_whole_scan = true}};
   return recipes.at(static_cast<std::size_t>(preset));
 }
@@ -61,13 +59,12 @@ bool applies(const Recipe& recipe, const AnalyzeOptions& options) {
 
 void check_applies(const Recipe& recipe, const AnalyzeOptions& options) {
   if (recipe.needs_region && options.within.empty()) {
-    throw Error(
-        ErrorKind::usage,
-        fmt::format("--preset {0} needs a mask of the {0}; give one with --within MASK", recipe.name));
+    throw Error(ErrorKind::usage,
+                worded("<preset> {0} needs a mask of the {0}; give one with <within>", recipe.name));
   }
   if (const auto flag = first_refused(recipe, options)) {
-    throw Error(ErrorKind::usage, fmt::format("{} does not apply to --preset {}; leave it out, {}", *flag,
-                                              recipe.name, recipe.advice));
+    throw Error(ErrorKind::usage, worded("{} does not apply to <preset> {}; leave it out, {}", *flag,
+                                         recipe.name, recipe.advice));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tubula/core/error.hpp"
 #include "tubula/pipeline/segmentation.hpp"
 
 namespace tubula {
@@ -13,7 +14,7 @@ struct Recipe {
   Segmenter segment;
   /// The options that its segmenter has no use for, and what to do in their place.
   std::vector<std::string_view> refused;
-  std::string_view advice;
+  Message advice;
   bool needs_region = false;
   bool diffuses_whole_scan = false;  ///< With `denoise`, which then counts toward the least memory.
 };

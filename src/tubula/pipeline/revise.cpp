@@ -4,12 +4,11 @@
 #include <cmath>
 
 #include "tubula/core/graph_checks.hpp"
-#include "tubula/filters/orient.hpp"
-#include "tubula/pipeline/edited_mask.hpp"
-#include "tubula/pipeline/measuring.hpp"
-#include "tubula/pipeline/saved_result.hpp"
-#include "tubula/pipeline/scan.hpp"
-#include "tubula/render/overview.hpp"
+#include "tubula/filters/resample/orient.hpp"
+#include "tubula/pipeline/chain.hpp"
+#include "tubula/pipeline/prepare/scan.hpp"
+#include "tubula/pipeline/results/saved_result.hpp"
+#include "tubula/render/overview/overview.hpp"
 
 namespace tubula {
 namespace {

@@ -4,12 +4,12 @@
 
 #include <utility>
 
-#include "tubula/core/error.hpp"
-#include "tubula/graph/blur_model.hpp"
-#include "tubula/graph/refine.hpp"
-#include "tubula/graph/ridge_network.hpp"
-#include "tubula/graph/simplify.hpp"
-#include "tubula/pipeline/measuring.hpp"
+#include "tubula/core/message.hpp"
+#include "tubula/graph/fit/blur_model.hpp"
+#include "tubula/graph/fit/fit.hpp"
+#include "tubula/graph/link/link.hpp"
+#include "tubula/graph/prune/prune.hpp"
+#include "tubula/pipeline/chain.hpp"
 #include "tubula/pipeline/pipeline.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
 
@@ -17,8 +17,8 @@ namespace tubula {
 
 Ridges ridges(const Context& context, const Image& image, const RidgeOptions& options) {
   if (!(options.low < options.high)) {
-    throw Error(ErrorKind::usage, fmt::format("--band {},{} holds no grey value; give the lower first",
-                                              options.low, options.high));
+    throw Error(ErrorKind::usage,
+                worded("<band> {},{} holds no grey value; give the lower first", options.low, options.high));
   }
   if (!(options.r >= 0 && options.r <= 1))
     throw Error(ErrorKind::usage, fmt::format("-r cannot be {}; give 0 to 1", options.r));

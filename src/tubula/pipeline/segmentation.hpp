@@ -5,10 +5,10 @@
 #include <functional>
 #include <optional>
 
-#include "tubula/filters/vessel_limits.hpp"
+#include "tubula/filters/section/vessel_limits.hpp"
 #include "tubula/graph/network.hpp"
-#include "tubula/pipeline/scan.hpp"
-#include "tubula/render/projection.hpp"
+#include "tubula/pipeline/prepare/scan.hpp"
+#include "tubula/render/overview/projection.hpp"
 #include "tubula/segment/tubes/growth.hpp"
 
 namespace tubula {

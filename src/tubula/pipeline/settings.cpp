@@ -1,31 +1,29 @@
 #include "tubula/pipeline/settings.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/core/vector_math.hpp"
-#include "tubula/filters/scales.hpp"
-#include "tubula/pipeline/scan.hpp"
-#include "tubula/pipeline/selection.hpp"
+#include "tubula/filters/smooth/scales.hpp"
+#include "tubula/pipeline/prepare/scan.hpp"
+#include "tubula/pipeline/prepare/selection.hpp"
 
 namespace tubula {
 namespace {
 
-void check_range(const char* low_name, std::optional<double> low, const char* high_name,
+void check_range(const Message& low_name, std::optional<double> low, const Message& high_name,
                  std::optional<double> high, double least) {
   for (const auto& [name, value] : {std::pair(low_name, low), std::pair(high_name, high)}) {
     if (value && !(std::isfinite(*value) && *value >= least)) {
       throw Error(ErrorKind::usage,
-                  fmt::format("{} cannot be {}; leave it out to take it from the image", name, *value));
+                  worded("{} cannot be {}; leave it out to take it from the image", name, *value));
     }
   }
   if (low && high && *low > *high) {
     throw Error(ErrorKind::usage,
-                fmt::format("{} {} is above {} {}; swap them", low_name, *low, high_name, *high));
+                worded("{} {} is above {} {}; swap them", low_name, *low, high_name, *high));
   }
 }
 
@@ -34,33 +32,35 @@ void check_range(const char* low_name, std::optional<double> low, const char* hi
 void check_masks(const AnalyzeOptions& options, bool has_within, bool has_mask) {
   if (!has_mask) {
     if (!options.labelling.labels.empty() && !has_within)
-      throw Error(ErrorKind::usage, "--label picks from the mask of --mask or --within; give one of them");
+      throw Error(ErrorKind::usage,
+                  worded("<label> picks from the mask of <mask> or <within>; give one of them"));
     if (!options.labelling.names.empty())
-      throw Error(ErrorKind::usage, "--names is for the labels of --mask; give both");
+      throw Error(ErrorKind::usage, worded("<names> is for the labels of <mask>; give both"));
     return;
   }
-  for (const auto& [flag, given] :
-       {std::pair("--within", has_within), std::pair("--preset liver", options.preset == Preset::liver),
-        std::pair("--denoise", options.denoise.value_or(false)),
-        std::pair("--sigmas", !options.sigmas.empty()),
-        std::pair("--low-contrast", options.low_contrast.has_value()),
-        std::pair("--high-contrast", options.high_contrast.has_value()),
-        std::pair("--floor", options.floor.has_value()),
-        std::pair("--ceiling", options.ceiling.has_value())}) {
+  for (const auto& [flag, given] : {std::pair(worded("<within>"), has_within),
+                                    std::pair(worded("<preset=liver>"), options.preset == Preset::liver),
+                                    std::pair(worded("<denoise=true>"), options.denoise.value_or(false)),
+                                    std::pair(worded("<sigmas>"), !options.sigmas.empty()),
+                                    std::pair(worded("<low_contrast>"), options.low_contrast.has_value()),
+                                    std::pair(worded("<high_contrast>"), options.high_contrast.has_value()),
+                                    std::pair(worded("<floor>"), options.floor.has_value()),
+                                    std::pair(worded("<ceiling>"), options.ceiling.has_value())}) {
     if (given) {
-      throw Error(
-          ErrorKind::usage,
-          fmt::format("{} is for seeking vessels, but --mask gives them already; leave one out", flag));
+      throw Error(ErrorKind::usage,
+                  worded("{} is for seeking vessels, but <mask> gives them already; leave one out", flag));
     }
   }
 }
 
 void check(const AnalyzeOptions& options) {
   check_sigmas(options.sigmas);
-  check_range("--low-contrast", options.low_contrast, "--high-contrast", options.high_contrast, 0);
-  check_range("--floor", options.floor, "--ceiling", options.ceiling, -HUGE_VAL);
+  check_range(worded("<low_contrast>"), options.low_contrast, worded("<high_contrast>"),
+              options.high_contrast, 0);
+  check_range(worded("<floor>"), options.floor, worded("<ceiling>"), options.ceiling, -HUGE_VAL);
   if (options.dark && (options.floor || options.ceiling)) {
-    throw Error(ErrorKind::usage, "--floor and --ceiling are for bright vessels; leave them out with --dark");
+    throw Error(ErrorKind::usage,
+                worded("<floor> and <ceiling> are for bright vessels; leave them out with <dark=true>"));
   }
 }
 
@@ -75,9 +75,8 @@ void check(const AnalyzeOptions& options, const Image& image) {
   if (!options.sigmas.empty() && std::ranges::max(options.sigmas) > extent) {
     throw Error(
         ErrorKind::usage,
-        fmt::format(
-            "--sigmas holds {}, which is more than the image's diagonal of {:.4g} {}; give smaller scales",
-            std::ranges::max(options.sigmas), extent, name(geometry.units)));
+        worded("<sigmas> holds {}, which is more than the image's diagonal of {:.4g} {}; give smaller scales",
+               std::ranges::max(options.sigmas), extent, name(geometry.units)));
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tubula/filters/vessel_limits.hpp"
+#include "tubula/filters/section/vessel_limits.hpp"
 #include "tubula/pipeline/analyze.hpp"
 
 namespace tubula {

@@ -5,30 +5,27 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tubula/centerline/trace.hpp"
+#include "tubula/centerline/trace/trace.hpp"
 #include "tubula/compute/grid.hpp"
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/core/vector_math.hpp"
-#include "tubula/filters/convert.hpp"
-#include "tubula/filters/crop.hpp"
-#include "tubula/filters/orient.hpp"
-#include "tubula/filters/paste.hpp"
-#include "tubula/graph/refine.hpp"
+#include "tubula/filters/resample/crop.hpp"
+#include "tubula/filters/resample/orient.hpp"
+#include "tubula/filters/values/convert.hpp"
+#include "tubula/graph/fit/fit.hpp"
 #include "tubula/pipeline/chain.hpp"
-#include "tubula/pipeline/lumen_mask.hpp"
-#include "tubula/pipeline/measuring.hpp"
 
 namespace tubula {
 namespace {
 
-std::string text_of(const Vec3& point, int dimension) {
+std::string seed_text(const Vec3& point, int dimension) {
   // Adding zero turns -0 into 0.
   const std::string plane = fmt::format("{:.6g},{:.6g}", point.x + 0.0, point.y + 0.0);
   return dimension == 2 ? plane : fmt::format("{},{:.6g}", plane, point.z + 0.0);
 }
 
 std::string describe_seed(const Geometry& geometry, const Vec3& seed) {
-  return fmt::format("the seed at {} {}", text_of(seed, geometry.dimension()), name(geometry.units));
+  return fmt::format("the seed at {} {}", seed_text(seed, geometry.dimension()), name(geometry.units));
 }
 
 /// The seed as a continuous index.
@@ -39,19 +36,19 @@ Vec3 locate_seed(const Geometry& geometry, const Vec3& seed) {
   for (int axis = 0; axis < 3; ++axis) {
     if (index[axis] >= -0.5 && index[axis] <= last[axis] + 0.5) continue;
     throw Error(ErrorKind::input,
-                fmt::format("{} is outside the image, whose first and last voxels are at {} and {}; give a "
-                            "point in LPS with --seed, or indices with --seed-voxel",
-                            describe_seed(geometry, seed), text_of(geometry.origin, geometry.dimension()),
-                            text_of(geometry.index_to_world(last), geometry.dimension())));
+                worded("{} is outside the image, whose first and last voxels are at {} and {}; give a "
+                       "point in LPS with <seed>, or indices with <seed_voxel>",
+                       describe_seed(geometry, seed), seed_text(geometry.origin, geometry.dimension()),
+                       seed_text(geometry.index_to_world(last), geometry.dimension())));
   }
   return index;
 }
 
-void check(const Image& image, const TraceOptions& options) {
+void check_trace(const Image& image, const TraceOptions& options) {
   if (image.empty()) throw Error(ErrorKind::input, "the image is empty; read or fill it first");
   if (options.sigma && !(*options.sigma > 0 && std::isfinite(*options.sigma))) {
     throw Error(ErrorKind::usage,
-                fmt::format("--sigma cannot be {}; give a positive scale, or leave it out", *options.sigma));
+                worded("<sigma> cannot be {}; give a positive scale, or leave it out", *options.sigma));
   }
 }
 
@@ -71,7 +68,7 @@ std::pair<Index3, Index3> surroundings(const TracedRidge& ridge, const Geometry&
 }
 
 /// `corner` is where the first voxel of `part` lies in the image that was traced.
-Network network_of(const TracedRidge& ridge, const Geometry& part, const Vec3& corner) {
+Network network_of_trace(const TracedRidge& ridge, const Geometry& part, const Vec3& corner) {
   Path path{.nodes = {0, ridge.is_ring ? 0 : 1}};
   for (const auto& [position, radius] : ridge.points) {
     const auto guess = static_cast<float>(radius);
@@ -83,7 +80,7 @@ Network network_of(const TracedRidge& ridge, const Geometry& part, const Vec3& c
 }  // namespace
 
 Analysis trace(const Context& context, const Image& image, const TraceOptions& options) {
-  check(image, options);
+  check_trace(image, options);
   const Vec3 seed_index = locate_seed(image.geometry(), options.seed);
   Analysis analysis;
   const Image placed = placed_for_measuring(image, analysis.warnings);
@@ -95,16 +92,17 @@ Analysis trace(const Context& context, const Image& image, const TraceOptions& o
   const Vec3 seed = geometry.world_to_index(placed.geometry().index_to_world(seed_index)) * geometry.spacing;
   const std::optional<TracedRidge> ridge = traverse_ridge(floats, seed, options.sigma);
   if (!ridge) {
-    throw Error(ErrorKind::input,
-                fmt::format("there is no {} ridge near {}; move it into a vessel, or try {} --dark{}",
-                            options.dark ? "dark" : "bright", describe_seed(image.geometry(), options.seed),
-                            options.dark ? "without" : "with", options.sigma ? " or without --sigma" : ""));
+    throw Error(
+        ErrorKind::input,
+        worded("there is no {} ridge near {}; move it into a vessel, or try {} <dark=true>{}",
+               options.dark ? "dark" : "bright", describe_seed(image.geometry(), options.seed),
+               options.dark ? "without" : "with", options.sigma ? worded(" or without <sigma>") : ""));
   }
 
   const auto [begin, end] = surroundings(*ridge, geometry);
   floats = to_device(context, crop(floats, begin, end));
   const SectionImage sections = prepare_sections(context, floats);
-  Network network = network_of(*ridge, floats.geometry(), begin.as<double>() * geometry.spacing);
+  Network network = network_of_trace(*ridge, floats.geometry(), begin.as<double>() * geometry.spacing);
   floats = {};
   smooth_paths(context, network);
   fit(context, sections, network, {});

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "tubula/compute/context.hpp"
-#include "tubula/render/viewpoint.hpp"
+#include "tubula/render/scene/viewpoint.hpp"
 
 namespace tubula {
 

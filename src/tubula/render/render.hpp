@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "tubula/core/graph.hpp"
-#include "tubula/render/panel.hpp"
-#include "tubula/render/viewpoint.hpp"
+#include "tubula/render/draw/panel.hpp"
+#include "tubula/render/scene/viewpoint.hpp"
 
 namespace tubula {
 

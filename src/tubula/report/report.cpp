@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
-#include "tubula/io/encode.hpp"
+#include "tubula/io/picture/encode.hpp"
 #include "tubula/report/label_groups.hpp"
 #include "tubula/report/page.hpp"
 

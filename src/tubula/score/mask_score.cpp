@@ -5,7 +5,7 @@
 #include "tubula/centerline/thin.hpp"
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/core/error.hpp"
-#include "tubula/filters/convert.hpp"
+#include "tubula/filters/values/convert.hpp"
 #include "tubula/score/overlap.hpp"
 #include "tubula/score/score.hpp"
 

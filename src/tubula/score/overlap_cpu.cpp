@@ -7,7 +7,7 @@
 #define HWY_TARGET_INCLUDE "tubula/score/overlap_cpu.cpp"
 #include <hwy/foreach_target.h>
 
-#include "tubula/compute/lanes.hpp"
+#include "tubula/compute/simd/lanes.hpp"
 
 TUBULA_LANES_BEGIN
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "tubula/compute/cuda.cuh"
+#include "tubula/compute/cuda/launch.cuh"
 #include "tubula/compute/memory.hpp"
 #include "tubula/score/overlap.hpp"
 

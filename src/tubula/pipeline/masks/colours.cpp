@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "tubula/pipeline/masks/pixel_patches.hpp"
-#include "tubula/pipeline/masks/underpasses.hpp"
 #include "tubula/pipeline/masks/value_runs.hpp"
 
 namespace tubula {

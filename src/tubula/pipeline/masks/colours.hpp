@@ -1,11 +1,10 @@
-#pragma once
-
 // The meaning of a mask in colour. All images here are on the host.
+#pragma once
 
 #include <array>
 #include <optional>
-
 #include "tubula/compute/context.hpp"
+#include "tubula/core/image.hpp"
 
 namespace tubula {
 
@@ -25,5 +24,10 @@ inline constexpr std::uint8_t kUnknownVessel = 3;
 /// veins, each whole where they cross. A vessel of neither colour is in one of the two, as unknown.
 std::optional<std::array<Image, 2>> arteries_and_veins(const Context& context, const Image& picture,
                                                        const Image& drawn);
+
+/// Many pictures show only the upper vessel at a crossing. Where two ends of the vessels in `layer` face each
+/// other across the rest of `drawn`, this paints the hidden stretch with `value`. Both are 2D uint8 host
+/// images.
+void fill_underpasses(Image& layer, std::uint8_t value, const Image& drawn);
 
 }  // namespace tubula

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/pipeline/masks/value_runs.hpp"
 
 namespace tubula {
@@ -35,9 +35,8 @@ LabelMeaning meaning_of_picked(const Census& census, std::vector<Index> picked) 
   }
   if (meaning.labels.empty()) {
     const std::vector<Index> held = numbers_but(census, 0);
-    throw Error(ErrorKind::input,
-                fmt::format("no voxel of the mask has --label {}; {}", fmt::join(picked, ","),
-                            held.empty() ? "it is empty" : "its labels are " + first_few(held)));
+    throw Error(ErrorKind::input, worded("no voxel of the mask has <label> {}; {}", fmt::join(picked, ","),
+                                         held.empty() ? "it is empty" : "its labels are " + first_few(held)));
   }
   return meaning;
 }
@@ -46,15 +45,15 @@ LabelMeaning meaning_of_picked(const Census& census, std::vector<Index> picked) 
 void find_background(const Census& census, LabelMeaning& meaning) {
   const Tally& commonest = *std::ranges::max_element(census.tallies, {}, &Tally::voxels);
   if (4 * commonest.voxels < 3 * census.voxels()) {
-    meaning.doubt = fmt::format(
+    meaning.doubt = worded(
         "the mask has no background of 0, and any of its values {} could be one; give the vessels' with "
-        "--label",
+        "<label>",
         first_few(numbers_but(census, 0)));
     return;
   }
   meaning.rule.background = commonest.number;
-  meaning.remark = fmt::format(
-      "the mask has no 0, so its commonest value, {}, was taken as the background; --label chooses otherwise",
+  meaning.remark = worded(
+      "the mask has no 0, so its commonest value, {}, was taken as the background; <label> chooses otherwise",
       commonest.number);
 }
 
@@ -84,9 +83,9 @@ std::optional<LabelMeaning> meaning_of_labels(const Census& census, const Labell
   meaning.labels = numbers_but(census, meaning.rule.background);
   std::vector<Index>& labels = meaning.labels;
   if (labels.size() > 1 && labels.front() < 0 && labels.back() > 0) {
-    meaning.doubt = fmt::format(
+    meaning.doubt = worded(
         "the mask has the values {}, of which the negative ones may be padding; give the vessels' with "
-        "--label",
+        "<label>",
         first_few(labels));
   }
   if (labels.size() == 1 && !labelling.names.contains(labels[0])) labels.clear();
@@ -94,10 +93,10 @@ std::optional<LabelMeaning> meaning_of_labels(const Census& census, const Labell
 }
 
 std::string inversion_doubt(const Census& census) {
-  return fmt::format(
-      "the mask looks inverted: most of it is set, around shapes that are 0; give --label 0 for those "
+  return worded(
+      "the mask looks inverted: most of it is set, around shapes that are 0; give <label=0> for those "
       "shapes, "
-      "or --label {} to take it as it is",
+      "or <label> {} to take it as it is",
       first_few(numbers_but(census, 0)));
 }
 

@@ -1,4 +1,4 @@
-#include "tubula/pipeline/masks/underpasses.hpp"
+#include "tubula/pipeline/masks/colours.hpp"
 
 #include <array>
 #include <cmath>

@@ -2,13 +2,13 @@
 
 #include "tubula/compute/grid.hpp"
 #include "tubula/compute/timings.hpp"
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/core/vector_math.hpp"
-#include "tubula/filters/convert.hpp"
-#include "tubula/graph/loops.hpp"
+#include "tubula/filters/values/convert.hpp"
+#include "tubula/graph/prune/loops.hpp"
 #include "tubula/pipeline/chain.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
-#include "tubula/segment/airways.hpp"
+#include "tubula/segment/airway/airways.hpp"
 
 namespace tubula {
 namespace {
@@ -63,7 +63,8 @@ Segmentation segment_airways(Scan& scan) {
   const Context& context = scan.context();
   AnalyzeOptions& settings = scan.settings();
   if (settings.low_contrast && *settings.low_contrast < 1)
-    throw Error(ErrorKind::usage, "--low-contrast must be at least 1 HU with --preset airway; try 50 to 150");
+    throw Error(ErrorKind::usage,
+                worded("<low_contrast> must be at least 1 HU with <preset=airway>; try 50 to 150"));
   // Its segmenter takes Hounsfield units as they are.
   settings.dark = false;
   Image floats = scan.read();

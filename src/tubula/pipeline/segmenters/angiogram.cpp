@@ -2,20 +2,17 @@
 #include <utility>
 
 #include "tubula/compute/timings.hpp"
-#include "tubula/core/error.hpp"
-#include "tubula/filters/oversampling.hpp"
-#include "tubula/filters/scales.hpp"
-#include "tubula/graph/twigs.hpp"
+#include "tubula/core/message.hpp"
+#include "tubula/filters/resample/oversampling.hpp"
+#include "tubula/filters/smooth/scales.hpp"
+#include "tubula/graph/prune/prune.hpp"
 #include "tubula/pipeline/chain.hpp"
-#include "tubula/pipeline/denoising.hpp"
 #include "tubula/pipeline/presets.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
 #include "tubula/pipeline/settings.hpp"
-#include "tubula/segment/stain.hpp"
-#include "tubula/segment/tubes/blood.hpp"
+#include "tubula/segment/tissue/stain.hpp"
 #include "tubula/segment/tubes/limits.hpp"
-#include "tubula/segment/tubes/optical.hpp"
-#include "tubula/segment/tubes/pools.hpp"
+#include "tubula/segment/tubes/lumens.hpp"
 
 namespace tubula {
 namespace {
@@ -139,9 +136,9 @@ TubeSearch search_tubes(Scan& scan) {
   settings.sigmas = search->sigmas;
   record(*search->found.limits, scan.hounsfield().water, settings);
   if (search->lacks_contrast_agent) {
-    scan.warn(
-        "this CT seems to have no contrast agent, so vessels were sought in the lungs alone; give --floor to "
-        "seek them elsewhere too");
+    scan.warn(worded(
+        "this CT seems to have no contrast agent, so vessels were sought in the lungs alone; give <floor> to "
+        "seek them elsewhere too"));
   }
   return std::move(*search);
 }

@@ -4,24 +4,21 @@
 #include <cmath>
 #include <utility>
 
-#include "tubula/centerline/thin_schedule.hpp"
-#include "tubula/centerline/thin_with_depths.hpp"
+#include "tubula/centerline/thin/schedule.hpp"
+#include "tubula/centerline/thin/with_depths.hpp"
 #include "tubula/compute/timings.hpp"
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/core/vector_math.hpp"
-#include "tubula/filters/mask_edits.hpp"
-#include "tubula/filters/scales.hpp"
-#include "tubula/filters/voxel_list.hpp"
-#include "tubula/graph/crossings.hpp"
-#include "tubula/graph/flat_skeleton.hpp"
+#include "tubula/filters/binary/mask_edits.hpp"
+#include "tubula/filters/binary/voxel_list.hpp"
+#include "tubula/filters/smooth/scales.hpp"
+#include "tubula/graph/fit/fit.hpp"
+#include "tubula/graph/link/link.hpp"
 #include "tubula/graph/path_loops.hpp"
-#include "tubula/graph/refine.hpp"
-#include "tubula/graph/simplify.hpp"
-#include "tubula/graph/twigs.hpp"
-#include "tubula/graph/widths.hpp"
+#include "tubula/graph/prune/prune.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
-#include "tubula/segment/paint.hpp"
-#include "tubula/segment/retina.hpp"
+#include "tubula/segment/fundus/retina.hpp"
+#include "tubula/segment/tubes/paint.hpp"
 
 namespace tubula {
 namespace {
@@ -37,8 +34,8 @@ void check_is_flat(const Image& image) {
   if (image.geometry().dimension() != 2) {
     throw Error(
         ErrorKind::input,
-        fmt::format("--preset retina takes a 2D photograph, and this image has {} slices; use another preset",
-                    image.geometry().size.z));
+        worded("<preset=retina> takes a 2D photograph, and this image has {} slices; use another preset",
+               image.geometry().size.z));
   }
 }
 
@@ -62,8 +59,8 @@ std::vector<double> working_sigmas(double pixel, AnalyzeOptions& settings) {
     sigmas.push_back(sigma / pixel);
     if (sigmas.back() >= kLeastRetinaSigma && sigmas.back() <= kGreatestRetinaSigma) continue;
     throw Error(ErrorKind::usage,
-                fmt::format("--sigmas holds {}; for this field of view give scales from {:.3g} to {:.3g}",
-                            sigma, kLeastRetinaSigma * pixel, kGreatestRetinaSigma * pixel));
+                worded("<sigmas> holds {}; for this field of view give scales from {:.3g} to {:.3g}", sigma,
+                       kLeastRetinaSigma * pixel, kGreatestRetinaSigma * pixel));
   }
   return sigmas;
 }

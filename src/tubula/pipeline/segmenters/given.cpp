@@ -3,10 +3,10 @@
 
 #include "tubula/core/statistics.hpp"
 #include "tubula/core/vector_math.hpp"
-#include "tubula/filters/holes.hpp"
-#include "tubula/filters/orient.hpp"
-#include "tubula/graph/curve.hpp"
-#include "tubula/pipeline/mask_graph.hpp"
+#include "tubula/filters/binary/holes.hpp"
+#include "tubula/filters/resample/orient.hpp"
+#include "tubula/graph/fit/curve.hpp"
+#include "tubula/pipeline/masks/given_mask.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
 
 namespace tubula {

@@ -5,16 +5,16 @@
 #include "tubula/compute/timings.hpp"
 #include "tubula/core/statistics.hpp"
 #include "tubula/enhance/ved.hpp"
-#include "tubula/filters/convert.hpp"
 #include "tubula/filters/distance.hpp"
-#include "tubula/filters/gaussian.hpp"
-#include "tubula/filters/voxelwise.hpp"
-#include "tubula/graph/refine.hpp"
-#include "tubula/graph/rim.hpp"
+#include "tubula/filters/smooth/gaussian.hpp"
+#include "tubula/filters/values/convert.hpp"
+#include "tubula/filters/values/voxelwise.hpp"
+#include "tubula/graph/fit/fit.hpp"
+#include "tubula/graph/prune/prune.hpp"
 #include "tubula/pipeline/chain.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
 #include "tubula/pipeline/settings.hpp"
-#include "tubula/segment/organ.hpp"
+#include "tubula/segment/tissue/organ.hpp"
 
 namespace tubula {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tubula/filters/pyramid.hpp"
+#include "tubula/filters/smooth/pyramid.hpp"
 #include "tubula/pipeline/segmentation.hpp"
 #include "tubula/segment/tubes/tubes.hpp"
 

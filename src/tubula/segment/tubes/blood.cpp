@@ -1,4 +1,4 @@
-#include "tubula/segment/tubes/blood.hpp"
+#include "tubula/segment/tubes/lumens.hpp"
 
 #include <algorithm>
 #include <array>
@@ -8,8 +8,8 @@
 #include <numeric>
 
 #include "tubula/core/statistics.hpp"
-#include "tubula/filters/scatter.hpp"
-#include "tubula/segment/lung_map.hpp"
+#include "tubula/filters/values/scatter.hpp"
+#include "tubula/segment/tissue/lung_map.hpp"
 
 namespace tubula {
 namespace {

@@ -6,12 +6,12 @@
 #include <utility>
 
 #include "tubula/compute/dispatch.hpp"
-#include "tubula/filters/claims_cpu.hpp"
+#include "tubula/filters/binary/mask_edits.hpp"
+#include "tubula/filters/binary/voxel_list.hpp"
 #include "tubula/filters/loops_cpu.hpp"
-#include "tubula/filters/mask_edits.hpp"
-#include "tubula/filters/sampler.hpp"
-#include "tubula/filters/section.hpp"
-#include "tubula/filters/voxel_list.hpp"
+#include "tubula/filters/regions/claims_cpu.hpp"
+#include "tubula/filters/resample/sampler.hpp"
+#include "tubula/filters/section/section.hpp"
 #include "tubula/segment/tubes/growth_backend.hpp"
 
 namespace tubula {

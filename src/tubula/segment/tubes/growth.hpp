@@ -10,8 +10,8 @@
 
 #include "tubula/compute/memory.hpp"
 #include "tubula/core/unset_vector.hpp"
-#include "tubula/filters/pyramid.hpp"
-#include "tubula/segment/paint.hpp"
+#include "tubula/filters/smooth/pyramid.hpp"
+#include "tubula/segment/tubes/paint.hpp"
 
 namespace tubula {
 

@@ -6,7 +6,7 @@
 
 #include "tubula/compute/grid.hpp"
 #include "tubula/core/vector_math.hpp"
-#include "tubula/filters/claims.hpp"
+#include "tubula/filters/regions/claims.hpp"
 #include "tubula/segment/tubes/growth.hpp"
 
 namespace tubula {

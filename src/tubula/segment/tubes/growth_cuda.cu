@@ -1,4 +1,4 @@
-#include "tubula/compute/cuda.cuh"
+#include "tubula/compute/cuda/launch.cuh"
 #include "tubula/segment/tubes/growth_backend.hpp"
 
 namespace tubula {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "tubula/filters/vessel_limits.hpp"
+#include "tubula/filters/section/vessel_limits.hpp"
 #include "tubula/segment/tubes/growth.hpp"
 #include "tubula/segment/tubes/tubes.hpp"
 

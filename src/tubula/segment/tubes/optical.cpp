@@ -1,12 +1,12 @@
-#include "tubula/segment/tubes/optical.hpp"
+#include "tubula/segment/tubes/lumens.hpp"
 
 #include <cmath>
 #include <numbers>
 
 #include "tubula/compute/overflow.hpp"
 #include "tubula/core/statistics.hpp"
-#include "tubula/filters/bit_mask.hpp"
-#include "tubula/filters/count_set.hpp"
+#include "tubula/filters/binary/bit_mask.hpp"
+#include "tubula/filters/binary/count.hpp"
 
 namespace tubula {
 namespace {

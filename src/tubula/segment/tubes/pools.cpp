@@ -1,4 +1,4 @@
-#include "tubula/segment/tubes/pools.hpp"
+#include "tubula/segment/tubes/lumens.hpp"
 
 #include <algorithm>
 #include <cmath>

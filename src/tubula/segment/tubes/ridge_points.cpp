@@ -9,9 +9,9 @@
 
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/core/extent.hpp"
-#include "tubula/filters/downsample.hpp"
-#include "tubula/filters/gaussian_pass.hpp"
-#include "tubula/filters/scatter.hpp"
+#include "tubula/filters/smooth/gaussian.hpp"
+#include "tubula/filters/smooth/pyramid.hpp"
+#include "tubula/filters/values/scatter.hpp"
 #include "tubula/segment/tubes/ridge_points_backend.hpp"
 
 namespace tubula {

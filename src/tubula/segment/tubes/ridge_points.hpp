@@ -1,9 +1,8 @@
 #pragma once
 
 #include <vector>
-
-#include "tubula/filters/section.hpp"
-#include "tubula/segment/hounsfield.hpp"
+#include "tubula/filters/section/section.hpp"
+#include "tubula/segment/tissue/hounsfield.hpp"
 
 namespace tubula {
 
@@ -21,5 +20,10 @@ std::vector<double> ridge_sigmas(const SectionImage& image);
 /// Searches at each of the ascending `sigmas`, on grids that coarsen with them.
 std::vector<RidgePoints> find_ridge_points(const Context& context, const SectionImage& image,
                                            const std::vector<double>& sigmas, const Hounsfield& units);
+
+/// The numbers of the cuts of one scale that lie in runs with enough evidence of a vessel. `sections` holds
+/// one for each cut.
+std::vector<Index> cuts_in_runs(const Context& context, const SectionImage& image, const RidgePoints& scale,
+                                const Section* sections);
 
 }  // namespace tubula

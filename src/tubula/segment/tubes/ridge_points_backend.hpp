@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "tubula/compute/grid.hpp"
-#include "tubula/filters/section.hpp"
+#include "tubula/filters/section/section.hpp"
 
 namespace tubula {
 

@@ -8,7 +8,7 @@
 #define HWY_TARGET_INCLUDE "tubula/segment/tubes/ridge_points_cpu.cpp"
 #include <hwy/foreach_target.h>
 
-#include "tubula/filters/neighbour_lanes.hpp"
+#include "tubula/filters/smooth/neighbour_lanes.hpp"
 #include "tubula/segment/tubes/ridge_points_lanes.hpp"
 
 TUBULA_LANES_BEGIN

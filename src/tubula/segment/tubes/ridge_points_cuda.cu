@@ -1,4 +1,4 @@
-#include "tubula/compute/cuda.cuh"
+#include "tubula/compute/cuda/launch.cuh"
 #include "tubula/compute/memory.hpp"
 #include "tubula/segment/tubes/ridge_points_lanes.hpp"
 

@@ -5,7 +5,7 @@
 #define TUBULA_SEGMENT_RIDGE_POINTS_LANES
 #endif
 
-#include "tubula/filters/hessian_lanes.hpp"
+#include "tubula/filters/smooth/hessian_lanes.hpp"
 #include "tubula/segment/tubes/ridge_points_backend.hpp"
 
 TUBULA_LANES_BEGIN

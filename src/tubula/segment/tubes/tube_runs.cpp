@@ -1,4 +1,4 @@
-#include "tubula/segment/tubes/tube_runs.hpp"
+#include "tubula/segment/tubes/ridge_points.hpp"
 
 #include <algorithm>
 #include <array>

@@ -4,7 +4,7 @@
 
 #include "tubula/compute/parallel.hpp"
 #include "tubula/compute/timings.hpp"
-#include "tubula/segment/tubes/tube_runs.hpp"
+#include "tubula/segment/tubes/ridge_points.hpp"
 
 namespace tubula {
 namespace {

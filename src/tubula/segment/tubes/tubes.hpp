@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "tubula/core/unset_vector.hpp"
-#include "tubula/filters/vessel_limits.hpp"
-#include "tubula/segment/paint.hpp"
+#include "tubula/filters/section/vessel_limits.hpp"
+#include "tubula/segment/tubes/paint.hpp"
 #include "tubula/segment/tubes/ridge_points.hpp"
 
 namespace tubula {

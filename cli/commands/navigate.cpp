@@ -1,0 +1,239 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "cli/command.hpp"
+#include "cli/options/seed_options.hpp"
+#include "cli/options/video_options.hpp"
+#include "tubula/compute/progress.hpp"
+#include "tubula/core/error.hpp"
+#include "tubula/io/files/file.hpp"
+#include "tubula/io/files/text.hpp"
+#include "tubula/io/graph/markups.hpp"
+#include "tubula/io/graph_io.hpp"
+#include "tubula/io/video/frame_files.hpp"
+#include "tubula/pipeline/navigate.hpp"
+
+namespace tubula::cli {
+namespace {
+
+constexpr double kNavigateNanosecondsPerVoxel = 15;
+constexpr double kNavigateNanosecondsPerFrame = 1.5e7;
+constexpr Index kFramesIfUnknown = 10000;
+constexpr const char* kPoses = "poses.csv";
+constexpr const char* kGraph = "graph.json";
+constexpr const char* kPlan = "plan.json";
+constexpr const char* kVideo = "navigation.mp4";
+/// Without ffmpeg the video is a folder of frames.
+constexpr const char* kFrames = "navigation";
+
+constexpr const char* kPoseColumns = "frame,time_s,x_mm,y_mm,z_mm,qw,qx,qy,qz,branch,confidence,lost,renders";
+constexpr const char* kTargetColumns = ",target_mm,puncture_mm";
+
+/// The files of an earlier run, which is known by its table.
+FileNames navigation_in(const std::filesystem::path& folder) {
+  const std::string table = start_of(folder / kPoses);
+  if (!table.starts_with(kPoseColumns)) return {};
+  FileNames names = frames_in(folder, kFrames);
+  names.insert({kPoses, kGraph, kVideo});
+  if (table.find(kTargetColumns) != std::string::npos) names.insert(kPlan);
+  return names;
+}
+
+std::vector<double> coordinates(const Vec3& point) {
+  return {point.x, point.y, point.z};
+}
+
+Report plan_report(const BiopsyPlan& plan) {
+  return Report()
+      .numbers("position", coordinates(plan.target))
+      .numbers("puncture", coordinates(plan.puncture))
+      .number("depth_mm", plan.depth)
+      .number("angle_deg", plan.angle)
+      .number("route_mm", plan.route.length());
+}
+
+std::string plan_text(const BiopsyPlan& plan) {
+  std::vector<std::vector<double>> route;
+  route.reserve(plan.route.points.size());
+  for (const Vec3& point : plan.route.points) route.push_back(coordinates(point));
+  return plan_report(plan).text("space", "LPS").matrix("route", route).json() + "\n";
+}
+
+/// poses.csv, written row by row.
+class PoseTable {
+ public:
+  PoseTable(const std::filesystem::path& path, bool has_target) : file_(path) {
+    file_ << kPoseColumns << (has_target ? kTargetColumns : "") << '\n';
+  }
+
+  void add(const VideoFrame& frame, const Placement& placement) {
+    const Vec3& at = placement.pose.position;
+    const Quaternion turn = placement.pose.quaternion();
+    file_ << fmt::format("{},{:.6f},{:.4f},{:.4f},{:.4f},{:.7f},{:.7f},{:.7f},{:.7f},{},{:.3f},{:d},{}",
+                         frame.number, frame.time_s, at.x, at.y, at.z, turn.w, turn.x, turn.y, turn.z,
+                         placement.branch, placement.confidence, placement.lost, placement.renders);
+    for (const auto& length : {placement.target_distance, placement.puncture_distance}) {
+      if (length) file_ << fmt::format(",{:.2f}", *length);
+    }
+    file_ << '\n';
+  }
+
+  /// Returns whether all of it was written.
+  bool close() {
+    file_.close();
+    return !file_.fail();
+  }
+
+ private:
+  std::ofstream file_;
+};
+
+struct PoseTally {
+  Index frames = 0;
+  Index lost = 0;
+  Index renders = 0;
+  double confidence = 0;
+};
+
+class NavigateCommand : public Command {
+ public:
+  std::string name() const override { return "navigate"; }
+  std::string summary() const override { return "Follow a bronchoscope through the CT"; }
+
+  void declare(Arguments& arguments) override {
+    arguments.path({"CT", "", "A chest CT, or a mask of the airways"}, input_);
+    video_.declare(arguments, VideoOptions::Calibration::required);
+    arguments.output_folder(output_);
+    arguments.numbers({"--start", "X,Y,Z[,W,I,J,K]",
+                       "The tip's first place (LPS), and its quaternion; by default the trachea is searched"},
+                      start_, {}, {3, 7});
+    // Whatever is made of a number's characters and commas is meant as a point.
+    const Spelling target{"--target", "X,Y,Z|FILE",
+                          "What to reach: a point (LPS), a 3D Slicer markups file, a .csv, or a mask"};
+    Arguments kinds;
+    arguments.add({target, [point = kinds.numbers(target, target_point_, {}, {3}).store,
+                            file = kinds.path(target, target_file_).store](const std::string& text) {
+                     (text.find_first_not_of("0123456789+-.,eE ") == std::string::npos ? point : file)(text);
+                   }});
+    arguments.choice(
+        "--similarity", "How views are compared with frames", similarity_,
+        {{"shading", Similarity::shading}, {"mutual-information", Similarity::mutual_information}});
+    arguments.flag("--no-prediction",
+                   "Start each frame from the last pose, and not from the video's own motion",
+                   no_prediction_);
+    arguments.flag("--no-video", "Leave out the video of real and virtual views", no_video_);
+    seeds_.declare(arguments);
+  }
+
+  Report run(const Session& session) override {
+    session.inputs().add(target_file_);
+    const FileNames earlier = navigation_in(output_);
+    OutputFolder folder = session.output_folder(output_, {kPoses, kGraph}, earlier);
+    if (!target_point_.empty() || !target_file_.empty()) folder.check(kPlan);
+    if (!no_video_) folder.check(has_ffmpeg() ? kVideo : frame_file(kFrames, 0));
+    for (const std::string& name : earlier) folder.drop(name);
+    VideoReader reader = video_.open(session);
+    const Camera camera = video_.camera(session, reader.format());
+    const NavigateOptions options = navigate_options(session);
+    const AirwayMap map = read_map(session, reader.format());
+    for (const std::string& warning : map.warnings()) session.note("warning: " + warning);
+    Navigator navigator(map, camera, options);
+    const std::optional<BiopsyPlan>& plan = navigator.plan();
+
+    std::optional<VideoWriter> writer;
+    if (!no_video_)
+      writer.emplace(folder.stage(has_ffmpeg() ? kVideo : kFrames), reader.format().frame_rate, false);
+    PoseTable table(folder.stage(kPoses), plan.has_value());
+    PoseTally tally;
+    for (VideoFrame frame; reader.read(frame);) {
+      const Placement placement = navigator.locate(frame.picture);
+      table.add(frame, placement);
+      if (writer) writer->write(navigator.draw(frame.picture, placement));
+      tally = {tally.frames + 1, tally.lost + (placement.lost ? 1 : 0), tally.renders + placement.renders,
+               tally.confidence + placement.confidence};
+      if (const Index expected = reader.format().expected_frames; expected > 0)
+        report_progress(*context_, "navigating",
+                        std::min(1.0, static_cast<double>(tally.frames) / static_cast<double>(expected)));
+    }
+    if (!table.close())
+      throw Error(ErrorKind::resource,
+                  fmt::format("cannot write {}; free some disk space", (output_ / kPoses).string()));
+    write_graph(map.graph(), folder.stage(kGraph));
+    if (writer) writer->commit();
+    if (plan) write_text(plan_text(*plan), folder.stage(kPlan));
+    folder.commit();
+    return conclude(session, tally, plan);
+  }
+
+ private:
+  NavigateOptions navigate_options(const Session& session) const {
+    NavigateOptions options{.similarity = similarity_, .predict = !no_prediction_};
+    if (!start_.empty()) options.start = {start_[0], start_[1], start_[2]};
+    if (start_.size() == 7) options.start_orientation = {start_[3], start_[4], start_[5], start_[6]};
+    const std::string extension = lower_case(target_file_.extension().string());
+    if (!target_point_.empty()) {
+      options.target = {target_point_[0], target_point_[1], target_point_[2]};
+    } else if (extension == ".json" || extension == ".fcsv" || extension == ".csv") {
+      const std::vector<Vec3> points = read_markups(target_file_);
+      if (points.size() > 1)
+        session.note(fmt::format("warning: {} holds {} points; the first is the target",
+                                 target_file_.string(), points.size()));
+      options.target = points.front();
+    } else if (!target_file_.empty()) {
+      // It has a grid of its own, which the CT's --roi and --series say nothing about.
+      options.target_mask = Session().read(target_file_);
+    }
+    return options;
+  }
+
+  AirwayMap read_map(const Session& session, const VideoFormat& format) {
+    const Image image = session.read(input_);
+    const Index voxels = image.geometry().voxel_count();
+    const Index frames = format.expected_frames > 0 ? format.expected_frames : kFramesIfUnknown;
+    context_ = session.open_device(voxels, kNavigateNanosecondsPerVoxel + kNavigateNanosecondsPerFrame *
+                                                                              static_cast<double>(frames) /
+                                                                              static_cast<double>(voxels));
+    return {*context_, image, seeds_.resolve(session, image.geometry())};
+  }
+
+  Report conclude(const Session& session, const PoseTally& tally, const std::optional<BiopsyPlan>& plan) {
+    session.note(fmt::format("followed {} frames, and was lost in {}", tally.frames, tally.lost));
+    if (2 * tally.lost > tally.frames)
+      session.note(
+          "warning: most frames match no view; check that the CT, the video and --camera belong together");
+    const auto frames = static_cast<double>(std::max<Index>(tally.frames, 1));
+    Report report;
+    report.text("output", output_.string())
+        .text("device", tubula::name(context_->device()))
+        .count("frames", tally.frames)
+        .count("lost_frames", tally.lost)
+        .number("mean_confidence", tally.confidence / frames)
+        .number("renders_per_frame", static_cast<double>(tally.renders) / frames);
+    if (!plan) return report;
+    session.note(fmt::format("puncture at {:.1f},{:.1f},{:.1f}, {:.1f} mm from the target", plan->puncture.x,
+                             plan->puncture.y, plan->puncture.z, plan->depth));
+    return report.section("target", plan_report(*plan));
+  }
+
+  std::filesystem::path input_;
+  std::filesystem::path output_;
+  VideoOptions video_;
+  SeedOptions seeds_;
+  std::vector<double> start_;
+  std::vector<double> target_point_;
+  std::filesystem::path target_file_;
+  Similarity similarity_ = Similarity::shading;
+  bool no_prediction_ = false;
+  bool no_video_ = false;
+  std::optional<Context> context_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_navigate_command() {
+  return std::make_unique<NavigateCommand>();
+}
+
+}  // namespace tubula::cli

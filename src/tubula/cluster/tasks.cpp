@@ -1,0 +1,78 @@
+#include "tubula/cluster/tasks.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+namespace tubula::blocks {
+namespace {
+
+/// A step travels as its place here.
+constexpr std::array<Step, 13> kSteps{
+    find_peaks, write_vesselness, write_diffusion, pack_mask,       find_openings, fill_block, list_voxels,
+    thin_block, send_voxels,      follow_rays,     fill_holes_once, cut_sections,  read_labels};
+
+/// Voxels are listed by 16-bit places within their block.
+constexpr Index kLongestBlockSide = UINT16_MAX;
+
+}  // namespace
+
+Image Task::read(const std::string& volume, const VoxelBox& box) const {
+  return storage.read(volume, box).with_geometry(layout.geometry_of(box));
+}
+
+void check(const Cutting& cutting) {
+  const Image checked(cutting.geometry, PixelType::uint8, 1, Device::cpu, nullptr);
+  if (cutting.geometry.direction != Geometry().direction)
+    throw Error(ErrorKind::usage, "a volume in blocks must have the axes of the world; reorder it first");
+  const auto [x, y, z] = cutting.block;
+  if (cutting.block != Index3{} && (std::min({x, y, z}) < 1 || std::max({x, y, z}) > kLongestBlockSide))
+    throw Error(ErrorKind::usage,
+                fmt::format("each side of a block must be from 1 to {}", kLongestBlockSide));
+}
+
+Job::Job(Workers& workers, const Cutting& cutting, const Index3& chosen)
+    : workers_(workers),
+      layout_{cutting.geometry,
+              window_size(cutting.geometry, cutting.block == Index3{} ? chosen : cutting.block, {})},
+      memory_(cutting.memory) {}
+
+void Job::run(std::string_view stage, Step step, const std::vector<Index>& blocks, const Exchange& describe,
+              const Exchange& receive) {
+  const Index number = std::ranges::find(kSteps, step) - kSteps.begin();
+  workers_.run(
+      stage, std::ssize(blocks),
+      [&](Index task) {
+        Packet packet;
+        packet.put(number, layout_, memory_, blocks.at(task));
+        if (describe) describe(blocks[task], packet);
+        return packet.bytes();
+      },
+      [&](Index task, std::string bytes) {
+        Packet answer(std::move(bytes));
+        if (answer.take<Device>() == Device::cuda) device_ = Device::cuda;
+        if (receive) receive(blocks.at(task), answer);
+      });
+}
+
+std::string run_task(const Context& context, Storage& storage, std::string description) {
+  const Context host = context.device() == Device::cpu ? context : Context({.threads = context.threads()});
+  Task task{context, host, storage, {}, 0, 0, Packet(std::move(description)), {}};
+  const Step step = kSteps.at(task.arguments.take<Index>());
+  task.arguments.take(task.layout, task.memory, task.block);
+  task.answer.put(context.device());
+  step(task);
+  return task.answer.bytes();
+}
+
+Error lack_of_memory(std::string_view what, std::size_t needed, std::size_t memory, std::string_view advice) {
+  return {
+      ErrorKind::resource,
+      fmt::format("{} needs {}M for one task, and the workers can spare {}M; give them more memory or fewer "
+                  "threads, or {}",
+                  what, (needed >> 20) + 1, memory >> 20, advice)};
+}
+
+}  // namespace tubula::blocks

@@ -1,0 +1,92 @@
+#include "tubula/compute/memory/block_reuse.hpp"
+
+#include <map>
+#include <mutex>
+
+#include "tubula/core/host_memory.hpp"
+
+namespace tubula {
+namespace {
+
+/// The released ranges of addresses, with neighbours joined.
+class IdleRanges {
+ public:
+  void open() {
+    const std::scoped_lock lock(mutex_);
+    ++users_;
+  }
+
+  void close() {
+    const std::scoped_lock lock(mutex_);
+    if (--users_ == 0) unmap_all();
+  }
+
+  /// The front of the smallest range that is long enough, or null.
+  char* take(std::size_t bytes) {
+    const std::scoped_lock lock(mutex_);
+    auto best = ranges_.end();
+    for (auto range = ranges_.begin(); range != ranges_.end(); ++range) {
+      if (range->second >= bytes && (best == ranges_.end() || range->second < best->second)) best = range;
+    }
+    if (best == ranges_.end()) {
+      unmap_all();
+      return nullptr;
+    }
+    const auto [start, length] = *best;
+    ranges_.erase(best);
+    if (length > bytes) ranges_[start + bytes] = length - bytes;
+    return start;
+  }
+
+  void put(char* start, std::size_t bytes) {
+    std::unique_lock lock(mutex_);
+    if (users_ == 0) {
+      lock.unlock();
+      return unmap_pages(start, bytes);
+    }
+    if (const auto after = ranges_.extract(start + bytes)) bytes += after.mapped();
+    auto before = ranges_.lower_bound(start);
+    if (before != ranges_.begin() && (--before, before->first + before->second == start)) {
+      before->second += bytes;
+    } else {
+      ranges_[start] = bytes;
+    }
+  }
+
+ private:
+  void unmap_all() {
+    for (const auto& [start, length] : ranges_) unmap_pages(start, length);
+    ranges_.clear();
+  }
+
+  std::mutex mutex_;
+  int users_ = 0;
+  std::map<char*, std::size_t> ranges_;
+};
+
+// Never destroyed, since images in static variables may be released after it would be.
+IdleRanges& idle_ranges() {
+  static auto* const ranges = new IdleRanges;
+  return *ranges;
+}
+
+}  // namespace
+
+BlockReuse::BlockReuse() {
+  idle_ranges().open();
+}
+
+BlockReuse::~BlockReuse() {
+  idle_ranges().close();
+}
+
+HostBlock allocate_reusable(std::size_t bytes) {
+  if (bytes < kHugePage) return {allocate_host_zeros(bytes), true};
+  const std::size_t length = (bytes + kHugePage - 1) / kHugePage * kHugePage;
+  char* const used = idle_ranges().take(length);
+  void* const start = used != nullptr ? used : map_pages(length);
+  return {{start, [length](void* block) { idle_ranges().put(static_cast<char*>(block), length); }},
+          used == nullptr};
+}
+
+}  // namespace tubula

@@ -1,0 +1,86 @@
+#include "tubula/filters/section/vessel_limits.hpp"
+
+#include <algorithm>
+
+namespace tubula {
+namespace {
+
+// Radii in mm.
+constexpr float kDescendingAorta = 13;
+constexpr float kWidestRib = 8;
+constexpr float kWidestSolidBone = 3.7F;  // Wider ones have marrow.
+constexpr float kWidestCortex = 2.7F;
+constexpr float kWidestWire = 1.8F;
+// In Hounsfield units.
+constexpr float kLung = -400;
+constexpr float kDensestCartilage = 150;
+constexpr float kLeastUndiluted = 700;
+constexpr float kSolidBone = 1250;  // Round bones without marrow are duller.
+constexpr float kDensestBone = 1700;
+
+}  // namespace
+
+float VesselLimits::shown_share(float radius, float blur) {
+  const float widths = radius / blur;
+  return std::max(1 - std::exp(-widths * widths / 2.5F), 0.55F);
+}
+
+bool VesselLimits::has_size_of_rib(const Section& section, float blur) {
+  return section.radius > kWidestSolidBone && section.radius < std::min(kWidestRib, 5 * blur);
+}
+
+bool VesselLimits::is_undiluted(const Section& section) const {
+  if (blood == 0 || section.peak < std::max(ceiling, kLeastUndiluted) || section.is_hollow(noise))
+    return false;
+  return (section.radius > kWidestCortex && section.is_round()) ||
+         (section.peak > kDensestBone && section.radius > kWidestWire);
+}
+
+bool VesselLimits::is_too_bright(const Section& section) const {
+  if (ct_blur == 0 || section.radius == 0) return section.peak > ceiling;
+  if (is_undiluted(section)) return false;
+  return section.peak > kSoftTissue + (ceiling - kSoftTissue) * shown_share(section.radius, ct_blur);
+}
+
+bool VesselLimits::is_bone(const Section& section) const {
+  if (is_too_bright(section)) return true;
+  if (blood == 0 || section.radius == 0 || is_undiluted(section)) return false;
+  if (has_size_of_rib(section, blur) && !section.is_round() && section.peak > floor &&
+      section.background > kLung)
+    return true;
+  return (section.is_hollow(noise) && section.brightest > (blood + ceiling) / 2) ||
+         (section.brightest > ceiling && !section.is_round());
+}
+
+bool VesselLimits::is_clean(const Section& section) const {
+  if (blood == 0) return true;
+  if (is_undiluted(section))
+    return section.is_round() && section.background < floor &&
+           ((section.radius > kWidestSolidBone && !has_size_of_rib(section, blur)) ||
+            section.peak > kSolidBone);
+  // Cartilage is duller than blood, and flat or as wide as a rib.
+  if (section.radius > kWidestSolidBone && section.radius < kWidestRib &&
+      section.peak < std::min(0.85F * blood, kDensestCartilage))
+    return false;
+  return section.brightest < ceiling &&
+         (section.is_round() || (section.peak > 0.85F * blood && !has_size_of_rib(section, blur)));
+}
+
+float VesselLimits::wall_level(float level, float peak, float radius, bool is_measured) const {
+  if (blood == 0 || radius < undimmed_radius() || peak < 1.5F * floor) return std::max(level, lowest_wall);
+  // Beside gas, half the contrast lies below the tissue on the vessel's other side.
+  return std::max(level, is_measured ? floor : (std::min(peak, blood) + kSoftTissue) / 2);
+}
+
+bool VesselLimits::admit(const Section& section) const {
+  // What is far brighter than the vessels, and not round, is a plate.
+  if (blood == 0 && vessel_contrast > 0 && !section.is_round() &&
+      section.contrast() > kBrightest * vessel_contrast)
+    return false;
+  // What is so wide, and duller than blood, is an organ. A dull aorta is grown from where it is narrower.
+  if (blood > 0 && section.radius > kDescendingAorta && section.peak < 0.75F * blood) return false;
+  return section.contrast() >= low_contrast && !is_bone(section) &&
+         (section.peak >= floor || section.radius < undimmed_radius());
+}
+
+}  // namespace tubula

@@ -1,0 +1,141 @@
+#include "tubula/graph/fit/side_branches.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include "tubula/core/vector_math.hpp"
+#include "tubula/graph/fit/curve.hpp"
+#include "tubula/graph/prune/stumps.hpp"
+
+namespace tubula {
+namespace {
+
+/// Where a side branch is to join its trunk.
+struct Berth {
+  int trunk;
+  float place;  ///< In samples.
+  float radius;
+  int dock;
+};
+
+/// The farther a branch is to be continued, the more of it must show the way.
+Axis heading_of(const Path& path, int side, float trunk_radius) {
+  const Sample& first = path.from(side);
+  const float reach = std::max(0.7F * trunk_radius, 2 * first.lumen.radius);
+  return {first.position, -leaving_direction(path, side, reach), first.locates_axis() ? 0.05F : 0.3F};
+}
+
+float place_on_trunk(const Path& trunk, const Axis& axis) {
+  const auto cost = [&](int i) {
+    const Sample& sample = trunk.samples[i];
+    const Vec3f offset = sample.position - axis.point;
+    const float ahead = std::max(dot(offset, axis.direction), 0.0F);
+    // A branch that leaves at a very small angle would meet the axis far away.
+    const float too_far = std::max(norm(offset) - 2 * sample.lumen.radius, 0.0F);
+    return dot(offset, offset) * (1 + axis.direction_error * axis.direction_error) - ahead * ahead +
+           too_far * too_far;
+  };
+  int best = 1;
+  for (int i = 2; i + 1 < trunk.size(); ++i) best = cost(i) < cost(best) ? i : best;
+  const float bend = cost(best - 1) - 2 * cost(best) + cost(best + 1);
+  const float shift = bend > 0 ? (cost(best - 1) - cost(best + 1)) / (2 * bend) : 0;
+  return static_cast<float>(best) + std::clamp(shift, -0.49F, 0.49F);
+}
+
+std::vector<Berth> berths_of(Network& network, const std::vector<int>& trunks) {
+  for (const int id : trunks) {
+    Path& trunk = network.paths[id];
+    if (trunk.size() < 3) resample(trunk, trunk.length() / 2 + 1e-6F);
+  }
+  std::vector<Berth> berths;
+  for (Path& path : network.paths) {
+    for (int i = 1; i + 1 < path.size(); ++i) path.samples[i].dock = Sample::kNoDock;
+    for (const int side : {0, 1}) {
+      const Sample& first = path.from(side);
+      if (first.dock == Sample::kNoDock) continue;
+      const int trunk = trunks[first.dock];
+      berths.push_back(
+          {trunk,
+           place_on_trunk(network.paths[trunk], heading_of(path, side, network.paths[trunk].median_radius())),
+           first.lumen.radius, first.dock});
+    }
+  }
+  // From the far end of each trunk, so that a split leaves the other places as they are.
+  std::ranges::sort(berths, {},
+                    [](const Berth& berth) { return std::tuple(berth.trunk, -berth.place, berth.dock); });
+  return berths;
+}
+
+}  // namespace
+
+std::optional<float> side_branch_radius(const Network& network, Ends ends) {
+  if (ends.size() < 3 || network.radius_at(ends) < 3 * network.voxel()) return std::nullopt;
+  std::vector<float> radii = own_radii(network, ends);
+  std::ranges::sort(radii, std::greater());
+  const bool has_trunk =
+      radii[1] > 0.7F * radii[0] && radii[1] > 3 * network.voxel() && radii[2] < 0.45F * radii[1];
+  return has_trunk ? std::optional(radii[2]) : std::nullopt;
+}
+
+std::vector<int> undock_side_branches(Network& network, const std::vector<Core>& cores) {
+  std::vector<int> trunks;
+  std::vector<PathEnd> sides;
+  for (const Ends ends : network.ends_at_nodes()) {
+    const std::optional<float> widest = side_branch_radius(network, ends);
+    if (!widest) continue;
+    const std::vector<float> radii = own_radii(network, ends);
+    const int trunk = ends[std::ranges::max_element(radii) - radii.begin()].path;
+    for (std::size_t i = 0; i < ends.size(); ++i) {
+      if (radii[i] > *widest || !cores[ends[i].path].exists(network.paths[ends[i].path])) continue;
+      sides.push_back(ends[i]);
+      trunks.push_back(trunk);
+    }
+  }
+  if (sides.empty()) return {};
+  for (int dock = 0; dock < std::ssize(sides); ++dock) {
+    const auto [id, side] = sides[dock];
+    Path& path = network.paths[id];
+    path.shorten(side, cores[id].skipped[side]);
+    path.from(side).dock = dock;
+    path.nodes[side] = network.node_count++;
+  }
+  const std::vector<int> joined = network.rebuild(std::vector<bool>(network.paths.size()));
+  for (int& trunk : trunks) trunk = joined[trunk];
+  return trunks;
+}
+
+void dock_side_branches(Network& network, const std::vector<int>& trunks) {
+  if (trunks.empty()) return;
+  const float voxel = network.voxel();
+  const std::vector<Berth> berths = berths_of(network, trunks);
+  std::vector<std::pair<int, Vec3f>> junctions(trunks.size());
+  for (auto first = berths.begin(); first != berths.end();) {
+    // Branches whose origins lie side by side around the trunk share a junction.
+    const auto last = std::find_if(first, berths.end(), [&](const Berth& berth) {
+      return berth.trunk != first->trunk ||
+             first->place - berth.place > std::max(2 * std::min(berth.radius, first->radius) / voxel, 2.0F);
+    });
+    Path& trunk = network.paths[first->trunk];
+    const float place = (first->place + (last - 1)->place) / 2;
+    const int sample = static_cast<int>(std::lround(place));
+    const Vec3f position = trunk.samples[sample].position +=
+        trunk.tangent(sample) * (voxel * (place - static_cast<float>(sample)));
+    const int node = network.node_at(first->trunk, sample);
+    for (; first != last; ++first) junctions[first->dock] = {node, position};
+  }
+  for (Path& path : network.paths) {
+    const std::array docks{path.from(0).dock, path.from(1).dock};
+    if (docks[0] == Sample::kNoDock && docks[1] == Sample::kNoDock) continue;
+    path.from(0).dock = path.from(1).dock = Sample::kNoDock;
+    for (const int side : {0, 1}) {
+      if (docks[side] == Sample::kNoDock) continue;
+      path.nodes[side] = junctions[docks[side]].first;
+      bridge(path, side, junctions[docks[side]].second, voxel);
+    }
+    resample(path, voxel);
+  }
+  network.rebuild(std::vector<bool>(network.paths.size()));
+}
+
+}  // namespace tubula

@@ -1,0 +1,14 @@
+#include "tubula/compute/cuda/launch.cuh"
+#include "tubula/graph/fit/widths_backend.hpp"
+
+namespace tubula {
+
+void find_walls_cuda(const Context& context, const Channel& channel, const Buffer<Transect>& transects,
+                     WallPair* walls) {
+  const Transect* transect = transects.data();
+  launch_for_each(
+      context, "find walls", transects.size(),
+      [=] __device__(Index item) { walls[item] = find_walls(channel, transect[item]); }, 64);
+}
+
+}  // namespace tubula

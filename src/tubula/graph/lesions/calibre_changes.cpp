@@ -1,0 +1,223 @@
+#include "tubula/graph/lesions/lesions.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <optional>
+
+#include "tubula/core/statistics.hpp"
+#include "tubula/core/vector_math.hpp"
+
+namespace tubula {
+namespace {
+
+/// The grid and the noise make a diameter vary by this much.
+constexpr double kLeastLossInVoxels = 0.6;
+
+/// For each station, the diameter up to its own that the vessel holds around it for 2.5 times that length. A
+/// bulge is shorter.
+std::vector<double> held_diameters(const Vessel& vessel) {
+  const int count = vessel.size();
+  std::array<std::vector<int>, 2> narrower{std::vector<int>(count), std::vector<int>(count)};
+  for (const int side : {0, 1}) {
+    const int step = 2 * side - 1;
+    for (int i = side * (count - 1); i >= 0 && i < count; i -= step) {
+      int k = i + step;
+      while (k >= 0 && k < count && vessel.diameter(k) >= vessel.diameter(i)) k = narrower[side][k];
+      narrower[side][i] = k;
+    }
+  }
+  std::vector<double> held(count);
+  for (int i = 0; i < count; ++i) {
+    const bool goes_on_unseen = narrower[0][i] < 0 || narrower[1][i] == count;
+    const double length = vessel.between(std::max(narrower[0][i], 0), std::min(narrower[1][i], count - 1));
+    held[i] = std::min(vessel.diameter(i), length / (goes_on_unseen ? 1 : 2.5));
+  }
+  return held;
+}
+
+/// What lies on one side of a place, up to a tighter one.
+struct Flank {
+  double rim = 0;
+  double held = 0;
+  bool reaches_end = false;
+};
+
+Flank flank_of(const Vessel& vessel, const std::vector<double>& held, int place, int step, double grain) {
+  constexpr double kLongestPlateau = 4;  // In diameters.
+  Flank flank{.rim = vessel.diameter(place)};
+  int risen = place;
+  for (int i = place + step; i >= 0 && i < vessel.size(); i += step) {
+    const double diameter = vessel.diameter(i);
+    // Of two that are as tight, the first counts.
+    if (diameter < vessel.diameter(place) || (step < 0 && diameter == vessel.diameter(place))) return flank;
+    // The floor of a long narrowing is a plateau too.
+    const double plateau = kLongestPlateau * std::max(flank.rim, 3 * grain) *
+                           (flank.rim <= 1.15 * vessel.diameter(place) ? 4 : 1);
+    if (vessel.between(i, risen) > plateau) return flank;
+    if (diameter > 1.1 * vessel.diameter(risen)) risen = i;
+    flank.rim = std::max(flank.rim, diameter);
+    flank.held = std::max(flank.held, held[i]);
+  }
+  flank.reaches_end = true;
+  return flank;
+}
+
+/// The first station from `place` for which `is_back` holds, or the vessel's end or the `farthest`.
+template <class IsBack>
+int first_where(const Vessel& vessel, int place, int step, const IsBack& is_back,
+                double farthest = HUGE_VAL) {
+  const int start = place;
+  while (!is_back(vessel.diameter(place)) && vessel.between(start, place) < farthest && place + step >= 0 &&
+         place + step < vessel.size())
+    place += step;
+  return place;
+}
+
+Finding finding_at(const Graph& graph, const Vessel& vessel, int place, std::array<int, 2> span,
+                   double reference) {
+  const Vessel::Station& station = vessel.stations[place];
+  const Branch& branch = graph.branches[station.branch];
+  Finding finding{.kind = station.diameter < reference ? FindingKind::stenosis : FindingKind::aneurysm,
+                  .branch = station.branch,
+                  .position = branch.points[station.point],
+                  .diameter = station.diameter,
+                  .reference_diameter = reference,
+                  .length = vessel.between(span[0], span[1])};
+  int first = place;
+  while (first > 0 && vessel.stations[first - 1].branch == station.branch &&
+         vessel.stations[first].point != 0)
+    --first;
+  if (vessel.stations[first].point != 0) first = place + station.point;
+  finding.distance = vessel.between(place, first);
+  for (int i = span[0]; i < span[1]; ++i) {
+    const double diameter = (vessel.diameter(i) + vessel.diameter(i + 1)) / 2;
+    finding.volume +=
+        std::numbers::pi / 4 * (diameter * diameter - reference * reference) * vessel.between(i, i + 1);
+  }
+  finding.volume = std::abs(finding.volume);
+  return finding;
+}
+
+/// Fills it in on `healed` too.
+std::optional<CalibreChange> narrowing_at(const Graph& graph, const Vessel& vessel,
+                                          const std::vector<double>& held, int place, double grain,
+                                          Vessel& healed) {
+  const double tightest = vessel.diameter(place);
+  const double least_loss = kLeastLossInVoxels * grain;
+  const std::array flanks{flank_of(vessel, held, place, -1, grain), flank_of(vessel, held, place, 1, grain)};
+  // It must widen again on both sides, so that a taper does not count. At a junction, the other branches do.
+  const auto is_at_junction = [&](int side) {
+    const double other = flanks[1 - side].rim;
+    return flanks[side].reaches_end && vessel.beyond[side] > 0.8 * other &&
+           flanks[side].rim < (tightest + other) / 2 &&
+           vessel.between(place, side * (vessel.size() - 1)) < vessel.beyond[side] + other;
+  };
+  const std::array at_junction{is_at_junction(0), is_at_junction(1)};
+  const double longest_held =
+      std::max(at_junction[0] ? 0 : flanks[0].held, at_junction[1] ? 0 : flanks[1].held);
+  const double rim = at_junction[0] || at_junction[1] ? longest_held : std::min(flanks[0].rim, flanks[1].rim);
+  // Between two bulges it is the vessel's own.
+  if (rim - tightest < least_loss || longest_held < (tightest + rim) / 2) return std::nullopt;
+
+  // The rim is a maximum, which noise raises. Means beside the narrowing are the better reference.
+  const double recovered = rim - 0.1 * (rim - tightest);
+  std::array<int, 2> span{};
+  std::array<double, 2> means{};
+  for (const int side : {0, 1}) {
+    span[side] =
+        first_where(vessel, place, 2 * side - 1, [&](double diameter) { return diameter >= recovered; });
+    const int next = first_where(
+        vessel, span[side], 2 * side - 1,
+        [&](double diameter) { return diameter < (3 * recovered + tightest) / 4; }, 3 * recovered);
+    means[side] =
+        vessel.mean(span[side], 2 * side - 1, std::min(3 * recovered, vessel.between(span[side], next)));
+  }
+  const bool is_one_sided = at_junction[0] || at_junction[1];
+  const double reference =
+      is_one_sided ? means[at_junction[0] ? 1 : 0] : std::min((means[0] + means[1]) / 2, rim);
+  if (reference - tightest < least_loss) return std::nullopt;
+  int last = place;
+  while (last + 1 < vessel.size() && vessel.diameter(last + 1) == tightest) ++last;
+  // Inside a junction, a branch keeps the diameter of its first section.
+  const int outward = at_junction[0] ? 1 : -1;
+  const int tightest_place =
+      is_one_sided
+          ? first_where(vessel, place, outward, [&](double diameter) { return diameter > 1.05 * tightest; }) -
+                outward
+          : (place + last) / 2;
+  Finding finding = finding_at(graph, vessel, tightest_place, span, reference);
+  for (int i = span[0]; i <= span[1]; ++i)
+    healed.stations[i].diameter = std::max(healed.diameter(i), reference);
+
+  const auto sureness = [&](int before, int after, double length) {
+    constexpr auto kOf = &Vessel::Station::confidence;
+    return (vessel.mean(before, -1, length, kOf) + vessel.mean(after, 1, length, kOf)) / 2;
+  };
+  const double sure = std::min(reference, 1.1 * longest_held);
+  const double loss = 1 - tightest / sure;
+  const double support = ramp(finding.length / reference, 14, 5) *
+                         ramp(sureness(tightest_place, tightest_place, grain), 0.1, 0.7) *
+                         ramp(sureness(span[0], span[1], 3 * reference), 0.25, 0.68);
+  finding.confidence = support * ramp(loss - (is_one_sided ? 0.1 : 0), 0.16, 0.38) *
+                       ramp((sure - tightest) / grain, 0.4, 1.25);
+  return CalibreChange{finding, support};
+}
+
+std::optional<Finding> widening_at(const Graph& graph, const Vessel& vessel, int place, double grain) {
+  constexpr double kLeastRatio = 1.4;
+  constexpr double kFarthest = 2.5;  // In its own diameters.
+  const double widest = vessel.diameter(place);
+  std::array<double, 2> necks{};
+  for (const int side : {0, 1}) {
+    const int step = 2 * side - 1;
+    int neck = place;
+    int i = place + step;
+    for (; i >= 0 && i < vessel.size() && vessel.between(i, place) < kFarthest * widest; i += step) {
+      if (vessel.diameter(i) > widest || (step < 0 && vessel.diameter(i) == widest)) break;
+      if (vessel.diameter(i) < vessel.diameter(neck)) neck = i;
+    }
+    const double half = vessel.diameter(neck) / 3;
+    necks[side] = (vessel.mean(neck, -1, half) + vessel.mean(neck, 1, half)) / 2;
+    if ((i < 0 || i == vessel.size()) && vessel.beyond[side] > 0)
+      necks[side] = std::min(necks[side], vessel.beyond[side]);
+  }
+  const double wider_neck = std::max(necks[0], necks[1]);
+  if (widest < kLeastRatio * wider_neck || widest - wider_neck < 1.5 * grain) return std::nullopt;
+  const auto is_back = [&](double diameter) { return diameter <= wider_neck + 0.1 * (widest - wider_neck); };
+  Finding finding = finding_at(
+      graph, vessel, place, {first_where(vessel, place, -1, is_back), first_where(vessel, place, 1, is_back)},
+      (necks[0] + necks[1]) / 2);
+  finding.confidence = ramp(widest / wider_neck, 1.25, 1.75) * ramp((widest - wider_neck) / grain, 1, 4) *
+                       ramp(std::min(necks[0], necks[1]) / wider_neck, 0.4, 0.75) *
+                       ramp(vessel.stations[place].confidence, 0.1, 0.7);
+  return finding;
+}
+
+}  // namespace
+
+std::vector<CalibreChange> find_calibre_changes(const Graph& graph, Vessel vessel, double grain) {
+  std::vector<CalibreChange> findings;
+  const auto is_sound = [](const Vessel::Station& station) { return station.diameter >= 0; };
+  if (vessel.size() < 3 || !std::ranges::all_of(vessel.stations, is_sound)) return findings;
+  const Vessel given = vessel;
+  const std::vector<double> held = held_diameters(given);
+  const auto neighbours = [](const Vessel& of, int i) {
+    return std::minmax({of.diameter(std::max(i - 1, 0)), of.diameter(std::min(i + 1, of.size() - 1))});
+  };
+  for (int i = 0; i < given.size(); ++i) {
+    if (given.diameter(i) > neighbours(given, i).first ||
+        (i > 0 && given.diameter(i) == given.diameter(i - 1)))
+      continue;
+    if (const auto found = narrowing_at(graph, given, held, i, grain, vessel)) findings.push_back(*found);
+  }
+  // Without the narrowings, between two of which the vessel would seem to bulge.
+  for (int i = 1; i + 1 < vessel.size(); ++i) {
+    if (vessel.diameter(i) < neighbours(vessel, i).second || vessel.diameter(i) == vessel.diameter(i - 1))
+      continue;
+    if (const auto found = widening_at(graph, vessel, i, grain)) findings.push_back({*found});
+  }
+  return findings;
+}
+
+}  // namespace tubula

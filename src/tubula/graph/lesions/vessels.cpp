@@ -1,0 +1,87 @@
+#include "tubula/graph/lesions/vessels.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "tubula/core/statistics.hpp"
+#include "tubula/core/vector_math.hpp"
+
+namespace tubula {
+namespace {
+
+struct Continuation {
+  int onward = -1;  ///< The arm by which the vessel goes on.
+  double beyond = 0;
+};
+
+/// By arm.
+std::vector<Continuation> links_of(const Graph& graph) {
+  constexpr double kLeastRatio = 0.72;
+  std::vector<double> diameters;
+  std::vector<std::vector<int>> arms(graph.nodes.size());
+  for (const Branch& branch : graph.branches) {
+    for (const int side : {0, 1})
+      arms[branch.nodes[side]].push_back(2 * static_cast<int>(diameters.size()) + side);
+    diameters.push_back(2 * quantile({branch.radii.begin(), branch.radii.end()}, 0.7));
+  }
+  std::vector<Continuation> links(2 * diameters.size());
+  const auto diameter = [&](int arm) { return diameters[arm / 2]; };
+  for (std::vector<int>& here : arms) {
+    if (here.size() < 2) continue;
+    std::ranges::stable_sort(here, std::greater(), diameter);
+    double cubes = 0;
+    for (const int arm : here) cubes += std::pow(diameter(arm), 3);
+    for (const int arm : here) links[arm].beyond = std::cbrt(cubes - std::pow(diameter(arm), 3));
+    if (here.size() > 2 && diameter(here[1]) < kLeastRatio * diameter(here[0])) continue;
+    links[here[0]].onward = here[1];
+    links[here[1]].onward = here[0];
+  }
+  return links;
+}
+
+}  // namespace
+
+double Vessel::between(int i, int k) const {
+  return std::abs(stations[i].along - stations[k].along);
+}
+
+double Vessel::mean(int from, int step, double length, double Station::*of) const {
+  double sum = 0;
+  double covered = 0;
+  for (int i = from; i + step >= 0 && i + step < size() && covered < length; i += step) {
+    const double part = std::min(between(i, i + step), length - covered);
+    sum += part * (stations[i].*of + stations[i + step].*of) / 2;
+    covered += part;
+  }
+  return covered > 0 ? sum / covered : stations[from].*of;
+}
+
+std::vector<Vessel> vessels_of(const Graph& graph) {
+  const std::vector<Continuation> links = links_of(graph);
+  std::vector<bool> taken(graph.branches.size());
+  std::vector<Vessel> vessels;
+  // What the first round leaves over are rings.
+  for (const bool rings : {false, true}) {
+    for (int start = 0; start < std::ssize(links); ++start) {
+      if (taken[start / 2] || (links[start].onward >= 0 && !rings)) continue;
+      Vessel& vessel = vessels.emplace_back();
+      vessel.beyond[0] = links[start].beyond;
+      double along = 0;
+      for (int arm = start; arm >= 0 && !taken[arm / 2]; arm = links[arm ^ 1].onward) {
+        taken[arm / 2] = true;
+        vessel.beyond[1] = links[arm ^ 1].beyond;
+        const Branch& branch = graph.branches[arm / 2];
+        const int last = static_cast<int>(branch.points.size()) - 1;
+        for (int k = 0, step = arm % 2 == 0 ? 1 : -1; k <= last; ++k) {
+          const int point = arm % 2 == 0 ? k : last - k;
+          if (k > 0) along += distance(branch.points[point], branch.points[point - step]);
+          vessel.stations.push_back({arm / 2, point, along, 2 * branch.radii[point],
+                                     branch.confidences.empty() ? 1 : branch.confidences[point]});
+        }
+      }
+    }
+  }
+  return vessels;
+}
+
+}  // namespace tubula

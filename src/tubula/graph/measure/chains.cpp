@@ -1,0 +1,71 @@
+#include "tubula/graph/measure/chains.hpp"
+
+#include <algorithm>
+
+#include "tubula/graph/measure/hierarchy.hpp"
+
+namespace tubula {
+namespace {
+
+/// The point at a seam is in both branches, and becomes the mean of the two.
+template <class T>
+std::vector<T> along_chain(const Graph& graph, const Chain& chain, std::vector<T> Branch::*member) {
+  std::vector<T> all;
+  for (const int arm : chain) {
+    const std::vector<T>& values = graph.branches[arm / 2].*member;
+    if (values.empty()) return {};
+    const auto value = [&](std::size_t i) { return values[arm % 2 == 0 ? i : values.size() - 1 - i]; };
+    const std::size_t shared = all.empty() ? 0 : 1;
+    if (shared > 0) all.back() = (all.back() + value(0)) / 2.0;
+    for (std::size_t i = shared; i < values.size(); ++i) all.push_back(value(i));
+  }
+  return all;
+}
+
+Branch branch_of_chain(const Graph& graph, const Chain& chain) {
+  const Branch& first = graph.branches[chain.front() / 2];
+  Branch branch{.nodes = {node_of_arm(graph, chain.front()), node_of_arm(graph, chain.back() ^ 1)},
+                .points = along_chain(graph, chain, &Branch::points),
+                .label = first.label,
+                .name = first.name};
+  for (const auto profile : Branch::kProfiles) branch.*profile = along_chain(graph, chain, profile);
+  return branch;
+}
+
+}  // namespace
+
+Chained chain_through(const Graph& graph, const std::vector<bool>& passed) {
+  const Meetings nodes = meetings_at_nodes(graph);
+  const auto across = [&](int arm) {
+    const std::span<const int> here = nodes.at(nodes.place_of(arm));
+    return passed[nodes.place_of(arm)] && here.size() == 2 ? here[0] + here[1] - arm : -1;
+  };
+  Chained result{{graph.dimension, graph.units, graph.nodes}};
+  std::vector<bool> taken(graph.branches.size());
+  for (int id = 0; id < std::ssize(graph.branches); ++id) {
+    if (taken[id]) continue;
+    int arm = 2 * id;
+    while (across(arm) >= 0) {
+      arm = across(arm) ^ 1;
+      if (arm == 2 * id) break;
+    }
+    Chain& chain = result.chains.emplace_back();
+    for (; arm >= 0 && !taken[arm / 2]; arm = across(arm ^ 1)) {
+      taken[arm / 2] = true;
+      chain.push_back(arm);
+    }
+    result.graph.branches.push_back(branch_of_chain(graph, chain));
+  }
+  return result;
+}
+
+std::vector<bool> borders_between(const Graph& graph, const std::vector<Vec3>& roots) {
+  std::vector<bool> borders(graph.nodes.size());
+  for (std::size_t id = 0; id < borders.size(); ++id) {
+    const Node& node = graph.nodes[id];
+    borders[id] = node.kind == NodeKind::border && std::ranges::count(roots, node.position) == 0;
+  }
+  return borders;
+}
+
+}  // namespace tubula

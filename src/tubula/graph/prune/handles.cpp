@@ -1,0 +1,86 @@
+#include "tubula/graph/prune/prune.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "tubula/compute/grid.hpp"
+#include "tubula/core/vector_math.hpp"
+#include "tubula/filters/resample/sampler.hpp"
+#include "tubula/graph/prune/loops.hpp"
+
+namespace tubula {
+namespace {
+
+/// For each place, the radius of the widest lumen that it lies in or beside.
+class WideLumens {
+ public:
+  WideLumens(const Network& network, float least) {
+    const Geometry& grid = network.geometry;
+    cells_.spacing = Vec3{1, 1, 1} * (0.75 * least);
+    cells_.size = (grid.size.as<double>() * grid.spacing / cells_.spacing).as<Index>() + Index3{1, 1, 1};
+    for (const Path& path : network.paths) {
+      const Sample* last = nullptr;
+      for (const Sample& sample : path.samples) {
+        const float radius = sample.lumen.radius;
+        if (radius < least || (last != nullptr && distance(last->position, sample.position) < radius / 2))
+          continue;
+        last = &sample;
+        enter(sample.position, radius);
+      }
+    }
+  }
+
+  bool empty() const { return radii_.empty(); }
+  float at(const Vec3f& place) const { return radii_[nearest_voxel(cells_, place)]; }
+
+ private:
+  void enter(const Vec3f& centre, float radius) {
+    radii_.resize(cells_.voxel_count());
+    const Grid<float> grid{radii_.data(), cells_.size};
+    const auto side = static_cast<float>(cells_.spacing.x);
+    const float reach = 1.6F * radius + side / 2;
+    const Index3 first = grid.voxel(nearest_voxel(cells_, centre - Vec3f{reach, reach, reach}));
+    const Index3 last = grid.voxel(nearest_voxel(cells_, centre + Vec3f{reach, reach, reach}));
+    for (Index z = first.z; z <= last.z; ++z) {
+      for (Index y = first.y; y <= last.y; ++y) {
+        for (Index x = first.x; x <= last.x; ++x) {
+          if (distance(Index3{x, y, z}.as<float>() * side, centre) < reach)
+            grid(x, y, z) = std::max(grid(x, y, z), radius);
+        }
+      }
+    }
+  }
+
+  Geometry cells_;
+  std::vector<float> radii_;
+};
+
+}  // namespace
+
+bool open_handles(Network& network, Walls walls) {
+  // In mm. True loops, as in the circle of Willis, join narrower vessels.
+  constexpr float kLeastRadius = 4;
+  const bool is_rough = walls == Walls::rough;
+  const float much_wider = is_rough ? 1.4F : 3.5F;
+  if (network.geometry.dimension() == 2) return false;
+  const WideLumens wide(network,
+                        is_rough ? std::max(kLeastRadius, 3 * network.voxel()) : 5 * network.voxel());
+  if (wide.empty()) return false;
+  std::vector<const Sample*> necks;
+  std::vector<float> widths;
+  for (const Path& path : network.paths) {
+    necks.push_back(&*std::ranges::min_element(path.samples, {},
+                                               [](const Sample& sample) { return sample.lumen.radius; }));
+    widths.push_back(necks.back()->lumen.radius);
+  }
+  const auto is_beside = [&](const Sample& sample) { return wide.at(sample.position) > 0; };
+  std::vector<bool> closing = narrowest_of_loops(network, widths);
+  for (std::size_t id = 0; id < closing.size(); ++id) {
+    closing[id] = closing[id] && wide.at(necks[id]->position) > much_wider * widths[id] &&
+                  std::ranges::all_of(network.paths[id].samples, is_beside);
+  }
+  return network.remove(closing);
+}
+
+}  // namespace tubula

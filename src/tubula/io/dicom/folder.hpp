@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "tubula/io/dicom/header.hpp"
+#include "tubula/io/image_io.hpp"
+
+namespace tubula {
+
+struct DicomSeries {
+  std::string id;  ///< What picks it: its number if no other series has the same, else its UID.
+  std::vector<DicomHeader> files;
+
+  Index frames() const;
+  /// Whether it has three slices or more, most of them parallel, and is not marked as a scout.
+  bool is_volume() const;
+};
+
+/// Whether a file in the folder or below it is DICOM.
+bool holds_dicom(const std::filesystem::path& folder);
+
+/// The series that `path` stands for, at least one: those below a folder or a DICOMDIR, or that of a file.
+std::vector<DicomSeries> find_series(const std::filesystem::path& path);
+
+/// The only series, else the only volume, else null.
+const DicomSeries* obvious_series(const std::vector<DicomSeries>& all);
+
+/// The files to stack: those of the series that `options` names, or of the obvious one, less copies and
+/// scouts.
+std::vector<DicomHeader> choose_files(const std::filesystem::path& path, const ReadOptions& options);
+
+}  // namespace tubula

@@ -1,0 +1,42 @@
+#include "tubula/io/dicom/series.hpp"
+#include "tubula/io/files/file.hpp"
+#include "tubula/io/image/formats.hpp"
+#include "tubula/io/image/header_checks.hpp"
+#include "tubula/io/image/numbered_slices.hpp"
+#include "tubula/io/image_io.hpp"
+#include "tubula/io/picture/picture.hpp"
+
+namespace tubula {
+namespace {
+
+Image read_format(const std::filesystem::path& path, ImageFormat format, const ReadOptions& options) {
+  if (format == ImageFormat::dicom) return read_dicom(path, options);
+  if (format == ImageFormat::nifti) return read_nifti(path, options);
+  if (format == ImageFormat::nrrd) return read_nrrd(path, options);
+  if (format == ImageFormat::metaimage) return read_metaimage(path, options);
+  const bool is_folder = std::filesystem::is_directory(path);
+  if (!is_folder && format <= ImageFormat::jpeg) return read_picture(path, format, options);
+  choose_frame(path, 1, options);
+  if (is_folder) return read_numbered_slices(path, options);
+  if (format == ImageFormat::bmp) return read_bmp(path);
+  return format == ImageFormat::gif ? read_gif(path) : read_netpbm(path);
+}
+
+}  // namespace
+
+Image read_image(const std::filesystem::path& path, const ReadOptions& options) {
+  Image image;
+  try {
+    image = read_format(path, input_format_of(path), options);
+  } catch (const std::filesystem::filesystem_error& error) {
+    fail_to_read(path, error.path1().filename().string() + ": " + error.code().message());
+  }
+  // Every stage measures lengths as if the axes were at right angles.
+  if (!has_right_angles(image.geometry())) {
+    fail_to_read(path,
+                 "its axes are not at right angles, as after a gantry tilt; resample it to a regular grid");
+  }
+  return image;
+}
+
+}  // namespace tubula

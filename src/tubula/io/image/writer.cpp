@@ -1,0 +1,89 @@
+#include "tubula/io/image/writer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "tubula/core/error.hpp"
+#include "tubula/io/files/file.hpp"
+#include "tubula/io/files/output_folder.hpp"
+#include "tubula/io/image/formats.hpp"
+#include "tubula/io/image/itk_file.hpp"
+#include "tubula/io/image/pixel_cast.hpp"
+#include "tubula/io/image_io.hpp"
+
+namespace tubula {
+namespace {
+
+/// What the format cannot hold of such an image, or nothing.
+std::string obstacle(ImageFormat format, const Geometry& geometry, PixelType type, int channels) {
+  const Index longest = std::max({geometry.size.x, geometry.size.y, geometry.size.z});
+  const bool jpeg = format == ImageFormat::jpeg;
+  if ((format == ImageFormat::nifti && longest > 32767) || (jpeg && longest > 65500)) {
+    return fmt::format("an axis of {} voxels", longest);
+  }
+  if (format == ImageFormat::nifti && !has_right_angles(geometry)) return "axes that are not at right angles";
+  if ((format == ImageFormat::png || jpeg) && geometry.dimension() == 3) return "a 3D image";
+  if (is_picture(format) && (channels > 4 || (jpeg && channels % 2 == 0))) {
+    return fmt::format("{} channels", channels);
+  }
+  if (format == ImageFormat::tiff && size_in_bytes(type) > 2 && type != PixelType::float32) {
+    return fmt::format("{} values", name(type));
+  }
+  return {};
+}
+
+bool needs_stretching(ImageFormat format, PixelType type) {
+  if (format == ImageFormat::png) return type != PixelType::uint8 && type != PixelType::uint16;
+  return format == ImageFormat::jpeg && type != PixelType::uint8;
+}
+
+void require_host_image(const Image& image) {
+  if (image.empty() || image.device() != Device::cpu) {
+    throw Error(ErrorKind::usage, "only an image in host memory can be written; call to_host first");
+  }
+}
+
+}  // namespace
+
+void check_format_holds(const std::filesystem::path& path, const Geometry& geometry, PixelType type,
+                        int channels) {
+  const ImageFormat format = output_extension_of(path).format;
+  if (const std::string what = obstacle(format, geometry, type, channels); !what.empty()) {
+    throw Error(ErrorKind::usage, fmt::format("cannot write {}: {} cannot hold {}; use .nrrd or .mha",
+                                              path.string(), name(format), what));
+  }
+}
+
+void write_image(const Image& host_image, const std::filesystem::path& path) {
+  require_host_image(host_image);
+  check_format_holds(path, host_image.geometry(), host_image.type(), host_image.channels());
+  const Extension extension = output_extension_of(path);
+  const std::vector<std::string> names = output_names(path);
+  OutputFolder folder(path.parent_path(), names, Overwrite::allow);
+  const std::filesystem::path staged = folder.stage(names.front());
+
+  if (extension.format == ImageFormat::nifti) {
+    write_nifti(host_image, staged, extension.text.ends_with(".gz"));
+  } else {
+    const Image image =
+        needs_stretching(extension.format, host_image.type()) ? stretched_to_bytes(host_image) : host_image;
+    const auto lower_case = std::filesystem::path(staged).replace_extension(extension.text);
+    // A failed write ends the process in ITK's PNG and JPEG writers. Even noise compresses to less than this.
+    if (extension.format == ImageFormat::png || extension.format == ImageFormat::jpeg) {
+      check_room_for(staged, 2 * image.byte_count() + 4096);
+    }
+    write_with_itk(image, lower_case, extension.format, is_picture(extension.format));
+    std::filesystem::rename(lower_case, staged);
+    for (const std::string& file : names) check_room_left(folder.stage(file));
+  }
+  folder.commit();
+}
+
+void write_mask(const Image& host_mask, const std::filesystem::path& path) {
+  require_host_image(host_mask);
+  write_image(is_picture(output_extension_of(path).format) ? stretched_to_bytes(host_mask) : host_mask, path);
+}
+
+}  // namespace tubula

@@ -1,0 +1,196 @@
+#include "tubula/io/video/ffmpeg.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <sstream>
+#include <utility>
+
+#include "tubula/core/error.hpp"
+#include "tubula/io/video.hpp"
+
+namespace tubula {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kCannotStart = 127;
+
+fs::path find_ffmpeg() {
+  const char* search_path = std::getenv("PATH");
+  std::istringstream folders(search_path != nullptr ? search_path : "/usr/local/bin:/usr/bin");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    fs::path program = fs::path(folder) / "ffmpeg";
+    std::error_code ignored;
+    if (!folder.empty() && fs::is_regular_file(program, ignored) && access(program.c_str(), X_OK) == 0)
+      return program;
+  }
+  return {};
+}
+
+[[noreturn]] void fail_to_start(int cause) {
+  throw Error(ErrorKind::resource, fmt::format("cannot start ffmpeg: {}", std::strerror(cause)));
+}
+
+/// Runs between fork and exec, where nothing may allocate. `ends` become standard error and the channels.
+[[noreturn]] void become(char* const* words, std::array<int, 3> ends, pid_t parent) {
+  // In a group of its own it does not get the terminal's Ctrl-C, so its end is not mistaken for the video's.
+  setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  for (int& end : ends) end = fcntl(end, F_DUPFD_CLOEXEC, Ffmpeg::times + 1);
+  int target = STDERR_FILENO;
+  for (const int end : ends) dup2(end, target++);
+  if (getppid() == parent) execv(words[0], words);
+  _exit(kCannotStart);
+}
+
+}  // namespace
+
+bool has_ffmpeg() {
+  return !find_ffmpeg().empty();
+}
+
+void require_ffmpeg(std::string_view job) {
+  if (has_ffmpeg()) return;
+  throw Error(ErrorKind::resource,
+              fmt::format("cannot {}: that takes the ffmpeg program, which is not on the PATH; install it "
+                          "(sudo apt install ffmpeg), or use a folder of frames",
+                          job));
+}
+
+// Sockets, since writing to a pipe that nobody reads would kill the process.
+Ffmpeg::Link::Link() {
+  constexpr int kBufferBytes = 4 << 20;
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) fail_to_start(errno);
+  for (const int end : ends) setsockopt(end, SOL_SOCKET, SO_SNDBUF, &kBufferBytes, sizeof kBufferBytes);
+  ours = ends[0];
+  theirs = ends[1];
+}
+
+Ffmpeg::Link::~Link() {
+  close(ours);
+  if (theirs >= 0) close(theirs);
+}
+
+Ffmpeg::Ffmpeg(const std::vector<std::string>& arguments, std::function<void(std::string_view)> listener)
+    : listener_(std::move(listener)) {
+  std::vector<std::string> words{find_ffmpeg(), "-nostdin",  "-hide_banner",
+                                 "-nostats",    "-loglevel", "repeat+level+info"};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  std::vector<char*> pointers(words.size() + 1);
+  for (std::size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
+
+  // Linux kills the child when the thread that started it ends, so that thread must last as long.
+  std::promise<pid_t> promise;
+  std::future<pid_t> started = promise.get_future();
+  parent_thread_ = std::async(std::launch::async, [&, promise = std::move(promise)]() mutable {
+    const pid_t parent = getpid();
+    const pid_t child = fork();
+    if (child == 0) become(pointers.data(), {log_.theirs, pixels_.theirs, times_.theirs}, parent);
+    promise.set_value(child < 0 ? -errno : child);
+    siginfo_t ending{};
+    if (child > 0) TEMP_FAILURE_RETRY(waitid(P_PID, child, &ending, WEXITED | WNOWAIT));
+  });
+  process_ = started.get();
+  if (process_ < 0) fail_to_start(-process_);
+  for (Link* link : {&pixels_, &times_, &log_}) close(std::exchange(link->theirs, -1));
+}
+
+Ffmpeg::~Ffmpeg() {
+  if (process_ < 0) return;
+  kill(process_, SIGKILL);
+  parent_thread_.wait();
+  waitpid(process_, nullptr, 0);
+}
+
+bool Ffmpeg::read(Channel channel, void* bytes, std::size_t count) {
+  for (std::size_t done = 0; done < count;) {
+    const ssize_t more =
+        recv(link(channel).ours, static_cast<char*>(bytes) + done, count - done, MSG_DONTWAIT);
+    if (more > 0) {
+      done += more;
+    } else if (more < 0 && errno == EAGAIN) {
+      wait_for(channel, POLLIN);
+    } else {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool Ffmpeg::read_line(Channel channel, std::string& line) {
+  read_log(MSG_DONTWAIT);
+  line.clear();
+  for (char letter = 0; read(channel, &letter, 1); line += letter) {
+    if (letter == '\n') return true;
+  }
+  return false;
+}
+
+bool Ffmpeg::write(Channel channel, const void* bytes, std::size_t count) {
+  for (std::size_t done = 0; done < count;) {
+    const ssize_t more = send(link(channel).ours, static_cast<const char*>(bytes) + done, count - done,
+                              MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (more >= 0) {
+      done += more;
+    } else if (errno == EAGAIN) {
+      wait_for(channel, POLLOUT);
+    } else {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool Ffmpeg::finish() {
+  shutdown(pixels_.ours, SHUT_RDWR);
+  shutdown(times_.ours, SHUT_RDWR);
+  while (!log_ended_) read_log(0);
+  parent_thread_.wait();
+  int status = 0;
+  // A program that ignores SIGCHLD gets no status.
+  if (waitpid(std::exchange(process_, -1), &status, 0) < 0) return complaint_.empty();
+  if (WIFSIGNALED(status))
+    throw Error(ErrorKind::resource, fmt::format("ffmpeg was stopped: {}", strsignal(WTERMSIG(status))));
+  if (WEXITSTATUS(status) == kCannotStart)
+    throw Error(ErrorKind::resource,
+                fmt::format("cannot start {}; install ffmpeg again", find_ffmpeg().string()));
+  return WEXITSTATUS(status) == 0;
+}
+
+void Ffmpeg::wait_for(Channel channel, short event) {
+  // A full log would stall ffmpeg.
+  std::array<pollfd, 2> watched{{{link(channel).ours, event, 0}, {log_ended_ ? -1 : log_.ours, POLLIN, 0}}};
+  if (poll(watched.data(), watched.size(), -1) > 0 && watched[1].revents != 0) read_log(MSG_DONTWAIT);
+}
+
+void Ffmpeg::read_log(int flags) {
+  std::array<char, 4096> piece{};
+  ssize_t count = 0;
+  while ((count = recv(log_.ours, piece.data(), piece.size(), flags)) > 0) {
+    for (const char letter : std::string_view(piece.data(), count)) {
+      if (letter != '\n') {
+        log_line_ += letter;
+        continue;
+      }
+      const std::string line = std::exchange(log_line_, {});
+      for (const std::string_view level : {"[error] ", "[fatal] "}) {
+        if (const std::size_t at = line.find(level); at != std::string::npos && complaint_.empty())
+          complaint_ = line.substr(at + level.size());
+      }
+      if (listener_) listener_(line);
+    }
+  }
+  if (count == 0 || (errno != EAGAIN && errno != EINTR)) log_ended_ = true;
+}
+
+}  // namespace tubula

@@ -1,0 +1,167 @@
+#include <fmt/core.h>
+#include <strings.h>
+
+#include <cmath>
+#include <utility>
+
+#include "tubula/core/error.hpp"
+#include "tubula/io/files/file.hpp"
+#include "tubula/io/picture/encode.hpp"
+#include "tubula/io/video.hpp"
+#include "tubula/io/video/ffmpeg.hpp"
+#include "tubula/io/video/frame_files.hpp"
+
+namespace tubula {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Browsers play H.264 only as 4:2:0, which needs even sides, and start sooner with the index in front.
+std::vector<std::string> encoding_arguments(const Image& picture, double frame_rate, const fs::path& path) {
+  const Index3& size = picture.geometry().size;
+  return {"-f",
+          "rawvideo",
+          "-pixel_format",
+          picture.channels() == 1 ? "gray" : "rgb24",
+          "-video_size",
+          fmt::format("{}x{}", size.x, size.y),
+          "-framerate",
+          fmt::format("{}", frame_rate),
+          "-i",
+          fmt::format("pipe:{}", int{Ffmpeg::pixels}),
+          "-vf",
+          "pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=out_color_matrix=bt709:flags=accurate_rnd,format=yuv420p",
+          "-colorspace",
+          "bt709",
+          "-color_primaries",
+          "bt709",
+          "-color_trc",
+          "iec61966-2-1",
+          "-c:v",
+          "libx264",
+          "-preset",
+          "veryfast",
+          "-crf",
+          "20",
+          "-movflags",
+          "+faststart",
+          "-xerror",
+          "-f",
+          "mp4",
+          ffmpeg_name(path)};
+}
+
+bool is_frame_pattern(const Image& image) {
+  return !image.empty() && image.device() == Device::cpu && image.type() == PixelType::uint8 &&
+         image.geometry().size.z == 1 && (image.channels() == 1 || image.channels() == 3);
+}
+
+}  // namespace
+
+std::string frame_file(const fs::path& subfolder, Index number) {
+  return subfolder / fmt::format("{:06}.png", number);
+}
+
+FileNames frames_in(const fs::path& place, const fs::path& subfolder) {
+  FileNames names;
+  for (std::error_code ignored; fs::exists(place / frame_file(subfolder, std::ssize(names)), ignored);)
+    names.insert(frame_file(subfolder, std::ssize(names)));
+  return names;
+}
+
+void stage_frame(OutputFolder& folder, const fs::path& subfolder, Index number, const Image& picture) {
+  write_file(folder.stage(frame_file(subfolder, number)), {encode_png(picture)});
+}
+
+void drop_later_frames(OutputFolder& folder, const fs::path& place, const fs::path& subfolder, Index count) {
+  std::error_code ignored;
+  for (; fs::exists(place / frame_file(subfolder, count), ignored); ++count)
+    folder.drop(frame_file(subfolder, count));
+}
+
+struct VideoWriter::State {
+  State(const fs::path& destination, double rate, Overwrite overwrite)
+      : path(destination),
+        frame_rate(rate),
+        folder(is_file() ? path.parent_path() : path,
+               {is_file() ? path.filename().string() : frame_file({}, 0)}, overwrite) {}
+
+  bool is_file() const { return path.has_extension(); }
+
+  [[noreturn]] void fail() const {
+    check_room_left(staged);
+    throw Error(
+        ErrorKind::resource,
+        fmt::format("cannot write {} (ffmpeg: {}); a name without an extension gives a folder of frames",
+                    path.string(), ffmpeg->complaint()));
+  }
+
+  fs::path path;
+  double frame_rate;
+  OutputFolder folder;
+  fs::path staged;
+  std::unique_ptr<Ffmpeg> ffmpeg;  ///< After `folder`, so that it ends before its file is removed.
+  Index3 size;
+  int channels = 0;
+  Index frames = 0;
+  bool closed = false;
+};
+
+VideoWriter::VideoWriter(const fs::path& path, double frame_rate, bool overwrite) {
+  if (!(frame_rate > 0 && std::isfinite(frame_rate)))
+    throw Error(ErrorKind::usage, "the frame rate must be above 0");
+  if (path.has_extension()) {
+    if (strcasecmp(path.extension().c_str(), ".mp4") != 0) {
+      throw Error(
+          ErrorKind::usage,
+          fmt::format("cannot write {}: end a video's name in .mp4, or without an extension for a folder "
+                      "of frames",
+                      path.string()));
+    }
+    require_ffmpeg("write " + path.string());
+  }
+  state_ = std::make_unique<State>(path, frame_rate, overwrite ? Overwrite::allow : Overwrite::refuse);
+}
+
+VideoWriter::VideoWriter(VideoWriter&&) noexcept = default;
+VideoWriter& VideoWriter::operator=(VideoWriter&&) noexcept = default;
+VideoWriter::~VideoWriter() = default;
+
+void VideoWriter::write(const Image& picture) {
+  State& state = *state_;
+  if (state.closed) throw Error(ErrorKind::usage, "the video has ended, and takes no more frames");
+  if (!is_frame_pattern(picture) ||
+      (state.frames > 0 && (picture.geometry().size != state.size || picture.channels() != state.channels))) {
+    throw Error(ErrorKind::usage,
+                "a video's frames must be 2D uint8 host images of one size, all grey or all RGB");
+  }
+  state.size = picture.geometry().size;
+  state.channels = picture.channels();
+  if (!state.is_file()) {
+    stage_frame(state.folder, {}, state.frames++, picture);
+    return;
+  }
+  if (!state.ffmpeg) {
+    state.staged = state.folder.stage(state.path.filename());
+    state.ffmpeg =
+        std::make_unique<Ffmpeg>(encoding_arguments(picture, state.frame_rate, state.staged), nullptr);
+  }
+  if (!state.ffmpeg->write(Ffmpeg::pixels, picture.bytes(), picture.byte_count())) {
+    state.closed = true;
+    state.ffmpeg->finish();
+    state.fail();
+  }
+  ++state.frames;
+}
+
+void VideoWriter::commit() {
+  State& state = *state_;
+  if (std::exchange(state.closed, true) || state.frames == 0)
+    throw Error(ErrorKind::usage, fmt::format("cannot write {}: it has no new frames", state.path.string()));
+  if (!state.is_file()) drop_later_frames(state.folder, state.path, {}, state.frames);
+  // Some releases report a full disk only in their log.
+  if (state.ffmpeg && (!state.ffmpeg->finish() || !state.ffmpeg->complaint().empty())) state.fail();
+  state.folder.commit();
+}
+
+}  // namespace tubula

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "tubula/navigate/register/pose_search.hpp"
+#include "tubula/navigate/tracker.hpp"
+
+namespace tubula {
+
+struct FollowerOptions {
+  std::optional<Vec3> start;
+  std::optional<Quaternion> start_orientation;
+  bool by_information = false;
+};
+
+/// Keeps the few courses that the scope may have taken, each with a Kalman filter over its pose and light.
+class Follower {
+ public:
+  /// The wall and the stations must outlive it.
+  Follower(const Context& context, const Wall& wall, const std::vector<Station>& stations,
+           const Camera& camera, const FollowerOptions& options);
+
+  /// `frame` is on the context's device, and `motion` leads to it. Without one, nothing is predicted.
+  void follow(const Image& frame, const std::optional<Motion>& motion);
+
+  const Pose& pose() const { return courses_.front().belief.sight.pose; }
+  double confidence() const { return confidence_; }
+  Index renders() const { return registration_.renders(); }
+
+ private:
+  struct Course {
+    Belief belief;
+    double misfit = 1;
+    double cost = 0;
+    double lag = 0;  ///< How much worse than the leading one it has explained the frames so far.
+  };
+
+  /// A time of doubt about the leader, in which every frame is searched for along the centerlines.
+  struct Trial {
+    Index frames = 0;
+    Index fitted_frames = 0;
+  };
+
+  void predict(const std::optional<Motion>& motion);
+  void refine(std::vector<Candidate>& candidates);
+  void correct();
+  std::vector<Index> first_stations() const;
+  std::vector<Index> next_stations(std::size_t far_ones);
+  void admit(const std::vector<Candidate>& rivals);
+  void challenge(std::span<const Index> stations);
+  Index frames_per_round() const;
+  void search_if_due(bool has_worsened);
+  void rank();
+  void note_pace(const Pose& before, bool has_fit);
+  void open_trial();
+  void weigh_trial();
+  void trust_leader();
+  double quality(double misfit) const;
+  double expected_misfit() const { return std::max(usual_misfit_, trusted_misfit_); }
+
+  const Wall& wall_;
+  const std::vector<Station>& stations_;
+  FollowerOptions options_;
+  FramePooler frame_;
+  Registration registration_;
+  PoseSearch search_;
+
+  std::vector<Course> courses_;  ///< The leading one comes first.
+  double confidence_ = 0;
+  /// How far recent frames have lain from their predictions, in mm and radians.
+  double shift_surprise_ = 0.5;
+  double turn_surprise_ = 0.03;
+  Vec3 shift_pace_;  ///< The recent steps, in camera axes.
+  Vec3 turn_pace_;
+  Index frames_unseen_ = 0;  ///< Since the leader last fitted.
+  Index frames_unchallenged_ = 0;
+  std::vector<Index> unsearched_;  ///< The stations left in this round, the next one last.
+
+  bool has_begun_ = false;  ///< Whether any frame has fitted,
+  bool is_placed_ = false;  ///< and whether one has been trusted.
+  std::optional<Trial> trial_;
+  Belief trusted_;             ///< The leader in the last frame without a trial,
+  double trusted_misfit_ = 0;  ///< and its misfit.
+  double usual_misfit_;        ///< The running mean of such misfits.
+};
+
+/// Below this confidence the scope counts as lost.
+inline constexpr double kLeastConfidence = 0.2;
+
+}  // namespace tubula

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "tubula/navigate/register/frame_grid.hpp"
+#include "tubula/navigate/register/pose_matrix.hpp"
+#include "tubula/navigate/register/wall.hpp"
+
+namespace tubula {
+
+/// All that a virtual view depends on.
+struct Sight {
+  Pose pose;
+  Light light;
+};
+
+/// A sight that is being fitted to a frame.
+struct Candidate {
+  Candidate(const Sight& start, std::shared_ptr<const TermMatrix> how_firmly)
+      : expected(start), firmness(std::move(how_firmly)), sight(start) {}
+
+  Sight expected;                              ///< Before the frame was looked at,
+  std::shared_ptr<const TermMatrix> firmness;  ///< and the inverse of that guess's covariance.
+
+  Sight sight;
+  TermMatrix evidence{};  ///< What the frame adds to the firmness.
+  double misfit = 1;      ///< The share of the frame that the view does not explain.
+  double cost = 0;        ///< The misfit's logarithm, and a penalty for straying from what was expected.
+  bool settled = false;
+};
+
+/// Moves candidates until their views match a frame. All of them are rendered and compared together.
+class Registration {
+ public:
+  Registration(const Context& context, const Wall& wall) : context_(context), wall_(wall) {}
+
+  /// Gauss-Newton steps on the pose and the light, at one view a step.
+  void fit_shading(const FrameGrid& frame, std::span<Candidate> candidates, int most_steps,
+                   bool hold_pose = false);
+
+  /// Climbs the mutual information, under the light that `light_for` gives, at 13 views a step.
+  void fit_information(const FrameGrid& frame, std::span<Candidate> candidates, int most_steps);
+
+  /// The views so far.
+  Index renders() const { return renders_; }
+
+ private:
+  /// For each sight `kProducts` sums, or its mutual information.
+  std::vector<float> compare(const FrameGrid& frame, const std::vector<Sight>& sights, bool by_information);
+  Pose moved(const Pose& pose, const Terms& step) const;
+  void take_step(const FrameGrid& frame, const float* products, bool hold_pose, Candidate& candidate) const;
+
+  Context context_;
+  const Wall& wall_;
+  Index renders_ = 0;
+};
+
+/// A lamp at the lens, seen by a camera of the usual gamma whose exposure suits an airway of this radius.
+Light light_for(double radius);
+
+}  // namespace tubula

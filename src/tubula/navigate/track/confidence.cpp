@@ -1,0 +1,116 @@
+#include "tubula/navigate/track/confidence.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "tubula/core/statistics.hpp"
+
+namespace tubula::tracking {
+namespace {
+
+/// Below this a motion is more likely invented than measured.
+constexpr double kLeastConfidence = 0.15;
+/// The factor for a frame whose motion may be right, but which shows a sign of trouble.
+constexpr double kDoubt = 0.35;
+/// The standard errors that halve the confidence in a small step, in radians and radii.
+constexpr double kDoubtfulRollError = 0.005;
+constexpr double kDoubtfulAdvanceError = 0.01;
+
+/// The share of a strip's cells that correlate well, and agree on the motion.
+double support_of(const MatchTable& matches, int begin, int end, const StripShape& shape) {
+  double sum = 0;
+  for (int i = begin; i < end; ++i) sum += matches.quality[i] * ramp(matches.agreement[i], 0.25, 0.6);
+  return sum / shape.cells();
+}
+
+double flow_of(const Pose& step) {
+  return flow_between({}, step);
+}
+
+/// The part of the flow that comes from the advance and the roll.
+double axial_flow_of(const Pose& step) {
+  return std::hypot(step.position.z, turn_between({}, step).z) / kFineStrip.pitch();
+}
+
+float misfit_of(const EgoFit& fit) {
+  return fit.slack.samples / (0.5F + static_cast<float>(flow_of(fit.step)));
+}
+
+/// How well the matches agree on one motion, and how closely they fix it.
+double agreement_of(const MatchTable& matches, const EgoFit& fit) {
+  const double flow = flow_of(fit.step);
+  const double coarse = support_of(matches, 0, matches.coarse_count, kCoarseStrip);
+  const double fine = support_of(matches, matches.coarse_count, matches.count, kFineStrip);
+  const double support = std::max(fine, (coarse + fine) / 2);
+  // An airway's shape explains a misfit in proportion to the motion. Bubbles move by themselves.
+  const double rigidity = ramp(fit.slack.samples - 0.15 * std::min(flow, 6.0), 1.3, 0.1);
+  const double error =
+      std::max(fit.roll_error / kDoubtfulRollError, fit.advance_error / kDoubtfulAdvanceError) /
+      std::max(1.0, flow / 2);
+  return (0.85 * ramp(support, 0.06, 0.4) + 0.15 * ramp(support, 0.4, 0.9)) * rigidity / (1 + error * error);
+}
+
+}  // namespace
+
+double Judge::confidence_in(const Evidence& evidence) {
+  double confidence =
+      agreement_of(evidence.matches, evidence.fit) * sharpness_of(evidence) * clearness_of(evidence);
+  // With no way ahead in sight the camera faces a wall, unless the motion itself shows a tube.
+  if (evidence.landmark == Landmark::none)
+    confidence *= std::lerp(kDoubt, 1.0, ramp(evidence.fit.slack.depth, 0.08, 0.03));
+  if (!std::isfinite(flow_of(evidence.fit.step)) || !(confidence >= kLeastConfidence)) confidence = 0;
+  remember(evidence, confidence);
+  return confidence;
+}
+
+double Judge::sharpness_of(const Evidence& evidence) const {
+  const double ratio = usual_.median > 0 ? evidence.detail.median / usual_.median : 1;
+  return ramp(ratio, 0.1, 0.3) * std::lerp(kDoubt, 1.0, ramp(ratio, 0.5, 0.8));
+}
+
+double Judge::clearness_of(const Evidence& evidence) const {
+  if (!has_trusted_) return 1;
+  const EgoFit& fit = evidence.fit;
+  // The rims of bubbles are stronger than the wall's texture, so they take over the cells that they cross.
+  // The other cells then disagree.
+  const double clutter = evidence.detail.high / usual_.high;
+  double clearness = lost_ ? ramp(clutter, 1.7, 1.3) : ramp(clutter, 2.2, 1.5);
+  clearness *= ramp(misfit_of(fit) / std::max(usual_misfit_, 0.04F), 5, 2.5);
+
+  // What lies on the lens stands still or slides. A picture that advances or rolls as one is the wall.
+  const double flow = flow_of(fit.step);
+  const double axial_share = axial_flow_of(fit.step) / (flow + 1e-9);
+  const double coherence = flow / std::max(fit.slack.samples, 0.04F);
+  if (lost_ && !looks_as_before(evidence.thumbnail))
+    clearness *= ramp(coherence, 2.5, 4) * ramp(axial_share, 0.25, 0.5);
+  return std::max(clearness, ramp(coherence, 6, 10) * ramp(axial_share, 0.5, 0.7));
+}
+
+void Judge::remember(const Evidence& evidence, double confidence) {
+  const bool trusted = confidence >= 0.5;
+  // Slowly where a spell must stand out, but so that another kind of wall becomes usual in the end.
+  const auto follow = [&](float& usual, float now) {
+    usual = !has_trusted_ ? now : std::lerp(usual, now, !trusted ? 0.02F : now > usual ? 0.15F : 0.04F);
+  };
+  follow(usual_.median, evidence.detail.median);
+  follow(usual_.high, evidence.detail.high);
+  follow(usual_misfit_, misfit_of(evidence.fit));
+  if (confidence == 0) lost_ = has_trusted_;
+  if (!trusted) return;
+  lost_ = false;
+  has_trusted_ = true;
+  std::copy_n(evidence.thumbnail, kThumbnailPixels, trusted_.begin());
+}
+
+bool Judge::looks_as_before(const float* thumbnail) const {
+  constexpr float kMostChange = 0.1F;
+  float change = 0;
+  float sum = 0;
+  for (int i = 0; i < kThumbnailPixels; ++i) {
+    change += std::abs(thumbnail[i] - trusted_[i]);
+    sum += trusted_[i];
+  }
+  return change < kMostChange * sum;
+}
+
+}  // namespace tubula::tracking

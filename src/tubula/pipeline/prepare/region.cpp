@@ -1,0 +1,89 @@
+#include "tubula/pipeline/prepare/region.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "tubula/compute/grid.hpp"
+#include "tubula/compute/overflow.hpp"
+#include "tubula/core/message.hpp"
+#include "tubula/filters/resample/box.hpp"
+#include "tubula/filters/resample/crop.hpp"
+#include "tubula/filters/resample/orient.hpp"
+#include "tubula/filters/resample/sampler.hpp"
+#include "tubula/filters/values/convert.hpp"
+#include "tubula/render/overview/projection.hpp"
+
+namespace tubula {
+
+Region::Region(const Context& context, const Image& within, const Geometry& stored, const Geometry& placed)
+    : host_(host_context(context)) {
+  if (within.empty()) return;
+  const Image binary = to_mask(host_, to_host(computing_context(context), within));
+  mask_ = to_canonical(host_, stored_like(host_, binary, stored).with_geometry(placed));
+  const std::uint8_t* voxels = mask_.data<std::uint8_t>();
+  size_ = static_cast<double>(std::count(voxels, voxels + placed.voxel_count(), 1));
+  if (size_ == 0)
+    throw Error(ErrorKind::input,
+                worded("the <within> mask is zero everywhere; give one that marks an organ"));
+  for (int axis = 0; axis < placed.dimension(); ++axis) size_ *= placed.spacing[axis];
+}
+
+VoxelBox Region::box() const {
+  constexpr Index kMargin = 4;
+  const Projections projections = project(host_, mask_);
+  const Index3& size = mask_.geometry().size;
+  VoxelBox box{size, {}};
+  const auto take = [&](int axis, Index i) {
+    box.begin[axis] = std::min(box.begin[axis], std::max<Index>(i - kMargin, 0));
+    box.end[axis] = std::max(box.end[axis], std::min(i + 1 + kMargin, size[axis]));
+  };
+  for (const int across : {0, 1}) {
+    const Projection& view = projections.along[1 - across];
+    for (Index z = 0; z < view.height; ++z) {
+      for (Index i = 0; i < view.width; ++i) {
+        if (view.at(i, z) == 0) continue;
+        take(across, i);
+        take(2, z);
+      }
+    }
+  }
+  return box;
+}
+
+bool Region::contains(const Geometry& grid, const Vec3f& place) const {
+  if (is_whole()) return true;
+  const Geometry& geometry = mask_.geometry();
+  const Vec3 index = geometry.world_to_index(grid.index_to_world(place.as<double>() / grid.spacing));
+  return mask_.data<std::uint8_t>()[nearest_voxel(geometry, (index * geometry.spacing).as<float>())] != 0;
+}
+
+Image Region::on(const Geometry& grid) const {
+  if (is_whole()) return {};
+  if (grid.voxel_count() == mask_.geometry().voxel_count()) return stored_like(host_, mask_, grid);
+  const VoxelBox box = box_of(grid, mask_.geometry());
+  return crop(mask_, box.begin, box.end);
+}
+
+void Region::keep_inside(Network& network) const {
+  if (mask_.empty()) return;
+  const auto is_inside = [&](const Sample& sample) { return contains(network.geometry, sample.position); };
+  std::vector<Path> parts;
+  for (const Path& path : network.paths) {
+    const auto first = path.samples.begin();
+    const auto last = path.samples.end();
+    for (auto begin = std::find_if(first, last, is_inside); begin != last;) {
+      const auto end = std::find_if_not(begin, last, is_inside);
+      if (end - begin >= 2) {
+        parts.push_back({{begin == first ? path.nodes[0] : network.node_count++,
+                          end == last ? path.nodes[1] : network.node_count++},
+                         {begin, end}});
+      }
+      begin = std::find_if(end, last, is_inside);
+    }
+  }
+  network.paths = std::move(parts);
+  network.rebuild(std::vector<bool>(network.paths.size()));
+}
+
+}  // namespace tubula

@@ -1,0 +1,90 @@
+#include "tubula/segment/airway/stages.hpp"
+
+#include <algorithm>
+#include <random>
+
+#include "tubula/compute/dispatch.hpp"
+#include "tubula/core/message.hpp"
+#include "tubula/core/statistics.hpp"
+#include "tubula/filters/binary/bit_mask.hpp"
+#include "tubula/filters/binary/voxel_list.hpp"
+#include "tubula/filters/loops_cpu.hpp"
+#include "tubula/filters/smooth/gaussian.hpp"
+#include "tubula/filters/values/scatter.hpp"
+#include "tubula/segment/airway/grid.hpp"
+
+namespace tubula::airway {
+namespace {
+
+// In Hounsfield units.
+constexpr float kHarmlessNoise = 30;
+constexpr float kFaintestWall = 45;
+
+void check_is_ct(const Context& context, const Image& floats) {
+  const Geometry& geometry = floats.geometry();
+  if (geometry.dimension() == 2) {
+    throw Error(ErrorKind::input,
+                worded("<preset=airway> needs a 3D chest CT, and this is one slice; give the whole series"));
+  }
+  if (geometry.units != Units::mm || geometry.finest_spacing() < 0.05 || geometry.coarsest_spacing() > 20) {
+    throw Error(ErrorKind::input,
+                worded("<preset=airway> needs voxels of 0.05 to 20 mm; give their size with <spacing>"));
+  }
+  const float darkest = std::ranges::min(scattered_values(context, floats));
+  if (darkest > kAir) {
+    throw Error(ErrorKind::input,
+                worded("<preset=airway> needs a CT in Hounsfield units, with air near -1000, but this image "
+                       "goes down only to about {:.0f}; export it with its rescale intercept applied",
+                       darkest));
+  }
+}
+
+/// The standard deviation in soft tissue, from pairs of voxels 2 mm apart. Air would not do: it is often
+/// clipped. Nor would padding with zeros, which shows as a row of them.
+float tissue_noise(const Context& context, const Image& floats) {
+  constexpr int kRows = 16384;
+  constexpr int kRow = 5;
+  const Geometry& geometry = floats.geometry();
+  const Index apart = std::min<Index>(std::lround(std::ceil(2 / geometry.spacing.x)), geometry.size.x - 1);
+  std::mt19937_64 random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): every run must draw the same voxels.
+  std::vector<Index> offsets;
+  for (int row = 0; row < kRows; ++row) {
+    const auto first = static_cast<Index>(random() % geometry.voxel_count());
+    for (int k = 0; k < kRow; ++k) offsets.push_back((first + k * apart) % geometry.voxel_count());
+  }
+  const std::vector<float> values = gather(context, floats, Buffer<Index>(context, offsets));
+  std::vector<float> differences;
+  for (auto row = values.begin(); row != values.end(); row += kRow) {
+    if (std::abs(row[0] + row[1]) < 400 && std::count(row, row + kRow, 0.0F) < kRow)
+      differences.push_back(std::abs(row[0] - row[1]));
+  }
+  return quantile(differences, 0.5) / 0.954F;
+}
+
+}  // namespace
+
+void fill_outside_cpu(const Context& context, const std::uint8_t* within, float* values, Index count) {
+  CpuLoops{context}.for_each("fill outside", count,
+                             [=](Index at) { values[at] = within[at] != 0 ? values[at] : 0; });
+}
+
+PreparedScan prepare_scan(const Context& context, Image floats, const AirwayOptions& options) {
+  check_is_ct(context, floats);
+  float noise = tissue_noise(context, floats);
+  const bool smooth = options.smooth.value_or(noise > kHarmlessNoise);
+  if (smooth) {
+    // Smoothing thins the walls as well, so it leaves some noise for the cuts to average out.
+    const double sigma = 0.24 * std::sqrt(std::clamp(noise / kHarmlessNoise, 1.0F, 8.0F));
+    floats = gaussian(context, floats, {sigma, sigma, sigma});
+    noise = tissue_noise(context, floats);
+  }
+  if (!options.within.empty()) {
+    const Image within = as_byte_mask(context, options.within);
+    TUBULA_DISPATCH(fill_outside, context, within.data<std::uint8_t>(), floats.data<float>(),
+                    floats.geometry().voxel_count());
+  }
+  return {floats, smooth,
+          static_cast<float>(options.faintest_wall.value_or(std::max(kFaintestWall, 1.3F * noise)))};
+}
+
+}  // namespace tubula::airway

@@ -1,0 +1,108 @@
+#include "tubula/segment/airway/walls.hpp"
+
+#include <algorithm>
+#include <numbers>
+
+#include "tubula/core/vector_math.hpp"
+
+namespace tubula::airway {
+namespace {
+
+constexpr float kNarrowReach = 5.5F;
+constexpr float kWideReach = 30;
+
+/// Far enough out, a ray meets a vessel anywhere in the lung. So a wall counts for less, the farther it is.
+float handicap(float distance) {
+  return 80 * std::max(distance - 2, 0.0F);
+}
+
+}  // namespace
+
+WallProbe::WallProbe(const Scan& scan)
+    : scan_(scan), narrow_margin_(margin_for(kNarrowReach)), wide_margin_(margin_for(kWideReach)) {
+  for (int axis = 0; axis < kAxes; ++axis) {
+    narrow_.at(axis) = make_fan(axis, kNarrowReach);
+    wide_.at(axis) = make_fan(axis, kWideReach);
+  }
+}
+
+WallProbe::Fan WallProbe::make_fan(int axis, float reach) const {
+  constexpr float kStride = 0.5F;
+  const Vec3f normal = normalized(scan_.place_of(kSteps.at(axis)));
+  const Vec3f u = perpendicular(normal);
+  const Vec3f v = cross(normal, u);
+  Fan fan;
+  for (int ray = 0; ray < kRays; ++ray) {
+    // Successive rays point far apart, so that an open side is met early.
+    const float angle = 2 * std::numbers::pi_v<float> * static_cast<float>(ray * 5) / kRays;
+    const Vec3f direction = u * std::cos(angle) + v * std::sin(angle);
+    Index3 last;
+    for (int k = 1; static_cast<float>(k) * kStride <= reach; ++k) {
+      const float distance = static_cast<float>(k) * kStride;
+      const Index3 shift = scan_.voxel_at(direction * distance);
+      if (shift == last) continue;
+      fan.at(ray).push_back({shift.as<std::int16_t>(), distance, handicap(distance),
+                             scan_.values.offset(shift.x, shift.y, shift.z)});
+      last = shift;
+    }
+  }
+  return fan;
+}
+
+Index3 WallProbe::margin_for(float reach) const {
+  return (Vec3f{reach, reach, reach} / scan_.spacing).as<Index>() + Index3{1, 1, 1};
+}
+
+float WallProbe::clamped_value(const Index3& voxel, const Step& step) const {
+  Index3 target = voxel + step.shift.as<Index>();
+  for (int axis = 0; axis < 3; ++axis)
+    target[axis] = std::clamp<Index>(target[axis], 0, scan_.values.size[axis] - 1);
+  return scan_[target];
+}
+
+float WallProbe::narrow_wall(const Index3& voxel, int axis, float least) const {
+  const bool room = has_room(voxel, narrow_margin_);
+  const float* centre = &scan_.values(voxel.x, voxel.y, voxel.z);
+  float lowest = kSolid;
+  float second = kSolid;
+  for (const std::vector<Step>& ray : narrow_[axis]) {
+    float crest = *centre - scan_.faintest_wall;
+    for (const Step& step : ray) {
+      const float value = room ? centre[step.offset] : clamped_value(voxel, step);
+      crest = std::max(crest, std::min(value, kSolid) - step.handicap);
+      if (crest >= second) break;
+    }
+    second = std::min(second, std::max(lowest, crest));
+    lowest = std::min(lowest, crest);
+    if (lowest + second <= 2 * (*centre + least)) return 0;
+  }
+  return (lowest + second) / 2 - *centre;
+}
+
+std::optional<float> WallProbe::wide_wall(const Index3& voxel, int axis) const {
+  constexpr float kSolidWall = -450;
+  constexpr float kThinWall = -720;
+  constexpr float kDip = 150;  // A ray that falls this far has passed through something thin.
+  const bool room = has_room(voxel, wide_margin_);
+  const float* centre = &scan_.values(voxel.x, voxel.y, voxel.z);
+  // Around pure air, a thin wall will do if it is near.
+  const float thin_reach = *centre < -900 ? 9 : 0;
+  float nearest = kWideReach;
+  for (const std::vector<Step>& ray : wide_[axis]) {
+    float crest = *centre;
+    bool closed = false;
+    for (const Step& step : ray) {
+      const float value = room ? centre[step.offset] : clamped_value(voxel, step);
+      if (value < crest - kDip && crest > kAir) break;
+      crest = std::max(crest, value);
+      closed = value > (step.distance < thin_reach ? kThinWall : kSolidWall);
+      if (!closed) continue;
+      nearest = std::min(nearest, step.distance);
+      break;
+    }
+    if (!closed) return std::nullopt;
+  }
+  return nearest;
+}
+
+}  // namespace tubula::airway

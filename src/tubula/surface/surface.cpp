@@ -1,0 +1,72 @@
+#include "tubula/render/surface.hpp"
+
+#include <numeric>
+
+#include "tubula/compute/overflow.hpp"
+#include "tubula/compute/parallel.hpp"
+#include "tubula/surface/smoothing.hpp"
+
+namespace tubula {
+namespace {
+
+BitMask bits_on_host(const Context& context, const Context& host, const Image& mask) {
+  if (context.device() == Device::cpu) return pack_bits(host, mask);
+  const BitMask packed = pack_bits(context, mask);
+  BitMask bits(host, packed.grid().size);
+  copy_to_host(context, bits.grid().words, packed.grid().words, packed.grid().word_count() * sizeof(Word));
+  return bits;
+}
+
+/// Calls `body(triangle)` for those whose lowest vertex is in a range.
+template <class Body>
+void for_each_triangle(const SurfaceNet& net, Index begin, Index end, const Body& body) {
+  for (auto vertex = static_cast<std::int32_t>(begin); vertex < end; ++vertex) {
+    const auto ring = net.ring(vertex);
+    std::int32_t previous = ring.back();
+    for (const std::int32_t next : ring) {
+      if (vertex < std::min(previous, next)) body(Triangle{vertex, previous, next});
+      previous = next;
+    }
+  }
+}
+
+std::vector<Triangle> triangles_of(const Context& context, const SurfaceNet& net, bool mirrored) {
+  std::vector<Index> firsts(divide_up(net.size(), SurfaceNet::kPiece) + 1);
+  parallel_for(context, net.size(), SurfaceNet::kPiece, [&](Index begin, Index end) {
+    Index count = 0;
+    for_each_triangle(net, begin, end, [&](const Triangle&) { ++count; });
+    firsts[begin / SurfaceNet::kPiece + 1] = count;
+  });
+  std::partial_sum(firsts.begin(), firsts.end(), firsts.begin());
+  std::vector<Triangle> triangles(firsts.back());
+  parallel_for(context, net.size(), SurfaceNet::kPiece, [&](Index begin, Index end) {
+    Index next = firsts[begin / SurfaceNet::kPiece];
+    for_each_triangle(net, begin, end, [&](Triangle triangle) {
+      if (mirrored) std::swap(triangle[1], triangle[2]);
+      triangles[next++] = triangle;
+    });
+  });
+  return triangles;
+}
+
+}  // namespace
+
+Mesh mesh_mask(const Context& context, const Image& mask) {
+  const Geometry& geometry = mask.geometry();
+  const Context host = overflow_context(context);
+  const SurfaceNet net = surface_net(host, bits_on_host(context, host, mask).grid());
+  const Buffer<Place> places = smooth_net(host, net, geometry.size);
+
+  Mesh mesh{.units = geometry.units, .vertices = std::vector<Vec3f>(net.size())};
+  parallel_for(host, net.size(), SurfaceNet::kPiece, [&](Index begin, Index end) {
+    for (Index vertex = begin; vertex < end; ++vertex) {
+      const Place place = places.data()[vertex];
+      mesh.vertices[vertex] = geometry.index_to_world({place[0], place[1], place[2]}).as<float>();
+    }
+  });
+  const auto& [x, y, z] = geometry.direction;
+  mesh.triangles = triangles_of(host, net, dot(x, cross(y, z)) < 0);
+  return mesh;
+}
+
+}  // namespace tubula
