@@ -14,7 +14,6 @@
 #include "cli/cohort_folders.hpp"
 #include "cli/cohort_table.hpp"
 #include "cli/failure.hpp"
-#include "cli/isolated_reader.hpp"
 #include "cli/options/analysis_output.hpp"
 #include "tubula/compute/timings.hpp"
 #include "tubula/io/files/file.hpp"
@@ -48,7 +47,6 @@ class Cohort {
   Cohort(const Session& session, const Job& job)
       : session_(session),
         job_(job),
-        reader_(session),
         destinations_(assign_folders(session, job)),
         table_(job, destinations_, session.inputs()) {}
 
@@ -148,10 +146,10 @@ class Cohort {
         item.analysis = job_.read_saved(session_, destination.input(), *item.folder);
         return;
       }
-      const Image image = reader_.read(destination.input());
+      const Image image = session_.read_as_stored(destination.input());
       const std::filesystem::path mask = job_.mask_for(destination.input());
-      item.input =
-          session_.adjusted(image, destination.input(), mask.empty() ? Image() : reader_.read(mask), mask);
+      item.input = session_.adjusted(image, destination.input(),
+                                     mask.empty() ? Image() : session_.read_as_stored(mask), mask);
       item.folder->check(mask_name(item.input.image.geometry().dimension()));
     });
     return item;
@@ -213,7 +211,6 @@ class Cohort {
 
   const Session& session_;
   const Job& job_;
-  IsolatedReader reader_;
   std::vector<Destination> destinations_;
   std::optional<Context> context_;
   bool tried_gpu_ = false;

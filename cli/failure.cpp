@@ -16,9 +16,4 @@ Error current_error() {
   }
 }
 
-Error decoder_failure(const std::filesystem::path& path) {
-  return {ErrorKind::input, "cannot read " + path.string() +
-                                ": its decoder failed, so it is probably damaged; copy or export it again"};
-}
-
 }  // namespace tubula::cli

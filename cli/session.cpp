@@ -6,8 +6,6 @@
 #include <cstdio>
 #include <future>
 
-#include "cli/failure.hpp"
-#include "cli/library_guard.hpp"
 #include "tubula/compute/device_choice.hpp"
 #include "tubula/compute/parallel.hpp"
 #include "tubula/core/error.hpp"
@@ -60,17 +58,8 @@ MaskedImage Session::read_with_mask(const std::filesystem::path& path, const std
 
 Image Session::read_as_stored(const std::filesystem::path& path,
                               const std::function<void(Index)>& expect) const {
-  std::vector<std::string> notices;
-  Image image = read_as_stored(path, notices, expect);
-  for (const std::string& notice : notices) note(notice);
-  return image;
-}
-
-Image Session::read_as_stored(const std::filesystem::path& path, std::vector<std::string>& notices,
-                              const std::function<void(Index)>& expect) const {
-  const auto keep = [&](const std::string& notice) { notices.push_back("notice: " + notice); };
-  const LibraryGuard guard(ErrorKind::input, decoder_failure(path).what());
-  return read_image(path, {threads_.value_or(0), series_, frame_, keep, expect});
+  const auto tell = [&](const std::string& notice) { note("notice: " + notice); };
+  return read_image(path, {threads_.value_or(0), series_, frame_, tell, expect});
 }
 
 MaskedImage Session::adjusted(const Image& stored, const std::filesystem::path& path,

@@ -39,8 +39,8 @@ class Session {
   MaskedImage read_with_mask(const std::filesystem::path& path, const std::filesystem::path& mask_path,
                              std::optional<double> nanoseconds_per_voxel = {}) const;
 
-  /// The two halves of those. The reader's notices are added to `notices` and not printed.
-  Image read_as_stored(const std::filesystem::path& path, std::vector<std::string>& notices,
+  /// The two halves of those.
+  Image read_as_stored(const std::filesystem::path& path,
                        const std::function<void(Index)>& expect = {}) const;
   MaskedImage adjusted(const Image& stored, const std::filesystem::path& path, const Image& stored_mask,
                        const std::filesystem::path& mask_path) const;
@@ -95,8 +95,6 @@ class Session {
   int cores() const;
 
  private:
-  Image read_as_stored(const std::filesystem::path& path,
-                       const std::function<void(Index)>& expect = {}) const;
   void print_line(std::string_view line) const;
   Image with_given_spacing(const Image& image, const std::filesystem::path& path) const;
   Image cropped(const Image& image, const std::filesystem::path& path) const;

@@ -39,6 +39,7 @@ set_target_properties(tubula_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_
 if(SKBUILD)
   install(TARGETS tubula_python DESTINATION tubula COMPONENT python)
   install(TARGETS tubula_program DESTINATION tubula/bin COMPONENT python)
+  install(TARGETS tubula_decoder DESTINATION tubula/lib COMPONENT python)
   # A wheel cannot hold links, so the library goes in once, under the name by which it is loaded.
   install(FILES $<TARGET_FILE:tubula> DESTINATION tubula/lib RENAME $<TARGET_SONAME_FILE_NAME:tubula>
           COMPONENT python)

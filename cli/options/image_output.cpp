@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include "cli/library_guard.hpp"
 #include "tubula/io/image/format.hpp"
 #include "tubula/io/image/writer.hpp"
 #include "tubula/io/image_io.hpp"
@@ -31,8 +30,6 @@ void ImageOutput::stage_mask(const Image& host_mask) {
 void ImageOutput::stage_with(void (*write)(const Image&, const std::filesystem::path&), const Image& image) {
   check_holds(image.geometry(), image.type(), image.channels());
   loses_geometry_ = image.geometry().units == Units::mm && is_picture(output_extension_of(path_).format);
-  const LibraryGuard guard(ErrorKind::internal,
-                           fmt::format("cannot write {}: its encoder failed", path_.string()));
   write(image, folder_.stage(path_.filename()));
 }
 

@@ -5,7 +5,6 @@
 #include "python/src/binding.hpp"
 #include "tubula/io/export_formats.hpp"
 #include "tubula/io/graph/markups.hpp"
-#include "tubula/io/image/format.hpp"
 #include "tubula/io/image/writer.hpp"
 #include "tubula/io/image_io.hpp"
 #include "tubula/io/mesh_io.hpp"
@@ -78,8 +77,6 @@ void bind_images(nb::module_& core) {
   core.def("to_host", [](Worker& worker, const Image& image) {
     return worker.run([&](const Context& context) { return to_host(context, image); });
   });
-  core.def(
-      "format_of", [](const fs::path& path) { return name(input_format_of(path)); }, WithoutGil());
   core.def("read_image", &read_file, nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
   core.def("write_image", &write_image, WithoutGil());
   core.def("write_mask", &write_mask, WithoutGil());

@@ -27,3 +27,10 @@ target_include_directories(tubula SYSTEM PRIVATE ${YAML_INCLUDE_DIR})
 target_link_libraries(tubula PRIVATE EXPAT::EXPAT ${YAML_LIBRARY})
 # Each library that is loaded lengthens the program's start.
 target_link_options(tubula PRIVATE $<HOST_LINK:LINKER:--as-needed>)
+
+# The library starts this program, and looks for it beside itself. Whatever reads images depends on it.
+add_executable(tubula_decoder shield/decoder.cpp)
+target_link_libraries(tubula_decoder PRIVATE tubula tubula_options fmt::fmt)
+set_target_properties(tubula_decoder PROPERTIES OUTPUT_NAME libtubula-decoder INSTALL_RPATH $ORIGIN
+                                                RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+install(TARGETS tubula_decoder DESTINATION ${CMAKE_INSTALL_LIBDIR})

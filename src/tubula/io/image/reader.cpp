@@ -5,6 +5,7 @@
 #include "tubula/io/image/numbered_slices.hpp"
 #include "tubula/io/image_io.hpp"
 #include "tubula/io/picture/picture.hpp"
+#include "tubula/io/shield/shield.hpp"
 
 namespace tubula {
 namespace {
@@ -22,14 +23,26 @@ Image read_format(const std::filesystem::path& path, ImageFormat format, const R
   return format == ImageFormat::gif ? read_gif(path) : read_netpbm(path);
 }
 
+/// Whether its decoder is known neither to print nor to crash, so that it can do without the shield.
+bool is_well_behaved(ImageFormat format) {
+  return format == ImageFormat::nifti || format == ImageFormat::bmp || format == ImageFormat::netpbm;
+}
+
 }  // namespace
+
+Image read_image_unshielded(const std::filesystem::path& path, const ReadOptions& options) try {
+  return read_format(path, input_format_of(path), options);
+} catch (const std::filesystem::filesystem_error& error) {
+  fail_to_read(path, error.path1().filename().string() + ": " + error.code().message());
+}
 
 Image read_image(const std::filesystem::path& path, const ReadOptions& options) {
   Image image;
-  try {
-    image = read_format(path, input_format_of(path), options);
-  } catch (const std::filesystem::filesystem_error& error) {
-    fail_to_read(path, error.path1().filename().string() + ": " + error.code().message());
+  if (is_well_behaved(input_format_of(path))) {
+    image = read_image_unshielded(path, options);
+  } else {
+    ask_decoder(DecoderTask::image, path, options,
+                [&](const DecoderChannel& decoder) { decoder.get(image); });
   }
   // Every stage measures lengths as if the axes were at right angles.
   if (!has_right_angles(image.geometry())) {
