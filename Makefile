@@ -2,13 +2,12 @@
 CMAKE_FLAGS ?=
 JOBS ?= $(shell scripts/job-count)
 PREFIX ?= /usr/local
-FUZZ_SECONDS ?= 600
 SANITIZER_TOOLS ?= memcheck racecheck
 
 GPU_TESTS := build/bin/tubula_tests --gtest_filter='*cuda*'
 build_preset = cmake --preset $(1) $(CMAKE_FLAGS) && cmake --build --preset $(1) --parallel $(JOBS)
 
-.PHONY: build demo test test-gpu sanitize sanitize-gpu fuzz bench score lint release cpu wheel install clean
+.PHONY: build demo test test-gpu sanitize sanitize-gpu bench score lint release cpu wheel install clean
 .PHONY: build-tests build-sanitized
 .NOTPARALLEL:
 
@@ -39,14 +38,6 @@ sanitize: build-tests build-sanitized
 sanitize-gpu: build-tests
 	for tool in $(SANITIZER_TOOLS); do compute-sanitizer --tool $$tool --error-exitcode 1 $(GPU_TESTS) || exit; done
 
-# FUZZ_TARGETS narrows the run to some targets.
-fuzz:
-	scripts/install-packages build test fuzz
-	scripts/install-python-packages test
-	cmake -S tests/fuzz -B build-fuzz -G Ninja -DCMAKE_CXX_COMPILER=clang++-14
-	cmake --build build-fuzz --parallel $(JOBS)
-	.venv/bin/python tests/fuzz/run.py build-fuzz $(FUZZ_TARGETS) --seconds $(FUZZ_SECONDS) --jobs $(JOBS)
-
 # BENCH_FLAGS takes --quick and --device cpu.
 bench: build-tests
 	scripts/install-python-packages bench
@@ -76,7 +67,7 @@ install: release
 	cmake --install build-release --prefix "$(PREFIX)"
 
 clean:
-	rm -rf build build-release build-cpu build-sanitize build-fuzz build-wheel-* dist
+	rm -rf build build-release build-cpu build-sanitize build-wheel-* dist
 
 # CMake finds nanobind in .venv.
 build-tests:

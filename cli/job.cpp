@@ -16,7 +16,6 @@
 #include "tubula/io/files/file.hpp"
 #include "tubula/io/files/fingerprint.hpp"
 #include "tubula/io/files/text.hpp"
-#include "tubula/io/graph/export_names.hpp"
 #include "tubula/io/image/companions.hpp"
 #include "tubula/io/image/format.hpp"
 #include "tubula/pipeline/results/saved_result.hpp"

@@ -31,7 +31,7 @@ option(TUBULA_SANITIZE "Stop at bad addresses and undefined behaviour" OFF)
 if(TUBULA_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   target_compile_options(tubula_options INTERFACE ${sanitizers} -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
-  # These are slow to compile, and the address sanitizer catches most of what they would. The fuzzers keep them.
+  # These are slow to compile, and the address sanitizer catches most of what they would.
   target_compile_options(tubula_options INTERFACE
     $<$<CXX_COMPILER_ID:GNU>:-fno-sanitize=alignment,null,object-size,pointer-overflow,vptr>)
   target_link_options(tubula_options INTERFACE ${sanitizers})

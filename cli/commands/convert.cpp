@@ -5,8 +5,8 @@
 #include "cli/options/image_output.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/io/export_formats.hpp"
+#include "tubula/io/files/text.hpp"
 #include "tubula/io/graph/export.hpp"
-#include "tubula/io/graph/export_names.hpp"
 #include "tubula/io/graph_io.hpp"
 #include "tubula/io/image/format.hpp"
 

@@ -15,7 +15,7 @@ target_include_directories(tubula SYSTEM PRIVATE ${NANOFLANN_INCLUDE_DIR})
 add_subdirectory(io)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
-list(FILTER sources EXCLUDE REGEX "/io/(image/itk_file|shield/decoder)\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "/io/(image/(itk_file|nifti)|shield/decoder)\\.cpp$")
 if(NOT TUBULA_HAS_CUDA)
   list(FILTER sources EXCLUDE REGEX "\\.cu$")
 endif()
@@ -24,8 +24,6 @@ target_sources(tubula PRIVATE ${sources})
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 tubula_embed_page(tubula report/web/report.html tubula/report/page.hpp report_template)
 tubula_embed_page(tubula report/web/cohort.html tubula/report/page.hpp cohort_template)
-find_package(JPEG REQUIRED)
-target_link_libraries(tubula PRIVATE JPEG::JPEG)
 
 # Without fused multiply-adds, every back end finds the same classic ridges, and every processor the same phantom.
 file(GLOB_RECURSE phantom_sources phantom/*.cpp)

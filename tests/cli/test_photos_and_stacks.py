@@ -97,8 +97,6 @@ def test_arrays_as_tifffile_saves_them(tubula):
         assert cause in tubula.fails(3, "info", "a.tif")
     tifffile.imwrite("a.tif", values[0, 0], colormap=np.zeros((3, 1 << 16), np.uint16))
     assert "not supported" in tubula.fails(3, "info", "a.tif")
-    tifffile.imwrite("a.tif", values[0], imagej=True, metadata={"axes": "ZYX", "unit": "um", "spacing": 3})
-    assert "--spacing" in tubula.run("info", "a.tif").stderr
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.tif"])
@@ -153,6 +151,6 @@ def test_pictures_that_are_no_stack(tubula, stems, cause):
 def test_a_bad_slice_is_named(tubula):
     write_slices(["1.png", "2.png", "3.png"])
     save(noise((9, 6), np.uint8), "stack/3.png")
-    assert "1.png and 3.png differ" in tubula.fails(3, "info", "stack")
+    assert "differ between 1.png and 3.png" in tubula.fails(3, "info", "stack")
     Path("stack/3.png").write_bytes(b"")
     assert "stack/3.png" in tubula.fails(3, "info", "stack")

@@ -98,15 +98,31 @@ def test_kinds_of_bmp(tubula):
     assert_reads_as(tubula, "a.bmp", np.arange(24, dtype=np.uint8).reshape(2, 4, 3)[..., ::-1])
     write_bmp(32, 3, 2, range(32), struct.pack("<III", 0xFF0000, 0xFF00, 0xFF))
     assert_reads_as(tubula, "a.bmp", np.arange(32, dtype=np.uint8).reshape(2, 4, 4)[::-1, :, [2, 1, 0]])
+    write_bmp(32, 3, 2, range(32), struct.pack("<III", 0xFF000000, 0xFF0000, 0xFF00))
+    assert_reads_as(tubula, "a.bmp", np.arange(32, dtype=np.uint8).reshape(2, 4, 4)[::-1, :, [3, 2, 1]])
     write_bmp(16, 0, 1, struct.pack("<4H", 0x7C00, 0x3E0, 0x1F, 0), b"")
     assert_reads_as(tubula, "a.bmp", np.eye(4, 3, dtype=np.uint8)[None] * 255)
+
+
+def test_a_frame_of_a_gif_lies_on_its_background(tubula):
+    with_palette(np.uint8([[0, 1]]), [[9] * 3, [200] * 3]).save("a.gif", background=1, optimize=False)
+    content = bytearray(Path("a.gif").read_bytes())
+    struct.pack_into("<2H", content, 6, 4, 2)
+    struct.pack_into("<2H", content, content.index(b",") + 1, 1, 1)
+    Path("a.gif").write_bytes(content)
+    assert_reads_as(tubula, "a.gif", np.uint8([[200] * 4, [200, 9, 200, 200]]))
+
+
+def test_a_resolution_for_printing_is_no_physical_size(tubula):
+    for name in ["a.png", "a.jpg", "a.tif"]:
+        Image.fromarray(GREY).save(name, dpi=(300, 300))
+        assert tubula("info", name)["units"] == "px"
 
 
 def test_what_is_refused(tubula):
     for kind, cause in [
         ((0, 5, 1, [0] * 8), "not supported"),
-        ((8, 0, 1, [16] * 4), "not in its palette"),
-        ((8, 1, 1, [4, 1]), "no end"),
+        ((8, 1, 2, [4, 1]), "pixels are missing"),
     ]:
         write_bmp(*kind)
         assert cause in tubula.fails(3, "info", "a.bmp")

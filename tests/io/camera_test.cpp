@@ -174,8 +174,9 @@ TEST_F(CameraFile, WhatCannotBeUsedIsRefusedWithItsCause) {
       {kYaml.substr(0, kYaml.size() - 5), "line"},
       {kXml.substr(0, 200), "not valid XML"},
       {kJson.substr(0, 100), "not valid JSON"},
+      {"a: &a [*a]", "without end"},
       {"hello", "neither fx"},
-      {std::string(9, '\0'), "not a short text"}};
+      {std::string(9, '\0'), "not text"}};
   for (const auto& entry : cases) {
     EXPECT_THAT(error_of(ErrorKind::input, [&] { read(entry[0]); }),
                 testing::AllOf(HasSubstr("camera.txt"), HasSubstr(entry[1])));

@@ -1,4 +1,4 @@
-#include "tubula/io/files/gzip.hpp"
+#include "tubula/io/files/deflate.hpp"
 
 #include <zlib.h>
 
@@ -7,9 +7,6 @@
 
 #include "io/files.hpp"
 #include "support/data.hpp"
-#include "tubula/compute/parallel.hpp"
-#include "tubula/io/files/deflate_blocks.hpp"
-#include "tubula/io/files/parallel_inflate.hpp"
 #include "tubula/io/image_io.hpp"
 
 namespace tubula::test::gzip_test {
@@ -27,34 +24,7 @@ std::string scan_like(std::size_t size) {
   return bytes.substr(0, size);
 }
 
-/// By zlib, which takes each strategy for an equal part. 0 stores the part.
-std::string compressed(std::string plain, Wrapper wrapper, const std::vector<std::pair<int, int>>& ways) {
-  z_stream stream{};
-  deflateInit2(&stream, 1, Z_DEFLATED,
-               wrapper == Wrapper::gzip   ? 31
-               : wrapper == Wrapper::zlib ? 15
-                                          : -15,
-               8, 0);
-  std::string packed(2 * plain.size() + 1000, 0);
-  stream.next_in = reinterpret_cast<Bytef*>(plain.data());
-  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
-  stream.avail_out = packed.size();
-  for (const auto& [level, strategy] : ways) {
-    deflateParams(&stream, level, strategy);
-    stream.avail_in = plain.size() / ways.size();
-    deflate(&stream, Z_BLOCK);
-  }
-  stream.avail_in = plain.size() % ways.size();
-  deflate(&stream, Z_FINISH);
-  packed.resize(stream.total_out);
-  deflateEnd(&stream);
-  return packed;
-}
-
-const std::vector<std::pair<int, int>> kEveryWay{{1, 0},     {0, 0}, {1, Z_FIXED}, {1, Z_HUFFMAN_ONLY},
-                                                 {1, Z_RLE}, {4, 0}};
-
-TEST(Gzip, OurFilesReadInZlibAndInParallel) {
+TEST(Gzip, OurFilesReadInZlibAndInPiecesOfAnySize) {
   const ScratchFolder folder;
   std::string plain = scan_like(3'500'000) + std::string(1'500'000, 0);
   std::generate_n(plain.begin(), 1'200'000, std::mt19937());
@@ -67,10 +37,16 @@ TEST(Gzip, OurFilesReadInZlibAndInParallel) {
   EXPECT_EQ(gzclose(file), Z_OK);
   EXPECT_TRUE(by_zlib == plain);
 
-  if (available_cores() < 2) return;
-  EXPECT_TRUE(
-      inflate_in_parallel(content_of(folder / "a.gz"), Wrapper::gzip, 2, plain.size()).value().bytes ==
-      plain);
+  const std::string packed = content_of(folder / "a.gz");
+  Inflater stream("a.gz", packed);
+  std::string middle(2'000'000, 0);
+  EXPECT_EQ(stream.skip(7), 7U);
+  EXPECT_EQ(stream.finish(middle.data(), middle.size()), plain.size() - 7 - middle.size());
+  EXPECT_TRUE(middle == plain.substr(7, middle.size()));
+  for (const std::size_t lost : {1, 8, 9, 5000}) {
+    const std::string_view cut = std::string_view(packed).substr(0, packed.size() - lost);
+    EXPECT_THAT(error_of(ErrorKind::input, [&] { Inflater("a.gz", cut).skip(); }), testing::HasSubstr("incomplete"));
+  }
 }
 
 TEST(Gzip, TheBytesDoNotDependOnWhereMemoryLies) {
@@ -85,62 +61,6 @@ TEST(Gzip, TheBytesDoNotDependOnWhereMemoryLies) {
     taken.push_back(std::make_unique_for_overwrite<char[]>(100'000));
   }
   EXPECT_EQ(files.size(), 1U);
-}
-
-TEST(Gzip, AnOrdinaryStreamIsDecodedInParallel) {
-  if (available_cores() < 2) GTEST_SKIP() << "one core";
-  const std::string plain = scan_like(6'000'001);
-  for (const Wrapper wrapper : {Wrapper::gzip, Wrapper::zlib}) {
-    std::string packed =
-        compressed(plain, wrapper, wrapper == Wrapper::gzip ? kEveryWay : std::vector{std::pair(1, 0)});
-    EXPECT_TRUE(inflate_in_parallel(packed, wrapper, 2, plain.size()).value().bytes == plain);
-    EXPECT_FALSE(inflate_in_parallel(packed, wrapper, 2, plain.size() - 1));
-    packed[packed.size() / 2] ^= 1;
-    EXPECT_FALSE(inflate_in_parallel(packed, wrapper, 2, plain.size()));
-  }
-}
-
-TEST(DeflateBlocks, ABlockIsFoundAndRefersToWhatCameBefore) {
-  const std::string plain = scan_like(300'000);
-  const std::string packed = compressed(plain, Wrapper::none, {{6, 0}});
-  const std::size_t start = find_deflate_block(packed, 4 * packed.size(), SIZE_MAX).value();
-  std::vector<std::uint16_t> workspace(plain.size());
-  const DecodedBlocks rest = decode_deflate_blocks(packed, start, SIZE_MAX, workspace).value();
-  const std::size_t before = plain.size() - rest.symbols.size();
-  std::string bytes;
-  for (const std::uint16_t symbol : rest.symbols)
-    bytes += symbol < kFirstReference ? static_cast<char>(symbol)
-                                      : plain.at(before - kDeflateWindow + symbol - kFirstReference);
-  EXPECT_TRUE(rest.is_final);
-  EXPECT_GE(std::ranges::max(rest.symbols), kFirstReference);
-  EXPECT_TRUE(bytes == plain.substr(before));
-}
-
-TEST(DeflateBlocks, DamagedStreamsGiveWhatZlibGivesOrStayInBounds) {
-  const std::string whole = compressed(scan_like(6000), Wrapper::none, kEveryWay);
-  std::mt19937 random(2);
-  int accepted = 0;
-  for (int round = 0; round < 2000; ++round) {
-    // Of its exact size, so that a sanitizer sees a read beyond it.
-    std::vector<char> packed(whole.begin(), whole.end() - (round % 10 == 0 ? random() % 2000 : 0));
-    packed[random() % packed.size()] ^= static_cast<char>(1 << random() % 8);
-    std::vector<std::uint16_t> workspace(kDeflateWindow + (round % 7 == 0 ? 1 + random() % 6000 : 40'000));
-    const auto ours = decode_deflate_blocks({packed.data(), packed.size()}, 0, SIZE_MAX, workspace);
-
-    std::vector<Bytef> expected(39'000);
-    z_stream stream{.next_in = reinterpret_cast<Bytef*>(packed.data()),
-                    .avail_in = static_cast<uInt>(packed.size())};
-    stream.next_out = expected.data();
-    stream.avail_out = expected.size();
-    inflateInit2(&stream, -15);
-    const bool is_valid = ::inflate(&stream, Z_FINISH) == Z_STREAM_END;
-    expected.resize(stream.total_out);
-    inflateEnd(&stream);
-    if (!is_valid || (round % 7 == 0 && !ours)) continue;
-    EXPECT_TRUE(std::ranges::equal(ours.value().symbols, expected)) << round;
-    ++accepted;
-  }
-  EXPECT_GT(accepted, 500);
 }
 
 }  // namespace tubula::test::gzip_test

@@ -81,6 +81,7 @@ TEST(ImageIo, LosslessPicturesKeepValues) {
       expect_round_trip(noise(picture({7, 5, 1}), PixelType::uint16, channels), file);
     }
   }
+  expect_round_trip(noise(oblique({7, 5, 1}), PixelType::uint8), "a.png");
   expect_round_trip(noise(picture({7, 5, 3}), PixelType::float32), "a.tif");
   expect_round_trip(noise(picture({7, 5, 3}), PixelType::int16), "a.tif");
 }
@@ -89,16 +90,6 @@ TEST(ImageIo, TakesNamesInAnyCaseAndScript) {
   for (const char* file :
        {"A.NII", "à b.NII.GZ", "a.NRRD", "à b.MHA", "à b.mhd", "à b.nhdr", "a.PNG", "a.TIFF"}) {
     expect_round_trip(noise(picture({7, 5, 1}), PixelType::uint8), file);
-  }
-}
-
-TEST(ImageIo, APicturesResolutionIsNoPhysicalSize) {
-  const ScratchFolder folder;
-  for (const char* file : kPictureNames) {
-    write_image(Image({{8, 8, 1}, {0.25, 0.25, 1}}, PixelType::uint8), folder / file);
-    const Geometry geometry = read_image(folder / file).geometry();
-    EXPECT_EQ(geometry.units, Units::pixels);
-    EXPECT_EQ(geometry.spacing, (Vec3{1, 1, 1}));
   }
 }
 

@@ -26,6 +26,7 @@ TEST(LabelNamesFile, EveryFormGivesTheSameNames) {
            "LabelValue,Name,Color_R,Color_G,Color_B\n1,Basilar artery,255,0,0\n12,A. cérébrale 2,0,0,9\n",
            "1 Basilar artery\n12   A. cérébrale 2\n",
            "Nummer;Gefäß\n1;Basilar\u00A0artery\n12;A. cérébrale 2\n",
+           "label,name,note\n1,Basilar artery,\"two\nlines\"\n12,A. cérébrale 2,a 5\" scale\n",
            "1: Basilar artery\n12: A. cérébrale 2\n",
            "# IDX\n  1 255 0 0  1 1 1  \"Basilar artery\"\n 12 0 9 0 0.5 1 1 \"A. cérébrale 2\"\n",
            "Labels of study 7\n1 Basilar artery\n12 A. cérébrale 2\n",
@@ -50,7 +51,7 @@ TEST(LabelNamesFile, AFaultIsNamed) {
                                                         {"1,a\n2,\"b\n", "quotation"},
                                                         {"1,art\xE8re\n", "UTF-8"},
                                                         {"aorta\nvein\n", "names no label"},
-                                                        {R"({"1": "a")", "malformed"},
+                                                        {R"({"1": "a")", "not valid JSON"},
                                                         {R"({"name": "Task08"})", "\"name\""}}) {
     EXPECT_THAT(error_of(ErrorKind::input, [&] { names_from(fault.first); }),
                 testing::HasSubstr(fault.second));

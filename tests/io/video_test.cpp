@@ -108,7 +108,7 @@ TEST_F(FrameFolder, WhatIsNotOneVideoIsRefused) {
   EXPECT_THAT(complaint(), HasSubstr("holds no"));
   write_image(ramps(0), at("a1.png"));
   write_image(ramps(0, 32, 32), at("a2.png"));
-  EXPECT_THAT(complaint(), HasSubstr("a2.png has 32x32"));
+  EXPECT_THAT(complaint(), HasSubstr("a2.png: it has 32x32"));
   put(at("a2.png"), content_of(at("a1.png")).substr(0, 90));
   EXPECT_THAT(complaint(), HasSubstr("a2.png: it is truncated"));
   put(at("a02.jpg"), "x");

@@ -1,30 +1,28 @@
 # GDCM's package lists each of its programs that is not installed.
 set(CMAKE_MESSAGE_LOG_LEVEL NOTICE)
-find_package(ITK 5 REQUIRED COMPONENTS ITKIOGDCM ITKIOJPEG ITKIOMeta ITKIONIFTI ITKIONRRD ITKIOPNG ITKIOTIFF)
+find_package(ITK 5 REQUIRED COMPONENTS ITKIOGDCM ITKIOMeta ITKIONRRD ITKNIFTI)
 unset(CMAKE_MESSAGE_LOG_LEVEL)
-# Intel's ISA-L, for gzip, comes without a CMake package.
-find_path(ISAL_INCLUDE_DIR isa-l/igzip_lib.h REQUIRED)
-find_library(ISAL_LIBRARY isal REQUIRED)
-find_package(GIF 5.1 REQUIRED)
+find_package(Boost REQUIRED CONFIG)
+find_package(pugixml REQUIRED)
 find_package(TIFF 4.1 REQUIRED)
-# For camera calibrations.
-find_package(EXPAT REQUIRED)
-find_path(YAML_INCLUDE_DIR yaml.h REQUIRED)
-find_library(YAML_LIBRARY yaml REQUIRED)
-# Only to join checksums. ITK needs it too.
-find_package(ZLIB REQUIRED)
+# These come without a CMake package, or with one whose names differ between releases.
+set(plain_libraries freeimage isal lodepng turbojpeg yaml-cpp)
+set(plain_headers FreeImage.h isa-l/igzip_lib.h lodepng.h turbojpeg.h yaml-cpp/yaml.h)
+foreach(library header IN ZIP_LISTS plain_libraries plain_headers)
+  find_path(${library}_INCLUDE_DIR ${header} REQUIRED)
+  find_library(${library}_LIBRARY ${library} REQUIRED)
+  target_include_directories(tubula SYSTEM PRIVATE ${${library}_INCLUDE_DIR})
+  target_link_libraries(tubula PRIVATE ${${library}_LIBRARY})
+endforeach()
 
 # A target of its own keeps ITK's include paths and definitions off every other source.
-add_library(tubula_itk OBJECT image/itk_file.cpp)
+add_library(tubula_itk OBJECT image/itk_file.cpp image/nifti.cpp)
 set_target_properties(tubula_itk PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(tubula_itk PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(tubula_itk SYSTEM PRIVATE ${ITK_INCLUDE_DIRS} ${GDCM_INCLUDE_DIRS})
-target_link_libraries(tubula_itk PRIVATE tubula_options fmt::fmt ${ITK_LIBRARIES})
+target_link_libraries(tubula_itk PRIVATE tubula_options fmt::fmt TBB::tbb ${ITK_LIBRARIES})
 
-target_include_directories(tubula SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})
-target_link_libraries(tubula PRIVATE tubula_itk GIF::GIF TIFF::TIFF ZLIB::ZLIB ${ISAL_LIBRARY})
-target_include_directories(tubula SYSTEM PRIVATE ${YAML_INCLUDE_DIR})
-target_link_libraries(tubula PRIVATE EXPAT::EXPAT ${YAML_LIBRARY})
+target_link_libraries(tubula PRIVATE tubula_itk Boost::headers pugixml::pugixml TIFF::TIFF)
 # Each library that is loaded lengthens the program's start.
 target_link_options(tubula PRIVATE $<HOST_LINK:LINKER:--as-needed>)
 

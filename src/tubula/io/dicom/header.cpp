@@ -83,16 +83,16 @@ class Elements {
     if (has_preamble(rest)) rest.remove_prefix(kPreambleSize + 4);
     while (value_at<std::uint16_t>(rest, 0) == 2) take_element(rest, {spells_type(rest), false}, 0, true);
     if (text(kTransferSyntax) == "1.2.840.10008.1.2.1.99") {
-      inflated_ = inflate(rest, Wrapper::none, 8 * rest.size());
-      if (!inflated_) fail_as_damaged(path, "its compressed data are incomplete or corrupt");
-      rest = inflated_->bytes;
+      inflated_.resize(Inflater(path, rest, Wrapper::none).skip());
+      Inflater(path, rest, Wrapper::none).read(inflated_.data(), inflated_.size());
+      rest = inflated_;
     }
     encoding_ = {spells_type(rest), text(kTransferSyntax) == "1.2.840.10008.1.2.2"};
     // Some files are padded with zeros.
     while (rest.find_first_not_of('\0') != std::string_view::npos) take_element(rest, encoding_, 0, true);
   }
 
-  std::size_t size() const { return inflated_ ? inflated_->bytes.size() : file_.bytes().size(); }
+  std::size_t size() const { return std::max(inflated_.size(), file_.bytes().size()); }
   bool has(Tag tag) const { return values_.contains(tag); }
 
   const std::vector<std::string_view>& all(Tag tag) const {
@@ -159,7 +159,7 @@ class Elements {
 
   const std::filesystem::path& path_;
   MappedFile file_;
-  std::optional<Inflated> inflated_;
+  std::string inflated_;
   Encoding encoding_;
   std::map<Tag, std::vector<std::string_view>> values_;
 };

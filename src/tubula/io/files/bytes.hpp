@@ -18,4 +18,14 @@ T value_at(std::string_view bytes, std::size_t offset, bool big_endian = false) 
   return std::bit_cast<T>(raw);
 }
 
+template <class T>
+std::string_view bytes_of(const T* values, std::size_t count = 1) {
+  return {reinterpret_cast<const char*>(values), count * sizeof(T)};
+}
+
+/// For C libraries, not all of which promise to leave their input alone.
+inline unsigned char* unsigned_bytes(std::string_view bytes) {
+  return reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data()));
+}
+
 }  // namespace tubula

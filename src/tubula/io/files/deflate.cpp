@@ -1,114 +1,127 @@
 #include "tubula/io/files/deflate.hpp"
 
+#include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
+#include <tbb/parallel_pipeline.h>
 
-#include <algorithm>
-#include <cstdint>
-
-#include "tubula/core/host_memory.hpp"
-#include "tubula/io/files/parallel_inflate.hpp"
+#include "tubula/compute/parallel.hpp"
+#include "tubula/io/files/bytes.hpp"
+#include "tubula/io/files/file.hpp"
 
 namespace tubula {
 namespace {
 
-constexpr std::size_t kAlignment = 64;
-// ISA-L counts bytes in 32 bits.
-constexpr std::size_t kLongestPiece = std::size_t{1} << 30;
+constexpr std::size_t kDeflatePiece = std::size_t{1} << 20;
 
-/// Offers the front of `bytes` to a stream of ISA-L, which does not write to it.
-template <class Stream>
-void offer(Stream& stream, std::string_view bytes) {
-  stream.next_in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(bytes.data()));
-  stream.avail_in = std::min(bytes.size(), kLongestPiece);
+std::string deflated_piece(std::string_view piece, bool is_last) {
+  const auto stream = std::make_unique_for_overwrite<isal_zstream>();
+  const auto workspace = std::make_unique_for_overwrite<std::array<std::uint8_t, ISAL_DEF_LVL2_DEFAULT>>();
+  isal_deflate_init(stream.get());
+  stream->level = 2;
+  stream->level_buf = workspace->data();
+  stream->level_buf_size = workspace->size();
+  stream->flush = is_last ? NO_FLUSH : FULL_FLUSH;
+  stream->end_of_stream = is_last ? 1 : 0;
+  // Without a history, what ISA-L writes depends on the address of its state. So a stored block comes first.
+  const std::string_view history = piece.substr(0, 16);
+  std::string packed{0, static_cast<char>(history.size()), 0, static_cast<char>(~history.size()), '\xff'};
+  packed += history;
+  if (!history.empty()) isal_deflate_set_dict(stream.get(), unsigned_bytes(history), history.size());
+  stream->next_in = unsigned_bytes(piece) + history.size();
+  stream->avail_in = piece.size() - history.size();
+  // What does not compress is stored, with 5 bytes for each block.
+  const std::size_t room = piece.size() + piece.size() / 64 + 1024;
+  const auto blocks = std::make_unique_for_overwrite<char[]>(room);
+  stream->next_out = unsigned_bytes({blocks.get(), room});
+  stream->avail_out = room;
+  if (isal_deflate(stream.get()) != COMP_OK || stream->avail_in > 0 || stream->avail_out == 0)
+    throw Error(ErrorKind::internal, "compression failed");
+  return packed.append(blocks.get(), room - stream->avail_out);
 }
-
-template <class Stream>
-std::size_t bytes_taken(const Stream& stream, std::string_view offered) {
-  return std::min(offered.size(), kLongestPiece) - stream.avail_in;
-}
-
-/// Host memory that grows at its end.
-class GrowingBuffer {
- public:
-  GrowingBuffer(std::size_t capacity, std::size_t aligned_offset) : aligned_offset_(aligned_offset) {
-    reserve(capacity);
-  }
-
-  /// Lets the stream write at the end, and returns its status.
-  int append_from(inflate_state& stream) {
-    const std::size_t size = content_.bytes.size();
-    if (size == capacity_) reserve(2 * capacity_);
-    const std::size_t room = std::min(capacity_ - size, kLongestPiece);
-    stream.next_out = static_cast<std::uint8_t*>(content_.share_from(size).get());
-    stream.avail_out = room;
-    const int status = isal_inflate(&stream);
-    content_.bytes = {content_.bytes.data(), size + room - stream.avail_out};
-    return status;
-  }
-
-  const Inflated& content() const { return content_; }
-
- private:
-  void reserve(std::size_t capacity) {
-    const Inflated larger = blank_content(capacity, aligned_offset_);
-    char* start = static_cast<char*>(larger.share_from(0).get());
-    content_ = {larger.storage, {start, content_.bytes.copy(start, capacity)}};
-    capacity_ = capacity;
-  }
-
-  std::size_t aligned_offset_;
-  std::size_t capacity_ = 0;
-  Inflated content_;
-};
 
 }  // namespace
 
-Inflated blank_content(std::size_t size, std::size_t aligned_offset) {
-  const std::size_t lead = kAlignment - aligned_offset % kAlignment;
-  const std::shared_ptr<void> storage = allocate_host_zeros(lead + size);
-  return {storage, {static_cast<char*>(storage.get()) + lead, size}};
+Inflater::Inflater(std::filesystem::path path, std::string_view bytes, Wrapper wrapper)
+    : path_(std::move(path)), unread_(bytes), wrapper_(wrapper), stream_(std::make_shared<inflate_state>()) {
+  start_member();
 }
 
-std::optional<Inflated> inflate(std::string_view bytes, Wrapper wrapper, std::size_t expected_size,
-                                std::size_t aligned_offset, int threads) {
-  if (auto content = inflate_in_parallel(bytes, wrapper, threads, expected_size, aligned_offset))
-    return content;
-  GrowingBuffer buffer(std::min(expected_size, kMostInflation * bytes.size()) + 1024, aligned_offset);
-  const auto stream = std::make_unique<inflate_state>();
-  do {
-    isal_inflate_init(stream.get());
-    stream->crc_flag = wrapper == Wrapper::gzip   ? ISAL_GZIP
-                       : wrapper == Wrapper::zlib ? ISAL_ZLIB
-                                                  : ISAL_DEFLATE;
-    while (stream->block_state != ISAL_BLOCK_FINISH) {
-      offer(*stream, bytes);
-      if (buffer.append_from(*stream) != ISAL_DECOMP_OK) return std::nullopt;
-      const std::size_t taken = bytes_taken(*stream, bytes);
-      bytes.remove_prefix(taken);
-      const bool stuck = taken == 0 && stream->avail_out > 0;
-      if (stuck && stream->block_state != ISAL_BLOCK_FINISH) return std::nullopt;
+void Inflater::start_member() {
+  isal_inflate_init(stream_.get());
+  stream_->crc_flag = std::array{ISAL_DEFLATE, ISAL_ZLIB, ISAL_GZIP}.at(static_cast<std::size_t>(wrapper_));
+}
+
+std::size_t Inflater::read(void* target, std::size_t count) {
+  constexpr std::size_t kLongest = std::size_t{1} << 30;  // ISA-L counts bytes in 32 bits.
+  std::size_t done = 0;
+  while (done < count) {
+    if (stream_->block_state == ISAL_BLOCK_FINISH) {
+      if (wrapper_ != Wrapper::gzip || !unread_.starts_with(kGzipSignature)) break;
+      start_member();
     }
-  } while (wrapper == Wrapper::gzip && bytes.starts_with(kGzipSignature));
-  return buffer.content();
+    stream_->next_in = unsigned_bytes(unread_);
+    stream_->next_out = static_cast<std::uint8_t*>(target) + done;
+    const std::size_t offered = stream_->avail_in = std::min(unread_.size(), kLongest);
+    const std::size_t room = stream_->avail_out = std::min(count - done, kLongest);
+    if (isal_inflate(stream_.get()) != ISAL_DECOMP_OK ||
+        (offered == 0 && stream_->avail_out == room && stream_->block_state != ISAL_BLOCK_FINISH))
+      fail_as_damaged(path_, "its compressed data are incomplete or corrupt");
+    unread_.remove_prefix(offered - stream_->avail_in);
+    done += room - stream_->avail_out;
+  }
+  return done;
 }
 
-std::string inflate_start(std::string_view gzip, std::size_t count) {
-  std::string start(count, 0);
-  const auto stream = std::make_unique<inflate_state>();
-  // The first member may be shorter.
-  for (std::size_t done = 0; done < count;) {
-    isal_inflate_init(stream.get());
-    stream->crc_flag = ISAL_GZIP;
-    offer(*stream, gzip);
-    stream->next_out = reinterpret_cast<std::uint8_t*>(start.data() + done);
-    stream->avail_out = count - done;
-    const int status = isal_inflate(stream.get());
-    done = count - stream->avail_out;
-    // After an error, ISA-L's count of the input that is left means nothing.
-    if (status == ISAL_DECOMP_OK) gzip.remove_prefix(bytes_taken(*stream, gzip));
-    if (status != ISAL_DECOMP_OK || !gzip.starts_with(kGzipSignature)) return start.substr(0, done);
+std::size_t Inflater::skip(std::size_t count) {
+  std::string piece(std::min(count, kDeflatePiece), 0);
+  std::size_t done = 0;
+  while (const std::size_t more = read(piece.data(), std::min(count - done, piece.size()))) done += more;
+  return done;
+}
+
+std::size_t Inflater::finish(void* target, std::size_t count) {
+  if (read(target, count) < count) fail_as_damaged(path_, "its compressed data hold too few voxels");
+  return skip();
+}
+
+void deflate(std::initializer_list<std::string_view> parts, Wrapper wrapper,
+             const std::function<void(std::string_view)>& take) {
+  std::vector<std::string_view> pieces;
+  for (const std::string_view part : parts) {
+    for (std::size_t at = 0; at == 0 || at < part.size(); at += kDeflatePiece)
+      pieces.push_back(part.substr(at, kDeflatePiece));
   }
-  return start;
+  const bool is_gzip = wrapper == Wrapper::gzip;
+  take(is_gzip ? std::string_view("\x1f\x8b\x08\0\0\0\0\0\0\x03", 10) : "\x78\x01");  // No name and no date.
+  std::uint32_t checksum = is_gzip ? 0 : 1;
+  std::uint32_t size = 0;
+  std::size_t next = 0;
+  const auto begin = [&](tbb::flow_control& flow) {
+    if (next == pieces.size()) {
+      flow.stop();
+      return next;
+    }
+    checksum = (is_gzip ? crc32_gzip_refl : isal_adler32)(checksum, unsigned_bytes(pieces[next]), pieces[next].size());
+    size += pieces[next].size();
+    return next++;
+  };
+  const auto compress = [&](std::size_t i) { return deflated_piece(pieces[i], i + 1 == pieces.size()); };
+  using enum tbb::filter_mode;
+  tbb::parallel_pipeline(2 * static_cast<std::size_t>(available_cores()),
+                         tbb::make_filter<void, std::size_t>(serial_in_order, begin) &
+                             tbb::make_filter<std::size_t, std::string>(parallel, compress) &
+                             tbb::make_filter<std::string, void>(serial_in_order, take));
+  if (!is_gzip) checksum = value_at<std::uint32_t>(bytes_of(&checksum), 0, true);
+  take(bytes_of(&checksum));
+  if (is_gzip) take(bytes_of(&size));
+}
+
+void write_gzip(const std::filesystem::path& path, std::initializer_list<std::string_view> parts,
+                std::string_view plain_start) {
+  OutputFile file(path);
+  file.append(plain_start);
+  deflate(parts, Wrapper::gzip, [&](std::string_view bytes) { file.append(bytes); });
+  file.close();
 }
 
 }  // namespace tubula

@@ -1,40 +1,50 @@
 #pragma once
 
-#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <initializer_list>
 #include <memory>
-#include <optional>
-#include <string>
 #include <string_view>
+
+struct inflate_state;
 
 namespace tubula {
 
 enum class Wrapper { none, zlib, gzip };
-
-struct Inflated {
-  std::shared_ptr<void> storage;
-  std::string_view bytes;
-
-  /// The bytes from `offset` on, as the storage of an image.
-  std::shared_ptr<void> share_from(std::size_t offset) const {
-    return {storage, const_cast<char*>(bytes.data()) + offset};
-  }
-};
 
 inline constexpr std::string_view kGzipSignature = "\x1f\x8b";
 
 /// A header may promise anything, but no stream grows by more than this factor.
 inline constexpr std::size_t kMostInflation = 1032;
 
-/// Zeros, of which the one at `aligned_offset` is aligned for SIMD.
-Inflated blank_content(std::size_t size, std::size_t aligned_offset);
+/// Decompresses a stream, or several gzip members. If it is cut short or corrupt, an input error names `path`.
+class Inflater {
+ public:
+  Inflater(std::filesystem::path path, std::string_view bytes, Wrapper wrapper = Wrapper::gzip);
 
-/// Decompresses a whole stream, or several gzip members, and checks any checksum. Nothing if it is cut short
-/// or corrupt. It is fastest if `expected_size` is enough. The byte at `aligned_offset` is aligned for SIMD.
-/// 0 threads are one for each core.
-std::optional<Inflated> inflate(std::string_view bytes, Wrapper wrapper, std::size_t expected_size,
-                                std::size_t aligned_offset = 0, int threads = 1);
+  /// Returns fewer than `count` only at the stream's end, where its checksum is verified.
+  std::size_t read(void* target, std::size_t count);
+  /// The same without keeping the bytes.
+  std::size_t skip(std::size_t count = SIZE_MAX);
+  /// Reads all of `count` bytes, and returns how many were left after them.
+  std::size_t finish(void* target, std::size_t count);
 
-/// The first `count` bytes of a gzip file's content, or as many as can be decoded.
-std::string inflate_start(std::string_view gzip, std::size_t count);
+ private:
+  void start_member();
+
+  std::filesystem::path path_;
+  std::string_view unread_;
+  Wrapper wrapper_;
+  std::shared_ptr<inflate_state> stream_;
+};
+
+/// Compresses in pieces on all threads, and hands the stream to `take` in order. Its bytes do not depend on
+/// the threads. gzip gets a single member, because some viewers read only the first.
+void deflate(std::initializer_list<std::string_view> parts, Wrapper wrapper,
+             const std::function<void(std::string_view)>& take);
+
+/// Writes `plain_start` and then `parts` as gzip, straight to `path`, which should be a staged one.
+void write_gzip(const std::filesystem::path& path, std::initializer_list<std::string_view> parts,
+                std::string_view plain_start = {});
 
 }  // namespace tubula

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <fstream>
 #include <utility>
@@ -14,6 +15,8 @@
 
 namespace tubula {
 namespace {
+
+namespace fs = std::filesystem;
 
 std::error_code last_error() {
   return {errno, std::generic_category()};
@@ -115,16 +118,32 @@ void write_file(const std::filesystem::path& path, std::initializer_list<std::st
   file.close();
 }
 
-void check_room_for(const std::filesystem::path& path, std::size_t bytes) {
-  write_file(path, {std::string(bytes, ' ')});
-  std::filesystem::remove(path);
-}
-
 void check_room_left(const std::filesystem::path& path) {
   OutputFile file(path, OutputFile::Start::at_end);
   file.append(" ");
   file.close();
   std::filesystem::resize_file(path, std::filesystem::file_size(path) - 1);
+}
+
+std::vector<fs::directory_entry> list_files(const fs::path& folder, Depth depth) {
+  std::vector<fs::directory_entry> files;
+  try {
+    for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
+      const bool hidden = entry->path().filename().string().starts_with('.');
+      if (hidden || depth == Depth::top) entry.disable_recursion_pending();
+      if (!hidden && entry->is_regular_file()) files.push_back(*entry);
+    }
+  } catch (const fs::filesystem_error& error) {
+    fail_to_read(error.path1().empty() ? folder : error.path1(), error.code().message());
+  }
+  std::sort(files.begin(), files.end());
+  return files;
+}
+
+std::string without_digits(const fs::path& path) {
+  std::string text = path;
+  std::erase_if(text, [](char letter) { return letter >= '0' && letter <= '9'; });
+  return text;
 }
 
 }  // namespace tubula

@@ -67,9 +67,6 @@ class OutputFile {
 /// Writes `pieces` one after the other, as an `OutputFile`.
 void write_file(const std::filesystem::path& path, std::initializer_list<std::string_view> pieces);
 
-/// Throws if a file of `bytes` would not fit at `path`, a staged one.
-void check_room_for(const std::filesystem::path& path, std::size_t bytes);
-
 /// Throws if the file could not take one more byte. This finds a full disk after a writer that ignores
 /// errors.
 void check_room_left(const std::filesystem::path& path);

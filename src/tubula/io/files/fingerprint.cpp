@@ -33,11 +33,6 @@ Fingerprint& Fingerprint::add_image(const fs::path& path, const fs::path& output
   if (!fs::is_regular_file(path, ignored)) return *this;
   add_file(path);
   for (const fs::path& file : other_files_of(path)) add_file(file);
-  if (const auto name = data_file_of(path)) {
-    const fs::path folder = fs::absolute(path).parent_path();
-    // Otherwise it is a list or a pattern of files.
-    fs::is_regular_file(folder / *name, ignored) ? add_file(folder / *name) : add_folder(folder, output);
-  }
   return *this;
 }
 

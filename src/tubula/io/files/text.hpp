@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,11 @@ inline std::string trimmed(std::string_view text, std::string_view padding = " \
 inline std::string lower_case(std::string text) {
   std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
   return text;
+}
+
+/// Whether the file's name ends in `ending`, which is in lower case, in any letter case.
+inline bool has_ending(const std::filesystem::path& path, std::string_view ending) {
+  return lower_case(path.filename()).ends_with(ending);
 }
 
 // Users' text, made safe for the file that it goes into.

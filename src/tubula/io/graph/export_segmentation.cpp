@@ -10,10 +10,9 @@
 #include "tubula/core/error.hpp"
 #include "tubula/core/pixel_dispatch.hpp"
 #include "tubula/io/export_formats.hpp"
-#include "tubula/io/files/file.hpp"
-#include "tubula/io/files/gzip.hpp"
+#include "tubula/io/files/deflate.hpp"
 #include "tubula/io/files/output_folder.hpp"
-#include "tubula/io/image/itk_file.hpp"
+#include "tubula/io/image/units.hpp"
 
 namespace tubula {
 namespace {
@@ -156,10 +155,8 @@ Index write_segmentation(const Image& host_labels, const std::filesystem::path& 
                                            : labels_as<Label>(host_labels);
 
   OutputFolder folder(path.parent_path(), {path.filename()}, Overwrite::allow);
-  const std::filesystem::path staged = folder.stage(path.filename());
-  write_gzip(staged, {{static_cast<const char*>(labels.bytes()), labels.byte_count()}});
-  const std::string packed(MappedFile(staged).bytes());
-  write_file(staged, {header_of(labels, boxes), packed});
+  write_gzip(folder.stage(path.filename()), {{static_cast<const char*>(labels.bytes()), labels.byte_count()}},
+             header_of(labels, boxes));
   folder.commit();
   return std::ssize(boxes);
 }

@@ -4,20 +4,16 @@
 
 #include "tubula/core/error.hpp"
 #include "tubula/core/vector_math.hpp"
+#include "tubula/io/files/bytes.hpp"
 #include "tubula/io/files/file.hpp"
 #include "tubula/io/files/output_folder.hpp"
-#include "tubula/io/graph/export_names.hpp"
+#include "tubula/io/files/text.hpp"
 #include "tubula/io/mesh_io.hpp"
 
 namespace tubula {
 namespace {
 
 static_assert(sizeof(Vec3f) == 12 && sizeof(Triangle) == 12, "both are written as they lie in memory");
-
-template <class T>
-std::string_view bytes_of(const T* values, std::size_t count = 1) {
-  return {reinterpret_cast<const char*>(values), count * sizeof(T)};
-}
 
 /// Writes a record of `size` bytes for each triangle. `fill(number, record)` finds zeros or an earlier
 /// record.

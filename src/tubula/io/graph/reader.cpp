@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 #include <unordered_map>
 
 #include "tubula/core/vector_math.hpp"
 #include "tubula/io/files/file.hpp"
+#include "tubula/io/files/parsing.hpp"
 #include "tubula/io/graph/text.hpp"
 #include "tubula/io/graph_io.hpp"
 
@@ -222,17 +222,7 @@ class GraphParser {
 }  // namespace
 
 Graph read_graph(const std::filesystem::path& path) {
-  const MappedFile file(path);
-  Json root;
-  try {
-    root = Json::parse(file.bytes());
-  } catch (const Json::exception& error) {
-    // The message begins with the exception's code, and ends by quoting raw bytes.
-    std::string_view cause = error.what();
-    cause.remove_prefix(cause.find("] ") + 2);
-    fail_to_read(path, fmt::format("it is not valid JSON ({})", cause.substr(0, cause.find("; last read"))));
-  }
-  return GraphParser(path).parse(root);
+  return GraphParser(path).parse(parse_json(path, MappedFile(path).bytes()));
 }
 
 }  // namespace tubula

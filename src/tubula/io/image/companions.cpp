@@ -1,39 +1,14 @@
 #include "tubula/io/image/companions.hpp"
 
-#include <algorithm>
-#include <fstream>
-#include <map>
-
-#include "tubula/core/error.hpp"
 #include "tubula/io/dicom/folder.hpp"
-#include "tubula/io/files/file.hpp"
-#include "tubula/io/files/text.hpp"
-#include "tubula/io/image/format.hpp"
+#include "tubula/io/image/formats.hpp"
+#include "tubula/io/image/numbered_slices.hpp"
 
 namespace tubula {
 
 namespace fs = std::filesystem;
 
 namespace {
-
-/// `source` is one name, "LIST" for the names on the header's last lines, or a pattern such as "s%02d.raw 1 9
-/// 1".
-void add_data_files(const fs::path& header, const std::string& source, std::vector<fs::path>& files) {
-  const fs::path folder = fs::absolute(header).parent_path();
-  files.push_back(folder / source);
-  if (source.starts_with("LIST")) {
-    std::ifstream lines(header);
-    for (std::string line; std::getline(lines, line);) files.push_back(folder / trimmed(line));
-  }
-  const std::size_t percent = source.find('%');
-  const std::size_t letter = source.find_first_of("di", percent);
-  if (letter == std::string::npos) return;
-  const fs::path pattern = folder / (source.substr(0, percent) + '0' +
-                                     source.substr(letter + 1, source.find(' ', letter) - letter - 1));
-  for (const fs::path& file : list_files(pattern.parent_path(), Depth::top)) {
-    if (without_digits(file) == without_digits(pattern)) files.push_back(file);
-  }
-}
 
 void add_dicom_files(const fs::path& folder, std::vector<fs::path>& files) {
   for (const fs::directory_entry& file : list_files(folder, Depth::all)) {
@@ -43,35 +18,13 @@ void add_dicom_files(const fs::path& folder, std::vector<fs::path>& files) {
 
 /// The pictures that are named alike. A video may also consist of pictures that are not.
 void add_pictures(const fs::path& folder, bool may_be_video, std::vector<fs::path>& files) {
-  std::map<std::string, std::vector<fs::path>> sets;
-  for (const fs::path& file : list_files(folder, Depth::top)) {
-    if (const auto extension = extension_of(file); extension && is_picture(extension->format))
-      sets[without_digits(file.stem())].push_back(file);
-  }
-  const auto is_lone = [](const auto& set) { return set.second.size() == 1; };
-  if (!may_be_video || !std::ranges::all_of(sets, is_lone)) std::erase_if(sets, is_lone);
-  for (const auto& [pattern, pictures] : sets) files.insert(files.end(), pictures.begin(), pictures.end());
+  const PictureFolder pictures(folder);
+  for (const std::vector<fs::path>& set : pictures.sets) files.insert(files.end(), set.begin(), set.end());
+  if (may_be_video && pictures.sets.empty())
+    files.insert(files.end(), pictures.strays.begin(), pictures.strays.end());
 }
 
 }  // namespace
-
-std::optional<std::string> data_file_of(const fs::path& path) {
-  const auto extension = extension_of(path);
-  if (!extension || (extension->format != ImageFormat::nrrd && extension->format != ImageFormat::metaimage))
-    return std::nullopt;
-  std::ifstream file(path, std::ios::binary);
-  std::string line;
-  while (std::getline(file, line)) {
-    line.erase(line.find_last_not_of(" \t\r") + 1);
-    if (line.empty() && extension->format == ImageFormat::nrrd) break;
-    for (const std::string_view key : {"ElementDataFile", "data file", "datafile"}) {
-      if (!line.starts_with(key)) continue;
-      line.erase(0, line.find_first_not_of(" \t:=", key.size()));
-      return line == "LOCAL" ? std::nullopt : std::optional(line);
-    }
-  }
-  return std::nullopt;
-}
 
 std::optional<FilePair> pair_of(const fs::path& path) {
   const auto extension = extension_of(path);
@@ -93,8 +46,11 @@ std::optional<FilePair> pair_of(const fs::path& path) {
 std::vector<fs::path> other_files_of(const fs::path& path) {
   std::vector<fs::path> files;
   try {
-    // Some scanners end the names of slices with .img.
-    if (!looks_like_dicom(MappedFile(path).bytes())) {
+    if (std::error_code ignored; !fs::is_regular_file(path, ignored)) return {};
+    const ImageFormat format = input_format_of(path);
+    if (format == ImageFormat::tiff) return ome_files_of(path);
+    if (format == ImageFormat::nrrd || format == ImageFormat::metaimage) return TextHeader(path).data_files();
+    if (format != ImageFormat::dicom) {
       if (const auto pair = pair_of(path)) files = {pair->header == path ? pair->voxels : pair->header};
       return files;
     }
@@ -116,9 +72,8 @@ std::vector<fs::path> files_of(const fs::path& path) {
       add_dicom_files(path, files);
       add_pictures(path, files.empty(), files);
       if (fs::is_directory(path / "frames")) add_pictures(path / "frames", true, files);
-    } else if (fs::is_regular_file(path)) {
+    } else {
       files = other_files_of(path);
-      if (const auto source = data_file_of(path)) add_data_files(path, *source, files);
     }
   } catch (const std::runtime_error&) {
     // Reading the input reports it, before anything is written.

@@ -4,13 +4,9 @@
 
 #include <filesystem>
 #include <optional>
-#include <string>
 #include <vector>
 
 namespace tubula {
-
-/// What an NRRD or MetaImage header gives as the place of its voxels, if they are elsewhere.
-std::optional<std::string> data_file_of(const std::filesystem::path& path);
 
 struct FilePair {
   std::filesystem::path header;
@@ -20,12 +16,12 @@ struct FilePair {
 /// For the name of a .hdr or .img file, compressed or not. The other file need not exist.
 std::optional<FilePair> pair_of(const std::filesystem::path& path);
 
-/// The other half of such a pair, or the other files that a DICOM slice or a DICOMDIR stands for. Nothing if
-/// they cannot be read.
+/// The other half of such a pair, a header's data files, the rest of an OME-TIFF set, or the other files that
+/// a DICOM slice or a DICOMDIR stands for. Nothing if they cannot be read.
 std::vector<std::filesystem::path> other_files_of(const std::filesystem::path& path);
 
-/// `path` and every file that a reader may take with it: those above, and a header's data files. For a
-/// folder, its DICOM files and its slices or frames, but not the results or notes that lie among them.
+/// `path` and those. For a folder, its DICOM files and its slices or frames, but not the results or notes
+/// that lie among them.
 std::vector<std::filesystem::path> files_of(const std::filesystem::path& path);
 
 }  // namespace tubula

@@ -1,17 +1,15 @@
 #include "tubula/io/image/format.hpp"
 
 #include <fmt/core.h>
-#include <strings.h>
 
 #include <array>
 
 #include "tubula/core/error.hpp"
 #include "tubula/io/dicom/folder.hpp"
 #include "tubula/io/files/bytes.hpp"
-#include "tubula/io/files/deflate.hpp"
-#include "tubula/io/files/file.hpp"
+#include "tubula/io/files/text.hpp"
 #include "tubula/io/image/companions.hpp"
-#include "tubula/io/image/nifti_header.hpp"
+#include "tubula/io/image/formats.hpp"
 #include "tubula/io/image/numbered_slices.hpp"
 
 namespace tubula {
@@ -60,14 +58,6 @@ std::optional<ImageFormat> format_by_signature(std::string_view bytes) {
   return std::nullopt;
 }
 
-/// Browsers name a second download "scan.nii (1).gz".
-bool looks_like_nifti(std::string_view bytes) {
-  const std::string start = bytes.starts_with(kGzipSignature)
-                                ? inflate_start(bytes, kNiftiHeaderBytes)
-                                : std::string(bytes.substr(0, kNiftiHeaderBytes));
-  return start.find("n+1\0"sv, 344) == 344 || start.find("n+2\0"sv, 4) == 4;
-}
-
 }  // namespace
 
 std::string_view name(ImageFormat format) {
@@ -77,13 +67,9 @@ std::string_view name(ImageFormat format) {
 }
 
 std::optional<Extension> extension_of(const std::filesystem::path& path) {
-  const std::string file = path.filename();
+  const std::string file = lower_case(path.filename());
   for (const Extension& extension : kExtensions) {
-    const std::size_t length = extension.text.size();
-    if (file.size() > length &&
-        strncasecmp(&file[file.size() - length], extension.text.data(), length) == 0) {
-      return extension;
-    }
+    if (file.size() > extension.text.size() && file.ends_with(extension.text)) return extension;
   }
   return std::nullopt;
 }
@@ -119,7 +105,8 @@ ImageFormat input_format_of(const std::filesystem::path& path) {
   if (const auto format = format_by_signature(file.bytes())) return *format;
   const auto extension = extension_of(path);
   if (!extension) {
-    if (looks_like_nifti(file.bytes())) return ImageFormat::nifti;
+    // Browsers name a second download "scan.nii (1).gz".
+    if (looks_like_nifti(path, file.bytes())) return ImageFormat::nifti;
     if (file.bytes().starts_with("PK\3\4")) fail_to_read(path, "it is a ZIP archive; unpack it first");
     fail_to_read(
         path, fmt::format("its format is not supported; give DICOM, .hdr, .bmp, .gif, .pbm, .pgm, .ppm, {}",

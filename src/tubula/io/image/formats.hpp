@@ -1,34 +1,62 @@
-// The readers of image files, one for each format. `read_image` chooses among them.
+// The readers and writers of each image format. Writers go straight to `path`, which should be a staged one.
 #pragma once
 
-#include <filesystem>
-#include "tubula/core/image.hpp"
+#include <map>
+
+#include "tubula/io/files/file.hpp"
+#include "tubula/io/image/format.hpp"
 #include "tubula/io/image_io.hpp"
 
 namespace tubula {
 
-/// Reads a BMP file as RGB without alpha, or with its palette applied.
-Image read_bmp(const std::filesystem::path& path);
+Image read_nifti(const std::filesystem::path& path, const ReadOptions& options);
+void write_nifti(const Image& image, const std::filesystem::path& path, bool compress);
+bool looks_like_nifti(const std::filesystem::path& path, std::string_view bytes);
 
-/// Reads a GIF of one frame, with its palette applied.
-Image read_gif(const std::filesystem::path& path);
+/// The header of a NRRD or MetaImage file. ITK decodes both, but misreads some of their fields, verifies no
+/// checksum, and makes up voxels that are missing.
+struct TextHeader {
+  explicit TextHeader(const std::filesystem::path& header_path);
 
-/// Reads a PBM, PGM or PPM file, binary or ASCII. Values are kept; a PBM's white becomes 255.
-Image read_netpbm(const std::filesystem::path& path);
+  /// Empty if there is no such field.
+  std::string operator[](const std::string& key) const { return fields.contains(key) ? fields.at(key) : ""; }
+  /// Those that hold the voxels, whether they exist or not. None if the voxels follow the header.
+  std::vector<std::filesystem::path> data_files() const;
 
-/// Reads a MetaImage file. It first checks that the voxels are all there: ITK makes up what is missing.
+  std::filesystem::path path;
+  MappedFile file;
+  std::map<std::string, std::string> fields;
+  std::string source;     ///< What the header gives as the place of the voxels.
+  std::string_view rest;  ///< What follows the header.
+};
+
+Image read_nrrd(const std::filesystem::path& path, const ReadOptions& options);
 Image read_metaimage(const std::filesystem::path& path, const ReadOptions& options);
 
-// ITK composes NIfTI headers and reads the rarer kinds. Plain voxels go around it: it copies them twice,
-// compresses slowly, and notices neither a file that is cut short nor a full disk.
+/// One label map from a segmentation of 3D Slicer with a channel for each layer. Segments keep their values
+/// if these differ, and are otherwise numbered from 1. Empty if the header names no segment.
+Image merge_slicer_layers(const TextHeader& header, const Image& layers, const ReadOptions& options);
 
-Image read_nifti(const std::filesystem::path& path, const ReadOptions& options);
+/// Reads a file of any picture format, and turns it upright.
+Image read_picture(const std::filesystem::path& path, ImageFormat format, const ReadOptions& options);
 
-/// Writes straight to `path`, which should be a staged one.
-void write_nifti(const Image& image, const std::filesystem::path& path, bool compress);
+/// The pages of one volume, in the order of their file.
+Image read_tiff(const std::filesystem::path& path, const ReadOptions& options, int& orientation);
+void write_tiff(const Image& image, const std::filesystem::path& path);
+/// The other files of the OME-TIFF set that `path` belongs to.
+std::vector<std::filesystem::path> ome_files_of(const std::filesystem::path& path);
 
-/// Reads a NRRD file, heeding two things that ITK does not: its unit of length, and an axis that lists
-/// volumes.
-Image read_nrrd(const std::filesystem::path& path, const ReadOptions& options);
+// The others have one frame. `exif` gets their EXIF data, if any.
+Image read_png(const std::filesystem::path& path, std::string_view bytes, std::string_view& exif);
+Image read_jpeg(const std::filesystem::path& path, std::string_view bytes, std::string_view& exif,
+                const ReadOptions& options);
+Image read_bmp_or_gif(const std::filesystem::path& path, std::string_view bytes);
+Image read_netpbm(const std::filesystem::path& path, std::string_view bytes);
+
+/// The bytes of a PNG file of any uint8 or uint16 picture, with a chunk that keeps its place.
+std::string placed_png(const Image& picture);
+
+/// Whether libjpeg fills in grey after this warning.
+bool tells_of_lost_pixels(std::string_view warning);
 
 }  // namespace tubula

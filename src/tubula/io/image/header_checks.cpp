@@ -15,6 +15,10 @@ void notify(const ReadOptions& options, const std::filesystem::path& path, std::
   if (options.notice) options.notice(fmt::format("{}: {}", path.string(), message));
 }
 
+std::string without_path(const std::string& notice, const std::filesystem::path& path) {
+  return notice.substr(notice.starts_with(path.string() + ": ") ? path.string().size() + 2 : 0);
+}
+
 void check_holds(const std::filesystem::path& path, double promised, std::size_t held, double growth) {
   if (promised <= static_cast<double>(held) * growth) return;
   fail_as_damaged(path, growth == 1
@@ -61,11 +65,14 @@ Index choose_frame(const std::filesystem::path& path, Index length, const ReadOp
   return *options.frame;
 }
 
-void check_no_further_axis(const std::filesystem::path& path, Index length) {
-  if (length <= 1) return;
-  fail_to_read(
-      path,
-      fmt::format("it has a fourth axis, of length {}; save the volume that you want as a 3D image", length));
+Image blank_picture(const std::filesystem::path& path, Index width, Index height, PixelType type,
+                    int channels, std::size_t most_pixels) {
+  if (width < 1 || height < 1 || static_cast<std::size_t>(width) * height > most_pixels)
+    fail_as_damaged(path,
+                    fmt::format("it cannot hold the {}x{} pixels that its header promises", width, height));
+  check_size(path, {width, height, 1},
+             static_cast<double>(width * height) * static_cast<double>(channels * size_in_bytes(type)));
+  return {{.size = {width, height, 1}, .units = Units::pixels}, type, channels};
 }
 
 void set_axes(const std::filesystem::path& path, const std::array<Vec3, 3>& steps, Geometry& geometry) {

@@ -8,15 +8,19 @@
 
 namespace tubula {
 
-/// Passes a notice about the file to whoever asked for them.
+/// Passes a notice about the input to whoever asked for them. The message may go into a result, so it must
+/// name no file.
 void notify(const ReadOptions& options, const std::filesystem::path& path, std::string_view message);
+
+/// The message of such a notice.
+std::string without_path(const std::string& notice, const std::filesystem::path& path);
 
 /// For codings whose ratio has no bound of its own.
 inline constexpr double kMostCompression = 1e5;
 
 /// More than a blank GIF, JPEG or run-length coded BMP of any usual width reaches. Their headers can promise
 /// pixels for which they hold no data at all.
-inline constexpr double kMostPixelsPerByte = 4096;
+inline constexpr std::size_t kMostPixelsPerByte = 4096;
 
 /// Throws an input error if `held` bytes, which decode to `growth` times as many at most, are too few.
 void check_holds(const std::filesystem::path& path, double promised, std::size_t held, double growth = 1);
@@ -30,8 +34,15 @@ void check_size(const std::filesystem::path& path, const Index3& size, double by
 /// it.
 Index choose_frame(const std::filesystem::path& path, Index length, const ReadOptions& options);
 
-/// Throws an input error unless an axis beyond the third has a single entry.
-void check_no_further_axis(const std::filesystem::path& path, Index length);
+/// A picture of zeros, once its size is checked. Its file can hold `most_pixels`.
+Image blank_picture(const std::filesystem::path& path, Index width, Index height, PixelType type,
+                    int channels, std::size_t most_pixels = SIZE_MAX);
+
+/// Whether two axes say all about where the image lies.
+inline bool is_flat(const Geometry& geometry) {
+  return geometry.dimension() == 2 && geometry.origin.z == 0 && geometry.spacing.z == 1 &&
+         geometry.direction[2] == Vec3{0, 0, 1};
+}
 
 /// Sets direction and spacing from the world step along each axis. The spacing that `geometry` has is kept
 /// where it differs only by rounding. Throws an input error if the steps span no volume, or the origin is not

@@ -9,13 +9,9 @@
 #include <fmt/core.h>
 #include <gdcmPixmapReader.h>
 #include <itkGDCMImageIO.h>
-#include <itkJPEGImageIO.h>
 #include <itkMetaDataObject.h>
 #include <itkMetaImageIO.h>
-#include <itkNiftiImageIO.h>
 #include <itkNrrdImageIO.h>
-#include <itkPNGImageIO.h>
-#include <itkTIFFImageIO.h>
 
 #include <algorithm>
 #include <mutex>
@@ -26,6 +22,7 @@
 #include "tubula/io/files/file.hpp"
 #include "tubula/io/image/header_checks.hpp"
 #include "tubula/io/image/pixel_cast.hpp"
+#include "tubula/io/image/units.hpp"
 
 namespace tubula {
 namespace {
@@ -36,32 +33,15 @@ using Component = itk::IOComponentEnum;
 constexpr std::array kComponents{Component::UCHAR, Component::CHAR, Component::USHORT, Component::SHORT,
                                  Component::UINT,  Component::INT,  Component::FLOAT,  Component::DOUBLE};
 
-const char* note_key(ImageFormat format) {
-  return format == ImageFormat::nifti ? "ITK_FileNotes" : "tubula_units";
-}
+constexpr const char* kUnitsKey = "tubula_units";
 
 itk::ImageIOBase::Pointer make_io(ImageFormat format) {
   // ITK sets up its object factories on first use, without a lock.
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
-  switch (format) {
-    case ImageFormat::dicom:
-      return itk::GDCMImageIO::New().GetPointer();
-    case ImageFormat::nifti:
-      return itk::NiftiImageIO::New().GetPointer();
-    case ImageFormat::nrrd:
-      return itk::NrrdImageIO::New().GetPointer();
-    case ImageFormat::metaimage:
-      return itk::MetaImageIO::New().GetPointer();
-    case ImageFormat::tiff:
-      return itk::TIFFImageIO::New().GetPointer();
-    case ImageFormat::png:
-      return itk::PNGImageIO::New().GetPointer();
-    case ImageFormat::jpeg:
-      return itk::JPEGImageIO::New().GetPointer();
-    default:
-      throw Error(ErrorKind::internal, fmt::format("ITK does not handle {}", name(format)));
-  }
+  if (format == ImageFormat::dicom) return itk::GDCMImageIO::New().GetPointer();
+  if (format == ImageFormat::nrrd) return itk::NrrdImageIO::New().GetPointer();
+  return itk::MetaImageIO::New().GetPointer();
 }
 
 /// The last line of ITK's message, which is the most specific, without the object's name and address.
@@ -86,15 +66,9 @@ void select_whole_image(itk::ImageIOBase& io) {
   io.SetIORegion(region);
 }
 
-/// Whether two axes say all about where the image lies.
-bool is_flat(const Geometry& geometry) {
-  return geometry.dimension() == 2 && geometry.origin.z == 0 && geometry.spacing.z == 1 &&
-         geometry.direction[2] == Vec3{0, 0, 1};
-}
-
-itk::IOPixelEnum pixel_kind(const Image& image, ImageFormat format) {
+itk::IOPixelEnum pixel_kind(const Image& image) {
   if (image.channels() == 1) return itk::IOPixelEnum::SCALAR;
-  const bool colour = is_picture(format) || image.type() == PixelType::uint8;
+  const bool colour = image.type() == PixelType::uint8;
   if (colour && image.channels() == 3) return itk::IOPixelEnum::RGB;
   if (colour && image.channels() == 4) return itk::IOPixelEnum::RGBA;
   return itk::IOPixelEnum::VECTOR;
@@ -180,13 +154,13 @@ Geometry ItkReader::geometry() const {
   const int axes = std::min(3, static_cast<int>(io.GetNumberOfDimensions()));
   Geometry geometry{.size = {1, 1, 1}};
   for (int axis = 0; axis < axes; ++axis) geometry.size[axis] = static_cast<Index>(io.GetDimensions(axis));
-  if (is_picture(state_->format) || state_->format == ImageFormat::dicom) {
-    // A picture's resolution is for printing. DICOM slices are placed from their tags, by the caller.
+  if (state_->format == ImageFormat::dicom) {
+    // DICOM slices are placed from their tags, by the caller.
     geometry.units = Units::pixels;
     return geometry;
   }
   std::string note;
-  itk::ExposeMetaData(io.GetMetaDataDictionary(), note_key(state_->format), note);
+  itk::ExposeMetaData(io.GetMetaDataDictionary(), kUnitsKey, note);
   if (note == kPixelUnitsNote) geometry.units = Units::pixels;
   std::array<Vec3, 3> steps = geometry.direction;
   for (int axis = 0; axis < axes; ++axis) {
@@ -237,10 +211,9 @@ Image decode_dicom(const DicomHeader& file) {
   return frames;
 }
 
-void write_with_itk(const Image& image, const std::filesystem::path& path, ImageFormat format,
-                    bool compress) {
+void write_with_itk(const Image& image, const std::filesystem::path& path, ImageFormat format) {
   const Geometry& geometry = image.geometry();
-  const int axes = is_picture(format) ? geometry.dimension() : is_flat(geometry) ? 2 : 3;
+  const int axes = is_flat(geometry) ? 2 : 3;
   const itk::ImageIOBase::Pointer io = make_io(format);
   io->SetNumberOfDimensions(axes);
   for (int axis = 0; axis < axes; ++axis) {
@@ -252,13 +225,12 @@ void write_with_itk(const Image& image, const std::filesystem::path& path, Image
     io->SetDirection(axis, direction);
   }
   io->SetComponentType(kComponents.at(static_cast<std::size_t>(image.type())));
-  io->SetPixelType(pixel_kind(image, format));
+  io->SetPixelType(pixel_kind(image));
   io->SetNumberOfComponents(image.channels());
-  if (geometry.units == Units::pixels && !is_picture(format)) {
-    itk::EncapsulateMetaData<std::string>(io->GetMetaDataDictionary(), note_key(format),
+  if (geometry.units == Units::pixels) {
+    itk::EncapsulateMetaData<std::string>(io->GetMetaDataDictionary(), kUnitsKey,
                                           std::string(kPixelUnitsNote));
   }
-  io->SetUseCompression(compress);
   io->SetFileName(path.string());
   select_whole_image(*io);
   try {

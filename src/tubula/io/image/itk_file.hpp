@@ -12,9 +12,6 @@
 
 namespace tubula {
 
-/// No format can say that lengths are pixels, so this note in the header does.
-inline constexpr std::string_view kPixelUnitsNote = "lengths in pixels";
-
 /// An image file whose header has been read. Failures are input errors that name it.
 class ItkReader {
  public:
@@ -42,6 +39,6 @@ class ItkReader {
 Image decode_dicom(const DicomHeader& file);
 
 /// Writes straight to `path`, whose extension must be in lower case. ITK may not notice a full disk.
-void write_with_itk(const Image& image, const std::filesystem::path& path, ImageFormat format, bool compress);
+void write_with_itk(const Image& image, const std::filesystem::path& path, ImageFormat format);
 
 }  // namespace tubula

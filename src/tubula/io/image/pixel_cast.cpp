@@ -18,15 +18,6 @@ std::span<const T> values_of(const Image& image) {
   return {image.data<T>(), image.byte_count() / sizeof(T)};
 }
 
-template <class Target, class Function>
-Image transformed(const Image& image, const Function& function) {
-  Image result(image.geometry(), pixel_type_of<Target>(), image.channels());
-  visit_pixel_type(image.type(), [&](auto pixel) {
-    std::ranges::transform(values_of<decltype(pixel)>(image), result.data<Target>(), function);
-  });
-  return result;
-}
-
 template <class Target, class T>
 bool rescale_values(const Image& image, double slope, double intercept, Image& target) {
   if constexpr (std::is_integral_v<Target>) {
@@ -72,21 +63,44 @@ bool rescale_into(const Image& image, double slope, double intercept, Image& tar
 Image stretched_to_bytes(const Image& image) {
   const ValueRange range = value_range(image);
   const bool constant = range.highest <= range.lowest;
-  return transformed<std::uint8_t>(image, [=](double value) {
-    const double share =
-        constant ? (value > 0 ? 1 : 0) : (value - range.lowest) / (range.highest - range.lowest);
-    return static_cast<std::uint8_t>(share > 0 ? std::lround(255 * std::min(share, 1.0)) : 0);
+  Image result(image.geometry(), PixelType::uint8, image.channels());
+  visit_pixel_type(image.type(), [&]<class T>(T) {
+    std::ranges::transform(values_of<T>(image), result.data<std::uint8_t>(), [=](double value) {
+      const double share =
+          constant ? (value > 0 ? 1 : 0) : (value - range.lowest) / (range.highest - range.lowest);
+      return static_cast<std::uint8_t>(share > 0 ? 255 * std::min(share, 1.0) + 0.5 : 0);
+    });
   });
+  return result;
 }
 
-Image channel_of(const Image& image, Index channel) {
-  Image result(image.geometry(), image.type());
-  const std::size_t step = size_in_bytes(image.type());
-  char* target = static_cast<char*>(result.bytes());
-  for (std::size_t at = channel * step; at < image.byte_count(); at += image.channels() * step) {
-    target = std::copy_n(static_cast<const char*>(image.bytes()) + at, step, target);
-  }
+Image channels_of(const Image& image, Index first, int count) {
+  Image result(image.geometry(), image.type(), count);
+  visit_pixel_type(image.type(), [&, step = image.channels()]<class T>(T) {
+    const std::span values = values_of<T>(image);
+    T* target = result.data<T>();
+    for (std::size_t at = first; at < values.size(); at += step) {
+      for (int channel = 0; channel < count; ++channel) *target++ = values[at + channel];
+    }
+  });
   return result;
+}
+
+Image one_channel_if_grey(const Image& image) {
+  const std::span values = values_of<std::uint8_t>(image);
+  for (std::size_t at = 0, step = image.channels(); at < values.size(); at += step) {
+    if (values[at] != values[at + 1] || values[at] != values[at + 2] || (step == 4 && values[at + 3] != 255))
+      return image;
+  }
+  return channels_of(image, 0);
+}
+
+void swap_bytes(Image& image) {
+  visit_pixel_type(image.type(), [&]<class T>(T) {
+    for (auto& bytes :
+         std::span(static_cast<std::array<char, sizeof(T)>*>(image.bytes()), image.byte_count() / sizeof(T)))
+      std::ranges::reverse(bytes);
+  });
 }
 
 void integers_to_doubles(Image& image, bool is_signed) {

@@ -15,8 +15,18 @@ bool rescale_into(const Image& image, double slope, double intercept, Image& tar
 /// positive, else 0. NaN is 0.
 Image stretched_to_bytes(const Image& image);
 
-/// One channel of a host image.
-Image channel_of(const Image& image, Index channel);
+/// A copy of some channels of a host image.
+Image channels_of(const Image& image, Index first, int count = 1);
+
+/// One channel of an RGB or RGBA uint8 image that is grey and opaque throughout, or else the image.
+Image one_channel_if_grey(const Image& image);
+
+inline std::string_view voxel_bytes(const Image& image) {
+  return {static_cast<const char*>(image.bytes()), image.byte_count()};
+}
+
+/// Between big-endian and little-endian.
+void swap_bytes(Image& image);
 
 /// Turns the 64-bit integers that were read into a float64 image into the numbers that they stand for.
 void integers_to_doubles(Image& image, bool is_signed);

@@ -1,10 +1,8 @@
 #include "tubula/io/dicom/series.hpp"
 #include "tubula/io/files/file.hpp"
 #include "tubula/io/image/formats.hpp"
-#include "tubula/io/image/header_checks.hpp"
 #include "tubula/io/image/numbered_slices.hpp"
 #include "tubula/io/image_io.hpp"
-#include "tubula/io/picture/picture.hpp"
 #include "tubula/io/shield/shield.hpp"
 
 namespace tubula {
@@ -15,17 +13,14 @@ Image read_format(const std::filesystem::path& path, ImageFormat format, const R
   if (format == ImageFormat::nifti) return read_nifti(path, options);
   if (format == ImageFormat::nrrd) return read_nrrd(path, options);
   if (format == ImageFormat::metaimage) return read_metaimage(path, options);
-  const bool is_folder = std::filesystem::is_directory(path);
-  if (!is_folder && format <= ImageFormat::jpeg) return read_picture(path, format, options);
-  choose_frame(path, 1, options);
-  if (is_folder) return read_numbered_slices(path, options);
-  if (format == ImageFormat::bmp) return read_bmp(path);
-  return format == ImageFormat::gif ? read_gif(path) : read_netpbm(path);
+  return std::filesystem::is_directory(path) ? read_numbered_slices(path, options)
+                                             : read_picture(path, format, options);
 }
 
 /// Whether its decoder is known neither to print nor to crash, so that it can do without the shield.
 bool is_well_behaved(ImageFormat format) {
-  return format == ImageFormat::nifti || format == ImageFormat::bmp || format == ImageFormat::netpbm;
+  return format == ImageFormat::nifti || format == ImageFormat::png || format == ImageFormat::jpeg ||
+         format == ImageFormat::netpbm;
 }
 
 }  // namespace
@@ -38,7 +33,7 @@ Image read_image_unshielded(const std::filesystem::path& path, const ReadOptions
 
 Image read_image(const std::filesystem::path& path, const ReadOptions& options) {
   Image image;
-  if (is_well_behaved(input_format_of(path))) {
+  if (is_well_behaved(input_format_of(path)) && !std::filesystem::is_directory(path)) {
     image = read_image_unshielded(path, options);
   } else {
     ask_decoder(DecoderTask::image, path, options,

@@ -3,15 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
-#include "tubula/core/error.hpp"
-#include "tubula/io/files/file.hpp"
 #include "tubula/io/files/output_folder.hpp"
 #include "tubula/io/image/formats.hpp"
 #include "tubula/io/image/itk_file.hpp"
 #include "tubula/io/image/pixel_cast.hpp"
-#include "tubula/io/image_io.hpp"
+#include "tubula/io/picture/encode.hpp"
 
 namespace tubula {
 namespace {
@@ -32,11 +29,6 @@ std::string obstacle(ImageFormat format, const Geometry& geometry, PixelType typ
     return fmt::format("{} values", name(type));
   }
   return {};
-}
-
-bool needs_stretching(ImageFormat format, PixelType type) {
-  if (format == ImageFormat::png) return type != PixelType::uint8 && type != PixelType::uint16;
-  return format == ImageFormat::jpeg && type != PixelType::uint8;
 }
 
 void require_host_image(const Image& image) {
@@ -66,15 +58,17 @@ void write_image(const Image& host_image, const std::filesystem::path& path) {
 
   if (extension.format == ImageFormat::nifti) {
     write_nifti(host_image, staged, extension.text.ends_with(".gz"));
+  } else if (extension.format == ImageFormat::tiff) {
+    write_tiff(host_image, staged);
+  } else if (is_picture(extension.format)) {
+    const bool is_png = extension.format == ImageFormat::png;
+    const bool fits =
+        host_image.type() == PixelType::uint8 || (is_png && host_image.type() == PixelType::uint16);
+    const Image picture = fits ? host_image : stretched_to_bytes(host_image);
+    write_file(staged, {is_png ? placed_png(picture) : encode_jpeg(picture, 95)});
   } else {
-    const Image image =
-        needs_stretching(extension.format, host_image.type()) ? stretched_to_bytes(host_image) : host_image;
     const auto lower_case = std::filesystem::path(staged).replace_extension(extension.text);
-    // A failed write ends the process in ITK's PNG and JPEG writers. Even noise compresses to less than this.
-    if (extension.format == ImageFormat::png || extension.format == ImageFormat::jpeg) {
-      check_room_for(staged, 2 * image.byte_count() + 4096);
-    }
-    write_with_itk(image, lower_case, extension.format, is_picture(extension.format));
+    write_with_itk(host_image, lower_case, extension.format);
     std::filesystem::rename(lower_case, staged);
     for (const std::string& file : names) check_room_left(folder.stage(file));
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Quick encoders for the pictures that Tubula draws. Both take a 2D uint8 host image, grey or RGB.
+// The bytes of a file, for the pictures that Tubula draws: 2D uint8 host images, grey or RGB.
 
 #include <string>
 
@@ -8,10 +8,12 @@
 
 namespace tubula {
 
-/// The bytes of a PNG file. It is somewhat larger than that of `write_image`, and made several times as fast.
 std::string encode_png(const Image& picture);
 
-/// The bytes of a JPEG file, of a quality at which the loss is hard to see.
-std::string encode_jpeg(const Image& picture);
+/// At the usual quality, the loss is hard to see.
+std::string encode_jpeg(const Image& picture, int quality = 92);
+
+/// Throws a usage error for any other image.
+void check_is_picture(const Image& picture);
 
 }  // namespace tubula

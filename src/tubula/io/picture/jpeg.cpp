@@ -1,119 +1,97 @@
-#include "tubula/io/picture/jpeg.hpp"
-
 #include <fmt/core.h>
+#include <turbojpeg.h>
 
-#include <array>
-#include <csetjmp>
-#include <cstdio>
+#include <algorithm>
 
-// They need <cstdio> first, and each other in this order.
-// clang-format off
-#include <jpeglib.h>
-#include <jerror.h>
-// clang-format on
-
-#include "tubula/io/files/file.hpp"
+#include "tubula/io/files/bytes.hpp"
+#include "tubula/io/image/formats.hpp"
 #include "tubula/io/image/header_checks.hpp"
-#include "tubula/io/picture/orientation.hpp"
-#include "tubula/io/picture/palette.hpp"
+#include "tubula/io/image/pixel_cast.hpp"
+#include "tubula/io/picture/encode.hpp"
 
 namespace tubula {
 namespace {
 
-class JpegReader {
- public:
-  explicit JpegReader(const std::filesystem::path& path) : path_(path) {
-    codec.err = jpeg_std_error(&errors_);
-    codec.client_data = this;
-    errors_.error_exit = give_up;
-    errors_.emit_message = [](j_common_ptr source, int /*level*/) {
-      const int code = source->err->msg_code;
-      if (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE ||
-          code == JWRN_MUST_RESYNC)
-        give_up(source);
-    };
+using JpegCodec = std::unique_ptr<void, decltype(&tjDestroy)>;
+
+/// What follows `name` in the first segment of the header that starts with it.
+std::string_view jpeg_segment(std::string_view bytes, std::string_view name) {
+  for (std::size_t at = 2; at + 4 < bytes.size() && bytes[at] == '\xFF' && bytes[at + 1] != '\xDA';) {
+    const std::size_t length = value_at<std::uint16_t>(bytes, at + 2, true);
+    if (bytes.substr(at + 4).starts_with(name)) return bytes.substr(at + 4 + name.size(), length);
+    at += 2 + length;
   }
-  JpegReader(const JpegReader&) = delete;
-  JpegReader& operator=(const JpegReader&) = delete;
-  ~JpegReader() { jpeg_destroy_decompress(&codec); }
-
-  /// No exception may pass through libjpeg's C code, so a failure jumps out of `calls`, which must own
-  /// nothing.
-  template <class Calls>
-  void attempt(const Calls& calls) {
-    if (setjmp(on_error_) == 0) return calls();
-    if (errors_.msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
-    std::array<char, JMSG_LENGTH_MAX> cause{};
-    errors_.format_message(reinterpret_cast<j_common_ptr>(&codec), cause.data());
-    if (errors_.msg_code == JERR_BAD_PRECISION || errors_.msg_code == JERR_SOF_UNSUPPORTED)
-      fail_to_read(path_,
-                   fmt::format("this kind of JPEG is not supported ({}); save it as PNG", cause.data()));
-    fail_as_damaged(path_, cause.data());
-  }
-
-  jpeg_decompress_struct codec{};
-
- private:
-  [[noreturn]] static void give_up(j_common_ptr source) {
-    std::longjmp(static_cast<JpegReader*>(source->client_data)->on_error_, 1);
-  }
-
-  const std::filesystem::path& path_;
-  jpeg_error_mgr errors_{};
-  std::jmp_buf on_error_{};
-};
-
-int orientation_in(const jpeg_marker_struct* segment) {
-  for (; segment != nullptr; segment = segment->next) {
-    const std::string_view bytes(reinterpret_cast<const char*>(segment->data), segment->data_length);
-    if (bytes.starts_with({"Exif\0\0", 6})) return exif_orientation(bytes.substr(6));
-  }
-  return 1;
-}
-
-/// Adobe stores inks `inverted`, with 0 for full ink.
-Image inks_to_colours(const Image& inks, bool inverted) {
-  Image colours(inks.geometry(), PixelType::uint8, 3);
-  const auto light = [&](int ink) { return inverted ? ink : 255 - ink; };
-  const auto* source = inks.data<std::uint8_t>();
-  auto* target = colours.data<std::uint8_t>();
-  for (Index remaining = inks.geometry().voxel_count(); remaining > 0; --remaining, source += 4) {
-    for (int channel = 0; channel < 3; ++channel)
-      *target++ = (light(source[channel]) * light(source[3]) + 127) / 255;
-  }
-  return colours;
+  return {};
 }
 
 }  // namespace
 
-StoredPicture read_jpeg(const std::filesystem::path& path, const ReadOptions& options) {
-  const MappedFile file(path);
-  JpegReader reader(path);
-  jpeg_decompress_struct& codec = reader.codec;
-  reader.attempt([&] {
-    jpeg_create_decompress(&codec);
-    jpeg_mem_src(&codec, reinterpret_cast<const unsigned char*>(file.bytes().data()), file.bytes().size());
-    jpeg_save_markers(&codec, JPEG_APP0 + 1, 0xffff);
-    jpeg_read_header(&codec, TRUE);
-    jpeg_calc_output_dimensions(&codec);
-  });
-  const int orientation = orientation_in(codec.marker_list);
-  const Index3 size{codec.output_width, codec.output_height, 1};
-  const int channels = codec.output_components;
-  if (channels == 2 || channels > 4) fail_as_damaged(path, "its channels are neither grey nor colours");
-  check_holds(path, static_cast<double>(size.x * size.y), file.bytes().size(), kMostPixelsPerByte);
-  check_size(path, size, static_cast<double>(size.x * size.y * channels), options);
-  Image image = blank_picture(size.x, size.y, PixelType::uint8, channels);
+bool tells_of_lost_pixels(std::string_view warning) {
+  return std::ranges::any_of(std::array{"remature end", "bad Huffman code", "instead of RST"},
+                             [&](const char* sign) { return warning.find(sign) != std::string_view::npos; });
+}
+
+Image read_jpeg(const std::filesystem::path& path, std::string_view bytes, std::string_view& exif,
+                const ReadOptions& options) {
+  const JpegCodec codec(tjInitDecompress(), tjDestroy);
+  const auto complaint_after = [&](int status) {
+    const std::string_view cause = status == 0 ? "" : tjGetErrorStr2(codec.get());
+    if (cause.starts_with("Unsupported"))
+      fail_to_read(path, fmt::format("this kind of JPEG is not supported ({}); save it as PNG", cause));
+    if (status != 0 && (tjGetErrorCode(codec.get()) == TJERR_FATAL || tells_of_lost_pixels(cause)))
+      fail_as_damaged(path, cause);
+    return cause;
+  };
+  int width = 0;
+  int height = 0;
+  int sampling = 0;
+  int space = 0;
+  // It also fails for a rare sampling of the colours, which decodes all the same.
+  const int status = tjDecompressHeader3(codec.get(), unsigned_bytes(bytes), bytes.size(), &width, &height,
+                                         &sampling, &space);
+  if (width < 1 || height < 1) complaint_after(status);
+  const bool has_inks = space == TJCS_CMYK || space == TJCS_YCCK;
+  const TJPF layout = has_inks ? TJPF_CMYK : space == TJCS_GRAY ? TJPF_GRAY : TJPF_RGB;
+  Image image = blank_picture(path, width, height, PixelType::uint8, tjPixelSize[layout],
+                              kMostPixelsPerByte * bytes.size());
   auto* const pixels = image.data<std::uint8_t>();
-  reader.attempt([&] {
-    jpeg_start_decompress(&codec);
-    while (codec.output_scanline < codec.output_height) {
-      JSAMPROW row = pixels + codec.output_scanline * size.x * channels;
-      jpeg_read_scanlines(&codec, &row, 1);
-    }
-    jpeg_finish_decompress(&codec);
-  });
-  return {channels == 4 ? inks_to_colours(image, codec.saw_Adobe_marker != 0) : image, orientation};
+  const std::string_view complaint =
+      complaint_after(tjDecompress2(codec.get(), unsigned_bytes(bytes), bytes.size(), pixels, width, 0,
+                                    height, layout, TJFLAG_ACCURATEDCT));
+  // Only the first warning is told, so a later one may be of lost pixels.
+  if (!complaint.empty())
+    notify(options, path, fmt::format("its data are faulty ({}); look for grey patches", complaint));
+  exif = jpeg_segment(bytes, {"Exif\0\0", 6});
+  if (!has_inks) return image;
+  // Adobe stores 0 for full ink.
+  const int flip = jpeg_segment(bytes, "Adobe").empty() ? 255 : 0;
+  for (std::size_t i = 0; i < image.byte_count(); ++i)
+    pixels[i] = ((pixels[i] ^ flip) * (pixels[i | 3] ^ flip) + 127) / 255;
+  return channels_of(image, 0, 3);
+}
+
+void check_is_picture(const Image& picture) {
+  const Index3& size = picture.geometry().size;
+  if (picture.empty() || picture.device() != Device::cpu || picture.type() != PixelType::uint8 ||
+      (picture.channels() != 1 && picture.channels() != 3) || size.z != 1 || std::max(size.x, size.y) > 65500)
+    throw Error(
+        ErrorKind::usage,
+        "a picture must be a 2D uint8 image on the host, grey or RGB, of at most 65500 pixels a side");
+}
+
+std::string encode_jpeg(const Image& picture, int quality) {
+  check_is_picture(picture);
+  const Vector3<int> size = picture.geometry().size.as<int>();
+  const bool is_grey = picture.channels() == 1;
+  unsigned char* bytes = nullptr;
+  unsigned long count = 0;
+  const int status = tjCompress2(JpegCodec(tjInitCompress(), tjDestroy).get(), picture.data<std::uint8_t>(),
+                                 size.x, 0, size.y, is_grey ? TJPF_GRAY : TJPF_RGB, &bytes, &count,
+                                 is_grey ? TJSAMP_GRAY : TJSAMP_420, quality, TJFLAG_ACCURATEDCT);
+  const std::unique_ptr<unsigned char, decltype(&tjFree)> owner(bytes, tjFree);
+  // With a picture that was checked, only memory can run out.
+  if (status != 0) throw std::bad_alloc();
+  return std::string(bytes_of(bytes, count));
 }
 
 }  // namespace tubula

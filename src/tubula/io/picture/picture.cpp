@@ -1,84 +1,85 @@
-#include "tubula/io/picture/picture.hpp"
-
-#include <isa-l/crc.h>
-
 #include <algorithm>
-#include <cstdint>
 
 #include "tubula/io/files/bytes.hpp"
-#include "tubula/io/files/deflate.hpp"
-#include "tubula/io/files/file.hpp"
+#include "tubula/io/image/formats.hpp"
 #include "tubula/io/image/header_checks.hpp"
-#include "tubula/io/image/itk_file.hpp"
 #include "tubula/io/image/pixel_cast.hpp"
-#include "tubula/io/picture/jpeg.hpp"
-#include "tubula/io/picture/orientation.hpp"
-#include "tubula/io/picture/palette.hpp"
-#include "tubula/io/picture/tiff.hpp"
 
 namespace tubula {
 namespace {
 
-/// Gives the orientation. ITK reads none, and makes up what is missing.
-int check_png_chunks(const std::filesystem::path& path, std::string_view bytes) {
-  constexpr std::size_t kFraming = 12;  // A chunk's length, type and checksum.
-  int orientation = 1;
-  for (std::size_t at = 8; at + kFraming <= bytes.size();) {
-    const std::size_t length = value_at<std::uint32_t>(bytes, at, true);
-    const std::string_view chunk = bytes.substr(at + 4, 4 + length);
-    at += kFraming + length;
-    // libpng forgives a bad checksum on an optional chunk, whose type starts in lower case.
-    if (chunk.front() < 'a' &&
-        crc32_gzip_refl(0, reinterpret_cast<const unsigned char*>(chunk.data()), chunk.size()) !=
-            value_at<std::uint32_t>(bytes, at - 4, true)) {
-      break;
+/// 1 to 8, where 1 is upright. EXIF data start with a TIFF header.
+int exif_orientation(std::string_view exif) {
+  constexpr int kOrientationTag = 274;
+  constexpr std::size_t kEntrySize = 12;
+  const auto number = [&](std::size_t at) -> int {
+    return value_at<std::uint16_t>(exif, at, exif.starts_with('M'));
+  };
+  const std::size_t directory = value_at<std::uint32_t>(exif, 4, exif.starts_with('M'));
+  for (int entry = 0; entry < number(directory); ++entry) {
+    const std::size_t at = directory + 2 + kEntrySize * entry;
+    if (number(at) == kOrientationTag) return number(at + 8);
+  }
+  return 1;
+}
+
+Image turned_upright(const Image& picture, int orientation) {
+  const bool transposed = orientation >= 5;
+  // These refer to the axes as they are stored.
+  const bool x_reversed = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
+  const bool y_reversed = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  const Index3 stored = picture.geometry().size;
+  Geometry geometry = picture.geometry();
+  if (transposed) std::swap(geometry.size.x, geometry.size.y);
+  if (transposed) std::swap(geometry.spacing.x, geometry.spacing.y);
+  Image result(geometry, picture.type(), picture.channels());
+  const std::size_t step = size_in_bytes(picture.type()) * picture.channels();
+  const char* source = static_cast<const char*>(picture.bytes());
+  for (Index row = 0; row < stored.y * stored.z; ++row) {
+    const Index y = y_reversed ? stored.y - 1 - row % stored.y : row % stored.y;
+    char* slice = static_cast<char*>(result.bytes()) + row / stored.y * stored.x * stored.y * step;
+    for (Index column = 0; column < stored.x; ++column, source += step) {
+      const Index x = x_reversed ? stored.x - 1 - column : column;
+      std::copy_n(source, step, slice + (transposed ? x * stored.y + y : y * stored.x + x) * step);
     }
-    if (chunk.starts_with("eXIf")) orientation = exif_orientation(chunk.substr(4));
-    if (chunk == "IEND") return orientation;
   }
-  fail_as_damaged(path, "a chunk is missing or corrupt");
+  return result;
 }
 
-StoredPicture read_png(const std::filesystem::path& path, const ReadOptions& options) {
-  constexpr std::size_t kColourTypeAt = 25;
-  const MappedFile file(path);
-  const int orientation = check_png_chunks(path, file.bytes());
-  const ItkReader reader(path, ImageFormat::png);
-  // A palette of 1 bit may become four channels.
-  check_holds(path, reader.decoded_bytes(), file.bytes().size(), 32 * kMostInflation);
-  check_size(path, reader.geometry().size, reader.decoded_bytes(), options);
-  const bool has_palette = value_at<std::uint8_t>(file.bytes(), kColourTypeAt) == 3;
-  return {has_palette ? one_channel_if_grey(reader.read()) : reader.read(), orientation};
-}
-
-/// The alpha channel if nothing else varies, as in a mask that was drawn on a transparent layer. Else
-/// nothing.
-Image shape_in_alpha(const Image& image) {
-  if (image.channels() != 2 && image.channels() != 4) return {};
-  const std::size_t value = size_in_bytes(image.type());
-  const std::size_t colour = value * (image.channels() - 1);
-  const char* first = static_cast<const char*>(image.bytes());
-  const char* end = first + image.byte_count();
-  bool varies = false;
-  for (const char* pixel = first; pixel != end; pixel += colour + value) {
-    if (!std::equal(first, first + colour, pixel)) return {};
-    varies = varies || !std::equal(first + colour, first + colour + value, pixel + colour);
+/// Whether nothing varies but the alpha channel, as in a mask that was drawn on a transparent layer.
+bool has_shape_in_alpha(const Image& image) {
+  if (image.channels() != 2 && image.channels() != 4) return false;
+  const std::string_view bytes = voxel_bytes(image);
+  const std::size_t pixel = size_in_bytes(image.type()) * image.channels();
+  const std::size_t colour = pixel - size_in_bytes(image.type());
+  for (std::size_t at = 0; at < bytes.size(); at += pixel) {
+    if (bytes.substr(at, colour) != bytes.substr(0, colour)) return false;
   }
-  return varies ? channel_of(image, image.channels() - 1) : Image();
+  return !bytes.starts_with(bytes.substr(pixel));
 }
 
 }  // namespace
 
 Image read_picture(const std::filesystem::path& path, ImageFormat format, const ReadOptions& options) {
-  if (format != ImageFormat::tiff) choose_frame(path, 1, options);
-  auto [image, orientation] = format == ImageFormat::tiff  ? read_tiff(path, options)
-                              : format == ImageFormat::png ? read_png(path, options)
-                                                           : read_jpeg(path, options);
-  if (Image alpha = shape_in_alpha(image); !alpha.empty()) {
-    notify(options, path, "only its transparency varies, so that is read: opaque is high");
-    image = std::move(alpha);
+  Image image;
+  int orientation = 1;
+  if (format == ImageFormat::tiff) {
+    image = read_tiff(path, options, orientation);
+  } else {
+    choose_frame(path, 1, options);
+    const MappedFile file(path);
+    std::string_view exif;
+    image = format == ImageFormat::png      ? read_png(path, file.bytes(), exif)
+            : format == ImageFormat::jpeg   ? read_jpeg(path, file.bytes(), exif, options)
+            : format == ImageFormat::netpbm ? read_netpbm(path, file.bytes())
+                                            : read_bmp_or_gif(path, file.bytes());
+    orientation = exif_orientation(exif);
   }
-  if (orientation == 1) return image;
+  if (has_shape_in_alpha(image)) {
+    notify(options, path, "only its transparency varies, so that is read: opaque is high");
+    image = channels_of(image, image.channels() - 1);
+  }
+  if (orientation < 2 || orientation > 8) return image;
   notify(options, path,
          "it is turned or mirrored as its orientation tag says, and positions refer to the result");
   return turned_upright(image, orientation);

@@ -1,25 +1,19 @@
-#include "tubula/io/picture/tiff.hpp"
+// ITK would cut tiled pages to 8 bits, and refuses many pixel types.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tiffio.h>
 
-#include <algorithm>
-#include <array>
 #include <cstdarg>
-#include <cstdio>
 #include <cstring>
 #include <mutex>
 #include <span>
-#include <vector>
 
 #include "tubula/compute/parallel.hpp"
 #include "tubula/core/host_memory.hpp"
-#include "tubula/core/message.hpp"
 #include "tubula/io/files/bytes.hpp"
-#include "tubula/io/files/file.hpp"
+#include "tubula/io/image/formats.hpp"
 #include "tubula/io/image/header_checks.hpp"
 #include "tubula/io/image/pixel_cast.hpp"
-#include "tubula/io/picture/palette.hpp"
 #include "tubula/io/picture/tiff_stacks.hpp"
 
 namespace tubula {
@@ -51,22 +45,26 @@ void notice_broken_jpeg(const char* source, const char* format, std::va_list val
   if (source == nullptr || std::string_view(source) != "JPEGLib") return;
   std::array<char, 200> warning{};
   std::vsnprintf(warning.data(), warning.size(), format, values);
-  for (const char* sign : {"Premature end", "premature end", "bad Huffman code", "instead of RST"})
-    jpeg_is_broken |= std::strstr(warning.data(), sign) != nullptr;
+  jpeg_is_broken |= tells_of_lost_pixels(warning.data());
 }
 
 /// An open file, at one of its pages.
 class TiffFile {
  public:
-  explicit TiffFile(const std::filesystem::path& path) : path_(path) {
+  explicit TiffFile(const std::filesystem::path& path, const char* mode = "r") : path_(path) {
     // Errors show in what the calls return.
     static std::once_flag silenced;
     std::call_once(silenced, [] {
       TIFFSetErrorHandler(nullptr);
       TIFFSetWarningHandler(notice_broken_jpeg);
     });
-    tiff_.reset(TIFFOpen(path.c_str(), "r"));
+    tiff_.reset(TIFFOpen(path.c_str(), mode));
+    if (!tiff_ && mode[0] == 'w') fail_to_write(path, {errno, std::generic_category()});
     if (!tiff_) fail_as_damaged(path, "a page is missing");
+  }
+
+  void go_to(std::uint64_t place) const {
+    if (TIFFSetSubDirectory(handle(), place) == 0) fail_to_decode();
   }
 
   TIFF* handle() const { return tiff_.get(); }
@@ -109,7 +107,13 @@ class TiffFile {
     }
     if (is_tiled())
       check_holds(path_, static_cast<double>(TIFFTileSize64(handle())), bytes.size(), kMostCompression);
-    if (const int coding = code(TIFFTAG_COMPRESSION, COMPRESSION_NONE); TIFFIsCODECConfigured(coding) == 0)
+    const int coding = code(TIFFTAG_COMPRESSION, COMPRESSION_NONE);
+    check_holds(path_,
+                static_cast<double>(TIFFScanlineSize64(handle())) * field<std::uint32_t>(TIFFTAG_IMAGELENGTH),
+                bytes.size(), coding == COMPRESSION_NONE ? 1 : kMostCompression);
+    if (field<std::uint32_t>(TIFFTAG_IMAGEDEPTH) > 1)
+      fail_to_read(path_, "a page holds a whole volume, which is not supported; save a page for each slice");
+    if (TIFFIsCODECConfigured(coding) == 0)
       fail_to_read(path_, fmt::format("TIFF compression {} is not supported; save it with LZW", coding));
   }
 
@@ -162,14 +166,6 @@ class TiffFile {
   std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff_{nullptr, TIFFClose};
 };
 
-struct Pages {
-  std::vector<std::uint64_t> places;
-  PageFormat format;
-  PixelType type = PixelType::uint8;
-  int orientation = 1;
-  std::string description;
-};
-
 /// 64-bit integers are given the room of float64.
 PixelType type_of(const std::filesystem::path& path, const TiffFile& file) {
   const PageFormat page = file.format();
@@ -192,96 +188,107 @@ PixelType type_of(const std::filesystem::path& path, const TiffFile& file) {
                                  page.bits, page.number_kind, page.interpretation));
 }
 
-/// Without the thumbnails.
-Pages list_pages(const std::filesystem::path& path) {
+}  // namespace
+
+std::vector<TiffPage> list_pages(const std::filesystem::path& path) {
   const MappedFile content(path);
   const TiffFile file(path);
-  Pages pages;
+  std::vector<TiffPage> pages;
   double uncompressed = 0;
   for (;;) {
     file.check_page(content.bytes());
-    if (file.field<std::uint32_t>(TIFFTAG_IMAGEDEPTH) > 1)
-      fail_to_read(path, "a page holds a whole volume, which is not supported; save a page for each slice");
-    if ((file.field<std::uint32_t>(TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) == 0) {
-      if (pages.places.empty()) {
-        pages = {{},
-                 file.format(),
-                 type_of(path, file),
-                 std::clamp(file.code(TIFFTAG_ORIENTATION, 1), 1, 8),
-                 file.field<const char*>(TIFFTAG_IMAGEDESCRIPTION, "")};
-      }
-      if (file.format() != pages.format)
-        fail_to_read(path, "its pages differ in size or pixel type; save only the slices of one volume");
-      pages.places.push_back(TIFFCurrentDirOffset(file.handle()));
-      const double bytes =
-          static_cast<double>(TIFFScanlineSize64(file.handle())) * static_cast<double>(pages.format.height);
-      const bool is_raw = file.code(TIFFTAG_COMPRESSION, COMPRESSION_NONE) == COMPRESSION_NONE;
-      check_holds(path, bytes, content.bytes().size(), is_raw ? 1 : kMostCompression);
-      check_holds(path, uncompressed += bytes, content.bytes().size(), kMostCompression);
-    }
-    if (TIFFLastDirectory(file.handle()) != 0) break;
+    const PageFormat format = file.format();
+    const double values =
+        static_cast<double>(format.width) * static_cast<double>(format.height * format.samples);
+    check_holds(path, uncompressed += values * format.bits / 8, content.bytes().size(), kMostCompression);
+    pages.push_back({TIFFCurrentDirOffset(file.handle()),
+                     file.field<const char*>(TIFFTAG_IMAGEDESCRIPTION, ""),
+                     (file.field<std::uint32_t>(TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) != 0,
+                     values,
+                     format.volumes(),
+                     {file.field(TIFFTAG_XRESOLUTION, 1.0F), file.field(TIFFTAG_YRESOLUTION, 1.0F), 1},
+                     file.code(TIFFTAG_RESOLUTIONUNIT, 0) == RESUNIT_CENTIMETER});
+    if (TIFFLastDirectory(file.handle()) != 0) return pages;
     if (TIFFReadDirectory(file.handle()) == 0) fail_as_damaged(path, "a page is missing");
   }
-  if (pages.places.empty()) fail_as_damaged(path, "it holds only a thumbnail");
-  return pages;
 }
 
-void invert(Image& image) {
-  for (std::uint8_t& value : std::span(image.data<std::uint8_t>(), image.byte_count())) value = 255 - value;
-}
-
-Image without_alpha(const Image& rgba) {
-  Image rgb(rgba.geometry(), PixelType::uint8, 3);
-  const auto* source = rgba.data<std::uint8_t>();
-  auto* target = rgb.data<std::uint8_t>();
-  for (Index remaining = rgba.geometry().voxel_count(); remaining > 0; --remaining, source += 4)
-    target = std::copy_n(source, 3, target);
-  return rgb;
-}
-
-}  // namespace
-
-StoredPicture read_tiff(const std::filesystem::path& path, const ReadOptions& options) {
+Image read_tiff(const std::filesystem::path& path, const ReadOptions& options, int& orientation) {
   constexpr Index kPagesAtATime = 8;
-  const Pages pages = list_pages(path);
-  const PageFormat& format = pages.format;
-  const PageLayout layout = page_layout(path, pages.description, std::ssize(pages.places), format.samples);
-  const Index frame =
-      choose_frame(path, std::ssize(pages.places) / layout.slices * format.volumes(), options);
-  const Index3 size{format.width, format.height, layout.slices};
+  TiffStack stack = choose_stack(path, options);
+  const TiffFile first(stack.slices[0].first);
+  first.go_to(stack.slices[0].second);
+  orientation = first.code(TIFFTAG_ORIENTATION, 1);
+  const PageFormat format = first.format();
+  const PixelType type = type_of(path, first);
+  const Index3 size = stack.geometry.size = {format.width, format.height, std::ssize(stack.slices)};
   const int channels = format.is_plain() ? format.samples : 4;
-  const auto value = static_cast<Index>(size_in_bytes(pages.type));
+  const auto value = static_cast<Index>(size_in_bytes(type));
   const Vec3 lengths = size.as<double>();
   check_size(path, size, lengths.x * lengths.y * lengths.z * static_cast<double>(value * channels), options);
-  if (states_voxel_size(pages.description))
-    notify(options, path,
-           worded("the voxel size in its description is not used; <spacing> gives it one, in mm"));
 
-  Image image({.size = size, .units = Units::pixels}, pages.type, channels);
+  Image image(stack.geometry, type, channels);
   parallel_for(Context({.threads = options.threads}), size.z, kPagesAtATime, [&](Index begin, Index end) {
-    const TiffFile file(path);
+    std::unique_ptr<TiffFile> file;
     for (Index z = begin; z < end; ++z) {
-      if (TIFFSetSubDirectory(file.handle(), pages.places[layout.page(frame / format.volumes(), z)]) == 0)
-        file.fail_to_decode();
+      const auto& [name, place] = stack.slices[z];
+      if (z == begin || name != stack.slices[z - 1].first) file = std::make_unique<TiffFile>(name);
+      file->go_to(place);
+      if (file->format() != format || stack.sample >= format.volumes())
+        fail_to_read(path, "its pages differ in size or pixel type; save only the slices of one volume");
       char* target = static_cast<char*>(image.bytes()) + z * (image.byte_count() / size.z);
       jpeg_is_broken = false;
-      if (format.is_plain()) {
-        file.read_plain(format, value, target);
-      } else {
-        file.read_rendered(format, target);
-      }
-      if (jpeg_is_broken) file.fail_to_decode();
+      format.is_plain() ? file->read_plain(format, value, target) : file->read_rendered(format, target);
+      if (jpeg_is_broken) file->fail_to_decode();
     }
   });
   if (!format.is_plain()) image = one_channel_if_grey(image);
-  if (!format.is_plain() && image.channels() == 4 && !format.has_alpha) image = without_alpha(image);
+  if (!format.is_plain() && image.channels() == 4 && !format.has_alpha) image = channels_of(image, 0, 3);
   // tifffile stores true as black.
-  if (format.bits == 1 && format.interpretation == PHOTOMETRIC_MINISWHITE && is_array(pages.description))
-    invert(image);
-  if (format.volumes() > 1) image = channel_of(image, frame % format.volumes());
+  if (format.bits == 1 && format.interpretation == PHOTOMETRIC_MINISWHITE && is_array(stack.description)) {
+    for (std::uint8_t& level : std::span(image.data<std::uint8_t>(), image.byte_count())) level = 255 - level;
+  }
+  if (format.volumes() > 1) image = channels_of(image, stack.sample);
   if (format.bits == 64 && format.number_kind != SAMPLEFORMAT_IEEEFP)
     integers_to_doubles(image, format.number_kind == SAMPLEFORMAT_INT);
-  return {image, pages.orientation};
+  return calibrated(path, image, stack.description, options);
+}
+
+void write_tiff(const Image& image, const std::filesystem::path& path) {
+  const Geometry& grid = image.geometry();
+  const TiffFile file(path, image.byte_count() < std::size_t{1} << 31 ? "w" : "w8");
+  const auto set = [&](std::uint32_t tag, auto... values) { TIFFSetField(file.handle(), tag, values...); };
+  // ImageJ knows no directions, and a wrong place would be worse than none.
+  if (grid.units == Units::mm && grid.direction == Geometry().direction) {
+    const std::string description = fmt::format(
+        "ImageJ=1.11a\nimages={0}\nslices={0}\nunit=mm\nspacing={1}\nxorigin={2}\nyorigin={3}\nzorigin={4}\n",
+        grid.size.z, grid.spacing.z, -grid.origin.x / grid.spacing.x, -grid.origin.y / grid.spacing.y,
+        -grid.origin.z / grid.spacing.z);
+    set(TIFFTAG_IMAGEDESCRIPTION, description.c_str());
+    set(TIFFTAG_RESOLUTIONUNIT, RESUNIT_NONE);
+    set(TIFFTAG_XRESOLUTION, 1 / grid.spacing.x);
+    set(TIFFTAG_YRESOLUTION, 1 / grid.spacing.y);
+  }
+  const bool is_signed = image.type() == PixelType::int8 || image.type() == PixelType::int16;
+  const std::size_t page_bytes = image.byte_count() / grid.size.z;
+  for (Index z = 0; z < grid.size.z; ++z) {
+    set(TIFFTAG_IMAGEWIDTH, static_cast<int>(grid.size.x));
+    set(TIFFTAG_IMAGELENGTH, static_cast<int>(grid.size.y));
+    set(TIFFTAG_SAMPLESPERPIXEL, image.channels());
+    set(TIFFTAG_BITSPERSAMPLE, 8 * static_cast<int>(size_in_bytes(image.type())));
+    set(TIFFTAG_SAMPLEFORMAT, image.type() == PixelType::float32 ? SAMPLEFORMAT_IEEEFP
+                              : is_signed                        ? SAMPLEFORMAT_INT
+                                                                 : SAMPLEFORMAT_UINT);
+    set(TIFFTAG_PHOTOMETRIC, image.channels() < 3 ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB);
+    set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
+    set(TIFFTAG_COMPRESSION, COMPRESSION_PACKBITS);
+    if (const std::uint16_t alpha = EXTRASAMPLE_UNASSALPHA; image.channels() % 2 == 0)
+      set(TIFFTAG_EXTRASAMPLES, 1, &alpha);
+    if (TIFFWriteEncodedStrip(file.handle(), 0, unsigned_bytes(voxel_bytes(image)) + z * page_bytes,
+                              static_cast<tmsize_t>(page_bytes)) < 0 ||
+        TIFFWriteDirectory(file.handle()) == 0)
+      fail_to_write(path, {errno, std::generic_category()});
+  }
 }
 
 }  // namespace tubula

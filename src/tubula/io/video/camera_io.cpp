@@ -1,20 +1,22 @@
 #include "tubula/io/camera_io.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <yaml-cpp/yaml.h>
 
-#include <algorithm>
-#include <cmath>
+#include <pugixml.hpp>
+#include <sstream>
 
-#include "tubula/io/files/ascii_text.hpp"
 #include "tubula/io/files/file.hpp"
 #include "tubula/io/files/output_folder.hpp"
-#include "tubula/io/video/named_values.hpp"
+#include "tubula/io/files/parsing.hpp"
+#include "tubula/io/files/text.hpp"
 
 namespace tubula {
 namespace {
 
 namespace fs = std::filesystem;
 
+using Json = nlohmann::json;
 using Names = std::initializer_list<std::string_view>;
 
 /// "Camera_Matrix" and "cameraMatrix" are one name, as are "Camera.fx" and "fx".
@@ -26,9 +28,21 @@ std::string plain(std::string_view name) {
   return letters;
 }
 
-class Calibration {
+/// A key of the file, with the scalars of its value in order, however its lists are nested.
+struct NamedValues {
+  std::string name;
+  int depth = 0;
+  std::vector<std::string> values;
+};
+
+class Calibration : pugi::xml_tree_walker {
  public:
-  explicit Calibration(const fs::path& path) : path_(path), fields_(read_named_values(path)) {}
+  /// The first character tells the format, since these files go by any ending.
+  explicit Calibration(fs::path path) : path_(std::move(path)) {
+    const std::string text = read_text(path_);
+    const std::string first = trimmed(text, " \t\n").substr(0, 1);
+    first == "<" ? read_xml(text) : first == "{" || first == "/" ? read_json(text) : read_yaml(text);
+  }
 
   [[noreturn]] void refuse(std::string_view cause) const { fail_to_read(path_, cause); }
 
@@ -77,8 +91,61 @@ class Calibration {
   }
 
  private:
+  /// A matrix's "data" count as its own values.
+  void add_key(const std::string& name, int depth) {
+    while (open_.size() > 1 && fields_[open_.back()].depth >= depth) open_.pop_back();
+    if (name == "data") return;
+    open_.push_back(fields_.size());
+    fields_.push_back({name, depth, {}});
+  }
+  void add_value(const std::string& text) { fields_[open_.back()].values.push_back(text); }
+
+  /// While it is parsed, since a key that comes twice is lost afterwards.
+  void read_json(const std::string& text) {
+    parse_json(path_, text, [&](int depth, Json::parse_event_t event, const Json& parsed) {
+      if (event == Json::parse_event_t::key) add_key(parsed, depth);
+      if (event == Json::parse_event_t::value)
+        add_value(parsed.is_string() ? parsed.get<std::string>() : parsed.dump());
+      return true;
+    });
+  }
+
+  void read_xml(const std::string& text) {
+    pugi::xml_document document;
+    if (const auto outcome = document.load_string(text.c_str()); !outcome)
+      refuse(fmt::format("it is not valid XML ({}); mend it, or save it again", outcome.description()));
+    document.traverse(*this);
+  }
+  bool for_each(pugi::xml_node& node) override {
+    if (node.type() == pugi::node_element) add_key(node.name(), depth());
+    std::istringstream words(node.value());
+    for (std::string word; words >> word;) add_value(word);
+    return true;
+  }
+
+  void read_yaml(std::string text) try {
+    // OpenCV's first line is not valid YAML.
+    if (const std::size_t at = text.find("%YAML"); at != std::string::npos) text[at] = '#';
+    std::size_t budget = 1000 + 2 * text.size();
+    for (const YAML::Node& document : YAML::LoadAll(text)) add_yaml(document, 0, budget);
+  } catch (const YAML::Exception& error) {
+    refuse(fmt::format("it is not valid JSON, XML or YAML (line {}: {})", error.mark.line + 1,
+                       on_one_line(error.msg)));
+  }
+  void add_yaml(const YAML::Node& node, int depth, std::size_t& budget) {
+    if (depth > 100 || budget-- == 0) refuse("its aliases or lists nest without end; write the values out");
+    if (node.IsScalar()) add_value(node.Scalar());
+    if (node.IsNull()) add_value("");
+    for (const auto& item : node) {
+      if (node.IsMap()) add_key(item.first.Scalar(), depth);
+      add_yaml(node.IsMap() ? item.second : static_cast<const YAML::Node&>(item), depth + 1, budget);
+    }
+  }
+
   fs::path path_;
-  std::vector<NamedValues> fields_;
+  std::vector<NamedValues> fields_ =
+      std::vector<NamedValues>(1);  ///< The first takes what stands outside any key.
+  std::vector<std::size_t> open_{0};
 };
 
 void read_pinhole(const Calibration& file, Camera& camera) {

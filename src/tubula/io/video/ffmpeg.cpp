@@ -2,15 +2,14 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <poll.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
 #include <cstring>
+#include <iterator>
 #include <sstream>
 #include <utility>
 
@@ -40,12 +39,12 @@ fs::path find_ffmpeg() {
   throw Error(ErrorKind::resource, fmt::format("cannot start ffmpeg: {}", std::strerror(cause)));
 }
 
-/// Runs between fork and exec, where nothing may allocate. `ends` become standard error and the channels.
-[[noreturn]] void become(char* const* words, std::array<int, 3> ends, pid_t parent) {
+/// Runs between fork and exec, where nothing may allocate. `ends` become standard error and the pipe.
+[[noreturn]] void become(char* const* words, std::array<int, 2> ends, pid_t parent) {
   // In a group of its own it does not get the terminal's Ctrl-C, so its end is not mistaken for the video's.
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  for (int& end : ends) end = fcntl(end, F_DUPFD_CLOEXEC, Ffmpeg::times + 1);
+  for (int& end : ends) end = fcntl(end, F_DUPFD_CLOEXEC, STDERR_FILENO + 2);
   int target = STDERR_FILENO;
   for (const int end : ends) dup2(end, target++);
   if (getppid() == parent) execv(words[0], words);
@@ -81,11 +80,15 @@ Ffmpeg::Link::~Link() {
   if (theirs >= 0) close(theirs);
 }
 
-Ffmpeg::Ffmpeg(const std::vector<std::string>& arguments, std::function<void(std::string_view)> listener)
+Ffmpeg::Ffmpeg(const std::string& before, const std::string& file, const std::string& after,
+               std::function<void(std::string_view)> listener)
     : listener_(std::move(listener)) {
-  std::vector<std::string> words{find_ffmpeg(), "-nostdin",  "-hide_banner",
-                                 "-nostats",    "-loglevel", "repeat+level+info"};
-  words.insert(words.end(), arguments.begin(), arguments.end());
+  std::vector<std::string> words{find_ffmpeg()};
+  std::istringstream first("-nostdin -hide_banner -nostats -loglevel repeat+level+info " + before);
+  std::istringstream last(after);
+  words.insert(words.end(), std::istream_iterator<std::string>(first), {});
+  words.push_back(file);
+  words.insert(words.end(), std::istream_iterator<std::string>(last), {});
   std::vector<char*> pointers(words.size() + 1);
   for (std::size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
 
@@ -95,14 +98,14 @@ Ffmpeg::Ffmpeg(const std::vector<std::string>& arguments, std::function<void(std
   parent_thread_ = std::async(std::launch::async, [&, promise = std::move(promise)]() mutable {
     const pid_t parent = getpid();
     const pid_t child = fork();
-    if (child == 0) become(pointers.data(), {log_.theirs, pixels_.theirs, times_.theirs}, parent);
+    if (child == 0) become(pointers.data(), {log_.theirs, pixels_.theirs}, parent);
     promise.set_value(child < 0 ? -errno : child);
     siginfo_t ending{};
     if (child > 0) TEMP_FAILURE_RETRY(waitid(P_PID, child, &ending, WEXITED | WNOWAIT));
   });
   process_ = started.get();
   if (process_ < 0) fail_to_start(-process_);
-  for (Link* link : {&pixels_, &times_, &log_}) close(std::exchange(link->theirs, -1));
+  for (Link* link : {&pixels_, &log_}) close(std::exchange(link->theirs, -1));
 }
 
 Ffmpeg::~Ffmpeg() {
@@ -112,48 +115,25 @@ Ffmpeg::~Ffmpeg() {
   waitpid(process_, nullptr, 0);
 }
 
-bool Ffmpeg::read(Channel channel, void* bytes, std::size_t count) {
-  for (std::size_t done = 0; done < count;) {
-    const ssize_t more =
-        recv(link(channel).ours, static_cast<char*>(bytes) + done, count - done, MSG_DONTWAIT);
+bool Ffmpeg::carry(short event, char* bytes, std::size_t count) {
+  for (const char* end = bytes + count; bytes < end;) {
+    const ssize_t more = event == POLLIN
+                             ? recv(pixels_.ours, bytes, end - bytes, MSG_DONTWAIT)
+                             : send(pixels_.ours, bytes, end - bytes, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (more > 0) {
-      done += more;
-    } else if (more < 0 && errno == EAGAIN) {
-      wait_for(channel, POLLIN);
-    } else {
-      return false;
+      bytes += more;
+      continue;
     }
-  }
-  return true;
-}
-
-bool Ffmpeg::read_line(Channel channel, std::string& line) {
-  read_log(MSG_DONTWAIT);
-  line.clear();
-  for (char letter = 0; read(channel, &letter, 1); line += letter) {
-    if (letter == '\n') return true;
-  }
-  return false;
-}
-
-bool Ffmpeg::write(Channel channel, const void* bytes, std::size_t count) {
-  for (std::size_t done = 0; done < count;) {
-    const ssize_t more = send(link(channel).ours, static_cast<const char*>(bytes) + done, count - done,
-                              MSG_DONTWAIT | MSG_NOSIGNAL);
-    if (more >= 0) {
-      done += more;
-    } else if (errno == EAGAIN) {
-      wait_for(channel, POLLOUT);
-    } else {
-      return false;
-    }
+    if (more == 0 || errno != EAGAIN) return false;
+    // A full log would stall ffmpeg.
+    std::array<pollfd, 2> watched{{{pixels_.ours, event, 0}, {log_ended_ ? -1 : log_.ours, POLLIN, 0}}};
+    if (poll(watched.data(), watched.size(), -1) > 0 && watched[1].revents != 0) read_log(MSG_DONTWAIT);
   }
   return true;
 }
 
 bool Ffmpeg::finish() {
   shutdown(pixels_.ours, SHUT_RDWR);
-  shutdown(times_.ours, SHUT_RDWR);
   while (!log_ended_) read_log(0);
   parent_thread_.wait();
   int status = 0;
@@ -165,12 +145,6 @@ bool Ffmpeg::finish() {
     throw Error(ErrorKind::resource,
                 fmt::format("cannot start {}; install ffmpeg again", find_ffmpeg().string()));
   return WEXITSTATUS(status) == 0;
-}
-
-void Ffmpeg::wait_for(Channel channel, short event) {
-  // A full log would stall ffmpeg.
-  std::array<pollfd, 2> watched{{{link(channel).ours, event, 0}, {log_ended_ ? -1 : log_.ours, POLLIN, 0}}};
-  if (poll(watched.data(), watched.size(), -1) > 0 && watched[1].revents != 0) read_log(MSG_DONTWAIT);
 }
 
 void Ffmpeg::read_log(int flags) {

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <sys/types.h>
+#include <poll.h>
+#include <sys/socket.h>
 
 #include <filesystem>
 #include <functional>
 #include <future>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace tubula {
 
@@ -17,19 +17,23 @@ void require_ffmpeg(std::string_view job);
 /// A run of the ffmpeg program, which does not outlive this object or this process.
 class Ffmpeg {
  public:
-  /// Two-way connections. An argument names one as "pipe:" and its number.
-  enum Channel { pixels = 3, times = 4 };
+  /// What an argument calls the connection that the calls below read and write.
+  static constexpr const char* kPipe = "pipe:3";
 
   /// `listener` is told each line of the log, which starts with its level, from within the calls below.
-  Ffmpeg(const std::vector<std::string>& arguments, std::function<void(std::string_view)> listener);
+  /// The arguments are the words of `before`, then `file`, then the words of `after`.
+  Ffmpeg(const std::string& before, const std::string& file, const std::string& after,
+         std::function<void(std::string_view)> listener);
   Ffmpeg(const Ffmpeg&) = delete;
   Ffmpeg& operator=(const Ffmpeg&) = delete;
   ~Ffmpeg();
 
   /// These return false if ffmpeg ended first.
-  bool read(Channel channel, void* bytes, std::size_t count);
-  bool read_line(Channel channel, std::string& line);
-  bool write(Channel channel, const void* bytes, std::size_t count);
+  bool read(void* bytes, std::size_t count) { return carry(POLLIN, static_cast<char*>(bytes), count); }
+  bool write(std::string_view bytes) { return carry(POLLOUT, const_cast<char*>(bytes.data()), bytes.size()); }
+
+  /// Tells the listener what has been logged, and waits for more unless `flags` say not to.
+  void read_log(int flags);
 
   /// Ends its input and waits for it. Returns whether it succeeded, and throws if it was killed.
   bool finish();
@@ -48,12 +52,9 @@ class Ffmpeg {
     int theirs;
   };
 
-  const Link& link(Channel channel) const { return channel == pixels ? pixels_ : times_; }
-  void wait_for(Channel channel, short event);
-  void read_log(int flags);
+  bool carry(short event, char* bytes, std::size_t count);
 
   Link pixels_;
-  Link times_;
   Link log_;
   bool log_ended_ = false;
   std::string log_line_;

@@ -1,12 +1,11 @@
 #include <fmt/core.h>
 
-#include <array>
+#include <algorithm>
 #include <cmath>
-#include <cstring>
-#include <fstream>
-#include <optional>
+#include <deque>
 #include <sstream>
 
+#include "tubula/io/files/bytes.hpp"
 #include "tubula/io/files/file.hpp"
 #include "tubula/io/image/format.hpp"
 #include "tubula/io/video/ffmpeg.hpp"
@@ -21,39 +20,23 @@ bool holds(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-std::vector<std::string> decoding_arguments(const fs::path& path, bool live, const char* timing_option) {
-  // Each frame's time, in microseconds, is printed to a channel of its own. Only a frame that has some
-  // metadata is printed. The frames are then numbered, since the output refuses times that stand still.
-  // ffmpeg stretches every frame to the first one's size, so only `showinfo` tells of a change.
-  const std::string filters = fmt::format(
-      "showinfo=checksum=0,settb=AVTB,metadata=mode=add:key=tubula:value=1,"
-      "metadata=mode=print:key=tubula:direct=1:file=pipe\\\\:{},setpts=N/TB",
-      int{Ffmpeg::times});
-  std::vector<std::string> words;
-  if (live) {
-    words = {"-f", "v4l2", "-i", path};
-  } else {
-    // The list of protocols also binds what a playlist refers to.
-    words = {"-xerror", "-protocol_whitelist", "file", "-i", ffmpeg_name(path)};
-  }
-  // Netpbm frames state their size, so a device need not be opened twice to learn it.
-  words.insert(words.end(),
-               {"-map", "0:V:0", "-vf", filters, timing_option, "passthrough", "-sws_flags",
-                "bilinear+accurate_rnd", "-pix_fmt", "rgb24", "-c:v", "ppm", "-threads", "1", "-f",
-                "image2pipe", "-flush_packets", "1", fmt::format("pipe:{}", int{Ffmpeg::pixels})});
-  return words;
+/// Only the log of `showinfo` tells each frame's time, here in microseconds, and its own size: ffmpeg
+/// stretches all to that of the first. The frames are then numbered, since the output refuses times that
+/// stand still. Netpbm frames state their size, so a device need not be opened twice to learn it.
+std::string decoding_arguments(std::string_view timing_option) {
+  return fmt::format(
+      "-map 0:V:0 -vf settb=AVTB,showinfo=checksum=0,setpts=N/TB {} passthrough -sws_flags "
+      "bilinear+accurate_rnd "
+      "-pix_fmt rgb24 -c:v ppm -threads 1 -f image2pipe -flush_packets 1 {}",
+      timing_option, Ffmpeg::kPipe);
 }
 
 /// ffmpeg does not notice an AVI file that ends between two frames.
 bool is_cut_avi(const fs::path& path) {
-  std::array<char, 12> start{};
-  if (!fs::is_regular_file(path) || !std::ifstream(path, std::ios::binary).read(start.data(), start.size()))
-    return false;
-  std::uint32_t stated = 0;
-  std::memcpy(&stated, &start[4], sizeof stated);
+  const std::string start = start_of(path);
+  const auto stated = value_at<std::uint32_t>(start, 4);
   // A recorder that cannot go back to the start leaves the length at its largest.
-  const std::string_view text(start.data(), start.size());
-  return text.starts_with("RIFF") && text.ends_with("AVI ") && stated != UINT32_MAX &&
+  return start.starts_with("RIFF") && start.find("AVI ") == 8 && stated != UINT32_MAX &&
          stated > fs::file_size(path);
 }
 
@@ -72,54 +55,64 @@ class VideoFile : public VideoSource {
   }
 
   bool read(std::uint8_t* pixels, double& time_s) override {
-    Index width = format.full_width;
-    Index height = format.full_height;
-    if (frames_ > 0 && !read_header(width, height)) {
+    if (frames_ > 0 && !read_header()) {
       if (!ffmpeg_->finish() || ended_early_) fail_here();
       if (notice_ && !ffmpeg_->complaint().empty())
         notice_(fmt::format("{}: some frames may be missing or spoiled ({})", path_.string(), cause()));
       return false;
     }
-    if (width != format.full_width || height != format.full_height) fail_as_resized();
-    if (!ffmpeg_->read(Ffmpeg::pixels, pixels, width * height * 3)) {
+    if (!ffmpeg_->read(pixels, format.full_width * format.full_height * 3)) {
       ffmpeg_->finish();
       fail_here();
     }
-    time_s = read_time();
-    if (frames_ == resized_at_) fail_as_resized();
+    ffmpeg_->read_log(MSG_DONTWAIT);
+    LoggedFrame logged{.size = first_size_};
+    if (!logged_.empty()) logged = logged_.front(), logged_.pop_front();
+    if (frames_ == 0) first_size_ = logged.size;
+    if (logged.size != first_size_) fail_as_resized();
+    // Where the file's clock is missing, stands still or jumps back, frames come at the usual rate.
+    const Index usual_step = std::llround(1e6 / format.frame_rate);
+    const Index clock = logged.clock.value_or(last_clock_ + usual_step);
+    if (frames_ > 0) microseconds_ += clock > last_clock_ ? clock - last_clock_ : usual_step;
+    last_clock_ = clock;
+    time_s = static_cast<double>(microseconds_) / 1e6;
     ++frames_;
     return true;
   }
 
  private:
+  struct LoggedFrame {
+    std::optional<Index> clock;
+    std::string size;
+  };
+
   /// Returns whether a first frame comes. If none does, ffmpeg has ended.
-  bool start(const char* timing_option) {
-    ffmpeg_ = std::make_unique<Ffmpeg>(decoding_arguments(path_, format.live, timing_option),
-                                       [this](std::string_view line) { listen(line); });
-    if (read_header(format.full_width, format.full_height)) return true;
-    ffmpeg_->finish();
-    return false;
+  bool start(std::string_view timing_option) {
+    // The list of protocols also binds what a playlist refers to.
+    ffmpeg_ = std::make_unique<Ffmpeg>(format.live ? "-f v4l2 -i" : "-xerror -protocol_whitelist file -i",
+                                       format.live ? path_.string() : ffmpeg_name(path_),
+                                       decoding_arguments(timing_option),
+                                       [this](std::string_view line) { listen(std::string(line)); });
+    const bool has_started = read_header();
+    has_started ? ffmpeg_->read_log(MSG_DONTWAIT) : void(ffmpeg_->finish());
+    return has_started;
   }
 
-  /// Takes a line such as "[Parsed_showinfo_0 @ 0x5a] [info] n:   0 pts: 0 ... s:320x240 i:P ...".
-  void note_size(std::string_view line) {
-    const std::size_t at = line.find(" s:");
-    if (!holds(line, "[info] n:") || at == std::string_view::npos) return;
-    const std::string_view size = line.substr(at, line.find(' ', at + 1) - at);
-    if (frames_decoded_ == 0) first_size_ = size;
-    if (size != first_size_ && !resized_at_) resized_at_ = frames_decoded_;
-    ++frames_decoded_;
-  }
-
-  void listen(std::string_view line) {
-    if (holds(line, "[Parsed_showinfo_")) return note_size(line);
+  void listen(const std::string& line) {
+    // Such as "n:   0 pts:  40000 pts_time:0.04 ... s:320x240 i:P ...".
+    if (holds(line, " pts:") && holds(line, " pts_time:") && holds(line, " s:")) {
+      LoggedFrame& frame = logged_.emplace_back();
+      if (Index clock = 0; std::istringstream(line.substr(line.find(" pts:") + 5)) >> clock)
+        frame.clock = clock;
+      std::istringstream(line.substr(line.find(" s:"))) >> frame.size;
+    }
     // Matroska's and MP4's readers report a missing end, but then stop as if all were well.
     if (!holds(line, "[info]") && (holds(line, "ended prematurely") || holds(line, "partial file")))
       ended_early_ = true;
     if (holds(line, "[info] Input #0, tty,")) is_text_ = true;
     if (holds(line, "matches no streams")) has_no_pictures_ = true;
     if (constexpr std::string_view kLabel = "[info]   Duration: "; line.starts_with(kLabel)) {
-      std::istringstream text(std::string(line.substr(kLabel.size())));
+      std::istringstream text(line.substr(kLabel.size()));
       int hours = 0;
       int minutes = 0;
       double seconds = 0;
@@ -129,32 +122,22 @@ class VideoFile : public VideoSource {
     }
     if (const std::size_t end = line.find(" fps,");
         format.frame_rate == 0 && holds(line, ": Video: ") && end != std::string_view::npos) {
-      std::istringstream(std::string(line.substr(line.rfind(' ', end - 1)))) >> format.frame_rate;
+      std::istringstream(line.substr(line.rfind(' ', end - 1))) >> format.frame_rate;
       if (line[end - 1] == 'k') format.frame_rate *= 1000;
     }
   }
 
-  bool read_header(Index& width, Index& height) {
-    std::string kind;
-    std::string size;
-    std::string levels;
-    return ffmpeg_->read_line(Ffmpeg::pixels, kind) && ffmpeg_->read_line(Ffmpeg::pixels, size) &&
-           ffmpeg_->read_line(Ffmpeg::pixels, levels) && std::istringstream(size) >> width >> height;
-  }
-
-  /// Where the file's clock is missing, stands still or jumps back, frames come at the usual rate.
-  double read_time() {
-    constexpr std::string_view kLabel = " pts:";
-    std::string line;
-    while (ffmpeg_->read_line(Ffmpeg::times, line) && !holds(line, kLabel)) {
-    }
-    const Index usual_step = std::llround(1e6 / format.frame_rate);
-    Index clock = 0;
-    if (line.empty() || !(std::istringstream(line.substr(line.find(kLabel) + kLabel.size())) >> clock))
-      clock = last_clock_ + usual_step;
-    if (frames_ > 0) microseconds_ += clock > last_clock_ ? clock - last_clock_ : usual_step;
-    last_clock_ = clock;
-    return static_cast<double>(microseconds_) / 1e6;
+  bool read_header() {
+    std::string header;
+    for (char letter = 0; std::ranges::count(header, '\n') < 3 && ffmpeg_->read(&letter, 1);)
+      header += letter;
+    std::istringstream words(header);
+    Index width = 0;
+    Index height = 0;
+    if (!(words.ignore(2) >> width >> height)) return false;
+    if (frames_ == 0) std::tie(format.full_width, format.full_height) = std::pair(width, height);
+    if (width != format.full_width || height != format.full_height) fail_as_resized();
+    return true;
   }
 
   std::string cause() const {
@@ -192,9 +175,8 @@ class VideoFile : public VideoSource {
   bool is_text_ = false;
   bool has_no_pictures_ = false;
   Index frames_ = 0;
-  Index frames_decoded_ = 0;  ///< It runs ahead of `frames_`.
+  std::deque<LoggedFrame> logged_;  ///< Those that have not been read yet.
   std::string first_size_;
-  std::optional<Index> resized_at_;
   Index last_clock_ = 0;
   Index microseconds_ = 0;
   std::unique_ptr<Ffmpeg> ffmpeg_;

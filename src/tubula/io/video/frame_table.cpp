@@ -3,58 +3,29 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <sstream>
 
-#include "tubula/io/files/ascii_text.hpp"
 #include "tubula/io/files/file.hpp"
+#include "tubula/io/files/parsing.hpp"
+#include "tubula/io/files/text.hpp"
 
 namespace tubula {
-namespace {
-
-/// In lower case, without quotes and spaces. A comma that does not separate is a decimal one.
-std::vector<std::string> cells_of(std::string_view line, char separator) {
-  std::vector<std::string> cells(1);
-  bool quoted = false;
-  for (const char letter : line) {
-    if (letter == '"') {
-      quoted = !quoted;
-    } else if (letter == separator && !quoted) {
-      cells.emplace_back();
-    } else if (letter != ' ' && letter != '\t') {
-      cells.back() += letter == ',' ? '.' : static_cast<char>(std::tolower(letter));
-    }
-  }
-  return cells;
-}
-
-}  // namespace
 
 FrameTable::FrameTable(const std::filesystem::path& path) : path_(path) {
-  std::string text = as_ascii(MappedFile(path).bytes());
-  std::ranges::replace(text, '\r', '\n');
-  std::istringstream lines(text);
-  std::string line;
-  char separator = ',';
-  while (!has_column("frame")) {
-    if (!std::getline(lines, line))
-      fail_to_read(path, "it has no column \"frame\"; give a motion.csv or a poses.csv");
-    if (const std::size_t at = line.find_first_of(",;\t"); at != std::string::npos) separator = line[at];
-    columns_ = cells_of(line, separator);
-  }
-  const auto counter = std::ranges::find(columns_, "frame") - columns_.begin();
-  while (std::getline(lines, line)) {
-    std::vector<std::string> cells = cells_of(line, separator);
-    if (std::ranges::all_of(cells, &std::string::empty)) continue;
-    const double frame = cells.size() == columns_.size() ? as_number(cells[counter]).value_or(-1) : -1;
-    if (frame < 0 || frame > 1e15 || frame != std::floor(frame)) {
-      fail_to_read(
-          path,
-          fmt::format("the row \"{:.40}\" is not a frame's number with {} more cells; mend or remove it",
-                      line, columns_.size() - 1));
+  for (TableRow& row : parse_table(path, lower_case(read_text(path))).rows) {
+    const std::size_t counter = std::ranges::find(columns_, "frame") - columns_.begin();
+    if (counter == columns_.size()) {
+      columns_ = row.cells;
+      continue;
     }
-    if (!rows_.emplace(static_cast<Index>(frame), std::move(cells)).second)
+    const Index frame = as_whole_number(row.cell(counter)).value_or(-1);
+    if (frame < 0 || row.cells.size() != columns_.size()) {
+      fail_at_line(path, row.line,
+                   fmt::format("is not a frame's number with {} more cells; mend or remove it", columns_.size() - 1));
+    }
+    if (!rows_.emplace(frame, std::move(row.cells)).second)
       fail_to_read(path, fmt::format("frame {} has two rows; keep one", frame));
   }
+  if (!has_column("frame")) fail_to_read(path, "it has no column \"frame\"; give a motion.csv or a poses.csv");
   if (rows_.empty()) fail_to_read(path, "it has no rows; give a table with a row per frame");
 }
 

@@ -1,11 +1,10 @@
 #include <fmt/core.h>
-#include <strings.h>
 
 #include <cmath>
 #include <utility>
 
-#include "tubula/core/error.hpp"
 #include "tubula/io/files/file.hpp"
+#include "tubula/io/files/text.hpp"
 #include "tubula/io/picture/encode.hpp"
 #include "tubula/io/video.hpp"
 #include "tubula/io/video/ffmpeg.hpp"
@@ -17,43 +16,14 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Browsers play H.264 only as 4:2:0, which needs even sides, and start sooner with the index in front.
-std::vector<std::string> encoding_arguments(const Image& picture, double frame_rate, const fs::path& path) {
-  const Index3& size = picture.geometry().size;
-  return {"-f",
-          "rawvideo",
-          "-pixel_format",
-          picture.channels() == 1 ? "gray" : "rgb24",
-          "-video_size",
-          fmt::format("{}x{}", size.x, size.y),
-          "-framerate",
-          fmt::format("{}", frame_rate),
-          "-i",
-          fmt::format("pipe:{}", int{Ffmpeg::pixels}),
-          "-vf",
-          "pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=out_color_matrix=bt709:flags=accurate_rnd,format=yuv420p",
-          "-colorspace",
-          "bt709",
-          "-color_primaries",
-          "bt709",
-          "-color_trc",
-          "iec61966-2-1",
-          "-c:v",
-          "libx264",
-          "-preset",
-          "veryfast",
-          "-crf",
-          "20",
-          "-movflags",
-          "+faststart",
-          "-xerror",
-          "-f",
-          "mp4",
-          ffmpeg_name(path)};
-}
-
-bool is_frame_pattern(const Image& image) {
-  return !image.empty() && image.device() == Device::cpu && image.type() == PixelType::uint8 &&
-         image.geometry().size.z == 1 && (image.channels() == 1 || image.channels() == 3);
+std::string encoding_arguments(const Image& picture, double frame_rate) {
+  return fmt::format(
+      "-f rawvideo -pixel_format {} -video_size {}x{} -framerate {} -i {} "
+      "-vf pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=out_color_matrix=bt709:flags=accurate_rnd,format=yuv420p "
+      "-colorspace bt709 -color_primaries bt709 -color_trc iec61966-2-1 "
+      "-c:v libx264 -preset veryfast -crf 20 -movflags +faststart -xerror -f mp4",
+      picture.channels() == 1 ? "gray" : "rgb24", picture.geometry().size.x, picture.geometry().size.y,
+      frame_rate, Ffmpeg::kPipe);
 }
 
 }  // namespace
@@ -111,7 +81,7 @@ VideoWriter::VideoWriter(const fs::path& path, double frame_rate, bool overwrite
   if (!(frame_rate > 0 && std::isfinite(frame_rate)))
     throw Error(ErrorKind::usage, "the frame rate must be above 0");
   if (path.has_extension()) {
-    if (strcasecmp(path.extension().c_str(), ".mp4") != 0) {
+    if (!has_ending(path, ".mp4")) {
       throw Error(
           ErrorKind::usage,
           fmt::format("cannot write {}: end a video's name in .mp4, or without an extension for a folder "
@@ -130,11 +100,9 @@ VideoWriter::~VideoWriter() = default;
 void VideoWriter::write(const Image& picture) {
   State& state = *state_;
   if (state.closed) throw Error(ErrorKind::usage, "the video has ended, and takes no more frames");
-  if (!is_frame_pattern(picture) ||
-      (state.frames > 0 && (picture.geometry().size != state.size || picture.channels() != state.channels))) {
-    throw Error(ErrorKind::usage,
-                "a video's frames must be 2D uint8 host images of one size, all grey or all RGB");
-  }
+  check_is_picture(picture);
+  if (state.frames > 0 && (picture.geometry().size != state.size || picture.channels() != state.channels))
+    throw Error(ErrorKind::usage, "a video's frames must be of one size, and all grey or all RGB");
   state.size = picture.geometry().size;
   state.channels = picture.channels();
   if (!state.is_file()) {
@@ -143,10 +111,10 @@ void VideoWriter::write(const Image& picture) {
   }
   if (!state.ffmpeg) {
     state.staged = state.folder.stage(state.path.filename());
-    state.ffmpeg =
-        std::make_unique<Ffmpeg>(encoding_arguments(picture, state.frame_rate, state.staged), nullptr);
+    state.ffmpeg = std::make_unique<Ffmpeg>(encoding_arguments(picture, state.frame_rate),
+                                            ffmpeg_name(state.staged), "", nullptr);
   }
-  if (!state.ffmpeg->write(Ffmpeg::pixels, picture.bytes(), picture.byte_count())) {
+  if (!state.ffmpeg->write({static_cast<const char*>(picture.bytes()), picture.byte_count()})) {
     state.closed = true;
     state.ffmpeg->finish();
     state.fail();
