@@ -1,7 +1,7 @@
 #include "tubula/io/video.hpp"
 
 #include <fmt/core.h>
-#include <sys/wait.h>
+#include <unistd.h>
 
 #include <cstdlib>
 
@@ -130,7 +130,11 @@ class VideoFile : public FrameFolder {
   void SetUp() override {
     if (!has_ffmpeg()) GTEST_SKIP() << "no ffmpeg";
   }
-  void TearDown() override { EXPECT_EQ(waitpid(-1, nullptr, WNOHANG), -1) << "a child is left"; }
+  void TearDown() override {
+    const auto own_child = testing::ContainsRegex(fmt::format("[(]ffmpeg[)] . {} ", getpid()));
+    for (const fs::path& process : fs::directory_iterator("/proc"))
+      EXPECT_THAT(content_of(process / "stat"), testing::Not(own_child));
+  }
 
   void ffmpeg(const std::string& arguments) const {
     const std::string command =
