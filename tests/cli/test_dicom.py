@@ -1,5 +1,6 @@
 """DICOM series that pydicom writes, and real ones."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -7,56 +8,10 @@ import pydicom
 import pytest
 import SimpleITK as sitk
 from pydicom import uid
+from pydicom.encaps import encapsulate
 
-from images import OBLIQUE, assert_same_image, load, noise, oblique_image
-
-VOXELS = noise((5, 6, 8))
-EXPECTED = oblique_image(VOXELS)
-
-
-def position(z, y=0):
-    return [round(value, 4) for value in EXPECTED.TransformContinuousIndexToPhysicalPoint((0, y, z))]
-
-
-def dataset(**fields):
-    result = pydicom.Dataset()
-    result.update(fields)
-    return result
-
-
-def make_slice(z, **changes):
-    fields = {
-        "SOPClassUID": uid.CTImageStorage,
-        "SOPInstanceUID": uid.generate_uid(),
-        "SeriesInstanceUID": "1.2.3",
-        "Modality": "CT",
-        "InstanceNumber": 3 * z % 5,
-        "ImagePositionPatient": position(z),
-        "ImageOrientationPatient": list(OBLIQUE.T[:2].ravel().round(7)),
-        "PixelSpacing": [0.75, 0.5],
-        "SliceThickness": 5,
-        "Rows": 6,
-        "Columns": 8,
-        "SamplesPerPixel": 1,
-        "PhotometricInterpretation": "MONOCHROME2",
-        "BitsAllocated": 16,
-        "BitsStored": 16,
-        "HighBit": 15,
-        "PixelRepresentation": 1,
-        "PixelData": VOXELS[z].tobytes(),
-    }
-    return dataset(**fields | changes)
-
-
-def write_series(slices, syntax=uid.ExplicitVRLittleEndian, folder="series"):
-    """Writes files whose names are in no useful order, and returns their paths."""
-    Path(folder).mkdir(parents=True)
-    paths = [Path(folder, f"IM{(7 * i + 3) % 11 + i // 11 * 11}") for i in range(len(slices))]
-    for path, one in zip(paths, slices, strict=True):
-        one.file_meta = pydicom.FileMetaDataset()
-        one.file_meta.TransferSyntaxUID = syntax
-        one.save_as(path, enforce_file_format=True)
-    return paths
+from dicom_files import EXPECTED, VOXELS, convert, dataset, make_slice, position, write_series
+from images import assert_same_image, load, noise, oblique_image
 
 
 @pytest.mark.parametrize(
@@ -154,13 +109,6 @@ def test_frames_of_one_file_go_by_position_with_their_own_rescaling(tubula, synt
 def test_what_is_no_volume_is_refused(tubula, last_slice, cause):
     write_series([make_slice(z) for z in range(4)] + [make_slice(4, **last_slice)])
     assert cause in tubula.fails(3, "info", "series")
-
-
-def convert(tubula, *arguments):
-    """Writes a.mha, and returns what the program said."""
-    done = tubula.run("convert", *arguments, "a.mha", "--force")
-    assert done.returncode == 0, done.stderr
-    return done.stderr
 
 
 def write_sphere(heights, tilt, folder="series"):
@@ -273,7 +221,7 @@ def test_a_frame_of_a_time_series(tubula):
     later = [make_slice(z, InstanceNumber=10 + z) for z in range(5)]
     write_series(later + [make_slice(z, RescaleSlope=1, RescaleIntercept=9) for z in range(5)])
     assert "fourth axis, of length 2" in tubula.fails(3, "info", "series")
-    convert(tubula, "series", "--frame", 1)
+    assert "no attribute tells its volumes apart" in convert(tubula, "series", "--frame", 1)
     assert_same_image("a.mha", EXPECTED)
 
 
@@ -318,6 +266,38 @@ def test_a_last_slice_that_is_cut_short_is_not_passed_over(tubula):
         last.write_bytes(whole[:length])
         for source in ["series", "series/IM3"]:
             assert str(last) in tubula.fails(3, "info", source)
+
+
+@pytest.mark.parametrize("syntax", [uid.RLELossless, uid.DeflatedExplicitVRLittleEndian])
+def test_compressed_pixels_that_are_cut_short(tubula, syntax):
+    one = make_slice(0)
+    if syntax == uid.RLELossless:
+        one.file_meta = pydicom.FileMetaDataset()
+        one.compress(syntax, VOXELS[0])
+    path = write_series([one], syntax)[0]
+    path.write_bytes(path.read_bytes()[:-20])
+    assert "truncated" in tubula.fails(3, "info", path)
+
+
+def test_a_length_that_the_file_cannot_hold_takes_no_memory(tubula):
+    path = write_series([make_slice(0)], uid.ImplicitVRLittleEndian)[0]
+    path.write_bytes(path.read_bytes().replace(b"\2\0\0\0CT", b"\0\0\0\x70CT"))
+    run = tubula.start("info", path)
+    _, status, usage = os.wait4(run.pid, 0)
+    assert os.waitstatus_to_exitcode(status) == 3
+    assert usage.ru_maxrss < 1 << 20  # In KiB.
+
+
+def test_what_cannot_be_decoded_does_not_spoil_other_series(tubula):
+    paths = write_series([make_slice(z) for z in range(5)])
+    newer = make_slice(0, SeriesInstanceUID="1.2.4", PixelData=encapsulate([bytes(40)]))
+    write_series([newer], uid.HTJ2KLossless, "series/more")
+    convert(tubula, "series")
+    assert_same_image("a.mha", EXPECTED)
+    assert uid.HTJ2KLossless in tubula.fails(3, "info", "series/more")
+    Path("series/broken.dcm").write_bytes(paths[0].read_bytes()[:150])
+    convert(tubula, paths[0])
+    assert_same_image("a.mha", EXPECTED)
 
 
 def test_a_real_series_reads_as_in_simpleitk(tubula, data):

@@ -77,9 +77,9 @@ def test_a_dicom_segmentation_is_a_label_map(tubula: Program, bits: int) -> None
     plate = Z == 13
     write_dicom_segmentation("a.dcm", {"stem": STEM, "tip": TIP, "plate": plate}, bits)
     tubula("convert", "a.dcm", "a.mha")
-    np.testing.assert_array_equal(load("a.mha"), np.select([STEM, TIP, plate], [1, 2, 3])[4:14])
+    np.testing.assert_array_equal(load("a.mha"), np.select([STEM, TIP, plate], [1, 2, 3])[3:15])
     image = sitk.ReadImage("a.mha")
-    assert (image.GetOrigin(), image.GetSpacing()) == ((0, 0, 4), (1, 1, 1))
+    assert (image.GetOrigin(), image.GetSpacing()) == ((0, 0, 3), (1, 1, 1))
 
 
 @pytest.mark.usefixtures("files")

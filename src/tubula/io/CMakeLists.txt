@@ -1,6 +1,7 @@
 # GDCM's package lists each of its programs that is not installed.
 set(CMAKE_MESSAGE_LOG_LEVEL NOTICE)
-find_package(ITK 5 REQUIRED COMPONENTS ITKIOGDCM ITKIOMeta ITKIONRRD ITKNIFTI)
+find_package(ITK 5 REQUIRED COMPONENTS ITKIOMeta ITKIONRRD ITKNIFTI)
+find_package(GDCM 3 REQUIRED)
 unset(CMAKE_MESSAGE_LOG_LEVEL)
 find_package(Boost REQUIRED CONFIG)
 find_package(pugixml REQUIRED)
@@ -19,7 +20,7 @@ endforeach()
 add_library(tubula_itk OBJECT image/itk_file.cpp image/nifti.cpp)
 set_target_properties(tubula_itk PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(tubula_itk PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_include_directories(tubula_itk SYSTEM PRIVATE ${ITK_INCLUDE_DIRS} ${GDCM_INCLUDE_DIRS})
+target_include_directories(tubula_itk SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
 target_link_libraries(tubula_itk PRIVATE tubula_options fmt::fmt TBB::tbb ${ITK_LIBRARIES})
 
 target_link_libraries(tubula PRIVATE tubula_itk Boost::headers pugixml::pugixml TIFF::TIFF)
@@ -27,8 +28,9 @@ target_link_libraries(tubula PRIVATE tubula_itk Boost::headers pugixml::pugixml 
 target_link_options(tubula PRIVATE $<HOST_LINK:LINKER:--as-needed>)
 
 # The library starts this program, and looks for it beside itself. Whatever reads images depends on it.
-add_executable(tubula_decoder shield/decoder.cpp)
-target_link_libraries(tubula_decoder PRIVATE tubula tubula_options fmt::fmt)
+add_executable(tubula_decoder shield/decoder.cpp dicom/gdcm_file.cpp dicom/gdcm_header.cpp)
+target_include_directories(tubula_decoder SYSTEM PRIVATE ${GDCM_INCLUDE_DIRS})
+target_link_libraries(tubula_decoder PRIVATE tubula tubula_options fmt::fmt gdcmMSFF)
 set_target_properties(tubula_decoder PROPERTIES OUTPUT_NAME libtubula-decoder INSTALL_RPATH $ORIGIN
                                                 RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 install(TARGETS tubula_decoder DESTINATION ${CMAKE_INSTALL_LIBDIR})

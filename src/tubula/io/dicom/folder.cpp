@@ -6,10 +6,13 @@
 #include <map>
 #include <set>
 
+#include "tubula/compute/parallel.hpp"
 #include "tubula/core/message.hpp"
 #include "tubula/core/vector_math.hpp"
+#include "tubula/io/files/bytes.hpp"
 #include "tubula/io/files/file.hpp"
 #include "tubula/io/image/header_checks.hpp"
+#include "tubula/io/shield/shield.hpp"
 
 namespace tubula {
 namespace {
@@ -20,74 +23,71 @@ bool is_dicom(const fs::directory_entry& file) {
   return file.file_size() > 0 && looks_like_dicom(MappedFile(file).bytes());
 }
 
-/// Passing over a damaged first or last slice would shorten the volume without leaving a gap. So a file
-/// without pixels is refused if it is named like the slices or, being DICOM, is of their class.
-std::vector<DicomHeader> read_folder_headers(const fs::path& folder) {
-  std::vector<DicomHeader> images;
-  std::vector<DicomHeader> other_dicom;
-  std::vector<fs::path> strays;
-  for (const fs::directory_entry& file : list_files(folder, Depth::all)) {
-    if (is_dicom(file)) {
-      DicomHeader header = read_dicom_header(file);
-      (header.has_pixels ? images : other_dicom).push_back(std::move(header));
-    } else {
-      strays.push_back(file);
+DicomHeader read_dicom_header(const fs::path& path) {
+  DicomHeader file{{}, path};
+  ask_decoder(DecoderTask::dicom_header, path, {}, [&](const DecoderChannel& decoder) { decoder.get(file); });
+  return file;
+}
+
+/// The images in a folder. Passing over a damaged first or last slice would shorten the volume without
+/// leaving a gap, so a file without pixels is refused if it is named like the slices or is of their class.
+/// Beside a given `slice`, only files that are named like it matter, and subfolders do not.
+std::vector<DicomHeader> read_images_in(const fs::path& folder, const DicomHeader* slice, int threads) {
+  const auto entries = list_files(folder, slice == nullptr ? Depth::all : Depth::top);
+  const auto matters = [&](const fs::path& file) {
+    return slice == nullptr || without_digits(file.filename()) == without_digits(slice->path.filename());
+  };
+  std::vector<std::optional<DicomHeader>> files(entries.size());
+  for_each_file(entries.size(), threads, [&](Index i) {
+    try {
+      if (is_dicom(entries[i])) files[i] = read_dicom_header(entries[i]);
+    } catch (const Error& error) {
+      if (matters(entries[i]) || error.kind() != ErrorKind::input) throw;
     }
+  });
+  std::vector<DicomHeader> images;
+  std::set<std::string> classes{""};
+  std::set<std::string> name_patterns;
+  for (const std::optional<DicomHeader>& file : files) {
+    if (!file || file->frames.empty()) continue;
+    images.push_back(*file);
+    classes.insert(file->storage_class);
+    name_patterns.insert(without_digits(file->path));
   }
-  if (images.empty()) {
+  for (std::size_t i = 0; i < files.size() && !images.empty(); ++i) {
+    if (!matters(entries[i])) continue;
+    if (!files[i] && name_patterns.contains(without_digits(entries[i])))
+      fail_as_damaged(entries[i], "it is named like a slice but is not DICOM");
+    if (files[i] && files[i]->frames.empty() && classes.contains(files[i]->storage_class))
+      fail_as_damaged(entries[i], "it ends before its pixels");
+  }
+  if (images.empty())
     fail_to_read(
         folder,
         "the folder holds no DICOM images or numbered pictures; give a series' folder, or an image file");
-  }
-  std::set<std::string> classes{""};
-  std::set<std::string> name_patterns;
-  for (const DicomHeader& image : images) {
-    classes.insert(image.storage_class);
-    name_patterns.insert(without_digits(image.path));
-  }
-  for (const DicomHeader& file : other_dicom) {
-    if (classes.contains(file.storage_class)) fail_as_damaged(file.path, "it ends before its pixels");
-  }
-  for (const fs::path& file : strays) {
-    if (name_patterns.contains(without_digits(file)))
-      fail_as_damaged(file, "it is named like a slice but is not DICOM");
-  }
   return images;
 }
 
-/// A slice and the others of its series in the same folder. Damaged files matter only if named like it.
-std::vector<DicomHeader> with_neighbours(const DicomHeader& slice, const fs::path& folder) {
-  std::vector<DicomHeader> files{slice};
-  for (const fs::directory_entry& file : list_files(folder, Depth::top)) {
-    if (file.path().filename() == slice.path.filename()) continue;
-    const bool named_alike = without_digits(file.path().filename()) == without_digits(slice.path.filename());
-    try {
-      if (!is_dicom(file)) fail_as_damaged(file, "it is named like a slice but is not DICOM");
-      DicomHeader header = read_dicom_header(file);
-      if (!header.has_pixels &&
-          (header.storage_class.empty() || header.storage_class == slice.storage_class)) {
-        fail_as_damaged(file, "it ends before its pixels");
-      }
-      if (header.has_pixels && header.series == slice.series) files.push_back(std::move(header));
-    } catch (const Error&) {
-      if (named_alike) throw;
-    }
-  }
-  const auto lies_elsewhere = [&](const DicomHeader& file) { return file.positions != slice.positions; };
-  const bool stacks = std::ranges::any_of(files, lies_elsewhere) && DicomSeries{"", files}.is_volume();
-  return stacks ? files : std::vector{slice};
-}
-
-std::vector<DicomHeader> read_image_headers(const fs::path& path) {
-  if (fs::is_directory(path)) return read_folder_headers(path);
+std::vector<DicomHeader> read_image_headers(const fs::path& path, int threads) {
+  if (fs::is_directory(path)) return read_images_in(path, nullptr, threads);
   const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
   const DicomHeader file = read_dicom_header(path);
-  if (file.storage_class == "1.2.840.10008.1.3.10") return read_folder_headers(folder);  // A DICOMDIR.
-  if (!file.has_pixels) {
+  if (file.storage_class == "1.2.840.10008.1.3.10")
+    return read_images_in(folder, nullptr, threads);  // A DICOMDIR.
+  if (file.frames.empty())
     fail_to_read(path, "it is DICOM without pixels, so it is truncated or no image; give the series' folder");
+  const DicomFrame& frame = file.frames.front();
+  if (file.size.z > 1 || !frame.is_placed || frame.is("LOCALIZER") || file.series.empty()) return {file};
+  // A slice stands for its series.
+  std::vector<DicomHeader> files{file};
+  bool lies_elsewhere = false;
+  for (DicomHeader& other : read_images_in(folder, &file, threads)) {
+    if (other.series != file.series || other.path.filename() == path.filename()) continue;
+    if (frame.is_projection() && !other.frames.front().is_projection()) continue;
+    lies_elsewhere = lies_elsewhere || other.frames.front().plane.origin != frame.plane.origin;
+    files.push_back(std::move(other));
   }
-  const bool is_slice = file.size.z == 1 && file.is_placed() && !file.is_scout && !file.series.empty();
-  return is_slice ? with_neighbours(file, folder) : std::vector{file};
+  return lies_elsewhere && DicomSeries{"", files}.is_volume() ? files : std::vector{file};
 }
 
 const DicomSeries& named_series(const fs::path& path, const std::vector<DicomSeries>& all,
@@ -102,15 +102,18 @@ const DicomSeries& named_series(const fs::path& path, const std::vector<DicomSer
 }
 
 void drop_copies(const fs::path& path, std::vector<DicomHeader>& files, const ReadOptions& options) {
-  std::map<std::string, DicomHeader> seen;
+  std::map<std::string, fs::path> seen;
   std::string example;
   const auto dropped = std::erase_if(files, [&](const DicomHeader& file) {
-    const auto [first, is_new] = seen.try_emplace(file.instance, file);
     // Some anonymisers give all slices one UID.
-    if (is_new || file.instance.empty() || file.positions != first->second.positions ||
-        file.instance_number != first->second.instance_number)
-      return false;
-    example = fmt::format("{} is a duplicate of {}", file.path.string(), first->second.path.string());
+    const DicomFrame& frame = file.frames.front();
+    const auto [x, y, z] = frame.plane.origin;
+    const auto [first, is_new] =
+        seen.try_emplace(fmt::format("{} {} {} {} {} {} {}", file.instance, file.instance_number.value_or(0),
+                                     x, y, z, fmt::join(frame.keys, " "), frame.type()),
+                         file.path);
+    if (is_new || file.instance.empty()) return false;
+    example = fmt::format("{} is a duplicate of {}", file.path.string(), first->second.string());
     return true;
   });
   if (dropped > 0) notify(options, path, fmt::format("copies of slices left out: {} ({})", dropped, example));
@@ -125,28 +128,38 @@ Index DicomSeries::frames() const {
 }
 
 bool DicomSeries::is_volume() const {
-  const DicomHeader& middle = files[files.size() / 2];
   Index parallel = 0;
   for (const DicomHeader& file : files) {
-    if (file.is_scout || !file.is_placed()) continue;
-    const auto& [x, y] = file.orientations.front();
-    // The middle file may be the odd one out, so the first has a say too.
-    const auto is_like = [&, normal = cross(x, y)](const DicomHeader& other) {
-      return other.is_placed() &&
-             distance(normal, cross(other.orientations[0][0], other.orientations[0][1])) < 1e-2;
+    const DicomFrame& frame = file.frames.back();
+    const auto is_like = [&](const DicomHeader& other) {
+      return distance(frame.plane.direction[2], other.frames.back().plane.direction[2]) < 1e-2;
     };
-    if (is_like(middle) || is_like(files.front())) parallel += file.size.z;
+    // The middle file may be the odd one out, so the first has a say too.
+    if (frame.is_placed && !frame.is("LOCALIZER") &&
+        (is_like(files[files.size() / 2]) || is_like(files.front())))
+      parallel += file.size.z;
   }
   return parallel >= 3 && 4 * parallel >= 3 * frames();
+}
+
+bool looks_like_dicom(std::string_view bytes) {
+  constexpr std::size_t kPreamble = 128;
+  if (bytes.size() <= kPreamble) return false;
+  // Older files have no preamble, and start with a short, early element of group 8, perhaps with its type.
+  const bool has_type = std::ranges::all_of(bytes.substr(4, 2), [](char c) { return c >= 'A' && c <= 'Z'; });
+  return bytes.substr(kPreamble).starts_with("DICM") ||
+         (value_at<std::uint16_t>(bytes, 0) == 8 && value_at<std::uint16_t>(bytes, 2) <= 0x18 &&
+          (has_type || value_at<std::uint32_t>(bytes, 4) < 256));
 }
 
 bool holds_dicom(const fs::path& folder) {
   return std::ranges::any_of(list_files(folder, Depth::all), is_dicom);
 }
 
-std::vector<DicomSeries> find_series(const fs::path& path) {
+std::vector<DicomSeries> find_series(const fs::path& path, int threads) {
   std::map<std::string, DicomSeries> by_uid;
-  for (DicomHeader& file : read_image_headers(path)) by_uid[file.series].files.push_back(std::move(file));
+  for (DicomHeader& file : read_image_headers(path, threads))
+    by_uid[file.series].files.push_back(std::move(file));
   std::map<std::optional<Index>, int> uses;
   for (const auto& entry : by_uid) ++uses[entry.second.files.front().series_number];
   std::vector<DicomSeries> all;
@@ -166,13 +179,13 @@ const DicomSeries* obvious_series(const std::vector<DicomSeries>& all) {
   const DicomSeries& volume = *std::ranges::find_if(all, &DicomSeries::is_volume);
   // A larger series is no scout, even if it cannot be stacked.
   const auto is_rival = [&](const DicomSeries& other) {
-    return other.frames() > volume.frames() && !other.files.front().is_scout;
+    return other.frames() > volume.frames() && !other.files.front().frames.front().is("LOCALIZER");
   };
   return std::ranges::any_of(all, is_rival) ? nullptr : &volume;
 }
 
 std::vector<DicomHeader> choose_files(const fs::path& path, const ReadOptions& options) {
-  const std::vector<DicomSeries> all = find_series(path);
+  const std::vector<DicomSeries> all = find_series(path, options.threads);
   const DicomSeries* series =
       options.series.empty() ? obvious_series(all) : &named_series(path, all, options.series);
   if (series == nullptr) {
@@ -186,14 +199,47 @@ std::vector<DicomHeader> choose_files(const fs::path& path, const ReadOptions& o
   }
   std::vector<DicomHeader> files = series->files;
   drop_copies(path, files, options);
-  if (!std::ranges::all_of(files, &DicomHeader::is_scout)) {
-    const auto scouts = std::erase_if(files, [](const DicomHeader& file) { return file.is_scout; });
-    if (scouts > 0) notify(options, path, fmt::format("scout images left out of the series: {}", scouts));
-  }
   if (files.size() > 1 && files.front().path == path) {
     notify(options, path, fmt::format("reading all {} files of its series", files.size()));
   }
   return files;
+}
+
+std::vector<DicomHeader> find_source_files(const DicomHeader& segmentation, int threads) {
+  if (segmentation.source_series.empty()) return {};
+  const fs::path own = fs::weakly_canonical(fs::absolute(segmentation.path).parent_path());
+  std::vector<fs::path> folders{own};
+  std::error_code ignored;
+  for (const fs::path& parent : {own, own.parent_path()}) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(parent, ignored)) folders.push_back(entry);
+  }
+  for (const fs::path& folder : folders) {
+    // One file tells what another folder holds.
+    const auto is_source = [&](const fs::directory_entry& file) {
+      return is_dicom(file) && read_dicom_header(file).series == segmentation.source_series;
+    };
+    try {
+      const auto files = fs::is_directory(folder, ignored) ? list_files(folder, Depth::top)
+                                                           : std::vector<fs::directory_entry>();
+      if (files.empty() || (folder != own && !is_source(files[files.size() / 2]))) continue;
+      std::vector<DicomHeader> scan = read_images_in(folder, nullptr, threads);
+      std::erase_if(scan, [&](const DicomHeader& file) { return file.series != segmentation.source_series; });
+      if (!scan.empty()) return scan;
+    } catch (const Error&) {
+      continue;  // It is not the input, so its faults are not the user's concern.
+    }
+  }
+  return {};
+}
+
+void for_each_file(std::size_t count, int threads, const std::function<void(Index)>& read) {
+  constexpr int kMostDecoders = 16;
+  constexpr Index kFilesPerDecoder = 8;
+  const auto files = static_cast<Index>(count);
+  const Index wanted = std::min(threads > 0 ? threads : available_cores(), kMostDecoders);
+  const Context context(
+      {.threads = static_cast<int>(std::clamp<Index>(files / kFilesPerDecoder, 1, wanted))});
+  parallel_for(context, files, 1, [&](Index file, Index /*end*/) { read(file); });
 }
 
 }  // namespace tubula

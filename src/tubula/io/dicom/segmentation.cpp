@@ -1,74 +1,110 @@
-#include "tubula/io/dicom/segmentation.hpp"
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "tubula/core/pixel_dispatch.hpp"
 #include "tubula/core/vector_math.hpp"
+#include "tubula/io/dicom/folder.hpp"
 #include "tubula/io/dicom/stack.hpp"
 #include "tubula/io/files/file.hpp"
 #include "tubula/io/image/header_checks.hpp"
-#include "tubula/io/image/itk_file.hpp"
+#include "tubula/io/image/pixel_cast.hpp"
 #include "tubula/io/labels/segment_overlay.hpp"
 
 namespace tubula {
 namespace {
 
-/// A grid that has a slice for each frame, and the slice of each.
-std::pair<Geometry, std::vector<Index>> grid_of_frames(const DicomHeader& file) {
-  constexpr double kSameHeight = 1e-2;  // In mm.
-  constexpr double kMostSlices = 1 << 20;
-  Geometry grid = plane_of(file);
-  const auto height_of = [&](const Vec3& position) { return dot(position, grid.direction[2]); };
-  std::vector<Vec3> sorted = file.positions;
-  std::ranges::sort(sorted, {}, height_of);
-  grid.origin = sorted.front();
-  double shortest = HUGE_VAL;
-  for (std::size_t i = 1; i < sorted.size(); ++i) {
-    const double gap = height_of(sorted[i] - sorted[i - 1]);
-    if (gap > kSameHeight) shortest = std::min(shortest, gap);
+/// The voxel of `grid` at which each frame starts. None if one is off the grid.
+std::vector<Index3> corners_on(const Geometry& grid, const DicomHeader& file) {
+  std::vector<Index3> corners;
+  const Vec3 across{static_cast<double>(file.size.x - 1), static_cast<double>(file.size.y - 1), 0};
+  for (const DicomFrame& frame : file.frames) {
+    const Vec3 first = grid.world_to_index(frame.plane.origin);
+    const Vec3 last = grid.world_to_index(frame.plane.index_to_world(across));
+    const Vec3 corner{std::round(first.x), std::round(first.y), std::round(first.z)};
+    for (int axis = 0; axis < 3; ++axis) {
+      const double miss =
+          std::max(std::abs(first[axis] - corner[axis]), std::abs(last[axis] - across[axis] - corner[axis]));
+      if (!(miss < (axis < 2 ? 0.5 : 0.2) && corner[axis] >= 0 &&
+            corner[axis] + across[axis] < grid.size[axis]))
+        return {};
+    }
+    corners.push_back(corner.as<Index>());
   }
-  const double depth = height_of(sorted.back() - sorted.front());
+  return corners;
+}
+
+/// The grid from the lowest frame to the highest.
+Geometry grid_of_frames(const DicomHeader& file) {
+  constexpr double kSameHeight = 1e-2;  // In mm.
+  Geometry grid = file.frames.front().plane;
+  std::vector<double> heights;
+  for (const DicomFrame& frame : file.frames)
+    heights.push_back(dot(frame.plane.origin - grid.origin, grid.direction[2]));
+  std::ranges::sort(heights);
+  double shortest = HUGE_VAL;
+  for (std::size_t i = 1; i < heights.size(); ++i) {
+    if (heights[i] - heights[i - 1] > kSameHeight) shortest = std::min(shortest, heights[i] - heights[i - 1]);
+  }
+  const double depth = heights.back() - heights.front();
   // The stated step counts only where no two frames are neighbours, since some programs state the thickness.
   const bool skips = file.slice_step && shortest > 1.9 * *file.slice_step;
   const double steps = std::round(depth / (skips ? *file.slice_step : shortest));
-  if (!(steps < kMostSlices)) fail_as_damaged(file.path, "its frames lie too far apart");
+  if (!(steps < 1 << 20)) fail_as_damaged(file.path, "its frames lie too far apart");
   if (steps > 0) grid.spacing.z = depth / steps;
   grid.size.z = static_cast<Index>(steps) + 1;
+  grid.origin = grid.origin + grid.direction[2] * heights.front();
+  return grid;
+}
 
-  std::vector<Index> slices;
-  for (const Vec3& position : file.positions) {
-    const Vec3 index = grid.world_to_index(position);
-    const double slice = std::round(index.z);
-    if (!(std::hypot(index.x, index.y) < 0.5 && std::abs(index.z - slice) < 0.2 && slice <= steps)) {
-      fail_to_read(
-          file.path,
-          "its frames lie on no regular grid; export the segmentation as NRRD or NIfTI, as from 3D Slicer");
+/// The grid of the scan that it was drawn on, if that is at hand. Else all that is known of the slices beyond
+/// the outermost frames is that they are empty. One of them keeps a tip from seeming cut off by the image.
+Geometry grid_for(const DicomHeader& file, const Image& frames, const ReadOptions& options) {
+  try {
+    if (const std::vector<DicomHeader> scan = find_source_files(file, options.threads); !scan.empty()) {
+      const DicomStack stack = stack_frames(file.path, scan, {});
+      if (stack.is_regular && !corners_on(stack.geometry, file).empty()) return stack.geometry;
     }
-    slices.push_back(static_cast<Index>(slice));
+  } catch (const Error& error) {
+    notify(options, file.path, fmt::format("the grid of its scan is not used ({})", error.what()));
   }
-  return {grid, slices};
+  Geometry grid = grid_of_frames(file);
+  bool is_whole = file.source_images == grid.size.z;
+  for (Index number = 0; number < file.size.z && !is_whole; ++number)
+    is_whole = value_range(one_frame(file, frames, number)).highest == 0;
+  if (is_whole) return grid;
+  grid.origin = grid.index_to_world({0, 0, -1});
+  grid.size.z += 2;
+  return grid;
 }
 
 }  // namespace
 
 Image read_dicom_segmentation(const DicomHeader& file, const ReadOptions& options) {
-  const auto placed = grid_of_frames(file);
-  const Geometry& grid = placed.first;
+  const Image frames = decode_frames(file);
+  const Geometry grid = grid_for(file, frames, options);
+  const std::vector<Index3> corners = corners_on(grid, file);
+  if (corners.empty())
+    fail_to_read(file.path,
+                 "its frames lie on no regular grid; export it as NRRD or NIfTI, as from 3D Slicer");
   check_size(file.path, grid.size, 2 * static_cast<double>(grid.voxel_count()), options);
-  const Index area = grid.size.x * grid.size.y;
-  // GDCM misplaces bits where a frame does not end with its byte.
-  const std::string bits = file.is_grey ? "" : read_dicom_bits(file.path);
-  const Image fractions = file.is_grey ? decode_dicom(file) : Image();
-  if (file.is_grey ? fractions.type() != PixelType::uint8 : 8 * std::ssize(bits) < area * file.size.z)
-    fail_to_read(file.path, "its segments are neither bytes nor plain bits; export them uncompressed");
-  const auto* bytes =
-      file.is_grey ? fractions.data<std::uint8_t>() : reinterpret_cast<const std::uint8_t*>(bits.data());
   return SegmentOverlay::merge(file.path, grid, options, [&](SegmentOverlay& overlay) {
-    for (Index frame = 0; frame < file.size.z; ++frame) {
-      for (Index pixel = 0, at = frame * area; pixel < area; ++pixel, ++at) {
-        if (file.is_grey ? 2 * Index{bytes[at]} > file.whole_fraction : (bytes[at / 8] >> (at % 8) & 1) != 0)
-          overlay.mark(placed.second[frame] * area + pixel, file.frame_segments[frame]);
-      }
+    for (Index number = 0; number < file.size.z; ++number) {
+      const Image frame = one_frame(file, frames, number);
+      const Index segment = file.frames[number].segment;
+      const Index3 corner = corners[number];
+      visit_pixel_type(frame.type(), [&]<class T>(T) {
+        const T* pixel = frame.data<T>();
+        for (Index y = corner.y; y < corner.y + file.size.y; ++y) {
+          for (Index x = corner.x; x < corner.x + file.size.x; ++x) {
+            const auto value = static_cast<Index>(*pixel++);
+            if (segment > 0 ? 2 * value > file.whole_fraction
+                            : !file.padding || value != file.padding->front())
+              overlay.mark((corner.z * grid.size.y + y) * grid.size.x + x, segment > 0 ? segment : value);
+          }
+        }
+      });
     }
   });
 }

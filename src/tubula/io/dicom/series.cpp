@@ -1,42 +1,27 @@
-#include "tubula/io/dicom/series.hpp"
-
 #include <algorithm>
 #include <atomic>
 #include <cmath>
-#include <cstring>
-#include <limits>
 #include <span>
 
-#include "tubula/compute/parallel.hpp"
 #include "tubula/core/pixel_dispatch.hpp"
 #include "tubula/io/dicom/folder.hpp"
-#include "tubula/io/dicom/segmentation.hpp"
-#include "tubula/io/dicom/slice_resampling.hpp"
 #include "tubula/io/dicom/stack.hpp"
 #include "tubula/io/files/file.hpp"
 #include "tubula/io/image/header_checks.hpp"
-#include "tubula/io/image/itk_file.hpp"
 #include "tubula/io/image/pixel_cast.hpp"
+#include "tubula/io/shield/shield.hpp"
 
 namespace tubula {
 namespace {
 
-/// From a stored value to one that is rescaled, and higher where the image is brighter.
-Rescale meaning_of(const DicomHeader& file, Index frame) {
-  if (!file.is_grey) return {};
-  const auto [slope, intercept] = file.rescales[frame];
-  if (!file.white_plus_black) return {slope, intercept};
-  return {-slope, intercept + slope * *file.white_plus_black};
-}
-
 /// The type to try first. Whether the values fit shows only once they are decoded.
-PixelType likely_type(const std::vector<DicomHeader>& files, PixelType stored) {
+PixelType likely_type(const DicomSlices& slices, PixelType stored) {
   PixelType type = stored;
-  for (const DicomHeader& file : files) {
-    for (const auto& [slope, intercept] : file.rescales) {
-      if (slope != std::round(slope) || intercept != std::round(intercept)) return PixelType::float32;
-      if (slope != 1 || intercept != 0) type = PixelType::int16;
-    }
+  for (const DicomSlice& slice : slices) {
+    const DicomFrame& frame = slice.frame();
+    if (frame.slope != std::round(frame.slope) || frame.intercept != std::round(frame.intercept))
+      return PixelType::float32;
+    if (frame.slope != 1 || frame.intercept != 0) type = PixelType::int16;
   }
   return type;
 }
@@ -54,17 +39,14 @@ bool darken_padding(std::span<T> frame, const std::array<double, 2>& padding, bo
   return true;
 }
 
-/// One frame, which shares its voxels with all.
-Image frame_of(const Image& frames, Index number) {
+/// It shares its voxels with `frames`.
+Image plane_at(const Image& frames, Index number) {
   Geometry plane = frames.geometry();
   const std::size_t offset = number * (frames.byte_count() / plane.size.z);
   plane.size.z = 1;
   const auto owner = std::make_shared<Image>(frames);
-  return {plane,
-          frames.type(),
-          frames.channels(),
-          Device::cpu,
-          {owner, static_cast<char*>(owner->bytes()) + offset}};
+  void* start = static_cast<char*>(owner->bytes()) + offset;
+  return {plane, frames.type(), frames.channels(), Device::cpu, {owner, start}};
 }
 
 struct Filling {
@@ -72,57 +54,79 @@ struct Filling {
   std::atomic<bool> darkened = false;
 };
 
-void place_frames(const DicomHeader& file, const Image& frames, const std::vector<Index>& slices,
-                  Image& volume, Filling& filling) {
-  if (frames.channels() != volume.channels()) {
+void fill_slice(const DicomSlice& slice, const Image& frames, Image target, Filling& filling) {
+  const DicomHeader& file = *slice.file;
+  Image frame = one_frame(file, frames, slice.number);
+  if (frame.channels() != target.channels())
     fail_to_read(file.path, "its series mixes colour and grey; keep only the slices of one volume");
+  if (file.padding && frame.channels() == 1) {
+    visit_pixel_type(frame.type(), [&]<class T>(T) {
+      const std::span values(frame.data<T>(), frame.geometry().voxel_count());
+      if (darken_padding(values, *file.padding, file.white_plus_black.has_value())) filling.darkened = true;
+    });
   }
-  for (Index number = 0; number < file.size.z; ++number) {
-    if (slices[number] < 0) continue;
-    Image frame = frame_of(frames, number);
-    if (file.padding) {
-      visit_pixel_type(frame.type(), [&]<class T>(T) {
-        const std::span values(frame.data<T>(), frame.geometry().voxel_count());
-        if (darken_padding(values, *file.padding, file.white_plus_black.has_value())) filling.darkened = true;
-      });
-    }
-    const auto [slope, intercept] = meaning_of(file, number);
-    Image target = frame_of(volume, slices[number]);
-    if (!rescale_into(frame, slope, intercept, target)) filling.fits = false;
-  }
+  const double slope = slice.frame().slope;
+  const double white = file.bits == 1 && file.white_plus_black ? 255 : file.white_plus_black.value_or(0);
+  if (!rescale_into(frame, file.white_plus_black ? -slope : slope, slice.frame().intercept + slope * white,
+                    target))
+    filling.fits = false;
 }
 
 }  // namespace
 
+Image decode_frames(const DicomHeader& file) {
+  Image frames;
+  ask_decoder(DecoderTask::dicom_pixels, file.path, {},
+              [&](const DecoderChannel& decoder) { decoder.get(frames); });
+  const Index3 size = frames.geometry().size;
+  if (file.bits == 1 ? 8 * size.x < file.size.x * file.size.y * file.size.z : size != file.size)
+    fail_as_damaged(file.path, "its pixels do not match its header");
+  return frames;
+}
+
+Image one_frame(const DicomHeader& file, const Image& frames, Index number) {
+  if (file.bits != 1) return plane_at(frames, number);
+  Image frame(file.frames[number].plane, PixelType::uint8);
+  const auto* bits = frames.data<std::uint8_t>();
+  for (Index at = number * file.size.x * file.size.y;
+       std::uint8_t & pixel : std::span(frame.data<std::uint8_t>(), frame.byte_count()))
+    pixel = 255 * (bits[at / 8] >> (at % 8) & 1), ++at;
+  return frame;
+}
+
 Image read_dicom(const std::filesystem::path& path, const ReadOptions& options) {
   const std::vector<DicomHeader> files = choose_files(path, options);
-  if (files.size() == 1 && !files.front().frame_segments.empty() && files.front().is_placed())
+  if (files.size() == 1 && !files.front().segment_names.empty() && files.front().frames.back().is_placed)
     return read_dicom_segmentation(files.front(), options);
   const DicomStack stack = stack_frames(path, files, options);
-  const Context context({.threads = options.threads});
   // The type shows only once a file is decoded, and is at least 16 bits in all but old or colour images.
   const Vec3 size = stack.geometry.size.as<double>();
   check_size(path, stack.geometry.size, 2 * size.x * size.y * size.z, options);
-  const Image first = decode_dicom(files.front());
+  std::vector<std::vector<Index>> slices_of_file(files.size());
+  for (Index z = 0; z < stack.geometry.size.z; ++z)
+    slices_of_file[stack.slices[z].file - files.data()].push_back(z);
+  const DicomHeader& lowest = *stack.slices.front().file;
+  const Image first = decode_frames(lowest);
   Image volume;
   Filling filling;
-  for (const PixelType type : {likely_type(files, first.type()), PixelType::float32}) {
+  for (const PixelType type : {likely_type(stack.slices, first.type()), PixelType::float32}) {
     volume = Image(stack.geometry, type, first.channels());
     filling.fits = true;
-    parallel_for(context, std::ssize(files), 1, [&](Index file, Index /*end*/) {
-      if (!filling.fits || std::ranges::max(stack.slices[file]) < 0) return;
-      place_frames(files[file], file == 0 ? first : decode_dicom(files[file]), stack.slices[file], volume,
-                   filling);
+    for_each_file(files.size(), options.threads, [&](Index file) {
+      if (!filling.fits || slices_of_file[file].empty()) return;
+      const Image frames = &files[file] == &lowest ? first : decode_frames(files[file]);
+      for (const Index z : slices_of_file[file])
+        fill_slice(stack.slices[z], frames, plane_at(volume, z), filling);
     });
     if (filling.fits) break;
   }
-  if (files.front().white_plus_black)
+  if (!lowest.notice.empty()) notify(options, path, lowest.notice);
+  if (lowest.white_plus_black)
     notify(options, path, "it is MONOCHROME1, so its values are inverted: bright is high");
   if (filling.darkened)
     notify(options, path, "its bright padding is replaced by the darkest value of each slice");
-  return stack.irregular_positions.empty()
-             ? volume
-             : resample_slices(context, path, volume, stack.irregular_positions);
+  return stack.is_regular ? volume
+                          : resample_slices(Context({.threads = options.threads}), path, volume, stack);
 }
 
 }  // namespace tubula

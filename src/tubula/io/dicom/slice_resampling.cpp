@@ -1,10 +1,9 @@
-#include "tubula/io/dicom/slice_resampling.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 #include "tubula/compute/parallel.hpp"
 #include "tubula/core/pixel_dispatch.hpp"
+#include "tubula/io/dicom/stack.hpp"
 #include "tubula/io/files/file.hpp"
 #include "tubula/io/image/pixel_cast.hpp"
 
@@ -14,11 +13,10 @@ namespace {
 constexpr double kMostGrowth = 32;
 
 /// Where each slice starts, relative to the first: in pixels along x and y, and in mm along the normal.
-std::vector<Vec3> offsets_of(const Geometry& plane, const std::vector<Vec3>& positions) {
+std::vector<Vec3> offsets_of(const Geometry& plane, const DicomSlices& slices) {
   std::vector<Vec3> offsets;
-  offsets.reserve(positions.size());
-  for (const Vec3& position : positions) {
-    const Vec3 shift = position - positions.front();
+  for (const DicomSlice& slice : slices) {
+    const Vec3 shift = slice.position() - plane.origin;
     offsets.push_back({dot(shift, plane.direction[0]) / plane.spacing.x,
                        dot(shift, plane.direction[1]) / plane.spacing.y, dot(shift, plane.direction[2])});
   }
@@ -68,9 +66,9 @@ void add_slice(const Image& slices, Index z, const Vec3& shift, double weight, d
 }  // namespace
 
 Image resample_slices(const Context& context, const std::filesystem::path& source, const Image& slices,
-                      const std::vector<Vec3>& positions) {
+                      const DicomStack& stack) {
   Geometry grid = slices.geometry();
-  const std::vector<Vec3> offsets = offsets_of(grid, positions);
+  const std::vector<Vec3> offsets = offsets_of(grid, stack.slices);
   Vec3 corner{};
   Vec3 size = grid.size.as<double>();
   for (int axis = 0; axis < 2; ++axis) {

@@ -7,8 +7,6 @@
 #endif
 
 #include <fmt/core.h>
-#include <gdcmPixmapReader.h>
-#include <itkGDCMImageIO.h>
 #include <itkMetaDataObject.h>
 #include <itkMetaImageIO.h>
 #include <itkNrrdImageIO.h>
@@ -39,7 +37,6 @@ itk::ImageIOBase::Pointer make_io(ImageFormat format) {
   // ITK sets up its object factories on first use, without a lock.
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
-  if (format == ImageFormat::dicom) return itk::GDCMImageIO::New().GetPointer();
   if (format == ImageFormat::nrrd) return itk::NrrdImageIO::New().GetPointer();
   return itk::MetaImageIO::New().GetPointer();
 }
@@ -72,31 +69,6 @@ itk::IOPixelEnum pixel_kind(const Image& image) {
   if (colour && image.channels() == 3) return itk::IOPixelEnum::RGB;
   if (colour && image.channels() == 4) return itk::IOPixelEnum::RGBA;
   return itk::IOPixelEnum::VECTOR;
-}
-
-PixelType stored_type(const DicomHeader& file, const gdcm::PixelFormat& format) {
-  using Format = gdcm::PixelFormat;
-  // In the order of PixelType.
-  constexpr std::array kTypes{Format::UINT8, Format::INT8,   Format::UINT16,
-                              Format::INT16, Format::UINT32, Format::INT32};
-  const auto known = std::ranges::find(kTypes, format.GetScalarType()) - kTypes.begin();
-  if (known == std::ssize(kTypes)) fail_as_damaged(file.path, "its pixels are of an unknown type");
-  return static_cast<PixelType>(known);
-}
-
-/// ITK would parse the file twice, and rescale all frames like the first.
-Image decode_grey(const DicomHeader& file) {
-  gdcm::PixmapReader reader;
-  reader.SetFileName(file.path.c_str());
-  if (!reader.Read()) fail_as_damaged(file.path, "its pixels cannot be decoded");
-  const gdcm::Pixmap& pixmap = reader.GetPixmap();
-  Image frames({.size = file.size, .units = Units::pixels}, stored_type(file, pixmap.GetPixelFormat()));
-  if (pixmap.GetBufferLength() != frames.byte_count() || pixmap.GetColumns() != file.size.x) {
-    fail_as_damaged(file.path, "its pixels do not match its header");
-  }
-  if (!pixmap.GetBuffer(static_cast<char*>(frames.bytes())))
-    fail_as_damaged(file.path, "its pixels cannot be decoded");
-  return frames;
 }
 
 }  // namespace
@@ -198,17 +170,6 @@ Image ItkReader::adopt(std::shared_ptr<void> voxels) const {
               static_cast<int>(io.GetNumberOfComponents()), Device::cpu, std::move(voxels));
   if (wide) integers_to_doubles(image, component == Component::LONG || component == Component::LONGLONG);
   return image;
-}
-
-Image decode_dicom(const DicomHeader& file) {
-  try {
-    if (file.is_grey) return decode_grey(file);
-  } catch (const gdcm::Exception&) {
-    fail_as_damaged(file.path, "its pixels cannot be decoded");
-  }
-  Image frames = ItkReader(file.path, ImageFormat::dicom).read();
-  if (frames.geometry().size != file.size) fail_as_damaged(file.path, "its pixels do not match its header");
-  return frames;
 }
 
 void write_with_itk(const Image& image, const std::filesystem::path& path, ImageFormat format) {

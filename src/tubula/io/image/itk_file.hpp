@@ -1,12 +1,11 @@
 #pragma once
 
-// The only code that sees ITK, and its DICOM decoder GDCM.
+// The only code that sees ITK.
 
 #include <filesystem>
 #include <memory>
 
 #include "tubula/core/image.hpp"
-#include "tubula/io/dicom/header.hpp"
 #include "tubula/io/image/format.hpp"
 #include "tubula/io/image_io.hpp"
 
@@ -34,9 +33,6 @@ class ItkReader {
   struct State;
   std::unique_ptr<State> state_;
 };
-
-/// The frames of a file. Grey ones hold their stored values.
-Image decode_dicom(const DicomHeader& file);
 
 /// Writes straight to `path`, whose extension must be in lower case. ITK may not notice a full disk.
 void write_with_itk(const Image& image, const std::filesystem::path& path, ImageFormat format);

@@ -1,5 +1,6 @@
 // The program that decodes files for the library. Its standard input is the socket; see shield.hpp.
 
+#include <malloc.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -8,6 +9,7 @@
 #include <thread>
 
 #include "tubula/core/message.hpp"
+#include "tubula/io/dicom/gdcm_file.hpp"
 #include "tubula/io/files/file.hpp"
 #include "tubula/io/shield/shield.hpp"
 
@@ -27,11 +29,17 @@ void answer(DecoderRequest request) try {
   request.options.expect = [](Index voxels) { tell(DecoderReply::expect, voxels); };
   try {
     std::filesystem::current_path(request.working_folder);
-    kCaller.put(DecoderReply::result, read_image_unshielded(path, request.options));
+    if (request.task == DecoderTask::dicom_header)
+      return kCaller.put(DecoderReply::result, header_from_gdcm(path));
+    kCaller.put(DecoderReply::result, request.task == DecoderTask::dicom_pixels
+                                          ? pixels_from_gdcm(path)
+                                          : read_image_unshielded(path, request.options));
   } catch (const Error&) {
     throw;
   } catch (const std::bad_alloc&) {
     throw Error(ErrorKind::resource, fmt::format("cannot read {}: out of memory; free some", request.path));
+  } catch (const std::filesystem::filesystem_error& error) {
+    fail_to_read(path, error.code().message());
   } catch (const std::exception&) {
     fail_as_damaged(path, "its decoder failed");
   }
@@ -56,6 +64,9 @@ int main(int argc, char** argv) {
   if (argv[1][0] == '-') spell_options_as_flags();
   const rlimit none{};
   setrlimit(RLIMIT_CORE, &none);
+  // GDCM copies each slice several times, and fresh pages for that take longer than the copies.
+  mallopt(M_MMAP_THRESHOLD, 8 << 20);
+  mallopt(M_TRIM_THRESHOLD, 32 << 20);
   // Whatever the caller left open, such as a pipe, must not be held open from here.
 #ifdef SYS_close_range
   syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);

@@ -120,26 +120,36 @@ std::optional<Error> await_result(const DecoderChannel& channel, const ReadOptio
 
 }  // namespace
 
-void DecoderChannel::carry(Way way, void* bytes, std::size_t count) const {
+void DecoderChannel::transfer(bool sends, void* bytes, std::size_t count) const {
   for (char *next = static_cast<char*>(bytes), *end = next + count; next < end;) {
-    const ssize_t moved = way == Way::out ? send(socket, next, end - next, MSG_NOSIGNAL)
-                                          : recv(socket, next, end - next, MSG_WAITALL);
+    const ssize_t moved =
+        sends ? send(socket, next, end - next, MSG_NOSIGNAL) : recv(socket, next, end - next, MSG_WAITALL);
     if (moved == 0 || (moved < 0 && errno != EINTR)) throw Closed();
     if (moved > 0) next += moved;
   }
 }
 
-void DecoderChannel::carry(Way way, Image& image) const {
+void DecoderChannel::carry(Outbox out, void* bytes, std::size_t count) const {
+  if (out == nullptr) return transfer(false, bytes, count);
+  out->append(static_cast<char*>(bytes), count);
+}
+
+void DecoderChannel::carry(Outbox out, Image& image) const {
   Geometry geometry = image.geometry();
   PixelType type = image.type();
   int channels = image.channels();
-  carry(way, geometry), carry(way, type), carry(way, channels);
-  if (way == Way::in) image = Image(geometry, type, channels);
+  carry(out, geometry), carry(out, type), carry(out, channels);
+  if (out == nullptr) {
+    image = Image(geometry, type, channels);
+    return transfer(false, image.bytes(), image.byte_count());
+  }
+  transfer(true, out->data(), out->size());
+  out->clear();
   for (char *next = static_cast<char*>(image.bytes()), *end = next + image.byte_count(); next < end;) {
     const auto count =
         std::min<std::size_t>(end - next, kHugePage - std::bit_cast<std::size_t>(next) % kHugePage);
-    carry(way, next, count);
-    if (way == Way::out && count == kHugePage) madvise(next, count, MADV_DONTNEED);
+    transfer(true, next, count);
+    if (count == kHugePage) madvise(next, count, MADV_DONTNEED);
     next += count;
   }
 }

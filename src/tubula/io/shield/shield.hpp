@@ -15,38 +15,45 @@ namespace tubula {
 /// structures that list their members in `fields()`.
 struct DecoderChannel {
   struct Closed {};  ///< Thrown once the other end is gone.
-  enum class Way { out, in };
 
   int socket = -1;
 
-  void put(auto... values) const { (carry(Way::out, values), ...); }
-  void get(auto&... values) const { (carry(Way::in, values), ...); }
+  void put(auto... values) const {
+    std::string pending;
+    (carry(&pending, values), ...);
+    transfer(true, pending.data(), pending.size());
+  }
+  void get(auto&... values) const { (carry(nullptr, values), ...); }
 
  private:
-  void carry(Way way, void* bytes, std::size_t count) const;
+  /// What is to be sent, or null while receiving.
+  using Outbox = std::string*;
+
+  void transfer(bool sends, void* bytes, std::size_t count) const;
+  void carry(Outbox out, void* bytes, std::size_t count) const;
   /// Sending gives the voxels up, so that they are never held twice.
-  void carry(Way way, Image& image) const;
+  void carry(Outbox out, Image& image) const;
 
   template <class T>
-  void carry(Way way, T& value) const {
+  void carry(Outbox out, T& value) const {
     if constexpr (std::is_trivially_copyable_v<T>) {
-      carry(way, &value, sizeof(T));
+      carry(out, &value, sizeof(T));
     } else if constexpr (requires { value.fields(); }) {
-      std::apply([&](auto&... fields) { (carry(way, fields), ...); }, value.fields());
+      std::apply([&](auto&... fields) { (carry(out, fields), ...); }, value.fields());
     } else {
       std::size_t count = value.size();
-      carry(way, count);
+      carry(out, count);
       value.resize(count);
       if constexpr (std::is_trivially_copyable_v<typename T::value_type>) {
-        carry(way, value.data(), count * sizeof(typename T::value_type));
+        carry(out, value.data(), count * sizeof(typename T::value_type));
       } else {
-        for (auto& item : value) carry(way, item);
+        for (auto& item : value) carry(out, item);
       }
     }
   }
 };
 
-enum class DecoderTask { image };
+enum class DecoderTask { image, dicom_header, dicom_pixels };
 enum class DecoderReply { notice, expect, error, result };
 
 struct DecoderRequest {
