@@ -126,11 +126,6 @@ Geometry ItkReader::geometry() const {
   const int axes = std::min(3, static_cast<int>(io.GetNumberOfDimensions()));
   Geometry geometry{.size = {1, 1, 1}};
   for (int axis = 0; axis < axes; ++axis) geometry.size[axis] = static_cast<Index>(io.GetDimensions(axis));
-  if (state_->format == ImageFormat::dicom) {
-    // DICOM slices are placed from their tags, by the caller.
-    geometry.units = Units::pixels;
-    return geometry;
-  }
   std::string note;
   itk::ExposeMetaData(io.GetMetaDataDictionary(), kUnitsKey, note);
   if (note == kPixelUnitsNote) geometry.units = Units::pixels;

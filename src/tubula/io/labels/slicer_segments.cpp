@@ -65,14 +65,18 @@ Image merge_slicer_layers(const TextHeader& header, const Image& layers, const R
 LabelNames read_segment_names(const std::filesystem::path& path, const ReadOptions& options) {
   LabelNames names;
   const ImageFormat format = input_format_of(path);
-  if (format == ImageFormat::dicom)
-    names = choose_files(path, {.series = options.series}).front().segment_names;
+  if (format == ImageFormat::dicom) {
+    const std::vector<std::string> segments =
+        choose_files(path, {.series = options.series}).front().segment_names;
+    for (Index label = 1; label < std::ssize(segments); ++label) names[label] = segments[label];
+  }
   if (format == ImageFormat::nrrd) {
     const std::vector<SlicerSegment> segments = segments_in(TextHeader(path));
     // A file of one layer is read whole, whichever is asked for.
     const bool is_merged = !options.frame || has_one_layer(segments);
     for (const SlicerSegment& segment : segments) {
-      if (is_merged || segment.layer == options.frame) names[is_merged ? segment.label : segment.value] = segment.name;
+      if (is_merged || segment.layer == options.frame)
+        names[is_merged ? segment.label : segment.value] = segment.name;
     }
   }
   std::erase_if(names, [](const auto& entry) { return entry.second.empty(); });
