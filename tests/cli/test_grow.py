@@ -113,6 +113,7 @@ def test_markups_files_are_read_as_they_get_saved(tubula, points):
         (markups("LPS", [(1, 2)]), "control point 2"),
         (markups("LPS", [(1, 2, 3)])[:90], "at line 6"),
         (table("LPS", [(1, "two", 3)]), 'line 5 has "two" for y'),
+        ("id,x,y,z\na,1,2,3\nTotal,1,2,3\n", "line 3 looks like"),
         ("1,-120,30,407\n", "CoordinateSystem"),
     ],
 )

@@ -93,6 +93,18 @@ TEST(ImageIo, TakesNamesInAnyCaseAndScript) {
   }
 }
 
+TEST(ImageIo, TheSizeIsToldBeforeTheVoxelsAreDecoded) {
+  const ScratchFolder folder;
+  for (const char* file : {"a.nii.gz", "a.png", "a.jpg"}) {
+    write_image(noise(picture({90, 70, 1}), PixelType::uint8), folder / file);
+    std::filesystem::resize_file(folder / file, 3000);
+    Index told = 0;
+    error_of(ErrorKind::input,
+             [&] { read_image(folder / file, {.expect = [&](Index voxels) { told = voxels; }}); });
+    EXPECT_EQ(told, 90 * 70) << file;
+  }
+}
+
 TEST(ImageIo, PngStretchesFloatsAndMasks) {
   const ScratchFolder folder;
   const auto written = [&] { return values_of<std::uint8_t>(Context(), read_image(folder / "a.png")); };

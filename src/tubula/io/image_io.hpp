@@ -23,8 +23,9 @@ struct ReadOptions {
 };
 
 /// Reads a folder of DICOM slices or numbered pictures, or a DICOM, NIfTI, NRRD, MetaImage, TIFF, PNG, JPEG,
-/// BMP, GIF or Netpbm file, into host memory. The last six are measured in pixels. One DICOM slice stands for
-/// its series, which is resampled if it is tilted or unevenly spaced. A damaged file is an input error.
+/// BMP, GIF or Netpbm file, into host memory. The last six are measured in pixels, but for a TIFF whose size
+/// ImageJ or OME states and a PNG that Tubula wrote. One DICOM slice stands for its series, which is
+/// resampled if it is tilted or unevenly spaced. A damaged file is an input error.
 Image read_image(const std::filesystem::path& path, const ReadOptions& options = {});
 
 /// Writes a host image in the format that the extension names: any of the above but DICOM, BMP, GIF and

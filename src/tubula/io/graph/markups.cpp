@@ -34,7 +34,8 @@ std::vector<Vec3> points_of_json(const Path& path, const Json& root) try {
     const Json term = markup.value("coordinateUnits", Json("mm"));
     const std::string unit = term.is_array() ? term.at(0) : term;
     const double scale = millimetres_per(unit).value_or(0);
-    if (scale == 0) fail_to_read(path, fmt::format("its coordinateUnits are \"{:.40}\"; save it in mm", unit));
+    if (scale == 0)
+      fail_to_read(path, fmt::format("its coordinateUnits are \"{:.40}\"; save it in mm", unit));
     const Vec3 factors = signs_of(path, markup.value("coordinateSystem", "LPS")) * scale;
     int number = 0;
     for (const Json& point : markup.value("controlPoints", Json::array())) {
@@ -42,8 +43,10 @@ std::vector<Vec3> points_of_json(const Path& path, const Json& root) try {
       const std::string status = lower_case(trimmed(point.value("positionStatus", "defined")));
       if (status == "undefined" || status == "preview" || status == "missing") continue;
       if (status != "defined") {
-        fail_to_read(path, fmt::format(R"(control point {} has the positionStatus "{:.40}"; make it "defined" )"
-                                       R"(or "undefined")", number, status));
+        fail_to_read(path,
+                     fmt::format(R"(control point {} has the positionStatus "{:.40}"; make it "defined" )"
+                                 R"(or "undefined")",
+                                 number, status));
       }
       const Json position = point.value("position", Json());
       if (!position.is_array() || position.size() != 3 || !std::ranges::all_of(position, &Json::is_number))
@@ -70,9 +73,11 @@ struct PointColumns {
 
   bool find_axes(const std::vector<std::string>& titles, std::string_view letters) {
     std::array<std::size_t, 3> found{};
-    for (int axis = 0; axis < 3; ++axis) found[axis] = std::ranges::find(titles, letters.substr(axis, 1)) - titles.begin();
-    if (std::ranges::max(found) < titles.size()) axes = found;
-    return axes == found && std::ranges::max(found) < titles.size();
+    for (int axis = 0; axis < 3; ++axis)
+      found[axis] = std::ranges::find(titles, letters.substr(axis, 1)) - titles.begin();
+    if (std::ranges::max(found) == titles.size()) return false;
+    axes = found;
+    return true;
   }
 
   void read_comment(const Path& path, Index line, std::vector<std::string> cells) {
@@ -96,7 +101,8 @@ struct PointColumns {
     for (const std::string system : {"lps", "ras", "xyz"}) {
       if (!find_axes(cells, system)) continue;
       if (system != "xyz" || !signs) signs = signs_of(path, system == "ras" ? "ras" : "lps");
-      status = std::ranges::count(cells, "defined") > 0 ? std::ranges::find(cells, "defined") - cells.begin() : SIZE_MAX;
+      status = std::ranges::count(cells, "defined") > 0 ? std::ranges::find(cells, "defined") - cells.begin()
+                                                        : SIZE_MAX;
       return has_titles = true;
     }
     return false;
@@ -109,11 +115,14 @@ std::vector<Vec3> points_of_table(const Path& path, const ParsedTable& table) {
   for (const TableRow& row : table.rows) {
     if (row.cells[0].starts_with('#')) columns.read_comment(path, row.line, row.cells);
     const bool is_caption = !columns.signs && std::ranges::count(row.cells, "") + 1 == std::ssize(row.cells);
-    if (row.cells[0].starts_with('#') || is_caption || (points.empty() && columns.read_titles(path, row.cells))) continue;
+    if (row.cells[0].starts_with('#') || is_caption ||
+        (points.empty() && columns.read_titles(path, row.cells)))
+      continue;
     if (!columns.signs) {
-      fail_at_line(path, row.line,
-                   R"(comes before any "# CoordinateSystem = LPS" or title row; start with "x,y,z" for LPS or )"
-                   R"("r,a,s" for RAS)");
+      fail_at_line(
+          path, row.line,
+          R"(comes before any "# CoordinateSystem = LPS" or title row; start with "x,y,z" for LPS or )"
+          R"("r,a,s" for RAS)");
     }
     if (row.cells.size() <= std::ranges::max(columns.axes))
       fail_at_line(path, row.line, "has too few columns to hold x, y and z");
@@ -122,12 +131,15 @@ std::vector<Vec3> points_of_table(const Path& path, const ParsedTable& table) {
     if (status == "0" || (!columns.has_titles && (status == "1" || status == "3")) ||
         std::ranges::all_of(columns.axes, [&](std::size_t column) { return row.cells[column].empty(); }))
       continue;
+    if (const std::string label = lower_case(row.cells[0]); label == "total" || label == "sum")
+      fail_at_line(path, row.line, "looks like a spreadsheet's total; remove it, or rename the point");
     Vec3& point = points.emplace_back(*columns.signs);
     for (int axis = 0; axis < 3; ++axis) {
       const std::string& cell = row.cells[columns.axes[axis]];
       point[axis] *= as_number(cell).value_or(NAN);
       if (std::isnan(point[axis]))
-        fail_at_line(path, row.line, fmt::format("has \"{:.40}\" for {}; give a number such as -12.5", cell, "xyz"[axis]));
+        fail_at_line(path, row.line,
+                     fmt::format("has \"{:.40}\" for {}; give a number such as -12.5", cell, "xyz"[axis]));
     }
   }
   return points;

@@ -47,7 +47,8 @@ void write_tiff(const Image& image, const std::filesystem::path& path);
 std::vector<std::filesystem::path> ome_files_of(const std::filesystem::path& path);
 
 // The others have one frame. `exif` gets their EXIF data, if any.
-Image read_png(const std::filesystem::path& path, std::string_view bytes, std::string_view& exif);
+Image read_png(const std::filesystem::path& path, std::string_view bytes, std::string_view& exif,
+               const ReadOptions& options);
 Image read_jpeg(const std::filesystem::path& path, std::string_view bytes, std::string_view& exif,
                 const ReadOptions& options);
 Image read_bmp_or_gif(const std::filesystem::path& path, std::string_view bytes);

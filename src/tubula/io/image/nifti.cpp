@@ -125,7 +125,9 @@ Geometry geometry_of(const std::filesystem::path& path, const NiftiHeader& heade
     for (int axis = 0; axis < 3; ++axis)
       is_stated &= std::abs(header.spm_origin[axis] / lengths[axis] - 0.5) < 1.5;
     const Vec3 zero = is_stated ? header.spm_origin - Vec3{1, 1, 1} : (lengths - Vec3{1, 1, 1}) / 2.0;
-    return {size, spacing, zero * spacing * Vec3{-1, 1, -1}, {Vec3{1, 0, 0}, Vec3{0, -1, 0}, Vec3{0, 0, 1}}};
+    Geometry geometry{size, spacing, zero * spacing * Vec3{-1, 1, -1}};
+    set_axes(path, {Vec3{spacing.x, 0, 0}, Vec3{0, -spacing.y, 0}, Vec3{0, 0, spacing.z}}, geometry);
+    return geometry;
   }
   if (header.sform_code > 0) {
     const Geometry geometry = placed(header.srow_x, header.srow_y, header.srow_z);

@@ -54,6 +54,7 @@ Image read_jpeg(const std::filesystem::path& path, std::string_view bytes, std::
   const TJPF layout = has_inks ? TJPF_CMYK : space == TJCS_GRAY ? TJPF_GRAY : TJPF_RGB;
   Image image = blank_picture(path, width, height, PixelType::uint8, tjPixelSize[layout],
                               kMostPixelsPerByte * bytes.size());
+  if (options.expect) options.expect(image.geometry().voxel_count());
   auto* const pixels = image.data<std::uint8_t>();
   const std::string_view complaint =
       complaint_after(tjDecompress2(codec.get(), unsigned_bytes(bytes), bytes.size(), pixels, width, 0,

@@ -69,7 +69,7 @@ Image read_picture(const std::filesystem::path& path, ImageFormat format, const 
     choose_frame(path, 1, options);
     const MappedFile file(path);
     std::string_view exif;
-    image = format == ImageFormat::png      ? read_png(path, file.bytes(), exif)
+    image = format == ImageFormat::png      ? read_png(path, file.bytes(), exif, options)
             : format == ImageFormat::jpeg   ? read_jpeg(path, file.bytes(), exif, options)
             : format == ImageFormat::netpbm ? read_netpbm(path, file.bytes())
                                             : read_bmp_or_gif(path, file.bytes());

@@ -80,7 +80,8 @@ std::string png_of(const Image& picture, lodepng::State& state) {
 
 }  // namespace
 
-Image read_png(const std::filesystem::path& path, std::string_view bytes, std::string_view& exif) {
+Image read_png(const std::filesystem::path& path, std::string_view bytes, std::string_view& exif,
+               const ReadOptions& options) {
   const auto require = [&](unsigned failure) {
     if (failure != 0)
       fail_as_damaged(path, failure == 110 ? "its compressed data are corrupt" : lodepng_error_text(failure));
@@ -92,7 +93,7 @@ Image read_png(const std::filesystem::path& path, std::string_view bytes, std::s
   require(lodepng_inspect(&width, &height, &state, unsigned_bytes(bytes), bytes.size()));
   const double packed = 1.0 * width * height * lodepng_get_bpp(&mode) / 8;
   check_holds(path, packed, bytes.size(), kMostInflation);
-  check_size(path, {width, height, 1}, 3 * packed);
+  check_size(path, {width, height, 1}, 3 * packed, options);
   // Interlacing makes twice the rows, each with a byte for its filter and one of padding.
   const std::size_t most = static_cast<std::size_t>(packed) + std::size_t{4} * height + 64;
   state.decoder.zlibsettings.custom_zlib = inflate_for_png;
