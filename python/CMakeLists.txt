@@ -27,7 +27,7 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(tubula_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN tubula ${sources})
 target_include_directories(tubula_python PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(tubula_python PRIVATE tubula tubula_options fmt::fmt)
+target_link_libraries(tubula_python PRIVATE tubula tubula_cluster tubula_options fmt::fmt)
 # No time is spent here at run time, and optimising the bindings takes long.
 target_compile_options(tubula_python PRIVATE -O0)
 tubula_hide_symbols(tubula_python)

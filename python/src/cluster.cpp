@@ -1,8 +1,9 @@
 // The stages over blocks. Python's objects stand for the workers and for their storage.
 
+#include "tubula/cluster/cluster.hpp"
 #include "python/src/binding.hpp"
-#include "tubula/cluster/blocks.hpp"
 #include "tubula/compute/cuda/device.hpp"
+#include "tubula/compute/tiling/layout.hpp"
 
 namespace tubula::python {
 namespace {
@@ -15,7 +16,7 @@ std::string from_python(const nb::bytes& bytes) {
   return {bytes.c_str(), bytes.size()};
 }
 
-class PythonStorage : public blocks::Storage {
+class PythonStorage : public cluster::Storage {
  public:
   explicit PythonStorage(nb::handle storage) : storage_(storage) {}
 
@@ -44,7 +45,7 @@ class PythonStorage : public blocks::Storage {
   nb::handle storage_;
 };
 
-class PythonWorkers : public blocks::Workers {
+class PythonWorkers : public cluster::Workers {
  public:
   explicit PythonWorkers(nb::handle workers) : workers_(workers) {}
 
@@ -72,7 +73,7 @@ class PythonWorkers : public blocks::Workers {
 /// Calls `stage(context, workers, cutting)` without the GIL.
 template <class Stage>
 auto coordinate(Worker& worker, nb::handle job, const Stage& stage) {
-  const blocks::Cutting cutting{
+  const cluster::Cutting cutting{
       {.size = nb::cast<Index3>(job.attr("grid").attr("size")),
        .spacing = nb::cast<Vec3>(job.attr("grid").attr("spacing")),
        .origin = nb::cast<Vec3>(job.attr("grid").attr("origin")),
@@ -83,19 +84,19 @@ auto coordinate(Worker& worker, nb::handle job, const Stage& stage) {
   return worker.run([&](const Context& context) { return stage(context, workers, cutting); });
 }
 
-nb::dict info_of(const blocks::Filtered& result) {
+nb::dict info_of(const cluster::Filtered& result) {
   return fields("sigmas", result.sigmas, "gamma", result.gamma, "block", result.block, "halo", result.halo,
                 "device", name(result.device));
 }
 
 nb::dict run_vesselness_in_blocks(Worker& worker, nb::handle job, const nb::kwargs& given) {
   const VesselnessOptions options = vesselness_options(given);
-  return info_of(coordinate(worker, job, [&](auto&... all) { return blocks::vesselness(all..., options); }));
+  return info_of(coordinate(worker, job, [&](auto&... all) { return cluster::vesselness(all..., options); }));
 }
 
 nb::dict run_ved_in_blocks(Worker& worker, nb::handle job, const nb::kwargs& given) {
   const VedOptions options = ved_options(given);
-  const auto result = coordinate(worker, job, [&](auto&... all) { return blocks::ved(all..., options); });
+  const auto result = coordinate(worker, job, [&](auto&... all) { return cluster::ved(all..., options); });
   nb::dict info = info_of(result);
   info.update(fields("steps", result.steps, "time_step", result.time_step));
   return info;
@@ -105,14 +106,22 @@ Analysis run_graph_in_blocks(Worker& worker, nb::handle job, const std::vector<V
                              const std::vector<Index>& labels, const LabelNames& names) {
   const Labelling labelling{labels, names};
   return coordinate(worker, job,
-                    [&](auto&... all) { return blocks::analyze_mask(all..., roots, labelling); });
+                    [&](auto&... all) { return cluster::analyze_mask(all..., roots, labelling); });
 }
 
 nb::bytes run_task(Worker& worker, nb::handle given, const nb::bytes& description) {
   PythonStorage storage(given);
   std::string task = from_python(description);
   return to_python(worker.run(
-      [&](const Context& context) { return blocks::run_task(context, storage, std::move(task)); }));
+      [&](const Context& context) { return cluster::run_task(context, storage, std::move(task)); }));
+}
+
+/// The first and the past-the-end corner of each.
+std::vector<std::array<Index3, 2>> blocks_of(const Index3& size, const Index3& block) {
+  const TileLayout layout = regular_layout(size, block);
+  std::vector<std::array<Index3, 2>> blocks(layout.count());
+  for (Index i = 0; i < layout.count(); ++i) blocks[i] = {layout.core(i).begin, layout.core(i).end};
+  return blocks;
 }
 
 int gpu_count() {
@@ -123,14 +132,15 @@ int gpu_count() {
 }
 
 const Binder kClusterBinder([](nb::module_& core) {
-  nb::module_ cluster = core.def_submodule("cluster");
-  cluster.attr("INPUT") = blocks::kInput;
-  cluster.attr("OUTPUT") = blocks::kOutput;
-  cluster.def("vesselness", &run_vesselness_in_blocks);
-  cluster.def("ved", &run_ved_in_blocks);
-  cluster.def("graph", &run_graph_in_blocks);
-  cluster.def("run_task", &run_task);
-  cluster.def("gpu_count", &gpu_count, nb::call_guard<ReleasedGil>());
+  nb::module_ module = core.def_submodule("cluster");
+  module.attr("INPUT") = cluster::kInput;
+  module.attr("OUTPUT") = cluster::kOutput;
+  module.def("vesselness", &run_vesselness_in_blocks);
+  module.def("ved", &run_ved_in_blocks);
+  module.def("graph", &run_graph_in_blocks);
+  module.def("blocks_of", &blocks_of);
+  module.def("run_task", &run_task);
+  module.def("gpu_count", &gpu_count, nb::call_guard<ReleasedGil>());
 });
 
 }  // namespace

@@ -19,7 +19,9 @@ list(FILTER sources EXCLUDE REGEX "/io/(dicom/gdcm_.*|image/(itk_file|nifti)|shi
 if(NOT TUBULA_HAS_CUDA)
   list(FILTER sources EXCLUDE REGEX "\\.cu$")
 endif()
+list(FILTER sources EXCLUDE REGEX "/tubula/cluster/[^/]*$")
 target_sources(tubula PRIVATE ${sources})
+add_subdirectory(cluster)
 
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 tubula_embed_page(tubula report/web/report.html tubula/report/page.hpp report_template)

@@ -66,18 +66,31 @@ TEST(TileLayout, CoresCoverEachVoxelOnceInsideTheirHalos) {
   for (int round = 0; round < 100; ++round) {
     const Index3 size{1 + draw(50), 1 + draw(50), 1 + draw(50)};
     const Index3 halo{draw(14), draw(5), draw(30)};
-    const TileLayout layout = finest_layout(size, halo);
+    const bool is_regular = round % 2 == 1;
+    const TileLayout layout = is_regular
+                                  ? regular_layout(size, {4 + draw(20), 4 + draw(60), 4 + draw(9)}, halo)
+                                  : finest_layout(size, halo);
     std::vector<int> visits(size.x * size.y * size.z);
     const Grid<int> grid{visits.data(), size};
     for (Index tile = 0; tile < layout.count(); ++tile) {
       const VoxelBox core = layout.core(tile);
       const VoxelBox extent = layout.extent(tile);
       for (int axis = 0; axis < 3; ++axis) {
-        ASSERT_GE(core.size()[axis], std::min<Index>(size[axis], 4));
+        ASSERT_GE(core.size()[axis], is_regular ? 1 : std::min<Index>(size[axis], 4));
+        if (is_regular) {
+          ASSERT_EQ(core.begin[axis] % layout.pitch[axis], 0);
+        }
         ASSERT_LE(extent.size()[axis], layout.largest_extent()[axis]);
         ASSERT_EQ(extent.begin[axis], std::max<Index>(core.begin[axis] - halo[axis], 0));
         ASSERT_EQ(extent.end[axis], std::min(core.end[axis] + halo[axis], size[axis]));
       }
+      ASSERT_EQ(layout.tile_at(core.begin), tile);
+      ASSERT_EQ(layout.tile_at(core.end - Index3{1, 1, 1}), tile);
+      std::vector<Index> met;
+      for (Index other = 0; other < layout.count(); ++other) {
+        if (intersection(layout.core(other), extent)) met.push_back(other);
+      }
+      ASSERT_EQ(layout.tiles_in(extent), met);
       for (Index z = core.begin.z; z < core.end.z; ++z) {
         for (Index y = core.begin.y; y < core.end.y; ++y) {
           for (Index x = core.begin.x; x < core.end.x; ++x) ++grid(x, y, z);

@@ -2,7 +2,6 @@
 
 import contextlib
 import errno
-import itertools
 import shutil
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -19,8 +18,8 @@ from .._errors import UsageError, existing
 from .._image import Spacing, finite
 from .._kinds import FilePath
 from ._pool import Pool, Spreading
-from ._storage import UNFINISHED, Corner, Storage
-from ._volume import View, Volume
+from ._storage import UNFINISHED, Storage
+from ._volume import Corner, View, Volume
 
 _STORE_MARKS = ("zarr.json", ".zgroup", ".zarray")
 # By the number of axes. A halo reads whole chunks, so they are smaller than blocks.
@@ -159,9 +158,8 @@ class Job:
         if lazy is not None:
             lazy.rechunk(lazy.chunksize).store(copy, lock=False, scheduler=self._pool.client)
         else:
-            for corner in itertools.product(*map(range, [0] * len(chunks), self._shape, chunks)):
-                box = tuple(slice(start, start + side) for start, side in zip(corner, chunks, strict=True))
-                copy[box] = view.read(box)
+            for corners in _core.cluster.blocks_of(self.grid.size, (*reversed(chunks), 1)[:3]):
+                copy[view.box(*corners)] = view.read(view.box(*corners))
         self._pool.progress("storing", 1)
         return View.of(copy)
 

@@ -11,9 +11,7 @@ from .. import _arrays, _core
 from .._errors import InputError
 from .._image import Grid, Image
 from ._pool import Terms
-from ._volume import View
-
-Corner = tuple[int, int, int]
+from ._volume import Corner, View
 
 # It marks what a killed writer has left, as it does in Zarr's own stores.
 UNFINISHED = ".partial"
@@ -34,14 +32,11 @@ class Storage(NamedTuple):
     def path_of(self, volume: str) -> Path:
         return self.staging / volume / "0" if volume == _core.cluster.OUTPUT else self.scratch / volume
 
-    def _box(self, begin: Corner, end: Corner) -> tuple[slice, ...]:
-        return tuple(map(slice, begin, end))[: len(self.source.shape)][::-1]
-
     def _open(self, volume: str) -> Any:
         return zarr.open_array(self.path_of(volume), mode="r+")
 
     def read(self, volume: str, begin: Corner, end: Corner) -> _core.Image:
-        box = self._box(begin, end)
+        box = self.source.box(begin, end)
         if volume != _core.cluster.INPUT:
             voxels = self._open(volume)[box]
         else:
@@ -57,7 +52,7 @@ class Storage(NamedTuple):
         return _core.Image(_arrays.for_library(voxels), Grid((*reversed(voxels.shape), 1)[:3]))
 
     def write(self, volume: str, begin: Corner, end: Corner, floats: _core.Image) -> None:
-        box = self._box(begin, end)
+        box = self.source.box(begin, end)
         voxels = Image._from_core(floats).array
         self._open(volume)[box] = voxels.reshape([part.stop - part.start for part in box])
 

@@ -15,6 +15,7 @@ from . import _ngff
 
 #: A path or URL, an array of Zarr, Dask or NumPy, a Zarr group, or a `Volume`.
 VolumeLike: TypeAlias = Any
+Corner: TypeAlias = tuple[int, int, int]
 
 _PICKED_BY = {"t": "frame", "c": "channel"}
 
@@ -41,6 +42,10 @@ class View(NamedTuple):
             size for size, axis in zip(self.stored.shape, self.axes, strict=True) if isinstance(axis, str)
         ]
         return tuple(sizes[place] for place in self._order)
+
+    def box(self, begin: Corner, end: Corner) -> tuple[slice, ...]:
+        """One of the library's, in the array's order."""
+        return tuple(map(slice, begin, end))[: len(self.shape)][::-1]
 
     def cut(self, box: tuple[slice, ...]) -> Any:
         """`box` and the result are [z, y, x] or [y, x]."""

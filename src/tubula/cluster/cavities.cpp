@@ -12,7 +12,7 @@
 #include "tubula/filters/label.hpp"
 #include "tubula/filters/resample/crop.hpp"
 
-namespace tubula::blocks {
+namespace tubula::cluster {
 namespace {
 
 using Pieces = std::vector<std::uint32_t>;
@@ -43,7 +43,7 @@ Pieces behind_openings(const Task& task, MaskReader& reader, const Image& labels
 
   const Image layer = crop(labels, inner.begin, inner.end);
   const auto* pieces = layer.data<std::uint32_t>();
-  const bool is_border = !VoxelBox{{}, task.layout.geometry.size}.contains(outer.begin);
+  const bool is_border = !VoxelBox{{}, task.geometry.size}.contains(outer.begin);
   Image open = is_border ? Image(layer.geometry(), PixelType::uint8) : reader.read(outer);
   std::ranges::transform(bytes_of(open), std::span(pieces, open.byte_count()), open.data<std::uint8_t>(),
                          [](std::uint8_t set, std::uint32_t piece) { return set == 0 && piece != 0; });
@@ -65,7 +65,7 @@ struct Background {
 
 constexpr int kOutside = 0;
 
-DisjointSets join_pieces(const Layout& layout, std::vector<Background>& blocks) {
+DisjointSets join_pieces(const TileLayout& layout, std::vector<Background>& blocks) {
   Index total = 0;
   for (Background& block : blocks) {
     block.before = static_cast<int>(total);
@@ -74,7 +74,7 @@ DisjointSets join_pieces(const Layout& layout, std::vector<Background>& blocks) 
       throw Error(ErrorKind::input, "the mask has over two billion holes; remove its noise first");
   }
   DisjointSets joined(total + 1);
-  const Grid<void*> places = layout.places();
+  const Grid<void*> places{nullptr, layout.pieces};
   for (Index number = 0; number < layout.count(); ++number) {
     const Background& block = blocks[number];
     for (int face = 0; face < kFaces; ++face) {
@@ -115,9 +115,9 @@ void fill_block(Task& task) {
 }
 
 Mask fill_cavities(Job& job, std::vector<Index>& set_counts) {
-  const Layout& layout = job.layout();
+  const TileLayout& layout = job.layout();
   std::vector<Background> blocks(layout.count());
-  job.run("finding cavities", find_openings, layout.all(), {}, [&](Index block, Packet& answer) {
+  job.run("finding cavities", find_openings, job.blocks(), {}, [&](Index block, Packet& answer) {
     answer.take(blocks[block].count);
     for (Pieces& behind : blocks[block].behind) answer.take(behind);
   });
@@ -130,12 +130,12 @@ Mask fill_cavities(Job& job, std::vector<Index>& set_counts) {
     return enclosed;
   };
   const auto has_cavity = [&](Index block) { return std::ranges::max(enclosed_in(block)) != 0; };
-  if (std::ranges::none_of(layout.all(), has_cavity)) return Mask::patched;
+  if (std::ranges::none_of(job.blocks(), has_cavity)) return Mask::patched;
   job.run(
-      "filling cavities", fill_block, layout.all(),
+      "filling cavities", fill_block, job.blocks(),
       [&](Index block, Packet& arguments) { arguments.put(enclosed_in(block)); },
       [&](Index block, Packet& answer) { answer.take(set_counts[block]); });
   return Mask::filled;
 }
 
-}  // namespace tubula::blocks
+}  // namespace tubula::cluster

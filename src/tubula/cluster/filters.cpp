@@ -9,16 +9,15 @@
 #include "tubula/enhance/vesselness/part.hpp"
 #include "tubula/filters/resample/crop.hpp"
 
-namespace tubula::blocks {
+namespace tubula::cluster {
 namespace {
 
 /// Besides the stage's own: the window as it is decoded, the core that is cut out, and its encoding.
 constexpr std::size_t kPassingBytes = 16;
 
 std::size_t bytes_for(const Cutting& cutting, const TileNeeds& needs, const Index3& block) {
-  const Index3 size = window_size(cutting.geometry, block, needs.halo);
-  return voxels_in(size) * (needs.working_bytes + needs.output_bytes + kPassingBytes) +
-         needs.scratch_bytes(size);
+  return needs.bytes_for(regular_layout(cutting.geometry.size, block, needs.halo).largest_extent(),
+                         needs.output_bytes + kPassingBytes);
 }
 
 std::vector<Index3> blocks_to_try(const Cutting& cutting, const TileNeeds& needs) {
@@ -74,7 +73,7 @@ auto out_of(Packet& packet) {
 std::vector<ScalePeak> whole_peaks(Job& job, const VesselnessOptions& options, const Index3& halo) {
   std::vector<ScalePeak> peaks(options.sigmas.size());
   job.run(
-      "peaks", find_peaks, job.layout().all(),
+      "peaks", find_peaks, job.blocks(),
       [&](Index, Packet& arguments) { visit_vesselness(options, into(arguments.put(halo))); },
       [&](Index, Packet& answer) {
         for (ScalePeak& peak : peaks) {
@@ -140,7 +139,7 @@ Filtered vesselness(const Context& context, Workers& workers, const Cutting& cut
   // Over many scales the exact halo is twice as wide, and worth it only in blocks that are wider still.
   if (const auto block = fitting_block(cutting, exact)) {
     const auto work = [&](const TileNeeds& of) {
-      return voxels_in(window_size(cutting.geometry, *block, of.halo));
+      return Geometry{regular_layout(cutting.geometry.size, *block, of.halo).largest_extent()}.voxel_count();
     };
     if (work(exact) <= 2 * work(needs)) needs = exact;
   }
@@ -151,11 +150,11 @@ Filtered vesselness(const Context& context, Workers& workers, const Cutting& cut
   if (finds_gamma || settled.method == VesselnessMethod::jerman)
     peaks = whole_peaks(job, settled, needs.halo);
   if (finds_gamma) settled.gamma = automatic_gamma(peaks);
-  workers.create(kOutput, job.layout().block);
-  job.run("vesselness", write_vesselness, job.layout().all(), [&](Index, Packet& arguments) {
+  workers.create(kOutput, job.layout().pitch);
+  job.run("vesselness", write_vesselness, job.blocks(), [&](Index, Packet& arguments) {
     visit_vesselness(settled, into(arguments.put(needs.halo, peaks)));
   });
-  return {settled.sigmas, settled.gamma, job.layout().block, needs.halo, job.device()};
+  return {settled.sigmas, settled.gamma, job.layout().pitch, needs.halo, job.device()};
 }
 
 void write_diffusion(Task& task) {
@@ -165,8 +164,8 @@ void write_diffusion(Task& task) {
   task.arguments.take(pass, passes);
   VedOptions options;
   visit_ved(options, out_of(task.arguments));
-  Image diffused = ved_pass(task.context, task.read(after_passes(pass, passes), window), task.layout.geometry,
-                            options, pass);
+  Image diffused =
+      ved_pass(task.context, task.read(after_passes(pass, passes), window), task.geometry, options, pass);
   write_core(task, after_passes(pass + 1, passes), window, std::move(diffused));
 }
 
@@ -183,14 +182,14 @@ Filtered ved(const Context& context, Workers& workers, const Cutting& cutting, c
   }
   const int passes = outline.refreshes;
   for (int pass = 0; pass < passes; ++pass) {
-    workers.create(after_passes(pass + 1, passes), job.layout().block);
+    workers.create(after_passes(pass + 1, passes), job.layout().pitch);
     job.run(
-        fmt::format("diffusion {}/{}", pass + 1, passes), write_diffusion, job.layout().all(),
+        fmt::format("diffusion {}/{}", pass + 1, passes), write_diffusion, job.blocks(),
         [&](Index, Packet& arguments) { visit_ved(settled, into(arguments.put(needs.halo, pass, passes))); });
     if (pass > 0) workers.remove(after_passes(pass, passes));
   }
-  return {outline.sigmas, settled.gamma, job.layout().block, needs.halo,
+  return {outline.sigmas, settled.gamma, job.layout().pitch, needs.halo,
           job.device(),   outline.steps, outline.time_step};
 }
 
-}  // namespace tubula::blocks
+}  // namespace tubula::cluster

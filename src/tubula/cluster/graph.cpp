@@ -16,7 +16,7 @@
 #include "tubula/pipeline/masks/label_rule.hpp"
 #include "tubula/render/overview/overview.hpp"
 
-namespace tubula::blocks {
+namespace tubula::cluster {
 namespace {
 
 /// Enough for a block's labels and distances, and for the lists of a window of which a third is set.
@@ -25,7 +25,7 @@ constexpr std::size_t kGraphBytesPerVoxel = 48;
 Index3 block_for(const Cutting& cutting) {
   const std::vector<Index3> sizes = block_sizes(cutting.geometry, {});
   return *std::find_if(sizes.begin(), sizes.end() - 1, [&](const Index3& size) {
-    return voxels_in(size) * kGraphBytesPerVoxel <= cutting.memory;
+    return Geometry{size}.voxel_count() * kGraphBytesPerVoxel <= cutting.memory;
   });
 }
 
@@ -89,8 +89,8 @@ struct Packed {
 };
 
 Packed pack_blocks(Job& job, const LabelRule& rule) {
-  const Layout& layout = job.layout();
-  Packed packed{std::vector<Index>(layout.count()), Shadows(layout.geometry)};
+  const TileLayout& layout = job.layout();
+  Packed packed{std::vector<Index>(layout.count()), Shadows(job.geometry())};
   const auto receive = [&](Index block, Packet& answer) {
     Census census;
     answer.take(packed.set_counts[block], census.zeros, census.tallies);
@@ -100,7 +100,7 @@ Packed pack_blocks(Job& job, const LabelRule& rule) {
       packed.shadows.add(layout.core(block), axis, answer.take<std::vector<std::uint8_t>>());
   };
   job.run(
-      "reading", pack_mask, layout.all(), [&](Index, Packet& arguments) { put_rule(rule, arguments); },
+      "reading", pack_mask, job.blocks(), [&](Index, Packet& arguments) { put_rule(rule, arguments); },
       receive);
   return packed;
 }
@@ -121,21 +121,20 @@ std::pair<Packed, LabelMeaning> interpret_blocks(Job& job, const Labelling& labe
   if (!meaning->doubt.empty()) throw Error(ErrorKind::input, meaning->doubt);
   if (!labelling.labels.empty()) return {std::move(packed), *meaning};
   if (!meaning->rule.is_plain()) packed = pack_blocks(job, meaning->rule);
-  if (looks_inverted(packed.voids, job.layout().geometry))
+  if (looks_inverted(packed.voids, job.geometry()))
     throw Error(ErrorKind::input, inversion_doubt(packed.census));
   return {std::move(packed), *meaning};
 }
 
 std::vector<std::optional<Index>> remote_labels(Job& job, const LabelRule& rule,
                                                 const std::vector<Index>& offsets) {
-  const Layout& layout = job.layout();
-  const Index3& whole = layout.geometry.size;
+  const TileLayout& layout = job.layout();
   // For each block, places in `offsets`, and the same voxels as offsets into the block.
   std::map<Index, std::pair<std::vector<std::size_t>, std::vector<Index>>> asked;
   std::vector<Index> blocks;
   for (std::size_t i = 0; i < offsets.size(); ++i) {
-    const Index3 voxel{offsets[i] % whole.x, offsets[i] / whole.x % whole.y, offsets[i] / whole.x / whole.y};
-    const Index block = layout.blocks_in({voxel, voxel + Index3{1, 1, 1}}).front();
+    const Index3 voxel = Grid<void*>{nullptr, layout.size}.voxel(offsets[i]);
+    const Index block = layout.tile_at(voxel);
     if (!asked.contains(block)) blocks.push_back(block);
     const Index3 inside = voxel - layout.core(block).begin;
     const Index3 size = layout.core(block).size();
@@ -161,7 +160,7 @@ void pack_mask(Task& task) {
   const Image mask = apply(task.host, take_rule(task.arguments), given);
   const Image on_device = to_device(task.context, mask);
   task.answer.put(write_mask(task, Mask::given, on_device), census.zeros, census.tallies,
-                  find_voids(mask, task.core().begin, task.layout.geometry.size));
+                  find_voids(mask, task.core().begin, task.geometry.size));
   for (const Projection& projection : project(task.context, on_device).along)
     task.answer.put(std::vector<std::uint8_t>(projection.values.begin(), projection.values.end()));
 }
@@ -207,4 +206,4 @@ Analysis analyze_mask(const Context& context, Workers& workers, const Cutting& c
   return analysis;
 }
 
-}  // namespace tubula::blocks
+}  // namespace tubula::cluster

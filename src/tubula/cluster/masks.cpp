@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
-namespace tubula::blocks {
+#include "tubula/filters/resample/box.hpp"
+
+namespace tubula::cluster {
 namespace {
 
 std::string mask_key(Mask which, Index block) {
@@ -37,13 +39,13 @@ std::shared_ptr<const MaskReader::Bits> MaskReader::bits_of(Index block) {
 }
 
 Image MaskReader::read(const VoxelBox& box) {
-  Image mask(task_.layout.geometry_of(box), PixelType::uint8);
+  Image mask(geometry_of(box, task_.geometry), PixelType::uint8);
   const Grid<std::uint8_t> target = write_grid<std::uint8_t>(mask);
-  for (const Index block : task_.layout.blocks_in(box)) {
+  for (const Index block : task_.layout.tiles_in(box)) {
     const auto bits = bits_of(block);
     if (bits->words.empty()) continue;
     const VoxelBox core = task_.layout.core(block);
-    const VoxelBox shared = overlap(box, core).value();
+    const VoxelBox shared = intersection(box, core).value();
     const Index3 begin = shared.begin - core.begin;
     const Index3 end = shared.end - core.begin;
     const Index3 shift = core.begin - box.begin;
@@ -62,4 +64,4 @@ Image MaskReader::read(const VoxelBox& box) {
   return mask;
 }
 
-}  // namespace tubula::blocks
+}  // namespace tubula::cluster

@@ -8,7 +8,7 @@
 #include "tubula/cluster/tasks.hpp"
 #include "tubula/filters/binary/bit_mask.hpp"
 
-namespace tubula::blocks {
+namespace tubula::cluster {
 
 enum class Mask { given, half_patched, patched, filled };
 
@@ -55,4 +55,4 @@ struct Skeleton {
 
 Skeleton thin(Job& job, Mask which, const std::vector<Index>& set_counts);
 
-}  // namespace tubula::blocks
+}  // namespace tubula::cluster

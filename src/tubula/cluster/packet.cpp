@@ -2,7 +2,7 @@
 
 #include "tubula/core/error.hpp"
 
-namespace tubula::blocks {
+namespace tubula::cluster {
 
 void Packet::append(const void* source, std::size_t bytes) {
   if (bytes > 0) bytes_.append(static_cast<const char*>(source), bytes);
@@ -18,4 +18,4 @@ void Packet::extract(void* target, std::size_t bytes) {
   taken_ += bytes_.copy(static_cast<char*>(target), bytes, taken_);
 }
 
-}  // namespace tubula::blocks
+}  // namespace tubula::cluster

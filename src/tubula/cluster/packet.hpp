@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-namespace tubula::blocks {
+namespace tubula::cluster {
 
 /// Plain values and lists of them as bytes, to be taken out in the order in which they were put in.
 class Packet {
@@ -69,4 +69,4 @@ class Packet {
   std::size_t taken_ = 0;
 };
 
-}  // namespace tubula::blocks
+}  // namespace tubula::cluster

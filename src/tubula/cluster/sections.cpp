@@ -14,7 +14,7 @@
 #include "tubula/filters/smooth/gaussian.hpp"
 #include "tubula/filters/values/convert.hpp"
 
-namespace tubula::blocks {
+namespace tubula::cluster {
 namespace {
 
 constexpr Index3 kBrick{32, 32, 32};
@@ -27,10 +27,16 @@ Image without_voxels(const Geometry& geometry) {
 class Bricks {
  public:
   Bricks(const Task& task, MaskReader& mask)
-      : layout_{task.layout.geometry, kBrick}, mask_(mask), room_(task.memory / 2 / task.host.threads()) {}
+      : sigma_(section_smoothing(task.geometry)),
+        layout_(regular_layout(task.geometry.size, kBrick)),
+        mask_(mask),
+        room_(task.memory / 2 / task.host.threads()) {
+    for (int axis = 0; axis < 3; ++axis)
+      layout_.halo[axis] = smoothing_radius(sigma_ / task.geometry.spacing[axis]);
+  }
 
   float at(const Index3& voxel) {
-    if (!latest_.core.contains(voxel)) latest_ = brick(layout_.block_at(voxel)).view;
+    if (!latest_.core.contains(voxel)) latest_ = brick(layout_.tile_at(voxel)).view;
     const auto [x, y, z] = voxel - latest_.corner;
     return latest_.values(x, y, z);
   }
@@ -53,19 +59,15 @@ class Bricks {
       bricks_.clear();
       held_ = 0;
     }
-    const double sigma = section_smoothing(layout_.geometry);
-    Index3 halo;
-    for (int axis = 0; axis < 3; ++axis)
-      halo[axis] = smoothing_radius(sigma / layout_.geometry.spacing[axis]);
-    const VoxelBox core = layout_.core(number);
-    const VoxelBox box = layout_.widened(core, halo);
-    const Image floats = gaussian(context_, to_float(context_, mask_.read(box)), {sigma, sigma, sigma});
+    const VoxelBox box = layout_.extent(number);
+    const Image floats = gaussian(context_, to_float(context_, mask_.read(box)), {sigma_, sigma_, sigma_});
     held_ += floats.byte_count();
-    return bricks_[number] = {floats, {core, box.begin, read_grid<float>(floats)}};
+    return bricks_[number] = {floats, {layout_.core(number), box.begin, read_grid<float>(floats)}};
   }
 
   Context context_{{.threads = 1}};
-  Layout layout_;
+  double sigma_;
+  TileLayout layout_;
   MaskReader& mask_;
   std::size_t room_;
   std::size_t held_ = 0;
@@ -81,7 +83,7 @@ Index3 voxel_at(const Vec3f& place, const Geometry& geometry) {
 template <class Question, class Answer>
 void answer_all(Task& task, std::vector<Answer> (*ask)(const SectionImage&, const VoxelReader&,
                                                        const std::vector<Question>&)) {
-  const Geometry& geometry = task.layout.geometry;
+  const Geometry& geometry = task.geometry;
   MaskReader mask(task, task.arguments.take<Mask>());
   const SectionImage image{
       .floats = without_voxels(geometry), .blur = section_blur(geometry), .is_mask = true};
@@ -102,17 +104,17 @@ void answer_all(Task& task, std::vector<Answer> (*ask)(const SectionImage&, cons
 template <class Answer, class Question, class VoxelOf>
 std::vector<Answer> ask_blocks(Job& job, std::string_view stage, Step step, Mask which,
                                const std::vector<Question>& questions, const VoxelOf& voxel_of) {
-  const Layout& layout = job.layout();
-  const Layout bricks{layout.geometry, kBrick};
+  const TileLayout& layout = job.layout();
+  const TileLayout bricks = regular_layout(layout.size, kBrick);
   std::vector<std::vector<Index>> asked(layout.count());
   for (Index i = 0; i < std::ssize(questions); ++i)
-    asked[layout.block_at(voxel_of(questions[i]))].push_back(i);
-  std::vector<Index> blocks = layout.all();
+    asked[layout.tile_at(voxel_of(questions[i]))].push_back(i);
+  std::vector<Index> blocks = job.blocks();
   std::erase_if(blocks, [&](Index block) { return asked[block].empty(); });
 
   const auto describe = [&](Index block, Packet& arguments) {
     std::vector<std::pair<Index, Index>> by_brick;
-    for (const Index i : asked[block]) by_brick.emplace_back(bricks.block_at(voxel_of(questions[i])), i);
+    for (const Index i : asked[block]) by_brick.emplace_back(bricks.tile_at(voxel_of(questions[i])), i);
     std::ranges::sort(by_brick);
     std::ranges::transform(by_brick, asked[block].begin(), &std::pair<Index, Index>::second);
     std::vector<Question> own;
@@ -138,7 +140,7 @@ void follow_rays(Task& task) {
 }
 
 SectionImage remote_sections(Job& job, Mask which) {
-  const Geometry& geometry = job.layout().geometry;
+  const Geometry& geometry = job.geometry();
   SectionImage image{.floats = without_voxels(geometry), .blur = section_blur(geometry), .is_mask = true};
   image.remote_sections = [&job, &geometry, which](const std::vector<Cut>& cuts) {
     return ask_blocks<Section>(job, "cross-sections", cut_sections, which, cuts,
@@ -151,4 +153,4 @@ SectionImage remote_sections(Job& job, Mask which) {
   return image;
 }
 
-}  // namespace tubula::blocks
+}  // namespace tubula::cluster

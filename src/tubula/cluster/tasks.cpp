@@ -6,7 +6,9 @@
 #include <array>
 #include <cstdint>
 
-namespace tubula::blocks {
+#include "tubula/filters/resample/box.hpp"
+
+namespace tubula::cluster {
 namespace {
 
 /// A step travels as its place here.
@@ -20,7 +22,19 @@ constexpr Index kLongestBlockSide = UINT16_MAX;
 }  // namespace
 
 Image Task::read(const std::string& volume, const VoxelBox& box) const {
-  return storage.read(volume, box).with_geometry(layout.geometry_of(box));
+  return storage.read(volume, box).with_geometry(geometry_of(box, geometry));
+}
+
+std::vector<Index3> block_sizes(const Geometry& geometry, const Index3& halo) {
+  const Index scale = geometry.dimension() == 2 ? 8 : 1;
+  // Past both of these, a larger block saves little, and leaves fewer tasks to share out.
+  const Index ample = std::max(256 * scale, 4 * std::max({halo.x, halo.y, halo.z}));
+  std::vector<Index3> sizes;
+  for (const Index unscaled : {768, 512, 384, 256, 192, 128, 96, 64, 48, 32}) {
+    const Index side = unscaled * scale;
+    if (side <= ample) sizes.push_back(regular_layout(geometry.size, {side, side, side}).pitch);
+  }
+  return sizes;
 }
 
 void check(const Cutting& cutting) {
@@ -35,8 +49,8 @@ void check(const Cutting& cutting) {
 
 Job::Job(Workers& workers, const Cutting& cutting, const Index3& chosen)
     : workers_(workers),
-      layout_{cutting.geometry,
-              window_size(cutting.geometry, cutting.block == Index3{} ? chosen : cutting.block, {})},
+      geometry_(cutting.geometry),
+      layout_(regular_layout(geometry_.size, cutting.block == Index3{} ? chosen : cutting.block)),
       memory_(cutting.memory) {}
 
 void Job::run(std::string_view stage, Step step, const std::vector<Index>& blocks, const Exchange& describe,
@@ -46,7 +60,7 @@ void Job::run(std::string_view stage, Step step, const std::vector<Index>& block
       stage, std::ssize(blocks),
       [&](Index task) {
         Packet packet;
-        packet.put(number, layout_, memory_, blocks.at(task));
+        packet.put(number, geometry_, layout_, memory_, blocks.at(task));
         if (describe) describe(blocks[task], packet);
         return packet.bytes();
       },
@@ -59,9 +73,9 @@ void Job::run(std::string_view stage, Step step, const std::vector<Index>& block
 
 std::string run_task(const Context& context, Storage& storage, std::string description) {
   const Context host = context.device() == Device::cpu ? context : Context({.threads = context.threads()});
-  Task task{context, host, storage, {}, 0, 0, Packet(std::move(description)), {}};
+  Task task{context, host, storage, {}, {}, 0, 0, Packet(std::move(description)), {}};
   const Step step = kSteps.at(task.arguments.take<Index>());
-  task.arguments.take(task.layout, task.memory, task.block);
+  task.arguments.take(task.geometry, task.layout, task.memory, task.block);
   task.answer.put(context.device());
   step(task);
   return task.answer.bytes();
@@ -75,4 +89,4 @@ Error lack_of_memory(std::string_view what, std::size_t needed, std::size_t memo
                   what, (needed >> 20) + 1, memory >> 20, advice)};
 }
 
-}  // namespace tubula::blocks
+}  // namespace tubula::cluster

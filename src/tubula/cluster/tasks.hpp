@@ -1,18 +1,19 @@
 #pragma once
 
-#include "tubula/cluster/blocks.hpp"
-#include "tubula/cluster/layout.hpp"
+#include "tubula/cluster/cluster.hpp"
 #include "tubula/cluster/packet.hpp"
+#include "tubula/compute/tiling/layout.hpp"
 #include "tubula/core/error.hpp"
 
-namespace tubula::blocks {
+namespace tubula::cluster {
 
 /// One block's share of a round, on a worker.
 struct Task {
   const Context& context;
   const Context& host;  ///< On the CPU, whatever the device of `context`.
   Storage& storage;
-  Layout layout;
+  Geometry geometry;
+  TileLayout layout;
   std::size_t memory;
   Index block;
   Packet arguments;
@@ -47,7 +48,9 @@ class Job {
   /// Takes the block of `cutting` if it names one, and otherwise `chosen`.
   Job(Workers& workers, const Cutting& cutting, const Index3& chosen);
 
-  const Layout& layout() const { return layout_; }
+  const Geometry& geometry() const { return geometry_; }
+  const TileLayout& layout() const { return layout_; }
+  std::vector<Index> blocks() const { return layout_.tiles_in({{}, layout_.size}); }
   Device device() const { return device_; }
 
   /// Has `step` run on each of `blocks`. `describe` puts its arguments in, and `receive` takes its answer.
@@ -56,10 +59,14 @@ class Job {
 
  private:
   Workers& workers_;
-  Layout layout_;
+  Geometry geometry_;
+  TileLayout layout_;
   std::size_t memory_;
   Device device_ = Device::cpu;
 };
+
+/// Sizes of block that are worth their tasks and their halos, from the best down to the smallest.
+std::vector<Index3> block_sizes(const Geometry& geometry, const Index3& halo);
 
 /// Throws a usage error if a volume cannot be cut so.
 void check(const Cutting& cutting);
@@ -67,4 +74,4 @@ void check(const Cutting& cutting);
 /// The error for a task that needs more than its worker can give.
 Error lack_of_memory(std::string_view what, std::size_t needed, std::size_t memory, std::string_view advice);
 
-}  // namespace tubula::blocks
+}  // namespace tubula::cluster

@@ -14,7 +14,7 @@
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/compute/parallel.hpp"
 
-namespace tubula::blocks {
+namespace tubula::cluster {
 namespace {
 
 /// A turn has two passes, and each of their subfields looks a voxel further.
@@ -109,42 +109,39 @@ struct State {
 
 void include(std::optional<VoxelBox>& box, const Index3& voxel) {
   if (!box) box = {voxel, voxel};
-  for (int axis = 0; axis < 3; ++axis) {
-    box->begin[axis] = std::min(box->begin[axis], voxel[axis]);
-    box->end[axis] = std::max(box->end[axis], voxel[axis] + 1);
-  }
+  box->take_in({voxel, voxel + Index3{1, 1, 1}});
 }
 
 /// How many voxels deep a sweep may peel before its halo is half a block wide.
-Index deepest_sweep(const Layout& layout) {
+Index deepest_sweep(const TileLayout& layout, int dimension) {
   Index side = INT_MAX;
   for (int axis = 0; axis < 3; ++axis) {
-    if (layout.places().size[axis] > 1) side = std::min(side, layout.block[axis]);
+    if (layout.pieces[axis] > 1) side = std::min(side, layout.pitch[axis]);
   }
-  return std::max<Index>(side / (2 * kReachOfTurn * layout.geometry.dimension()), 1);
+  return std::max<Index>(side / (2 * kReachOfTurn * dimension), 1);
 }
 
 void sweep_until_settled(Job& job, std::vector<State>& states) {
-  const Layout& layout = job.layout();
-  ThinSchedule schedule = plan_schedule(layout.geometry);
+  const TileLayout& layout = job.layout();
+  ThinSchedule schedule = plan_schedule(job.geometry());
   schedule.until = 0;
   for (Index sweep = 1;
        std::ranges::any_of(states, [](const State& state) { return state.unsettled.has_value(); }); ++sweep) {
     // Most voxels go in the first turns, which therefore get the narrowest halos.
     schedule.from = schedule.until;
-    schedule.until += kTicksPerVoxel * std::min(sweep, deepest_sweep(layout));
+    schedule.until += kTicksPerVoxel * std::min(sweep, deepest_sweep(layout, schedule.dimension));
     const auto window_of = [&](Index block) { return layout.widened(layout.core(block), halo_of(schedule)); };
     const std::vector<State> before = states;
-    std::vector<Index> active = layout.all();
+    std::vector<Index> active = job.blocks();
     std::erase_if(active, [&](Index block) {
       const auto disturbs = [&, window = window_of(block)](Index other) {
-        return before[other].unsettled && overlap(*before[other].unsettled, window);
+        return before[other].unsettled && intersection(*before[other].unsettled, window);
       };
-      return before[block].count == 0 || std::ranges::none_of(layout.blocks_in(window_of(block)), disturbs);
+      return before[block].count == 0 || std::ranges::none_of(layout.tiles_in(window_of(block)), disturbs);
     });
     const auto describe = [&](Index block, Packet& arguments) {
       std::vector<ListName> lists;
-      for (const Index other : layout.blocks_in(window_of(block))) {
+      for (const Index other : layout.tiles_in(window_of(block))) {
         if (before[other].count > 0) lists.push_back({other, before[other].sweep});
       }
       arguments.put(schedule, sweep, lists);
@@ -155,8 +152,8 @@ void sweep_until_settled(Job& job, std::vector<State>& states) {
 }
 
 Skeleton collect(Job& job, const std::vector<State>& states) {
-  const Layout& layout = job.layout();
-  std::vector<Index> blocks = layout.all();
+  const TileLayout& layout = job.layout();
+  std::vector<Index> blocks = job.blocks();
   std::erase_if(blocks, [&](Index block) { return states[block].count == 0; });
   Index total = 0;
   for (const State& state : states) total += state.count;
@@ -165,7 +162,7 @@ Skeleton collect(Job& job, const std::vector<State>& states) {
                 "the centerlines have over two billion voxels; measure the mask in parts");
   std::vector<std::pair<Index, float>> found;
   found.reserve(total);
-  const Grid<void*> grid{nullptr, layout.geometry.size};
+  const Grid<void*> grid{nullptr, layout.size};
   job.run(
       "collecting", send_voxels, blocks,
       [&](Index block, Packet& arguments) { arguments.put(states[block].sweep); },
@@ -219,7 +216,7 @@ void send_voxels(Task& task) {
 }
 
 Skeleton thin(Job& job, Mask which, const std::vector<Index>& set_counts) {
-  std::vector<Index> occupied = job.layout().all();
+  std::vector<Index> occupied = job.blocks();
   std::erase_if(occupied, [&](Index block) { return set_counts[block] == 0; });
   job.run("distances", list_voxels, occupied, [&](Index, Packet& arguments) { arguments.put(which); });
   std::vector<State> states(job.layout().count());
@@ -228,4 +225,4 @@ Skeleton thin(Job& job, Mask which, const std::vector<Index>& set_counts) {
   return collect(job, states);
 }
 
-}  // namespace tubula::blocks
+}  // namespace tubula::cluster

@@ -11,7 +11,7 @@
 #include "tubula/filters/binary/voxel_list.hpp"
 #include "tubula/filters/regions/set_distances.hpp"
 
-namespace tubula::blocks {
+namespace tubula::cluster {
 namespace {
 
 std::string key_of(const ListName& name) {
@@ -34,7 +34,7 @@ Index3 halo_for(const Geometry& geometry, double reach) {
 void require_room(const Task& task, const VoxelBox& window, Index set, double thickness) {
   constexpr std::size_t kBytesPerVoxel = sizeof(std::uint8_t) + sizeof(float);
   constexpr std::size_t kBytesPerSetVoxel = sizeof(Index) + sizeof(ThinVoxel) + sizeof(ListedVoxel);
-  const std::size_t bytes = voxels_in(window.size()) * kBytesPerVoxel + set * kBytesPerSetVoxel;
+  const std::size_t bytes = Geometry{window.size()}.voxel_count() * kBytesPerVoxel + set * kBytesPerSetVoxel;
   if (bytes <= task.memory) return;
   const auto [x, y, z] = task.core().begin;
   const std::string thick = thickness > 0 ? fmt::format(", which is over {:g} voxels thick,", thickness) : "";
@@ -70,8 +70,7 @@ Measured measure_radii(const Task& task, const Image& mask, const VoxelBox& wind
 void add_depths(const Task& task, const Image& mask, Measured& measured) {
   const BitMask bits = pack_bits(task.context, mask);
   const std::vector<ThinVoxel> described =
-      measure_depths(task.context, mask, bits.grid(), plan_schedule(task.layout.geometry))
-          .to_vector(task.context);
+      measure_depths(task.context, mask, bits.grid(), plan_schedule(task.geometry)).to_vector(task.context);
   auto voxel = measured.voxels.begin();
   for (std::size_t i = 0; i < described.size(); ++i) {
     if (measured.in_core[i]) voxel++->depth = static_cast<std::uint16_t>(described[i].depth);
@@ -91,7 +90,7 @@ void write_list(const Task& task, Index sweep, const std::vector<ListedVoxel>& v
 // A window can only overstate a distance, and does not if it reaches as far. So it grows until it does.
 void list_voxels(Task& task) {
   constexpr double kFirstReach = 12;
-  const Geometry& geometry = task.layout.geometry;
+  const Geometry& geometry = task.geometry;
   MaskReader reader(task, task.arguments.take<Mask>());
   double thickness = 0;
   for (double reach = kFirstReach;;) {
@@ -111,4 +110,4 @@ void list_voxels(Task& task) {
   }
 }
 
-}  // namespace tubula::blocks
+}  // namespace tubula::cluster

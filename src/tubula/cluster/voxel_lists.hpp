@@ -6,7 +6,7 @@
 
 #include "tubula/cluster/tasks.hpp"
 
-namespace tubula::blocks {
+namespace tubula::cluster {
 
 struct ListedVoxel {
   Vector3<std::uint16_t> place;  ///< Within its block.
@@ -23,4 +23,4 @@ struct ListName {
 std::vector<ListedVoxel> read_list(const Task& task, const ListName& name);
 void write_list(const Task& task, Index sweep, const std::vector<ListedVoxel>& voxels);
 
-}  // namespace tubula::blocks
+}  // namespace tubula::cluster

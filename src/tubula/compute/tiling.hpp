@@ -48,6 +48,12 @@ struct TileNeeds {
   std::function<std::size_t(const Index3& size)> scratch_bytes;
   /// Outputs of one pass are the inputs of the next, so a tile keeps room for inputs as large as they are.
   bool iterated = false;
+
+  /// The memory of a tile of this size, whose inputs and outputs take `image_bytes` a voxel.
+  std::size_t bytes_for(const Index3& size, std::size_t image_bytes) const {
+    return static_cast<std::size_t>(size.x * size.y * size.z) * (working_bytes + image_bytes) +
+           (scratch_bytes ? scratch_bytes(size) : 0);
+  }
 };
 
 struct Tile {

@@ -13,10 +13,23 @@ constexpr Index kNarrowestCore = 8;
 constexpr double kRowCost = 16;
 constexpr double kTileCost = 1 << 14;
 
-/// Where core `piece` starts. The two outer cores need one halo only, so they are wider by the other.
-Index cut(Index size, Index halo, Index pieces, Index piece) {
-  if (piece == 0) return 0;
-  return piece == pieces ? size : halo + (size - 2 * halo) * piece / pieces;
+/// Where core `piece` starts. Without a pitch, the two outer cores are wider by the halo that they lack.
+Index cut(const TileLayout& layout, int axis, Index piece) {
+  if (piece == layout.pieces[axis]) return layout.size[axis];
+  if (piece == 0 || layout.pitch[axis] > 0) return piece * layout.pitch[axis];
+  return layout.halo[axis] + (layout.size[axis] - 2 * layout.halo[axis]) * piece / layout.pieces[axis];
+}
+
+/// Undoes `cut` along each axis.
+Index3 pieces_at(const TileLayout& layout, const Index3& voxel) {
+  Index3 place;
+  for (int axis = 0; axis < 3; ++axis) {
+    for (Index past = layout.pieces[axis]; past - place[axis] > 1;) {
+      const Index middle = (place[axis] + past) / 2;
+      (cut(layout, axis, middle) <= voxel[axis] ? place[axis] : past) = middle;
+    }
+  }
+  return place;
 }
 
 Index width(Index size, Index halo, Index pieces) {
@@ -35,33 +48,67 @@ std::vector<Index> useful_counts(const TileLayout& finest, int axis) {
 
 }  // namespace
 
+std::optional<VoxelBox> intersection(const VoxelBox& a, const VoxelBox& b) {
+  VoxelBox shared;
+  for (int axis = 0; axis < 3; ++axis) {
+    shared.begin[axis] = std::max(a.begin[axis], b.begin[axis]);
+    shared.end[axis] = std::min(a.end[axis], b.end[axis]);
+  }
+  return shared.contains(shared.begin) ? std::optional(shared) : std::nullopt;
+}
+
 VoxelBox TileLayout::core(Index tile) const {
   const Index3 place = Grid<void*>{nullptr, pieces}.voxel(tile);
   VoxelBox box;
   for (int axis = 0; axis < 3; ++axis) {
-    box.begin[axis] = cut(size[axis], halo[axis], pieces[axis], place[axis]);
-    box.end[axis] = cut(size[axis], halo[axis], pieces[axis], place[axis] + 1);
+    box.begin[axis] = cut(*this, axis, place[axis]);
+    box.end[axis] = cut(*this, axis, place[axis] + 1);
   }
   return box;
 }
 
-VoxelBox TileLayout::extent(Index tile) const {
-  VoxelBox box = core(tile);
-  for (int axis = 0; axis < 3; ++axis) {
-    box.begin[axis] = std::max<Index>(box.begin[axis] - halo[axis], 0);
-    box.end[axis] = std::min(box.end[axis] + halo[axis], size[axis]);
-  }
-  return box;
+VoxelBox TileLayout::widened(const VoxelBox& box, const Index3& margin) const {
+  return intersection({box.begin - margin, box.end + margin}, {{}, size}).value_or(VoxelBox{});
 }
 
 Index3 TileLayout::largest_extent() const {
-  return {width(size.x, halo.x, pieces.x), width(size.y, halo.y, pieces.y), width(size.z, halo.z, pieces.z)};
+  Index3 widths;
+  for (int axis = 0; axis < 3; ++axis) {
+    widths[axis] = pitch[axis] > 0 ? std::min(pitch[axis] + 2 * halo[axis], size[axis])
+                                   : width(size[axis], halo[axis], pieces[axis]);
+  }
+  return widths;
+}
+
+Index TileLayout::tile_at(const Index3& voxel) const {
+  const auto [x, y, z] = pieces_at(*this, voxel);
+  return Grid<void*>{nullptr, pieces}.offset(x, y, z);
+}
+
+std::vector<Index> TileLayout::tiles_in(const VoxelBox& box) const {
+  const Index3 first = pieces_at(*this, box.begin);
+  const Grid<void*> met{nullptr, pieces_at(*this, box.end - Index3{1, 1, 1}) - first + Index3{1, 1, 1}};
+  std::vector<Index> tiles(met.count());
+  for (Index i = 0; i < met.count(); ++i) {
+    const auto [x, y, z] = first + met.voxel(i);
+    tiles[i] = Grid<void*>{nullptr, pieces}.offset(x, y, z);
+  }
+  return tiles;
 }
 
 double TileLayout::cost(int devices) const {
   const Vec3 tile = largest_extent().as<double>();
   return static_cast<double>(divide_up(count(), devices)) *
          ((tile.x + kRowCost) * tile.y * tile.z + kTileCost);
+}
+
+TileLayout regular_layout(const Index3& size, const Index3& core, const Index3& halo) {
+  TileLayout layout{size, halo};
+  for (int axis = 0; axis < 3; ++axis) {
+    layout.pitch[axis] = std::min(core[axis], size[axis]);
+    layout.pieces[axis] = divide_up(size[axis], core[axis]);
+  }
+  return layout;
 }
 
 TileLayout finest_layout(const Index3& size, const Index3& halo) {

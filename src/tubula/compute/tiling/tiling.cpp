@@ -19,11 +19,6 @@ namespace {
 // then add more work than this.
 constexpr double kOverlapGain = 1.3;
 
-std::size_t bytes_for(const TileNeeds& needs, const Index3& size, std::size_t image_bytes) {
-  return static_cast<std::size_t>(size.x * size.y * size.z) * (needs.working_bytes + image_bytes) +
-         (needs.scratch_bytes ? needs.scratch_bytes(size) : 0);
-}
-
 bool is_within_tile(const Context& context) {
   return static_cast<bool>(context.state()->checkpoint);
 }
@@ -95,15 +90,14 @@ bool has_room(const Context& context, std::size_t bytes) {
 }
 
 void require_room_for_tiles(const Context& context, const TileNeeds& needs, std::size_t input_bytes) {
-  const std::size_t least =
-      bytes_for(needs, widest_finest_tile(needs.halo), input_bytes + needs.output_bytes);
+  const std::size_t least = needs.bytes_for(widest_finest_tile(needs.halo), input_bytes + needs.output_bytes);
   if (room_of(context, own_worker(context), least) < least) refuse(context, needs.stage, least);
 }
 
 void require_budget(const Context& context, const Index3& size, const TileNeeds& needs,
                     std::size_t input_bytes) {
   const std::size_t least =
-      bytes_for(needs, finest_layout(size, needs.halo).largest_extent(), input_bytes + needs.output_bytes);
+      needs.bytes_for(finest_layout(size, needs.halo).largest_extent(), input_bytes + needs.output_bytes);
   const std::size_t budget = context.state()->options.max_memory;
   if (budget != 0 && budget < least) refuse(context, needs.stage, least);
 }
@@ -130,8 +124,8 @@ Tiling::Tiling(const Context& context, const std::vector<Image>& inputs, TileNee
     input_bytes += bytes;
     if (input.device() != context_.device()) uploaded_bytes += bytes;
   }
-  const std::size_t whole_bytes = bytes_for(
-      needs_, layout_.size, uploaded_bytes + (outputs_count_when_whole(context_) ? needs_.output_bytes : 0));
+  const std::size_t whole_bytes = needs_.bytes_for(
+      layout_.size, uploaded_bytes + (outputs_count_when_whole(context_) ? needs_.output_bytes : 0));
   if (whole_bytes <= room_of(context_, workers_[0], whole_bytes) &&
       (context_.device() == Device::cuda || host_has_room(whole_bytes + stitched_bytes())))
     return;
@@ -146,7 +140,7 @@ std::size_t Tiling::stitched_bytes() const {
 
 void Tiling::plan_tiles(std::size_t input_bytes, std::size_t whole_bytes) {
   const auto tile_bytes = [&](const Index3& size) {
-    return bytes_for(needs_, size, input_bytes + needs_.output_bytes);
+    return needs_.bytes_for(size, input_bytes + needs_.output_bytes);
   };
   const std::size_t least = tile_bytes(finest_layout(layout_.size, needs_.halo).largest_extent());
   // Each worker has a pool of its own, and cannot draw on what lies idle in this one.

@@ -1,4 +1,4 @@
-#include "tubula/cluster/blocks.hpp"
+#include "tubula/cluster/cluster.hpp"
 #include "tubula/filters/values/convert.hpp"
 
 #include <gmock/gmock.h>
@@ -14,22 +14,22 @@
 #include "tubula/core/error.hpp"
 #include "tubula/filters/resample/crop.hpp"
 
-namespace tubula::test::blocks_test {
+namespace tubula::test::cluster_test {
 
 TUBULA_BACKEND_SUITE(Blocks, both_devices());
 
 constexpr std::size_t kAmple = std::size_t{1} << 30;
 
 /// Runs the tasks here, last first. Every seventh runs once more at the end of its round, as after a death.
-class Cluster : public blocks::Workers, public blocks::Storage {
+class Cluster : public cluster::Workers, public cluster::Storage {
  public:
   Cluster(const Context& context, const Image& input)
-      : context_(context), volumes_{{blocks::kInput, input}} {}
+      : context_(context), volumes_{{cluster::kInput, input}} {}
 
-  blocks::Cutting cutting(const Index3& block, std::size_t memory = kAmple) const {
-    return {volumes_.at(blocks::kInput).geometry(), memory, block};
+  cluster::Cutting cutting(const Index3& block, std::size_t memory = kAmple) const {
+    return {volumes_.at(cluster::kInput).geometry(), memory, block};
   }
-  const Image& output() const { return volumes_.at(blocks::kOutput); }
+  const Image& output() const { return volumes_.at(cluster::kOutput); }
   std::size_t volume_count() const { return volumes_.size(); }
 
   void run(std::string_view, Index count, const Describe& describe, const Receive& receive) override {
@@ -64,7 +64,7 @@ class Cluster : public blocks::Workers, public blocks::Storage {
 Analysis expect_same_graph(const Context& context, const Image& mask, const Index3& block) {
   const Context host;
   Cluster cluster(context, mask);
-  Analysis found = blocks::analyze_mask(host, cluster, cluster.cutting(block));
+  Analysis found = cluster::analyze_mask(host, cluster, cluster.cutting(block));
   const Analysis whole = analyze_mask(host, mask);
   EXPECT_FALSE(whole.graph.branches.empty());
   EXPECT_EQ(found.graph.nodes.size(), whole.graph.nodes.size());
@@ -140,7 +140,7 @@ TEST_P(Blocks, KeepAPicture) {
 
 TEST_P(Blocks, FindNothingInAnEmptyMask) {
   Cluster cluster(context(), Image({.size = {40, 40, 40}}, PixelType::uint16));
-  const Analysis found = blocks::analyze_mask(Context(), cluster, cluster.cutting({32, 32, 32}));
+  const Analysis found = cluster::analyze_mask(Context(), cluster, cluster.cutting({32, 32, 32}));
   EXPECT_TRUE(found.graph.branches.empty());
   EXPECT_EQ(found.measures.density, 0);
   EXPECT_EQ(found.warnings.size(), 1);
@@ -168,7 +168,7 @@ TEST_P(Blocks, GiveAMaskTheMeaningThatItHasWhole) {
     Cluster cluster(context(), refused.first);
     expect_refusal(
         [&] {
-          blocks::analyze_mask(Context(), cluster, cluster.cutting({32, 15, 14}));
+          cluster::analyze_mask(Context(), cluster, cluster.cutting({32, 15, 14}));
         },
         refused.second);
   }
@@ -177,10 +177,10 @@ TEST_P(Blocks, GiveAMaskTheMeaningThatItHasWhole) {
 TEST_P(Blocks, NameTheMemoryThatIsLacking) {
   Cluster cluster(context(), make_image<std::uint8_t>({.size = {90, 90, 90}},
                                                       [](Index x, Index, Index) { return x > 0; }));
-  expect_refusal([&] { blocks::analyze_mask(Context(), cluster, cluster.cutting({}, 4 << 20)); },
+  expect_refusal([&] { cluster::analyze_mask(Context(), cluster, cluster.cutting({}, 4 << 20)); },
                  "voxels thick");
   expect_refusal(
-      [&] { blocks::vesselness(Context(), cluster, cluster.cutting({}, 4 << 20), {.sigmas = {9}}); },
+      [&] { cluster::vesselness(Context(), cluster, cluster.cutting({}, 4 << 20), {.sigmas = {9}}); },
       "smaller sigmas");
 }
 
@@ -194,8 +194,8 @@ TEST_P(Blocks, GiveTheWholeVesselnessToTheBit) {
   for (const auto method : {VesselnessMethod::frangi, VesselnessMethod::sato, VesselnessMethod::jerman}) {
     const VesselnessOptions options{.sigmas = {1.2, 0.6}, .method = method};
     Cluster cluster(context(), image);
-    const blocks::Filtered found =
-        blocks::vesselness(Context(), cluster, cluster.cutting({23, 32, 35}), options);
+    const cluster::Filtered found =
+        cluster::vesselness(Context(), cluster, cluster.cutting({23, 32, 35}), options);
     const Vesselness whole = vesselness(context(), image, options);
     EXPECT_EQ(found.gamma, whole.gamma);
     EXPECT_TRUE(values_of<float>(context(), cluster.output()) == values_of<float>(context(), whole.response));
@@ -206,7 +206,7 @@ TEST_P(Blocks, GiveTheWholeDiffusionToTheBit) {
   const Image image = scan();
   const VedOptions options{.sigmas = {0.5, 1}, .iterations = 3, .diffusion_time = 0.02, .refresh_every = 2};
   Cluster cluster(context(), image);
-  const blocks::Filtered found = blocks::ved(Context(), cluster, cluster.cutting({24, 32, 32}), options);
+  const cluster::Filtered found = cluster::ved(Context(), cluster, cluster.cutting({24, 32, 32}), options);
   const Ved whole = ved(context(), image, options);
   EXPECT_EQ(found.gamma, whole.gamma);
   EXPECT_EQ(found.steps, whole.steps);
@@ -214,4 +214,4 @@ TEST_P(Blocks, GiveTheWholeDiffusionToTheBit) {
   EXPECT_EQ(cluster.volume_count(), 2);
 }
 
-}  // namespace tubula::test::blocks_test
+}  // namespace tubula::test::cluster_test

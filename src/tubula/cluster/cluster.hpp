@@ -14,7 +14,7 @@
 #include "tubula/enhance/vesselness.hpp"
 #include "tubula/pipeline/analyze.hpp"
 
-namespace tubula::blocks {
+namespace tubula::cluster {
 
 /// The volume that the caller provides, and the one that a filter leaves.
 inline constexpr const char* kInput = "input";
@@ -86,4 +86,4 @@ Analysis analyze_mask(const Context& context, Workers& workers, const Cutting& c
 /// Runs a task that a coordinator of the same version has described, and returns its answer.
 std::string run_task(const Context& context, Storage& storage, std::string description);
 
-}  // namespace tubula::blocks
+}  // namespace tubula::cluster
