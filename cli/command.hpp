@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "cli/options/arguments.hpp"
-#include "cli/report.hpp"
-#include "cli/session.hpp"
+#include "tubula/pipeline/jobs/report.hpp"
+#include "tubula/pipeline/jobs/session.hpp"
 
 namespace tubula::cli {
 
@@ -23,8 +23,8 @@ class Command {
   virtual std::vector<std::string> refused_options() const { return {}; }
   /// Checks the outputs' paths, then works. What it returns is printed with --json.
   virtual Report run(const Session& session) = 0;
-  /// Whether the report is the command's product, so that it is printed as a table without --json.
-  virtual bool prints_report() const { return false; }
+  /// What is printed without --json, where the report is the command's product.
+  virtual std::string table(const Report& /*report*/) const { return ""; }
 };
 
 std::unique_ptr<Command> make_analyze_command();

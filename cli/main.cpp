@@ -3,14 +3,16 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 
 #include "cli/command.hpp"
 #include "cli/command_line.hpp"
-#include "cli/failure.hpp"
 #include "cli/interrupts.hpp"
+#include "cli/terminal.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/core/option_names.hpp"
 #include "tubula/io/files/file.hpp"
+#include "tubula/pipeline/jobs/cohort.hpp"
 
 namespace tubula::cli {
 namespace {
@@ -30,12 +32,12 @@ void run_program(int argc, const char* const* argv) {
       make_mesh_command(),    make_track_command(),   make_navigate_command(), make_view_command(),
       make_info_command(),    make_convert_command(), make_phantom_command(),  make_score_command(),
   };
-  Session session;
+  Terminal terminal;
   std::vector<CommandSyntax> syntax;
   for (const auto& command : commands) {
     Arguments& arguments = syntax.emplace_back(CommandSyntax{command->name(), command->summary()}).arguments;
     command->declare(arguments);
-    session.declare(arguments);
+    terminal.declare(arguments);
     const std::vector<std::string> refused = command->refused_options();
     for (Declaration& declaration : arguments.declarations())
       declaration.hidden = std::ranges::count(refused, declaration.spelling.name) > 0;
@@ -43,12 +45,12 @@ void run_program(int argc, const char* const* argv) {
   const auto chosen = parse_command_line(argc, argv, syntax);
   if (!chosen) return;
   Command& command = *commands.at(*chosen);
-  session.set_inputs(syntax[*chosen].arguments.inputs());
-  const Report report = command.run(session);
-  if (session.json()) {
-    print(report.json());
-  } else if (command.prints_report()) {
-    print(report.table());
+  try {
+    const Report report = command.run(terminal.session(syntax[*chosen].arguments.inputs()));
+    print(terminal.json() ? report.json() : command.table(report));
+  } catch (const CohortFailure& failure) {
+    if (terminal.json()) print(failure.report.json());
+    throw;
   }
 }
 
@@ -58,13 +60,18 @@ void run_program(int argc, const char* const* argv) {
 int main(int argc, char** argv) {
   // A limit on file size should fail the write, as a full disk does, and not end the process.
   std::signal(SIGXFSZ, SIG_IGN);
-  tubula::spell_options_as_flags();
+  // The Python package runs some commands, and hands their errors to callers who know keywords and no flags.
+  const bool serves_python = std::getenv("TUBULA_FOR_PYTHON") != nullptr;
+  if (!serves_python) tubula::spell_options_as_flags();
   try {
     tubula::cli::clean_up_when_interrupted();
     tubula::cli::run_program(argc, argv);
     return 0;
   } catch (...) {
-    const tubula::Error error = tubula::cli::current_error();
+    const tubula::Error error = tubula::current_error();
+    if (serves_python)
+      std::fputs(tubula::Report().text("error", error.what()).text("option", error.option()).json().c_str(),
+                 stdout);
     std::fprintf(stderr, "tubula: error: %s\n", error.what());
     return static_cast<int>(error.kind());
   }

@@ -6,7 +6,7 @@
 
 #include "cli/options/mask_input.hpp"
 #include "tubula/compute/progress.hpp"
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/io/camera_io.hpp"
 #include "tubula/io/files/file.hpp"
@@ -98,10 +98,11 @@ void BronchoscopyMaker::declare(Arguments& arguments) {
 
 Camera BronchoscopyMaker::camera(const std::vector<Index>& size) const {
   if (size.size() > 2)
-    throw Error(ErrorKind::usage, "--size takes a frame's width and height; give two numbers");
+    throw Error(ErrorKind::usage, worded("<size> takes a frame's width and height; give two numbers"));
   if (camera_.empty())
     return size.empty() ? bronchoscope_camera() : bronchoscope_camera(size.front(), size.back());
-  if (!size.empty()) throw Error(ErrorKind::usage, "--camera sets the frames' size; leave out --size");
+  if (!size.empty())
+    throw Error(ErrorKind::usage, worded("<camera> sets the frames' size; leave out <size>"));
   const Camera given = read_camera(camera_);
   if (given.width == 0) fail_to_read(camera_, "it states no size; add image_width and image_height");
   return given;
@@ -120,7 +121,8 @@ Report BronchoscopyMaker::make(const Session& session, const fs::path& folder, s
                                const std::vector<Index>& size) {
   if (mask_.empty()) session.refuse_image_options("a cylinder");
   if (!mask_.empty() && (radius_ || no_flare_))
-    throw Error(ErrorKind::usage, "--radius and --no-flare are for the cylinder; leave them out with --mask");
+    throw Error(ErrorKind::usage,
+                worded("<radius> and <flare=false> are for the cylinder; leave them out with <mask>"));
   options_.seed = seed;
   options_.camera = camera(size);
   options_.radius = radius_.value_or(options_.radius);
@@ -129,7 +131,7 @@ Report BronchoscopyMaker::make(const Session& session, const fs::path& folder, s
       folder, {"camera.json", "poses.csv", "motion.csv", frame_file("frames", 0)}, film_in(folder));
   const Image mask = mask_.empty() ? Image() : read_mask(session, mask_, {});
   // Frames are drawn on the host, so a GPU would take no work off it.
-  const Context context = session.open_device(1, 0);
+  const Context context = session.computing.open(1, 0);
   const BronchoscopyPhantom phantom =
       mask.empty() ? BronchoscopyPhantom(context, options_) : in_mask(context, mask);
   const Truth& truth = phantom.truth();

@@ -2,9 +2,9 @@
 
 #include <filesystem>
 
-#include "cli/report.hpp"
-#include "cli/session.hpp"
 #include "tubula/phantom/bronchoscopy.hpp"
+#include "tubula/pipeline/jobs/report.hpp"
+#include "tubula/pipeline/jobs/session.hpp"
 
 namespace tubula::cli {
 

@@ -3,16 +3,13 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
-#include "cli/options/image_output.hpp"
 #include "cli/options/seed_options.hpp"
 #include "tubula/core/error.hpp"
+#include "tubula/pipeline/jobs/image_output.hpp"
 #include "tubula/segment/contour.hpp"
 
 namespace tubula::cli {
 namespace {
-
-// Most regions are a small part of their image.
-constexpr double kContourNanosecondsPerVoxel = 2;
 
 class ContourCommand : public Command {
  public:
@@ -41,7 +38,7 @@ class ContourCommand : public Command {
     const Geometry& geometry = image.geometry();
     output.check_holds(geometry, PixelType::uint8);
     const std::vector<Vec3> seeds = seeds_.resolve(session, geometry);
-    const Context context = session.open_device(geometry.voxel_count(), kContourNanosecondsPerVoxel);
+    const Context context = session.computing.open(geometry.voxel_count(), cost::kContour);
     const Contour result = contour(context, image, seeds, options_);
     for (const std::string& warning : result.warnings) session.note("warning: " + warning);
     output.stage_mask(result.mask);

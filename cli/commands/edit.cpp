@@ -4,7 +4,7 @@
 
 #include "cli/command.hpp"
 #include "cli/options/analysis_output.hpp"
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/pipeline/results/saved_result.hpp"
 #include "tubula/pipeline/revise.hpp"
 
@@ -51,20 +51,20 @@ class EditCommand : public Command {
     std::error_code ignored;
     const std::filesystem::path graph =
         std::filesystem::is_directory(input_, ignored) ? input_ / kGraphName : input_;
-    session.inputs().add(graph);
-    for (const auto& file : files_beside_graph(graph)) session.inputs().add(file);
-    ResultFolder folder(folder_, report_.wanted(), session.overwrite(), session.inputs());
+    session.inputs.add(graph);
+    for (const auto& file : files_beside_graph(graph)) session.inputs.add(file);
+    ResultFolder folder(folder_, report_.wanted(), session.overwrite(), session.inputs);
     const Analysis original = read_result(graph);
     if (!original.mask.empty()) folder.check(mask_name(original.graph.dimension));
 
     for (const std::vector<Index>& ids : deletions_)
       edits_.deletions.insert(edits_.deletions.end(), ids.begin(), ids.end());
     for (const std::vector<Index>& pair : joins_) edits_.joins.push_back({pair[0], pair[1]});
-    edits_.splits = points_in(original.graph, "--split", splits_);
-    edits_.roots = points_in(original.graph, "--root", roots_);
-    edits_.path = points_in(original.graph, "--path", path_);
-    edits_.subtree = points_in(original.graph, "--subtree", subtree_);
-    return deliver(session, edit(session.open_device(0, 0), original, edits_), folder, folder_,
+    edits_.splits = points_in(original.graph, worded("<split>"), splits_);
+    edits_.roots = points_in(original.graph, worded("<roots>"), roots_);
+    edits_.path = points_in(original.graph, worded("<path>"), path_);
+    edits_.subtree = points_in(original.graph, worded("<subtree>"), subtree_);
+    return deliver(session, edit(session.computing.open(0, 0), original, edits_), folder, folder_,
                    report_.for_input(graph));
   }
 

@@ -4,16 +4,13 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
-#include "cli/options/image_output.hpp"
 #include "cli/options/seed_options.hpp"
 #include "tubula/core/error.hpp"
+#include "tubula/pipeline/jobs/image_output.hpp"
 #include "tubula/segment/grow.hpp"
 
 namespace tubula::cli {
 namespace {
-
-constexpr double kFixedRuleNanosecondsPerVoxel = 1;
-constexpr double kAdaptiveNanosecondsPerVoxel = 8;
 
 class GrowCommand : public Command {
  public:
@@ -44,9 +41,7 @@ class GrowCommand : public Command {
     const Geometry& geometry = image.geometry();
     output.check_holds(geometry, PixelType::uint8);
     options_.seeds = seeds_.resolve(session, geometry);
-    const Context context = session.open_device(geometry.voxel_count(), options_.rule == GrowRule::adaptive
-                                                                            ? kAdaptiveNanosecondsPerVoxel
-                                                                            : kFixedRuleNanosecondsPerVoxel);
+    const Context context = session.computing.open(geometry.voxel_count(), cost::of(options_));
     const Growth region = grow(context, image, options_);
     for (const std::string& warning : region.warnings) session.note("warning: " + warning);
     output.stage_mask(to_host(context, region.mask));

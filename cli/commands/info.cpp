@@ -1,76 +1,34 @@
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
-#include "tubula/io/dicom/folder.hpp"
-#include "tubula/io/files/text.hpp"
-#include "tubula/io/image/format.hpp"
-#include "tubula/io/image/pixel_cast.hpp"
+#include "tubula/pipeline/jobs/files.hpp"
 
 namespace tubula::cli {
 namespace {
-
-std::vector<double> components(const Vec3& vector) {
-  return {vector.x, vector.y, vector.z};
-}
-
-Report& add_series(Report& report, const std::vector<DicomSeries>& all, bool as_json) {
-  std::vector<Report> records;
-  Report lines;
-  for (const DicomSeries& series : all) {
-    const DicomHeader& file = series.files.front();
-    std::string description = valid_utf8(file.description);
-    std::erase_if(description, [](unsigned char letter) { return letter < ' '; });
-    records.push_back(Report()
-                          .text("id", series.id)
-                          .text("uid", file.series)
-                          .text("modality", file.modality)
-                          .text("description", description)
-                          .counts("size", {file.size.x, file.size.y, series.frames()})
-                          .text("first_file", file.path.string()));
-    lines.text(series.id, fmt::format("{}, {} x {} x {}{}{}", file.modality, file.size.x, file.size.y,
-                                      series.frames(), description.empty() ? "" : ", ", description));
-  }
-  return as_json ? report.sections("series", records) : report.section("series", lines);
-}
 
 class InfoCommand : public Command {
  public:
   std::string name() const override { return "info"; }
   std::string summary() const override { return "Describe an image"; }
-  bool prints_report() const override { return true; }
 
   void declare(Arguments& arguments) override {
     arguments.path({"IN", "", "An image file, or a folder of DICOM slices"}, input_);
   }
 
-  Report run(const Session& session) override {
-    const ImageFormat format = input_format_of(input_);
-    Report report = Report().text("format", tubula::name(format));
-    if (format == ImageFormat::dicom) {
-      const std::vector<DicomSeries> all = find_series(input_);
-      if (all.size() > 1) add_series(report, all, session.json());
-      if (!session.names_series() && obvious_series(all) == nullptr) {
-        session.note(
-            fmt::format("{} holds {} DICOM series; pick one with --series", input_.string(), all.size()));
-        return report;
-      }
+  Report run(const Session& session) override { return describe_image(session, input_); }
+
+  /// With a line for each series.
+  std::string table(const Report& report) const override {
+    Report shown = report;
+    Report lines;
+    for (int i = 0; !report.field(fmt::format("/series/{}", i)).empty(); ++i) {
+      const auto field = [&](const char* key) { return report.field(fmt::format("/series/{}/{}", i, key)); };
+      lines.text(field("id"), fmt::format("{}, {} x {} x {}{}{}", field("modality"), field("size/0"),
+                                          field("size/1"), field("size/2"),
+                                          field("description").empty() ? "" : ", ", field("description")));
     }
-    const Image image = session.read(input_);
-    const Geometry& geometry = image.geometry();
-    const auto& [x, y, z] = geometry.direction;
-    const ValueRange range = value_range(image);
-    const bool any_finite = range.lowest <= range.highest;
-    return report.count("dimension", geometry.dimension())
-        .counts("size", {geometry.size.x, geometry.size.y, geometry.size.z})
-        .numbers("spacing", components(geometry.spacing))
-        .text("units", tubula::name(geometry.units))
-        .text("space", "LPS")
-        .numbers("origin", components(geometry.origin))
-        .matrix("direction", {components(x), components(y), components(z)})
-        .text("pixel_type", tubula::name(image.type()))
-        .count("channels", image.channels())
-        .number("minimum", any_finite ? std::optional(range.lowest) : std::nullopt)
-        .number("maximum", any_finite ? std::optional(range.highest) : std::nullopt);
+    if (!lines.field("").empty()) shown.section("series", lines);
+    return shown.table();
   }
 
  private:

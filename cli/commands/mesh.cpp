@@ -24,7 +24,7 @@ class MeshCommand : public Command {
     OutputFolder folder = session.output_file(output_);
     const Image mask = read_mask(session, input_, labels_);
     // A GPU would only pack the mask, which saves no time.
-    const Context context = session.open_device(mask.geometry().voxel_count(), 0);
+    const Context context = session.computing.open(mask.geometry().voxel_count(), 0);
     if (context.device() == Device::cuda)
       session.note("the GPU packs the mask, and the CPU makes the surface");
     const Mesh mesh = mesh_mask(context, mask);

@@ -18,8 +18,6 @@
 namespace tubula::cli {
 namespace {
 
-constexpr double kNavigateNanosecondsPerVoxel = 15;
-constexpr double kNavigateNanosecondsPerFrame = 1.5e7;
 constexpr Index kFramesIfUnknown = 10000;
 constexpr const char* kPoses = "poses.csv";
 constexpr const char* kGraph = "graph.json";
@@ -128,7 +126,7 @@ class NavigateCommand : public Command {
   }
 
   Report run(const Session& session) override {
-    session.inputs().add(target_file_);
+    session.inputs.add(target_file_);
     const FileNames earlier = navigation_in(output_);
     OutputFolder folder = session.output_folder(output_, {kPoses, kGraph}, earlier);
     if (!target_point_.empty() || !target_file_.empty()) folder.check(kPlan);
@@ -192,9 +190,7 @@ class NavigateCommand : public Command {
     const Image image = session.read(input_);
     const Index voxels = image.geometry().voxel_count();
     const Index frames = format.expected_frames > 0 ? format.expected_frames : kFramesIfUnknown;
-    context_ = session.open_device(voxels, kNavigateNanosecondsPerVoxel + kNavigateNanosecondsPerFrame *
-                                                                              static_cast<double>(frames) /
-                                                                              static_cast<double>(voxels));
+    context_ = session.computing.open(voxels, cost::of_navigating(voxels, frames));
     return {*context_, image, seeds_.resolve(session, image.geometry())};
   }
 

@@ -15,9 +15,6 @@
 namespace tubula::cli {
 namespace {
 
-// A phantom is painted on the host, so a GPU would take no work off it.
-constexpr double kPhantomNanosecondsPerVoxel = 0;
-
 enum class PhantomKind { tree, cylinders, bronchoscopy };
 
 /// One number stands for all three axes.
@@ -111,7 +108,7 @@ class PhantomCommand : public Command {
       refuse_option(option, "a tree, and the cylinders are always the same");
     OutputFolder folder = session.output_folder(folder_, {"image.nii.gz"}, phantom_in(folder_));
     const Image image = cylinders_phantom();
-    const Context context = session.open_device(image.geometry().voxel_count(), kPhantomNanosecondsPerVoxel);
+    const Context context = session.computing.open(image.geometry().voxel_count(), 0);
     write_image(image, folder.stage("image.nii.gz"));
     folder.commit();
     session.note(fmt::format("wrote four cylinders to {}", folder_.string()));
@@ -125,8 +122,7 @@ class PhantomCommand : public Command {
       throw Error(ErrorKind::usage, "--size takes 1 or 3 numbers for a tree; give X,Y,Z");
     if (!size_.empty()) options_.size = per_axis(size_);
     options_.spacing = per_axis(spacing_);
-    const Context context =
-        session.open_device(Geometry{options_.size}.voxel_count(), kPhantomNanosecondsPerVoxel);
+    const Context context = session.computing.open(Geometry{options_.size}.voxel_count(), 0);
     const Phantom phantom = tree_phantom(context, options_);
     write_image(phantom.image, folder.stage("image.nii.gz"));
     write_image(phantom.mask, folder.stage("mask.nii.gz"));

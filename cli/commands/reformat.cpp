@@ -1,13 +1,11 @@
 #include "cli/command.hpp"
-#include "cli/options/image_output.hpp"
 #include "cli/options/picture_options.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/io/image/format.hpp"
+#include "tubula/pipeline/jobs/image_output.hpp"
 
 namespace tubula::cli {
 namespace {
-
-constexpr double kReformatNanosecondsPerVoxel = 2;
 
 class ReformatCommand : public Command {
  public:
@@ -43,8 +41,8 @@ class ReformatCommand : public Command {
     ImageOutput output(session, output_);
     const Image image = placed_as_its_graph(session.read(input_));
     const Geometry& geometry = image.geometry();
-    const Context context = session.open_device(
-        geometry.voxel_count(), graph_.empty() ? kAnalysisNanosecondsPerVoxel : kReformatNanosecondsPerVoxel);
+    const Context context =
+        session.computing.open(geometry.voxel_count(), graph_.empty() ? cost::kAnalyze : cost::kReformat);
     if (graph_.empty()) announce_analysis(session);
     const auto graph = graph_.empty() ? std::nullopt : std::optional(read_graph_of(geometry, graph_));
     const RouteChoice choice{branch_, point_in(geometry, from_, "--from"), point_in(geometry, to_, "--to")};

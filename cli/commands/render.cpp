@@ -3,15 +3,13 @@
 #include <sstream>
 
 #include "cli/command.hpp"
-#include "cli/options/image_output.hpp"
 #include "cli/options/picture_options.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/io/image/format.hpp"
+#include "tubula/pipeline/jobs/image_output.hpp"
 
 namespace tubula::cli {
 namespace {
-
-constexpr double kRenderNanosecondsPerVoxel = 15;
 
 const std::vector<std::pair<std::string, RenderMode>> kModes{
     {"mip", RenderMode::mip},       {"volume", RenderMode::volume}, {"surface", RenderMode::surface},
@@ -82,8 +80,7 @@ class RenderCommand : public Command {
     Index voxels = options_.mask.geometry().voxel_count();
     for (const Image& image : images) voxels += image.geometry().voxel_count();
     const bool analyses = graph_.empty() && needs_vessels(options_, geometry);
-    const Context context = session.open_device(
-        voxels, kRenderNanosecondsPerVoxel + (analyses ? kAnalysisNanosecondsPerVoxel : 0));
+    const Context context = session.computing.open(voxels, cost::kRender + (analyses ? cost::kAnalyze : 0));
     if (analyses) announce_analysis(session);
     const Rendering rendering = render_scan(context, images, options_, !graph_.empty());
     output.stage(rendering.picture);

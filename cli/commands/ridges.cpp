@@ -11,9 +11,6 @@
 namespace tubula::cli {
 namespace {
 
-constexpr double kClassicNanosecondsPerVoxel = 5;
-constexpr double kMultiscaleNanosecondsPerVoxel = 50;
-
 class RidgesCommand : public Command {
  public:
   std::string name() const override { return "ridges"; }
@@ -55,12 +52,11 @@ class RidgesCommand : public Command {
   Report run_multiscale(const Session& session) {
     if (k_)
       throw Error(ErrorKind::usage, "-k belongs to the published method; leave it out, or add --classic");
-    ResultFolder folder(folder_, report_.wanted(), session.overwrite(), session.inputs());
+    ResultFolder folder(folder_, report_.wanted(), session.overwrite(), session.inputs);
     folder.check(kRidgePointsName);
     const Image image = session.read(input_);
     folder.check(mask_name(image.geometry().dimension()));
-    const Context context =
-        session.open_device(image.geometry().voxel_count(), kMultiscaleNanosecondsPerVoxel);
+    const Context context = session.computing.open(image.geometry().voxel_count(), cost::kRidges);
     const Ridges result = ridges(context, image, narrowed(RidgeOptions{.search = search_}));
     write_ridge_points(result, folder.stage(kRidgePointsName));
     return deliver(session, result.analysis, folder, folder_, report_.for_input(input_))
@@ -79,7 +75,7 @@ class RidgesCommand : public Command {
     OutputFolder folder = session.output_folder(folder_, {kClassicRidgesName, "summary.json"}, earlier);
     for (const std::string& name : earlier) folder.drop(name);
     const Image image = session.read(input_);
-    const Context context = session.open_device(image.geometry().voxel_count(), kClassicNanosecondsPerVoxel);
+    const Context context = session.computing.open(image.geometry().voxel_count(), cost::kClassicRidges);
     const ClassicRidges result = classic_ridges(context, image, options);
     Report report;
     report.text("format", "tubula-classic-ridges")

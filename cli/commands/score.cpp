@@ -14,8 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr double kScoreNanosecondsPerVoxel = 8;
-
 /// What one argument offers for comparison. A path is empty where it has no such part.
 struct Parts {
   fs::path mask;
@@ -63,7 +61,7 @@ Report compare_masks(const Session& session, const fs::path& result_path, const 
                     "would not be counted; crop the result, or pad the truth",
                     result_path.string(), truth_path.string(), 100 * placed.share_outside));
   }
-  const Context context = session.open_device(truth.geometry().voxel_count(), kScoreNanosecondsPerVoxel);
+  const Context context = session.computing.open(truth.geometry().voxel_count(), cost::kScore);
   const MaskScore score =
       compare_files(result_path, truth_path, [&] { return score_masks(context, result, truth); });
   return Report()
@@ -97,7 +95,7 @@ class ScoreCommand : public Command {
  public:
   std::string name() const override { return "score"; }
   std::string summary() const override { return "Compare a mask, graph or camera track with the truth"; }
-  bool prints_report() const override { return true; }
+  std::string table(const Report& report) const override { return report.table(); }
 
   void declare(Arguments& arguments) override {
     arguments.path(

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "cli/report.hpp"
+#include "tubula/pipeline/jobs/report.hpp"
 
 namespace tubula::cli {
 

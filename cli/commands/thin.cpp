@@ -1,14 +1,11 @@
 #include "tubula/centerline/thin.hpp"
 #include "cli/command.hpp"
-#include "cli/options/image_output.hpp"
 #include "cli/options/mask_input.hpp"
 #include "tubula/centerline/zhang_suen.hpp"
+#include "tubula/pipeline/jobs/image_output.hpp"
 
 namespace tubula::cli {
 namespace {
-
-constexpr double kThinNanosecondsPerVoxel = 4;
-constexpr double kZhangSuenNanosecondsPerPixel = 0.5;
 
 enum class ThinningMethod { safe, zhang_suen };
 
@@ -32,8 +29,7 @@ class ThinCommand : public Command {
     output.check_holds(mask.geometry(), PixelType::uint8);
     const Index voxels = mask.geometry().voxel_count();
     const bool safe = method_ == ThinningMethod::safe;
-    const Context context =
-        session.open_device(voxels, safe ? kThinNanosecondsPerVoxel : kZhangSuenNanosecondsPerPixel);
+    const Context context = session.computing.open(voxels, safe ? cost::kThin : cost::kZhangSuen);
     const Image skeleton = to_host(context, safe ? thin(context, mask) : thin_zhang_suen(context, mask));
     output.stage_mask(skeleton);
     output.commit();

@@ -8,9 +8,6 @@
 namespace tubula::cli {
 namespace {
 
-// The walk needs the image on the host, so a GPU would add transfers and save little.
-constexpr double kTraceNanosecondsPerVoxel = 0;
-
 class TraceCommand : public Command {
  public:
   std::string name() const override { return "trace"; }
@@ -29,11 +26,11 @@ class TraceCommand : public Command {
   Report run(const Session& session) override {
     if (seeds_.count() != 1)
       throw Error(ErrorKind::usage, "trace needs one seed; give either --seed X,Y,Z or --seed-voxel I,J,K");
-    ResultFolder folder(folder_, report_.wanted(), session.overwrite(), session.inputs());
+    ResultFolder folder(folder_, report_.wanted(), session.overwrite(), session.inputs);
     const Image image = session.read(input_);
     folder.check(mask_name(image.geometry().dimension()));
     options_.seed = seeds_.resolve(session, image.geometry()).at(0);
-    const Context context = session.open_device(image.geometry().voxel_count(), kTraceNanosecondsPerVoxel);
+    const Context context = session.computing.open(image.geometry().voxel_count(), 0);
     if (context.device() == Device::cuda)
       session.note("the walk along the ridge runs on the CPU; the GPU measures, paints and projects");
     return deliver(session, trace(context, image, options_), folder, folder_, report_.for_input(input_));

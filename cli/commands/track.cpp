@@ -4,20 +4,19 @@
 #include <optional>
 
 #include "cli/command.hpp"
-#include "cli/options/image_output.hpp"
 #include "cli/options/video_options.hpp"
 #include "tubula/compute/progress.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/io/files/file.hpp"
 #include "tubula/io/image/numbered_slices.hpp"
 #include "tubula/navigate/display/tracker_plot.hpp"
+#include "tubula/pipeline/jobs/image_output.hpp"
 
 namespace tubula::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr double kTrackNanosecondsPerFrame = 1e6;
 constexpr Index kFramesPerReport = 16;
 constexpr std::string_view kHeader =
     "frame,time_s,flare_x_px,flare_y_px,roll_deg,advance_mm,shift_x_mm,shift_y_mm,confidence\n";
@@ -81,9 +80,9 @@ class TrackCommand : public Command {
       plot_file.emplace(session, plot_);
       plot_file->check_holds({.size = {2, 2, 1}, .units = Units::pixels}, PixelType::uint8, 3);
     }
-    session.inputs().refuse_to_replace(overlay_);
+    session.inputs.refuse_to_replace(overlay_);
     if (fs::is_directory(overlay_)) {
-      for (const fs::path& frame : numbered_pictures(overlay_)) session.inputs().refuse_to_replace(frame);
+      for (const fs::path& frame : numbered_pictures(overlay_)) session.inputs.refuse_to_replace(frame);
     }
     VideoReader reader = video_.open(session);
     const VideoFormat format = reader.format();
@@ -91,7 +90,7 @@ class TrackCommand : public Command {
     if (!overlay_.empty())
       overlay.emplace(overlay_, format.frame_rate, session.overwrite() == Overwrite::allow);
     const Camera camera = video_.camera(session, format);
-    const Context context = session.open_device(format.expected_frames, kTrackNanosecondsPerFrame);
+    const Context context = session.computing.open(format.expected_frames, cost::kTrackFrame);
     Tracker tracker(context, camera);
 
     OutputFile table(folder.stage(output_.filename()));

@@ -1,16 +1,12 @@
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
-#include "cli/options/image_output.hpp"
-#include "tubula/enhance/diffusion/schedule.hpp"
 #include "tubula/enhance/ved.hpp"
+#include "tubula/pipeline/jobs/image_output.hpp"
 
 namespace tubula::cli {
 namespace {
 
-constexpr double kVedNanosecondsPerVoxelAndScale = 8;
-constexpr double kVedNanosecondsPerVoxelAndStep = 4;
-constexpr std::size_t kPublishedScaleCount = 8;
 constexpr Range kAtLeastOne{.lowest = 1};
 
 class VedCommand : public Command {
@@ -51,7 +47,7 @@ class VedCommand : public Command {
     const Image image = session.read(input_);
     const Geometry& geometry = image.geometry();
     output.check_holds(geometry, PixelType::float32, 1);
-    const Context context = session.open_device(geometry.voxel_count(), nanoseconds_per_voxel(geometry));
+    const Context context = session.computing.open(geometry.voxel_count(), cost::of(options_, geometry));
     const Ved result = ved(context, image, options_);
     output.stage(to_host(context, result.image));
     output.commit();
@@ -69,15 +65,6 @@ class VedCommand : public Command {
   }
 
  private:
-  double nanoseconds_per_voxel(const Geometry& geometry) const {
-    const Schedule schedule = schedule_for(geometry, options_);
-    const auto scales =
-        static_cast<double>(options_.sigmas.empty() ? kPublishedScaleCount : options_.sigmas.size());
-    const double sweeps = 1 + static_cast<double>(schedule.cycles) / options_.refresh_every;
-    return kVedNanosecondsPerVoxelAndScale * scales * sweeps +
-           kVedNanosecondsPerVoxelAndStep * schedule.cycles * schedule.stages;
-  }
-
   std::filesystem::path input_;
   std::filesystem::path output_;
   VedOptions options_;

@@ -4,15 +4,12 @@
 #include <set>
 
 #include "cli/command.hpp"
-#include "cli/options/image_output.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/enhance/vesselness.hpp"
+#include "tubula/pipeline/jobs/image_output.hpp"
 
 namespace tubula::cli {
 namespace {
-
-constexpr double kVesselnessNanosecondsPerVoxelAndScale = 13;
-constexpr std::size_t kUsualScaleCount = 8;
 
 /// One of the result's images, and the file that it goes to.
 struct Product {
@@ -60,9 +57,7 @@ class VesselnessCommand : public Command {
     for (const Product& product : products) {
       product.output.check_holds(image.geometry(), PixelType::float32, product.channels);
     }
-    const std::size_t scales = options_.sigmas.empty() ? kUsualScaleCount : options_.sigmas.size();
-    const Context context = session.open_device(
-        image.geometry().voxel_count(), kVesselnessNanosecondsPerVoxelAndScale * static_cast<double>(scales));
+    const Context context = session.computing.open(image.geometry().voxel_count(), cost::of(options_));
     const Vesselness result = vesselness(context, image, options_);
     for (Product& product : products) product.output.stage(to_host(context, result.*product.image));
     for (Product& product : products) product.output.commit();

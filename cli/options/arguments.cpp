@@ -8,14 +8,18 @@
 #include <charconv>
 #include <cmath>
 
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 
 namespace tubula::cli {
 namespace {
 
 [[noreturn]] void refuse_value(const Spelling& spelling, std::string_view text, std::string_view wanted) {
-  const std::string name = spelling.name.substr(spelling.name.find(',') + 1);
-  throw Error(ErrorKind::usage, fmt::format("{} cannot be \"{}\"; give {}", name, text, wanted));
+  Message name = spelling.name.substr(spelling.name.find(',') + 1);
+  if (name.starts_with("--")) {
+    std::ranges::replace(name, '-', '_');
+    name = spell_options(fmt::format("<{}>", name.substr(2)));
+  }
+  throw Error(ErrorKind::usage, worded("{} cannot be \"{}\"; give {}", name, text, wanted));
 }
 
 /// Takes a number off the front of `text`. NaN if there is none.

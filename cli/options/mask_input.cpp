@@ -3,7 +3,7 @@
 namespace tubula::cli {
 
 Image set_voxels_of(const Session& session, const Image& mask, MaskRole role, const LabelOption& labels) {
-  const Context host({.threads = session.cores()});
+  const Context host({.threads = session.computing.cores()});
   const GivenMask given = interpret_mask(host, mask, role, {labels.labels()});
   for (const std::string& warning : given.warnings) session.note("warning: " + warning);
   return given.set_voxels(host);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/options/label_option.hpp"
-#include "cli/session.hpp"
+#include "tubula/pipeline/jobs/session.hpp"
 #include "tubula/pipeline/masks/given_mask.hpp"
 
 namespace tubula::cli {

@@ -5,13 +5,10 @@
 #include <optional>
 #include <vector>
 
-#include "cli/session.hpp"
+#include "tubula/pipeline/jobs/session.hpp"
 #include "tubula/pipeline/pictures.hpp"
 
 namespace tubula::cli {
-
-/// What analysing a voxel costs on one core, roughly.
-inline constexpr double kAnalysisNanosecondsPerVoxel = 40;
 
 void declare_window(Arguments& arguments, std::optional<Window>& window);
 void declare_point(Arguments& arguments, const Spelling& spelling, std::vector<double>& point);

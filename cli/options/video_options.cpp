@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/io/camera_io.hpp"
 
 namespace tubula::cli {
@@ -25,9 +25,9 @@ VideoReader VideoOptions::open(const Session& session) const {
   options.notice = [&session](const std::string& message) { session.note(message); };
   VideoReader reader(path_, options);
   if (reader.format().live && !max_frames_) {
-    throw Error(ErrorKind::usage, fmt::format("{} never ends, and results are written at the end; add "
-                                              "--max-frames N",
-                                              path_.string()));
+    throw Error(ErrorKind::usage, worded("{} never ends, and results are written at the end; add "
+                                         "<max_frames>",
+                                         path_.string()));
   }
   return reader;
 }

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "cli/options/arguments.hpp"
-#include "cli/session.hpp"
 #include "tubula/io/video.hpp"
+#include "tubula/pipeline/jobs/session.hpp"
 
 namespace tubula::cli {
 

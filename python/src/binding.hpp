@@ -89,6 +89,8 @@ class Options {
 
 VesselnessOptions vesselness_options(const nb::kwargs& given);
 VedOptions ved_options(const nb::kwargs& given);
+/// Without its masks and points.
+AnalyzeOptions analyze_options(const nb::kwargs& given);
 
 inline nb::dict fields() {
   return {};

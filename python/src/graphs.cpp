@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "python/src/binding.hpp"
-#include "tubula/io/export_formats.hpp"
 #include "tubula/io/files/text.hpp"
 #include "tubula/io/graph/export.hpp"
 #include "tubula/io/graph_io.hpp"
+#include "tubula/pipeline/jobs/files.hpp"
 #include "tubula/pipeline/results/results.hpp"
 #include "tubula/pipeline/results/saved_result.hpp"
 #include "tubula/pipeline/revise.hpp"
@@ -117,13 +117,10 @@ void bind_graphs(nb::module_& core) {
           WithoutGil());
   core.def("read_graph", &read_graph, WithoutGil());
   core.def("write_graph", &write_graph, WithoutGil());
-  core.def("write_vtp", &write_centerlines_vtp, WithoutGil());
-  core.def("write_markups", &write_markups, WithoutGil());
-  core.def("write_graphml", &write_graphml, WithoutGil());
   core.def(
-      "write_swc",
+      "export_graph",
       [](const Graph& graph, const fs::path& path, const std::vector<Vec3>& roots) {
-        const SwcCuts cuts = write_swc(graph, measure_graph(Context(), graph, {.roots = roots}), path);
+        const SwcCuts cuts = export_graph(graph, path, roots);
         return cuts.loops + cuts.crossings;
       },
       WithoutGil());

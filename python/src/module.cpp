@@ -9,14 +9,11 @@
 #include "python/src/binding.hpp"
 #include "tubula/compute/context_state.hpp"
 #include "tubula/compute/cuda/sharing.hpp"
-#include "tubula/compute/device_choice.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/core/version.hpp"
 
 namespace tubula::python {
 namespace {
-
-// Taking the GIL from a busy thread takes 5 ms.
-constexpr std::chrono::milliseconds kBetweenLooksForSignals{100};
 
 std::vector<void (*)(nb::module_&)>& binders() {
   static std::vector<void (*)(nb::module_&)> all;
@@ -36,20 +33,29 @@ void wait_for_gpu([[maybe_unused]] int ordinal) {
 #endif
 }
 
-/// The package gives the module a function `make_error(kind, message)`.
+/// The package gives the module a function `make_error(kind, message, option)`.
 void raise_in_python(const std::exception_ptr& thrown, void* module) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    const nb::object raised = nb::handle(static_cast<PyObject*>(module))
-                                  .attr("make_error")(static_cast<int>(error.kind()), text_of(error.what()));
+    const nb::object raised =
+        nb::handle(static_cast<PyObject*>(module))
+            .attr("make_error")(static_cast<int>(error.kind()), text_of(error.what()), error.option());
     PyErr_SetObject(raised.type().ptr(), raised.ptr());
   }
 }
 
 void bind_worker(nb::module_& core) {
+  nb::class_<DeviceChoice>(core, "DeviceChoice")
+      .def("__init__",
+           [](DeviceChoice* place, std::string_view device, int threads, std::size_t max_memory) {
+             const Device named = device == name(Device::cuda) ? Device::cuda : Device::cpu;
+             new (place)
+                 DeviceChoice{device == "auto" ? std::nullopt : std::optional(named), threads, max_memory};
+           })
+      .def("tries_gpu", &DeviceChoice::tries_gpu);
   nb::class_<Worker>(core, "Worker")
-      .def(nb::init<std::optional<int>, int, std::size_t>(), nb::arg().none(), nb::arg(), nb::arg())
+      .def(nb::init<DeviceChoice, int, Index, double>())
       .def_prop_ro("gpu", &Worker::gpu)
       .def_prop_ro("stream", &Worker::stream)
       .def("begin", &Worker::begin)
@@ -61,10 +67,6 @@ void bind_worker(nb::module_& core) {
     if (cuda_available()) return current_cuda_device();
 #endif
     return -1;
-  });
-  core.def("gpu_is_faster", [](Index voxels, double nanoseconds_per_voxel, int threads) {
-    return gpu_is_faster(voxels, nanoseconds_per_voxel,
-                         threads > 0 ? std::min(threads, available_cores()) : available_cores());
   });
 }
 
@@ -89,7 +91,8 @@ int Options::place_among(const char* name, std::initializer_list<std::string_vie
   const auto* found = std::ranges::find(words, word);
   if (found != words.end()) return static_cast<int>(found - words.begin());
   throw Error(ErrorKind::usage,
-              fmt::format("{} cannot be '{}'; give one of '{}'", name, word, fmt::join(words, "', '")));
+              worded("{} cannot be '{}'; give one of '{}'", spell_options(fmt::format("<{}>", name)), word,
+                     fmt::join(words, "', '")));
 }
 
 /// The lent images that have come back.
@@ -117,20 +120,20 @@ class Worker::Returns {
   std::vector<Image> images_;
 };
 
-Worker::Worker(std::optional<int> gpu, int threads, std::size_t max_memory)
-    : context_(open(gpu, threads, max_memory)),
+Worker::Worker(DeviceChoice choice, int gpu, Index voxels, double cost)
+    : context_(open(std::move(choice), gpu, voxels, cost)),
       returns_(std::make_shared<Returns>(this->gpu().value_or(-1))) {}
 
-Context Worker::open(std::optional<int> gpu, int threads, std::size_t max_memory) {
-  const auto progress = [this](std::string_view stage, double fraction) {
+Context Worker::open(DeviceChoice choice, int gpu, Index voxels, double cost) {
+  choice.progress = [this](std::string_view stage, double fraction) {
     report(stage, fraction);
     return true;
   };
-  if (!gpu) return Context({Device::cpu, threads, max_memory, progress});
+  if (!choice.tries_gpu(voxels, cost)) return choice.open(voxels, cost);
   const ReleasedGil released;
-  int earlier = exchange_gpu(*gpu);
+  int earlier = exchange_gpu(gpu);
   const std::unique_ptr<int, void (*)(int*)> restore(&earlier, [](int* ordinal) { exchange_gpu(*ordinal); });
-  return Context({Device::cuda, threads, max_memory, progress});
+  return choice.open(voxels, cost);
 }
 
 std::optional<int> Worker::gpu() const {

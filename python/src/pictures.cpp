@@ -4,6 +4,7 @@
 #include "tubula/pipeline/masks/given_mask.hpp"
 
 #include "python/src/binding.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/filters/resample/regrid.hpp"
 #include "tubula/phantom/cylinders.hpp"
 #include "tubula/phantom/tree.hpp"
@@ -17,7 +18,7 @@ std::optional<Window> window_in(const Options& given) {
   const auto ends = given.get<std::optional<std::array<float, 2>>>("window");
   if (!ends) return std::nullopt;
   if ((*ends)[0] < (*ends)[1]) return Window{(*ends)[0], (*ends)[1]};
-  throw Error(ErrorKind::usage, "window needs the low value and then a higher one");
+  throw Error(ErrorKind::usage, worded("<window> needs the low value and then a higher one"));
 }
 
 nb::dict report_of(const Rendering& rendering, RenderMode mode) {
@@ -69,6 +70,14 @@ nb::tuple run_render(Worker& worker, std::vector<Image> images, const nb::kwargs
     return render_scan(context, images, options, has_graph);
   });
   return nb::make_tuple(rendering.picture, report_of(rendering, options.mode));
+}
+
+/// What `render` draws by default.
+Image preview(const Image& host_image, int width) {
+  RenderOptions options;
+  options.width = width;
+  options.orientation_letters = host_image.geometry().units == Units::mm;
+  return render_scan(Context(), {host_image}, options, false).picture;
 }
 
 nb::tuple run_reformat(Worker& worker, const Image& image, const nb::kwargs& keywords) {
@@ -141,6 +150,7 @@ nb::dict compare_graphs(const Graph& result, const Graph& truth) {
 
 const Binder kPictureBinder([](nb::module_& core) {
   core.def("render", &run_render);
+  core.def("preview", &preview, WithoutGil());
   core.def("reformat", &run_reformat);
   core.def("mesh", &run_mesh);
   core.def("cylinders", &cylinders_phantom);

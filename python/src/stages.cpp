@@ -46,7 +46,52 @@ VedOptions ved_options(const nb::kwargs& given) {
   return options;
 }
 
+AnalyzeOptions analyze_options(const nb::kwargs& given) {
+  AnalyzeOptions options;
+  Options(given)
+      .choose("preset", options.preset, {"auto", "angio", "retina", "liver", "airway", "microscopy"})
+      .read("label", options.labelling.labels)
+      .read("names", options.labelling.names)
+      .read("dark", options.dark)
+      .read("denoise", options.denoise)
+      .read("sigmas", options.sigmas)
+      .read("low_contrast", options.low_contrast)
+      .read("high_contrast", options.high_contrast)
+      .read("floor", options.floor)
+      .read("ceiling", options.ceiling);
+  return options;
+}
+
 namespace {
+
+GrowRule rule_in(const nb::kwargs& given) {
+  GrowRule rule = GrowRule::adaptive;
+  Options(given).choose("rule", rule, {"adaptive", "classic", "band"});
+  return rule;
+}
+
+double cost_of(const std::string& stage, const nb::tuple& grid, const nb::kwargs& given) {
+  // The length of a video is not known beforehand.
+  constexpr Index kUsualFrames = 10'000;
+  const Geometry geometry = geometry_of(grid);
+  if (stage == "vesselness") return cost::of(vesselness_options(given));
+  if (stage == "ved") return cost::of(ved_options(given), geometry);
+  if (stage == "grow") return cost::of(GrowOptions{.rule = rule_in(given)});
+  if (stage == "analyze") return cost::of(AnalyzeOptions{.denoise = Options(given).get<bool>("denoise")});
+  if (stage == "navigate") return cost::of_navigating(geometry.voxel_count(), kUsualFrames);
+  return std::map<std::string, double>{{"default analysis", cost::kAnalyze},
+                                       {"graph", cost::kGraph},
+                                       {"ridges", cost::kRidges},
+                                       {"classic ridges", cost::kClassicRidges},
+                                       {"contour", cost::kContour},
+                                       {"thin", cost::kThin},
+                                       {"zhang-suen", cost::kZhangSuen},
+                                       {"render", cost::kRender},
+                                       {"reformat", cost::kReformat},
+                                       {"score", cost::kScore},
+                                       {"track", cost::kTrackFrame * kUsualFrames}}
+      .at(stage);
+}
 
 nb::tuple run_vesselness(Worker& worker, const Image& image, const nb::kwargs& given) {
   const VesselnessOptions options = vesselness_options(given);
@@ -64,12 +109,8 @@ nb::tuple run_ved(Worker& worker, const Image& image, const nb::kwargs& given) {
 }
 
 nb::tuple run_grow(Worker& worker, const Image& image, const nb::kwargs& given) {
-  GrowOptions options;
-  Options(given)
-      .read("seeds", options.seeds)
-      .choose("rule", options.rule, {"adaptive", "classic", "band"})
-      .read("k", options.k)
-      .read("band", options.band);
+  GrowOptions options{.rule = rule_in(given)};
+  Options(given).read("seeds", options.seeds).read("k", options.k).read("band", options.band);
   const Growth result = worker.run([&](const Context& context) { return grow(context, image, options); });
   const nb::dict info = fields("rule", nb::object(given["rule"]), "k", result.k, "voxels", result.voxels,
                                "leaked", result.leaked, "warnings", result.warnings);
@@ -117,22 +158,12 @@ Image run_thin(Worker& worker, const Image& mask, const nb::kwargs& given) {
 }
 
 Analysis run_analyze(Worker& worker, const Image& image, const nb::kwargs& given) {
-  AnalyzeOptions options;
+  AnalyzeOptions options = analyze_options(given);
   Options(given)
-      .choose("preset", options.preset, {"auto", "angio", "retina", "liver", "airway", "microscopy"})
       .read("within", options.within)
       .read("mask", options.mask)
-      .read("label", options.labelling.labels)
-      .read("names", options.labelling.names)
       .read("seeds", options.seeds)
-      .read("roots", options.roots)
-      .read("dark", options.dark)
-      .read("denoise", options.denoise)
-      .read("sigmas", options.sigmas)
-      .read("low_contrast", options.low_contrast)
-      .read("high_contrast", options.high_contrast)
-      .read("floor", options.floor)
-      .read("ceiling", options.ceiling);
+      .read("roots", options.roots);
   return worker.run([&](const Context& context) {
     Analysis analysis = analyze(context, image, options);
     // Only whether there was one counts later, and a result should not hold the caller's GPU memory.
@@ -180,6 +211,7 @@ nb::tuple run_classic(Worker& worker, const nb::kwargs& given, const Find& find)
 }
 
 const Binder kStageBinder([](nb::module_& core) {
+  core.def("cost", &cost_of);
   core.def("vesselness", &run_vesselness);
   core.def("ved", &run_ved);
   core.def("grow", &run_grow);

@@ -6,16 +6,19 @@
 #include <optional>
 
 #include "python/src/gil.hpp"
-#include "tubula/compute/context.hpp"
 #include "tubula/compute/progress.hpp"
+#include "tubula/pipeline/device_choice.hpp"
 
 namespace tubula::python {
+
+// Taking the GIL from a busy thread takes 5 ms.
+inline constexpr std::chrono::milliseconds kBetweenLooksForSignals{100};
 
 /// A context on which calls from Python run, one at a time.
 class Worker {
  public:
-  /// `gpu` is an ordinal, or -1 for the thread's current GPU. Without it, the work is the CPU's.
-  Worker(std::optional<int> gpu, int threads, std::size_t max_memory);
+  /// As `DeviceChoice::open`. `gpu` is an ordinal, or -1 for the thread's current GPU.
+  Worker(DeviceChoice choice, int gpu, Index voxels, double cost);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
 
@@ -63,7 +66,7 @@ class Worker {
     int earlier_gpu_ = -1;
   };
 
-  Context open(std::optional<int> gpu, int threads, std::size_t max_memory);
+  Context open(DeviceChoice choice, int gpu, Index voxels, double cost);
   std::chrono::milliseconds between_reports() const;
   void report(std::string_view stage, double fraction);
 

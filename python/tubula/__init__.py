@@ -1,20 +1,18 @@
 """Measured graphs of vessels and airways from medical images.
 
-    analysis = tubula.analyze("scan.nii.gz")
-    analysis.to_pandas()
-    analysis.save("results")
-
 A stage takes a path, an `Image`, a NumPy, CuPy or PyTorch array, or a SimpleITK, ITK or nibabel image. One
-that makes an image returns the same kind. Arrays are [z, y, x] or [y, x], and `spacing` and `seed_voxels`
-follow their order. Points are X, Y, Z in mm, in DICOM's patient frame (LPS).
+that makes an image returns the same kind, and none changes its input. Arrays are [z, y, x] or [y, x], and
+`spacing`, `seed_voxels` and `roi` follow their order. Points are X, Y, Z in mm, in DICOM's patient frame
+(LPS). `Shared` describes the keywords that all stages take.
 
-Every stage also takes these keywords:
+Stages release the GIL, and any number of threads may call them. All examples assume `import numpy as np` and
+`import tubula`.
 
-    spacing: The voxel size in mm, in place of the image's. An array without one is measured in pixels.
-    device: "cpu", "cuda", or "auto": the GPU that holds the array, else the faster for the job.
-    threads: CPU threads. By default one per core.
-    max_memory: The most working memory, in bytes or as in "2G". Input and output on the host come on top.
-    progress: Called now and then with a stage's name and the fraction done. If it raises, the call ends.
+Examples
+--------
+>>> scan = tubula.phantom("tree", size=64)
+>>> tubula.write(scan.image, "scan.nii.gz")
+>>> tubula.analyze("scan.nii.gz").save("results")
 """
 
 from . import _core
@@ -22,15 +20,15 @@ from ._bronchoscopy import Motion, Navigator, Placement, Tracker, navigate, trac
 from ._call import Shared, cuda_available, release_memory
 from ._editing import edit
 from ._errors import Error, InputError, ResourceError, TubulaWarning, UsageError
+from ._files import Conversion, ImageInfo, cohort, convert, info
 from ._filters import VesselnessMaps, contour, grow, thin, ved, vesselness, vesselness_maps
 from ._graph import Graph
 from ._image import Image
 from ._kinds import as_image
 from ._measuring import RidgeFinder, analyze, graph, ridges, trace
 from ._mesh import Mesh, mesh
-from ._phantoms import Phantom, phantom, score
+from ._phantoms import Phantom, Scores, phantom, score
 from ._pictures import reformat, render
-from ._program import cohort, convert, info
 from ._reading import read
 from ._records import Branch, Finding, Junction, Label, Node, Sac, Sections
 from ._results import Analysis, ClassicRidges, RidgePoints, Ridges, load, read_graph
@@ -41,10 +39,12 @@ __all__ = [
     "Analysis",
     "Branch",
     "ClassicRidges",
+    "Conversion",
     "Error",
     "Finding",
     "Graph",
     "Image",
+    "ImageInfo",
     "InputError",
     "Junction",
     "Label",
@@ -59,6 +59,7 @@ __all__ = [
     "RidgePoints",
     "Ridges",
     "Sac",
+    "Scores",
     "Sections",
     "Shared",
     "Tracker",

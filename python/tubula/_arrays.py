@@ -2,13 +2,16 @@
 
 import sys
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
 from ._errors import UsageError
+
+#: Of NumPy, CuPy or PyTorch, which share no type.
+Array: TypeAlias = Any
 
 _PIXEL_TYPES = {"uint8", "int8", "uint16", "int16", "uint32", "int32", "float32", "float64"}
 _DLPACK_GPUS = {2, 13}
@@ -29,7 +32,7 @@ def _is_cupy(array: object) -> bool:
     return is_instance(array, "cupy", "ndarray")
 
 
-def as_array(value: Any) -> Any:
+def as_array(value: Any) -> Array:
     """An array of one of the three kinds."""
     if _is_cupy(value):
         return value
@@ -107,7 +110,7 @@ def for_library(array: Any, worker: _core.Worker | None = None) -> object:
         return tensor.__dlpack__(stream=worker.stream)
 
 
-def _packed_cupy(array: Any) -> Any:
+def _packed_cupy(array: Any) -> Array:
     if type_name(array) == "bool" and array.flags.c_contiguous:
         array = array.view("uint8")
     if type_name(array) in _PIXEL_TYPES and array.flags.c_contiguous and array.data.ptr % _GPU_ALIGNMENT == 0:
@@ -115,7 +118,7 @@ def _packed_cupy(array: Any) -> Any:
     return array.astype(_pixel_type(array), order="C")
 
 
-def _packed_tensor(array: Any) -> Any:
+def _packed_tensor(array: Any) -> Array:
     torch = sys.modules["torch"]
     if type_name(array) == "bool":
         array = array.view(torch.uint8)
@@ -124,7 +127,7 @@ def _packed_tensor(array: Any) -> Any:
     return array.to(getattr(torch, _pixel_type(array)), copy=True, memory_format=torch.contiguous_format)
 
 
-def from_library(image: _core.Image, worker: _core.Worker | None = None, like: Any = None) -> Any:
+def from_library(image: _core.Image, worker: _core.Worker | None = None, like: Any = None) -> Array:
     """The voxels as z, y, x, channels, in the kind of array that `like` is and on its device."""
     if image.on_gpu:
         if worker is None:
@@ -135,7 +138,7 @@ def from_library(image: _core.Image, worker: _core.Worker | None = None, like: A
             with like.device:
                 return sys.modules["cupy"].from_dlpack(image.voxels(worker))
         image = _core.to_host(worker, image)
-    host = np.asarray(image.voxels(worker or _core.Worker(None, 1, 0)))
+    host = np.asarray(image.voxels(worker or _core.Worker(_core.DeviceChoice("cpu", 1, 0), -1, 0, 0)))
     if _is_tensor(like):
         return sys.modules["torch"].from_numpy(host).to(like.device)
     if _is_cupy(like):

@@ -6,30 +6,26 @@ import json
 import os
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeAlias, Unpack
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._call import Call, Computing, Points, Shared, Work, check_keywords, check_range, numbers
+from ._call import Call, Device, Points, Progress, Size, Work, check_range, numbers
 from ._errors import existing, warn
+from ._files import Row, rows_of
 from ._graph import Graph
-from ._image import Image, Numbers
+from ._image import Grid, Image, Numbers, Spacing
 from ._kinds import FilePath, ImageLike, as_image
-from ._program import flags, operand, rows_of, run
+from ._program import flags, operand, run
 
 #: A calibration file, or the fields of Tubula's: width, height, fx, fy, cx, cy and distortion.
 Camera: TypeAlias = FilePath | Mapping[str, Any]
 Similarity: TypeAlias = Literal["shading", "mutual-information"]
-
-# For device="auto": a video's length is not known beforehand. Costs are in nanoseconds on one core.
-_USUAL_FRAMES = 10_000
-_COST_OF_TRACKING_A_FRAME = 1e6
-_COST_OF_NAVIGATING_PER_VOXEL = 2000
 
 
 @contextmanager
@@ -49,22 +45,58 @@ def track(
     *,
     camera: FilePath | None = None,
     radius: float = 8,
+    crop: Sequence[int] | None = None,
+    fps: float | None = None,
+    max_frames: int | None = None,
+    plot: FilePath | None = None,
+    overlay: FilePath | None = None,
     force: bool = False,
-    **options: Any,
-) -> list[dict[str, Any]]:
-    """Measures a bronchoscope's motion from a video or a folder of frames, and returns motion.csv's rows.
+    device: Device = "auto",
+    threads: int | None = None,
+    max_memory: Size | None = None,
+) -> list[Row]:
+    """Measures a bronchoscope's motion from a video. `Tracker` takes frames in memory.
 
-    Args:
-        output: Where to keep that table, with its plot beside it.
-        camera: The calibration. Without it, millimetres are approximate.
-        radius: The airway's radius in mm, to which all lengths are in proportion.
-        force: Replace existing files.
-        options: The command's others, such as `crop`, `fps`, `max_frames`, `overlay` and `device`.
+    Parameters
+    ----------
+    video
+        A video file, a capture device, or a folder of frames.
+    output
+        Where to keep the table, with its plot beside it.
+    camera
+        The calibration. Without it, millimetres are approximate.
+    radius
+        The airway's radius in mm, to which all lengths are in proportion.
+    crop
+        X, Y, width and height of the part of each frame that holds the scope's picture.
+    fps
+        Frames a second, in place of the video's own times. A folder has 25.
+    max_frames
+        Stop after this many frames.
+    plot
+        Another place for the picture of the path.
+    overlay
+        Also draw the flare and the strips, to an .mp4 file or a folder.
+    force
+        Replace existing files.
+    device, threads, max_memory
+        See `Shared`.
+
+    Returns
+    -------
+    list of dict
+        The rows of motion.csv.
+
+    Examples
+    --------
+    >>> _ = tubula.phantom("bronchoscopy", folder="video", frames=3, size=200)
+    >>> tubula.track("video", camera="video/camera.json")[-1]["confidence"] > 0
+    True
     """
+    options = {name: value for name, value in locals().items() if name not in ("video", "output")}
     with tempfile.TemporaryDirectory() as scratch:
         table = Path(output or Path(scratch, "motion.csv"))
-        settings = flags(camera=camera, radius=radius, force=force, **options)
-        run(["track", operand(existing(video)), "-o", operand(table), *settings])
+        run(["track", operand(existing(video)), "-o", operand(table), *flags(**options)])
         return rows_of(table)
 
 
@@ -79,24 +111,63 @@ def navigate(
     similarity: Similarity = "shading",
     prediction: bool = True,
     draw: bool = True,
+    seeds: Points | None = None,
+    seed_voxels: ArrayLike | None = None,
+    crop: Sequence[int] | None = None,
+    fps: float | None = None,
+    max_frames: int | None = None,
+    series: str | int | None = None,
+    frame: int | None = None,
+    spacing: Spacing | None = None,
+    roi: Sequence[slice] | None = None,
     force: bool = False,
-    **options: Any,
-) -> list[dict[str, Any]]:
-    """Follows a video through a chest CT, or a mask of the airways, and returns the rows of poses.csv.
+    device: Device = "auto",
+    threads: int | None = None,
+    max_memory: Size | None = None,
+) -> list[Row]:
+    """Follows a video through a chest CT. `Navigator` takes frames in memory.
 
-    Args:
-        folder: Where to keep that table, the plan, and the video of real and virtual views.
-        camera: The calibration.
-        start: The tip's first place X, Y, Z, and perhaps its quaternion. By default the trachea is searched.
-        target: What to reach: a point, or the path of a 3D Slicer markups file or a mask.
-        similarity: How views are compared with frames.
-        prediction: Start each frame from the video's own motion, and not from the last pose.
-        draw: Whether the folder gets that video.
-        force: Replace an earlier result.
-        options: The command's others, such as `seeds`, `crop`, `max_frames` and `device`.
+    Parameters
+    ----------
+    ct
+        A chest CT, or a mask of the airways.
+    video, camera, crop, fps, max_frames
+        As for `track`.
+    folder
+        Where to keep the table, the plan, and the video of real and virtual views.
+    start
+        The tip's first place X, Y, Z, and perhaps its quaternion. By default the trachea is searched.
+    target
+        What to reach: a point, or the path of a 3D Slicer markups file or a mask.
+    similarity
+        How views are compared with frames.
+    prediction
+        Start each frame from the video's own motion, and not from the last pose.
+    draw
+        Whether the folder gets that video.
+    seeds, seed_voxels
+        Points in the airways, or array indices, if the trachea is not found by itself.
+    series, frame, spacing, roi
+        For the CT, as for `read`, but each slice of `roi` needs its end.
+    force
+        Replace an earlier result.
+    device, threads, max_memory
+        See `Shared`.
+
+    Returns
+    -------
+    list of dict
+        The rows of poses.csv.
+
+    Examples
+    --------
+    >>> tubula.write(tubula.phantom("tree", size=64).mask, "airways.nii", spacing=1.5)
+    >>> _ = tubula.phantom("bronchoscopy", folder="video", mask="airways.nii", frames=2, size=96)
+    >>> len(tubula.navigate("airways.nii", "video", camera="video/camera.json"))
+    2
     """
-    options = {"video": draw and folder is not None, "camera": existing(camera), "force": force, **options}
-    settings = flags(start=start, target=target, similarity=similarity, prediction=prediction, **options)
+    options = {name: value for name, value in locals().items() if name not in ("ct", "folder", "draw")}
+    settings = flags(**options | {"video": draw and folder is not None, "camera": existing(camera)})
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(folder or scratch)
         run(["navigate", operand(existing(ct)), operand(existing(video)), "-o", operand(output), *settings])
@@ -121,11 +192,32 @@ class Tracker:
     """Measures a bronchoscope's motion from frames in memory.
 
     A frame is a uint8 array of the camera's size, grey or RGB. With `device="cuda"` it may be on the GPU.
+
+    Parameters
+    ----------
+    camera
+        A calibration file, or the fields of Tubula's: width, height, fx, fy, cx, cy and distortion.
+    device, threads, max_memory, progress
+        See `Shared`.
+
+    Examples
+    --------
+    >>> _ = tubula.phantom("bronchoscopy", folder="video", frames=2, size=200)
+    >>> tracker = tubula.Tracker("video/camera.json")
+    >>> [tracker.track(f"video/frames/{number:06}.png").confidence > 0 for number in range(2)]
+    [False, True]
     """
 
-    def __init__(self, camera: Camera, **computing: Unpack[Computing]) -> None:
-        check_keywords(computing, Computing)
-        self._worker = Work(computing, _USUAL_FRAMES, _COST_OF_TRACKING_A_FRAME).worker
+    def __init__(
+        self,
+        camera: Camera,
+        *,
+        device: Device = "auto",
+        threads: int | None = None,
+        max_memory: Size | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        self._worker = Work(locals(), 1, _core.cost("track", Grid((1, 1, 1)))).worker
         self._lock = threading.Lock()
         with _file_of(camera) as path:
             self._tracker = _core.Tracker(self._worker, path)
@@ -160,11 +252,33 @@ class Placement(NamedTuple):
 class Navigator:
     """Follows frames in memory through a chest CT, or a mask of the airways. Frames are as for `Tracker`.
 
-    The keywords are those of `navigate`, but a target is either one point or a `target_mask`.
+    Parameters
+    ----------
+    ct
+        A path, an `Image`, or anything else that `as_image` takes.
+    camera
+        As for `Tracker`.
+    target, target_mask
+        What to reach: one point, or a mask.
+    start, similarity, prediction, seeds, seed_voxels
+        As for `navigate`.
+    spacing, device, threads, max_memory, progress
+        See `Shared`.
 
-    Attributes:
-        graph: The airways' centerlines.
-        plan: With a target, the fields of plan.json.
+    Attributes
+    ----------
+    graph
+        The airways' centerlines.
+    plan
+        With a target, the fields of plan.json.
+
+    Examples
+    --------
+    >>> tubula.write(tubula.phantom("tree", size=64).mask, "airways.nii", spacing=1.5)
+    >>> film = tubula.phantom("bronchoscopy", folder="video", mask="airways.nii", frames=2, size=96)
+    >>> navigator = tubula.Navigator("airways.nii", "video/camera.json", start=film["start"])
+    >>> len(navigator.locate("video/frames/000000.png").position)
+    3
     """
 
     def __init__(
@@ -179,11 +293,15 @@ class Navigator:
         prediction: bool = True,
         seeds: Points | None = None,
         seed_voxels: ArrayLike | None = None,
-        **shared: Unpack[Shared],
+        spacing: Spacing | None = None,
+        device: Device = "auto",
+        threads: int | None = None,
+        max_memory: Size | None = None,
+        progress: Progress | None = None,
     ) -> None:
         pose = numbers("start", start, 3, 7)
         # The navigator keeps its worker, so the call never ends.
-        call = Call(ct, _COST_OF_NAVIGATING_PER_VOXEL, shared)
+        call = Call(ct, locals(), "navigate")
         self._worker = call.worker
         self._lock = threading.Lock()
         with _file_of(camera) as path:

@@ -1,6 +1,5 @@
 """What every stage does around its work: take the image, choose the device, and give back the result."""
 
-import contextlib
 import math
 import os
 import re
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import (
     Any,
     Concatenate,
+    Generic,
     Literal,
     ParamSpec,
     Protocol,
@@ -33,43 +33,64 @@ from ._reading import thread_count
 
 #: One point or several, or the path of a 3D Slicer markups file.
 Points: TypeAlias = ArrayLike | FilePath
+Device: TypeAlias = Literal["auto", "cpu", "cuda"]
+Size: TypeAlias = int | str
+Progress: TypeAlias = Callable[[str, float], object]
+#: A function's keywords by name, which `locals()` gives at its start.
+Options: TypeAlias = Mapping[str, Any]
 
 
-class Computing(TypedDict, total=False):
-    """The keywords that say where and how a stage runs."""
+class Shared(TypedDict, total=False):
+    """The keywords that every stage on an image takes, for a function that passes them on.
 
-    device: Literal["auto", "cpu", "cuda"]
-    threads: int | None
-    max_memory: int | str | None
-    progress: Callable[[str, float], object] | None
+    Attributes
+    ----------
+    spacing
+        The voxel size in mm, in place of the image's. An array without one is measured in pixels.
+    device
+        "cpu", "cuda", or "auto": the GPU that holds the array, or else the faster for this one job, the GPU's
+        start included. In a loop over small images, "cuda" is faster.
+    threads
+        CPU threads. By default one per core.
+    max_memory
+        The most working memory, in bytes or as in "2G". Input and output on the host come on top.
+    progress
+        Called now and then with a stage's name and the fraction done. If it raises, the call ends.
 
-
-class Shared(Computing, total=False):
-    """The keywords that every stage on an image takes. `help(tubula)` describes them."""
+    Examples
+    --------
+    >>> modest = tubula.Shared(device="cpu", threads=2, max_memory="1G")
+    >>> tubula.vesselness(np.zeros((32, 32)), **modest).shape
+    (32, 32)
+    """
 
     spacing: Spacing | None
+    device: Device
+    threads: int | None
+    max_memory: Size | None
+    progress: Progress | None
 
 
-_Options = ParamSpec("_Options")
-_Kind = TypeVar("_Kind")
+_Keywords = ParamSpec("_Keywords")
+Kind = TypeVar("Kind")
 
 
-class ImageStage(Protocol[_Options]):
+class ImageStage(Protocol[_Keywords]):
     """A stage whose result is of its input's kind."""
 
     @overload
-    def __call__(self, image: FilePath, /, *args: _Options.args, **options: _Options.kwargs) -> Image: ...
+    def __call__(self, image: FilePath, /, *args: _Keywords.args, **options: _Keywords.kwargs) -> Image: ...
     @overload
     def __call__(
-        self, image: NDArray[Any], /, *args: _Options.args, **options: _Options.kwargs
+        self, image: NDArray[Any], /, *args: _Keywords.args, **options: _Keywords.kwargs
     ) -> NDArray[Any]: ...
     @overload
-    def __call__(self, image: _Kind, /, *args: _Options.args, **options: _Options.kwargs) -> _Kind: ...
+    def __call__(self, image: Kind, /, *args: _Keywords.args, **options: _Keywords.kwargs) -> Kind: ...
 
 
-def image_stage(stage: Callable[Concatenate[Any, _Options], Any]) -> ImageStage[_Options]:
+def image_stage(stage: Callable[Concatenate[Any, _Keywords], object]) -> ImageStage[_Keywords]:
     """Only tells a type checker so."""
-    return cast(ImageStage[_Options], stage)
+    return cast(ImageStage[_Keywords], stage)
 
 
 # A worker keeps the memory of its calls, so that the next needs none from the driver.
@@ -87,23 +108,38 @@ os.register_at_fork(after_in_child=_forsake_workers)
 
 
 def cuda_available() -> bool:
-    """Whether this build has the CUDA code, and a GPU answers. Asking loads the driver."""
+    """Asks for a GPU, which loads its driver.
+
+    Returns
+    -------
+    bool
+        Whether this build has the CUDA code and a GPU answers, so that `device="cuda"` can work.
+
+    Examples
+    --------
+    >>> device = "cuda" if tubula.cuda_available() else "cpu"
+    """
     return _core.cuda_available()
 
 
 def release_memory() -> None:
-    """Hands back the GPU memory that is kept between calls, once the results that lie in it are gone."""
+    """Hands back the GPU memory that is kept between calls, once the results that lie in it are gone.
+
+    Examples
+    --------
+    >>> tubula.release_memory()
+    """
     _idle.clear()
 
 
-def byte_count(size: int | str | None) -> int:
+def byte_count(name: str, size: Size | None) -> int:
     """As the library takes it, where 0 is no bound."""
     if size is None:
         return 0
     match = re.fullmatch(r"(\d+\.?\d*) ?([KMGT]?)(I?B)?", str(size).upper())
     count = int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " ")) if match else 0
     if not 1 <= count < 1e18:
-        raise UsageError(f"max_memory cannot be {size!r}; give bytes, or a size such as '512M' or '2G'")
+        raise UsageError(f"{name} cannot be {size!r}; give bytes, or a size such as '512M' or '2G'", name)
     return count
 
 
@@ -113,14 +149,36 @@ def numbers(name: str, value: ArrayLike | None, *counts: int) -> list[float] | N
         return None
     given = finite_list(name, value)
     if counts and len(given) not in counts:
-        raise UsageError(f"{name} cannot be {value!r}; give {' or '.join(map(str, counts))} numbers")
+        raise UsageError(f"{name} cannot be {value!r}; give {' or '.join(map(str, counts))} numbers", name)
     return given
 
 
 def check_range(lowest: float, highest: float, **options: ArrayLike | None) -> None:
     for name, value in options.items():
         if not all(lowest <= number <= highest for number in numbers(name, value) or ()):
-            raise UsageError(f"{name} cannot be {value!r}; keep it between {lowest:g} and {highest:g}")
+            raise UsageError(f"{name} cannot be {value!r}; keep it between {lowest:g} and {highest:g}", name)
+
+
+def point_lists(name: str, points: Points | None, inputs: list[Path]) -> list[list[float]]:
+    """Points of two numbers or three, for an image that is not at hand. Their file joins `inputs`."""
+    if isinstance(points, str | os.PathLike):
+        inputs.append(Path(points).absolute())
+        return [list(point) for point in _core.read_markups(existing(points))]
+    if points is None or (given := finite(name, points)).size == 0:
+        return []
+    if given.shape[-1:] not in ((2,), (3,)):
+        raise UsageError(f"{name} cannot be {points!r}; give X, Y, Z, or X, Y in 2D", name)
+    return list(given.reshape(-1, given.shape[-1]).tolist())
+
+
+def computing_in(options: Options) -> tuple[Device, int, int]:
+    """The arguments of the library's `DeviceChoice`."""
+    device, progress = options.get("device", "auto"), options.get("progress")
+    if device not in ("auto", "cpu", "cuda"):
+        raise UsageError(f"device cannot be {device!r}; give 'auto', 'cpu' or 'cuda'", "device")
+    if progress is not None and not callable(progress):
+        raise TypeError("progress must be a function of a stage's name and the fraction done, or None")
+    return device, thread_count(options.get("threads")), byte_count("max_memory", options.get("max_memory"))
 
 
 class Work:
@@ -130,28 +188,21 @@ class Work:
     one core.
     """
 
-    def __init__(
-        self, options: Mapping[str, Any], voxels: int = 0, cost: float = 0, gpu: int | None = None
-    ) -> None:
-        device, progress = options.get("device", "auto"), options.get("progress")
-        if device not in ("auto", "cpu", "cuda"):
-            raise UsageError(f"device cannot be {device!r}; give 'auto', 'cpu' or 'cuda'")
-        if progress is not None and not callable(progress):
-            raise TypeError("progress must be a function of a stage's name and the fraction done, or None")
-        self._threads = thread_count(options.get("threads"))
-        self._max_memory = byte_count(options.get("max_memory"))
-        worker = None
-        if device == "cuda" or (device == "auto" and gpu is not None):
-            worker = self._on_gpu(gpu)
-        elif device == "auto" and _core.gpu_is_faster(voxels, cost, self._threads) and cuda_available():
-            with contextlib.suppress(ResourceError):
-                worker = self._on_gpu(None)
-        self.worker = worker or _core.Worker(None, self._threads, self._max_memory)
-        self.device = "cpu" if worker is None else "cuda"
-        self.worker.watch(progress, threading.current_thread() is threading.main_thread())
+    def __init__(self, options: Options, voxels: int = 0, cost: float = 0, gpu: int | None = None) -> None:
+        device, self._threads, self._max_memory = computing_in(options)
+        if device == "auto" and gpu is not None:
+            device = "cuda"
+        choice = _core.DeviceChoice(device, self._threads, self._max_memory)
+        idle = None
+        if choice.tries_gpu(voxels, cost):
+            gpu = _core.current_gpu() if gpu is None else gpu
+            idle = self._idle_on(gpu)
+        self.worker = idle or _core.Worker(choice, -1 if gpu is None else gpu, voxels, cost)
+        self.device = "cpu" if self.worker.gpu is None else "cuda"
+        self.worker.watch(options.get("progress"), threading.current_thread() is threading.main_thread())
 
-    def _on_gpu(self, gpu: int | None) -> _core.Worker:
-        gpu = _core.current_gpu() if gpu is None else gpu
+    def _idle_on(self, gpu: int) -> _core.Worker | None:
+        """If none suits, the others make room for a new one."""
         # Results count against a budget while they live, so one with a budget is not used twice.
         try:
             if not self._max_memory:
@@ -161,7 +212,7 @@ class Work:
         for key in list(_idle):
             if key[0] == gpu:
                 _idle.pop(key, None)
-        return _core.Worker(gpu, self._threads, self._max_memory)
+        return None
 
     def __enter__(self) -> Self:
         self.worker.begin()
@@ -175,29 +226,19 @@ class Work:
             _idle.setdefault((gpu, self._threads), []).append(self.worker)
 
 
-# The commands' options that have another name or place here.
-_INSTEAD = {
-    **{name: f"give tubula.read(path, {name}=...) as the image" for name in ("frame", "series")},
-    "roi": "crop the image first, with tubula.read(path, roi=...) or Image.crop",
-    **{name: f"a stage that takes several calls them {name}s" for name in ("root", "seed", "seed_voxel")},
-}
+class Call(Work, Generic[Kind]):
+    """The same with an image: `given` is it as an `Image`, and `image` as the library takes it.
 
+    `stages` are the names under which the library knows the costs of the work.
+    """
 
-def check_keywords(options: Mapping[str, Any], known: type[Any]) -> None:
-    if unknown := options.keys() - known.__optional_keys__:
-        name = min(unknown)
-        advice = f"; {_INSTEAD[name]}" if name in _INSTEAD and known is Shared else ""
-        raise TypeError(f"got an unexpected keyword argument {name!r}{advice}")
-
-
-class Call(Work):
-    """The same with an image: `given` is it as an `Image`, and `image` as the library takes it."""
-
-    def __init__(self, source: ImageLike, cost: float, options: Mapping[str, Any]) -> None:
-        check_keywords(options, Shared)
-        self._spacing = options.get("spacing")
-        self.given, self._restore, self._is_reversed = adopt(source, self._spacing, options.get("threads"))
-        super().__init__(options, math.prod(self.given._grid.size), cost, _arrays.gpu_of(self.given.array))
+    def __init__(self, source: Kind | FilePath, options: Options, *stages: str) -> None:
+        self._spacing = options["spacing"]
+        self.given, self._restore, self._is_reversed = adopt(source, self._spacing, options["threads"])
+        grid, gpu = self.given._grid, _arrays.gpu_of(self.given.array)
+        is_open = options["device"] == "auto" and gpu is None
+        cost = sum(_core.cost(stage, grid, **options) for stage in stages) if is_open else 0
+        super().__init__(options, math.prod(grid.size), cost, gpu)
         self.image = self.given._to_core(self.worker)
         #: The files that were read for it.
         self.inputs = [self.given._path] if self.given._path else []
@@ -215,15 +256,14 @@ class Call(Work):
         expected = shape[::-1] if self._is_reversed else shape
         if tuple(array.shape[: len(shape)]) != expected or len(array.shape) > len(shape) + self.given.color:
             raise InputError(
-                f"{name} has the shape {tuple(array.shape)}; give one like the image's, {expected}"
+                f"{name} has the shape {tuple(array.shape)}; give one like the image's, {expected}", name
             )
         array = array.swapaxes(0, len(shape) - 1) if self._is_reversed else array
         return Image._on_grid(array, self.given._grid, len(array.shape) > len(shape))._to_core(self.worker)
 
     def points(self, name: str, points: Points | None) -> list[list[float]]:
         if isinstance(points, str | os.PathLike):
-            self.inputs.append(Path(points).absolute())
-            return [list(point) for point in _core.read_markups(existing(points))]
+            return point_lists(name, points, self.inputs)
         if points is None or finite(name, points).size == 0:
             return []
         return self.given._in_space(name, points).reshape(-1, 3).tolist()
@@ -231,19 +271,24 @@ class Call(Work):
     def point(self, name: str, point: Points | None) -> list[float] | None:
         places = self.points(name, point)
         if len(places) > 1:
-            raise UsageError(f"{name} has {len(places)} points; give one")
+            raise UsageError(f"{name} has {len(places)} points; give one", name)
         return places[0] if places else None
 
-    def seeds(self, points: Points | None, voxels: ArrayLike | None) -> list[list[float]]:
-        seeds = self.points("seeds", points)
-        if voxels is None or (indices := np.atleast_2d(finite("seed_voxels", voxels))).size == 0:
+    def seeds(
+        self,
+        points: Points | None,
+        voxels: ArrayLike | None,
+        names: tuple[str, str] = ("seeds", "seed_voxels"),
+    ) -> list[list[float]]:
+        seeds = self.points(names[0], points)
+        if voxels is None or (indices := np.atleast_2d(finite(names[1], voxels))).size == 0:
             return seeds
         order = slice(None, None, -1 if self._is_reversed else 1)
         places = self.given.index_to_world(indices[..., order])
         shape = self.given.shape[: self.given._axes][order]
         if ((indices < -0.5) | (indices >= np.subtract(shape, 0.5))).any():
             raise InputError(
-                f"a seed in {voxels!r} is outside the image; give indices into its shape, {shape}"
+                f"a seed in {voxels!r} is outside the image; give indices into its shape, {shape}", names[1]
             )
         return [*seeds, *places.reshape(-1, 3).tolist()]
 
@@ -259,9 +304,9 @@ class Call(Work):
 
     def give(
         self, result: _core.Image, info: Mapping[str, Any] | None = None, *, is_mask: bool = False
-    ) -> Any:
+    ) -> Kind | Image:
         """An image on the given one's grid, in the caller's kind."""
-        return self._restore(self.wrap(result, info, is_mask=is_mask))
+        return cast("Kind | Image", self._restore(self.wrap(result, info, is_mask=is_mask)))
 
     def pick(self, mask: _core.Image, label: ArrayLike | None) -> tuple[_core.Image, list[str]]:
         """An image that is not zero where a mask is set, and warnings."""

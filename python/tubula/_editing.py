@@ -7,13 +7,12 @@ import os
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeGuard, Unpack
+from typing import Any, TypeGuard
 
 from . import _core
-from ._call import Computing, Points, Work, check_keywords
+from ._call import Device, Options, Points, Progress, Size, Work, point_lists
 from ._errors import UsageError, existing, warn
 from ._graph import Graph
-from ._image import finite
 from ._kinds import FilePath
 from ._results import Analysis
 
@@ -35,21 +34,17 @@ def _opened(result: Graph | FilePath) -> tuple[_core.Analysis, list[Path]]:
 
 
 def _places(name: str, points: Points | None, dimension: int, inputs: list[Path]) -> list[list[float]]:
-    if isinstance(points, str | os.PathLike):
-        inputs.append(Path(points).absolute())
-        return [list(point) for point in _core.read_markups(existing(points))]
-    if points is None or (given := finite(name, points)).size == 0:
-        return []
-    if given.shape[-1:] not in ((3,), (dimension,)):
-        raise UsageError(f"{name} cannot be {points!r}; give X, Y{', Z' if dimension == 3 else ''}")
-    return [[*point, 0.0][:3] for point in given.reshape(-1, given.shape[-1]).tolist()]
+    given = point_lists(name, points, inputs)
+    if any(len(point) < dimension for point in given):
+        raise UsageError(f"{name} cannot be {points!r}; give X, Y, Z", name)
+    return [[*point, 0.0][:3] for point in given]
 
 
 def _ids(name: str, value: Any) -> list[int]:
     try:
         return [operator.index(item) for item in (value if isinstance(value, Iterable) else [value])]
     except TypeError:
-        raise UsageError(f"{name} cannot be {value!r}; give the ids of branches") from None
+        raise UsageError(f"{name} cannot be {value!r}; give the ids of branches", name) from None
 
 
 def _pairs(join: Iterable[Any]) -> list[list[int]]:
@@ -58,7 +53,7 @@ def _pairs(join: Iterable[Any]) -> list[list[int]]:
     if given and not isinstance(given[0], Iterable):
         pairs = [_ids("join", given)]
     if any(len(pair) != 2 for pair in pairs):
-        raise UsageError(f"join cannot be {given!r}; give pairs of ids")
+        raise UsageError(f"join cannot be {given!r}; give pairs of ids", "join")
     return pairs
 
 
@@ -72,30 +67,56 @@ def edit(
     roots: Points | None = None,
     path: Points | None = None,
     subtree: Points | None = None,
-    **computing: Unpack[Computing],
+    device: Device = "auto",
+    threads: int | None = None,
+    max_memory: Size | None = None,
+    progress: Progress | None = None,
 ) -> Analysis:
     """Corrects a result's graph, and gives a new result with a mask and measures to match.
 
     The one that is given stays as it is, so keeping it is the way to undo. All ids are its own. Points are
     X, Y, Z in mm (LPS) or pixels, in or just beside a vessel.
 
-    Args:
-        result: An analysis or a graph, or the path of a result folder or a graph.json.
-        delete: The branches to remove. Two of one label and name that are left at a junction become one.
-        join: A pair of branches to make one of, across a gap if need be, or several pairs.
-        names: The new name of each of these branches. An empty one removes it.
-        split: Points at which a branch becomes two.
-        roots: Points at which the trees start.
-        path: Keep only the shortest ways from the first point to the others.
-        subtree: Keep only what is downstream of the first point, up to any others.
-        computing: `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
+    Parameters
+    ----------
+    result
+        An analysis or a graph, or the path of a result folder or a graph.json.
+    delete
+        The branches to remove. Two of one label and name that are left at a junction become one.
+    join
+        A pair of branches to make one of, across a gap if need be, or several pairs.
+    names
+        The new name of each of these branches, by id. An empty one removes it.
+    split
+        Points at which a branch becomes two.
+    roots
+        Points at which the trees start.
+    path
+        Keep only the shortest ways from the first point to the others.
+    subtree
+        Keep only what is downstream of the first point, up to any others.
+    device, threads, max_memory, progress
+        See `Shared`.
+
+    Returns
+    -------
+    Analysis
+        The corrected result.
+
+    Examples
+    --------
+    >>> scan = tubula.phantom("tree", size=64)
+    >>> tubula.edit(scan.graph, names={0: "trunk"}).branches[0].name
+    'trunk'
     """
-    check_keywords(computing, Computing)
+    options = dict(locals())
     saved, inputs = _opened(result)
-    points = {"split": split, "roots": roots, "path": path, "subtree": subtree}
     dimension = Graph(saved.graph).dimension
-    places = {name: _places(name, given, dimension, inputs) for name, given in points.items()}
-    with Work(computing) as work:
+    places = {
+        name: _places(name, options[name], dimension, inputs)
+        for name in ("split", "roots", "path", "subtree")
+    }
+    with Work(options) as work:
         edited = _core.edit(
             work.worker,
             saved,
@@ -117,18 +138,14 @@ def is_graph(source: object) -> TypeGuard[Graph | FilePath]:
     return isinstance(source, Graph) or (is_path and str(source).lower().endswith(".json"))
 
 
-def measure_again(
-    result: Graph | FilePath, roots: Points | None, shared: Mapping[str, Any], **for_masks: object
-) -> Analysis:
+def measure_again(result: Graph | FilePath, options: Options) -> Analysis:
     """What `graph` does with a graph."""
-    computing = dict(shared)
-    for name, value in (for_masks | {"spacing": computing.pop("spacing", None)}).items():
-        if value is not None:
-            raise UsageError(f"{name} does not apply to a graph; leave it out, or use tubula.edit")
-    check_keywords(computing, Computing)
+    for name in ("label", "names", "spacing"):
+        if options[name] is not None:
+            raise UsageError(f"{name} does not apply to a graph; leave it out, or use tubula.edit", name)
     saved, inputs = _opened(result)
-    places = _places("roots", roots, Graph(saved.graph).dimension, inputs)
-    with Work(computing) as work:
+    places = _places("roots", options["roots"], Graph(saved.graph).dimension, inputs)
+    with Work(options) as work:
         analysis = Analysis._from_core(_core.measure_again(work.worker, saved, places), inputs)
     warn(analysis.warnings)
     return analysis

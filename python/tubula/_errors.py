@@ -1,8 +1,7 @@
-"""Exceptions and warnings, and the library's messages in Python's terms."""
+"""Exceptions and warnings."""
 
 import errno
 import os
-import re
 import sys
 import warnings
 from collections.abc import Iterable
@@ -13,7 +12,25 @@ from . import _core
 
 
 class Error(Exception):
-    """The base of Tubula's own exceptions. The message names the cause, and what to do."""
+    """The base of Tubula's own exceptions. The message names the cause, and what to do.
+
+    Attributes
+    ----------
+    option
+        The keyword that is at fault, or that would mend it, such as "max_memory". None if there is none.
+
+    Examples
+    --------
+    >>> try:
+    ...     tubula.vesselness(np.zeros((8, 8)), gamma=-1)
+    ... except tubula.Error as error:
+    ...     print(error.option)
+    gamma
+    """
+
+    def __init__(self, message: str, option: str | None = None) -> None:
+        super().__init__(message)
+        self.option = option
 
 
 class UsageError(Error, ValueError):
@@ -32,22 +49,9 @@ class TubulaWarning(UserWarning):
     """A result deserves a look, or an input was resampled or partly left out."""
 
 
-_FLAG = re.compile(r"(?<![^\s(])(?:--(?!help)([a-z][a-z-]*)|-([kr])\b)")
-_CHOICE = re.compile(r"--(device|method|preset|rule) ([a-z][a-z-]*)")
-_SWITCH = re.compile(r"--(classic|dark|denoise|force)\b")
-
-
-def in_python_terms(message: str) -> str:
-    """The library words its advice for the command line."""
-    message = message.replace("--band LO,HI", "band=(low, high)").replace("--within MASK", "within")
-    message = _CHOICE.sub(r'\1="\2"', message)
-    message = _SWITCH.sub(r"\1=True", message)
-    return _FLAG.sub(lambda match: (match[1] or match[2]).replace("-", "_"), message)
-
-
-def make_error(status: int, message: str) -> Error:
-    """The exception for one of the program's exit statuses."""
-    return {2: UsageError, 3: InputError, 4: ResourceError}.get(status, Error)(in_python_terms(message))
+def make_error(status: int, message: str, option: str) -> Error:
+    """The exception for one of the library's kinds of error, which are the program's exit statuses."""
+    return {2: UsageError, 3: InputError, 4: ResourceError}.get(status, Error)(message, option or None)
 
 
 def warn(messages: Iterable[str]) -> None:
@@ -57,7 +61,7 @@ def warn(messages: Iterable[str]) -> None:
         level = 1
         while frame and str(frame.f_globals.get("__package__")).partition(".")[0] == __package__:
             frame, level = frame.f_back, level + 1
-        warnings.warn(in_python_terms(message), TubulaWarning, stacklevel=level)
+        warnings.warn(message, TubulaWarning, stacklevel=level)
 
 
 def existing(path: str | os.PathLike[str]) -> Path:

@@ -2,84 +2,127 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, NamedTuple, Unpack
+from typing import Generic, Literal, NamedTuple
 
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._call import Call, Points, Shared, image_stage, numbers
+from ._call import Call, Device, Kind, Points, Progress, Size, image_stage, numbers
 from ._errors import UsageError
-from ._image import Numbers
-from ._kinds import ImageLike
-
-# Nanoseconds per voxel on one core, for device="auto".
-_COST_OF_A_SCALE = 13
-_COST_OF_A_VED_SCALE = 8
-_COST_OF_GROWING = {"adaptive": 8}
-_COST_OF_A_CONTOUR = 2
-_COST_OF_THINNING = 4
-_USUAL_SCALES = 8
-_USUAL_STEPS = 20
+from ._image import Image, Numbers, Spacing
+from ._kinds import FilePath
 
 
-class VesselnessMaps(NamedTuple):
-    """Each is of the input's kind."""
+class VesselnessMaps(NamedTuple, Generic[Kind]):
+    """Each is of the input's kind.
 
-    #: The largest over the scales.
-    response: Any
-    #: The sigma that gave it.
-    scale: Any
-    #: The vessel's axis, of either sign: a unit vector X, Y, Z along a last axis.
-    direction: Any
+    Attributes
+    ----------
+    response
+        The largest over the scales.
+    scale
+        The sigma that gave it.
+    direction
+        The vessel's axis, of either sign: a unit vector X, Y, Z along a last axis.
+    """
 
-
-def _vesselness(image: ImageLike, sigmas: ArrayLike | None, shared: Shared, **options: Any) -> list[Any]:
-    scales = numbers("sigmas", sigmas)
-    with Call(image, _COST_OF_A_SCALE * (len(scales) if scales else _USUAL_SCALES), shared) as call:
-        response, info, *maps = _core.vesselness(call.worker, call.image, sigmas=scales, **options)
-        return [call.give(result, info) for result in [response, *(maps if options["maps"] else [])]]
+    response: Kind
+    scale: Kind
+    direction: Kind
 
 
 @image_stage
 def vesselness(
-    image: ImageLike,
+    image: Kind | FilePath,
     *,
     sigmas: ArrayLike | None = None,
     gamma: float | None = None,
     dark: bool = False,
     method: Literal["frangi", "sato", "jerman"] = "frangi",
-    **shared: Unpack[Shared],
-) -> Any:
-    """How much each voxel looks like the inside of a tube, as float32.
+    spacing: Spacing | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    max_memory: Size | None = None,
+    progress: Progress | None = None,
+) -> Kind | Image:
+    """Scores how much each voxel looks like the inside of a tube.
 
-    Args:
-        sigmas: The scales, in mm, or in pixels without a spacing. By default from the voxel size.
-        gamma: Frangi's contrast constant, in grey values. By default from the image.
-        dark: The vessels are darker than their surroundings.
-        method: Frangi's and Jerman's measures lie in 0..1, and Sato's is in grey values.
-        shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
+    Parameters
+    ----------
+    image
+        A path, an `Image`, or anything else that `as_image` takes.
+    sigmas
+        The scales, in mm, or in pixels without a spacing. By default from the voxel size.
+    gamma
+        Frangi's contrast constant, in grey values. By default from the image.
+    dark
+        The vessels are darker than their surroundings.
+    method
+        Frangi's and Jerman's measures lie in 0..1, and Sato's is in grey values.
+    spacing, device, threads, max_memory, progress
+        See `Shared`.
+
+    Returns
+    -------
+    image
+        The largest response over the scales, as float32 of the input's kind.
+
+    Examples
+    --------
+    >>> line = np.zeros((32, 32))
+    >>> line[15:18] = 100
+    >>> int(tubula.vesselness(line, sigmas=(1, 2))[:, 10].argmax())
+    16
     """
-    return _vesselness(image, sigmas, shared, gamma=gamma, dark=dark, method=method, maps=False)[0]
+    options = locals() | {"sigmas": numbers("sigmas", sigmas), "maps": False}
+    with Call(image, options, "vesselness") as call:
+        response, info, *_ = _core.vesselness(call.worker, call.image, **options)
+        return call.give(response, info)
 
 
 def vesselness_maps(
-    image: ImageLike,
+    image: Kind | FilePath,
     *,
     sigmas: ArrayLike | None = None,
     gamma: float | None = None,
     dark: bool = False,
     method: Literal["frangi", "sato", "jerman"] = "frangi",
-    **shared: Unpack[Shared],
-) -> VesselnessMaps:
-    """As `vesselness`, together with the scale that won and the vessel's direction."""
-    return VesselnessMaps(
-        *_vesselness(image, sigmas, shared, gamma=gamma, dark=dark, method=method, maps=True)
-    )
+    spacing: Spacing | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    max_memory: Size | None = None,
+    progress: Progress | None = None,
+) -> VesselnessMaps[Kind | Image]:
+    """Gives `vesselness` together with the scale that won and the vessel's direction.
+
+    Parameters
+    ----------
+    image, sigmas, gamma, dark, method
+        As for `vesselness`.
+    spacing, device, threads, max_memory, progress
+        See `Shared`.
+
+    Returns
+    -------
+    VesselnessMaps
+        The response, the scale and the direction.
+
+    Examples
+    --------
+    >>> line = np.zeros((32, 32))
+    >>> line[15:18] = 100
+    >>> np.abs(tubula.vesselness_maps(line).direction[16, 10]).round().tolist()
+    [1.0, 0.0, 0.0]
+    """
+    options = locals() | {"sigmas": numbers("sigmas", sigmas), "maps": True}
+    with Call(image, options, "vesselness") as call:
+        response, info, *maps = _core.vesselness(call.worker, call.image, **options)
+        return VesselnessMaps(*(call.give(result, info) for result in (response, *maps)))
 
 
 @image_stage
 def ved(
-    image: ImageLike,
+    image: Kind | FilePath,
     *,
     iterations: int | None = None,
     time_step: float | None = None,
@@ -94,129 +137,200 @@ def ved(
     beta: float = 0.5,
     gamma: float | None = None,
     smoothness: float = 1e-6,
-    **shared: Unpack[Shared],
-) -> Any:
-    """Removes noise by vessel-enhancing diffusion. The result is float32.
+    spacing: Spacing | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    max_memory: Size | None = None,
+    progress: Progress | None = None,
+) -> Kind | Image:
+    """Removes noise by vessel-enhancing diffusion.
 
-    Args:
-        iterations: Steps, 20 by default. With `diffusion_time`, cycles of steps.
-        time_step: A step's length in mm^2. By default 0.001, split where that is unstable.
-        diffusion_time: The whole time in mm^2, covered by fast cycles of stable steps.
-        refresh_every: The steps, or cycles, that one diffusion tensor serves.
-        sigmas: The scales, in mm or pixels. By default eight from 0.2 to 3.
-        dark: The vessels are darker than their surroundings.
-        omega: The diffusivity along a vessel.
-        epsilon: The diffusivity across a vessel.
-        sensitivity: Higher values treat fainter tubes as vessels.
-        alpha: Frangi's constant against plates.
-        beta: Frangi's constant against blobs.
-        gamma: Frangi's contrast constant, in grey values. By default from the image.
-        smoothness: Manniesing's c, which fades the weakest curvature.
-        shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
+    Parameters
+    ----------
+    image
+        A path, an `Image`, or anything else that `as_image` takes.
+    iterations
+        Steps, 20 by default. With `diffusion_time`, cycles of steps.
+    time_step
+        A step's length in mm^2. By default 0.001, split where that is unstable.
+    diffusion_time
+        The whole time in mm^2, covered by fast cycles of stable steps.
+    refresh_every
+        The steps, or cycles, that one diffusion tensor serves.
+    sigmas
+        The scales, in mm or pixels. By default eight from 0.2 to 3.
+    dark
+        The vessels are darker than their surroundings.
+    omega, epsilon
+        The diffusivities along a vessel and across it.
+    sensitivity
+        Higher values treat fainter tubes as vessels.
+    alpha, beta
+        Frangi's constants against plates and against blobs.
+    gamma
+        Frangi's contrast constant, in grey values. By default from the image.
+    smoothness
+        Manniesing's c, which fades the weakest curvature.
+    spacing, device, threads, max_memory, progress
+        See `Shared`.
+
+    Returns
+    -------
+    image
+        As float32 of the input's kind.
+
+    Examples
+    --------
+    >>> noise = np.random.default_rng(0).normal(size=(16, 16, 16))
+    >>> bool(tubula.ved(noise, spacing=0.5, diffusion_time=0.1).std() < 0.5)
+    True
     """
-    scales = numbers("sigmas", sigmas)
-    sweeps = 1 + (iterations or _USUAL_STEPS) / (refresh_every or 1)
-    with Call(
-        image, _COST_OF_A_VED_SCALE * (len(scales) if scales else _USUAL_SCALES) * sweeps, shared
-    ) as call:
-        result, info = _core.ved(
-            call.worker,
-            call.image,
-            iterations=iterations,
-            time_step=time_step,
-            diffusion_time=diffusion_time,
-            refresh_every=refresh_every,
-            sigmas=scales,
-            dark=dark,
-            omega=omega,
-            epsilon=epsilon,
-            sensitivity=sensitivity,
-            alpha=alpha,
-            beta=beta,
-            gamma=gamma,
-            smoothness=smoothness,
-        )
-        return call.give(result, info)
+    options = locals() | {"sigmas": numbers("sigmas", sigmas)}
+    with Call(image, options, "ved") as call:
+        return call.give(*_core.ved(call.worker, call.image, **options))
 
 
-def _some_seeds(call: Call, seeds: Points | None, seed_voxels: ArrayLike | None) -> list[list[float]]:
+def _some_seeds(call: Call[Kind], seeds: Points | None, seed_voxels: ArrayLike | None) -> list[list[float]]:
     if places := call.seeds(seeds, seed_voxels):
         return places
-    raise UsageError("a seed is needed; give seeds as points, or seed_voxels as array indices")
+    raise UsageError("a seed is needed; give seeds as points, or seed_voxels as array indices", "seeds")
 
 
 @image_stage
 def grow(
-    image: ImageLike,
+    image: Kind | FilePath,
     *,
     seeds: Points | None = None,
     seed_voxels: ArrayLike | None = None,
     rule: Literal["adaptive", "classic", "band"] | None = None,
     k: float | None = None,
     band: Numbers | None = None,
-    **shared: Unpack[Shared],
-) -> Any:
-    """Grows a vessel's mask from seeds, as uint8 0 and 1. A leak is a warning.
+    spacing: Spacing | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    max_memory: Size | None = None,
+    progress: Progress | None = None,
+) -> Kind | Image:
+    """Grows a vessel's mask from seeds. A leak is a warning.
 
-    Args:
-        seeds: One point or several, as X, Y, Z in mm (LPS) or pixels, or a 3D Slicer markups file.
-        seed_voxels: The same as array indices.
-        rule: What joins: values like the seed's ("adaptive", the default), low gradients, or a band.
-        k: Larger values grow further. By default 0.5 if adaptive, and 0.05 if classic.
-        band: The lowest and the highest value that join. It implies `rule="band"`.
-        shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
+    Parameters
+    ----------
+    image
+        A path, an `Image`, or anything else that `as_image` takes.
+    seeds
+        One point or several, as X, Y, Z in mm (LPS) or pixels, or a 3D Slicer markups file.
+    seed_voxels
+        The same as array indices.
+    rule
+        What joins: values like the seed's ("adaptive", the default), low gradients, or a band.
+    k
+        Larger values grow further. By default 0.5 if adaptive, and 0.05 if classic.
+    band
+        The lowest and the highest value that join. It implies `rule="band"`.
+    spacing, device, threads, max_memory, progress
+        See `Shared`.
+
+    Returns
+    -------
+    image
+        As uint8 0 and 1, of the input's kind.
+
+    Examples
+    --------
+    >>> lines = np.zeros((32, 32))
+    >>> lines[4:7] = lines[20:22] = 100
+    >>> int(tubula.grow(lines, seed_voxels=(5, 10), band=(50, 150)).sum())
+    96
     """
-    rule = rule or ("adaptive" if band is None else "band")
-    with Call(image, _COST_OF_GROWING.get(rule, 1), shared) as call:
-        places = _some_seeds(call, seeds, seed_voxels)
-        mask, info = _core.grow(call.worker, call.image, seeds=places, rule=rule, k=k, band=band)
-        return call.give(mask, info, is_mask=True)
+    options = locals() | {"rule": rule or ("adaptive" if band is None else "band")}
+    with Call(image, options, "grow") as call:
+        options["seeds"] = _some_seeds(call, seeds, seed_voxels)
+        return call.give(*_core.grow(call.worker, call.image, **options), is_mask=True)
 
 
 @image_stage
 def contour(
-    image: ImageLike,
+    image: Kind | FilePath,
     *,
     seeds: Points | None = None,
     seed_voxels: ArrayLike | None = None,
     method: Literal["chan-vese", "snake"] = "chan-vese",
     level: float | None = None,
     smoothness: float = 1,
-    **shared: Unpack[Shared],
-) -> Any:
-    """Outlines the region around each seed with an active contour, as uint8 0 and 1.
+    spacing: Spacing | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    max_memory: Size | None = None,
+    progress: Progress | None = None,
+) -> Kind | Image:
+    """Outlines the region around each seed with an active contour.
 
-    Args:
-        seeds: One point or several, as X, Y, Z in mm (LPS) or pixels, or a 3D Slicer markups file.
-        seed_voxels: The same as array indices.
-        method: What stops the contour: grey values, or edges.
-        level: Between 0 and 1; lower takes more. By default 0.5, or 0.4 for the snake.
-        smoothness: Higher gives a rounder outline that keeps out of narrow gaps.
-        shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
+    Parameters
+    ----------
+    image, seeds, seed_voxels
+        As for `grow`.
+    method
+        What stops the contour: grey values, or edges.
+    level
+        Between 0 and 1; lower takes more. By default 0.5, or 0.4 for the snake.
+    smoothness
+        Higher gives a rounder outline that keeps out of narrow gaps.
+    spacing, device, threads, max_memory, progress
+        See `Shared`.
+
+    Returns
+    -------
+    image
+        As uint8 0 and 1, of the input's kind.
+
+    Examples
+    --------
+    >>> disc = 100.0 * (np.hypot(*np.ogrid[-32:32, -32:32]) < 12)
+    >>> tubula.contour(disc, seed_voxels=(32, 32))[32, [10, 22, 42, 54]].tolist()
+    [0, 1, 1, 0]
     """
-    with Call(image, _COST_OF_A_CONTOUR, shared) as call:
-        places = _some_seeds(call, seeds, seed_voxels)
-        mask, info = _core.contour(
-            call.worker, call.image, seeds=places, method=method, level=level, smoothness=smoothness
-        )
-        return call.give(mask, info, is_mask=True)
+    options = dict(locals())
+    with Call(image, options, "contour") as call:
+        options["seeds"] = _some_seeds(call, seeds, seed_voxels)
+        return call.give(*_core.contour(call.worker, call.image, **options), is_mask=True)
 
 
 @image_stage
 def thin(
-    mask: ImageLike,
+    mask: Kind | FilePath,
     *,
     method: Literal["safe", "zhang-suen"] = "safe",
     label: ArrayLike | None = None,
-    **shared: Unpack[Shared],
-) -> Any:
-    """Thins a mask to a skeleton, one voxel thick, as uint8 0 and 1.
+    spacing: Spacing | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    max_memory: Size | None = None,
+    progress: Progress | None = None,
+) -> Kind | Image:
+    """Thins a mask to a skeleton, one voxel thick. `graph` goes on to measure it.
 
-    Args:
-        method: "safe" keeps every piece, loop and cavity. "zhang-suen" is the rule of 1984, for 2D.
-        label: Use only this value of the mask, or these. By default all but 0.
-        shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
+    Parameters
+    ----------
+    mask
+        A path, an `Image`, or anything else that `as_image` takes.
+    method
+        "safe" keeps every piece, loop and cavity. "zhang-suen" is the rule of 1984, for 2D.
+    label
+        Use only this value of the mask, or these. By default all but the background.
+    spacing, device, threads, max_memory, progress
+        See `Shared`.
+
+    Returns
+    -------
+    image
+        As uint8 0 and 1, of the input's kind.
+
+    Examples
+    --------
+    >>> bar = np.pad(np.ones((3, 20), bool), 2)
+    >>> tubula.thin(bar)[:, 10].tolist()
+    [0, 0, 0, 1, 0, 0, 0]
     """
-    with Call(mask, _COST_OF_THINNING, shared) as call:
+    with Call(mask, locals(), "zhang-suen" if method == "zhang-suen" else "thin") as call:
         chosen, doubts = call.pick(call.image, label)
         return call.give(_core.thin(call.worker, chosen, method=method), {"warnings": doubts}, is_mask=True)

@@ -1,9 +1,11 @@
 """A measured vessel network."""
 
+from __future__ import annotations
+
 import html
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -19,10 +21,14 @@ from ._records import (
     Record,
     Sac,
     Sections,
-    data_frame,
+    pandas_types,
     rows_in,
     sections_in,
 )
+
+if TYPE_CHECKING:
+    import networkx
+    import pandas
 
 _NODE_KINDS: tuple[Literal["end", "junction", "loop", "border"], ...] = ("end", "junction", "loop", "border")
 _RECORDS: dict[str, Record] = {
@@ -39,6 +45,14 @@ class Graph:
     """Nodes, and the branches between them. Positions are X, Y, Z in the patient frame (LPS), or X, Y in 2D.
 
     It comes from a stage, or from `load`.
+
+    Examples
+    --------
+    >>> tree = tubula.phantom("tree", size=64).graph
+    >>> bool(np.isclose(tree.to_pandas()["length"].sum(), tree.total_length))
+    True
+    >>> tree.to_networkx().number_of_edges() == len(tree.branches)
+    True
     """
 
     def __init__(self, graph: _core.Graph, tables: Callable[[str], str | None] | None = None) -> None:
@@ -96,10 +110,12 @@ class Graph:
 
     @cached_property
     def junctions(self) -> tuple[Junction, ...]:
+        """The rows of junctions.csv."""
         return tuple(Junction(**row) for row in rows_in(self._table("junctions"), Junction))
 
     @cached_property
     def sections(self) -> Sections:
+        """The columns of sections.csv, as arrays."""
         return sections_in(self._table("sections"))
 
     @cached_property
@@ -109,6 +125,7 @@ class Graph:
 
     @cached_property
     def labels(self) -> tuple[Label, ...]:
+        """The rows of labels.csv."""
         return tuple(Label(**row) for row in rows_in(self._table("labels"), Label))
 
     @cached_property
@@ -125,17 +142,23 @@ class Graph:
 
     def to_pandas(
         self, table: Literal["branches", "junctions", "sections", "findings", "labels"] = "branches"
-    ) -> Any:
+    ) -> pandas.DataFrame:
         """A DataFrame with the columns of that CSV file. The first two are indexed by id."""
-        if table == "sections":
-            import pandas
+        import pandas
 
+        if table == "sections":
             return pandas.DataFrame(self.sections._asdict()).assign(units=self.units)
         if table not in _RECORDS:
-            raise UsageError(f"table cannot be {table!r}; give 'sections' or one of {list(_RECORDS)}")
-        return data_frame(self._table(table), _RECORDS[table])
+            raise UsageError(
+                f"table cannot be {table!r}; give 'sections' or one of {list(_RECORDS)}", "table"
+            )
+        types = pandas_types(_RECORDS[table])
+        frame = pandas.DataFrame(
+            list(rows_in(self._table(table), _RECORDS[table])), columns=list(types)
+        ).astype(types)
+        return frame.set_index("id") if "id" in types else frame
 
-    def to_networkx(self) -> Any:
+    def to_networkx(self) -> networkx.MultiGraph:
         """A MultiGraph. Nodes have `kind` and `position`, and edges a branch's fields and its id as key."""
         import networkx
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -13,11 +13,16 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from . import _arrays, _core
 from ._errors import InputError, UsageError
 
+if TYPE_CHECKING:
+    import nibabel
+    import SimpleITK
+
 Units: TypeAlias = Literal["mm", "px"]
 Numbers: TypeAlias = Sequence[float] | NDArray[Any]
 Spacing: TypeAlias = float | Numbers
 Floats: TypeAlias = NDArray[np.float64]
 
+RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 _AXES = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 _COLOR_CHANNELS = (3, 4)
 _SHOWN_PIXELS = 512
@@ -39,7 +44,7 @@ def finite(name: str, value: object) -> Floats:
     except (TypeError, ValueError):
         numbers = np.asarray(math.nan)
     if not np.isfinite(numbers).all():
-        raise UsageError(f"{name} cannot be {value!r}; give finite numbers")
+        raise UsageError(f"{name} cannot be {value!r}; give finite numbers", name)
     return numbers
 
 
@@ -54,11 +59,13 @@ def finite_list(name: str, value: object) -> list[float]:
     return finite(name, value).ravel().tolist()
 
 
-def _spacing_of(spacing: Spacing, axes: int) -> tuple[float, ...]:
+def spacing_of(spacing: Spacing, axes: int) -> tuple[float, ...]:
     steps = finite_list("spacing", spacing)
     if len(steps) not in (1, axes) or min(steps) < 1e-6 or max(steps) > 1e6:
         raise UsageError(
-            f"spacing cannot be {spacing!r}; give 1 or {axes} sizes in the array's order, from 1e-6 to 1e6 mm"
+            f"spacing cannot be {spacing!r}; give 1 or {axes} sizes in the array's order, "
+            "from 1e-6 to 1e6 mm",
+            "spacing",
         )
     return (*reversed(steps * (axes // len(steps))), 1.0)[:3]
 
@@ -66,7 +73,7 @@ def _spacing_of(spacing: Spacing, axes: int) -> tuple[float, ...]:
 def _origin_of(origin: ArrayLike, axes: int) -> tuple[float, ...]:
     point = finite("origin", origin)
     if point.shape not in ((axes,), (3,)):
-        raise UsageError(f"origin cannot be {origin!r}; give X, Y, Z")
+        raise UsageError(f"origin cannot be {origin!r}; give X, Y, Z", "origin")
     return (*point.tolist(), 0.0)[:3]
 
 
@@ -92,18 +99,34 @@ def _looks_colored(shape: tuple[int, ...], spacing: Spacing | None) -> bool:
 class Image:
     """A 2D or 3D array with its geometry. NumPy takes it as that array.
 
-    Args:
-        array: NumPy, CuPy or PyTorch, as [z, y, x] or [y, x], with colour last. It is not copied.
-        spacing: The voxel size in mm, as one number or in the array's axis order. Without it, lengths are in
-            pixels.
-        origin: The centre of the first voxel, as X, Y, Z in DICOM's patient frame (LPS).
-        direction: A matrix whose columns are the directions of the x, y and z axes, as in ITK.
-        units: "mm" or "px", if `spacing` should not decide it.
-        color: Whether the last axis holds channels. By default it does if it is 3 or 4 long and `spacing` has
-            no number for it.
+    A notebook shows it as its projection, and it can be pickled.
 
-    Attributes:
-        info: Of a stage's result, the fields that the command's `--json` gives, such as the `gamma` used.
+    Parameters
+    ----------
+    array
+        NumPy, CuPy or PyTorch, as [z, y, x] or [y, x], with colour last. It is not copied.
+    spacing
+        The voxel size in mm, as one number or in the array's axis order. Without it, lengths are in pixels.
+    origin
+        The centre of the first voxel, as X, Y, Z in DICOM's patient frame (LPS).
+    direction
+        A matrix whose columns are the directions of the x, y and z axes, as in ITK.
+    units
+        "mm" or "px", if `spacing` should not decide it.
+    color
+        Whether the last axis holds channels. By default it does if it is 3 or 4 long and `spacing` has no
+        number for it.
+
+    Attributes
+    ----------
+    info
+        Of a stage's result, the fields that the command's `--json` gives, such as the `gamma` used.
+
+    Examples
+    --------
+    >>> image = tubula.Image(np.zeros((5, 6, 7)), spacing=(2, 0.5, 0.5), origin=(10, 20, 30))
+    >>> image.index_to_world((1, 0, 4)).tolist()
+    [12.0, 20.0, 32.0]
     """
 
     #: Where it was read from, so that a result of it is not saved over that file.
@@ -113,7 +136,7 @@ class Image:
 
     def __init__(
         self,
-        array: Any,
+        array: _arrays.Array,
         *,
         spacing: Spacing | None = None,
         origin: ArrayLike | None = None,
@@ -133,13 +156,13 @@ class Image:
                 f"an image cannot have the shape {shape}; give [z, y, x] or [y, x], with colour last"
             )
         if units not in (None, "mm", "px"):
-            raise UsageError(f"units cannot be {units!r}; give 'mm' or 'px'")
+            raise UsageError(f"units cannot be {units!r}; give 'mm' or 'px'", "units")
         self._array = array
         self._color = color
         self._is_mask = _arrays.type_name(array) == "bool"
         self._grid = Grid(
             (*reversed(shape[:axes]), 1)[:3],
-            (1.0, 1.0, 1.0) if spacing is None else _spacing_of(spacing, axes),
+            (1.0, 1.0, 1.0) if spacing is None else spacing_of(spacing, axes),
             (0.0, 0.0, 0.0) if origin is None else _origin_of(origin, axes),
             _AXES if direction is None else _direction_of(direction, axes),
             units or ("px" if spacing is None else "mm"),
@@ -171,7 +194,7 @@ class Image:
         if spacing is None:
             return self
         grid = self._grid
-        steps = (*_spacing_of(spacing, self._axes)[: self._axes], *grid.spacing[self._axes :])
+        steps = (*spacing_of(spacing, self._axes)[: self._axes], *grid.spacing[self._axes :])
         # The origin of a picture that was cropped is in pixels too.
         origin = tuple(np.multiply(grid.origin, steps).tolist()) if grid.units == "px" else grid.origin
         grid = grid._replace(spacing=steps, origin=origin, units="mm")
@@ -187,7 +210,7 @@ class Image:
         return len(self._array.shape) - self._color
 
     @property
-    def array(self) -> Any:
+    def array(self) -> _arrays.Array:
         """The voxels, as [z, y, x] or [y, x], with colour last."""
         return self._array
 
@@ -234,7 +257,7 @@ class Image:
 
     def index_to_world(self, indices: ArrayLike) -> Floats:
         """X, Y, Z of one array index, or of each row of several. They need not be whole numbers."""
-        given = finite("an index", indices)
+        given = finite("indices", indices)
         if given.shape[-1:] != (self._axes,):
             raise UsageError(f"an index into this image has {self._axes} numbers, in the array's order")
         affine = self.affine
@@ -242,7 +265,7 @@ class Image:
 
     def world_to_index(self, points: ArrayLike) -> Floats:
         """The fractional array index of one point, or of each row of several. In 2D, X and Y suffice."""
-        indices = (self._in_space("a point", points) - self.origin) @ np.linalg.inv(self.affine[:3, :3]).T
+        indices = (self._in_space("points", points) - self.origin) @ np.linalg.inv(self.affine[:3, :3]).T
         return np.asarray(indices[..., 3 - self._axes :])
 
     def _in_space(self, name: str, points: object) -> Floats:
@@ -252,7 +275,7 @@ class Image:
             return np.concatenate([given, np.full((*given.shape[:-1], 1), self.origin[2])], axis=-1)
         if given.shape[-1:] != (3,):
             raise UsageError(
-                f"{name} cannot be {points!r}; give X, Y{'' if is_axial else ', Z'} in {self.units}"
+                f"{name} cannot be {points!r}; give X, Y{'' if is_axial else ', Z'} in {self.units}", name
             )
         return given
 
@@ -260,27 +283,43 @@ class Image:
         """A view of the voxels in `roi`, such as `np.s_[10:40, :, 5:]`, each at its old position."""
         are_slices = isinstance(roi, Sequence) and all(isinstance(part, slice) for part in roi)
         if not are_slices or len(roi) != self._axes or any(part.step not in (None, 1) for part in roi):
-            raise UsageError(f"roi cannot be {roi!r}; give {self._axes} slices without a step")
+            raise UsageError(f"roi cannot be {roi!r}; give {self._axes} slices without a step", "roi")
         spans = [range(size)[part] for size, part in zip(self.shape, roi, strict=False)]
         if not all(spans):
-            raise UsageError(f"roi {roi!r} holds no voxel of an image of shape {self.shape}")
+            raise UsageError(f"roi {roi!r} holds no voxel of an image of shape {self.shape}", "roi")
         grid = self._grid._replace(
             size=(*map(len, reversed(spans)), 1)[:3],
             origin=tuple(self.index_to_world([span.start for span in spans]).tolist()),
         )
         return self._view(self._array[tuple(roi)], grid)
 
-    def to_simpleitk(self) -> Any:
+    def to_simpleitk(self) -> SimpleITK.Image:
         """A copy as a SimpleITK image."""
-        from ._kinds import to_simpleitk
+        import SimpleITK
 
-        return to_simpleitk(self)
+        array = np.asarray(_arrays.for_library(self.array))
+        # A 2D image of SimpleITK cannot lie anywhere in space.
+        is_flat = self._axes == 2 and self.origin[2] == 0 and np.allclose(self.direction[2, :2], 0)
+        axes = 2 if is_flat else 3
+        result = SimpleITK.GetImageFromArray(
+            array if self._axes == axes else array[None], isVector=self.color
+        )
+        result.SetSpacing(self._grid.spacing[:axes])
+        result.SetOrigin(self.origin[:axes])
+        result.SetDirection(self.direction[:axes, :axes].ravel().tolist())
+        return result
 
-    def to_nibabel(self) -> Any:
+    def _x_first(self) -> NDArray[Any]:
+        return np.asarray(self).swapaxes(0, self._axes - 1)
+
+    def to_nibabel(self) -> nibabel.Nifti1Image:
         """A nibabel NIfTI image, with x first and its affine in RAS."""
-        from ._kinds import to_nibabel
+        import nibabel
 
-        return to_nibabel(self)
+        array = np.asarray(_arrays.for_library(self._x_first()))
+        result = nibabel.Nifti1Image(array, RAS_TO_LPS @ self.affine[:, [2, 1, 0, 3]])
+        result.header.set_xyzt_units("mm" if self.units == "mm" else "unknown")
+        return result
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         host = _arrays.to_numpy(self._array)
@@ -288,12 +327,10 @@ class Image:
 
     def _repr_png_(self) -> bytes:
         """A notebook shows a picture as it is, and any other image as `render` draws it."""
-        from ._pictures import render
-
         is_picture = (
             self.dimension == 2 and self.shape[2:] == (3,) and _arrays.type_name(self._array) == "uint8"
         )
-        return (self if is_picture else render(self, size=_SHOWN_PIXELS))._to_core().png()
+        return (self._to_core() if is_picture else _core.preview(self._to_core(), _SHOWN_PIXELS)).png()
 
     def __repr__(self) -> str:
         steps = " x ".join(f"{step:.4g}" for step in self.spacing)

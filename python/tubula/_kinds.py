@@ -12,14 +12,13 @@ from numpy.typing import NDArray
 
 from . import _arrays
 from ._errors import InputError
-from ._image import Image, Spacing
+from ._image import RAS_TO_LPS, Image, Spacing
 from ._reading import read
 
 FilePath: TypeAlias = str | os.PathLike[str]
 #: A path, an `Image`, a NumPy, CuPy or PyTorch array, or a SimpleITK, ITK or nibabel image.
 ImageLike: TypeAlias = object
 
-_RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 _NIFTI_UNITS = {"meter": 1000.0, "micron": 0.001}
 
 
@@ -83,17 +82,13 @@ def _from_itk(source: Any) -> Given:
     return Given(_from_itk_parts(view, source, direction, source.GetNumberOfComponentsPerPixel()), restore)
 
 
-def _x_first(image: Image) -> NDArray[Any]:
-    return np.asarray(image).swapaxes(0, image._axes - 1)
-
-
 def _from_nibabel(source: Any) -> Given:
     array = np.asarray(source.dataobj)
     if any(size > 1 for size in array.shape[3:]):
         raise InputError(f"the image has the shape {array.shape}; take one volume, as with .slicer[..., 0]")
     unit = source.header.get_xyzt_units()[0] if hasattr(source.header, "get_xyzt_units") else "mm"
     given_affine = source.header.get_best_affine() if source.affine is None else source.affine
-    affine = (_RAS_TO_LPS @ given_affine)[:3] * _NIFTI_UNITS.get(unit, 1)
+    affine = (RAS_TO_LPS @ given_affine)[:3] * _NIFTI_UNITS.get(unit, 1)
     array = array.reshape(array.shape[:3]).T
     steps = np.linalg.norm(affine[:, :3], axis=0)
     if not steps.all():
@@ -108,7 +103,7 @@ def _from_nibabel(source: Any) -> Given:
 
     def restore(result: Image) -> Any:
         stretch = [*np.divide(result._grid.spacing, image._grid.spacing), 1]
-        restored = sys.modules["nibabel"].Nifti1Image(_x_first(result), given_affine * stretch)
+        restored = sys.modules["nibabel"].Nifti1Image(result._x_first(), given_affine * stretch)
         restored.header.set_xyzt_units(unit)
         # The codes say whether the affine leads to the scanner or to an atlas.
         if hasattr(source, "get_sform") and (source.header["sform_code"] or source.header["qform_code"]):
@@ -148,28 +143,30 @@ def adopt(source: ImageLike, spacing: Spacing | None = None, threads: int | None
 
 
 def as_image(image: ImageLike, *, spacing: Spacing | None = None) -> Image:
-    """Anything that a stage accepts, as an `Image`. The voxels are shared where they can be."""
+    """Makes an `Image` of anything that a stage accepts.
+
+    A packed array of 8, 16 or 32-bit integers, or of 32 or 64-bit floats, is not copied. A second image
+    without a geometry, such as a stage's `mask`, lies on the first one's grid.
+
+    Parameters
+    ----------
+    image
+        A path, or an `Image`: a stage returns an `Image`, whose `info` has the command's `--json` fields.
+        A NumPy, CuPy or PyTorch array of any real or boolean type and any layout: a stage returns that kind,
+        on the same device. A SimpleITK or ITK image, which is in pixels if it is 2D with a spacing of 1: a
+        stage returns that kind. A nibabel image, whose array has x first and whose affine is turned from RAS:
+        a stage returns a `Nifti1Image`.
+    spacing
+        The voxel size in mm, in the array's axis order, in place of the image's.
+
+    Returns
+    -------
+    Image
+        It shares the voxels where it can.
+
+    Examples
+    --------
+    >>> tubula.as_image(np.zeros((5, 6, 7), np.int16), spacing=(2, 0.5, 0.5))
+    <tubula.Image (5, 6, 7) int16, spacing 2 x 0.5 x 0.5 mm>
+    """
     return adopt(image, spacing).image
-
-
-def to_simpleitk(image: Image) -> Any:
-    import SimpleITK
-
-    array = np.asarray(_arrays.for_library(image.array))
-    # A 2D image of SimpleITK cannot lie anywhere in space.
-    is_flat = image._axes == 2 and image.origin[2] == 0 and np.allclose(image.direction[2, :2], 0)
-    axes = 2 if is_flat else 3
-    result = SimpleITK.GetImageFromArray(array if image._axes == axes else array[None], isVector=image.color)
-    result.SetSpacing(image._grid.spacing[:axes])
-    result.SetOrigin(image.origin[:axes])
-    result.SetDirection(image.direction[:axes, :axes].ravel().tolist())
-    return result
-
-
-def to_nibabel(image: Image) -> Any:
-    import nibabel
-
-    array = np.asarray(_arrays.for_library(_x_first(image)))
-    result = nibabel.Nifti1Image(array, _RAS_TO_LPS @ image.affine[:, [2, 1, 0, 3]])
-    result.header.set_xyzt_units("mm" if image.units == "mm" else "unknown")
-    return result

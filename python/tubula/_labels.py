@@ -20,7 +20,7 @@ Names: TypeAlias = FilePath | Mapping[int, str] | Mapping[str, int] | Mapping[st
 def picked_labels(label: ArrayLike | None) -> list[int]:
     values = [] if label is None else finite_list("label", label)
     if not all(value.is_integer() and abs(value) < 1e18 for value in values):
-        raise UsageError(f"label cannot be {label!r}; give whole numbers")
+        raise UsageError(f"label cannot be {label!r}; give whole numbers", "label")
     return [int(value) for value in values]
 
 
@@ -32,7 +32,7 @@ def _label_and_name(key: object, value: object) -> tuple[int, str]:
         if isinstance(name, str) and hasattr(number, "__index__"):
             return operator.index(number), name
     raise UsageError(
-        f"names cannot hold {key!r}: {value!r}; give a whole number and a name, as in 1: 'aorta'"
+        f"names cannot hold {key!r}: {value!r}; give a whole number and a name, as in 1: 'aorta'", "names"
     )
 
 
@@ -45,5 +45,7 @@ def label_names(names: Names | None, inputs: list[Path], mask: Image | None = No
         inputs.append(Path(names).absolute())
         return found | _core.read_label_names(existing(names))
     if names is not None and not isinstance(names, Mapping):
-        raise UsageError(f"names cannot be {names!r}; give a path, or a dictionary such as {{1: 'aorta'}}")
+        raise UsageError(
+            f"names cannot be {names!r}; give a path, or a dictionary such as {{1: 'aorta'}}", "names"
+        )
     return found | dict(_label_and_name(key, value) for key, value in (names or {}).items())

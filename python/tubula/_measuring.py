@@ -4,28 +4,24 @@ from __future__ import annotations
 
 import os
 import threading
-from typing import Any, Literal, Unpack, overload
+from typing import Any, Literal, TypeAlias, overload
 
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._call import Call, Points, Shared, numbers
+from ._call import Call, Device, Points, Progress, Size, numbers
 from ._editing import is_graph, measure_again
 from ._errors import UsageError, warn
-from ._image import Image, Numbers
+from ._image import Image, Numbers, Spacing
 from ._kinds import ImageLike
 from ._labels import Names, label_names, picked_labels
 from ._reading import read
 from ._results import Analysis, ClassicRidges, Ridges
 
-# Nanoseconds per voxel on one core, for device="auto".
-COST_OF_ANALYSIS = 50
-_COST_OF_DENOISING = 150
-_COST_OF_A_GRAPH = 20
-_COST_OF_CLASSIC_RIDGES = 5
+Preset: TypeAlias = Literal["auto", "angio", "retina", "liver", "airway", "microscopy"]
 
 
-def _delivered(call: Call, result: _core.Analysis) -> Analysis:
+def _delivered(call: Call[object], result: _core.Analysis) -> Analysis:
     analysis = Analysis._from_core(result, call.inputs)
     warn(analysis.warnings)
     return analysis
@@ -34,7 +30,7 @@ def _delivered(call: Call, result: _core.Analysis) -> Analysis:
 def analyze(
     image: ImageLike,
     *,
-    preset: Literal["auto", "angio", "retina", "liver", "airway", "microscopy"] = "auto",
+    preset: Preset = "auto",
     within: ImageLike = None,
     mask: ImageLike = None,
     label: ArrayLike | None = None,
@@ -49,53 +45,75 @@ def analyze(
     high_contrast: float | None = None,
     floor: float | None = None,
     ceiling: float | None = None,
-    **shared: Unpack[Shared],
+    spacing: Spacing | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    max_memory: Size | None = None,
+    progress: Progress | None = None,
 ) -> Analysis:
     """Finds the vessels in a scan, and measures them as a graph. Whatever is None is taken from the image.
 
-    Args:
-        preset: The kind of image. "auto" is "retina" for a colour photograph of the fundus,
-            "microscopy" for an optical stack, and else "angio".
-        within: Seek vessels only where this mask is set.
-        mask: Take this mask as the vessels, and fit their centres and radii on the image.
-        label: Use only this value of `mask` or `within`, or these.
-        names: What the labels of `mask` are called, as in `graph`.
-        seeds: Keep only what is connected to these points: X, Y, Z in mm (LPS) or pixels.
-        seed_voxels: The same as array indices.
-        roots: Points at which the trees start. By default, each one's widest end.
-        dark: The vessels are darker than their surroundings.
-        denoise: Run vessel-enhancing diffusion first. By default, if the scan is very noisy.
-        sigmas: The scales searched, in mm or pixels.
-        low_contrast: Follow vessels down to this contrast, in grey values.
-        high_contrast: Keep trees that somewhere reach this one.
-        floor: Wide tubes darker than this are tissue.
-        ceiling: Tubes brighter than this are bone.
-        shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
+    Parameters
+    ----------
+    image
+        A path, an `Image`, or anything else that `as_image` takes.
+    preset
+        The kind of image. "auto" is "retina" for a colour photograph of the fundus, "microscopy" for an
+        optical stack, and else "angio".
+    within
+        Seek vessels only where this mask is set.
+    mask
+        Take this mask as the vessels, and fit their centres and radii on the image.
+    label
+        Use only this value of `mask` or `within`, or these.
+    names
+        What the labels of `mask` are called, as in `graph`.
+    seeds
+        Keep only what is connected to these points: X, Y, Z in mm (LPS) or pixels, or a markups file.
+    seed_voxels
+        The same as array indices.
+    roots
+        Points at which the trees start. By default, each one's widest end.
+    dark
+        The vessels are darker than their surroundings.
+    denoise
+        Run vessel-enhancing diffusion first. By default, if the scan is very noisy.
+    sigmas
+        The scales searched, in mm or pixels.
+    low_contrast, high_contrast
+        Follow vessels down to the first, in grey values, and keep trees that somewhere reach the second.
+    floor, ceiling
+        Wide tubes that are darker than the first are tissue, and tubes brighter than the second are bone.
+    spacing, device, threads, max_memory, progress
+        See `Shared`.
+
+    Returns
+    -------
+    Analysis
+        The graph with its measures, and the mask.
+
+    Examples
+    --------
+    >>> scan = tubula.phantom("tree", size=64)
+    >>> analysis = tubula.analyze(scan.image)
+    >>> widest = max(analysis.branches, key=lambda branch: branch.mean_diameter)
+    >>> widest.units, widest.generation
+    ('mm', 0)
     """
+    options = locals() | {"label": picked_labels(label), "sigmas": numbers("sigmas", sigmas)}
     if label is not None and within is None and mask is None:
-        raise UsageError("label picks from the mask of mask or within; give one of them")
+        raise UsageError("label picks from the mask of mask or within; give one of them", "label")
     if isinstance(mask, str | os.PathLike):
-        mask = read(mask, threads=shared.get("threads"))
-    with Call(image, COST_OF_ANALYSIS + (_COST_OF_DENOISING if denoise else 0), shared) as call:
-        result = _core.analyze(
-            call.worker,
-            call.image,
-            preset=preset,
+        mask = read(mask, threads=threads)
+    with Call(image, options, "analyze") as call:
+        options.update(
             within=None if within is None else call.take("within", within),
             mask=None if mask is None else call.take("mask", mask),
-            label=picked_labels(label),
             names=label_names(names, call.inputs, mask if isinstance(mask, Image) else None),
             seeds=call.seeds(seeds, seed_voxels),
             roots=call.points("roots", roots),
-            dark=dark,
-            denoise=denoise,
-            sigmas=numbers("sigmas", sigmas),
-            low_contrast=low_contrast,
-            high_contrast=high_contrast,
-            floor=floor,
-            ceiling=ceiling,
         )
-        return _delivered(call, result)
+        return _delivered(call, _core.analyze(call.worker, call.image, **options))
 
 
 def graph(
@@ -104,22 +122,44 @@ def graph(
     label: ArrayLike | None = None,
     names: Names | None = None,
     roots: Points | None = None,
-    **shared: Unpack[Shared],
+    spacing: Spacing | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    max_memory: Size | None = None,
+    progress: Progress | None = None,
 ) -> Analysis:
-    """Measures the vessels of a finished mask as a graph, or a graph.json or a `Graph` again.
+    """Measures the vessels of a finished mask as a graph.
 
-    The mask may be binary, a label map, probabilities, or a picture of red arteries and blue veins.
+    Parameters
+    ----------
+    mask
+        A binary mask, a label map, probabilities, or a picture of red arteries and blue veins, in any form
+        that `as_image` takes. Or a `Graph` or the path of a graph.json, which is measured again.
+    label
+        Use only this value of the mask, or these. By default all but the background.
+    names
+        What the labels are called: a dictionary such as {1: "aorta"}, or the path of a table, a colour table
+        or JSON. By default from the file of a Slicer or DICOM segmentation.
+    roots
+        Points at which the trees start. By default, each one's widest end.
+    spacing, device, threads, max_memory, progress
+        See `Shared`.
 
-    Args:
-        label: Use only this value of the mask, or these. By default all but the background.
-        names: What the labels are called: a dictionary such as {1: "aorta"}, or the path of a table, a
-            colour table or JSON. By default from the file of a Slicer or DICOM segmentation.
-        roots: Points at which the trees start. By default, each one's widest end.
-        shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
+    Returns
+    -------
+    Analysis
+        The graph with its measures.
+
+    Examples
+    --------
+    >>> bar = np.pad(np.ones((6, 80), np.uint8), 10)
+    >>> (branch,) = tubula.graph(bar, names={1: "aorta"}, spacing=0.5).branches
+    >>> branch.name, round(branch.mean_diameter), branch.units
+    ('aorta', 3, 'mm')
     """
     if is_graph(mask):
-        return measure_again(mask, roots, shared, label=label, names=names)
-    with Call(mask, _COST_OF_A_GRAPH, shared) as call:
+        return measure_again(mask, locals())
+    with Call(mask, locals(), "graph") as call:
         places, known = call.points("roots", roots), label_names(names, call.inputs, call.given)
         return _delivered(call, _core.graph(call.worker, call.image, places, picked_labels(label), known))
 
@@ -131,25 +171,49 @@ def trace(
     seed_voxel: ArrayLike | None = None,
     dark: bool = False,
     sigma: float | None = None,
-    **shared: Unpack[Shared],
+    spacing: Spacing | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    max_memory: Size | None = None,
+    progress: Progress | None = None,
 ) -> Analysis:
-    """Follows one vessel both ways from a seed, and measures it as a graph of one branch.
+    """Follows one vessel both ways from a seed.
 
-    Args:
-        seed: A point in or beside the vessel: X, Y, Z in mm (LPS) or pixels.
-        seed_voxel: The same as an array index.
-        dark: The vessel is darker than its surroundings.
-        sigma: The scale to start at, in mm or pixels. By default from the vessel.
-        shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
+    Parameters
+    ----------
+    image
+        A path, an `Image`, or anything else that `as_image` takes.
+    seed
+        A point in or beside the vessel: X, Y, Z in mm (LPS) or pixels.
+    seed_voxel
+        The same as an array index.
+    dark
+        The vessel is darker than its surroundings.
+    sigma
+        The scale to start at, in mm or pixels. By default from the vessel.
+    spacing, device, threads, max_memory, progress
+        See `Shared`.
+
+    Returns
+    -------
+    Analysis
+        A graph of one branch, with its measures.
+
+    Examples
+    --------
+    >>> scan = tubula.phantom("tree", size=64)
+    >>> points = scan.graph.branches[0].points
+    >>> len(tubula.trace(scan.image, seed=points[len(points) // 2]).branches)
+    1
     """
-    with Call(image, 0, shared) as call:
-        places = call.seeds(seed, seed_voxel)
+    with Call(image, locals()) as call:
+        places = call.seeds(seed, seed_voxel, ("seed", "seed_voxel"))
         if len(places) != 1:
-            raise UsageError("trace needs one seed; give either seed or seed_voxel")
+            raise UsageError("trace needs one seed; give either seed or seed_voxel", "seed")
         return _delivered(call, _core.trace(call.worker, call.image, seed=places[0], dark=dark, sigma=sigma))
 
 
-def _classic(call: Call, mask: _core.Image, info: dict[str, Any]) -> ClassicRidges:
+def _classic(call: Call[object], mask: _core.Image, info: dict[str, Any]) -> ClassicRidges:
     return ClassicRidges(call.wrap(mask, info, is_mask=True), info["candidates"], info["ridge_voxels"])
 
 
@@ -162,7 +226,11 @@ def ridges(
     band: Numbers | None = None,
     dark: bool = False,
     sigmas: ArrayLike | None = None,
-    **shared: Unpack[Shared],
+    spacing: Spacing | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    max_memory: Size | None = None,
+    progress: Progress | None = None,
 ) -> Ridges: ...
 @overload
 def ridges(
@@ -172,7 +240,11 @@ def ridges(
     k: float | None = None,
     r: float | None = None,
     band: Numbers | None = None,
-    **shared: Unpack[Shared],
+    spacing: Spacing | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    max_memory: Size | None = None,
+    progress: Progress | None = None,
 ) -> ClassicRidges: ...
 def ridges(
     image: ImageLike,
@@ -183,31 +255,56 @@ def ridges(
     band: Numbers | None = None,
     dark: bool = False,
     sigmas: ArrayLike | None = None,
-    **shared: Unpack[Shared],
+    spacing: Spacing | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    max_memory: Size | None = None,
+    progress: Progress | None = None,
 ) -> Ridges | ClassicRidges:
     """Finds centerlines as height ridges of the grey values.
 
-    Args:
-        classic: Test each voxel of a volume, as Ribeiro published it. That gives voxels, and no graph.
-        k: Gradient components below this count as zero. For `classic` only, and 30 by default.
-        r: The least roundness of a ridge. By default 0.5 with `classic`, else any.
-        band: The grey values to keep, ends excluded. By default (30, 400) with `classic`, else all.
-        dark: The vessels are darker than their surroundings.
-        sigmas: The scales searched, in mm or pixels. By default from the image.
-        shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
+    Parameters
+    ----------
+    image
+        A path, an `Image`, or anything else that `as_image` takes.
+    classic
+        Test each voxel of a volume, as Ribeiro published it. That gives voxels, and no graph.
+    k
+        Gradient components below this count as zero. For `classic` only, and 30 by default.
+    r
+        The least roundness of a ridge. By default 0.5 with `classic`, else any.
+    band
+        The grey values to keep, ends excluded. By default (30, 400) with `classic`, else all.
+    dark
+        The vessels are darker than their surroundings.
+    sigmas
+        The scales searched, in mm or pixels. By default from the image.
+    spacing, device, threads, max_memory, progress
+        See `Shared`.
+
+    Returns
+    -------
+    Ridges or ClassicRidges
+        An `Analysis` with the points that it was linked from, or with `classic` a mask and its counts.
+
+    Examples
+    --------
+    >>> scan = tubula.phantom("tree", size=64)
+    >>> tubula.ridges(scan.image).points.position.shape[1]
+    3
     """
+    options = locals() | {"sigmas": numbers("sigmas", sigmas)}
     if classic:
         if dark or sigmas is not None:
-            raise UsageError("classic=True works on bright vessels at one scale; leave out dark and sigmas")
-        with Call(image, _COST_OF_CLASSIC_RIDGES, shared) as call:
-            return _classic(call, *_core.classic_ridges(call.worker, call.image, k=k, r=r, band=band))
+            raise UsageError(
+                "classic=True works on bright vessels at one scale; leave out dark and sigmas", "classic"
+            )
+        with Call(image, options, "classic ridges") as call:
+            return _classic(call, *_core.classic_ridges(call.worker, call.image, **options))
     if k is not None:
-        raise UsageError("k belongs to the published method; leave it out, or add classic=True")
-    with Call(image, COST_OF_ANALYSIS, shared) as call:
-        scales = numbers("sigmas", sigmas)
-        result = Ridges._from_ridges(
-            _core.ridges(call.worker, call.image, r=r, band=band, dark=dark, sigmas=scales), call.inputs
-        )
+        raise UsageError("k belongs to the published method; leave it out, or add classic=True", "k")
+    with Call(image, options, "ridges") as call:
+        result = Ridges._from_ridges(_core.ridges(call.worker, call.image, **options), call.inputs)
     warn(result.warnings)
     return result
 
@@ -215,12 +312,32 @@ def ridges(
 class RidgeFinder:
     """A volume that is smoothed once for `ridges(classic=True)`, so that a slider can drive the options.
 
-    It may share the volume's voxels, which must not change meanwhile.
+    Parameters
+    ----------
+    image
+        Its voxels may be shared, and must not change meanwhile.
+    spacing, device, threads, max_memory, progress
+        See `Shared`.
+
+    Examples
+    --------
+    >>> finder = tubula.RidgeFinder(tubula.phantom("cylinders"))
+    >>> finder.find(r=0.2).ridge_voxels >= finder.find(r=0.8).ridge_voxels
+    True
     """
 
-    def __init__(self, image: ImageLike, **shared: Unpack[Shared]) -> None:
+    def __init__(
+        self,
+        image: ImageLike,
+        *,
+        spacing: Spacing | None = None,
+        device: Device = "auto",
+        threads: int | None = None,
+        max_memory: Size | None = None,
+        progress: Progress | None = None,
+    ) -> None:
         # The finder keeps its worker, so the call never ends.
-        self._call = Call(image, _COST_OF_CLASSIC_RIDGES, shared)
+        self._call = Call(image, locals(), "classic ridges")
         self._finder = _core.RidgeFinder(self._call.worker, self._call.image)
         self._lock = threading.Lock()
 

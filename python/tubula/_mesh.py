@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._call import Call, Shared
+from ._call import Call, Device, Progress, Size
 from ._errors import warn
-from ._image import Units
+from ._image import Spacing, Units
 from ._kinds import ImageLike
 
 
@@ -28,14 +27,41 @@ class Mesh:
     volume: float
 
 
-def mesh(mask: ImageLike, *, label: ArrayLike | None = None, **shared: Unpack[Shared]) -> Mesh:
+def mesh(
+    mask: ImageLike,
+    *,
+    label: ArrayLike | None = None,
+    spacing: Spacing | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    max_memory: Size | None = None,
+    progress: Progress | None = None,
+) -> Mesh:
     """Makes a watertight, smoothed surface of a mask.
 
-    Args:
-        label: Use only this value of the mask, or these. By default all but 0.
-        shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
+    Parameters
+    ----------
+    mask
+        A path, an `Image`, or anything else that `as_image` takes.
+    label
+        Use only this value of the mask, or these. By default all but the background.
+    spacing, device, threads, max_memory, progress
+        See `Shared`.
+
+    Returns
+    -------
+    Mesh
+        Its vertices and triangles, and its area and volume.
+
+    Examples
+    --------
+    >>> cube = np.pad(np.ones((20, 20, 20), bool), 2)
+    >>> surface = tubula.mesh(cube, spacing=0.5)
+    >>> round(surface.volume, -2), surface.units
+    (1000.0, 'mm')
+    >>> tubula.write(surface, "cube.stl")
     """
-    with Call(mask, 0, shared) as call:
+    with Call(mask, locals()) as call:
         chosen, doubts = call.pick(call.image, label)
         vertices, triangles, area, volume = _core.mesh(call.worker, chosen)
     warn(doubts)

@@ -4,26 +4,21 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import Literal, TypeAlias, Unpack
+from typing import Literal, TypeAlias
 
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._call import Call, Points, Shared, check_range, numbers
+from ._call import Call, Device, Points, Progress, Size, check_range, numbers
 from ._errors import UsageError
 from ._graph import Graph
-from ._image import Image, Numbers
+from ._image import Image, Numbers, Spacing
 from ._kinds import FilePath, ImageLike
-from ._measuring import COST_OF_ANALYSIS
 from ._results import read_graph
 
 View: TypeAlias = Literal[
     "anterior", "posterior", "left", "right", "superior", "inferior", "axial", "coronal", "sagittal"
 ]
-
-# Nanoseconds per voxel on one core, for device="auto".
-_COST_OF_RENDERING = 15
-_COST_OF_REFORMATTING = 2
 
 
 def _core_graph(graph: Graph | FilePath | None) -> _core.Graph | None:
@@ -34,14 +29,14 @@ def _core_graph(graph: Graph | FilePath | None) -> _core.Graph | None:
     return None if graph is None else graph._graph
 
 
-def _place(call: Call, name: str, point: Points | None, is_placed: bool) -> list[float] | None:
+def _place(call: Call[object], name: str, point: Points | None, is_placed: bool) -> list[float] | None:
     """Beside its graph, a 2D image lies in the plane z = 0."""
     if is_placed and call.given.dimension == 2 and not isinstance(point, str | os.PathLike | None):
         return [*(numbers(name, point, 2, 3) or []), 0.0][:3]
     return call.point(name, point)
 
 
-def _picture(call: Call, picture: _core.Image, info: dict[str, object]) -> Image:
+def _picture(call: Call[object], picture: _core.Image, info: dict[str, object]) -> Image:
     image = Image._from_core(picture)
     image.info.update(info, device=call.device)
     return image
@@ -64,27 +59,63 @@ def render(
     zoom: float = 1,
     size: int | Sequence[int] | None = None,
     bare: bool = False,
-    **shared: Unpack[Shared],
+    spacing: Spacing | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    max_memory: Size | None = None,
+    progress: Progress | None = None,
 ) -> Image:
-    """Draws a projection, a shaded view or slices, as an RGB picture on the host.
+    """Draws a projection, a shaded view or slices.
 
-    Args:
-        mode: What to draw. By default "mip", or "slices" with a `mask`.
-        view: The side that is seen, or up to six, each in a panel.
-        turn: Degrees by which the viewer circles from there: to the right, or to the right and up.
-        window: The grey values shown as black and white. By default from the image.
-        level: The grey value of a surface or wall. By default from the image.
-        compare: A second image, shown to the right through the same camera.
-        mask: A mask to outline on slices.
-        graph: An analysis or a graph.json, whose centerlines are drawn.
-        at: The point that slices pass through, `zoom` closes in on, or the camera inside is at.
-        toward: What the camera inside looks at. By default along the lumen.
-        fov: The field of view inside, in degrees. By default 100.
-        zoom: Magnification.
-        size: A panel's width in pixels, or its width and height. By default 1024, or 640 with several views.
-        bare: Leave out the letters and the scale bar.
-        shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
+    Parameters
+    ----------
+    image
+        A path, an `Image`, or anything else that `as_image` takes.
+    mode
+        What to draw. By default "mip", or "slices" with a `mask`.
+    view
+        The side that is seen, or up to six, each in a panel.
+    turn
+        Degrees by which the viewer circles from there: to the right, or to the right and up.
+    window
+        The grey values shown as black and white. By default from the image.
+    level
+        The grey value of a surface or wall. By default from the image.
+    compare
+        A second image, shown to the right through the same camera.
+    mask
+        A mask to outline on slices.
+    graph
+        An analysis or a graph.json, whose centerlines are drawn.
+    at
+        The point that slices pass through, `zoom` closes in on, or the camera inside is at.
+    toward
+        What the camera inside looks at. By default along the lumen.
+    fov
+        The field of view inside, in degrees. By default 100.
+    zoom
+        Magnification.
+    size
+        A panel's width in pixels, or its width and height. By default 1024, or 640 with several views.
+    bare
+        Leave out the letters and the scale bar.
+    spacing, device, threads, max_memory, progress
+        See `Shared`.
+
+    Returns
+    -------
+    Image
+        An RGB picture on the host.
+
+    Examples
+    --------
+    >>> scan = tubula.phantom("tree", size=64)
+    >>> picture = tubula.render(scan.image, graph=scan.graph, view="axial", size=(160, 120))
+    >>> picture.shape
+    (120, 160, 3)
+    >>> tubula.write(picture, "tree.png")
     """
+    options = dict(locals())
     check_range(-360, 360, turn=turn)
     check_range(-1e30, 1e30, window=window, level=level)
     check_range(1, 170, fov=fov)
@@ -92,8 +123,8 @@ def render(
     check_range(16, 4096, size=size)
     azimuth, elevation, *_ = [*(numbers("turn", turn, 1, 2) or []), 0, 0]
     width, height, *_ = [*(numbers("size", size, 1, 2) or []), 0, 0]
-    may_analyse = graph is None and mode in ("walls", "inside")
-    with Call(image, _COST_OF_RENDERING + may_analyse * COST_OF_ANALYSIS, shared) as call:
+    analysis = ["default analysis"] if graph is None and mode in ("walls", "inside") else []
+    with Call(image, options, "render", *analysis) as call:
         # A slice that is moved to its graph no longer says where the patient is.
         is_in_patient = call.given.units == "mm" and (call.given.dimension == 3 or graph is None)
         picture, info = _core.render(
@@ -131,30 +162,56 @@ def reformat(
     sections: int = 8,
     window: Numbers | None = None,
     picture: bool = True,
-    **shared: Unpack[Shared],
+    spacing: Spacing | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    max_memory: Size | None = None,
+    progress: Progress | None = None,
 ) -> Image:
-    """Straightens a vessel, and cuts cross-sections along it, which the result's `info` describes.
+    """Straightens a vessel, and cuts cross-sections along it.
 
-    Args:
-        graph: The image's analysis or graph.json. By default the image is analysed.
-        branch: The branch to follow. By default the main vessel, to its furthest end.
-        start: In place of that, follow the shortest path from this point.
-        end: Where that path ends.
-        width: How much to show across. By default three times the largest diameter.
-        angle: Degrees by which the planes are turned about the path.
-        sections: How many cross-sections to draw and describe.
-        window: The grey values shown as black and white. By default from the image.
-        picture: Whether to draw an RGB picture. If not, the result is the straightened image, as float32.
-        shared: `spacing`, `device`, `threads`, `max_memory` and `progress`; see `help(tubula)`.
+    Parameters
+    ----------
+    image
+        A path, an `Image`, or anything else that `as_image` takes.
+    graph
+        The image's analysis or graph.json. By default the image is analysed.
+    branch
+        The branch to follow. By default the main vessel, to its furthest end.
+    start, end
+        In place of that, follow the shortest path between these points: the command's `--from` and `--to`.
+    width
+        How much to show across. By default three times the largest diameter.
+    angle
+        Degrees by which the planes are turned about the path.
+    sections
+        How many cross-sections to draw and describe.
+    window
+        The grey values shown as black and white. By default from the image.
+    picture
+        Whether to draw an RGB picture. If not, the result is the straightened image, as float32.
+    spacing, device, threads, max_memory, progress
+        See `Shared`.
+
+    Returns
+    -------
+    Image
+        On the host. Its `info` describes the path and the sections.
+
+    Examples
+    --------
+    >>> scan = tubula.phantom("tree", size=64)
+    >>> len(tubula.reformat(scan.image, graph=scan.graph, sections=4).info["sections"])
+    4
     """
     if (start is None) != (end is None) or (branch is not None and start is not None):
-        raise UsageError("the path is unclear; give either branch, or both start and end")
+        raise UsageError("the path is unclear; give either branch, or both start and end", "start")
     if window is not None and not picture:
-        raise UsageError("window applies only to a picture; leave it out")
+        raise UsageError("window applies only to a picture; leave it out", "window")
     check_range(1e-6, 1e6, width=width)
     check_range(-360, 360, angle=angle)
     check_range(0, 256, sections=sections)
-    with Call(image, COST_OF_ANALYSIS if graph is None else _COST_OF_REFORMATTING, shared) as call:
+    with Call(image, locals(), "default analysis" if graph is None else "reformat") as call:
         result, info = _core.reformat(
             call.worker,
             call.image,

@@ -216,9 +216,5 @@ def _damaged(record: type, error: Exception) -> InputError:
     return InputError(f"the {record.__name__.lower()} table is damaged ({error}); use read_graph")
 
 
-def data_frame(table: str, record: Record) -> Any:
-    import pandas
-
-    types = {name: pandas_type for name, (_, pandas_type) in _columns(record).items()}
-    frame = pandas.DataFrame(list(rows_in(table, record)), columns=list(types)).astype(types)
-    return frame.set_index("id") if "id" in types else frame
+def pandas_types(record: Record) -> dict[str, str]:
+    return {name: pandas_type for name, (_, pandas_type) in _columns(record).items()}

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from . import _core
-from ._errors import InputError, existing, in_python_terms
+from ._errors import InputError, existing
 from ._graph import Graph
 from ._image import Floats, Grid, Image
 from ._kinds import FilePath
@@ -62,8 +62,18 @@ class _Files(NamedTuple):
 class Analysis(Graph):
     """A graph, with what else a result folder holds.
 
-    Attributes:
-        overview: An RGB picture of the centerlines over the image's projections.
+    A notebook shows it as its overview and its longest branches, and it can be pickled.
+
+    Attributes
+    ----------
+    overview
+        An RGB picture of the centerlines over the image's projections.
+
+    Examples
+    --------
+    >>> analysis = tubula.graph(np.pad(np.ones((5, 80), bool), 10))
+    >>> analysis.summary["branches"], analysis.mask.shape
+    (1, (25, 100))
     """
 
     def __init__(self, graph: _core.Graph, content: _Content, mask: Image | None, overview: Image) -> None:
@@ -78,9 +88,9 @@ class Analysis(Graph):
 
     @property
     def mask(self) -> Image:
-        """The vessels as uint8 0 and 1, on the input's grid and on the host."""
+        """The vessels as uint8 0 and 1, on the input's grid and on the host. A graph alone has none."""
         if self._mask is None:
-            raise AttributeError("this result has no mask, as it comes from a cluster or from a graph alone")
+            raise AttributeError("this result has no mask, as it was made without one in memory")
         return self._mask
 
     @classmethod
@@ -101,7 +111,8 @@ class Analysis(Graph):
 
     @property
     def warnings(self) -> list[str]:
-        return [in_python_terms(warning) for warning in self.summary["warnings"]]
+        """What deserves a look, as it was worded when the result was made."""
+        return list(self.summary["warnings"])
 
     def _root_positions(self) -> list[list[float]]:
         return [[*self.nodes[node].position.tolist(), 0.0][:3] for node in self.summary["root_nodes"]]
@@ -112,10 +123,15 @@ class Analysis(Graph):
     def save(self, folder: FilePath, *, force: bool = False, report: bool = True) -> None:
         """Writes the files that the command would, all or none.
 
-        Args:
-            force: Replace an earlier result. Without it, that is a FileExistsError. A file that the analysis
-                was made from, or that is no part of a result, is never replaced.
-            report: Write report.html too.
+        Parameters
+        ----------
+        folder
+            It is made if needed.
+        force
+            Replace an earlier result. Without it, that is a FileExistsError. A file that the analysis was
+            made from, or that is no part of a result, is never replaced: that is a `UsageError`.
+        report
+            Write report.html too.
         """
         output = _core.ResultFolder(Path(folder), report, self._inputs)
         try:
@@ -159,9 +175,12 @@ class RidgePoints(NamedTuple):
 class Ridges(Analysis):
     """An analysis that was linked from ridge points.
 
-    Attributes:
-        points: Those that the lines were linked from.
-        candidates: The voxels, over all scales, in which the grey value peaks across a tube.
+    Attributes
+    ----------
+    points
+        Those that the lines were linked from.
+    candidates
+        The voxels, over all scales, in which the grey value peaks across a tube.
     """
 
     points: RidgePoints
@@ -216,7 +235,24 @@ def _mask_in(folder: Path, files: _Files, graph: Graph) -> Image | None:
 
 
 def load(path: FilePath) -> Analysis:
-    """Opens a result folder of `analyze`, `graph`, `edit`, `ridges` or `trace`, or one that `save` wrote."""
+    """Opens a result folder.
+
+    Parameters
+    ----------
+    path
+        A folder that `save` wrote, or the command `analyze`, `graph`, `edit`, `ridges` or `trace`.
+
+    Returns
+    -------
+    Analysis
+        With the tables as they were written.
+
+    Examples
+    --------
+    >>> tubula.graph(np.pad(np.ones((5, 80), bool), 10)).save("result")
+    >>> len(tubula.load("result").branches)
+    1
+    """
     folder = existing(path)
     files = _Files.of(folder)
     for name in ("graph.json", "summary.json", "overview.png", *_TABLES):
@@ -235,5 +271,22 @@ def load(path: FilePath) -> Analysis:
 
 
 def read_graph(path: FilePath) -> Graph:
-    """Reads a graph.json file, and measures it anew."""
+    """Reads a graph, and measures it anew.
+
+    Parameters
+    ----------
+    path
+        A graph.json file.
+
+    Returns
+    -------
+    Graph
+        It has no mask and no summary.
+
+    Examples
+    --------
+    >>> tubula.write(tubula.phantom("tree", size=64).graph, "graph.json")
+    >>> tubula.read_graph("graph.json").units
+    'mm'
+    """
     return Graph(_core.read_graph(existing(path)))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -14,37 +13,32 @@ from ._image import Spacing
 from ._kinds import FilePath, ImageLike, as_image
 from ._mesh import Mesh
 
-_GRAPH_WRITERS: dict[str, Callable[[_core.Graph, Path], None]] = {
-    ".mrk.json": _core.write_markups,
-    ".json": _core.write_graph,
-    ".vtp": _core.write_vtp,
-    ".graphml": _core.write_graphml,
-}
-
 
 def _write_graph(graph: Graph, path: Path) -> None:
-    name = path.name.lower()
-    if name.endswith(".swc"):
-        if cuts := _core.write_swc(graph._graph, path, graph._root_positions()):
-            warn([f"SWC holds only trees, so {path} leaves out {cuts} connections; its header says where"])
-        return
-    for ending, writer in _GRAPH_WRITERS.items():
-        if name.endswith(ending):
-            return writer(graph._graph, path)
-    raise UsageError(
-        f"cannot write a graph to {path}; end its name with .json, .vtp, .mrk.json, .swc or .graphml"
-    )
+    if path.name.lower().endswith(".json") and not path.name.lower().endswith(".mrk.json"):
+        _core.write_graph(graph._graph, path)
+    elif cuts := _core.export_graph(graph._graph, path, graph._root_positions()):
+        warn([f"SWC holds only trees, so {path} leaves out {cuts} connections; its header says where"])
 
 
 def write(value: ImageLike | Graph | Mesh, path: FilePath, *, spacing: Spacing | None = None) -> None:
     """Writes an image, a graph or a mesh in the format that the extension names.
 
-    An image can be NIfTI, NRRD, MetaImage, TIFF, PNG or JPEG, and a mask also a 3D Slicer segmentation
-    (.seg.nrrd). A graph can be .json, .vtp, .mrk.json, .swc or .graphml, and a mesh .stl, .ply or .vtp. An
-    existing file is replaced, and only by a complete one.
+    Parameters
+    ----------
+    value
+        An image can be NIfTI, NRRD, MetaImage, TIFF, PNG or JPEG, and a mask also a 3D Slicer segmentation
+        (.seg.nrrd). A graph can be .json, .vtp, .mrk.json, .swc or .graphml, and a mesh .stl, .ply or .vtp.
+    path
+        An existing file is replaced, and only by a complete one.
+    spacing
+        An image's voxel size in mm, in the array's axis order.
 
-    Args:
-        spacing: An image's voxel size in mm, in the array's axis order.
+    Examples
+    --------
+    >>> scan = tubula.phantom("tree", size=64)
+    >>> tubula.write(scan.mask, "mask.seg.nrrd")
+    >>> tubula.write(scan.graph, "tree.swc")
     """
     if isinstance(value, str | Path):
         raise TypeError("write takes what to write first, and then the path")

@@ -52,4 +52,4 @@ tubula_public_headers(score score.hpp)
 tubula_public_headers(io camera_io.hpp export_formats.hpp graph_io.hpp image_io.hpp label_names.hpp mesh_io.hpp
                       video.hpp)
 tubula_public_headers(navigate tracker.hpp)
-tubula_public_headers(pipeline analyze.hpp navigate.hpp revise.hpp ridges.hpp trace.hpp)
+tubula_public_headers(pipeline analyze.hpp device_choice.hpp navigate.hpp revise.hpp ridges.hpp trace.hpp)

@@ -49,7 +49,7 @@ def test_each_way_to_give_the_seed_finds_the_tube(tubula, seed, length):
         (2, (), "needs one seed"),
         (2, ("--seed", "1,2,3", "--seed-voxel", "1,2,3"), "needs one seed"),
         (2, ("--seed", "-12,-20"), "X,Y,Z"),
-        (2, ("--seed-voxel", "12,20"), "I,J,K"),
+        (2, ("--seed-voxel", "12,20"), "the image is 3D"),
         (3, ("--seed", "12,20,30"), "12,20,30 mm is outside"),
         (3, ("--seed-voxel", "12,20,30"), "voxel 12,20,30 is outside"),
         (3, ("--seed-voxel", "-1,20,3"), "voxel -1,20,3 is outside"),

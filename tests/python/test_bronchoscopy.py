@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tubula
-from tubula._program import rows_of
+from tubula._files import rows_of
 
 DEVICES = ["cpu", *(["cuda"] if tubula.cuda_available() else [])]
 

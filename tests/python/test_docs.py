@@ -1,4 +1,4 @@
-"""The examples of docs/python.md."""
+"""The examples of docs/python.md, and of the docstrings."""
 
 import doctest
 import pydoc
@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 import tubula
+
+from .docstrings import check_docstring
 
 PAGE = Path(__file__).parents[2] / "docs/python.md"
 
@@ -40,5 +42,6 @@ def test_help_is_short_enough_to_read_and_names_the_shared_keywords():
         assert "max_memory" in text
 
 
-def test_every_public_name_has_a_docstring():
-    assert [name for name in tubula.__all__ if not getattr(tubula, name).__doc__] == []
+@pytest.mark.parametrize("name", ["", *tubula.__all__])
+def test_a_docstring_is_whole_and_its_example_runs(name):
+    check_docstring(getattr(tubula, name, tubula))

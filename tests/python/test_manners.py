@@ -29,7 +29,7 @@ SEED = {"seed_voxels": (8, 20, 24)}
         (tubula.grow, {}, "seed is needed"),
         (tubula.grow, {"seed_voxels": (8, 20, 48)}, "outside"),
         (tubula.grow, {"seeds": (1, 2)}, "X, Y, Z"),
-        (tubula.grow, {**SEED, "rule": "band"}, r'rule="band" needs .* give band=\(low, high\)'),
+        (tubula.grow, {**SEED, "rule": "band"}, r'rule="band" needs .* with band$'),
         (tubula.contour, {**SEED, "level": 2}, "level"),
         (tubula.analyze, {"label": 1}, "within"),
         (tubula.ridges, {"k": 1}, "classic=True"),
@@ -51,8 +51,6 @@ def test_a_wrong_type_is_a_type_error(fork):
         tubula.vesselness(fork, gamma="high")
     with pytest.raises(TypeError, match="sigma'"):
         tubula.vesselness(fork, sigma=1)
-    with pytest.raises(TypeError, match=r"read\(path, frame="):
-        tubula.vesselness(fork, frame=1)
 
 
 @pytest.mark.parametrize("shape", [(), (9,), (0, 9), (5, 5, 5, 5)])

@@ -1,6 +1,7 @@
 """Pictures, meshes, phantoms, scores and cohorts, against their commands."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 
 import tubula
+from tubula._files import rows_of
 from tubula._program import PROGRAM, flags
 
 
@@ -85,6 +87,37 @@ def test_a_cohort_goes_on_after_a_failure(fork_file):
     )
     assert done["total_length"] == pytest.approx(tubula.analyze(fork_file, **options).total_length)
     assert not Path("study/fork/report.html").exists()
+
+
+def test_the_command_resumes_a_cohort_from_python(command, fork_file):
+    shutil.copy(fork_file, "copy.nrrd")
+    options = {"seed_voxels": (8, 20, 24), "sigmas": (0.6, 1), "roi": np.s_[:30, 1:40, :48], "denoise": False}
+    tubula.cohort([fork_file, "copy.nrrd"], "study", **options)
+    typed = ["--no-denoise", "--sigmas", "0.60,1.0", "--seed-voxel", "24,20,8", "--roi", "0,1,0,48,40,30"]
+    assert command("analyze", fork_file, "copy.nrrd", "-o", "study", "--resume", *typed)["skipped"] == 2
+
+
+def test_an_exception_from_progress_ends_a_cohort_and_keeps_what_is_done(fork_file):
+    shutil.copy(fork_file, "copy.nrrd")
+    stages = []
+
+    def interrupt(stage, fraction):
+        stages.append(stage)
+        if stages.count("cohort") == 2 and stage != "cohort":
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        tubula.cohort([fork_file, "copy.nrrd"], "study", progress=interrupt)
+    assert [row["status"] for row in rows_of(Path("study/cohort.csv"))] == ["done", "pending"]
+    assert {path.name for path in Path("study").iterdir()} == {"fork", "cohort.csv", "index.html"}
+
+
+def test_jobs_on_files_need_no_program(monkeypatch, fork, fork_file):
+    monkeypatch.delattr(subprocess, "Popen")
+    assert tubula.convert(fork_file, "part.nii", roi=np.s_[2:30, :40, :48]) == {"output": "part.nii"}
+    np.testing.assert_array_equal(tubula.read("part.nii"), fork.array[2:30])
+    assert tubula.info("part.nii")["maximum"] == fork.array[2:30].max()
+    assert [row["branches"] for row in tubula.cohort([fork_file, "part.nii"], "study")] == [3, 3]
 
 
 def test_the_module_runs_as_the_command(python):

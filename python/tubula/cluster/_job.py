@@ -15,9 +15,9 @@ from numpy.typing import ArrayLike
 from .. import _core
 from .._arrays import is_instance
 from .._errors import UsageError, existing
-from .._image import Spacing, finite
+from .._image import finite
 from .._kinds import FilePath
-from ._pool import Pool, Spreading
+from ._pool import Pool
 from ._storage import UNFINISHED, Storage
 from ._volume import Corner, View, Volume
 
@@ -26,21 +26,15 @@ _STORE_MARKS = ("zarr.json", ".zgroup", ".zarray")
 _LONGEST_CHUNK_SIDE = {2: 1024, 3: 128}
 
 
-class Blocking(Spreading, total=False):
-    """The keywords that every stage on a volume takes. `help(tubula.cluster)` describes them."""
-
-    spacing: Spacing | None
-    block: ArrayLike | None
-    scratch: FilePath | None
-
-
 def block_of(block: ArrayLike | None, axes: int) -> tuple[int, ...]:
     """As the library takes it."""
     if block is None:
         return (0, 0, 0)
     sides = finite("block", block).ravel().tolist()
     if len(sides) not in (1, axes) or not all(side.is_integer() and 1 <= side < 2**16 for side in sides):
-        raise UsageError(f"block cannot be {block!r}; give 1 or {axes} whole numbers from 1 to 65535")
+        raise UsageError(
+            f"block cannot be {block!r}; give 1 or {axes} whole numbers from 1 to 65535", "block"
+        )
     return (*map(int, reversed(sides * (axes // len(sides)))), 1)[:3]
 
 
@@ -74,10 +68,12 @@ def _folders_read_by(volume: Volume) -> list[Path]:
 
 def check_target(target: FilePath, source: Volume, force: bool) -> Path:
     if "://" in str(target):
-        raise UsageError(f"{target} cannot appear all at once; write to a file system, and copy it there")
+        raise UsageError(
+            f"{target} cannot appear all at once; write to a file system, and copy it there", "target"
+        )
     path = Path(target).resolve()
     if any(folder.is_relative_to(path) for folder in _folders_read_by(source)):
-        raise UsageError(f"{target} holds the input; choose another place")
+        raise UsageError(f"{target} holds the input; choose another place", "target")
     if path.exists() and (path.is_file() or any(path.iterdir())):
         if not any((path / mark).exists() for mark in _STORE_MARKS):
             raise FileExistsError(errno.EEXIST, "Only a Zarr store is replaced; choose another", str(target))

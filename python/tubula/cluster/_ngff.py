@@ -117,7 +117,7 @@ def describe(
 ) -> dict[str, Any]:
     """The attributes of an image of one array, "0". Both lists are in its order, and in mm given a unit."""
     if zarr_format not in (2, 3):
-        raise UsageError(f"zarr_format cannot be {zarr_format!r}; give 2 or 3")
+        raise UsageError(f"zarr_format cannot be {zarr_format!r}; give 2 or 3", "zarr_format")
 
     def in_unit(values: Sequence[float]) -> list[float]:
         # The way to mm and back may change the last digit.

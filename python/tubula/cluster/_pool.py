@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypedDict, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import distributed
 from dask.system import CPU_COUNT
@@ -20,10 +20,11 @@ from distributed.client import ClosedClientError
 from distributed.system import MEMORY_LIMIT
 
 from .. import _core
-from .._call import Work, byte_count
+from .._call import Options, Work, byte_count, computing_in
 from .._errors import ResourceError, UsageError
-from .._reading import thread_count
 
+#: A scheduler's address, a Dask client or a Dask cluster.
+ClusterLike: TypeAlias = object
 _Argument = TypeVar("_Argument")
 _Answer = TypeVar("_Answer")
 
@@ -36,20 +37,11 @@ _LEAST_LIMIT = 200 << 20
 _LEAST_LIMIT_FOR_A_GPU = 10**9
 # Dask pauses a worker at 0.8 of its limit.
 _USABLE_SHARE = 0.75
+# Voxels and their cost. A worker has many tasks, so starting its GPU always pays.
+_ENDLESS_WORK = (10**12, 1e3)
 _QUEUED_PER_THREAD = 4
 _SECONDS_TO_CLOSE = 20
 _SECONDS_TO_RESTART = 300
-
-
-class Spreading(TypedDict, total=False):
-    """The keywords that say where a job runs. `help(tubula.cluster)` describes them."""
-
-    cluster: Any
-    workers: int | None
-    memory_limit: int | str | None
-    device: Literal["auto", "cpu", "cuda"]
-    threads: int | None
-    progress: Callable[[str, float], object] | None
 
 
 class Terms(NamedTuple):
@@ -76,16 +68,12 @@ class Terms(NamedTuple):
         """On the worker's GPU, if it has one and that is wanted."""
         limit = distributed.get_worker().memory_manager.memory_limit
         has_room = not limit or limit >= _LEAST_LIMIT_FOR_A_GPU
-        if self.device == "cuda":
-            if not has_room:
-                raise ResourceError(
-                    f"a GPU's driver does not fit in a worker's {limit >> 20}M; give each 1G or more"
-                )
-            return Work({"device": "cuda", "threads": threads})
-        if self.device == "auto" and has_room and _core.cuda_available():
-            with contextlib.suppress(ResourceError):
-                return Work({"device": "cuda", "threads": threads})
-        return Work({"device": "cpu", "threads": threads})
+        if self.device == "cuda" and not has_room:
+            raise ResourceError(
+                f"a GPU's driver does not fit in a worker's {limit >> 20}M; give each 1G or more",
+                "memory_limit",
+            )
+        return Work({"device": self.device if has_room else "cpu", "threads": threads}, *_ENDLESS_WORK)
 
 
 def _memory_per_task(terms: Terms) -> int:
@@ -121,7 +109,7 @@ def _in_contact() -> Iterator[None]:
 class Pool:
     """A client, with the options of the call."""
 
-    def __init__(self, client: Any, options: Spreading, threads: int, is_own: bool = False) -> None:
+    def __init__(self, client: Any, options: Options, threads: int, is_own: bool = False) -> None:
         self.client = client
         self.device = options.get("device", "auto")
         self.threads = options.get("threads") or threads
@@ -248,7 +236,7 @@ def _local_cluster(workers: int, limit: int, device: str) -> Iterator[str]:
                 raise ResourceError(f"the local cluster did not start:\n{messages.read()[-2000:]}")
             yield address
         finally:
-            # The group is the cluster's own. It also holds the programs that a cohort's tasks have started.
+            # The group is the cluster's own.
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGTERM)
             # The workers share its standard output, so this waits for them too.
@@ -257,21 +245,19 @@ def _local_cluster(workers: int, limit: int, device: str) -> Iterator[str]:
 
 
 @contextlib.contextmanager
-def _local_pool(options: Spreading) -> Iterator[Pool]:
+def _local_pool(options: Options) -> Iterator[Pool]:
     workers = options.get("workers")
-    try:
-        limit = byte_count(options.get("memory_limit"))
-    except UsageError as error:
-        raise UsageError(str(error).replace("max_memory", "memory_limit")) from None
+    limit = byte_count("memory_limit", options.get("memory_limit"))
     if workers is None:
         workers = max(min(CPU_COUNT, _MOST_LOCAL_WORKERS, MEMORY_LIMIT // (limit or _AMPLE_BYTES)), 1)
     if operator.index(workers) < 1:
-        raise UsageError(f"workers cannot be {workers}; give 1 or more")
+        raise UsageError(f"workers cannot be {workers}; give 1 or more", "workers")
     # The client and the scheduler take a share too.
     limit = limit or MEMORY_LIMIT // (workers + 1)
     if limit < _LEAST_LIMIT:
         raise UsageError(
-            f"a worker cannot work within {limit >> 20}M; give each {_LEAST_LIMIT >> 20}M or more"
+            f"a worker cannot work within {limit >> 20}M; give each {_LEAST_LIMIT >> 20}M or more",
+            "memory_limit",
         )
 
     with (
@@ -282,17 +268,15 @@ def _local_pool(options: Spreading) -> Iterator[Pool]:
 
 
 @contextlib.contextmanager
-def open_pool(options: Spreading) -> Iterator[Pool]:
+def open_pool(options: Options) -> Iterator[Pool]:
     """Whatever it starts or connects is closed afterwards, and whatever it was given stays open."""
-    if (device := options.get("device", "auto")) not in ("auto", "cpu", "cuda"):
-        raise UsageError(f"device cannot be {device!r}; give 'auto', 'cpu' or 'cuda'")
-    if not callable(options.get("progress") or print):
-        raise TypeError("progress must be a function of a stage's name and the fraction done, or None")
-    thread_count(options.get("threads"))
+    computing_in(options)
     cluster = options.get("cluster")
     sizes_its_own = options.get("workers") is not None or options.get("memory_limit") is not None
     if cluster is not None and sizes_its_own:
-        raise UsageError("workers and memory_limit are those of a new cluster; leave out them or cluster")
+        raise UsageError(
+            "workers and memory_limit are those of a new cluster; leave out them or cluster", "cluster"
+        )
     if cluster is None and not sizes_its_own:
         with contextlib.suppress(ValueError):
             cluster = distributed.Client.current()
@@ -306,6 +290,8 @@ def open_pool(options: Spreading) -> Iterator[Pool]:
         try:
             client = distributed.Client(cluster, set_as_default=False)
         except (OSError, ValueError) as error:
-            raise ResourceError(f"no scheduler answers at {cluster} ({error}); check its address") from None
+            raise ResourceError(
+                f"no scheduler answers at {cluster} ({error}); check its address", "cluster"
+            ) from None
         with client:
             yield Pool(client, options, 1)

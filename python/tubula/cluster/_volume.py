@@ -1,17 +1,22 @@
 """A chunked array with its place in space."""
 
+from __future__ import annotations
+
 import operator
 import os
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 import zarr
 from numpy.typing import ArrayLike, NDArray
 
 from .._errors import InputError, UsageError, existing, warn
-from .._image import Grid, Image, Spacing, _origin_of, _spacing_of
+from .._image import Grid, Image, Spacing, _origin_of, spacing_of
 from . import _ngff
+
+if TYPE_CHECKING:
+    import dask.array
 
 #: A path or URL, an array of Zarr, Dask or NumPy, a Zarr group, or a `Volume`.
 VolumeLike: TypeAlias = Any
@@ -28,7 +33,7 @@ class View(NamedTuple):
     axes: tuple[int | str, ...]
 
     @classmethod
-    def of(cls, array: Any) -> "View":
+    def of(cls, array: Any) -> View:
         return cls(array, tuple("zyx"[-len(array.shape) :]))
 
     @property
@@ -95,7 +100,7 @@ def _array_in(group: Any, level: int, name: str) -> tuple[Any, _ngff.Level]:
         )
     levels = _ngff.levels_in(attributes, name)
     if not 0 <= operator.index(level) < len(levels):
-        raise UsageError(f"level cannot be {level}; {name} has the levels 0 to {len(levels) - 1}")
+        raise UsageError(f"level cannot be {level}; {name} has the levels 0 to {len(levels) - 1}", "level")
     array = group.get(levels[level].path)
     if not isinstance(array, zarr.Array):
         raise InputError(f"{name} lacks its array {levels[level].path!r}; copy or write it again")
@@ -128,27 +133,41 @@ def _view_of(array: Any, roles: str, name: str, **picked: int | None) -> View:
     for keyword, index in picked.items():
         size = sizes.get(keyword, 1)
         if index is None and size > 1:
-            raise UsageError(f"{name} has {size} {keyword}s; pick one, as in Volume(source, {keyword}=0)")
+            raise UsageError(
+                f"{name} has {size} {keyword}s; pick one, as in Volume(source, {keyword}=0)", keyword
+            )
         if not 0 <= operator.index(index or 0) < size:
-            raise UsageError(f"{keyword} cannot be {index}; {name} has {size}, counted from 0")
+            raise UsageError(f"{keyword} cannot be {index}; {name} has {size}, counted from 0", keyword)
     return View(array, tuple(int(picked[_PICKED_BY[role]] or 0) if role in "tc" else role for role in roles))
 
 
 class Volume:
     """A 2D or 3D array in chunks, with its geometry. Making one reads no voxels.
 
-    Args:
-        source: The path or URL of a Zarr or OME-Zarr store; or a Zarr group; or an array of Zarr, Dask or
-            NumPy, as [z, y, x] or [y, x].
-        spacing: The voxel size in mm, as one number or in that order, in place of the store's. Without any,
-            lengths are in pixels.
-        origin: The centre of the first voxel, as X, Y, Z in mm, in place of the store's translation.
-        channel: The index along the axis c, which is needed if that is longer than 1.
-        frame: The same for the axis t.
-        level: Of a multiscale image, where 0 is the finest.
+    Parameters
+    ----------
+    source
+        The path or URL of a Zarr or OME-Zarr store; or a Zarr group; or an array of Zarr, Dask or NumPy, as
+        [z, y, x] or [y, x].
+    spacing
+        The voxel size in mm, as one number or in that order, in place of the store's. Without any, lengths
+        are in pixels.
+    origin
+        The centre of the first voxel, as X, Y, Z in mm, in place of the store's translation.
+    channel, frame
+        The indices along the axes c and t. Each is needed if its axis is longer than 1.
+    level
+        Of a multiscale image, where 0 is the finest.
 
-    Attributes:
-        info: Of a stage's result, the `sigmas`, `gamma`, `block`, `halo` and `device` that were used.
+    Attributes
+    ----------
+    info
+        Of a stage's result, the `sigmas`, `gamma`, `block`, `halo` and `device` that were used.
+
+    Examples
+    --------
+    >>> tubula.cluster.Volume(np.zeros((8, 16, 16), np.uint8), spacing=(0.002, 0.001, 0.001))
+    <tubula.cluster.Volume (8, 16, 16) uint8, spacing 0.002 x 0.001 x 0.001 mm>
     """
 
     def __init__(
@@ -172,7 +191,7 @@ class Volume:
             self._take(source, level, spacing is None, channel=channel, frame=frame)
         axes = len(self.shape)
         if spacing is not None:
-            steps = _spacing_of(spacing, axes)
+            steps = spacing_of(spacing, axes)
             # An origin without a unit keeps its place among the voxels.
             factors = np.divide(steps, self._grid.spacing) if self._unit is None else 1
             corner = tuple(np.multiply(self._grid.origin, factors).tolist())
@@ -190,7 +209,7 @@ class Volume:
         elif isinstance(array, Image) or not all(hasattr(array, part) for part in ("shape", "dtype")):
             raise TypeError(f"a volume cannot be {type(array).__name__}; give a Zarr store or an array")
         elif level:
-            raise UsageError(f"level needs a multiscale image, and {name} is a single array")
+            raise UsageError(f"level needs a multiscale image, and {name} is a single array", "level")
         else:
             found = (_level_of_array(source) if is_location else None) or _plain_level(array, name)
         self._view, self._unit = _view_of(array, found.roles, name, **picked), found.unit
@@ -230,7 +249,7 @@ class Volume:
         return self._grid.units
 
     @property
-    def array(self) -> Any:
+    def array(self) -> dask.array.Array:
         """The voxels as a Dask array, [z, y, x] or [y, x]."""
         # Workers do without it, and start sooner.
         import dask.array as da
@@ -239,7 +258,7 @@ class Volume:
         lazy = da.from_zarr(stored) if isinstance(stored, zarr.Array) else da.asarray(stored)
         return self._view._replace(stored=lazy).cut((slice(None),) * len(self.shape))
 
-    def with_array(self, array: Any) -> "Volume":
+    def with_array(self, array: Any) -> Volume:
         """Other voxels on the same grid, such as an expression in `array`."""
         other = Volume(array)
         if other.shape != self.shape:

@@ -12,14 +12,18 @@ namespace {
 std::atomic<bool> spells_flags = false;
 
 std::string as_flag(std::string name, std::string_view value) {
+  if (name.ends_with("()")) return fmt::format("`tubula {}`", name.substr(0, name.size() - 2));
+  // The program takes a list of points by repeating a flag.
+  if (name == "roots" || name == "seeds" || name == "seed_voxels") name.pop_back();
   std::ranges::replace(name, '_', '-');
+  if (value == "false") return "--no-" + name;
   const std::string flag = (name.size() == 1 ? "-" : "--") + name;
   return value.empty() || value == "true" ? flag : fmt::format("{} {}", flag, value);
 }
 
 std::string as_keyword(const std::string& name, std::string_view value) {
   if (value.empty()) return name;
-  if (value == "true") return name + "=True";
+  if (value == "true" || value == "false") return name + (value == "true" ? "=True" : "=False");
   return std::isdigit(value.front()) != 0 ? fmt::format("{}={}", name, value)
                                           : fmt::format("{}=\"{}\"", name, value);
 }
@@ -38,7 +42,7 @@ Message spell_options(std::string_view text) {
     const std::string_view value = mention.substr(std::min(name.size() + 1, mention.size()));
     message.append(text.substr(0, open))
         .append(spells_flags ? as_flag(name, value) : as_keyword(name, value));
-    if (message.option.empty()) message.option = name;
+    if (message.option.empty() && !name.ends_with("()")) message.option = name;
     text.remove_prefix(std::min(open + mention.size() + 2, text.size()));
   }
   message.append(text);

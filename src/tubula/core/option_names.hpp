@@ -10,7 +10,7 @@ namespace tubula {
 /// From now on, `max_memory` is spelled `--max-memory`. It is for a program, not for a library's user.
 void spell_options_as_flags();
 
-/// `text` with each `<name>`, `<name=choice>` and `<name=true>` spelled for the caller.
+/// `text` with each `<name>`, `<name=choice>`, `<name=true>` and `<command()>` spelled for the caller.
 Message spell_options(std::string_view text);
 
 }  // namespace tubula

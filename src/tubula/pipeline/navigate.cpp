@@ -30,7 +30,7 @@ Analysis segmented(const Context& context, const Image& scan, const std::vector<
     Analysis analysis = analyze(context, scan, {.preset = Preset::airway, .seeds = {seed}});
     analysis.warnings.push_back(
         worded("no lungs were found, so the column of air at {:.0f},{:.0f},{:.0f} is taken for the "
-               "trachea; <seed> chooses another",
+               "trachea; give <seeds> for another",
                seed.x, seed.y, seed.z));
     return analysis;
   }

@@ -159,7 +159,7 @@ Graph subtree_of(const Context& context, const Graph& graph, const std::vector<V
     }
   }
   const std::string start = point_text(points[0], graph.dimension);
-  const Message advice = worded("if the tree starts elsewhere, give its <root>");
+  const Message advice = worded("if the tree starts elsewhere, give that point with <roots>");
   if (std::ranges::count(kept, true) == 0)
     throw Error(ErrorKind::usage, fmt::format("nothing is downstream of {}; {}", start, advice));
   for (std::size_t i = 1; i < nodes.size(); ++i) {

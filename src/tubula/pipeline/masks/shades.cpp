@@ -7,6 +7,7 @@
 #include <atomic>
 #include <optional>
 
+#include "tubula/core/message.hpp"
 #include "tubula/pipeline/masks/value_runs.hpp"
 
 namespace tubula {
@@ -131,8 +132,8 @@ bool looks_like_scan(const ShadeCounts& counts, Index voxels) {
 Shades meaning_of_shades(const Context& context, const Image& image, const Census& census) {
   const std::string range =
       fmt::format("the mask has many grey values, from {:.5g} to {:.5g}", census.lowest(), census.highest());
-  const std::string scan_doubt =
-      range + ", and looks like a scan; give a scan to `tubula analyze`, or threshold it to 0 and 1 first";
+  const std::string scan_doubt = worded(
+      "{}, and looks like a scan; give a scan to <analyze()>, or threshold it to 0 and 1 first", range);
   const std::optional<ShadeScale> scale = scale_of(census);
   if (!scale) return {.doubt = scan_doubt};
   if (census.highest() <= scale->wall()) {
@@ -162,10 +163,9 @@ Shades meaning_of_shades(const Context& context, const Image& image, const Censu
                      "resample it by the nearest neighbour, or give the mask of one label"};
   }
   if (looks_like_scan(counts, image.geometry().voxel_count())) return {.doubt = scan_doubt};
-  return {
-      lumen, static_cast<Index>(scale->top), counts.inside,
-      fmt::format("{}, so it was taken as {} with the wall at {:g}; if it is a scan, use `tubula analyze`",
-                  range, scale->is_logit ? "logits" : "probabilities", scale->wall())};
+  return {lumen, static_cast<Index>(scale->top), counts.inside,
+          worded("{}, so it was taken as {} with the wall at {:g}; if it is a scan, use <analyze()>", range,
+                 scale->is_logit ? "logits" : "probabilities", scale->wall())};
 }
 
 Image inside_wall(const Context& context, const Image& lumen) {

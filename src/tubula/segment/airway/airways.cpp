@@ -90,7 +90,7 @@ std::vector<Tree> grow_from_trachea(const Context& context, const Image& floats,
     if (std::vector<Tree> trees = grow_from_columns(context, scan, columns); !trees.empty()) return trees;
   }
   throw Error(ErrorKind::input,
-              worded("no trachea was found: {}; give a point in an airway with <seed> or <seed_voxel>",
+              worded("no trachea was found: {}; give a point in an airway with <seeds> or <seed_voxels>",
                      any_column ? "no column of air in the scan branches into a lung"
                                 : "the scan holds no column of air that is 5 to 40 mm wide, 12 mm long "
                                   "and enclosed by tissue"));

@@ -25,7 +25,7 @@ constexpr double kLeastDeviations = 3;
 void check_contour(const Image& image, const std::vector<Vec3>& seeds, const ContourOptions& options) {
   if (image.empty()) throw Error(ErrorKind::input, "the image is empty; a contour needs voxels");
   if (seeds.empty())
-    throw Error(ErrorKind::usage, worded("a contour needs a seed; give <seed> or <seed_voxel>"));
+    throw Error(ErrorKind::usage, worded("a contour needs a seed; give <seeds> or <seed_voxels>"));
   if (options.level && !(*options.level > 0 && *options.level < 1))
     throw Error(ErrorKind::usage,
                 worded("<level> cannot be {}; give more than 0 and less than 1", *options.level));

@@ -1,4 +1,4 @@
-#include "cli/cohort_table.hpp"
+#include "tubula/pipeline/jobs/cohort_table.hpp"
 
 #include <array>
 
@@ -6,7 +6,7 @@
 #include "tubula/io/files/text.hpp"
 #include "tubula/report/report.hpp"
 
-namespace tubula::cli {
+namespace tubula {
 namespace {
 
 constexpr const char* kFirstColumns = "input,folder,status,error";
@@ -49,7 +49,7 @@ FileNames CohortTable::files_in(const std::filesystem::path& folder) {
 
 OutputFolder CohortTable::open(const Job& job, const Inputs& inputs) {
   std::vector<std::string> names{kFileName};
-  if (job.report.wanted()) names.emplace_back(kIndexName);
+  if (job.report) names.emplace_back(kIndexName);
   return {job.output, names, Overwrite::allow, {inputs, files_in(job.output)}};
 }
 
@@ -94,7 +94,7 @@ void CohortTable::write() {
   for (const std::string& row : rows_) text += row;
   OutputFolder folder = open(job_, inputs_);
   write_file(folder.stage(kFileName), {text});
-  if (job_.report.wanted()) {
+  if (job_.report) {
     write_file(folder.stage(kIndexName), {cohort_page(index_entries_)});
   } else {
     folder.drop(kIndexName);
@@ -108,4 +108,4 @@ void CohortTable::write_if_due() {
   if (rows_.size() <= kShortTable || std::chrono::steady_clock::now() >= due_) write();
 }
 
-}  // namespace tubula::cli
+}  // namespace tubula

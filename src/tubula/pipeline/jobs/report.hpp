@@ -9,9 +9,9 @@
 
 #include "tubula/core/vector.hpp"
 
-namespace tubula::cli {
+namespace tubula {
 
-/// What a command has to say on standard output: named values, in order.
+/// What a job has to say, as `--json` prints it: named values, in order.
 class Report {
  public:
   Report();
@@ -43,4 +43,4 @@ class Report {
   std::shared_ptr<nlohmann::ordered_json> values_;
 };
 
-}  // namespace tubula::cli
+}  // namespace tubula

@@ -2,9 +2,9 @@
 
 #include <chrono>
 
-#include "cli/job.hpp"
+#include "tubula/pipeline/jobs/job.hpp"
 
-namespace tubula::cli {
+namespace tubula {
 
 /// cohort.csv and index.html: a row for each input, which is pending until it is done or has failed.
 class CohortTable {
@@ -38,4 +38,4 @@ class CohortTable {
   std::chrono::steady_clock::time_point due_;
 };
 
-}  // namespace tubula::cli
+}  // namespace tubula

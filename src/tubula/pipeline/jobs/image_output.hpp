@@ -2,12 +2,12 @@
 
 #include <filesystem>
 
-#include "cli/session.hpp"
 #include "tubula/io/files/output_folder.hpp"
+#include "tubula/pipeline/jobs/session.hpp"
 
-namespace tubula::cli {
+namespace tubula {
 
-/// An image file that a command will write. Construct it before the work, which checks its name and place.
+/// An image file that a job will write. Construct it before the work, which checks its name and place.
 class ImageOutput {
  public:
   ImageOutput(const Session& session, std::filesystem::path path);
@@ -29,4 +29,4 @@ class ImageOutput {
   bool loses_geometry_ = false;
 };
 
-}  // namespace tubula::cli
+}  // namespace tubula

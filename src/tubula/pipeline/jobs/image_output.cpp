@@ -1,4 +1,4 @@
-#include "cli/options/image_output.hpp"
+#include "tubula/pipeline/jobs/image_output.hpp"
 
 #include <fmt/core.h>
 
@@ -8,12 +8,12 @@
 #include "tubula/io/image/writer.hpp"
 #include "tubula/io/image_io.hpp"
 
-namespace tubula::cli {
+namespace tubula {
 
 ImageOutput::ImageOutput(const Session& session, std::filesystem::path path)
     : session_(session),
       path_(std::move(path)),
-      folder_(path_.parent_path(), output_names(path_), session.overwrite(), {session.inputs()}) {}
+      folder_(path_.parent_path(), output_names(path_), session.overwrite(), {session.inputs}) {}
 
 void ImageOutput::check_holds(const Geometry& geometry, PixelType type, int channels) const {
   check_format_holds(path_, geometry, type, channels);
@@ -39,4 +39,4 @@ void ImageOutput::commit() {
                             loses_geometry_ ? ", a format that keeps no spacing or position" : ""));
 }
 
-}  // namespace tubula::cli
+}  // namespace tubula

@@ -1,31 +1,30 @@
-#include "cli/report.hpp"
+#include "tubula/pipeline/jobs/report.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-namespace tubula::cli {
+namespace tubula {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-std::string cell(const Json& value) {
+std::string report_cell(const nlohmann::ordered_json& value) {
   if (value.is_null()) return "-";
   if (value.is_string()) return value.get<std::string>();
   // Adding 0 turns -0 into 0.
   if (value.is_number_float()) return fmt::format("{:.6g}", value.get<double>() + 0.0);
   if (!value.is_array()) return value.dump();
   std::string text;
-  for (const Json& item : value) text += (text.empty() ? "" : item.is_array() ? "; " : ", ") + cell(item);
+  for (const nlohmann::ordered_json& item : value)
+    text += (text.empty() ? "" : item.is_array() ? "; " : ", ") + report_cell(item);
   return text;
 }
 
-std::string rows(const Json& object, const std::string& indent) {
+std::string report_rows(const nlohmann::ordered_json& object, const std::string& indent) {
   std::string text;
   for (const auto& [key, value] : object.items()) {
-    text += value.is_object() ? indent + key + "\n" + rows(value, indent + "  ")
-                              : fmt::format("{}{:<17} {}\n", indent, key, cell(value));
+    text += value.is_object() ? indent + key + "\n" + report_rows(value, indent + "  ")
+                              : fmt::format("{}{:<17} {}\n", indent, key, report_cell(value));
   }
   return text;
 }
@@ -34,11 +33,12 @@ std::string rows(const Json& object, const std::string& indent) {
 
 Report::Report() : Report("{}") {}
 
-Report::Report(std::string_view json) : values_(std::make_shared<Json>(Json::parse(json))) {}
+Report::Report(std::string_view json)
+    : values_(std::make_shared<nlohmann::ordered_json>(nlohmann::ordered_json::parse(json))) {}
 
 template <class T>
 Report& Report::set(const std::string& key, const T& value) {
-  if (values_.use_count() > 1) values_ = std::make_shared<Json>(*values_);
+  if (values_.use_count() > 1) values_ = std::make_shared<nlohmann::ordered_json>(*values_);
   (*values_)[key] = value;
   return *this;
 }
@@ -72,28 +72,28 @@ Report& Report::section(const std::string& key, const Report& part) {
 }
 
 Report& Report::sections(const std::string& key, const std::vector<Report>& parts) {
-  Json list = Json::array();
+  nlohmann::ordered_json list = nlohmann::ordered_json::array();
   for (const Report& part : parts) list.push_back(*part.values_);
   return set(key, list);
 }
 
 std::string Report::field(std::string_view pointer) const {
-  const Json::json_pointer place{std::string(pointer)};
+  const nlohmann::ordered_json::json_pointer place{std::string(pointer)};
   if (!values_->contains(place)) return "";
   // A null has no items, and a single value has itself.
   std::string text;
-  for (const Json& item : values_->at(place))
+  for (const nlohmann::ordered_json& item : values_->at(place))
     text += (text.empty() ? "" : " | ") + (item.is_string() ? item.get<std::string>() : item.dump());
   return text;
 }
 
 std::string Report::json() const {
   // A path need not be valid UTF-8.
-  return values_->dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+  return values_->dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + "\n";
 }
 
 std::string Report::table() const {
-  return rows(*values_, "");
+  return report_rows(*values_, "");
 }
 
-}  // namespace tubula::cli
+}  // namespace tubula

@@ -1,14 +1,14 @@
-#include "cli/cohort_folders.hpp"
+#include "tubula/pipeline/jobs/cohort_folders.hpp"
 
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include "cli/cohort_table.hpp"
 #include "tubula/io/files/fingerprint.hpp"
 #include "tubula/io/files/text.hpp"
+#include "tubula/pipeline/jobs/cohort_table.hpp"
 
-namespace tubula::cli {
+namespace tubula {
 namespace {
 
 namespace fs = std::filesystem;
@@ -75,4 +75,4 @@ std::vector<Destination> assign_folders(const Session& session, const Job& job) 
   return destinations;
 }
 
-}  // namespace tubula::cli
+}  // namespace tubula

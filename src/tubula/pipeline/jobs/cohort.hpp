@@ -1,0 +1,52 @@
+#pragma once
+
+#include "tubula/pipeline/jobs/cohort_table.hpp"
+
+namespace tubula {
+
+/// A cohort that ran to its end, but not on every input. Its kind is that of the first failure.
+struct CohortFailure : Error {
+  CohortFailure(const Error& error, Report cohort) : Error(error), report(std::move(cohort)) {}
+  Report report;
+};
+
+/// A job on each of several inputs, whose cohort.csv is kept up to date. If one fails, the others go on.
+class Cohort {
+ public:
+  /// The job has been prepared. Both must outlive the cohort.
+  Cohort(const Session& session, const Job& job);
+
+  /// While the calling thread computes one input, others read the next few and write the last. The session's
+  /// progress callback is also told of the stage "cohort", between inputs.
+  void run();
+
+  /// In place of `run`, for a caller that has each input done by a `run_job` of its own: the rows that are to
+  /// be done, and whose folders may be written.
+  std::vector<std::size_t> hand_out();
+  const Destination& destination(std::size_t row) const { return destinations_.at(row); }
+  void take_back(std::size_t row, const std::optional<Error>& error);
+  void write_table() { table_.write(); }
+
+  /// The counts of inputs. If any failed, it throws them in a `CohortFailure`.
+  Report finish() const;
+
+ private:
+  struct Case;
+
+  Case read(std::size_t row) const;
+  void compute(Case& item, Index inputs_left);
+  void write(Case handed_over);
+  void fail(std::size_t row, const Error& error);
+
+  const Session& session_;
+  const Job& job_;
+  std::vector<Destination> destinations_;
+  std::vector<std::size_t> rows_;  ///< Those that are not done already.
+  std::optional<Context> context_;
+  bool tried_gpu_ = false;
+  // While the run goes on, only the writing thread uses these.
+  CohortTable table_;
+  std::vector<ErrorKind> failures_;
+};
+
+}  // namespace tubula

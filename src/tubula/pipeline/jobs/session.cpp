@@ -1,0 +1,100 @@
+#include "tubula/pipeline/jobs/session.hpp"
+
+#include <future>
+#include <new>
+
+#include "tubula/core/message.hpp"
+#include "tubula/filters/resample/crop.hpp"
+#include "tubula/io/image_io.hpp"
+
+namespace tubula {
+namespace {
+
+Image read_as_stored(const Session& session, const std::filesystem::path& path,
+                     const std::function<void(Index)>& expect = {}) {
+  const auto tell = [&](const std::string& notice) { session.note("notice: " + notice); };
+  return read_image(path, {session.computing.threads, session.series, session.frame, tell, expect});
+}
+
+Image with_given_spacing(const std::vector<double>& spacing, const Image& image,
+                         const std::filesystem::path& path) {
+  if (spacing.empty()) return image;
+  Geometry geometry = image.geometry();
+  if (spacing.size() == 2 && geometry.dimension() == 3)
+    throw Error(ErrorKind::usage, worded("<spacing> has 2 numbers but {} is 3D; give 1 or 3", path.string()));
+  for (int axis = 0; axis < geometry.dimension(); ++axis)
+    geometry.spacing[axis] = spacing[spacing.size() == 1 ? 0 : axis];
+  // The origin of a picture that was cropped is in pixels too.
+  if (geometry.units == Units::pixels) geometry.origin = geometry.origin * geometry.spacing;
+  geometry.units = Units::mm;
+  return image.with_geometry(geometry);
+}
+
+Image within_roi(const std::vector<Index>& roi, const Image& image, const std::filesystem::path& path) {
+  if (roi.empty()) return image;
+  if (roi.size() == 6) return crop(image, {roi[0], roi[1], roi[2]}, {roi[3], roi[4], roi[5]});
+  if (image.geometry().dimension() == 3)
+    throw Error(ErrorKind::usage, worded("<roi> spans 2 axes but {} is 3D; give all 3", path.string()));
+  return crop(image, {roi[0], roi[1], 0}, {roi[2], roi[3], 1});
+}
+
+}  // namespace
+
+Image Session::read(const std::filesystem::path& path) const {
+  return read_with_mask(path, {}).image;
+}
+
+MaskedImage Session::read_with_mask(const std::filesystem::path& path, const std::filesystem::path& mask_path,
+                                    std::optional<double> nanoseconds_per_voxel) const {
+  // The driver keeps what a first context has set up. A failure comes again when the device is opened.
+  std::future<void> starting;
+  const Image stored = read_as_stored(*this, path, [&](Index voxels) {
+    if (!starting.valid() && nanoseconds_per_voxel && computing.tries_gpu(voxels, *nanoseconds_per_voxel))
+      starting =
+          std::async(std::launch::async, [] { const Context first({.device = Device::cuda, .threads = 1}); });
+  });
+  const Image stored_mask = mask_path.empty() ? Image() : read_as_stored(*this, mask_path);
+  const Image spaced = with_given_spacing(spacing, stored, path);
+  const Image image = within_roi(roi, spaced, path);
+  const auto place = [this, mask_path, as_stored = stored.geometry(), as_spaced = spaced.geometry(),
+                      as_used = image.geometry()](const Image& mask) {
+    // The mask of an earlier run with these options.
+    if (same_grid(mask.geometry(), as_used)) return RegriddedMask{mask.with_geometry(as_used)};
+    RegriddedMask placed = mask_on_grid(Context({.threads = computing.cores()}), mask,
+                                        same_grid(mask.geometry(), as_spaced) ? as_spaced : as_stored,
+                                        "the mask " + mask_path.filename().string());
+    placed.mask = within_roi(roi, placed.mask.with_geometry(as_spaced), mask_path);
+    return placed;
+  };
+  return {image, path, stored_mask, mask_path, place};
+}
+
+LabelNames Session::segment_names(const std::filesystem::path& path) const {
+  return read_segment_names(path, {.series = series, .frame = frame});
+}
+
+Index3 Session::first_voxel() const {
+  return roi.empty() ? Index3{} : Index3{roi[0], roi[1], roi.size() == 6 ? roi[2] : 0};
+}
+
+void Session::refuse_image_options(std::string_view job) const {
+  for (const auto& [option, given] :
+       {std::pair(worded("<roi>"), !roi.empty()), std::pair(worded("<spacing>"), !spacing.empty()),
+        std::pair(worded("<series>"), !series.empty()), std::pair(worded("<frame>"), frame.has_value())}) {
+    if (given) throw Error(ErrorKind::usage, worded("{} does not apply to {}; leave it out", option, job));
+  }
+}
+
+Error current_error() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::bad_alloc&) {
+    return {ErrorKind::resource, worded("out of memory; free some, or crop the image with <roi>")};
+  } catch (const std::exception& error) {
+    return {ErrorKind::internal, error.what()};
+  }
+}
+
+}  // namespace tubula
