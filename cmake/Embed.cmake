@@ -15,6 +15,17 @@ if(NOT CMAKE_SCRIPT_MODE_FILE)
                        VERBATIM)
     target_sources(${target} PRIVATE ${source})
   endfunction()
+
+  # Defines the C symbols NAME and NAME_end, around the bytes of a file.
+  function(tubula_embed_file target file name)
+    set(source ${CMAKE_CURRENT_BINARY_DIR}/${name}.c)
+    file(CONFIGURE OUTPUT ${source} @ONLY CONTENT [[
+__asm__(".pushsection .rodata; .globl @name@, @name@_end; .hidden @name@, @name@_end\n"
+        "@name@: .incbin \"@file@\"\n@name@_end: .popsection");
+]])
+    set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${file})
+    target_sources(${target} PRIVATE ${source})
+  endfunction()
   return()
 endif()
 

@@ -101,7 +101,7 @@ Image draw_overlay(const Tracker& tracker, const Image& frame, const Motion& mot
               fmt::format("advance {:.2f} mm   roll {:.1f} deg   confidence {:.2f}", motion.shift_mm.z,
                           motion.turn_deg.z, motion.confidence),
               {6, static_cast<float>(picture.height()) + kCaptionHeight / 2.0F},
-              std::min(11.0F, static_cast<float>(picture.width()) / 38), Align::left);
+              std::min(11.0F, static_cast<float>(picture.width()) / 42), Align::left);
   return whole.picture();
 }
 

@@ -34,11 +34,11 @@ Belief belief_after(const Candidate& candidate) {
   for (int a = 0; a < term::count; ++a) {
     for (int b = 0; b <= a; ++b) firmness[a][b] += candidate.evidence[a][b];
   }
-  return {candidate.sight, Cholesky(firmness).inverse()};
+  return {candidate.sight, inverse(firmness)};
 }
 
 Candidate candidate_for(const Belief& belief) {
-  return {belief.sight, std::make_shared<const TermMatrix>(Cholesky(belief.covariance).inverse())};
+  return {belief.sight, std::make_shared<const TermMatrix>(inverse(belief.covariance))};
 }
 
 }  // namespace

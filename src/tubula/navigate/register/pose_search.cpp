@@ -40,7 +40,7 @@ std::shared_ptr<const TermMatrix> with_only_the_light_of(const Belief& known) {
               &covariance[a][term::gain + 1]);
   covariance[term::gain][term::gain] = squared(0.6);
   loosen(covariance, {2.5, 2.5, 4}, {0.3, 0.3, 0.4});
-  return std::make_shared<const TermMatrix>(Cholesky(covariance).inverse());
+  return std::make_shared<const TermMatrix>(inverse(covariance));
 }
 
 }  // namespace

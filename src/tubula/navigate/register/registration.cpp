@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/compute/parallel.hpp"
@@ -13,6 +14,16 @@ namespace {
 /// Neighbouring cells err alike, so a frame is worth far fewer independent measurements than it has cells.
 double measurements_in(const FrameGrid& frame) {
   return 2.0 * std::sqrt(frame.usable);
+}
+
+double inner(const Terms& a, const Terms& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+Terms times(const TermMatrix& matrix, const Terms& terms) {
+  Terms product;
+  for (int i = 0; i < term::count; ++i) product[i] = inner(matrix[i], terms);
+  return product;
 }
 
 /// How far a sight lies from another, in the terms of a step.
@@ -54,12 +65,9 @@ std::array<Terms, kPoseTerms> stencil_for(const Candidate& candidate) {
   for (int a = 0; a < kPoseTerms; ++a) {
     for (int b = 0; b <= a; ++b) curvature[a][b] += (*candidate.firmness)[a][b];
   }
-  const Cholesky factor(curvature, kPoseTerms);
+  const TermMatrix whitening = inverse(curvature, kPoseTerms, Factors::upper);
   std::array<Terms, kPoseTerms> stencil{};
-  for (int i = 0; i < kPoseTerms; ++i) {
-    stencil[i][i] = 2.5;
-    stencil[i] = factor.back(stencil[i]);
-  }
+  for (int i = 0; i < kPoseTerms; ++i) stencil[i] = scaled(whitening[i], 2.5);
   return stencil;
 }
 
@@ -136,7 +144,7 @@ void Registration::take_step(const FrameGrid& frame, const float* products, bool
     downhill[a] = push[a] - pull[a];
     if (hold_pose && a < kPoseTerms) curvature[a][a] *= 1e9;
   }
-  Terms step = Cholesky(curvature).solve(downhill);
+  Terms step = solve(curvature, downhill);
 
   // The derivatives hold over a few cells.
   constexpr double kLongestShift = 2.0;

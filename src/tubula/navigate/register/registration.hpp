@@ -4,11 +4,14 @@
 #include <span>
 #include <vector>
 
+#include "tubula/navigate/cholesky.hpp"
 #include "tubula/navigate/register/frame_grid.hpp"
-#include "tubula/navigate/register/pose_matrix.hpp"
 #include "tubula/navigate/register/wall.hpp"
 
 namespace tubula {
+
+using Terms = std::array<double, term::count>;
+using TermMatrix = SquareMatrix<term::count>;
 
 /// All that a virtual view depends on.
 struct Sight {

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tubula/navigate/cholesky.hpp"
+
 namespace tubula::tracking {
 namespace {
 
 using Four = std::array<double, 4>;
-using Matrix4 = std::array<Four, 4>;
+using Matrix4 = SquareMatrix<4>;
 
 /// Standard deviations, in radians and radii. They only decide what the matches leave open.
 constexpr std::array<double, kFirstOfTube> kLikelyStep{0.05, 0.05, 0.1, 0.04, 0.04, 0.15};
@@ -26,37 +28,6 @@ Tube bounded_tube(const Four& numbers) {
   const double slope = kMostSlope / std::max(kMostSlope, std::hypot(numbers[0], numbers[1]));
   const double offset = kMostOffset / std::max(kMostOffset, std::hypot(numbers[2], numbers[3]));
   return {numbers[0] * slope, numbers[1] * slope, numbers[2] * offset, numbers[3] * offset};
-}
-
-/// Gauss's elimination, which needs no pivots for a positive definite matrix. `last_block` receives what is
-/// left of the last four rows once the others are eliminated: the precision of those unknowns alone.
-template <std::size_t kSize>
-std::array<double, kSize> solved(std::array<std::array<double, kSize>, kSize> matrix,
-                                 std::array<double, kSize> values, Matrix4& last_block) {
-  for (std::size_t pivot = 0; pivot < kSize; ++pivot) {
-    for (std::size_t i = 0; pivot == kSize - 4 && i < 4; ++i)
-      std::copy_n(&matrix[pivot + i][pivot], 4, last_block[i].begin());
-    const double inverse = 1 / matrix[pivot][pivot];
-    for (std::size_t row = pivot + 1; row < kSize; ++row) {
-      const double factor = matrix[row][pivot] * inverse;
-      for (std::size_t column = pivot + 1; column < kSize; ++column)
-        matrix[row][column] -= factor * matrix[pivot][column];
-      values[row] -= factor * values[pivot];
-    }
-  }
-  for (std::size_t row = kSize; row-- > 0;) {
-    for (std::size_t column = row + 1; column < kSize; ++column)
-      values[row] -= matrix[row][column] * values[column];
-    values[row] /= matrix[row][row];
-  }
-  return values;
-}
-
-double standard_error(const NormalEquations& equations, int unknown) {
-  std::array<double, kUnknowns> unit{};
-  unit[unknown] = 1;
-  Matrix4 unused;
-  return std::sqrt(solved(equations.matrix, unit, unused)[unknown]);
 }
 
 void add_priors(NormalEquations& equations, const EgoFit& fit, const TubeBelief& prior) {
@@ -133,8 +104,7 @@ TubeBelief carried_on(const EgoFit& fit, const TubeBelief& vague) {
       pull[i] += kept * known[i][j] * moved[j] + (1 - kept) * vague.precision[i][j] * guess[j];
     }
   }
-  Matrix4 unused;
-  belief.mean = bounded_tube(solved(belief.precision, pull, unused));
+  belief.mean = bounded_tube(solve(belief.precision, pull));
   return belief;
 }
 
@@ -142,10 +112,15 @@ void refine(EgoFit& fit, MatchTable& matches, const TubeBelief& prior, int round
   for (int round = 0; round < rounds; ++round) {
     NormalEquations equations = matches.equations(Flight::of(fit.tube.mean, fit.step), fit.slack);
     add_priors(equations, fit, prior);
-    const auto excess = solved(equations.matrix, equations.gradient, fit.tube.precision);
+    const auto excess = solve(equations.matrix, equations.gradient);
     if (round + 1 == rounds) {
-      fit.roll_error = standard_error(equations, 2);
-      fit.advance_error = standard_error(equations, 5);
+      const auto covariance = inverse(equations.matrix);
+      fit.roll_error = std::sqrt(covariance[2][2]);
+      fit.advance_error = std::sqrt(covariance[5][5]);
+      Matrix4 marginal;
+      for (int i = 0; i < 4; ++i)
+        std::copy_n(&covariance[kFirstOfTube + i][kFirstOfTube], 4, marginal[i].begin());
+      fit.tube.precision = inverse(marginal);
     }
     const Vec3 turn{excess[0], excess[1], excess[2]};
     const Vec3 shift{excess[3], excess[4], excess[5]};

@@ -76,8 +76,15 @@ void Canvas::paste(const Canvas& part, Index left, Index top) {
   }
 }
 
-void Canvas::stroke(PanelPoint from, PanelPoint to, float thickness, float opacity) {
+void Canvas::cover(Index x, Index y, std::uint8_t amount) {
+  if (amount == 0 || x < 0 || y < 0 || x >= width() || y >= height()) return;
   stencil_.resize(width() * height());
+  std::uint8_t& mark = stencil_[y * width() + x];
+  if (mark == 0) marked_.push_back(y * width() + x);
+  mark = std::max(mark, amount);
+}
+
+void Canvas::stroke(PanelPoint from, PanelPoint to, float thickness, float opacity) {
   const float reach = (thickness + 1) / 2;
   const PanelPoint along{to.x - from.x, to.y - from.y};
   const float square = std::max(along.x * along.x + along.y * along.y, 1e-12F);
@@ -88,11 +95,8 @@ void Canvas::stroke(PanelPoint from, PanelPoint to, float thickness, float opaci
     for (Index x = left; x < right; ++x) {
       const PanelPoint offset{static_cast<float>(x) - from.x, static_cast<float>(y) - from.y};
       const float nearest = std::clamp((offset.x * along.x + offset.y * along.y) / square, 0.0F, 1.0F);
-      const float cover = reach - std::hypot(offset.x - nearest * along.x, offset.y - nearest * along.y);
-      if (!(cover > 0)) continue;
-      std::uint8_t& mark = stencil_[y * width() + x];
-      if (mark == 0) marked_.push_back(y * width() + x);
-      mark = std::max(mark, static_cast<std::uint8_t>(255 * opacity * std::min(cover, 1.0F)));
+      const float share = reach - std::hypot(offset.x - nearest * along.x, offset.y - nearest * along.y);
+      if (share > 0) cover(x, y, static_cast<std::uint8_t>(255 * opacity * std::min(share, 1.0F)));
     }
   }
 }

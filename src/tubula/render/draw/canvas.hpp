@@ -30,6 +30,8 @@ class Canvas {
   void show(std::span<const float> values, Window window, Index factor = 1, int channel = -1);
   void paste(const Canvas& part, Index left, Index top);
 
+  /// Raises a pixel of the stencil to `amount`, out of 255.
+  void cover(Index x, Index y, std::uint8_t amount);
   void stroke(PanelPoint from, PanelPoint to, float thickness, float opacity = 1);
   /// Strokes the lines along which values, one for each pixel, pass `level`.
   void outline(std::span<const float> values, float level, float thickness);

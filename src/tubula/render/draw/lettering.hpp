@@ -9,8 +9,8 @@ namespace tubula {
 
 enum class Align { left, centre, right };
 
-/// Writes with a dark rim, which shows on any ground. `at` is halfway up the capitals, which are `height`
-/// pixels tall. There are digits, the English letters, and ".-_"; anything else is left blank.
+/// Writes with a dark halo, which shows on any ground. `at` is halfway up the capitals, which are `height`
+/// pixels tall. Anything but printable ASCII is left blank.
 void write_label(Canvas& canvas, std::string_view text, PanelPoint at, float height, Align align);
 bool can_write(std::string_view text);
 float label_width(std::string_view text, float height);
