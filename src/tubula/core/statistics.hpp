@@ -45,4 +45,15 @@ T ramp(T value, std::type_identity_t<T> low, std::type_identity_t<T> high) {
   return std::clamp<T>((value - low) / (high - low), 0, 1);
 }
 
+/// The two ends of a `ramp`, as one parameter.
+struct Ramp {
+  double low;
+  double high;
+
+  template <class T>
+  T operator()(T value) const {
+    return ramp(value, static_cast<T>(low), static_cast<T>(high));
+  }
+};
+
 }  // namespace tubula
