@@ -6,7 +6,7 @@
 
 #include "tubula/compute/cuda/launch.cuh"
 #include "tubula/compute/grid.hpp"
-#include "tubula/filters/binary/bit_mask_backend.hpp"
+#include "tubula/filters/binary/bit_mask.hpp"
 #include "tubula/segment/grow/tile.cuh"
 
 namespace tubula::bench {

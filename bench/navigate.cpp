@@ -25,7 +25,7 @@ json follow(const AirwayMap& map, const Camera& camera, const json& variant, con
     run["mm"].push_back(distance(placement.pose.position, truth[i].pose.position));
     run["radians"].push_back(norm(turn_between(placement.pose, truth[i].pose)));
     run["lost"].push_back(placement.lost);
-    run["spoiled"].push_back(truth[i].spell != Spell::none);
+    run["spoiled"].push_back(truth[i].artefact != Artefact::none);
     run["renders"].push_back(placement.renders);
   }
   return run;
@@ -39,14 +39,14 @@ json time_navigation(const Context& context, const Image& /*volume*/, const json
   const Graph graph = has_scan ? analyze_mask(context, mask).graph : map.graph();
   json paths;
   for (const json& seed : request.at("seeds")) {
-    const int spells = request.at("spells");
+    const int artefacts = request.at("spells");
     const BronchoscopyOptions options{
         .camera = bronchoscope_camera(request.at("picture").at(0), request.at("picture").at(1)),
         .frames = request.at("frames"),
         .seed = seed,
-        .blurs = spells,
-        .bubbles = spells,
-        .contacts = spells};
+        .blurs = artefacts,
+        .bubbles = artefacts,
+        .contacts = artefacts};
     const BronchoscopyPhantom phantom(host, mask, graph, options);
     std::vector<Image> frames;
     frames.reserve(options.frames);

@@ -45,7 +45,8 @@ std::string poses_table(const Truth& truth) {
     const Vec3& at = truth[i].pose.position;
     const Quaternion q = truth[i].pose.quaternion();
     text += fmt::format("{},{:.2f},{:.6f},{:.6f},{:.6f},{:.9f},{:.9f},{:.9f},{:.9f},{},{:d}\n", i, time_of(i),
-                        at.x, at.y, at.z, q.w, q.x, q.y, q.z, truth[i].branch, truth[i].spell == Spell::none);
+                        at.x, at.y, at.z, q.w, q.x, q.y, q.z, truth[i].branch,
+                        truth[i].artefact == Artefact::none);
   }
   return text;
 }
@@ -58,7 +59,7 @@ std::string motion_table(const Truth& truth) {
     const Vec3 shift = before.pose.to_camera(now.pose.position - before.pose.position);
     const double roll = turn_between(before.pose, now.pose).z * 180 / std::numbers::pi;
     const std::string flare = now.flare ? fmt::format("{:.3f},{:.3f}", now.flare->x, now.flare->y) : ",";
-    const bool is_visible = i > 0 && now.spell == Spell::none && before.spell == Spell::none;
+    const bool is_visible = i > 0 && now.artefact == Artefact::none && before.artefact == Artefact::none;
     text += fmt::format("{},{:.2f},{},{:.6f},{:.6f},{:.6f},{:.6f},{:d}\n", i, time_of(i), flare, roll,
                         shift.z, shift.x, shift.y, is_visible);
   }

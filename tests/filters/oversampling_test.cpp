@@ -1,4 +1,4 @@
-#include "tubula/filters/resample/oversampling.hpp"
+#include "tubula/filters/resample/regrid.hpp"
 
 #include <cmath>
 #include <numbers>

@@ -1,4 +1,4 @@
-#include "tubula/filters/regions/territories.hpp"
+#include "tubula/filters/regions/pieces.hpp"
 
 #include <map>
 

@@ -160,7 +160,7 @@ TEST_P(TrackerOnBothDevices, DoubtsSpoiltFramesAndResumes) {
   const std::vector<Motion> motions = film.tracked(context());
   int spoilt = 0;
   for (std::size_t i = 1; i < motions.size(); ++i) {
-    if (film.truth[i].spell == Spell::none && film.truth[i - 1].spell == Spell::none) {
+    if (film.truth[i].artefact == Artefact::none && film.truth[i - 1].artefact == Artefact::none) {
       EXPECT_GT(motions[i].confidence, 0.5) << i;
       EXPECT_LT(distance(motions[i].shift_mm, film.shift(i)), 0.05) << i;
       continue;

@@ -10,7 +10,7 @@
 #include "support/images.hpp"
 #include "tubula/compute/grid.hpp"
 #include "tubula/core/error.hpp"
-#include "tubula/phantom/tree/stages.hpp"
+#include "tubula/phantom/tree/shapes.hpp"
 
 namespace tubula::test::tree_test {
 

@@ -157,7 +157,8 @@ void expect_whole(const Context& context, const Image& mask, const Index3& seed)
   ASSERT_TRUE(serial_flood(mask.geometry().size, {seed},
                            [&](const Index3& voxel) { return value(voxel) == 1; }) == whole);
   expect_growth(context, mask, {.rule = GrowRule::band, .band = {{1, 1}}}, {seed}, whole);
-  const Flood flood = flood_bits(context, pack_bits(context, mask), {seed});
+  const BitMask bits = pack_bits(context, mask);
+  const Flood flood = tubula::flood(context, {}, {.bits = bits.grid()}, {seed});
   EXPECT_TRUE(values_of<std::uint8_t>(context, unpack_bits(context, flood.region, mask.geometry())) == whole);
 }
 
@@ -207,10 +208,13 @@ TEST_P(GrowLarge, VisitsOnlyTilesThatItReaches) {
   const Image tube = make_image<std::int16_t>({.size = {256, 576, 72}}, [](Index x, Index y, Index) {
     return std::abs(x - 90) < 5 && std::abs(y - 48) < 5;
   });
-  const Flood flood = flood_band(context(), tube, 1, 1, {{90, 48, 3}});
+  const auto band = [](float value) {
+    return Admission{.test = Admission::Test::band, .low = value, .high = value};
+  };
+  const Flood flood = tubula::flood(context(), tube, band(1), {{90, 48, 3}});
   EXPECT_EQ(flood.tally.voxels, 9 * 9 * 72);
   EXPECT_EQ(flood.tally.tile_visits, 9);
-  EXPECT_EQ(flood_band(context(), tube, 0, 0, {{0, 0, 0}}).tally.voxels, (256 * 576 - 9 * 9) * 72);
+  EXPECT_EQ(tubula::flood(context(), tube, band(0), {{0, 0, 0}}).tally.voxels, (256 * 576 - 9 * 9) * 72);
 }
 
 TEST_P(Grow, NamesSeedsThatFailWithPositionAndValue) {

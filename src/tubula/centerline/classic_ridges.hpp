@@ -32,8 +32,7 @@ class ClassicRidgeFinder {
   ClassicRidgeFinder& operator=(ClassicRidgeFinder&& other) noexcept;
   ~ClassicRidgeFinder();
 
-  /// A new image on the context's device. Derivatives are taken again only if the band is not the last
-  /// call's.
+  /// A new image on the context's device. Derivatives are reused if the band is the last call's.
   ClassicRidges find(const ClassicRidgeOptions& options = {});
 
  private:

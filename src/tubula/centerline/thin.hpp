@@ -1,5 +1,8 @@
 #pragma once
 
+// Directional thinning of simple points (Lee, Kashyap and Chu, CVGIP 56(6), 1994), in the order of the
+// distance transform (Pudney, CVIU 72(3), 1998).
+
 #include "tubula/compute/context.hpp"
 
 namespace tubula {

@@ -118,11 +118,11 @@ std::pair<Packed, LabelMeaning> interpret_blocks(Job& job, const Labelling& labe
                     "give a threshold, such as 0.5 for probabilities",
                     packed.census.lowest(), packed.census.highest()));
   }
-  if (!meaning->doubt.empty()) throw Error(ErrorKind::input, meaning->doubt);
+  if (!meaning->ambiguity.empty()) throw Error(ErrorKind::input, meaning->ambiguity);
   if (!labelling.labels.empty()) return {std::move(packed), *meaning};
   if (!meaning->rule.is_plain()) packed = pack_blocks(job, meaning->rule);
   if (looks_inverted(packed.voids, job.geometry()))
-    throw Error(ErrorKind::input, inversion_doubt(packed.census));
+    throw Error(ErrorKind::input, inversion_message(packed.census));
   return {std::move(packed), *meaning};
 }
 

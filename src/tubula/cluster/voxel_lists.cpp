@@ -7,7 +7,6 @@
 
 #include "tubula/centerline/thin/backend.hpp"
 #include "tubula/cluster/masks.hpp"
-#include "tubula/filters/binary/count.hpp"
 #include "tubula/filters/binary/voxel_list.hpp"
 #include "tubula/filters/regions/set_distances.hpp"
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Vessel-enhancing diffusion (Manniesing, Viergever and Niessen, Med Image Anal 10(6), 2006).
+
 #include <optional>
 #include <vector>
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// Hessian vesselness: Frangi et al. (MICCAI 1998), Sato et al. (Med Image Anal 2(2), 1998), and Jerman et al.
+// (IEEE TMI 35(9), 2016).
+
 #include <optional>
 #include <vector>
 

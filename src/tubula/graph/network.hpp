@@ -37,10 +37,11 @@ struct Sample {
   Lumen lumen;
   Section section;       ///< The latest measurement here.
   bool trusted = false;  ///< Whether that shows this vessel alone.
-  /// Where the segmenter vouches for a lumen, how far its nearest wall is. Else 0.
+  /// Where the segmenter has confirmed a lumen, how far its nearest wall is. Else 0.
   float depth = 0;
-  static constexpr int kNoDock = -1;
-  int dock = kNoDock;  ///< At the first sample of a side branch that is off its trunk, that branch's number.
+  static constexpr int kNoSideBranch = -1;
+  int side_branch =
+      kNoSideBranch;  ///< At the first sample of a side branch that is off its trunk, that branch's number.
 
   bool is_known_lumen() const { return depth > 0; }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Ego-motion by correlating unrolled strips of the wall, after Socha (AGH, 2013).
+
 #include <memory>
 
 #include "tubula/compute/context.hpp"

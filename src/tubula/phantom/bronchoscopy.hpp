@@ -23,21 +23,21 @@ struct BronchoscopyOptions {
   bool flare = true;       ///< Whether a bright spot marks the cylinder's far end.
   double wander = 1;       ///< Scales how far the camera leaves the axis and looks aside, up to 2.
   double noise = 2;        ///< Its standard deviation, in grey levels.
-  /// How many spells of each kind spoil a few frames.
+  /// How many artefacts of each kind spoil a few frames.
   int blurs = 0;
   int bubbles = 0;
   int contacts = 0;
 };
 
 /// What spoils a frame.
-enum class Spell { none, blur, bubbles, contact };
+enum class Artefact { none, blur, bubbles, contact };
 
 /// The truth about one frame.
 struct BronchoscopyFrame {
   Pose pose;
   Index branch = 0;                   ///< The nearest on the way, in the graph that was given.
   std::optional<PicturePoint> flare;  ///< Where the cylinder's far end is seen.
-  Spell spell = Spell::none;
+  Artefact artefact = Artefact::none;
 };
 
 /// A fly-through whose poses are exact. Frames are drawn on the CPU, one at a time and in any order.

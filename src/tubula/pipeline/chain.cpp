@@ -18,7 +18,6 @@
 #include "tubula/graph/fit/fit.hpp"
 #include "tubula/graph/lesions/lesions.hpp"
 #include "tubula/graph/link/link.hpp"
-#include "tubula/graph/prune/loops.hpp"
 #include "tubula/graph/prune/prune.hpp"
 #include "tubula/render/overview/overview.hpp"
 

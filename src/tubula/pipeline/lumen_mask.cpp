@@ -5,9 +5,8 @@
 #include <utility>
 
 #include "tubula/core/statistics.hpp"
-#include "tubula/filters/binary/mask_edits.hpp"
+#include "tubula/filters/binary/voxel_list.hpp"
 #include "tubula/filters/regions/pieces.hpp"
-#include "tubula/filters/regions/territories.hpp"
 #include "tubula/filters/resample/sampler.hpp"
 #include "tubula/graph/link/link.hpp"
 #include "tubula/graph/path_loops.hpp"

@@ -12,7 +12,7 @@
 #include "tubula/navigate/tracker.hpp"
 #include "tubula/pipeline/analyze.hpp"
 #include "tubula/render/scene/survey.hpp"
-#include "tubula/segment/airway/trachea.hpp"
+#include "tubula/segment/airway/stages.hpp"
 
 namespace tubula {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "tubula/core/message.hpp"
 #include "tubula/core/vector_math.hpp"
-#include "tubula/filters/smooth/scales.hpp"
+#include "tubula/filters/smooth/gaussian.hpp"
 #include "tubula/pipeline/prepare/scan.hpp"
 #include "tubula/pipeline/prepare/selection.hpp"
 

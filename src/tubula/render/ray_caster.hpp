@@ -1,5 +1,7 @@
 #pragma once
 
+// Volume ray casting with empty-space skipping and early termination (Levoy, ACM TOG 9(3), 1990).
+
 #include <span>
 
 #include "tubula/compute/context.hpp"
@@ -34,8 +36,7 @@ struct RayFrames {
   Image colour;  ///< uint8 RGB.
   /// Floats from 0 to 1. In the lumen, the cosine of incidence over 1 + (distance / light_reach)^2.
   Image brightness;
-  /// Floats: how far along the camera's z axis the first surface, or the maximum, lies. Infinite if none
-  /// does.
+  /// Floats: the depth along the camera's z axis of the first surface or the maximum, else infinity.
   Image depth;
   /// In the lumen, the wall's unit normal in camera axes, pointing away from the camera, or 0. Each pose has
   /// three slices of floats: x, y and z.

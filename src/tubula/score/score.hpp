@@ -1,5 +1,7 @@
 #pragma once
 
+// clDice: Shit et al. (CVPR 2021). The overlap of centerlines: Schaap et al. (Med Image Anal 13(5), 2009).
+
 #include <optional>
 
 #include "tubula/compute/context.hpp"

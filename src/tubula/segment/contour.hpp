@@ -1,5 +1,8 @@
 #pragma once
 
+// Active contours: Chan and Vese (IEEE TIP 10(2), 2001), and Caselles, Kimmel and Sapiro (IJCV 22(1), 1997).
+// The field is relaxed to 0..1, after Chan, Esedoglu and Nikolova (SIAM J Appl Math 66(5), 2006).
+
 #include <optional>
 #include <string>
 #include <vector>

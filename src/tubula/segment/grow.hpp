@@ -1,5 +1,9 @@
 #pragma once
 
+// Seeded region growing (Adams and Bischof, IEEE TPAMI 16(6), 1994). The classic rule and the persistent
+// kernel are those of Satpute et al. (CMPB 192, 2020); the adaptive rule detects leaks as explosions of the
+// volume (Mori et al., ICPR 1996).
+
 #include <array>
 #include <optional>
 #include <string>

@@ -154,7 +154,7 @@ CellSurface surface_of(int set_corners) {
   }
   surface.is_pinched = is_pinched(set_corners) || is_pinched(255 - set_corners);
   const double voxels = std::popcount(static_cast<unsigned>(set_corners)) / 8.0;
-  surface.debt = static_cast<float>((voxels - volume) / std::max(vertices, 1));
+  surface.deficit = static_cast<float>((voxels - volume) / std::max(vertices, 1));
   return surface;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The table of marching cubes, in which set voxels are joined wherever they touch.
+// Marching cubes (Lorensen and Cline, SIGGRAPH 1987), with set voxels joined wherever they touch.
 //
 // A cell's corners are the centres of 2x2x2 voxels, numbered x + 2y + 4z. The surface has a vertex on each
 // edge from a set corner to an unset one.
@@ -39,7 +39,7 @@ struct CellSurface {
   std::array<Fan, 12> fans;
   /// With the vertices halfway along their edges: the volume that set voxels have in the cell, less the
   /// volume within the surface, shared among the vertices.
-  float debt = 0;
+  float deficit = 0;
   /// Whether the set corners, or the unset ones, touch only diagonally somewhere.
   bool is_pinched = false;
 };

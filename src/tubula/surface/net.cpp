@@ -148,7 +148,7 @@ SurfaceNet surface_net(const Context& context, const BitGrid& bits) {
       VoxelFace face = finder.describe(word * kWordBits + bit, axis);
       face.centre += first_voxel;
       finder.for_each_quadrant(word, bit, axis, [&](const Quadrant& quadrant) {
-        face.debt += quadrant.surface.debt;
+        face.deficit += quadrant.surface.deficit;
         face.is_pinched |= quadrant.surface.is_pinched;
         links += quadrant.fan.size;
       });

@@ -15,7 +15,7 @@ struct VoxelFace {
   bool is_at_gap = false;   ///< Whether another face looks at it across one voxel.
   bool is_pinched = false;  ///< Whether voxels beside it touch only diagonally.
   /// Its share of the volume that the surface through the centres lacks, in voxels.
-  float debt = 0;
+  float deficit = 0;
 };
 
 /// The vertices of a surface and how they are joined, in host memory.

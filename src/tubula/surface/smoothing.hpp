@@ -1,8 +1,9 @@
 #pragma once
 
-// Smoothing that keeps volume locally. Each round draws every vertex toward its neighbours, and books the
-// volume that it sweeps as its debt. Debts spread over the surface, so those of a step's ridge and valley
-// cancel. What remains is true shrinkage, and is repaid along the normal. Lengths are in voxels.
+// Constrained Laplacian smoothing (Gibson, MICCAI 1998) that keeps volume locally. Each round draws every
+// vertex toward its neighbours, and records the volume that it sweeps as its deficit. Deficits spread over
+// the surface, so those of a step's ridge and valley cancel. What remains is true shrinkage, and is restored
+// along the normal. Lengths are in voxels.
 
 #include <array>
 
@@ -10,7 +11,7 @@
 
 namespace tubula {
 
-/// A vertex's x, y and z in voxel indices, and its debt over its area. One register holds it.
+/// A vertex's x, y and z in voxel indices, and its deficit over its area. One register holds it.
 using Place = float __attribute__((vector_size(16)));
 
 /// Where the vertices lie on the smoothed surface of an image of `size`. Padding follows the last.
@@ -20,8 +21,8 @@ Buffer<Place> smooth_net(const Context& context, const SurfaceNet& net, const In
 struct SmoothingRound {
   static constexpr Index kBatch = 128;
 
-  float pull = 0;       ///< The share of the way to the middle of its neighbours that a vertex goes.
-  float repayment = 0;  ///< The share of its debt that it pays.
+  float pull = 0;        ///< The share of the way to the middle of its neighbours that a vertex goes.
+  float correction = 0;  ///< The share of its deficit that it restores.
 
   std::array<Buffer<float>, 3> lowest;  ///< The box in which each vertex stays.
   std::array<Buffer<float>, 3> highest;
@@ -29,7 +30,7 @@ struct SmoothingRound {
   Buffer<float> areas;
   Buffer<Place> other_places;  ///< Holds those of the round before, and receives those of the next.
   Buffer<float> next_areas;
-  Buffer<float> debts;  ///< With half of the last move booked. The other half needs the normal after it.
+  Buffer<float> deficits;  ///< With half of the last move recorded. The other half needs the normal after it.
 };
 
 void run_round(const Context& context, const SurfaceNet& net, const SmoothingRound& round);

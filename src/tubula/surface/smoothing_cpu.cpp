@@ -18,7 +18,7 @@ TUBULA_LANE_FUNCTION Place rolled(Place a) {
   return Place{a[1], a[2], a[0], a[3]};
 }
 
-/// `pull` receives the sum of the ways to the neighbours, and the debt that flows in from them. `gradient`
+/// `pull` receives the sum of the ways to the neighbours, and the deficit that flows in from them. `gradient`
 /// receives six times that of the enclosed volume, and the number of neighbours.
 TUBULA_LANE_FUNCTION void sum_ring(std::span<const std::int32_t> ring, const Place* places,
                                    const float* areas, Index id, Place& pull, Place& gradient) {
@@ -32,7 +32,7 @@ TUBULA_LANE_FUNCTION void sum_ring(std::span<const std::int32_t> ring, const Pla
     const Place arm = places[neighbour] - self;
     arms += arm;
     turns += previous * rolled(arm) - rolled(previous) * arm;
-    // Both ends compute the same flow, so no debt is lost. Thin vessels have small areas, and keep theirs.
+    // Both ends compute the same flow, so no deficit is lost. Thin vessels have small areas, and keep theirs.
     flows += arm * std::min(area, areas[neighbour]);
     previous = arm;
   }
@@ -56,23 +56,24 @@ TUBULA_LANE_FUNCTION void move_vertices(const SmoothingRound& round, Index id, c
   const LaneTag tag;
   const PlaceLanes self = load_places(round.places.data() + id);
   const PlaceLanes before = load_places(round.other_places.data() + id);
-  Lane debt = hn::LoadU(tag, round.debts.data() + id) + Splat(kSpreading) * pull.part[3];
+  Lane deficit = hn::LoadU(tag, round.deficits.data() + id) + Splat(kSpreading) * pull.part[3];
   Lane squared = Splat(0);
   Lane lowest[3];
   Lane highest[3];
   for (int axis = 0; axis < 3; ++axis) {
     lowest[axis] = hn::LoadU(tag, round.lowest[axis].data() + id);
     highest[axis] = hn::LoadU(tag, round.highest[axis].data() + id);
-    // A cap cannot repay, so it counts as having no area, and takes on no debt.
+    // A cap cannot move out, so it counts as having no area, and takes on no deficit.
     Lane& slope = gradient.part[axis];
     slope = IfThenElseZero(lowest[axis] < highest[axis], slope * Splat(1.F / 6));
     squared = MulAdd(slope, slope, squared);
-    debt = NegMulAdd(slope * Splat(0.5F), self.part[axis] - before.part[axis], debt);
+    deficit = NegMulAdd(slope * Splat(0.5F), self.part[axis] - before.part[axis], deficit);
   }
   const Lane area = Max(Sqrt(squared), Splat(kLeastArea));
   const Lane per_area = Splat(1) / area;
   const Lane push =
-      Clamp(Splat(round.repayment) * debt * per_area, Splat(-kLongestPush), Splat(kLongestPush)) * per_area;
+      Clamp(Splat(round.correction) * deficit * per_area, Splat(-kLongestPush), Splat(kLongestPush)) *
+      per_area;
   const Lane share = Splat(round.pull) / gradient.part[3];
   Lane swept = Splat(0);
   Lane next[3];
@@ -81,10 +82,10 @@ TUBULA_LANE_FUNCTION void move_vertices(const SmoothingRound& round, Index id, c
     next[axis] = Clamp(self.part[axis] + move, lowest[axis], highest[axis]);
     swept = MulAdd(gradient.part[axis], next[axis] - self.part[axis], swept);
   }
-  hn::StoreInterleaved4(next[0], next[1], next[2], (debt - swept) * per_area, tag,
+  hn::StoreInterleaved4(next[0], next[1], next[2], (deficit - swept) * per_area, tag,
                         reinterpret_cast<float*>(round.other_places.data() + id));
   hn::StoreU(area, tag, round.next_areas.data() + id);
-  hn::StoreU(NegMulAdd(swept, Splat(0.5F), debt), tag, round.debts.data() + id);
+  hn::StoreU(NegMulAdd(swept, Splat(0.5F), deficit), tag, round.deficits.data() + id);
 }
 
 void advance_vertices(const SurfaceNet& net, const SmoothingRound& round, Index begin, Index end) {

@@ -1,7 +1,6 @@
 #pragma once
 
-// A pass first chooses its voxels on the unchanged mask. It then deletes, subfield by subfield, those that
-// are still simple.
+// A pass marks voxels on the unchanged mask, then deletes, subfield by subfield, those still simple.
 
 #include "tubula/centerline/thin/topology.hpp"
 #include "tubula/centerline/thin/voxels.hpp"
@@ -43,7 +42,7 @@ TUBULA_PORTABLE Neighbours neighbours_at(const BitGrid& bits, Index position) {
   return set & ~(1U << kCentreBit);
 }
 
-enum class Verdict {
+enum class PointClass {
   needed,      ///< For the topology or as the end of a curve, as long as its neighbours stay.
   other_side,  ///< Left to a pass from another side.
   chosen,
@@ -51,14 +50,14 @@ enum class Verdict {
 };
 
 /// What a pass makes of a set voxel that is open to its side and within its reach.
-TUBULA_PORTABLE Verdict judge(const BitGrid& bits, Index position, const Peel& peel) {
+TUBULA_PORTABLE PointClass classify(const BitGrid& bits, Index position, const Peel& peel) {
   const Neighbours set = neighbours_at(bits, position);
   const int count = count_bits(set);
-  if (count <= 1 || !is_simple(set)) return Verdict::needed;
+  if (count <= 1 || !is_simple(set)) return PointClass::needed;
   // Peeling a sheet from its flat side would fray its rim.
-  if ((set & layer(peel.axis, 1 - peel.side)) == 0) return Verdict::other_side;
+  if ((set & layer(peel.axis, 1 - peel.side)) == 0) return PointClass::other_side;
   // Sparing every new end would grow spurs from corners. Sparing none would eat short, thin branches.
-  return count <= peel.dimension ? Verdict::chosen_tip : Verdict::chosen;
+  return count <= peel.dimension ? PointClass::chosen_tip : PointClass::chosen;
 }
 
 TUBULA_PORTABLE bool try_delete(const BitGrid& bits, ThinVoxel voxel) {
@@ -75,8 +74,6 @@ ThinSchedule plan_schedule(const Geometry& geometry);
 Buffer<ThinVoxel> measure_depths(const Context& context, const Image& mask, const BitGrid& bits,
                                  const ThinSchedule& schedule);
 
-Buffer<ThinVoxel> describe_voxels_cpu(const Context& context, const BitGrid& bits, const float* distances,
-                                      const ThinSchedule& schedule);
 Buffer<ThinVoxel> describe_voxels_cuda(const Context& context, const BitGrid& bits, const float* distances,
                                        const ThinSchedule& schedule);
 

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <vector>
@@ -62,10 +61,10 @@ HWY_FLATTEN bool choose_voxels(const BitGrid bits, const BitGrid settled, const 
         waiting = true;
         continue;
       }
-      const Verdict verdict = judge(bits, voxel.position(), peel);
-      if (verdict == Verdict::needed) settled.words[word] |= Word{1} << bit;
-      if (verdict == Verdict::needed || verdict == Verdict::other_side) continue;
-      voxel.is_tip = verdict == Verdict::chosen_tip ? 1 : 0;
+      const PointClass verdict = classify(bits, voxel.position(), peel);
+      if (verdict == PointClass::needed) settled.words[word] |= Word{1} << bit;
+      if (verdict == PointClass::needed || verdict == PointClass::other_side) continue;
+      voxel.is_tip = verdict == PointClass::chosen_tip ? 1 : 0;
       share.chosen[peel.subfield(voxel.parities)].push_back(voxel);
     }
   }
@@ -121,11 +120,6 @@ TUBULA_LANES_END
 namespace tubula {
 
 HWY_EXPORT(thin_bits);
-
-Buffer<ThinVoxel> describe_voxels_cpu(const Context& context, const BitGrid& bits, const float* distances,
-                                      const ThinSchedule& schedule) {
-  return describe_voxels(CpuLoops{context}, bits, distances, schedule);
-}
 
 void thin_cpu(const Context& context, const BitGrid& bits, const Buffer<ThinVoxel>& voxels,
               const ThinSchedule& schedule) {

@@ -49,10 +49,10 @@ class BlockThinner {
     // A depth of 0, which no set voxel has, marks an entry that was not chosen.
     for (int item = threadIdx.x; item < queued; item += kThinningThreads) {
       ThinVoxel voxel = queue_[item];
-      const Verdict verdict = judge(bits_, voxel.position(), peel);
-      if (verdict == Verdict::chosen) continue;
+      const PointClass verdict = classify(bits_, voxel.position(), peel);
+      if (verdict == PointClass::chosen) continue;
       voxel.is_tip = 1;
-      queue_[item] = verdict == Verdict::chosen_tip ? voxel : ThinVoxel{};
+      queue_[item] = verdict == PointClass::chosen_tip ? voxel : ThinVoxel{};
     }
     // A thread seldom has more than one voxel, and holding it saves a load after each barrier.
     const ThinVoxel held = static_cast<int>(threadIdx.x) < queued ? queue_[threadIdx.x] : ThinVoxel{};

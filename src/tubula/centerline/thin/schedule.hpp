@@ -9,8 +9,7 @@ inline constexpr Index kTicksPerVoxel = 100;
 
 inline constexpr int kSubfields = 4;
 
-/// One pass. It peels voxels that are no deeper than `reach` and whose neighbour at `side` (-1 or 1) along
-/// `axis` is unset.
+/// One pass. It peels voxels within `reach` whose neighbour at `side` (-1 or 1) along `axis` is unset.
 struct Peel {
   int axis = 0;
   int side = 0;

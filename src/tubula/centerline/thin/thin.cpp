@@ -5,6 +5,7 @@
 
 #include "tubula/centerline/thin/backend.hpp"
 #include "tubula/compute/dispatch.hpp"
+#include "tubula/filters/loops_cpu.hpp"
 #include "tubula/filters/regions/set_distances.hpp"
 #include "tubula/filters/resample/orient.hpp"
 
@@ -25,7 +26,7 @@ Buffer<ThinVoxel> measure_depths(const Context& context, const Image& mask, cons
                                  const ThinSchedule& schedule) {
   const Image distances = distances_of_set_voxels(
       context, mask.with_geometry({.size = bits.size, .spacing = schedule.spacing.as<double>()}));
-  return TUBULA_DISPATCH(describe_voxels, context, bits, distances.data<float>(), schedule);
+  return TUBULA_RUN_LOOPS(describe_voxels, CpuLoops{context}, bits, distances.data<float>(), schedule);
 }
 
 namespace {

@@ -10,7 +10,6 @@ namespace tubula {
 using Neighbours = std::uint32_t;
 
 inline constexpr int kCentreBit = 13;
-inline constexpr Neighbours kWholeCube = (1U << 27) - 1;
 
 constexpr int bit_step(int axis) {
   return axis == 0 ? 1 : axis == 1 ? 3 : 9;
@@ -33,8 +32,7 @@ constexpr Neighbours dilated(Neighbours voxels) {
 /// Whether the centre voxel can be deleted without a change of topology. It can when the part of its surface
 /// that touches set neighbours is in one piece and has the Euler number 1. A 2D image is a single layer here.
 TUBULA_PORTABLE bool is_simple(Neighbours set) {
-  // Each neighbour stands for a face, edge or corner of the centre. That is covered if any voxel around it is
-  // set.
+  // Each neighbour stands for a face, edge or corner, which is covered if any voxel around it is set.
   Neighbours covered = set;
   for (int axis = 0; axis < 3; ++axis) {
     const Neighbours middle = covered & layer(axis, 1);

@@ -1,4 +1,4 @@
-#include "tubula/centerline/trace/derivatives.hpp"
+#include "tubula/centerline/trace/probe.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -10,24 +10,19 @@
 namespace tubula {
 namespace {
 
-// Lengths are in units of the scale.
-constexpr double kStep = 0.5;
-constexpr double kLongestJump = 8;
-/// How far back the walk looks for what is usual in this vessel.
-constexpr double kMemory = 8;
-/// Anything shorter is a blob.
-constexpr double kLeastLength = 6;
-constexpr double kGrowthPerStep = 1.06;
-constexpr double kLeastCosine = 0.8;
-
-// In units of the noise. A place that was searched for needs more than the next step does.
-constexpr double kSeedContrast = 5;
-constexpr double kJumpContrast = 4;
-constexpr double kStepContrast = 2.5;
-
-// As shares of the usual strength.
-constexpr double kLostShare = 0.35;
-constexpr double kFadingShare = 0.7;
+constexpr struct TraversalParameters {
+  double step_sigmas = 0.5;      ///< Short enough to stay on a bending ridge.
+  double max_jump_sigmas = 8;    ///< Across a gap or a junction.
+  double memory_sigmas = 8;      ///< Over which the vessel's usual strength is averaged.
+  double min_length_sigmas = 6;  ///< Anything shorter is a blob.
+  double max_growth = 1.06;      ///< Of the scale in one step, so that a junction does not swell it.
+  double min_cosine = 0.8;       ///< Between one tangent and the next.
+  double seed_to_noise = 5;      ///< A place that was searched for needs more contrast
+  double jump_to_noise = 4;
+  double step_to_noise = 2.5;  ///< than the next step does.
+  double lost_share = 0.35;    ///< Of the usual strength. Below it the ridge is lost,
+  double fading_share = 0.7;   ///< and below this its tangent wanders.
+} kTraversal;
 
 /// A line of ridge points that grows at its back.
 class Walk {
@@ -44,7 +39,7 @@ class Walk {
     double length = 0;
     for (std::size_t i = 1; i < points_.size(); ++i)
       length += distance(points_[i - 1].position, points_[i].position) / points_[i].sigma;
-    return length >= kLeastLength;
+    return length >= kTraversal.min_length_sigmas;
   }
 
   TracedRidge result() const {
@@ -59,9 +54,9 @@ class Walk {
     settled_ = points_.size();
     while (true) {
       const RidgeView& last = points_.back();
-      const double sigma = probe_.better_sigma(last, kGrowthPerStep);
-      std::optional<RidgeView> next =
-          advance(last.position, last.tangent, kStep * sigma, sigma, kStepContrast);
+      const double sigma = probe_.better_sigma(last, kTraversal.max_growth);
+      std::optional<RidgeView> next = advance(last.position, last.tangent, kTraversal.step_sigmas * sigma,
+                                              sigma, kTraversal.step_to_noise);
       if (!next) next = recover();
       if (!next || !probe_.contains(next->position) || meets_itself(*next)) return;
       points_.push_back(*next);
@@ -77,7 +72,7 @@ class Walk {
   }
 
   double usual_strength() const {
-    const std::size_t first = looking_back(kMemory);
+    const std::size_t first = looking_back(kTraversal.memory_sigmas);
     double sum = 0;
     for (std::size_t i = first; i < points_.size(); ++i) sum += points_[i].strength();
     return sum / static_cast<double>(points_.size() - first);
@@ -88,16 +83,17 @@ class Walk {
                                    double contrast) const {
     std::optional<RidgeView> next =
         probe_.crest_in_plane(from + heading * length, heading, sigma, (sigma + length) / 2);
-    if (!next || !probe_.is_ridge(*next, contrast) || next->strength() < kLostShare * usual_strength())
+    if (!next || !probe_.is_ridge(*next, contrast) ||
+        next->strength() < kTraversal.lost_share * usual_strength())
       return std::nullopt;
     if (dot(next->tangent, heading) < 0) next->tangent = -next->tangent;
-    return dot(next->tangent, heading) >= kLeastCosine ? next : std::nullopt;
+    return dot(next->tangent, heading) >= kTraversal.min_cosine ? next : std::nullopt;
   }
 
   /// Looks ever further ahead, at the last scale and the two beside it, to pass a gap or a junction.
   std::optional<RidgeView> recover() {
     // Where a vessel fades, its tangent wanders.
-    const double fading = kFadingShare * usual_strength();
+    const double fading = kTraversal.fading_share * usual_strength();
     const Vec3 reached = points_.back().position;
     const std::size_t keep = std::max(settled_, looking_back(3) + 1);
     while (points_.size() > keep && points_.back().strength() < fading) points_.pop_back();
@@ -105,13 +101,14 @@ class Walk {
     const RidgeView& last = points_.back();
     const Vec3 heading = normalized(last.tangent + points_[looking_back(1)].tangent);
     const double behind = distance(reached, last.position);
-    for (int steps = 2; steps * kStep <= kLongestJump; ++steps) {
-      const double length = behind + steps * kStep * last.sigma;
+    for (int steps = 2; steps * kTraversal.step_sigmas <= kTraversal.max_jump_sigmas; ++steps) {
+      const double length = behind + steps * kTraversal.step_sigmas * last.sigma;
       if (!probe_.contains(last.position + heading * length)) break;
       for (const double factor : {1.0, 0.7, 1.4}) {
         const double sigma = std::clamp(last.sigma * factor, probe_.least_sigma(), probe_.largest_sigma());
-        const std::optional<RidgeView> next = advance(last.position, heading, length, sigma, kJumpContrast);
-        if (next && dot(normalized(next->position - last.position), next->tangent) >= kLeastCosine) {
+        const std::optional<RidgeView> next =
+            advance(last.position, heading, length, sigma, kTraversal.jump_to_noise);
+        if (next && dot(normalized(next->position - last.position), next->tangent) >= kTraversal.min_cosine) {
           settled_ = points_.size() + 1;
           return next;
         }
@@ -162,7 +159,7 @@ std::vector<RidgeView> starting_points(const RidgeProbe& probe, const Vec3& seed
   const auto reach = [&](double sigma) { return 2 * probe.radius_at(sigma) + 2 * voxel; };
   std::vector<RidgeView> crests;
   const auto consider = [&](const std::optional<RidgeView>& crest) {
-    if (crest && probe.is_ridge(*crest, kSeedContrast) && probe.contains(crest->position) &&
+    if (crest && probe.is_ridge(*crest, kTraversal.seed_to_noise) && probe.contains(crest->position) &&
         distance(crest->position, seed) <= reach(crest->sigma))
       crests.push_back(*crest);
   };

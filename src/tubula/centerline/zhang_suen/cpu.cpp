@@ -3,7 +3,7 @@
 
 #include "tubula/centerline/zhang_suen/backend.hpp"
 #include "tubula/compute/parallel.hpp"
-#include "tubula/filters/binary/bit_mask_backend.hpp"
+#include "tubula/filters/binary/bit_mask.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "tubula/centerline/zhang_suen/cpu.cpp"

@@ -78,6 +78,12 @@ TUBULA_LANE_FUNCTION LaneMask Not(LaneMask a) {
 TUBULA_LANE_FUNCTION bool Any(LaneMask a) {
   return a;
 }
+TUBULA_LANE_FUNCTION Lane load(const float* source) {
+  return *source;
+}
+TUBULA_LANE_FUNCTION void store(Lane value, float* target) {
+  *target = value;
+}
 // NOLINTEND(readability-identifier-naming)
 
 TUBULA_LANE_FUNCTION Lane pack_shorts(Lane low, Lane high) {

@@ -19,8 +19,7 @@ struct PackedVoxel {
   float axis;
 };
 
-/// The fields of a thread's voxel and its neighbours in one slice. Those that the stencil never reads cost
-/// nothing.
+/// The fields of a thread's voxel and its neighbours in one slice. Those never read cost nothing.
 struct Surroundings {
   float fields[kFieldCount][3][3];
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+// Long times take cycles of fast explicit diffusion (Grewenig, Weickert and Bruhn, DAGM 2010).
+
 #include "tubula/enhance/diffusion/backend.hpp"
 #include "tubula/enhance/ved.hpp"
 

@@ -1,10 +1,7 @@
 #include "tubula/enhance/ved.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
-#include <string_view>
 #include <utility>
 
 #include "tubula/compute/dispatch.hpp"

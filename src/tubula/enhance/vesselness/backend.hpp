@@ -24,8 +24,7 @@ struct ScaleView {
   float gain = 1;
   /// A Hessian whose norm is under this times the voxel's value is rounding error.
   float rounding = 0;
-  /// The method's constant, after the gain: gamma^-2, Jerman's least curvature, or Sato's way back to grey
-  /// values.
+  /// The method's constant, after the gain: gamma^-2, Jerman's least curvature, or Sato's scale factor.
   float contrast = 1;
   SmoothShape shape;
 };

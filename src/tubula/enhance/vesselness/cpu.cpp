@@ -209,8 +209,7 @@ HWY_EXPORT(keep_best_in);
 
 namespace {
 
-/// Calls `body(begin, end)` for blocks of whole rows, so few to a slice that three slices of them stay in the
-/// cache.
+/// Calls `body(begin, end)` for blocks of whole rows, of which three slices fit the cache.
 template <class Body>
 void for_each_block(const Context& context, const Index3& size, const Body& body) {
   constexpr Index kSlices = 16;

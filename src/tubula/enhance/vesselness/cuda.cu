@@ -1,7 +1,5 @@
 // A thread takes a column of voxels along z, and keeps the slices of its neighbourhood in registers.
 
-#include <algorithm>
-
 #include "tubula/compute/cuda/launch.cuh"
 #include "tubula/compute/memory.hpp"
 #include "tubula/enhance/vesselness/lanes.hpp"
@@ -35,8 +33,7 @@ struct Tiling {
   LaunchShape shape() const { return {across * down * deep, {kWarp, kRows}}; }
 };
 
-/// The voxels of one thread. A thread past the image's edge shadows the last one inside, so that warps stay
-/// whole.
+/// The voxels of one thread. Past the image's edge it repeats the last one, so that warps stay whole.
 struct Column {
   Index3 start;
   int steps;

@@ -133,8 +133,7 @@ TUBULA_LANE_FUNCTION Lane tube_response(VesselnessMethod method, const Eigenvalu
   return method == VesselnessMethod::sato ? sato(e, contrast) : jerman(e, contrast);
 }
 
-/// The square of what a method takes its contrast from: Frangi the norm, Jerman a dominant negative
-/// eigenvalue.
+/// The squared contrast: for Frangi the Hessian's norm, for Jerman a dominant negative eigenvalue.
 template <class H>
 TUBULA_LANE_FUNCTION Lane strength(VesselnessMethod method, const H& h) {
   if (method == VesselnessMethod::frangi) return squared_norm(h);

@@ -6,15 +6,13 @@
 #include "tubula/compute/tiling.hpp"
 #include "tubula/enhance/vesselness/backend.hpp"
 #include "tubula/filters/smooth/gaussian.hpp"
-#include "tubula/filters/smooth/scales.hpp"
 
 namespace tubula {
 
 /// Throws a usage error if the scales or gamma cannot be used.
 void check_options(const VesselnessOptions& options);
 
-/// The root of a view's largest strength, and how much rounding error alone could account for. Both are grey
-/// values.
+/// The root of a view's largest strength, and the bound on its rounding error, in grey values.
 struct ScalePeak {
   double height = 0;
   double error = 0;
@@ -34,8 +32,7 @@ class ScaleSpace {
   /// Valid until the next call. Ascending sigmas are the fastest.
   ScaleView view(double sigma);
 
-  /// The root of a view's largest strength, in units. It is 0 where rounding error alone could account for
-  /// it.
+  /// The root of a view's largest strength, in units, or 0 if that is within the rounding error.
   double peak(const ScaleView& view) const;
   ScalePeak peak_within(const ScaleView& view, const VoxelBox& box) const;
 
@@ -59,8 +56,7 @@ TileNeeds scale_space_needs(const Context& context, const Geometry& geometry, do
 /// `sigmas` are viewed in order.
 Index3 exact_halo(const Geometry& geometry, const std::vector<double>& sigmas);
 
-/// Each scale's peak in the core of the tile that `space` was made from. It reports `span` of the tile's
-/// progress.
+/// Each scale's peak in the core of the tile of `space`. It reports `span` of the tile's progress.
 std::vector<ScalePeak> peaks_in_core(ScaleSpace& space, const Tile& tile, const std::vector<double>& sigmas,
                                      const ProgressSpan& span);
 

@@ -3,7 +3,6 @@
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/core/unset_vector.hpp"
-#include "tubula/filters/binary/bit_mask_backend.hpp"
 #include "tubula/filters/values/convert.hpp"
 
 namespace tubula {

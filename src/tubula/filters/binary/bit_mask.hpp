@@ -51,8 +51,7 @@ class BitMask {
 /// Which voxels of an image the set bits stand for.
 enum class BitsFor { set_voxels, unset_voxels };
 
-/// The mask as uint8 on the context's device, where any value but 0 is set. Unlike `to_mask` it copies only
-/// if it must.
+/// The mask as uint8 on the context's device, set where not 0. Unlike `to_mask` it copies only if it must.
 Image as_byte_mask(const Context& context, const Image& mask);
 
 /// Packs a mask of any pixel type, from any device.
@@ -64,5 +63,17 @@ Image unpack_bits(const Context& context, const BitMask& bits, const Geometry& g
 
 /// `to_host` for a uint8 image of 0 and 1. It crosses the bus as bits, and only its set parts are written.
 Image mask_to_host(const Context& context, const Image& mask);
+
+/// Turns a word of set voxels into one of the given meaning, or back. `remaining` voxels are left of the row.
+constexpr Word with_meaning(Word word, BitsFor meaning, Index remaining) {
+  if (meaning == BitsFor::set_voxels) return word;
+  return remaining >= kWordBits ? ~word : ~word & bits_through(static_cast<int>(remaining) - 1);
+}
+
+// The target holds zeros beforehand.
+void pack_bits_cpu(const Context& context, const std::uint8_t* voxels, BitsFor meaning, const BitGrid& bits);
+void pack_bits_cuda(const Context& context, const std::uint8_t* voxels, BitsFor meaning, const BitGrid& bits);
+void unpack_bits_cpu(const Context& context, const BitGrid& bits, BitsFor meaning, std::uint8_t* voxels);
+void unpack_bits_cuda(const Context& context, const BitGrid& bits, BitsFor meaning, std::uint8_t* voxels);
 
 }  // namespace tubula

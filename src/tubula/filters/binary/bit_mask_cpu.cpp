@@ -2,7 +2,7 @@
 #include <array>
 
 #include "tubula/compute/parallel.hpp"
-#include "tubula/filters/binary/bit_mask_backend.hpp"
+#include "tubula/filters/binary/bit_mask.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "tubula/filters/binary/bit_mask_cpu.cpp"

@@ -1,11 +1,10 @@
 #include "tubula/compute/cuda/launch.cuh"
-#include "tubula/filters/binary/bit_mask_backend.hpp"
+#include "tubula/filters/binary/bit_mask.hpp"
 
 namespace tubula {
 namespace {
 
-// A warp takes a row, this many words at a time: narrow loads fill the memory bus only when many are in
-// flight.
+// A warp takes this many words of a row at a time, since narrow loads need many in flight.
 constexpr int kWordsAtOnce = 8;
 constexpr int kRowsPerBlock = 8;
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "tubula/core/pixel_dispatch.hpp"
-#include "tubula/filters/binary/count.hpp"
+#include "tubula/filters/binary/voxel_list.hpp"
 #include "tubula/filters/loops_cuda.cuh"
 
 namespace tubula {

@@ -1,4 +1,4 @@
-#include "tubula/filters/binary/count.hpp"
+#include "tubula/filters/binary/voxel_list.hpp"
 
 #include <atomic>
 

@@ -15,8 +15,7 @@ struct HoleSearch {
   BitGrid bits;
   Vec3f spacing;
 
-  /// The farthest that a hole's wall may be, in voxels. A pixel, or a fine voxel, is smaller beside the same
-  /// hole.
+  /// The farthest that a hole's wall may be, in voxels. It is more for pixels and fine voxels.
   TUBULA_PORTABLE int farthest_wall() const {
     return bits.size.z == 1 || std::min(spacing.x, spacing.y) < 0.35F ? kHoleReach / 2 : kHoleReach / 4;
   }
@@ -147,20 +146,20 @@ void set_holes(const Loops& loops, const HoleSearch& search, const BitGrid& fill
 
 /// Blur darkens the lumen beside a hole too.
 struct HolePainting {
-  static constexpr Index kSkirt = 2;
+  static constexpr Index kHalo = 2;
 
   Grid<const std::uint8_t> given;
   Grid<const std::uint8_t> filled;
   Grid<float> greys;
   std::uint8_t* skirts;
 
-  /// Calls `body` with the offset of each lumen voxel up to `kSkirt` from one.
+  /// Calls `body` with the offset of each lumen voxel up to `kHalo` from one.
   template <class Body>
   TUBULA_PORTABLE void around(Index offset, const Body& body) const {
     const Index3 at = greys.voxel(offset);
-    for (Index z = at.z - kSkirt; z <= at.z + kSkirt; ++z) {
-      for (Index y = at.y - kSkirt; y <= at.y + kSkirt; ++y) {
-        for (Index x = at.x - kSkirt; x <= at.x + kSkirt; ++x) {
+    for (Index z = at.z - kHalo; z <= at.z + kHalo; ++z) {
+      for (Index y = at.y - kHalo; y <= at.y + kHalo; ++y) {
+        for (Index x = at.x - kHalo; x <= at.x + kHalo; ++x) {
           if (filled.contains(x, y, z) && filled(x, y, z) != 0) body(filled.offset(x, y, z));
         }
       }
@@ -174,7 +173,7 @@ struct HolePainting {
     for (int way = 0; way < ways; ++way) {
       brightest[way] = greys.data[offset];
       Index3 at = greys.voxel(offset);
-      for (int steps = 0, clear = 0; steps < kHoleReach && clear <= 2 * kSkirt; ++steps) {
+      for (int steps = 0, clear = 0; steps < kHoleReach && clear <= 2 * kHalo; ++steps) {
         at[way / 2] += way % 2 * 2 - 1;
         if (!filled.contains(at.x, at.y, at.z) || filled(at.x, at.y, at.z) == 0) break;
         brightest[way] = std::max(brightest[way], greys(at.x, at.y, at.z));
@@ -193,7 +192,7 @@ struct HolePainting {
 
 /// Marks the voxels to paint.
 template <class Loops>
-void mark_skirts(const Loops& loops, const HolePainting& painting) {
+void mark_halos(const Loops& loops, const HolePainting& painting) {
   loops.for_each("mark holes", painting.greys.count(), [=] TUBULA_LOOP_BODY(Index offset) {
     if (painting.filled.data[offset] <= painting.given.data[offset]) return;
     painting.around(offset, [&](Index near) { store_relaxed<std::uint8_t>(painting.skirts[near], 1); });
@@ -201,7 +200,7 @@ void mark_skirts(const Loops& loops, const HolePainting& painting) {
 }
 
 template <class Loops>
-void paint_skirts(const Loops& loops, const HolePainting& painting, const Buffer<Index>& voxels) {
+void paint_halos(const Loops& loops, const HolePainting& painting, const Buffer<Index>& voxels) {
   const Buffer<float> buffer(loops.context, voxels.size());
   float* values = buffer.data();
   const Index* offsets = voxels.data();
@@ -212,7 +211,7 @@ void paint_skirts(const Loops& loops, const HolePainting& painting, const Buffer
 }
 
 void set_holes_cuda(const Context& context, const HoleSearch& search, const BitGrid& filled);
-void mark_skirts_cuda(const Context& context, const HolePainting& painting);
-void paint_skirts_cuda(const Context& context, const HolePainting& painting, const Buffer<Index>& voxels);
+void mark_halos_cuda(const Context& context, const HolePainting& painting);
+void paint_halos_cuda(const Context& context, const HolePainting& painting, const Buffer<Index>& voxels);
 
 }  // namespace tubula

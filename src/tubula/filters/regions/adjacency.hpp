@@ -8,8 +8,7 @@
 
 namespace tubula {
 
-/// Which items of a list lie in the same cell of a grid, or in cells that touch by a face, an edge or a
-/// corner.
+/// Which items of a list lie in the same cell of a grid, or in 26-connected cells.
 class Adjacency {
  public:
   /// `cells` holds each item's linear offset into a grid of this size, and must not descend.

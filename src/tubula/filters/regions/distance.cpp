@@ -2,6 +2,7 @@
 
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/core/message.hpp"
+#include "tubula/filters/loops_cpu.hpp"
 #include "tubula/filters/regions/distance_backend.hpp"
 #include "tubula/filters/regions/set_distances.hpp"
 
@@ -32,7 +33,7 @@ Image measure_distances(const Context& context, const Image& mask, Fill unset_vo
   }
   const BitMask bits = pack_bits(context, mask);
   Image distances = allocate_image(context, geometry, PixelType::float32, 1, unset_voxels);
-  TUBULA_DISPATCH(distance_rows, context, bits.grid(), distances.data<float>());
+  TUBULA_RUN_LOOPS(measure_rows, CpuLoops{context}, bits.grid(), distances.data<float>());
   for (int axis = 1; axis < geometry.dimension(); ++axis) {
     TUBULA_DISPATCH(distance_pass, context, bits.grid(), plan_pass(geometry, bits.grid(), axis),
                     distances.data<float>());

@@ -67,7 +67,7 @@ struct Parabola {
 };
 
 /// The lower envelope of the parabolas height + (place - site)^2 of one line (Meijster, Roerdink and
-/// Hesselink). Add sites in ascending order, then ask for places in descending order.
+/// Hesselink, ISMM 2000). Add sites in ascending order, then ask for places in descending order.
 class LowerEnvelope {
  public:
   LowerEnvelope() = default;
@@ -112,8 +112,7 @@ class LowerEnvelope {
 };
 
 // These read and write `distances` only at set voxels.
-void distance_rows_cpu(const Context& context, const BitGrid& bits, float* distances);
-void distance_rows_cuda(const Context& context, const BitGrid& bits, float* distances);
+void measure_rows_cuda(const Context& context, const BitGrid& bits, float* distances);
 void distance_pass_cpu(const Context& context, const BitGrid& bits, const DistancePass& pass,
                        float* distances);
 void distance_pass_cuda(const Context& context, const BitGrid& bits, const DistancePass& pass,

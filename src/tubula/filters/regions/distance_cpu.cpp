@@ -41,10 +41,6 @@ void sweep_column(const DistancePass pass, const Word* words, float* distances, 
 
 }  // namespace
 
-void distance_rows_cpu(const Context& context, const BitGrid& bits, float* distances) {
-  measure_rows(CpuLoops{context}, bits, distances);
-}
-
 void distance_pass_cpu(const Context& context, const BitGrid& bits, const DistancePass& pass,
                        float* distances) {
   const Index columns = divide_up(bits.size.x, kWordBits);

@@ -58,7 +58,7 @@ __device__ void sweep_line(const DistancePass& pass, const Line& line, LowerEnve
 
 }  // namespace
 
-void distance_rows_cuda(const Context& context, const BitGrid& bits, float* distances) {
+void measure_rows_cuda(const Context& context, const BitGrid& bits, float* distances) {
   measure_rows(CudaLoops{context}, bits, distances);
 }
 

@@ -45,13 +45,10 @@ void copy_border_pieces(const Loops& loops, const BitGrid& bits, const BitGrid& 
 }
 
 // `labels` holds zeros beforehand. The result is the number of pieces.
-Index label_cpu(const Context& context, const BitGrid& bits, Connectivity connectivity,
-                std::uint32_t* labels);
-Index label_cuda(const Context& context, const BitGrid& bits, Connectivity connectivity,
-                 std::uint32_t* labels);
+Index label_bits_cuda(const Context& context, const BitGrid& bits, Connectivity connectivity,
+                      std::uint32_t* labels);
 
 // `kept` gets the face-connected pieces that reach the image's border.
-void border_pieces_cpu(const Context& context, const BitGrid& bits, const BitGrid& kept);
-void border_pieces_cuda(const Context& context, const BitGrid& bits, const BitGrid& kept);
+void copy_border_pieces_cuda(const Context& context, const BitGrid& bits, const BitGrid& kept);
 
 }  // namespace tubula

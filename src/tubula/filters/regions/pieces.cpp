@@ -2,21 +2,17 @@
 
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/filters/loops_cpu.hpp"
+#include "tubula/filters/regions/claims_cpu.hpp"
 #include "tubula/filters/regions/pieces_backend.hpp"
 
 namespace tubula {
-
-void copy_pieces_cpu(const Context& context, const BitGrid& bits, const PieceRule& rule,
-                     const BitGrid& kept) {
-  copy_pieces(CpuLoops{context}, bits, rule, kept);
-}
 
 Image keep_marked_pieces(const Context& context, const Image& mask, const Image& marks, int least_size) {
   const BitMask bits = pack_bits(context, mask);
   const BitMask marked = pack_bits(context, marks);
   const BitMask kept(context, mask.geometry().size);
   const PieceRule rule{marked.grid(), Connectivity::full, static_cast<std::uint32_t>(least_size)};
-  TUBULA_DISPATCH(copy_pieces, context, bits.grid(), rule, kept.grid());
+  TUBULA_RUN_LOOPS(copy_pieces, CpuLoops{context}, bits.grid(), rule, kept.grid());
   return unpack_bits(context, kept, mask.geometry());
 }
 
@@ -24,8 +20,28 @@ Image fill_small_holes(const Context& context, const Image& mask, int least_size
   const BitMask background = pack_bits(context, mask, BitsFor::unset_voxels);
   const BitMask kept(context, mask.geometry().size);
   const PieceRule rule{background.grid(), Connectivity::faces, static_cast<std::uint32_t>(least_size)};
-  TUBULA_DISPATCH(copy_pieces, context, background.grid(), rule, kept.grid());
+  TUBULA_RUN_LOOPS(copy_pieces, CpuLoops{context}, background.grid(), rule, kept.grid());
   return unpack_bits(context, kept, mask.geometry(), BitsFor::unset_voxels);
+}
+
+namespace {
+
+void spread_cpu(const Context& context, const TerritoryStep& step) {
+  for_each_of_front(context, step, [](const TerritoryStep& part, Index item) { part(item); });
+}
+
+}  // namespace
+
+Image separate_territories(const Context& context, const Image& mask, std::span<const OwnedVoxel> starts) {
+  Image kept = allocate_image(context, mask.geometry(), PixelType::uint8, 1, Fill::zeros);
+  const Buffer<OwnedVoxel> device_starts(context, starts);
+  advance_fronts(context, mask.geometry().voxel_count(), device_starts.size(), 26, Front::kMostSteps,
+                 [&](const Front& front) {
+                   const TerritoryStep step{read_grid<std::uint8_t>(mask), kept.data<std::uint8_t>(),
+                                            device_starts.data(), front};
+                   TUBULA_DISPATCH(spread, context, step);
+                 });
+  return kept;
 }
 
 }  // namespace tubula

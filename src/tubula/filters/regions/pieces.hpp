@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <span>
+
 #include "tubula/compute/context.hpp"
 
 namespace tubula {
@@ -14,5 +17,15 @@ Image fill_small_holes(const Context& context, const Image& mask, int least_size
 /// The mask as uint8 0 and 1, with every face-connected piece of background set that does not reach the
 /// image's border. The border of a 2D image is its four sides.
 Image fill_cavities(const Context& context, const Image& mask);
+
+struct OwnedVoxel {
+  Index offset;
+  std::uint32_t owner;
+};
+
+/// The voxels of a uint8 mask that are connected to one of `starts`. Each belongs to the nearest start's
+/// owner, and the seams between two owners are cleared, so that no piece has two. Both masks are on the
+/// context's device.
+Image separate_territories(const Context& context, const Image& mask, std::span<const OwnedVoxel> starts);
 
 }  // namespace tubula

@@ -4,8 +4,7 @@
 
 namespace tubula {
 
-/// As `distance_transform`, but the unset voxels hold anything. Clearing them is most of the work in a sparse
-/// mask.
+/// As `distance_transform`, but the unset voxels hold anything, since clearing them is most of the work.
 Image distances_of_set_voxels(const Context& context, const Image& mask);
 
 }  // namespace tubula

@@ -15,11 +15,6 @@ namespace {
 
 constexpr Index kProbes = 128;
 
-void find_row_spans_cpu(const Context& context, const Grid<const float>& image, const VoxelBox& box,
-                        float value, RowSpan* spans) {
-  find_row_spans(CpuLoops{context, 256}, image, box, value, spans);
-}
-
 void copy_box_cpu(const Context& context, const Grid<const float>& source, const Index3& first, float shift,
                   const Grid<float>& target) {
   const Index3& size = target.size;
@@ -55,7 +50,8 @@ std::vector<float> probe_faces(const Context& context, const Image& floats, cons
 VoxelBox box_of_other_values(const Context& context, const Image& floats, const VoxelBox& box, float value) {
   const Index3 size = box.size();
   const Buffer<RowSpan> buffer(context, size.y * size.z);
-  TUBULA_DISPATCH(find_row_spans, context, read_grid<float>(floats), box, value, buffer.data());
+  TUBULA_RUN_LOOPS(find_row_spans, (CpuLoops{context, 256}), read_grid<float>(floats), box, value,
+                   buffer.data());
   const std::vector<RowSpan> spans = buffer.to_vector(context);
   VoxelBox others{box.end, box.begin};
   for (Index row = 0; row < std::ssize(spans); ++row) {

@@ -1,4 +1,4 @@
-#include "tubula/filters/resample/native_grid.hpp"
+#include "tubula/filters/resample/regrid.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,22 +6,12 @@
 #include <optional>
 #include <span>
 
-#include "tubula/compute/dispatch.hpp"
 #include "tubula/core/statistics.hpp"
 #include "tubula/filters/loops_cpu.hpp"
 #include "tubula/filters/resample/native_grid_backend.hpp"
 
 namespace tubula {
 namespace {
-
-void mark_changes_cpu(const Context& context, const BitGrid& bits, std::uint8_t* changes) {
-  mark_changes(CpuLoops{context}, bits, changes);
-}
-
-void pick_planes_cpu(const Context& context, const Grid<const std::uint8_t>& source, const Index* planes,
-                     const Grid<std::uint8_t>& target) {
-  pick_planes(CpuLoops{context}, source, planes, target);
-}
 
 /// The coarse voxels along one axis, in fine indices.
 struct Cells {
@@ -83,8 +73,7 @@ std::optional<Cells> cells_of(std::span<const std::uint8_t> changes) {
   const float usual = quantile(gaps, 0.4);
   const std::size_t all = gaps.size();
   std::erase_if(gaps, [&](float gap) { return gap > usual + 1; });
-  // Small steps need more proof, since any shape has some. And unlike a drawing, anatomy changes in most
-  // planes.
+  // Any shape has some small steps, so they need more evidence. Anatomy changes in most planes.
   if (gaps.size() < (std::ranges::count(gaps, 1.0F) > 0 ? 20U : 3U) || 5 * gaps.size() < 3 * all)
     return std::nullopt;
   const double step = std::reduce(gaps.begin(), gaps.end(), 0.0) / static_cast<double>(gaps.size());
@@ -97,7 +86,7 @@ std::optional<Cells> cells_of(std::span<const std::uint8_t> changes) {
 Image on_native_grid(const Context& context, const Image& mask) {
   const Geometry& fine = mask.geometry();
   const Buffer<std::uint8_t> marks(context, fine.size.x + fine.size.y + fine.size.z, Fill::zeros);
-  TUBULA_DISPATCH(mark_changes, context, pack_bits(context, mask).grid(), marks.data());
+  TUBULA_RUN_LOOPS(mark_changes, CpuLoops{context}, pack_bits(context, mask).grid(), marks.data());
   const std::vector<std::uint8_t> changes = marks.to_vector(context);
 
   Geometry coarse = fine;
@@ -120,8 +109,8 @@ Image on_native_grid(const Context& context, const Image& mask) {
   if (proof < 2) return mask;
   coarse.origin = fine.index_to_world(corner);
   Image native = allocate_image(context, coarse, PixelType::uint8);
-  TUBULA_DISPATCH(pick_planes, context, read_grid<std::uint8_t>(mask), Buffer<Index>(context, planes).data(),
-                  write_grid<std::uint8_t>(native));
+  TUBULA_RUN_LOOPS(pick_planes, CpuLoops{context}, read_grid<std::uint8_t>(mask),
+                   Buffer<Index>(context, planes).data(), write_grid<std::uint8_t>(native));
   return native;
 }
 

@@ -1,6 +1,5 @@
 #include "tubula/filters/resample/orient.hpp"
 
-#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -20,8 +19,7 @@ struct AxisOrder {
   friend bool operator==(const AxisOrder&, const AxisOrder&) = default;
 };
 
-// The patient's axes, turned a little, so that a scan at exactly 45 degrees has one best order however it is
-// stored.
+// The patient's axes, turned a little to break the tie for a scan at exactly 45 degrees.
 constexpr std::array<Vec3, 3> kPatientAxes{Vec3{1, 1e-4, -2.3e-4}, Vec3{-1e-4, 1, 3.7e-4},
                                            Vec3{2.3e-4, -3.7e-4, 1}};
 

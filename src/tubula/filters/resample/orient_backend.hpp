@@ -11,8 +11,7 @@ struct Reordering {
   Index3 size;  ///< Of the target.
   Index first = 0;
   Index3 step;
-  /// Copies go by tiles that span x and this axis of the target, so that both images are walked along their
-  /// rows.
+  /// Tiles span x and this axis of the target, so that both images are walked along their rows.
   int tile_axis = 1;
   int channels = 1;
 

@@ -90,8 +90,7 @@ void copy_band(const T* source, const Reordering& plan, Index band, T* target) {
     }
     return;
   }
-  // Rows that lie a power of two apart would evict each other from the cache, so they are read once, into a
-  // tile.
+  // Rows a power of two apart would evict each other from the cache, so they are read once, into a tile.
   T tile[kTile * kTile];
   for (Index x = 0; x < plan.size.x; x += kTile) {
     const Index columns = std::min(kTile, plan.size.x - x);

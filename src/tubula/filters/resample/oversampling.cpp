@@ -1,4 +1,4 @@
-#include "tubula/filters/resample/oversampling.hpp"
+#include "tubula/filters/resample/regrid.hpp"
 
 #include <algorithm>
 #include <array>
@@ -13,6 +13,13 @@
 
 namespace tubula {
 namespace {
+
+constexpr struct OversamplingParameters {
+  float roll_off = 0.3F;      ///< A fall of the power to this share in an octave is a cut-off.
+  double shift_factor = 1.3;  ///< A shift by half a voxel empties this much, and adds no voxel.
+  double sure_factor = 1.42;  ///< From here the factor counts in full.
+  double max_factor = 1.55;   ///< Beyond this, the scanner's own blur outweighs the voxels'.
+} kOversampling;
 
 constexpr int kLongestProfile = 32;
 constexpr int kShortestLine = 12;
@@ -57,10 +64,9 @@ Spectrum spectrum_along(const Context& context, const Image& floats, int axis) {
 
 /// The Nyquist frequency over the first at which the power has fallen steeply within an octave.
 double oversampling_of(const Spectrum& power) {
-  constexpr float kSteepFall = 0.3F;
   constexpr int kFirstBin = kNyquist / 3;
   const auto excess = [&](int bin) {
-    return power[bin] - kSteepFall * (power[bin / 2] + power[(bin + 1) / 2]) / 2;
+    return power[bin] - kOversampling.roll_off * (power[bin / 2] + power[(bin + 1) / 2]) / 2;
   };
   for (int bin = kFirstBin; bin <= kNyquist; ++bin) {
     if (excess(bin) >= 0) continue;
@@ -73,17 +79,16 @@ double oversampling_of(const Spectrum& power) {
 }  // namespace
 
 double oversampling(const Context& context, const Image& floats) {
-  // A shift by half a voxel empties the highest frequencies too, up to this factor, and adds no voxel.
-  constexpr double kShifted = 1.3;
-  constexpr double kSurelyFiner = 1.42;
-  // Beyond this, the scanner's own blur outweighs all that depends on the voxels.
-  double factor = 1.55;
+  double factor = kOversampling.max_factor;
   const Geometry& geometry = floats.geometry();
-  for (int axis = geometry.dimension() - 1; axis >= 0 && factor > kShifted; --axis) {
+  for (int axis = geometry.dimension() - 1; axis >= 0 && factor > kOversampling.shift_factor; --axis) {
     if (geometry.size[axis] < kShortestLine) return 1;
     factor = std::min(factor, oversampling_of(spectrum_along(context, floats, axis)));
   }
-  return std::lerp(1.0, factor, std::clamp((factor - kShifted) / (kSurelyFiner - kShifted), 0.0, 1.0));
+  return std::lerp(1.0, factor,
+                   std::clamp((factor - kOversampling.shift_factor) /
+                                  (kOversampling.sure_factor - kOversampling.shift_factor),
+                              0.0, 1.0));
 }
 
 }  // namespace tubula

@@ -9,8 +9,7 @@ namespace tubula {
 
 struct RegriddedMask {
   Image mask;
-  /// What the user should know. Empty if the grids have the same voxels, in any order, or one is a part of
-  /// the other.
+  /// A warning. Empty if the grids have the same voxels, in any order, or one is a part of the other.
   std::string remark;
   double share_outside = 0;  ///< Of the voxels that were not zero.
 };
@@ -22,5 +21,14 @@ struct RegriddedMask {
 /// a file. The remark does not, since it ends up in results.
 RegriddedMask mask_on_grid(const Context& context, const Image& mask, const Geometry& grid,
                            std::string_view what = "the mask");
+
+/// A mask that was copied from a coarser grid with the same axes changes only between that grid's voxels.
+/// This is the mask on that grid, or else the mask itself. Both are uint8 0 and 1 on the context's device.
+Image on_native_grid(const Context& context, const Image& mask);
+
+/// How many times finer an image's voxels are than the detail in them, along every axis, from 1 to 1.55.
+/// Interpolation, in the scanner or afterwards, adds voxels but leaves the highest frequencies empty.
+/// `floats` is on the context's device.
+double oversampling(const Context& context, const Image& floats);
 
 }  // namespace tubula

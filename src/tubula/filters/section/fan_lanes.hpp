@@ -124,8 +124,7 @@ HWY_NOINLINE inline Lane mix_by_voxel(const SectionProbe& probe, const LaneVecto
 }
 
 #if HWY_TARGET != HWY_SCALAR
-/// The same by gathering neighbours along x in pairs. Rows must have two voxels, and be few enough to count
-/// in floats.
+/// The same by gathering pairs along x. Rows must have two voxels, and be few enough to count in floats.
 HWY_INLINE Lane mix_by_pairs(const Grid<const float>& grid, const LaneVector& first,
                              const LaneVector& share) {
   const Index3& size = grid.size;

@@ -136,8 +136,7 @@ class SectionFan {
     return section;
   }
 
-  /// Stretches the plane along the longer axis of the rays' outline, and gives that outline's centre and
-  /// radius.
+  /// Stretches the plane along the outline's major axis, and gives the outline's centre and radius.
   TUBULA_FAN_FUNCTION void stretch_to_fit(const Rays& rays, Plane& plane, Section& section) const {
     const auto sum = [&](int power, int of_cos, int of_sin) TUBULA_LANE_LAMBDA {
       Lane terms = Splat(0);
@@ -248,8 +247,7 @@ class SectionFan {
     return sum_of_rays(sum) / static_cast<float>(last - first + 1);
   }
 
-  /// How far rays go before they leave the image. `is_side` is for those that leave by a face along the
-  /// vessel.
+  /// How far rays go within the image. `is_side` marks those that leave by a face along the vessel.
   TUBULA_FAN_FUNCTION Lane room_in_image(const Plane& plane, const Vec3f& start, const LaneVector& direction,
                                          LaneMask& is_side, Lane& steepness) const {
     Lane nearest = Splat(FLT_MAX);
@@ -313,7 +311,7 @@ class SectionFan {
       LaneMask left = inner.passed;
       Lane length = Splat(reach);
       Lane previous = Splat(section.peak);
-      LaneMask dazzled = left;
+      LaneMask meets_brighter = left;
       Lane excess = Splat(0);
       for (float reached = step; reached <= reach && Any(going); reached += step) {
         Lane value = values_at(plane, section.centre, direction, Splat(reached));
@@ -327,8 +325,8 @@ class SectionFan {
         left = Or(left, And(And(inside, Not(fades)), Splat(reached) > room));
         const LaneMask bright = And(And(inside, Not(left)), value > too_bright);
         length = IfThenElse(bright, Splat(reached), length);
-        dazzled = Or(dazzled, bright);
-        going = And(going, Not(Or(left, dazzled)));
+        meets_brighter = Or(meets_brighter, bright);
+        going = And(going, Not(Or(left, meets_brighter)));
         const Lane slope = Splat(step) / (previous - value);
         inner.look(going, reached, value, slope);
         half.look(going, reached, value, slope);
@@ -345,7 +343,7 @@ class SectionFan {
       walls = walls + count(walled);
       excesses = excesses + excess;
       greatest = Max(greatest, excess);
-      open = open + count(And(is_used(group), Not(Or(half.passed, Or(left, dazzled)))));
+      open = open + count(And(is_used(group), Not(Or(half.passed, Or(left, meets_brighter)))));
       edge_widths = edge_widths + IfThenElseZero(walled, IfThenElse(left, Splat(probe_.blur), width));
     }
     rays.walls = sum_of_rays(walls);

@@ -24,8 +24,7 @@ struct Ray {
   float reach;
 };
 
-/// A bright tube's cross-section, outlined where the grey value is half-way from its peak to its
-/// surroundings.
+/// A bright tube's cross-section, outlined at half maximum above its surroundings.
 struct Section {
   Vec3f centre;
   float radius = 0;  ///< Of the circle with the outline's area. 0 when there is no outline.
@@ -69,7 +68,7 @@ struct Section {
     return radius > 0 && open == 0 && hidden == 0 && aspect < 1.45F && on_circle > 0.8F;
   }
 
-  /// How much this says for a vessel, from 0 to 1. Veins are often oval or three-cornered, so a closed
+  /// The evidence for a vessel, from 0 to 1. Veins are often oval or three-cornered, so a closed
   /// outline counts for something; a narrow one for little, since blur closes the outline of any sliver of
   /// bone.
   float evidence(float blur) const;

@@ -5,18 +5,19 @@
 namespace tubula {
 namespace {
 
-// Radii in mm.
-constexpr float kDescendingAorta = 13;
-constexpr float kWidestRib = 8;
-constexpr float kWidestSolidBone = 3.7F;  // Wider ones have marrow.
-constexpr float kWidestCortex = 2.7F;
-constexpr float kWidestWire = 1.8F;
-// In Hounsfield units.
-constexpr float kLung = -400;
-constexpr float kDensestCartilage = 150;
-constexpr float kLeastUndiluted = 700;
-constexpr float kSolidBone = 1250;  // Round bones without marrow are duller.
-constexpr float kDensestBone = 1700;
+constexpr struct CtAnatomyParameters {
+  float aorta_radius_mm = 13;  ///< What is wider, and dull, is an organ.
+  float max_rib_radius_mm = 8;
+  float max_solid_bone_radius_mm = 3.7F;  ///< Wider ones have marrow.
+  float max_cortex_radius_mm = 2.7F;
+  float max_wire_radius_mm = 1.8F;
+  float lung_hu = -400;  ///< Darker surroundings hold no bone.
+  float max_cartilage_hu = 150;
+  float min_undiluted_hu = 700;  ///< Contrast agent in the vein of injection.
+  float solid_bone_hu = 1250;    ///< Round bones without marrow are duller.
+  float max_bone_hu = 1700;
+  float blood_share = 0.85F;  ///< Of enhanced blood's value. Cartilage is duller.
+} kCt;
 
 }  // namespace
 
@@ -26,14 +27,15 @@ float VesselLimits::shown_share(float radius, float blur) {
 }
 
 bool VesselLimits::has_size_of_rib(const Section& section, float blur) {
-  return section.radius > kWidestSolidBone && section.radius < std::min(kWidestRib, 5 * blur);
+  return section.radius > kCt.max_solid_bone_radius_mm &&
+         section.radius < std::min(kCt.max_rib_radius_mm, 5 * blur);
 }
 
 bool VesselLimits::is_undiluted(const Section& section) const {
-  if (blood == 0 || section.peak < std::max(ceiling, kLeastUndiluted) || section.is_hollow(noise))
+  if (blood == 0 || section.peak < std::max(ceiling, kCt.min_undiluted_hu) || section.is_hollow(noise))
     return false;
-  return (section.radius > kWidestCortex && section.is_round()) ||
-         (section.peak > kDensestBone && section.radius > kWidestWire);
+  return (section.radius > kCt.max_cortex_radius_mm && section.is_round()) ||
+         (section.peak > kCt.max_bone_hu && section.radius > kCt.max_wire_radius_mm);
 }
 
 bool VesselLimits::is_too_bright(const Section& section) const {
@@ -46,7 +48,7 @@ bool VesselLimits::is_bone(const Section& section) const {
   if (is_too_bright(section)) return true;
   if (blood == 0 || section.radius == 0 || is_undiluted(section)) return false;
   if (has_size_of_rib(section, blur) && !section.is_round() && section.peak > floor &&
-      section.background > kLung)
+      section.background > kCt.lung_hu)
     return true;
   return (section.is_hollow(noise) && section.brightest > (blood + ceiling) / 2) ||
          (section.brightest > ceiling && !section.is_round());
@@ -56,14 +58,14 @@ bool VesselLimits::is_clean(const Section& section) const {
   if (blood == 0) return true;
   if (is_undiluted(section))
     return section.is_round() && section.background < floor &&
-           ((section.radius > kWidestSolidBone && !has_size_of_rib(section, blur)) ||
-            section.peak > kSolidBone);
+           ((section.radius > kCt.max_solid_bone_radius_mm && !has_size_of_rib(section, blur)) ||
+            section.peak > kCt.solid_bone_hu);
   // Cartilage is duller than blood, and flat or as wide as a rib.
-  if (section.radius > kWidestSolidBone && section.radius < kWidestRib &&
-      section.peak < std::min(0.85F * blood, kDensestCartilage))
+  if (section.radius > kCt.max_solid_bone_radius_mm && section.radius < kCt.max_rib_radius_mm &&
+      section.peak < std::min(kCt.blood_share * blood, kCt.max_cartilage_hu))
     return false;
   return section.brightest < ceiling &&
-         (section.is_round() || (section.peak > 0.85F * blood && !has_size_of_rib(section, blur)));
+         (section.is_round() || (section.peak > kCt.blood_share * blood && !has_size_of_rib(section, blur)));
 }
 
 float VesselLimits::wall_level(float level, float peak, float radius, bool is_measured) const {
@@ -78,7 +80,7 @@ bool VesselLimits::admit(const Section& section) const {
       section.contrast() > kBrightest * vessel_contrast)
     return false;
   // What is so wide, and duller than blood, is an organ. A dull aorta is grown from where it is narrower.
-  if (blood > 0 && section.radius > kDescendingAorta && section.peak < 0.75F * blood) return false;
+  if (blood > 0 && section.radius > kCt.aorta_radius_mm && section.peak < 0.75F * blood) return false;
   return section.contrast() >= low_contrast && !is_bone(section) &&
          (section.peak >= floor || section.radius < undimmed_radius());
 }

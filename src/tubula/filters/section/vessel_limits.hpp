@@ -36,7 +36,7 @@ struct VesselLimits {
   bool is_too_bright(const Section& section) const;
   /// That, or shaped by something brighter.
   bool is_bone(const Section& section) const;
-  /// Neither bone nor beside it, so it can vouch for what it is joined to.
+  /// Neither bone nor beside it, so it can confirm what it is joined to.
   bool is_clean(const Section& section) const;
   bool admit(const Section& section) const;
   /// `level`, or the lowest at which such a vessel may be outlined.

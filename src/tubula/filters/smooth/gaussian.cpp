@@ -8,6 +8,7 @@
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/compute/memory.hpp"
 #include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/filters/smooth/gaussian_backend.hpp"
 
 namespace tubula {
@@ -46,8 +47,7 @@ std::vector<double> bell_of_variance(double sigma) {
   return sampled_bell(narrow, radius);
 }
 
-/// The kernel for a line of `size` voxels. Taps that reach past the whole line move to equivalent nearer
-/// ones.
+/// The kernel for a line of `size` voxels. Taps past the whole line move to equivalent nearer ones.
 std::vector<float> line_kernel(double sigma, Index size, Border border) {
   if (sigma < 1e-4 || size == 1) return {1.0F};
   const Index last = size - 1;
@@ -103,6 +103,38 @@ std::size_t smoothing_scratch(const Context& context, const Index3& size, const 
 
 Image gaussian(const Context& context, const Image& floats, const Vec3& sigma) {
   return Smoother(Border::repeat)(context, floats, sigma);
+}
+
+void check_sigmas(const std::vector<double>& sigmas) {
+  for (const double sigma : sigmas) {
+    if (!std::isfinite(sigma) || sigma <= 0) {
+      throw Error(ErrorKind::usage,
+                  worded("<sigmas> holds {}; give positive widths, such as 0.5,1,2", sigma));
+    }
+  }
+}
+
+std::vector<double> ascending(std::vector<double> sigmas) {
+  std::ranges::sort(sigmas);
+  sigmas.erase(std::unique(sigmas.begin(), sigmas.end()), sigmas.end());
+  return sigmas;
+}
+
+TileNeeds search_needs(const Context& context) {
+  constexpr double kWidestSigma = 2;
+  const Index halo = smoothing_radius(kWidestSigma);
+  return {.stage = "the search for vessels",
+          .halo = {halo, halo, halo},
+          .working_bytes = 2 * sizeof(float),  // The smoother's two volumes, of which one is the result.
+          .scratch_bytes = [device = computing_context(context)](const Index3& size) {
+            return smoothing_scratch(device, size, {kWidestSigma, kWidestSigma, kWidestSigma});
+          }};
+}
+
+Image gaussian_pass(const Context& context, const Image& floats, const Vec3& sigma,
+                    const ProgressSpan& span) {
+  return chain_pass(context, floats, search_needs(context), span,
+                    [&](const Tile& tile) { return gaussian(tile.context, tile.inputs[0], sigma); });
 }
 
 }  // namespace tubula

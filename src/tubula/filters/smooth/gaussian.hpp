@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "tubula/compute/context.hpp"
 #include "tubula/compute/overflow.hpp"
 
@@ -42,5 +44,13 @@ TileNeeds search_needs(const Context& context);
 
 /// `gaussian` as such a pass. Along an axis of eight voxels or more, `sigma` is at most two of them.
 Image gaussian_pass(const Context& context, const Image& floats, const Vec3& sigma, const ProgressSpan& span);
+
+// The lists of Gaussian scales that users give.
+
+/// Throws a usage error unless all are positive and finite.
+void check_sigmas(const std::vector<double>& sigmas);
+
+/// Sorted, each once.
+std::vector<double> ascending(std::vector<double> sigmas);
 
 }  // namespace tubula

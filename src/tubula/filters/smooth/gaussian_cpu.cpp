@@ -131,8 +131,7 @@ void smooth_block(const Context& context, const SeparableKernel& kernel, Grid<co
   for (Index z = begin.z; z < end.z; ++z) {
     for (; ready < std::min(z + radius.z + 1, size.z); ++ready) {
       float* row = band_of(ready);
-      // The processor does not foresee reads that hop between rows, so each row fetches its share of the next
-      // slice.
+      // The hardware does not prefetch across rows, so each row fetches its share of the next slice.
       const float* ahead = source.row(top, std::min(ready + 1, size.z - 1));
       for (const RowSum& rows : along_y) {
         for (Index i = 0; i < share; i += kCacheLine) __builtin_prefetch(ahead + i, 0, 2);

@@ -1,5 +1,4 @@
-// The Hessian and its eigensystem, without branches. Entries may be zero or between about 1e-15 and 1e15 in
-// size.
+// The Hessian and its eigensystem, without branches. Entries may be 0, or about 1e-15 to 1e15 in size.
 #if defined(TUBULA_FILTERS_HESSIAN_LANES) == defined(HWY_TARGET_TOGGLE)
 #ifdef TUBULA_FILTERS_HESSIAN_LANES
 #undef TUBULA_FILTERS_HESSIAN_LANES

@@ -1,7 +1,6 @@
 #include <type_traits>
 
 #include "tubula/compute/parallel.hpp"
-#include "tubula/core/pixel_dispatch.hpp"
 #include "tubula/filters/values/convert_backend.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -9,6 +8,7 @@
 #include <hwy/foreach_target.h>
 
 #include "tubula/compute/simd/lanes.hpp"
+#include "tubula/core/pixel_dispatch.hpp"
 
 TUBULA_LANES_BEGIN
 

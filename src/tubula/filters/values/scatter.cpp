@@ -5,7 +5,6 @@
 #include <numeric>
 #include <utility>
 
-#include "tubula/compute/dispatch.hpp"
 #include "tubula/compute/overflow.hpp"
 #include "tubula/core/statistics.hpp"
 #include "tubula/filters/binary/voxel_list.hpp"
@@ -14,11 +13,6 @@
 
 namespace tubula {
 namespace {
-
-void probe_bends_cpu(const Context& context, const Grid<const float>& image, const Vec3& sigma_in_voxels,
-                     Bend* bends) {
-  probe_bends(CpuLoops{context}, image, sigma_in_voxels, bends);
-}
 
 /// What is flat holds no data, and its border is an edge. Where much is flat, the rest may be vessels alone,
 /// unless some of it is bulky.
@@ -80,8 +74,8 @@ double curvature_noise(const Context& context, const Image& floats, double sigma
   }
   const Image image = to_device(context, floats);
   const Buffer<Bend> bends(context, kScatteredProbes);
-  TUBULA_DISPATCH(probe_bends, context, read_grid<float>(image), Vec3{sigma, sigma, sigma} / geometry.spacing,
-                  bends.data());
+  TUBULA_RUN_LOOPS(probe_bends, CpuLoops{context}, read_grid<float>(image),
+                   Vec3{sigma, sigma, sigma} / geometry.spacing, bends.data());
   return noise_of(bends.to_vector(context), geometry, on_data);
 }
 

@@ -1,5 +1,5 @@
 #include "tubula/compute/parallel.hpp"
-#include "tubula/filters/values/voxelwise_backend.hpp"
+#include "tubula/filters/values/voxelwise.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "tubula/filters/values/voxelwise_cpu.cpp"

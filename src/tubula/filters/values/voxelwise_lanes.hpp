@@ -6,7 +6,7 @@
 #endif
 
 #include "tubula/compute/simd/lanes.hpp"
-#include "tubula/filters/values/voxelwise_backend.hpp"
+#include "tubula/filters/values/voxelwise.hpp"
 
 TUBULA_LANES_BEGIN
 

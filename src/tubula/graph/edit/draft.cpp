@@ -9,7 +9,6 @@
 
 #include "tubula/core/error.hpp"
 #include "tubula/core/tube_segment.hpp"
-#include "tubula/graph/measure/chains.hpp"
 #include "tubula/graph/measure/hierarchy.hpp"
 
 namespace tubula {

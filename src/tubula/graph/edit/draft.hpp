@@ -28,8 +28,7 @@ class Draft {
   const Graph& graph() const { return graph_; }
   Index origin(Index piece) const { return origins_[piece]; }
 
-  /// On the pieces that are left. Throws a usage error, in which `role` names the point, unless it is near
-  /// one.
+  /// On the pieces that are left. Throws a usage error that names `role` unless the point is near one.
   Spot locate(const Vec3& point, std::string_view role) const;
   /// The node that the spot lies within, or else a new one that splits its piece.
   Index node_at(const Spot& spot);

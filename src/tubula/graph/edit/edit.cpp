@@ -12,7 +12,6 @@
 #include "tubula/core/tube_segment.hpp"
 #include "tubula/filters/segment_index.hpp"
 #include "tubula/graph/edit/draft.hpp"
-#include "tubula/graph/measure/chains.hpp"
 #include "tubula/graph/measure/hierarchy.hpp"
 
 namespace tubula {

@@ -133,8 +133,7 @@ Branch evenly_spaced(const Branch& branch, double step) {
   return even;
 }
 
-/// Where a route turns within less than its radius, as at a junction, its cross-sections would cut each
-/// other.
+/// Where a route turns within its radius, as at a junction, its cross-sections would intersect.
 Branch rounded(const Branch& route) {
   constexpr double kPointsPerRadius = 4;
   const double length = route.length();

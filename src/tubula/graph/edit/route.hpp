@@ -18,8 +18,7 @@ Branch route_between(const Graph& graph, const Vec3& from, const Vec3& to);
 /// From the free end of the bulkiest branch that has one, to the place furthest along the centerlines.
 Branch main_route(const Graph& graph);
 
-/// A place on a route. `across`, `down` and `ahead` are a right-handed set of unit vectors, as a camera's
-/// are.
+/// A place on a route. `across`, `down` and `ahead` are right-handed unit vectors, as for a camera.
 struct RouteFrame {
   Vec3 position;
   Vec3 across;

@@ -11,10 +11,24 @@
 namespace tubula {
 namespace {
 
+constexpr struct CalibreParameters {
+  double thick_slice_ratio = 1.1;    ///< Voxels that are more nearly cubic need no correction.
+  float max_dimmed_blurs = 3;        ///< Blur does not dim a vessel of a greater radius.
+  Ramp roundness{0.5F, 0.85F};       ///< The share of an outline on its circle, to confidence.
+  float unmeasured_in_mask = 0.45F;  ///< The confidence of a sample without a section of its own.
+  float unmeasured_in_scan = 0.25F;
+  Ramp measured_dip{0.08F, 0.2F};    ///< The loss of contrast from which brightness gives the radius,
+  Ramp measured_blurs{2.3F, 1.9F};   ///< in a vessel this thin.
+  Ramp unmeasured_dip{0.25F, 0.4F};  ///< The same without an outline, where the line may have strayed.
+  Ramp unmeasured_blurs{5, 3};
+  double narrowing_ratio = 0.8;    ///< A narrower place must be dimmer too,
+  Ramp missing_dip{0.22F, 0.03F};  ///< or loses confidence by this share of the contrast.
+} kCalibre;
+
 /// Thick slices blur a vessel that runs through them less than the model's mean over all directions.
 void allow_for_thick_slices(const Geometry& geometry, const Path& path, const BlurModel& model,
                             Branch& branch) {
-  if (geometry.coarsest_spacing() < 1.1 * geometry.finest_spacing()) return;
+  if (geometry.coarsest_spacing() < kCalibre.thick_slice_ratio * geometry.finest_spacing()) return;
   // A voxel's width and linear interpolation add a quarter of its side squared to the variance along an axis.
   const Vec3f variances = (geometry.spacing * geometry.spacing / 4.0).as<float>();
   const auto axes = static_cast<float>(geometry.dimension());
@@ -60,7 +74,7 @@ std::vector<float> axial_values(const Path& path, float blur) {
 }
 
 /// Blur keeps a thin vessel's outline from shrinking, and dims it instead. So where one is dimmer than before
-/// and after, that tells its radius. And a narrowing that should dim it, but does not, is in doubt: a
+/// and after, that tells its radius. And a narrowing that should dim it, but does not, is uncertain: a
 /// neighbour has more likely widened the outlines beside it.
 void weigh_by_brightness(const Path& path, const BlurModel& model, const Network& network, Branch& branch) {
   const float voxel = network.voxel();
@@ -70,11 +84,11 @@ void weigh_by_brightness(const Path& path, const BlurModel& model, const Network
   for (int i = 0; i < path.size(); ++i) {
     const Sample& sample = path.samples[i];
     const Section& section = sample.section;
-    float confidence = sample.trusted       ? std::lerp(0.5F, 1.0F, ramp(section.on_circle, 0.5F, 0.85F))
-                       : network.is_of_mask ? 0.45F
-                                            : 0.25F;
+    float confidence = sample.trusted       ? std::lerp(0.5F, 1.0F, kCalibre.roundness(section.on_circle))
+                       : network.is_of_mask ? kCalibre.unmeasured_in_mask
+                                            : kCalibre.unmeasured_in_scan;
     const float outline = sample.trusted ? section.radius / blur : 0;
-    if (outline < 3 && has_section(sample, blur)) {
+    if (outline < kCalibre.max_dimmed_blurs && has_section(sample, blur)) {
       const int reach = static_cast<int>(std::min(4 * radii[i] + 7 * blur, 20.0 * blur) / voxel);
       const int first = std::max(i - reach, 0);
       const int end = std::min(i + reach + 1, path.size());
@@ -89,9 +103,9 @@ void weigh_by_brightness(const Path& path, const BlurModel& model, const Network
       const double rim = std::min(greatest(radii, first, i + 1), greatest(radii, i, end));
       const float dip = dimming(std::min(greatest(values, first, i + 1), greatest(values, i, end)));
       // Where the outline is lost, the line may also have left its vessel.
-      const float trust = sample.trusted
-                              ? ramp(dip, 0.08F, 0.2F) * ramp(outline, 2.3F, 1.9F)
-                              : ramp(dip, 0.25F, 0.4F) * ramp(static_cast<float>(rim) / blur, 5, 3);
+      const float trust = sample.trusted ? kCalibre.measured_dip(dip) * kCalibre.measured_blurs(outline)
+                                         : kCalibre.unmeasured_dip(dip) *
+                                               kCalibre.unmeasured_blurs(static_cast<float>(rim) / blur);
       if (trust > 0) {
         const double dimmed = model.radius_showing((1 - dip) * model.shown_share(rim));
         branch.radii[i] =
@@ -100,8 +114,8 @@ void weigh_by_brightness(const Path& path, const BlurModel& model, const Network
       }
       const float expected = 1 - model.shown_share(branch.radii[i]) / model.shown_share(widest);
       const float seen = first == 0 || end == path.size() ? dimming(greatest(values, first, end)) : dip;
-      if (!network.is_of_mask && branch.radii[i] < 0.8 * widest)
-        confidence *= ramp(expected * 0.75F - seen, 0.22F, 0.03F);
+      if (!network.is_of_mask && branch.radii[i] < kCalibre.narrowing_ratio * widest)
+        confidence *= kCalibre.missing_dip(expected * 0.75F - seen);
     }
     branch.confidences.push_back(std::round(100.0 * confidence) / 100);
   }

@@ -9,8 +9,13 @@
 namespace tubula {
 namespace {
 
-/// A branch's own radius near a junction. Samples inside a thicker neighbour show that one's, so take a low
-/// value.
+constexpr struct CoreParameters {
+  double radius_quantile = 0.3;      ///< Low, as samples inside a thicker neighbour show its radius.
+  float overlap_radii = 0.3F;        ///< A neighbour's wall this near the axis spoils a section.
+  float min_neighbour_ratio = 0.4F;  ///< A thinner neighbour takes up too few rays to matter.
+} kCore;
+
+/// A branch's own radius near a junction.
 float own_radius(const Path& path, int side, int reach) {
   std::vector<float> radii;
   radii.reserve(std::min(reach, path.size()));
@@ -18,13 +23,13 @@ float own_radius(const Path& path, int side, int reach) {
     const Sample& sample = path.from(side, k);
     radii.push_back(sample.trusted ? sample.section.radius : sample.lumen.radius);
   }
-  return quantile(std::move(radii), 0.3);
+  return quantile(std::move(radii), kCore.radius_quantile);
 }
 
 /// How many samples of `path` have a section of which `other`, leaving the same junction, hides too much.
 int overlapped_samples(const Path& path, int side, float radius, const Path& other, int other_side,
                        float other_radius, float blur, float voxel) {
-  const float apart = 0.3F * radius + other_radius + blur;
+  const float apart = kCore.overlap_radii * radius + other_radius + blur;
   const int limit = static_cast<int>(3.0F * apart / voxel);
   int nearest = 0;
   int count = 0;
@@ -45,8 +50,7 @@ void skip_junction(const Network& network, Ends ends, float blur, std::vector<Co
     const Path& path = network.paths[ends[i].path];
     int skipped = static_cast<int>(radii[i] / voxel / 2) + 1;
     for (std::size_t j = 0; j < ends.size(); ++j) {
-      // A much thinner neighbour takes up too few rays to matter.
-      if (j == i || radii[j] < 0.4F * radii[i]) continue;
+      if (j == i || radii[j] < kCore.min_neighbour_ratio * radii[i]) continue;
       skipped =
           std::max(skipped, overlapped_samples(path, ends[i].side, radii[i], network.paths[ends[j].path],
                                                ends[j].side, radii[j], blur, voxel));
@@ -57,7 +61,7 @@ void skip_junction(const Network& network, Ends ends, float blur, std::vector<Co
 
 /// Skeletons wander inside a cap, so the core starts where the sections look along the vessel again.
 int cap_samples(const Path& path, int side, float voxel) {
-  if (path.from(side).dock != Sample::kNoDock) return 0;
+  if (path.from(side).side_branch != Sample::kNoSideBranch) return 0;
   const int radius_in_samples = static_cast<int>(std::ceil(path.median_radius() / voxel));
   const int skipped = std::min(radius_in_samples, path.size() / 4);
   for (int k = skipped; k < std::min(skipped + 2 * radius_in_samples + 4, path.size()); ++k) {

@@ -9,9 +9,9 @@
 
 namespace tubula {
 
-/// Whittaker's smoother: the values that balance weighted misfit against their squared second differences.
-/// Gaps of zero weight are bridged by cubics. `bandwidth` is in samples; at least two weights must be
-/// positive.
+/// Whittaker's smoother (Eilers, Anal Chem 75(14), 2003): the values that balance weighted misfit against
+/// their squared second differences. Gaps of zero weight are bridged by cubics. `bandwidth` is in samples; at
+/// least two weights must be positive.
 template <class T>
 std::vector<T> smooth(const std::vector<T>& values, const std::vector<float>& weights, float bandwidth) {
   const int count = static_cast<int>(values.size());

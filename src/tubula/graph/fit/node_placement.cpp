@@ -2,16 +2,24 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "tubula/compute/parallel.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/fit/curve.hpp"
 #include "tubula/graph/path_loops.hpp"
-#include "tubula/graph/prune/stumps.hpp"
+#include "tubula/graph/prune/prune.hpp"
 
 namespace tubula {
 namespace {
+
+constexpr struct NodePlacementParameters {
+  float measured_error_rad = 0.06F;    ///< Of an axis from a section of its own,
+  float located_error_rad = 0.1F;      ///< from one that a neighbour spoils,
+  float unmeasured_error_rad = 0.3F;   ///< and from the skeleton alone.
+  double position_error_voxels = 0.1;  ///< Of a section's centre.
+  float max_offset_radii = 0.3F;       ///< From the nearest centerline, which keeps a node in the lumen.
+  float wide_depth_voxels = 3;         ///< A deeper lumen needs two axes of its own to move a node.
+} kPlacement;
 
 Axis axis_of(const Path& path, const Core& core, int side, float voxel) {
   const Sample& first = path.from(side, core.skipped[side]);
@@ -28,9 +36,9 @@ Axis axis_of(const Path& path, const Core& core, int side, float voxel) {
                                                        1.5F)));
   }
   return {first.position, direction,
-          (first.trusted          ? 0.06F
-           : first.locates_axis() ? 0.1F
-                                  : 0.3F) *
+          (first.trusted          ? kPlacement.measured_error_rad
+           : first.locates_axis() ? kPlacement.located_error_rad
+                                  : kPlacement.unmeasured_error_rad) *
               static_cast<float>(wanted) / static_cast<float>(steps)};
 }
 
@@ -44,7 +52,7 @@ Vec3f unmeasured_end(const Network& network, const Path& path, int side) {
 
 Vec3f place_end(const Network& network, const PathEnd& end, const Core& core) {
   const Path& path = network.paths[end.path];
-  if (path.from(end.side).dock != Sample::kNoDock) return path.from(end.side).position;
+  if (path.from(end.side).side_branch != Sample::kNoSideBranch) return path.from(end.side).position;
   if (!core.exists(path) || !path.from(end.side, core.skipped[end.side]).trusted)
     return unmeasured_end(network, path, end.side);
   const Sample& last = path.from(end.side, core.skipped[end.side]);
@@ -80,7 +88,7 @@ Vec3f confine(const Network& network, Ends ends, const Vec3f& wanted, float radi
       if (distance(sample.position, wanted) < distance(nearest->position, wanted)) nearest = &sample;
     }
   }
-  const float slack = 0.3F * radius + network.voxel() / 2;
+  const float slack = kPlacement.max_offset_radii * radius + network.voxel() / 2;
   const Vec3f away = wanted - nearest->position;
   return nearest->position + away * std::min(1.0F, slack / std::max(norm(away), slack));
 }
@@ -98,10 +106,12 @@ Vec3f place_junction(const Network& network, Ends ends, const std::vector<Core>&
     const Sample& first = path.from(end.side, cores[end.path].skipped[end.side]);
     return first.trusted && first.lumen.radius > depth / 2;
   };
-  if (depth > 3 * voxel && std::ranges::count_if(ends, shows_wide_axis) < 2) return current;
+  if (depth > kPlacement.wide_depth_voxels * voxel && std::ranges::count_if(ends, shows_wide_axis) < 2)
+    return current;
   // A weak pull to the present place settles what parallel axes leave open.
-  const double stay = 1 / (radius * radius);
-  std::array<Vec3, 3> normal{Vec3{stay, 0, 0}, Vec3{0, stay, 0}, Vec3{0, 0, stay}};
+  const double regularisation = 1 / (radius * radius);
+  std::array<Vec3, 3> normal{Vec3{regularisation, 0, 0}, Vec3{0, regularisation, 0},
+                             Vec3{0, 0, regularisation}};
   Vec3 pull;
   for (const PathEnd& end : ends) {
     const Path& path = network.paths[end.path];
@@ -109,7 +119,7 @@ Vec3f place_junction(const Network& network, Ends ends, const std::vector<Core>&
     const Axis axis = axis_of(path, cores[end.path], end.side, voxel);
     const Vec3 along = axis.direction.as<double>();
     const Vec3 offset = (axis.point - current).as<double>();
-    const double error = 0.1 * voxel + axis.direction_error * norm(offset);
+    const double error = kPlacement.position_error_voxels * voxel + axis.direction_error * norm(offset);
     const double weight = 1 / (error * error);
     for (int row = 0; row < 3; ++row) {
       normal[row] -= along * (weight * along[row]);
@@ -181,7 +191,8 @@ void place_nodes(const Context& context, Network& network, const std::vector<Cor
     if (cores[i].exists(path)) {
       for (const int side : {0, 1}) path.shorten(side, cores[i].skipped[side]);
       for (const int side : {0, 1}) {
-        if (path.from(side).dock == Sample::kNoDock) bridge(path, side, positions[path.nodes[side]], voxel);
+        if (path.from(side).side_branch == Sample::kNoSideBranch)
+          bridge(path, side, positions[path.nodes[side]], voxel);
       }
     } else {
       stretch(path, positions[path.nodes[0]], positions[path.nodes[1]]);

@@ -35,4 +35,16 @@ std::vector<Core> find_cores(const Context& context, const Network& network);
 /// Moves every node to where the cores around it point, reconnects the cores to it, and resamples the paths.
 void place_nodes(const Context& context, Network& network, const std::vector<Core>& cores);
 
+// Inside a thick trunk, the skeleton of a thin branch is unreliable. So the trunk is fitted as one line
+// without its side branches, and each is then continued straight to that line.
+
+/// Of the paths at a junction, the radius of the widest side branch, if all but two are such.
+std::optional<float> side_branch_radius(const Network& network, Ends ends);
+
+/// Takes the side branches off, and gives the first sample of each its `Sample::side_branch`. Returns the
+/// path of each one's trunk, by that number.
+std::vector<int> detach_side_branches(Network& network, const std::vector<Core>& cores);
+
+void attach_side_branches(Network& network, const std::vector<int>& trunks);
+
 }  // namespace tubula

@@ -8,15 +8,25 @@
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/fit/curve.hpp"
 #include "tubula/graph/fit/node_placement.hpp"
-#include "tubula/graph/fit/side_branches.hpp"
 #include "tubula/graph/path_loops.hpp"
 
 namespace tubula {
 namespace {
 
-/// The smoothing length for positions, in samples. Thick vessels cannot bend sharply.
+constexpr struct CenterlineFitParameters {
+  float bandwidth_radii = 0.45F;          ///< Of the smoothing, since thick vessels cannot bend sharply,
+  float min_bandwidth_voxels = 2.0F;      ///< and enough to remove the voxels' steps.
+  float radius_bandwidth_share = 0.9F;    ///< Of that, for the radii.
+  float min_narrowing = 0.1F;             ///< Of the radius. Noise makes shallower dips,
+  float sure_narrowing = 0.2F;            ///< and one this deep is hardly smoothed.
+  float min_mask_depth_voxels = 3;        ///< The distance transform is too coarse for thinner lumens.
+  float half_weight_irregularity = 0.2F;  ///< A section this irregular counts half,
+  float unmeasured_weight = 0.15F;        ///< and a sample without one this much.
+} kFit;
+
+/// The smoothing length for positions, in samples.
 float position_bandwidth(const Path& path, float voxel) {
-  return std::max(0.45F * path.median_radius() / voxel, 2.0F);
+  return std::max(kFit.bandwidth_radii * path.median_radius() / voxel, kFit.min_bandwidth_voxels);
 }
 
 /// Whether the section found is of the vessel that the sample lies in.
@@ -27,7 +37,7 @@ bool is_plausible(const Sample& sample, float voxel, float blur) {
 }
 
 /// A cut through an organ can be an ellipse by chance, but hardly the cuts before and after it too.
-void doubt_lone_ellipses(Path& path, float voxel) {
+void reject_isolated_ellipses(Path& path, float voxel) {
   std::vector<int> lone;
   for (int i = 0; i < path.size(); ++i) {
     const Sample& sample = path.samples[i];
@@ -43,8 +53,6 @@ void doubt_lone_ellipses(Path& path, float voxel) {
 /// Weights that keep smoothing from filling a narrowing in: 1, but more in and beside a dip of `smoothed`
 /// that is too deep for noise. Empty if there is none.
 std::vector<float> narrowing_weights(const std::vector<Lumen>& smoothed, float bandwidth, float voxel) {
-  constexpr float kLeastDip = 0.1F;
-  constexpr float kSureDip = 0.2F;
   // Enough to bring the smoothing down to a sample.
   const float most_weight = std::max(24.0F, std::pow(bandwidth, 4.0F));
   const int count = static_cast<int>(smoothed.size());
@@ -60,10 +68,11 @@ std::vector<float> narrowing_weights(const std::vector<Lumen>& smoothed, float b
     const float rim = std::min(widest, widest_ahead[i]);
     // Noise is a share of a voxel, however thin the vessel.
     const float dip = (rim - smoothed[i].radius) / std::max(rim, 3 * voxel);
-    if (!(dip > kLeastDip)) continue;
+    if (!(dip > kFit.min_narrowing)) continue;
     weights.resize(count, 1);
     const float weight =
-        std::lerp(1.0F, most_weight, std::min((dip - kLeastDip) / (kSureDip - kLeastDip), 1.0F));
+        std::lerp(1.0F, most_weight,
+                  std::min((dip - kFit.min_narrowing) / (kFit.sure_narrowing - kFit.min_narrowing), 1.0F));
     for (int k = std::max(i - reach, 0); k < std::min(i + reach + 1, count); ++k)
       weights[k] = std::max(weights[k], weight);
   }
@@ -73,7 +82,6 @@ std::vector<float> narrowing_weights(const std::vector<Lumen>& smoothed, float b
 /// Where a wide lumen has no section of its own far and wide, as in a chamber or between neighbours as
 /// bright, the mask tells its size.
 void widen_to_mask(const Path& path, const Core& core, float voxel, std::vector<Lumen>& values) {
-  constexpr float kLeastDepth = 3;  // In voxels.
   const int begin = std::min(core.skipped[0], path.size() / 2);
   const int end = std::max(path.size() - core.skipped[1], begin + 1);
   const auto first = path.samples.begin();
@@ -81,7 +89,7 @@ void widen_to_mask(const Path& path, const Core& core, float voxel, std::vector<
     // Inside a junction, the depth is that of its widest branch.
     const int own = std::clamp(i, begin, end - 1);
     const float depth = std::min(path.samples[own].depth, path.samples[i].depth);
-    if (depth < std::max(kLeastDepth * voxel, values[i].radius)) continue;
+    if (depth < std::max(kFit.min_mask_depth_voxels * voxel, values[i].radius)) continue;
     const int reach = static_cast<int>(depth / voxel);
     if (std::none_of(first + std::max(own - reach, 0), first + std::min(own + reach + 1, path.size()),
                      std::mem_fn(&Sample::trusted)))
@@ -117,7 +125,7 @@ void fit_lumen(Path& path, const Core& core, float voxel) {
                                   sample.section.background};
   }
   widen_to_mask(path, core, voxel, values);
-  const float bandwidth = position_bandwidth(path, voxel) * 0.9F;
+  const float bandwidth = position_bandwidth(path, voxel) * kFit.radius_bandwidth_share;
   std::vector<Lumen> smoothed = smooth(values, std::vector<float>(values.size(), 1), bandwidth);
   // A short narrowing shows its depth only once it has been given some weight.
   for (int round = 0; round < 2; ++round) {
@@ -144,10 +152,10 @@ void fit_core(Path& path, const Core& core, float voxel) {
   for (int i = -spare; i < core.size(path) + spare; ++i) {
     const Sample& sample = path.samples[spare > 0 ? (i + period) % period : core.skipped[0] + i];
     const bool located = sample.locates_axis();
-    const float flaw = sample.section.irregularity / 0.2F;
+    const float irregularity = sample.section.irregularity / kFit.half_weight_irregularity;
     // Elsewhere the path keeps, loosely, to where it was.
     targets.push_back(located ? sample.section.centre : sample.position);
-    weights.push_back(located ? 1 / (1 + flaw * flaw) : 0.15F);
+    weights.push_back(located ? 1 / (1 + irregularity * irregularity) : kFit.unmeasured_weight);
   }
   const std::vector<Vec3f> positions = smooth(targets, weights, position_bandwidth(path, voxel));
   for (int i = 0; i < core.size(path); ++i) path.samples[core.skipped[0] + i].position = positions[spare + i];
@@ -192,12 +200,12 @@ void measure(const Context& context, const SectionImage& image, Network& network
     path.samples[i].trusted = is_plausible(path.samples[i], voxel, image.blur);
   });
   if (!image.is_mask)
-    for_each_path(context, network, [&](Index id) { doubt_lone_ellipses(network.paths[id], voxel); });
+    for_each_path(context, network, [&](Index id) { reject_isolated_ellipses(network.paths[id], voxel); });
 }
 
 void fit_to_sections(const Context& context, Network& network) {
   std::vector<Core> cores = find_cores(context, network);
-  const std::vector<int> trunks = undock_side_branches(network, cores);
+  const std::vector<int> trunks = detach_side_branches(network, cores);
   if (!trunks.empty()) cores = find_cores(context, network);
   const float voxel = network.voxel();
   for_each_path(context, network, [&](Index i) {
@@ -210,7 +218,7 @@ void fit_to_sections(const Context& context, Network& network) {
     fit_core(path, cores[i], voxel);
   });
   place_nodes(context, network, cores);
-  dock_side_branches(network, trunks);
+  attach_side_branches(network, trunks);
 }
 
 }  // namespace tubula

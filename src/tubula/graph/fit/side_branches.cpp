@@ -1,4 +1,4 @@
-#include "tubula/graph/fit/side_branches.hpp"
+#include "tubula/graph/fit/node_placement.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,24 +6,33 @@
 
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/fit/curve.hpp"
-#include "tubula/graph/prune/stumps.hpp"
+#include "tubula/graph/prune/prune.hpp"
 
 namespace tubula {
 namespace {
 
+constexpr struct SideBranchParameters {
+  float min_trunk_voxels = 3;         ///< A thinner trunk does not hide its branches' skeletons.
+  float min_trunk_ratio = 0.7F;       ///< The trunk's two parts are about as wide,
+  float max_side_ratio = 0.45F;       ///< and a side branch is much thinner.
+  float located_error_rad = 0.05F;    ///< Of a branch's heading, from a section
+  float unmeasured_error_rad = 0.3F;  ///< and from the skeleton alone.
+} kSideBranch;
+
 /// Where a side branch is to join its trunk.
-struct Berth {
+struct Attachment {
   int trunk;
   float place;  ///< In samples.
   float radius;
-  int dock;
+  int side_branch;
 };
 
 /// The farther a branch is to be continued, the more of it must show the way.
 Axis heading_of(const Path& path, int side, float trunk_radius) {
   const Sample& first = path.from(side);
   const float reach = std::max(0.7F * trunk_radius, 2 * first.lumen.radius);
-  return {first.position, -leaving_direction(path, side, reach), first.locates_axis() ? 0.05F : 0.3F};
+  return {first.position, -leaving_direction(path, side, reach),
+          first.locates_axis() ? kSideBranch.located_error_rad : kSideBranch.unmeasured_error_rad};
 }
 
 float place_on_trunk(const Path& trunk, const Axis& axis) {
@@ -43,42 +52,45 @@ float place_on_trunk(const Path& trunk, const Axis& axis) {
   return static_cast<float>(best) + std::clamp(shift, -0.49F, 0.49F);
 }
 
-std::vector<Berth> berths_of(Network& network, const std::vector<int>& trunks) {
+std::vector<Attachment> attachments_of(Network& network, const std::vector<int>& trunks) {
   for (const int id : trunks) {
     Path& trunk = network.paths[id];
     if (trunk.size() < 3) resample(trunk, trunk.length() / 2 + 1e-6F);
   }
-  std::vector<Berth> berths;
+  std::vector<Attachment> attachments;
   for (Path& path : network.paths) {
-    for (int i = 1; i + 1 < path.size(); ++i) path.samples[i].dock = Sample::kNoDock;
+    for (int i = 1; i + 1 < path.size(); ++i) path.samples[i].side_branch = Sample::kNoSideBranch;
     for (const int side : {0, 1}) {
       const Sample& first = path.from(side);
-      if (first.dock == Sample::kNoDock) continue;
-      const int trunk = trunks[first.dock];
-      berths.push_back(
+      if (first.side_branch == Sample::kNoSideBranch) continue;
+      const int trunk = trunks[first.side_branch];
+      attachments.push_back(
           {trunk,
            place_on_trunk(network.paths[trunk], heading_of(path, side, network.paths[trunk].median_radius())),
-           first.lumen.radius, first.dock});
+           first.lumen.radius, first.side_branch});
     }
   }
   // From the far end of each trunk, so that a split leaves the other places as they are.
-  std::ranges::sort(berths, {},
-                    [](const Berth& berth) { return std::tuple(berth.trunk, -berth.place, berth.dock); });
-  return berths;
+  std::ranges::sort(attachments, {}, [](const Attachment& attachment) {
+    return std::tuple(attachment.trunk, -attachment.place, attachment.side_branch);
+  });
+  return attachments;
 }
 
 }  // namespace
 
 std::optional<float> side_branch_radius(const Network& network, Ends ends) {
-  if (ends.size() < 3 || network.radius_at(ends) < 3 * network.voxel()) return std::nullopt;
+  if (ends.size() < 3 || network.radius_at(ends) < kSideBranch.min_trunk_voxels * network.voxel())
+    return std::nullopt;
   std::vector<float> radii = own_radii(network, ends);
   std::ranges::sort(radii, std::greater());
-  const bool has_trunk =
-      radii[1] > 0.7F * radii[0] && radii[1] > 3 * network.voxel() && radii[2] < 0.45F * radii[1];
+  const bool has_trunk = radii[1] > kSideBranch.min_trunk_ratio * radii[0] &&
+                         radii[1] > kSideBranch.min_trunk_voxels * network.voxel() &&
+                         radii[2] < kSideBranch.max_side_ratio * radii[1];
   return has_trunk ? std::optional(radii[2]) : std::nullopt;
 }
 
-std::vector<int> undock_side_branches(Network& network, const std::vector<Core>& cores) {
+std::vector<int> detach_side_branches(Network& network, const std::vector<Core>& cores) {
   std::vector<int> trunks;
   std::vector<PathEnd> sides;
   for (const Ends ends : network.ends_at_nodes()) {
@@ -93,11 +105,11 @@ std::vector<int> undock_side_branches(Network& network, const std::vector<Core>&
     }
   }
   if (sides.empty()) return {};
-  for (int dock = 0; dock < std::ssize(sides); ++dock) {
-    const auto [id, side] = sides[dock];
+  for (int side_branch = 0; side_branch < std::ssize(sides); ++side_branch) {
+    const auto [id, side] = sides[side_branch];
     Path& path = network.paths[id];
     path.shorten(side, cores[id].skipped[side]);
-    path.from(side).dock = dock;
+    path.from(side).side_branch = side_branch;
     path.nodes[side] = network.node_count++;
   }
   const std::vector<int> joined = network.rebuild(std::vector<bool>(network.paths.size()));
@@ -105,16 +117,17 @@ std::vector<int> undock_side_branches(Network& network, const std::vector<Core>&
   return trunks;
 }
 
-void dock_side_branches(Network& network, const std::vector<int>& trunks) {
+void attach_side_branches(Network& network, const std::vector<int>& trunks) {
   if (trunks.empty()) return;
   const float voxel = network.voxel();
-  const std::vector<Berth> berths = berths_of(network, trunks);
+  const std::vector<Attachment> attachments = attachments_of(network, trunks);
   std::vector<std::pair<int, Vec3f>> junctions(trunks.size());
-  for (auto first = berths.begin(); first != berths.end();) {
+  for (auto first = attachments.begin(); first != attachments.end();) {
     // Branches whose origins lie side by side around the trunk share a junction.
-    const auto last = std::find_if(first, berths.end(), [&](const Berth& berth) {
-      return berth.trunk != first->trunk ||
-             first->place - berth.place > std::max(2 * std::min(berth.radius, first->radius) / voxel, 2.0F);
+    const auto last = std::find_if(first, attachments.end(), [&](const Attachment& attachment) {
+      return attachment.trunk != first->trunk ||
+             first->place - attachment.place >
+                 std::max(2 * std::min(attachment.radius, first->radius) / voxel, 2.0F);
     });
     Path& trunk = network.paths[first->trunk];
     const float place = (first->place + (last - 1)->place) / 2;
@@ -122,16 +135,16 @@ void dock_side_branches(Network& network, const std::vector<int>& trunks) {
     const Vec3f position = trunk.samples[sample].position +=
         trunk.tangent(sample) * (voxel * (place - static_cast<float>(sample)));
     const int node = network.node_at(first->trunk, sample);
-    for (; first != last; ++first) junctions[first->dock] = {node, position};
+    for (; first != last; ++first) junctions[first->side_branch] = {node, position};
   }
   for (Path& path : network.paths) {
-    const std::array docks{path.from(0).dock, path.from(1).dock};
-    if (docks[0] == Sample::kNoDock && docks[1] == Sample::kNoDock) continue;
-    path.from(0).dock = path.from(1).dock = Sample::kNoDock;
+    const std::array numbers{path.from(0).side_branch, path.from(1).side_branch};
+    if (numbers[0] == Sample::kNoSideBranch && numbers[1] == Sample::kNoSideBranch) continue;
+    path.from(0).side_branch = path.from(1).side_branch = Sample::kNoSideBranch;
     for (const int side : {0, 1}) {
-      if (docks[side] == Sample::kNoDock) continue;
-      path.nodes[side] = junctions[docks[side]].first;
-      bridge(path, side, junctions[docks[side]].second, voxel);
+      if (numbers[side] == Sample::kNoSideBranch) continue;
+      path.nodes[side] = junctions[numbers[side]].first;
+      bridge(path, side, junctions[numbers[side]].second, voxel);
     }
     resample(path, voxel);
   }

@@ -11,12 +11,26 @@
 namespace tubula {
 namespace {
 
-/// The grid and the noise make a diameter vary by this much.
-constexpr double kLeastLossInVoxels = 0.6;
+constexpr struct CalibreChangeParameters {
+  double min_loss_voxels = 0.6;           ///< The grid and the noise make a diameter vary this much.
+  double sustained_diameters = 2.5;       ///< A calibre that lasts this long is no bulge.
+  double plateau_diameters = 4;           ///< A flank ends after this length
+  double plateau_rise = 1.1;              ///< without a rise by this factor.
+  double recovery_share = 0.1;            ///< Of its depth, what is left of a lesion at its ends.
+  Ramp stenosis_length{14, 5};            ///< In diameters. A long one is more likely a thin vessel.
+  Ramp centre_confidence{0.1, 0.7};       ///< Of the diameter in the lesion,
+  Ramp reference_confidence{0.25, 0.68};  ///< and beside it.
+  Ramp stenosis_loss{0.16, 0.38};         ///< As a share of the diameter,
+  Ramp stenosis_voxels{0.4, 1.25};        ///< and against the grid.
+  double min_aneurysm_ratio = 1.4;        ///< To the wider neck. Just under the clinical 1.5.
+  double max_neck_diameters = 2.5;        ///< How far from the widest place a neck is sought.
+  Ramp aneurysm_ratio{1.25, 1.75};        ///< To the wider neck,
+  Ramp aneurysm_voxels{1, 4};             ///< and against the grid.
+  Ramp neck_symmetry{0.4, 0.75};          ///< Unequal necks suggest a change of vessel.
+} kChange;
 
-/// For each station, the diameter up to its own that the vessel holds around it for 2.5 times that length. A
-/// bulge is shorter.
-std::vector<double> held_diameters(const Vessel& vessel) {
+/// For each station, the diameter up to its own that the vessel sustains around it.
+std::vector<double> sustained_diameters(const Vessel& vessel) {
   const int count = vessel.size();
   std::array<std::vector<int>, 2> narrower{std::vector<int>(count), std::vector<int>(count)};
   for (const int side : {0, 1}) {
@@ -27,24 +41,24 @@ std::vector<double> held_diameters(const Vessel& vessel) {
       narrower[side][i] = k;
     }
   }
-  std::vector<double> held(count);
+  std::vector<double> sustained(count);
   for (int i = 0; i < count; ++i) {
     const bool goes_on_unseen = narrower[0][i] < 0 || narrower[1][i] == count;
     const double length = vessel.between(std::max(narrower[0][i], 0), std::min(narrower[1][i], count - 1));
-    held[i] = std::min(vessel.diameter(i), length / (goes_on_unseen ? 1 : 2.5));
+    sustained[i] = std::min(vessel.diameter(i), length / (goes_on_unseen ? 1 : kChange.sustained_diameters));
   }
-  return held;
+  return sustained;
 }
 
 /// What lies on one side of a place, up to a tighter one.
 struct Flank {
   double rim = 0;
-  double held = 0;
+  double sustained = 0;
   bool reaches_end = false;
 };
 
-Flank flank_of(const Vessel& vessel, const std::vector<double>& held, int place, int step, double grain) {
-  constexpr double kLongestPlateau = 4;  // In diameters.
+Flank flank_of(const Vessel& vessel, const std::vector<double>& sustained, int place, int step,
+               double voxel_size) {
   Flank flank{.rim = vessel.diameter(place)};
   int risen = place;
   for (int i = place + step; i >= 0 && i < vessel.size(); i += step) {
@@ -52,12 +66,12 @@ Flank flank_of(const Vessel& vessel, const std::vector<double>& held, int place,
     // Of two that are as tight, the first counts.
     if (diameter < vessel.diameter(place) || (step < 0 && diameter == vessel.diameter(place))) return flank;
     // The floor of a long narrowing is a plateau too.
-    const double plateau = kLongestPlateau * std::max(flank.rim, 3 * grain) *
+    const double plateau = kChange.plateau_diameters * std::max(flank.rim, 3 * voxel_size) *
                            (flank.rim <= 1.15 * vessel.diameter(place) ? 4 : 1);
     if (vessel.between(i, risen) > plateau) return flank;
-    if (diameter > 1.1 * vessel.diameter(risen)) risen = i;
+    if (diameter > kChange.plateau_rise * vessel.diameter(risen)) risen = i;
     flank.rim = std::max(flank.rim, diameter);
-    flank.held = std::max(flank.held, held[i]);
+    flank.sustained = std::max(flank.sustained, sustained[i]);
   }
   flank.reaches_end = true;
   return flank;
@@ -99,13 +113,14 @@ Finding finding_at(const Graph& graph, const Vessel& vessel, int place, std::arr
   return finding;
 }
 
-/// Fills it in on `healed` too.
+/// Fills it in on `filled` too.
 std::optional<CalibreChange> narrowing_at(const Graph& graph, const Vessel& vessel,
-                                          const std::vector<double>& held, int place, double grain,
-                                          Vessel& healed) {
+                                          const std::vector<double>& sustained, int place, double voxel_size,
+                                          Vessel& filled) {
   const double tightest = vessel.diameter(place);
-  const double least_loss = kLeastLossInVoxels * grain;
-  const std::array flanks{flank_of(vessel, held, place, -1, grain), flank_of(vessel, held, place, 1, grain)};
+  const double least_loss = kChange.min_loss_voxels * voxel_size;
+  const std::array flanks{flank_of(vessel, sustained, place, -1, voxel_size),
+                          flank_of(vessel, sustained, place, 1, voxel_size)};
   // It must widen again on both sides, so that a taper does not count. At a junction, the other branches do.
   const auto is_at_junction = [&](int side) {
     const double other = flanks[1 - side].rim;
@@ -114,14 +129,15 @@ std::optional<CalibreChange> narrowing_at(const Graph& graph, const Vessel& vess
            vessel.between(place, side * (vessel.size() - 1)) < vessel.beyond[side] + other;
   };
   const std::array at_junction{is_at_junction(0), is_at_junction(1)};
-  const double longest_held =
-      std::max(at_junction[0] ? 0 : flanks[0].held, at_junction[1] ? 0 : flanks[1].held);
-  const double rim = at_junction[0] || at_junction[1] ? longest_held : std::min(flanks[0].rim, flanks[1].rim);
+  const double widest_sustained =
+      std::max(at_junction[0] ? 0 : flanks[0].sustained, at_junction[1] ? 0 : flanks[1].sustained);
+  const double rim =
+      at_junction[0] || at_junction[1] ? widest_sustained : std::min(flanks[0].rim, flanks[1].rim);
   // Between two bulges it is the vessel's own.
-  if (rim - tightest < least_loss || longest_held < (tightest + rim) / 2) return std::nullopt;
+  if (rim - tightest < least_loss || widest_sustained < (tightest + rim) / 2) return std::nullopt;
 
   // The rim is a maximum, which noise raises. Means beside the narrowing are the better reference.
-  const double recovered = rim - 0.1 * (rim - tightest);
+  const double recovered = rim - kChange.recovery_share * (rim - tightest);
   std::array<int, 2> span{};
   std::array<double, 2> means{};
   for (const int side : {0, 1}) {
@@ -148,32 +164,32 @@ std::optional<CalibreChange> narrowing_at(const Graph& graph, const Vessel& vess
           : (place + last) / 2;
   Finding finding = finding_at(graph, vessel, tightest_place, span, reference);
   for (int i = span[0]; i <= span[1]; ++i)
-    healed.stations[i].diameter = std::max(healed.diameter(i), reference);
+    filled.stations[i].diameter = std::max(filled.diameter(i), reference);
 
-  const auto sureness = [&](int before, int after, double length) {
+  const auto mean_confidence = [&](int before, int after, double length) {
     constexpr auto kOf = &Vessel::Station::confidence;
     return (vessel.mean(before, -1, length, kOf) + vessel.mean(after, 1, length, kOf)) / 2;
   };
-  const double sure = std::min(reference, 1.1 * longest_held);
+  const double sure = std::min(reference, 1.1 * widest_sustained);
   const double loss = 1 - tightest / sure;
-  const double support = ramp(finding.length / reference, 14, 5) *
-                         ramp(sureness(tightest_place, tightest_place, grain), 0.1, 0.7) *
-                         ramp(sureness(span[0], span[1], 3 * reference), 0.25, 0.68);
-  finding.confidence = support * ramp(loss - (is_one_sided ? 0.1 : 0), 0.16, 0.38) *
-                       ramp((sure - tightest) / grain, 0.4, 1.25);
+  const double support =
+      kChange.stenosis_length(finding.length / reference) *
+      kChange.centre_confidence(mean_confidence(tightest_place, tightest_place, voxel_size)) *
+      kChange.reference_confidence(mean_confidence(span[0], span[1], 3 * reference));
+  finding.confidence = support * kChange.stenosis_loss(loss - (is_one_sided ? 0.1 : 0)) *
+                       kChange.stenosis_voxels((sure - tightest) / voxel_size);
   return CalibreChange{finding, support};
 }
 
-std::optional<Finding> widening_at(const Graph& graph, const Vessel& vessel, int place, double grain) {
-  constexpr double kLeastRatio = 1.4;
-  constexpr double kFarthest = 2.5;  // In its own diameters.
+std::optional<Finding> widening_at(const Graph& graph, const Vessel& vessel, int place, double voxel_size) {
   const double widest = vessel.diameter(place);
   std::array<double, 2> necks{};
   for (const int side : {0, 1}) {
     const int step = 2 * side - 1;
     int neck = place;
     int i = place + step;
-    for (; i >= 0 && i < vessel.size() && vessel.between(i, place) < kFarthest * widest; i += step) {
+    for (; i >= 0 && i < vessel.size() && vessel.between(i, place) < kChange.max_neck_diameters * widest;
+         i += step) {
       if (vessel.diameter(i) > widest || (step < 0 && vessel.diameter(i) == widest)) break;
       if (vessel.diameter(i) < vessel.diameter(neck)) neck = i;
     }
@@ -183,25 +199,29 @@ std::optional<Finding> widening_at(const Graph& graph, const Vessel& vessel, int
       necks[side] = std::min(necks[side], vessel.beyond[side]);
   }
   const double wider_neck = std::max(necks[0], necks[1]);
-  if (widest < kLeastRatio * wider_neck || widest - wider_neck < 1.5 * grain) return std::nullopt;
-  const auto is_back = [&](double diameter) { return diameter <= wider_neck + 0.1 * (widest - wider_neck); };
+  if (widest < kChange.min_aneurysm_ratio * wider_neck || widest - wider_neck < 1.5 * voxel_size)
+    return std::nullopt;
+  const auto is_back = [&](double diameter) {
+    return diameter <= wider_neck + kChange.recovery_share * (widest - wider_neck);
+  };
   Finding finding = finding_at(
       graph, vessel, place, {first_where(vessel, place, -1, is_back), first_where(vessel, place, 1, is_back)},
       (necks[0] + necks[1]) / 2);
-  finding.confidence = ramp(widest / wider_neck, 1.25, 1.75) * ramp((widest - wider_neck) / grain, 1, 4) *
-                       ramp(std::min(necks[0], necks[1]) / wider_neck, 0.4, 0.75) *
-                       ramp(vessel.stations[place].confidence, 0.1, 0.7);
+  finding.confidence = kChange.aneurysm_ratio(widest / wider_neck) *
+                       kChange.aneurysm_voxels((widest - wider_neck) / voxel_size) *
+                       kChange.neck_symmetry(std::min(necks[0], necks[1]) / wider_neck) *
+                       kChange.centre_confidence(vessel.stations[place].confidence);
   return finding;
 }
 
 }  // namespace
 
-std::vector<CalibreChange> find_calibre_changes(const Graph& graph, Vessel vessel, double grain) {
+std::vector<CalibreChange> find_calibre_changes(const Graph& graph, Vessel vessel, double voxel_size) {
   std::vector<CalibreChange> findings;
   const auto is_sound = [](const Vessel::Station& station) { return station.diameter >= 0; };
   if (vessel.size() < 3 || !std::ranges::all_of(vessel.stations, is_sound)) return findings;
   const Vessel given = vessel;
-  const std::vector<double> held = held_diameters(given);
+  const std::vector<double> sustained = sustained_diameters(given);
   const auto neighbours = [](const Vessel& of, int i) {
     return std::minmax({of.diameter(std::max(i - 1, 0)), of.diameter(std::min(i + 1, of.size() - 1))});
   };
@@ -209,13 +229,14 @@ std::vector<CalibreChange> find_calibre_changes(const Graph& graph, Vessel vesse
     if (given.diameter(i) > neighbours(given, i).first ||
         (i > 0 && given.diameter(i) == given.diameter(i - 1)))
       continue;
-    if (const auto found = narrowing_at(graph, given, held, i, grain, vessel)) findings.push_back(*found);
+    if (const auto found = narrowing_at(graph, given, sustained, i, voxel_size, vessel))
+      findings.push_back(*found);
   }
   // Without the narrowings, between two of which the vessel would seem to bulge.
   for (int i = 1; i + 1 < vessel.size(); ++i) {
     if (vessel.diameter(i) < neighbours(vessel, i).second || vessel.diameter(i) == vessel.diameter(i - 1))
       continue;
-    if (const auto found = widening_at(graph, vessel, i, grain)) findings.push_back({*found});
+    if (const auto found = widening_at(graph, vessel, i, voxel_size)) findings.push_back({*found});
   }
   return findings;
 }

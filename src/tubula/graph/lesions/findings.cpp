@@ -73,14 +73,14 @@ std::string_view name(FindingKind kind) {
   return kind == FindingKind::stenosis ? "stenosis" : "aneurysm";
 }
 
-void find_lesions(const Context& context, const Graph& graph, double grain, Measures& measures) {
+void find_lesions(const Context& context, const Graph& graph, double voxel_size, Measures& measures) {
   constexpr double kLeastConfidence = 0.1;
   const std::vector<Vessel> vessels = vessels_of(graph);
   std::vector<std::vector<CalibreChange>> of_vessel(vessels.size());
   parallel_for(context, std::ssize(vessels), 64, [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) of_vessel[i] = find_calibre_changes(graph, vessels[i], grain);
+    for (Index i = begin; i < end; ++i) of_vessel[i] = find_calibre_changes(graph, vessels[i], voxel_size);
   });
-  std::vector<Finding> findings = find_gaps(context, graph, vessels, grain);
+  std::vector<Finding> findings = find_gaps(context, graph, vessels, voxel_size);
   for (const std::vector<CalibreChange>& some : of_vessel) {
     for (const auto& [finding, support] : some) {
       if (finding.kind == FindingKind::stenosis && support >= Finding::kConfident)

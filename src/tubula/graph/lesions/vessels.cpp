@@ -1,4 +1,4 @@
-#include "tubula/graph/lesions/vessels.hpp"
+#include "tubula/graph/lesions/lesions.hpp"
 
 #include <algorithm>
 #include <cmath>

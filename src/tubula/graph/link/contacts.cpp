@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 #include <span>
 #include <vector>
 
@@ -12,6 +11,14 @@
 
 namespace tubula {
 namespace {
+
+constexpr struct ContactParameters {
+  float min_dip = 0.15F;        ///< Of the contrast. One vessel varies less,
+  float min_dip_in_noise = 2;   ///< and so does noise.
+  float far_wall_radii = 1.2F;  ///< Just outside a lumen that was met from the side.
+  float fold_cosine = 0.3F;     ///< Between the two ways out: a turn of about 110 degrees.
+  float fold_step = 0.25F;      ///< Of the brighter side's contrast, between two vessels.
+} kContact;
 
 /// A dip in a path's grey values, between the centres of two lumens.
 struct Dip {
@@ -24,8 +31,8 @@ struct Dip {
 };
 
 /// The brightest value of each sample's section, so that a line which is off centre shows no dip.
-std::vector<float> crest_values(const Context& context, const SectionImage& image, const Network& network,
-                                const std::vector<Index>& starts, float most) {
+std::vector<float> peak_values(const Context& context, const SectionImage& image, const Network& network,
+                               const std::vector<Index>& starts, float most) {
   std::vector<float> values = sample_values(context, image, sample_positions(context, network, starts));
   for_each_path(context, network, [&](Index id) {
     float* value = &values[starts[id]];
@@ -38,8 +45,7 @@ std::vector<float> crest_values(const Context& context, const SectionImage& imag
   return values;
 }
 
-/// The brightest sample of a lumen that is entered at `start`, and if it is level, the last within its
-/// radius.
+/// The brightest sample of a lumen that is entered at `start`; of equals, the last within its radius.
 int centre_beyond(const Path& path, std::span<const float> values, int start, int step,
                   const SectionImage& image) {
   int centre = start;
@@ -55,7 +61,6 @@ int centre_beyond(const Path& path, std::span<const float> values, int start, in
 
 std::vector<Dip> dips_of(const Path& path, int id, std::span<const float> values, const SectionImage& image,
                          const VesselLimits& limits) {
-  constexpr float kLeastDepth = 0.15F;
   std::vector<Dip> dips;
   for (int i = 1; i + 1 < path.size(); ++i) {
     if (!(values[i] < values[i - 1] && values[i] <= values[i + 1])) continue;
@@ -63,7 +68,9 @@ std::vector<Dip> dips_of(const Path& path, int id, std::span<const float> values
     const int last = centre_beyond(path, values, i, 1, image);
     const float duller = std::min(values[first], values[last]);
     const float contrast = std::min(duller - path.samples[i].lumen.background, limits.vessel_contrast);
-    if (duller - values[i] < std::max(kLeastDepth * contrast, 2 * image.noise) || !(contrast > 0)) continue;
+    if (duller - values[i] < std::max(kContact.min_dip * contrast, kContact.min_dip_in_noise * image.noise) ||
+        !(contrast > 0))
+      continue;
     if (!dips.empty() && first < dips.back().centres[1]) continue;
     dips.push_back({id, i, {first, last}, {values[first], values[last]}, (duller - values[i]) / contrast});
   }
@@ -74,7 +81,7 @@ std::vector<Dip> dips_of(const Path& path, int id, std::span<const float> values
 Vec3f beyond_far_wall(const Path& path, const Dip& dip, int side, float blur) {
   const Sample& centre = path.samples[dip.centres[side]];
   const Vec3f way = normalized(centre.position - path.samples[dip.bottom].position);
-  return centre.position + way * (1.2F * centre.lumen.radius + blur);
+  return centre.position + way * (kContact.far_wall_radii * centre.lumen.radius + blur);
 }
 
 /// Whether the path leaves the dip's two lumens in directions that are less than a right angle apart.
@@ -88,12 +95,10 @@ bool is_hairpin(const Path& path, const Dip& dip) {
 
 /// Where a path folds back more sharply than a vessel can, and goes on at another brightness.
 std::vector<Dip> folds_of(const Context& context, const Network& network) {
-  constexpr float kSharpest = 0.3F;    // The cosine between the two ways out: a turn of about 110 degrees.
-  constexpr float kLeastStep = 0.25F;  // Of the brighter side's contrast.
   std::vector<Dip> folds(network.paths.size());
   for_each_path(context, network, [&](Index id) {
     const Path& path = network.paths[id];
-    float sharpest = kSharpest;
+    float sharpest = kContact.fold_cosine;
     for (int i = 0; i < path.size(); ++i) {
       const Sample& sample = path.samples[i];
       const int span = static_cast<int>(2 * sample.lumen.radius / network.voxel()) + 2;
@@ -103,7 +108,8 @@ std::vector<Dip> folds_of(const Context& context, const Network& network) {
       const float cosine =
           dot(normalized(before.position - sample.position), normalized(after.position - sample.position));
       const auto [dull, bright] = std::minmax(before.lumen.peak, after.lumen.peak);
-      if (cosine < sharpest || bright - dull < kLeastStep * (bright - sample.lumen.background)) continue;
+      if (cosine < sharpest || bright - dull < kContact.fold_step * (bright - sample.lumen.background))
+        continue;
       sharpest = cosine;
       folds[id] = {.path = static_cast<int>(id), .centres = {i - span / 2, i + span / 2}, .is_cut = true};
     }
@@ -112,11 +118,11 @@ std::vector<Dip> folds_of(const Context& context, const Network& network) {
 }
 
 /// Of the dips that may be contacts, cuts the deepest of each loop.
-void open_loops_at(const Network& network, std::vector<Dip*> doubtful, const std::vector<Dip>& dips) {
+void open_loops_at(const Network& network, std::vector<Dip*> candidates, const std::vector<Dip>& dips) {
   std::vector<bool> is_broken(network.paths.size());
   for (const Dip& dip : dips) is_broken[dip.path] = is_broken[dip.path] || dip.is_cut;
-  std::ranges::stable_sort(doubtful, std::greater(), &Dip::depth);
-  std::erase_if(doubtful, [&](const Dip* dip) {
+  std::ranges::stable_sort(candidates, std::greater(), &Dip::depth);
+  std::erase_if(candidates, [&](const Dip* dip) {
     const bool has_deeper = is_broken[dip->path];
     is_broken[dip->path] = true;
     return has_deeper;
@@ -125,8 +131,8 @@ void open_loops_at(const Network& network, std::vector<Dip*> doubtful, const std
   for (std::size_t id = 0; id < is_broken.size(); ++id) {
     if (!is_broken[id]) pieces.join(network.paths[id].nodes[0], network.paths[id].nodes[1]);
   }
-  std::ranges::reverse(doubtful);
-  for (Dip* dip : doubtful) {
+  std::ranges::reverse(candidates);
+  for (Dip* dip : candidates) {
     const auto [a, b] = network.paths[dip->path].nodes;
     dip->is_cut = pieces.find(a) == pieces.find(b);
     pieces.join(a, b);
@@ -159,7 +165,7 @@ void cut_contacts(const Context& context, const SectionImage& image, const Vesse
   const std::vector<Index> starts = path_starts(network);
   // Streaks of undiluted contrast agent are no dips.
   const std::vector<float> values =
-      crest_values(context, image, network, starts, limits.blood > 0 ? limits.blood : INFINITY);
+      peak_values(context, image, network, starts, limits.blood > 0 ? limits.blood : INFINITY);
   std::vector<std::vector<Dip>> of_path(network.paths.size());
   for_each_path(context, network, [&](Index id) {
     const Path& path = network.paths[id];
@@ -177,7 +183,7 @@ void cut_contacts(const Context& context, const SectionImage& image, const Vesse
   }
   const std::vector<float> beyond = sample_values(context, image, places);
 
-  std::vector<Dip*> doubtful;
+  std::vector<Dip*> candidates;
   for (std::size_t i = 0; i < dips.size(); ++i) {
     Dip& dip = dips[i];
     const Path& path = network.paths[dip.path];
@@ -188,9 +194,9 @@ void cut_contacts(const Context& context, const SectionImage& image, const Vesse
     const bool is_broad = lumen.radius > limits.undimmed_radius() && !path.samples[dip.bottom].trusted;
     const bool is_link = dip.centres[0] < 3 && dip.centres[1] + 4 > path.size();
     dip.is_cut = !is_broad && ((sideways == 2 && is_link) || (sideways > 0 && is_hairpin(path, dip)));
-    if (!dip.is_cut && (sideways > 0 || is_broad)) doubtful.push_back(&dip);
+    if (!dip.is_cut && (sideways > 0 || is_broad)) candidates.push_back(&dip);
   }
-  open_loops_at(network, std::move(doubtful), dips);
+  open_loops_at(network, std::move(candidates), dips);
   cut_at(network, dips);
   cut_at(network, folds_of(context, network));
 }

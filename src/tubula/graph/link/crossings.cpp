@@ -10,10 +10,10 @@
 namespace tubula {
 namespace {
 
-/// The cosine of the most that a vessel turns within a crossing: 40 degrees.
-constexpr float kStraight = 0.766F;
-/// The longest link, in radii. Two equal vessels that cross at 20 degrees leave one this long.
-constexpr float kLongestLink = 6;
+constexpr struct CrossingParameters {
+  float min_cosine = 0.766F;  ///< A vessel turns by at most 40 degrees within a crossing.
+  float max_link_radii = 6;   ///< Two equal vessels that cross at 20 degrees leave this link.
+} kCrossing;
 
 /// From a branch's node at `side` to where it has left the junction behind.
 Vec3 branch_direction(const Branch& branch, int side) {
@@ -69,7 +69,7 @@ std::optional<Crossing> crossing_at(const Network& network, const NodeEnds& ends
   const auto [first, second] = path.nodes;
   if (path.is_ring() || ends[first].size() != 3 || ends[second].size() != 3) return std::nullopt;
   const float radius = std::max(network.radius_at(ends[first]), network.radius_at(ends[second]));
-  if (path.length() > kLongestLink * radius) return std::nullopt;
+  if (path.length() > kCrossing.max_link_radii * radius) return std::nullopt;
 
   std::array<CrossingArm, 4> arms;
   CrossingArm* next = arms.data();
@@ -81,7 +81,7 @@ std::optional<Crossing> crossing_at(const Network& network, const NodeEnds& ends
   for (const int partner : {2, 3}) {
     const CrossingArm& other = arms[5 - partner];
     const float least = std::min(straightness(arms[0], arms[partner]), straightness(arms[1], other));
-    if (least < kStraight) continue;
+    if (least < kCrossing.min_cosine) continue;
     if (const auto centre = intersection(arms[0].start, arms[partner].start, arms[1].start, other.start))
       return Crossing{least, link, arms, *centre};
   }
@@ -113,7 +113,8 @@ std::vector<bool> find_crossings(const Graph& graph) {
     std::vector<Vec3>& around = directions[node];
     if (around.size() != 4) continue;
     std::ranges::sort(around, {}, [](const Vec3& way) { return std::atan2(way.y, way.x); });
-    crossings[node] = -dot(around[0], around[2]) >= kStraight && -dot(around[1], around[3]) >= kStraight;
+    crossings[node] = -dot(around[0], around[2]) >= kCrossing.min_cosine &&
+                      -dot(around[1], around[3]) >= kCrossing.min_cosine;
   }
   return crossings;
 }

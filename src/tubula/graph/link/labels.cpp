@@ -1,7 +1,6 @@
 #include "tubula/graph/link/labels.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <utility>
 
@@ -22,9 +21,9 @@ struct LabelRun {
 using LabelRuns = std::vector<LabelRun>;
 
 /// A branch, addressed by the distance from its first point.
-class Ruler {
+class ArcLength {
  public:
-  explicit Ruler(const Branch& branch) : branch_(branch), marks_(branch.points.size()) {
+  explicit ArcLength(const Branch& branch) : branch_(branch), marks_(branch.points.size()) {
     for (std::size_t i = 1; i < marks_.size(); ++i)
       marks_[i] = marks_[i - 1] + distance(branch.points[i - 1], branch.points[i]);
   }
@@ -89,11 +88,11 @@ std::vector<LabelRuns> read_runs(const Graph& graph, const Geometry& grid, const
   std::vector<double> places;
   std::vector<std::size_t> ends;
   for (const Branch& branch : graph.branches) {
-    const Ruler ruler(branch);
-    const auto steps = static_cast<int>(4 * ruler.length() / grid.finest_spacing()) + 1;
+    const ArcLength arc(branch);
+    const auto steps = static_cast<int>(4 * arc.length() / grid.finest_spacing()) + 1;
     for (int step = 0; step <= steps; ++step) {
-      places.push_back(step == steps ? ruler.length() : ruler.length() * step / steps);
-      offsets.push_back(nearest_offset(grid, ruler.position(places.back())));
+      places.push_back(step == steps ? arc.length() : arc.length() * step / steps);
+      offsets.push_back(nearest_offset(grid, arc.position(places.back())));
     }
     ends.push_back(offsets.size());
   }
@@ -122,14 +121,14 @@ class BorderFinder {
     LabelRuns runs = runs_[id];
     if (runs.size() < 2) return runs;
     const Branch& branch = graph_.branches[id];
-    const Ruler ruler(branch);
+    const ArcLength arc(branch);
     // Short runs go first, so that those which they interrupt have grown by the time they are judged.
     const double widest = 2 * std::ranges::max(branch.radii);
     for (double longest = voxel_ / 4; longest < 2 * std::max(widest, 2 * voxel_); longest *= 2)
-      runs = without_flicker(runs, ruler, longest, graph_.nodes[branch.nodes[0]].kind == NodeKind::loop);
-    for (const int side : {0, 1}) leave_junction({id, side}, ruler, runs);
+      runs = without_noise(runs, arc, longest, graph_.nodes[branch.nodes[0]].kind == NodeKind::loop);
+    for (const int side : {0, 1}) leave_junction({id, side}, arc, runs);
     runs.front().begin = 0;
-    runs.back().end = ruler.length();
+    runs.back().end = arc.length();
     return runs;
   }
 
@@ -139,9 +138,9 @@ class BorderFinder {
     int side;
   };
 
-  /// A run is flicker if the voxels cannot resolve it, if it is a speck within another label, or if it is
+  /// A run is noise if the voxels cannot resolve it, if it is a speck within another label, or if it is
   /// shorter than the vessel is wide and its label has a longer run. The first and last of a ring are one.
-  LabelRuns without_flicker(const LabelRuns& runs, const Ruler& ruler, double longest, bool is_ring) const {
+  LabelRuns without_noise(const LabelRuns& runs, const ArcLength& arc, double longest, bool is_ring) const {
     std::map<Index, double> best;
     for (const LabelRun& run : runs) best[run.label] = std::max(best[run.label], run.length());
     const double main_length = std::ranges::max(runs, {}, &LabelRun::length).length();
@@ -150,14 +149,14 @@ class BorderFinder {
     for (std::size_t i = 0; i < runs.size(); ++i) {
       const LabelRun& run = runs[i];
       const bool is_inner = i > 0 && i + 1 < runs.size();
-      const double radius = ruler.radius((run.begin + run.end) / 2);
+      const double radius = arc.radius((run.begin + run.end) / 2);
       const double least = run.length() < best[run.label]                       ? 2 * radius
                            : is_inner && runs[i - 1].label == runs[i + 1].label ? radius
                                                                                 : 0;
-      const bool is_flicker = run.length() < std::min({longest, main_length, std::max(least, 1.5 * voxel_)});
-      if (!is_flicker || (wraps && !is_inner)) append_run(kept, run);
+      const bool is_noise = run.length() < std::min({longest, main_length, std::max(least, 1.5 * voxel_)});
+      if (!is_noise || (wraps && !is_inner)) append_run(kept, run);
     }
-    kept.back().end = ruler.length();
+    kept.back().end = arc.length();
     return kept;
   }
 
@@ -184,7 +183,7 @@ class BorderFinder {
   }
 
   /// Drops the runs at one end that only carry the label of another branch, inside that branch.
-  void leave_junction(const BranchEnd& own, const Ruler& ruler, LabelRuns& runs) const {
+  void leave_junction(const BranchEnd& own, const ArcLength& arc, LabelRuns& runs) const {
     const Branch& branch = graph_.branches[own.branch];
     const Index node = branch.nodes.at(own.side);
     if (graph_.nodes[node].kind != NodeKind::junction) return;
@@ -193,12 +192,12 @@ class BorderFinder {
       const LabelRun& run = own.side == 0 ? runs.front() : runs.back();
       const double change = own.side == 0 ? run.end : run.begin;
       // The other half of a link is the other junction's.
-      if (is_link && (own.side == 0) != (2 * change < ruler.length())) return;
+      if (is_link && (own.side == 0) != (2 * change < arc.length())) return;
       bool is_inside = false;
       bool is_foreign = false;
       for (const BranchEnd& other : ends_[node]) {
         if (other.branch == own.branch && other.side == own.side) continue;
-        is_inside = is_inside || holds(other, ruler.position(change));
+        is_inside = is_inside || holds(other, arc.position(change));
         is_foreign = is_foreign || starts_with(other, run.label);
       }
       if (!is_inside || !is_foreign) return;
@@ -214,18 +213,18 @@ class BorderFinder {
 
 /// Adds the pieces of a branch to `graph`, with the nodes between them.
 void add_pieces(const Branch& branch, const LabelRuns& runs, Graph& graph) {
-  const Ruler ruler(branch);
+  const ArcLength arc(branch);
   const bool is_ring = graph.nodes[branch.nodes[0]].kind == NodeKind::loop;
   // A ring's anchor is anywhere, so it moves to the first border.
   const bool wraps = is_ring && runs.front().label == runs.back().label;
-  if (is_ring) graph.nodes[branch.nodes[0]] = {NodeKind::border, ruler.position(wraps ? runs[0].end : 0)};
+  if (is_ring) graph.nodes[branch.nodes[0]] = {NodeKind::border, arc.position(wraps ? runs[0].end : 0)};
   Index from = branch.nodes[0];
   for (std::size_t i = wraps ? 1 : 0; i < runs.size(); ++i) {
     const bool is_last = i + 1 == runs.size();
     Branch piece{.nodes = {from, is_last ? branch.nodes[1] : std::ssize(graph.nodes)},
                  .label = runs[i].label};
-    ruler.copy(runs[i].begin, runs[i].end, piece);
-    if (is_last && wraps) ruler.copy(0, runs[0].end, piece);
+    arc.copy(runs[i].begin, runs[i].end, piece);
+    if (is_last && wraps) arc.copy(0, runs[0].end, piece);
     if (!is_last) graph.nodes.push_back({NodeKind::border, piece.points.back()});
     from = piece.nodes[1];
     graph.branches.push_back(std::move(piece));

@@ -14,7 +14,7 @@ namespace tubula {
 using LabelLookup = std::function<std::vector<std::optional<Index>>(const std::vector<Index>& offsets)>;
 
 /// Gives each branch the label that its line runs through in a label map on `grid`, and cuts it at a `border`
-/// node where that changes. A change inside a junction counts as at the junction, and flicker as one change.
+/// node where that changes. A change inside a junction counts as at the junction, and noise as one change.
 /// No line moves, so the total length stays.
 void label_branches(Graph& graph, const Geometry& grid, const LabelLookup& look_up);
 

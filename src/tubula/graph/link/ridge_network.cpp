@@ -11,6 +11,16 @@
 namespace tubula {
 namespace {
 
+constexpr struct RidgeLinkingParameters {
+  double min_spacing_voxels = 1.5;    ///< Between the points kept, so that links have a direction.
+  float min_cosine = 0.8F;            ///< Between a link and the axes that it joins.
+  float max_log_radius_ratio = 0.4F;  ///< Neighbours in one vessel are about as wide.
+  float bridge_radii = 3;             ///< A narrow fork hides a branch's ridge this far.
+  float miss_weight = 2.5F;           ///< A bridge's sideways offset, against its length.
+  float gap_cosine = 0.9F;            ///< A dark gap is closed only in a straight vessel,
+  float gap_radii = 5;                ///< and only this far.
+} kLinking;
+
 class PieceIndex {
  public:
   explicit PieceIndex(const TubePieces& pieces) : centres_(centres_of(pieces)), index_(centres_) {}
@@ -34,7 +44,8 @@ class PieceIndex {
 
 /// The least distance between the points that are kept of a line.
 float point_spacing(const Geometry& geometry, const TubePiece& piece) {
-  return std::max(static_cast<float>(1.5 * geometry.finest_spacing()), piece.section.radius / 2);
+  return std::max(static_cast<float>(kLinking.min_spacing_voxels * geometry.finest_spacing()),
+                  piece.section.radius / 2);
 }
 
 struct Link {
@@ -64,7 +75,7 @@ class RidgeLinker {
         const float alignment =
             std::min(std::abs(dot(normalized(between), a.axis)), std::abs(dot(normalized(between), b.axis)));
         const float growth = std::abs(std::log(b.section.radius / a.section.radius));
-        if (to != from && alignment > 0.8F && growth < 0.4F)
+        if (to != from && alignment > kLinking.min_cosine && growth < kLinking.max_log_radius_ratio)
           links.push_back({norm(between) * (2 - alignment + growth), from, static_cast<int>(to)});
       }
     }
@@ -84,9 +95,9 @@ class RidgeLinker {
       if (linked_[from][0] == linked_[from][1]) continue;
       const Section& end = points_[from].section;
       const Vec3f heading = points_[from].axis * (linked_[from][0] ? 1.0F : -1.0F);
-      // A narrow fork hides a branch's ridge for several of its parent's radii.
+
       const auto reach = [&](float other_radius) {
-        return 3 * (end.radius + other_radius) + 4 * network_.voxel();
+        return kLinking.bridge_radii * (end.radius + other_radius) + 4 * network_.voxel();
       };
       std::vector<Link> options;
       for (const Index to : index_.near(end.centre, reach(widest))) {
@@ -97,7 +108,7 @@ class RidgeLinker {
         if (ahead <= 0 || norm(between) > reach(target.radius) ||
             miss > target.radius + end.radius / 2 + ahead / 4)
           continue;
-        options.push_back({ahead + 2.5F * miss, from, static_cast<int>(to)});
+        options.push_back({ahead + kLinking.miss_weight * miss, from, static_cast<int>(to)});
       }
       std::ranges::sort(options);
       bridges.insert(bridges.end(), options.begin(),
@@ -107,8 +118,7 @@ class RidgeLinker {
     return bridges;
   }
 
-  /// Takes, for each end, the first bridge that stays in the vessel, or that closes a short gap in a straight
-  /// one.
+  /// Takes each end's first bridge that stays in the vessel, or closes a short gap in a straight one.
   void add_bridges(const Context& context, const SectionImage& image, const std::vector<Link>& bridges) {
     constexpr int kProbes = 7;
     std::vector<Vec3f> places;
@@ -127,8 +137,8 @@ class RidgeLinker {
       const Section& a = points_[from].section;
       const Section& b = points_[to].section;
       const bool is_gap = !linked_[to][side_toward(to, from)] &&
-                          std::abs(dot(points_[from].axis, points_[to].axis)) > 0.9F &&
-                          cost < 5 * std::min(a.radius, b.radius) + 4 * network_.voxel();
+                          std::abs(dot(points_[from].axis, points_[to].axis)) > kLinking.gap_cosine &&
+                          cost < kLinking.gap_radii * std::min(a.radius, b.radius) + 4 * network_.voxel();
       // A straight bridge grazes the wall of a vessel that bends.
       const auto graze = [](const Section& section) { return section.background + section.contrast() / 3; };
       if (is_gap || darkest > std::min(graze(a), graze(b))) add(from, to);
@@ -155,7 +165,8 @@ class RidgeLinker {
     linked_[from][side_toward(from, to)] = true;
     // A branch that comes in from the side leaves its parent's end free to go on.
     const Vec3f direction = normalized(points_[to].section.centre - points_[from].section.centre);
-    if (std::abs(dot(direction, points_[to].axis)) > 0.8F) linked_[to][side_toward(to, from)] = true;
+    if (std::abs(dot(direction, points_[to].axis)) > kLinking.min_cosine)
+      linked_[to][side_toward(to, from)] = true;
     network_.paths.push_back({{from, to}, {sample(from), sample(to)}});
   }
 

@@ -1,4 +1,6 @@
-#include "tubula/graph/measure/parts.hpp"
+// The box-counting dimension, as applied to vessels by Masters (Annu Rev Biomed Eng 6, 2004).
+
+#include "tubula/graph/measure/hierarchy.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,3 @@
-#include "tubula/graph/measure/chains.hpp"
 
 #include <algorithm>
 

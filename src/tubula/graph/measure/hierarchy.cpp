@@ -11,19 +11,19 @@
 namespace tubula {
 namespace {
 
+constexpr struct RootParameters {
+  double inlet_share = 0.6;          ///< Of the widest branch. Such an end is a second inlet,
+  double neck_share = 0.75;          ///< if the way to it narrows to this share of its own.
+  double loop_share = 0.5;           ///< A loop this wide all round is a second way,
+  double loop_diameters = 6;         ///< if it is longer than the gap between touching vessels.
+  Index mesh_loops = 10;             ///< A mesh has this many loops, however thin,
+  Index mesh_branches_per_loop = 7;  ///< and this densely. Touching twigs close one in 16.
+} kRoot;
+
 // Blood runs from wide to narrow, so a tree has no single root if it could as well be fed from elsewhere.
 // Shares are of the diameter of the tree's widest branch.
 
-/// An end of this share is a second inlet, if the way to it narrows to the next share of the end's own.
-constexpr double kInletShare = 0.6;
-constexpr double kNeckShare = 0.75;
-/// A loop is a second way if it is this wide all round, and longer than a gap between two touching vessels.
-constexpr double kLoopShare = 0.5;
-constexpr double kLoopDiameters = 6;
-/// A mesh has many loops, however thin. Touching twigs close one for 16 branches or so.
-constexpr Index kMeshLoops = 10;
-constexpr Index kMeshBranchesPerLoop = 7;
-
+/// Blood runs from wide to narrow, so a tree has no single root if it could as well be fed from elsewhere.
 /// Spreads from the roots along the widest branch first, so that a loop is cut at its thinnest.
 class Forest {
  public:
@@ -52,7 +52,7 @@ class Forest {
     }
   }
 
-  /// Grows a tree whose root is only a guess, and does not count its generations if that is in doubt.
+  /// Grows a tree whose root is only a guess, and does not count its generations if that is ambiguous.
   void grow_from_guess(int arm, const std::vector<Arm>& arms) {
     if (has_reached(meetings_.place_of(arm))) return;
     const std::size_t first = order_.size();
@@ -132,16 +132,16 @@ class Forest {
     Index loops = 0;
     for (const int start : tree) {
       const int end = start ^ 1;
-      if (is_free(end) && arms[end].diameter > kInletShare * widest &&
-          ways_[meetings_.place_of(start)].neck < kNeckShare * arms[end].diameter)
+      if (is_free(end) && arms[end].diameter > kRoot.inlet_share * widest &&
+          ways_[meetings_.place_of(start)].neck < kRoot.neck_share * arms[end].diameter)
         return false;
       if (inlets_[meetings_.place_of(end)] == end) continue;
       ++loops;
-      if (measures_.branches[start / 2].mean_diameter > kLoopShare * widest &&
-          closes_long_loop(start, kLoopDiameters * widest))
+      if (measures_.branches[start / 2].mean_diameter > kRoot.loop_share * widest &&
+          closes_long_loop(start, kRoot.loop_diameters * widest))
         return false;
     }
-    return loops < kMeshLoops || loops * kMeshBranchesPerLoop <= std::ssize(tree);
+    return loops < kRoot.mesh_loops || loops * kRoot.mesh_branches_per_loop <= std::ssize(tree);
   }
 
   const Graph& graph_;
@@ -192,7 +192,8 @@ int arm_at(const Graph& graph, const Meetings& meetings, Vec3 point) {
   return !is_at_node && !is_free(arm) && is_free(arm ^ 1) ? arm ^ 1 : arm;
 }
 
-Meetings untangle(const Meetings& nodes, const std::vector<Arm>& arms, const std::vector<bool>& crossings) {
+Meetings separate_crossings(const Meetings& nodes, const std::vector<Arm>& arms,
+                            const std::vector<bool>& crossings) {
   std::vector<int> places = nodes.places();
   int count = nodes.count();
   for (int node = 0; node < nodes.count(); ++node) {

@@ -1,5 +1,8 @@
 #pragma once
 
+// Roots, generations and the orders of Strahler (Trans Am Geophys Union 38(6), 1957).
+
+#include <optional>
 #include <span>
 #include <vector>
 #include "tubula/core/graph.hpp"
@@ -45,11 +48,41 @@ int arm_at(const Graph& graph, const Meetings& meetings, Vec3 point);
 
 /// Where vessels really meet: at the nodes, which keep their numbers, except that each vessel that passes
 /// through a crossing gets a place of its own.
-Meetings untangle(const Meetings& nodes, const std::vector<Arm>& arms, const std::vector<bool>& crossings);
+Meetings separate_crossings(const Meetings& nodes, const std::vector<Arm>& arms,
+                            const std::vector<bool>& crossings);
 
 /// Grows a tree from each root, and fills in `Measures::roots` and each branch's place in its tree. Returns,
 /// for each meeting, the arm by which it was reached, or -1.
 std::vector<int> orient(const Graph& graph, const Meetings& meetings, const std::vector<Arm>& arms,
                         const std::vector<Vec3>& roots, Measures& measures);
+
+/// The box-counting dimension of the centerlines, with boxes of two voxels or more. Nothing if the graph is
+/// too small for three sizes of box, or is not finite.
+std::optional<double> box_dimension(const Graph& graph, double voxel);
+
+/// `here` are the arms at the node, and `inlet` is the parent's, or -1 at a root.
+JunctionMeasures measure_branching(Index node, std::span<const int> here, int inlet,
+                                   const std::vector<Arm>& arms);
+
+/// `vessels` tells which of the arms belong together.
+JunctionMeasures measure_crossing(Index node, std::span<const int> here, const Meetings& vessels,
+                                  const std::vector<Arm>& arms);
+
+// Branches that follow each other through nodes at which only two meet.
+
+/// The arm by which each branch is entered, in order.
+using Chain = std::vector<int>;
+
+struct Chained {
+  /// A branch for each chain, with the label and name of its first. All nodes are still there.
+  Graph graph;
+  std::vector<Chain> chains;  ///< They are in the order of their lowest branches, and run the way of those.
+};
+
+/// Makes one branch of the two at each node that is `passed`. A ring keeps one of its nodes.
+Chained chain_through(const Graph& graph, const std::vector<bool>& passed);
+
+/// Which nodes are borders that a vessel just runs through: all but those at which a root lies exactly.
+std::vector<bool> borders_between(const Graph& graph, const std::vector<Vec3>& roots);
 
 }  // namespace tubula

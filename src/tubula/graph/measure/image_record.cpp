@@ -1,6 +1,6 @@
 #include "tubula/graph/measure/image_record.hpp"
 
-#include "tubula/filters/binary/count.hpp"
+#include "tubula/filters/binary/voxel_list.hpp"
 #include "tubula/filters/values/convert.hpp"
 
 namespace tubula {

@@ -1,16 +1,16 @@
-#include "tubula/graph/measure/parts.hpp"
+#include "tubula/graph/measure/hierarchy.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 
 #include "tubula/core/vector_math.hpp"
-#include "tubula/graph/measure/course.hpp"
+#include "tubula/graph/measure/tortuosity.hpp"
 
 namespace tubula {
 namespace {
 
-/// Beyond this, a daughter is within noise of its parent's width and the exponent says nothing.
+/// Beyond this, a daughter is within noise of its parent's width and the exponent is meaningless.
 constexpr double kMostExponent = 20;
 
 double degrees_between(const Vec3& a, const Vec3& b) {
@@ -29,7 +29,7 @@ JunctionMeasures with_angles(Index node, std::span<const int> here, const std::v
   return junction;
 }
 
-/// The k for which the daughters' diameters to the power k add up to the parent's.
+/// The k for which the daughters' diameters to the power k add up to the parent's (Murray, PNAS 12(3), 1926).
 std::optional<double> murray_exponent(std::span<const int> here, int inlet, const std::vector<Arm>& arms) {
   std::vector<double> logarithms;
   logarithms.reserve(here.size());

@@ -14,10 +14,9 @@
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/lesions/lesions.hpp"
 #include "tubula/graph/link/link.hpp"
-#include "tubula/graph/measure/chains.hpp"
-#include "tubula/graph/measure/course.hpp"
+#include "tubula/graph/measure/hierarchy.hpp"
 #include "tubula/graph/measure/image_record.hpp"
-#include "tubula/graph/measure/parts.hpp"
+#include "tubula/graph/measure/tortuosity.hpp"
 
 namespace tubula {
 namespace {
@@ -43,7 +42,7 @@ void check(const Graph& graph, const std::vector<Vec3>& roots, const ImageRecord
 Resolution resolution_of(const Geometry& grid) {
   Resolution resolution{.voxel = grid.finest_spacing()};
   // Thick slices blur an outline more than they roughen it.
-  resolution.grain = std::min(grid.coarsest_spacing(), 1.5 * resolution.voxel);
+  resolution.outline_step = std::min(grid.coarsest_spacing(), 1.5 * resolution.voxel);
   for (int axis = 0; axis < grid.dimension(); ++axis)
     resolution.to_voxels[axis] = grid.direction[axis] / grid.spacing[axis];
   return resolution;
@@ -63,8 +62,7 @@ Resolution resolution_of(const Graph& graph) {
   return resolution_of(Geometry{.spacing = {voxel, voxel, voxel}});
 }
 
-/// A large photograph, or a mask that was copied to a fine grid, is traced on a coarser one, and its jitter
-/// is of that size.
+/// A large photograph, or an upsampled mask, is traced on a coarser grid, which sets its jitter.
 Resolution resolution_of(const Graph& graph, const Geometry& grid) {
   if (grid.voxel_count() == 0) return resolution_of(graph);
   if (graph.branches.empty()) return resolution_of(grid);
@@ -107,7 +105,7 @@ bool touches_edge(const Profile& profile, double greatest_radius, const Geometry
 void measure_branches(const Graph& graph, Index begin, Index end, const Geometry& grid,
                       const Resolution& resolution, std::vector<Arm>& arms, Measures& measures) {
   Profile profile;
-  Course course(resolution);
+  SimplifiedCurve curve(resolution);
   for (Index id = begin; id < end; ++id) {
     const Branch& branch = graph.branches[id];
     BranchMeasures& result = measures.branches[id];
@@ -119,11 +117,11 @@ void measure_branches(const Graph& graph, Index begin, Index end, const Geometry
     result.chord = distance(branch.points.front(), branch.points.back());
     if (branch.nodes[0] != branch.nodes[1] && result.chord > 0)
       result.tortuosity = result.length / result.chord;
-    course.assign(profile, result.mean_diameter);
-    course.measure_bends(graph.dimension, result);
+    curve.assign(profile, result.mean_diameter);
+    curve.measure_bends(graph.dimension, result);
     if (grid.voxel_count() > 0) result.touches_edge = touches_edge(profile, result.max_diameter / 2, grid);
     for (const int side : {0, 1})
-      arms[2 * id + side] = {course.direction(side), profile.diameter_near(side), id};
+      arms[2 * id + side] = {curve.direction(side), profile.diameter_near(side), id};
   }
 }
 
@@ -131,7 +129,7 @@ void measure_tree(const Graph& graph, const std::vector<Arm>& arms, const std::v
                   Measures& measures) {
   const Meetings nodes = meetings_at_nodes(graph);
   const std::vector<bool> crossings = find_crossings(graph);
-  const Meetings vessels = untangle(nodes, arms, crossings);
+  const Meetings vessels = separate_crossings(nodes, arms, crossings);
   const std::vector<int> inlets = orient(graph, vessels, arms, roots, measures);
   measures.junctions.reserve(std::ranges::count(graph.nodes, NodeKind::junction, &Node::kind));
   for (Index node = 0; node < nodes.count(); ++node) {
@@ -258,7 +256,7 @@ Measures measure_graph(const Context& context, const Graph& graph, const Measure
                                 resolution, roots, measures);
   }
   measure_components(graph, measures);
-  find_lesions(context, graph, resolution.grain, measures);
+  find_lesions(context, graph, resolution.outline_step, measures);
   add_up(measures);
   measure_density(image, measures);
   return measures;

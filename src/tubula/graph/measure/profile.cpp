@@ -1,7 +1,6 @@
-#include "tubula/graph/measure/profile.hpp"
+#include "tubula/graph/measure/tortuosity.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <numbers>
 
 #include "tubula/core/vector_math.hpp"

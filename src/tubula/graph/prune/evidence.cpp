@@ -3,14 +3,27 @@
 #include <algorithm>
 #include <utility>
 
-#include "tubula/core/vector_math.hpp"
 #include "tubula/graph/fit/node_placement.hpp"
 #include "tubula/graph/path_loops.hpp"
-#include "tubula/graph/prune/loops.hpp"
-#include "tubula/graph/prune/stumps.hpp"
 
 namespace tubula {
 namespace {
+
+constexpr struct EvidenceParameters {
+  float clear_diameters = 0.4F;         ///< A branch needs this length above the high threshold,
+  float faint_diameters = 1.5F;         ///< or this length above the low one
+  float faint_share = 0.5F;             ///< over this share of itself.
+  float min_section_weight = 0.3F;      ///< A section that is not round still counts for this.
+  int vessel_weight = -3;               ///< In a gap, against 1 for a sample that shows nothing.
+  int bone_weight = 6;                  ///< Running through bone is stronger evidence.
+  float min_tail_radii = 3;             ///< Of a gap that is cut off a free end,
+  float min_gap_radii = 8;              ///< and out of a path, which may have touched bone.
+  float detour_radii = 8;               ///< A loop within this is two walls touching,
+  float detour_radius_ratio = 0.7F;     ///< if the other side is about as wide.
+  float component_diameters = 1.2F;     ///< A piece needs this length that is clear and far from bone,
+  float crossing_diameters = 0.45F;     ///< or this if it crosses the whole image,
+  float component_clean_share = 0.25F;  ///< and this share of its clear length.
+} kEvidence;
 
 /// Clear vessels may be oval or dented. Faint ones must be round to be told from the texture of tissue.
 bool shows_vessel(const Sample& sample, const VesselLimits& limits) {
@@ -24,11 +37,14 @@ struct Support {
   float diameters = 0;        ///< The length that is vessel, counted in diameters.
   float clear_diameters = 0;  ///< The part of that which reaches the high threshold.
   float clean_diameters = 0;  ///< The part of that which has no bone near.
-  float known_diameters = 0;  ///< The length in a wide lumen that the segmenter vouches for.
+  float known_diameters = 0;  ///< The length in a wide lumen that the segmenter confirmed.
   float share = 0;            ///< Of the stretch.
 
-  /// At least 1 for a path that is a vessel on its own showing.
-  float merit() const { return std::max(clear_diameters / 0.4F, std::min(diameters / 1.5F, share / 0.5F)); }
+  /// At least 1 for a path that is a vessel by its own sections.
+  float score() const {
+    return std::max(clear_diameters / kEvidence.clear_diameters,
+                    std::min(diameters / kEvidence.faint_diameters, share / kEvidence.faint_share));
+  }
 };
 
 Support weigh(const Network& network, const Path& path, const Core& core, const VesselLimits& limits) {
@@ -46,8 +62,8 @@ Support weigh(const Network& network, const Path& path, const Core& core, const 
       support.share += 1 / static_cast<float>(core.size(path));
       continue;
     }
-    const float diameters =
-        std::max(sample.section.evidence(network.blur), 0.3F) * voxel / (2 * sample.section.radius);
+    const float diameters = std::max(sample.section.evidence(network.blur), kEvidence.min_section_weight) *
+                            voxel / (2 * sample.section.radius);
     support.diameters += diameters;
     if (limits.is_clear(sample.section)) {
       support.clear_diameters += diameters;
@@ -77,9 +93,9 @@ Gap worst_gap(const Path& path, const VesselLimits& limits) {
   Gap worst;
   for (Gap gap; gap.end < path.size();) {
     const Sample& sample = path.samples[gap.end++];
-    // Running through bone says more against a path than merely showing nothing.
-    gap.weight += sample.is_known_lumen() || shows_vessel(sample, limits) ? -3
-                  : limits.is_too_bright(sample.section)                  ? 6
+
+    gap.weight += sample.is_known_lumen() || shows_vessel(sample, limits) ? kEvidence.vessel_weight
+                  : limits.is_too_bright(sample.section)                  ? kEvidence.bone_weight
                                                                           : 1;
     if (gap.weight <= 0) gap = {gap.end, gap.end, 0};
     if (gap.weight > worst.weight) worst = gap;
@@ -90,9 +106,6 @@ Gap worst_gap(const Path& path, const VesselLimits& limits) {
 /// Takes long stretches without a vessel out of paths. A free end is allowed less than a crossing, where a
 /// vessel may have touched bone or another vessel.
 bool cut_gaps(Network& network, const VesselLimits& limits) {
-  // In units of the radius plus a voxel.
-  constexpr float kShortestTail = 3;
-  constexpr float kShortestCrossing = 8;
   const auto ends = network.ends_at_nodes();
   const float voxel = network.voxel();
   std::vector<bool> marked(network.paths.size());
@@ -100,7 +113,7 @@ bool cut_gaps(Network& network, const VesselLimits& limits) {
   for (std::size_t i = 0; i < marked.size(); ++i) {
     const Path& path = network.paths[i];
     const Gap gap = worst_gap(path, limits);
-    if (static_cast<float>(gap.weight) < kShortestTail) continue;
+    if (static_cast<float>(gap.weight) < kEvidence.min_tail_radii) continue;
     const std::array<bool, 2> reaches{gap.begin == 0, gap.end == path.size()};
     float radius = path.median_radius();
     bool is_tail = false;
@@ -112,7 +125,7 @@ bool cut_gaps(Network& network, const VesselLimits& limits) {
     // A stub with no vessel in it is left to be weighed against its siblings.
     if (is_tail && reaches[0] && reaches[1]) continue;
     if (static_cast<float>(gap.weight) * voxel <
-        (is_tail ? kShortestTail : kShortestCrossing) * (radius + voxel))
+        (is_tail ? kEvidence.min_tail_radii : kEvidence.min_gap_radii) * (radius + voxel))
       continue;
     marked[i] = true;
     for (const int side : {0, 1}) {
@@ -160,16 +173,16 @@ bool drop_weakest_twigs(Network& network, const std::vector<Support>& supports, 
   std::vector<bool> marked(network.paths.size());
   for (const Ends at_node : ends) {
     int weakest = -1;
-    const auto worth = [&](int path) {
-      return std::pair(supports[path].merit(), network.paths[path].median_radius());
+    const auto rank = [&](int path) {
+      return std::pair(supports[path].score(), network.paths[path].median_radius());
     };
     for (const auto& [path, side] : at_node) {
       const bool is_twig = at_node.size() > 2 && ends[network.paths[path].nodes[1 - side]].size() == 1 &&
                            !is_cut_off(network, network.paths[path].from(1 - side), limits);
-      if (!is_twig || supports[path].merit() >= 1 || continues_trunk(network, at_node, {path, side}) ||
+      if (!is_twig || supports[path].score() >= 1 || continues_trunk(network, at_node, {path, side}) ||
           continues_lumen(network, at_node, {path, side}))
         continue;
-      if (weakest < 0 || worth(path) < worth(weakest)) weakest = path;
+      if (weakest < 0 || rank(path) < rank(weakest)) weakest = path;
     }
     if (weakest >= 0) marked[weakest] = true;
   }
@@ -181,7 +194,7 @@ bool drop_shortcuts(Network& network, const std::vector<Support>& supports) {
   const auto ends = network.ends_at_nodes();
   std::vector<Shortcut> shortcuts;
   for (int i = 0; i < std::ssize(supports); ++i) {
-    if (supports[i].merit() >= 1) continue;
+    if (supports[i].score() >= 1) continue;
     const Path& path = network.paths[i];
     const float length = path.length();
     const float radius =
@@ -189,8 +202,8 @@ bool drop_shortcuts(Network& network, const std::vector<Support>& supports) {
     const float own_radius = path.median_radius();
     shortcuts.push_back({.rank = own_radius / length,
                          .path = i,
-                         .longest_detour = 2 * length + 8 * radius,
-                         .least_radius = 0.7F * own_radius});
+                         .longest_detour = 2 * length + kEvidence.detour_radii * radius,
+                         .least_radius = kEvidence.detour_radius_ratio * own_radius});
   }
   return open_loops(network, std::move(shortcuts));
 }
@@ -209,7 +222,9 @@ void drop_faint_components(Network& network, const std::vector<Support>& support
     // What crosses the whole image cannot show more of itself.
     const bool crosses = crosses_image(network, path) && path.length() > 2 * path.median_radius();
     const int component = components.find(path.nodes[0]);
-    marked.push_back(clean[component] < std::max(crosses ? 0.45F : 1.2F, 0.25F * clear[component]));
+    marked.push_back(clean[component] <
+                     std::max(crosses ? kEvidence.crossing_diameters : kEvidence.component_diameters,
+                              kEvidence.component_clean_share * clear[component]));
   }
   network.remove(marked);
 }

@@ -7,10 +7,16 @@
 #include "tubula/compute/grid.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/resample/sampler.hpp"
-#include "tubula/graph/prune/loops.hpp"
 
 namespace tubula {
 namespace {
+
+constexpr struct HandleParameters {
+  float min_radius_mm = 4;    ///< True loops, as in the circle of Willis, join narrower vessels.
+  float rough_ratio = 1.4F;   ///< How much wider than a handle its lumen is, in a threshold
+  float given_ratio = 3.5F;   ///< and in a given mask, where only threads are handles.
+  float beside_radii = 1.6F;  ///< From the axis. A handle stays this near.
+} kHandle;
 
 /// For each place, the radius of the widest lumen that it lies in or beside.
 class WideLumens {
@@ -39,7 +45,7 @@ class WideLumens {
     radii_.resize(cells_.voxel_count());
     const Grid<float> grid{radii_.data(), cells_.size};
     const auto side = static_cast<float>(cells_.spacing.x);
-    const float reach = 1.6F * radius + side / 2;
+    const float reach = kHandle.beside_radii * radius + side / 2;
     const Index3 first = grid.voxel(nearest_voxel(cells_, centre - Vec3f{reach, reach, reach}));
     const Index3 last = grid.voxel(nearest_voxel(cells_, centre + Vec3f{reach, reach, reach}));
     for (Index z = first.z; z <= last.z; ++z) {
@@ -59,13 +65,11 @@ class WideLumens {
 }  // namespace
 
 bool open_handles(Network& network, Walls walls) {
-  // In mm. True loops, as in the circle of Willis, join narrower vessels.
-  constexpr float kLeastRadius = 4;
   const bool is_rough = walls == Walls::rough;
-  const float much_wider = is_rough ? 1.4F : 3.5F;
+  const float much_wider = is_rough ? kHandle.rough_ratio : kHandle.given_ratio;
   if (network.geometry.dimension() == 2) return false;
-  const WideLumens wide(network,
-                        is_rough ? std::max(kLeastRadius, 3 * network.voxel()) : 5 * network.voxel());
+  const WideLumens wide(
+      network, is_rough ? std::max(kHandle.min_radius_mm, 3 * network.voxel()) : 5 * network.voxel());
   if (wide.empty()) return false;
   std::vector<const Sample*> necks;
   std::vector<float> widths;

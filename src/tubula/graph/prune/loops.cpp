@@ -1,4 +1,4 @@
-#include "tubula/graph/prune/loops.hpp"
+#include "tubula/graph/prune/prune.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -9,6 +9,11 @@
 #include <utility>
 
 namespace tubula {
+
+constexpr struct PinholeParameters {
+  float max_neck_voxels = 1.5F;  ///< Voxel steps bridge a crotch no more thickly.
+  float detour_walls = 4;        ///< The way round by the fork, in sums of the two radii.
+} kPinhole;
 
 bool open_loops(Network& network, std::vector<Shortcut> shortcuts) {
   const auto ends = network.ends_at_nodes();
@@ -68,8 +73,8 @@ bool open_pinholes(Network& network) {
                          return sample.lumen.radius;
                        }).lumen.radius;
     const float walls = path.from(0).lumen.radius + path.from(1).lumen.radius;
-    if (neck < 1.5F * voxel && path.length() < walls + 2 * voxel)
-      shortcuts.push_back({neck / walls, i, 4 * walls + 2 * voxel});
+    if (neck < kPinhole.max_neck_voxels * voxel && path.length() < walls + 2 * voxel)
+      shortcuts.push_back({neck / walls, i, kPinhole.detour_walls * walls + 2 * voxel});
   }
   return open_loops(network, std::move(shortcuts));
 }

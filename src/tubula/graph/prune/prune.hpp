@@ -1,6 +1,9 @@
 // Pruning: what a network has that is no vessel.
 #pragma once
 
+#include <optional>
+#include <vector>
+
 #include "tubula/filters/section/vessel_limits.hpp"
 #include "tubula/graph/network.hpp"
 
@@ -21,16 +24,14 @@ bool simplify(Network& network, Stubs stubs = Stubs::drop);
 /// vessel does. A vessel that ends in several keeps the longest. Returns whether it removed any.
 bool drop_twigs(Network& network, float length);
 
-/// Drops the side branches that a rough wall leaves on a wide vessel: short ones with no section of
-/// their own.
+/// Drops the short side branches without a section of their own, which a rough wall leaves.
 void drop_unmeasured_twigs(Network& network);
 
 /// Thinning leaves twigs toward the edges of a flat lumen, and into each bump or sac. None of their sections
 /// is a tube of its own, which those of a branch are. Returns whether it removed any.
 bool drop_wall_twigs(Network& network, const SectionImage& image);
 
-/// Whether a mask's outline was given, so that only threads on a wall are taken for handles, or is a rough
-/// threshold.
+/// Whether a mask's outline was given, so that only threads are handles, or is a rough threshold.
 enum class Walls { given, rough };
 
 /// Opens the loops that the rough wall of a wide lumen leaves in its skeleton: around trabeculae and the
@@ -45,6 +46,43 @@ void drop_unsupported(const Context& context, Network& network, const VesselLimi
 /// A mask that is drawn too wide takes in slivers of its neighbours, which look like vessels. This removes
 /// the paths that run along an organ's border, but for short routes that join deeper trees, as the hepatic
 /// veins meet. `depth` is the distance transform of the organ's mask, on the context's device.
-void drop_rim_runners(const Context& context, const Image& depth, Network& network);
+void drop_paths_along_border(const Context& context, const Image& depth, Network& network);
+
+/// A path that may be no more than two walls touching.
+struct Shortcut {
+  float rank;  ///< The lowest goes first.
+  int path;
+  float longest_detour;
+  float least_radius = 0;  ///< Of the detour's paths: threads beside a trunk do not replace it.
+};
+
+/// Removes each shortcut whose nodes stay joined within its longest detour. Returns whether it removed any.
+bool open_loops(Network& network, std::vector<Shortcut> shortcuts);
+
+/// Marks the narrowest path of each loop, given a width for every path. The others form trees.
+std::vector<bool> narrowest_of_loops(const Network& network, const std::vector<float>& widths);
+
+/// Opens the loops that voxel steps leave in the crotch of a narrow fork. The radii must be the skeleton's.
+bool open_pinholes(Network& network);
+
+// Free-ended paths that are too short to be judged by their own cross-sections, and are vessels all the same.
+
+/// The direction in which a path leaves its node, over about `reach`.
+Vec3f leaving_direction(const Path& path, int side, float reach);
+
+/// How far a ray goes before it leaves the box of the voxel centres.
+float distance_to_border(const Geometry& geometry, const Vec3f& start, const Vec3f& direction);
+
+/// How far from the image's edge the tip of a vessel that leaves it can lie. Thinning stops a radius short.
+float edge_reach(const Network& network, const Sample& tip);
+
+/// The step from the tip at `side` to the image's edge, if the path heads out and its lumen reaches it.
+std::optional<Vec3f> way_out(const Network& network, const Path& path, int side);
+
+/// Whether a path has a way out at both sides.
+bool crosses_image(const Network& network, const Path& path);
+
+/// Whether the free-ended path at `end` goes straight on from another at its junction, and stays as wide.
+bool continues_trunk(const Network& network, Ends junction, const PathEnd& end);
 
 }  // namespace tubula

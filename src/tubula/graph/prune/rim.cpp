@@ -10,14 +10,16 @@
 namespace tubula {
 namespace {
 
-// In mm.
-constexpr double kRimDepth = 3;
-constexpr float kLongestBridge = 60;
+constexpr struct OrganBorderParameters {
+  double depth_mm = 3;        ///< A mask that is drawn too wide takes in this much,
+  double depth_voxels = 1.3;  ///< or a thick slice.
+  float max_bridge_mm = 60;   ///< The hepatic veins meet along the border within this.
+} kBorder;
 
 std::vector<bool> runs_in_rim(const Context& context, const Image& depth, const Network& network) {
   const std::vector<float> depths =
       sample_values(context, {depth}, sample_positions(context, network, path_starts(network)));
-  const double rim = std::max(kRimDepth, 1.3 * network.geometry.coarsest_spacing());
+  const double rim = std::max(kBorder.depth_mm, kBorder.depth_voxels * network.geometry.coarsest_spacing());
   std::vector<bool> shallow;
   auto first = depths.begin();
   for (const Path& path : network.paths) {
@@ -50,7 +52,7 @@ std::vector<Route> routes_inward(const Network& network, const std::vector<bool>
       for (const int side : {0, 1}) {
         const int next = path.nodes[1 - side];
         const float length = routes[next].length + path.length();
-        if (length >= std::min(routes[path.nodes[side]].length, kLongestBridge)) continue;
+        if (length >= std::min(routes[path.nodes[side]].length, kBorder.max_bridge_mm)) continue;
         routes[path.nodes[side]] = {length, routes[next].goal, i, next};
         changed = true;
       }
@@ -61,7 +63,7 @@ std::vector<Route> routes_inward(const Network& network, const std::vector<bool>
 
 }  // namespace
 
-void drop_rim_runners(const Context& context, const Image& depth, Network& network) {
+void drop_paths_along_border(const Context& context, const Image& depth, Network& network) {
   const std::vector<bool> shallow = runs_in_rim(context, depth, network);
   const std::vector<Route> routes = routes_inward(network, shallow);
   DisjointSets trees(network.node_count);
@@ -71,7 +73,8 @@ void drop_rim_runners(const Context& context, const Image& depth, Network& netwo
   std::vector<bool> marked = shallow;
   for (std::size_t i = 0; i < shallow.size(); ++i) {
     const auto [a, b] = network.paths[i].nodes;
-    if (!shallow[i] || routes[a].length + network.paths[i].length() + routes[b].length > kLongestBridge)
+    if (!shallow[i] ||
+        routes[a].length + network.paths[i].length() + routes[b].length > kBorder.max_bridge_mm)
       continue;
     if (trees.find(routes[a].goal) == trees.find(routes[b].goal)) continue;
     trees.join(routes[a].goal, routes[b].goal);

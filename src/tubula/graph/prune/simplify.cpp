@@ -5,18 +5,26 @@
 #include <utility>
 
 #include "tubula/core/vector_math.hpp"
-#include "tubula/graph/fit/side_branches.hpp"
-#include "tubula/graph/prune/stumps.hpp"
+#include "tubula/graph/fit/node_placement.hpp"
 
 namespace tubula {
 namespace {
+
+constexpr struct SpurPruningParameters {
+  float min_radii = 1.25F;       ///< A branch reaches past its junction by this,
+  float min_voxels = 2.6F;       ///< and by more than a bump of voxels.
+  float trunk_share = 0.6F;      ///< Of a junction's radius. A thinner arm is a side branch.
+  float min_link_voxels = 1.8F;  ///< Nearer junctions are one.
+  std::size_t max_arms = 12;     ///< A porous mass would become one junction, at quadratic cost.
+} kSpur;
 
 /// How far a free-ended path reaches, as a share of what makes a branch. Under 1 it is a spur.
 float prominence(const Network& network, const Path& path, int side, float junction_radius) {
   const float voxel = network.voxel();
   const float own_radius = path.from(side, path.size() * 2 / 3).lumen.radius;
   const float reach = (path.length() + distance(path.from(0).position, path.from(1).position)) / 2;
-  const float share = reach / (junction_radius + std::max(1.25F * own_radius, 2.6F * voxel));
+  const float share =
+      reach / (junction_radius + std::max(kSpur.min_radii * own_radius, kSpur.min_voxels * voxel));
   if (path.from(1 - side).lumen.radius < 0.5F * junction_radius) return share;
   // A wide stump that leaves the image need only stand clear of its junction.
   const std::optional<Vec3f> beyond = way_out(network, path, 1 - side);
@@ -37,15 +45,15 @@ bool prune_spurs(Network& network) {
     const PathEnd& longest = *std::ranges::max_element(
         at_node, {}, [&](const PathEnd& end) { return network.paths[end.path].size(); });
     int weakest = -1;
-    float least_worth = INFINITY;
+    float least_rank = INFINITY;
     for (const PathEnd& end : at_node) {
       const Path& path = network.paths[end.path];
       if (ends[path.nodes[1 - end.side]].size() != 1) continue;
       const float share = prominence(network, path, end.side, radius);
       if (share >= 1 || continues_trunk(network, at_node, end)) continue;
-      const float worth = &end == &longest ? share + 1 : share - dot(direction(end), direction(longest));
-      if (worth < least_worth) {
-        least_worth = worth;
+      const float rank = &end == &longest ? share + 1 : share - dot(direction(end), direction(longest));
+      if (rank < least_rank) {
+        least_rank = rank;
         weakest = end.path;
       }
     }
@@ -59,18 +67,16 @@ float length_to_merge(const Network& network, const NodeEnds& ends, int link, fl
   float length = radius;
   for (const int node : network.paths[link].nodes) {
     const std::vector<float> radii = own_radii(network, ends[node]);
-    const auto wide = std::ranges::count_if(radii, [&](float own) { return own > 0.6F * radius; });
+    const auto wide =
+        std::ranges::count_if(radii, [&](float own) { return own > kSpur.trunk_share * radius; });
     if (wide < 2) return radius;
     if (const auto side = side_branch_radius(network, ends[node])) length = std::min(length, 2 * *side);
   }
   return length;
 }
 
-/// Contracts the shortest links first, one per junction at a time, so that a row of them is not swallowed
-/// whole.
+/// Contracts the shortest links first, one per junction at a time, so that a row of them survives.
 bool merge_junctions(Network& network) {
-  // A porous mass would become one junction, and the work at a junction grows with the square of its arms.
-  constexpr std::size_t kMostArms = 12;
   const auto ends = network.ends_at_nodes();
   std::vector<std::pair<float, int>> links;
   for (int i = 0; i < std::ssize(network.paths); ++i) {
@@ -82,8 +88,8 @@ bool merge_junctions(Network& network) {
     const float least = path.is_ring()    ? 3 * radius
                         : length < radius ? length_to_merge(network, ends, i, radius)
                                           : radius;
-    const float share = length / std::max(least, 1.8F * network.voxel());
-    if (share < 1 && (path.is_ring() || ends[a].size() + ends[b].size() - 2 <= kMostArms))
+    const float share = length / std::max(least, kSpur.min_link_voxels * network.voxel());
+    if (share < 1 && (path.is_ring() || ends[a].size() + ends[b].size() - 2 <= kSpur.max_arms))
       links.emplace_back(share, i);
   }
   std::ranges::sort(links);

@@ -1,4 +1,4 @@
-#include "tubula/graph/prune/stumps.hpp"
+#include "tubula/graph/prune/prune.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,6 +6,15 @@
 #include "tubula/core/vector_math.hpp"
 
 namespace tubula {
+
+constexpr struct StumpParameters {
+  float edge_radii = 1.2F;         ///< Thinning stops about a radius short of the image's edge.
+  float min_exit_cosine = 0.5F;    ///< A path heads out through a face within 60 degrees.
+  float min_radius_ratio = 0.75F;  ///< A trunk goes on about as wide,
+  float max_radius_ratio = 1.3F;
+  float max_cosine = -0.7F;  ///< and within 45 degrees of straight.
+  float side_ratio = 0.45F;  ///< A thinner arm is a side branch.
+} kStump;
 
 Vec3f leaving_direction(const Path& path, int side, float reach) {
   const Vec3f& start = path.from(side).position;
@@ -26,7 +35,7 @@ float distance_to_border(const Geometry& geometry, const Vec3f& start, const Vec
 }
 
 float edge_reach(const Network& network, const Sample& tip) {
-  return 1.2F * tip.lumen.radius + 2 * network.voxel();
+  return kStump.edge_radii * tip.lumen.radius + 2 * network.voxel();
 }
 
 std::optional<Vec3f> way_out(const Network& network, const Path& path, int side) {
@@ -35,7 +44,7 @@ std::optional<Vec3f> way_out(const Network& network, const Path& path, int side)
   const Vec3f heading = -leaving_direction(path, side, tip.lumen.radius + 2 * voxel);
   std::optional<Vec3f> shortest;
   for (int axis = 0; axis < network.geometry.dimension(); ++axis) {
-    if (!(std::abs(heading[axis]) > 0.5F)) continue;
+    if (!(std::abs(heading[axis]) > kStump.min_exit_cosine)) continue;
     Vec3f outward;
     outward[axis] = std::copysign(1.0F, heading[axis]);
     const float length = distance_to_border(network.geometry, tip.position, outward);
@@ -55,10 +64,10 @@ bool continues_trunk(const Network& network, Ends junction, const PathEnd& end) 
   const Vec3f chord = tip.position - stump.from(end.side).position;
   const float radius = network.radius_at(junction);
   const float voxel = network.voxel();
-  if (tip.lumen.radius < std::max(0.75F * radius, 2 * voxel)) return false;
+  if (tip.lumen.radius < std::max(kStump.min_radius_ratio * radius, 2 * voxel)) return false;
   // Without it, a trunk would seem to turn into its side branch.
   const auto is_thin = [&](const PathEnd& other) {
-    return network.paths[other.path].median_radius() < 0.45F * radius;
+    return network.paths[other.path].median_radius() < kStump.side_ratio * radius;
   };
   const auto ends_trunk = [&] {
     return radius > 3 * voxel && std::ranges::count_if(junction, is_thin) + 2 == std::ssize(junction);
@@ -67,8 +76,8 @@ bool continues_trunk(const Network& network, Ends junction, const PathEnd& end) 
   return std::ranges::any_of(junction, [&](const PathEnd& other) {
     const Path& trunk = network.paths[other.path];
     const float ratio = tip.lumen.radius / trunk.median_radius();
-    return ratio > 0.75F && ratio < 1.3F &&
-           dot(normalized(chord), leaving_direction(trunk, other.side, 3 * radius)) < -0.7F;
+    return ratio > kStump.min_radius_ratio && ratio < kStump.max_radius_ratio &&
+           dot(normalized(chord), leaving_direction(trunk, other.side, 3 * radius)) < kStump.max_cosine;
   });
 }
 

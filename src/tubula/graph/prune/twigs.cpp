@@ -6,11 +6,18 @@
 
 #include "tubula/core/statistics.hpp"
 #include "tubula/core/vector_math.hpp"
-#include "tubula/graph/prune/loops.hpp"
-#include "tubula/graph/prune/stumps.hpp"
 
 namespace tubula {
 namespace {
+
+constexpr struct WallTwigParameters {
+  float min_flatness = 1.5F;    ///< A rounder lumen thins to a single line.
+  float width_margin = 1.15F;   ///< Of a flat lumen's half-width, for its rough edge.
+  float min_even_share = 0.7F;  ///< The crotch of a fork is flat too, but widens more.
+  float max_sac_radii = 3.2F;   ///< A longer blind end is a branch.
+  float max_flat_radii = 8;     ///< Of the junction: across a flat lumen, and at a slant.
+  float max_rough_radii = 6;    ///< A rough wall leaves no longer twig.
+} kTwig;
 
 /// A flat section near a junction, as if it went on straight.
 struct Trunk {
@@ -19,7 +26,9 @@ struct Trunk {
   Vec3f axis;
   float half_width;
 
-  bool holds(const Vec3f& place) const { return norm(cross(place - centre, axis)) < 1.15F * half_width; }
+  bool holds(const Vec3f& place) const {
+    return norm(cross(place - centre, axis)) < kTwig.width_margin * half_width;
+  }
 };
 
 std::optional<Trunk> trunk_at(const Network& network, Ends ends, float radius) {
@@ -32,15 +41,15 @@ std::optional<Trunk> trunk_at(const Network& network, Ends ends, float radius) {
     std::vector<float> widths;
     for (int k = 0; k < reach; ++k) {
       const Sample& sample = path.from(side, k);
-      if (!sample.trusted || sample.section.flatness < 1.5F) continue;
+      if (!sample.trusted || sample.section.flatness < kTwig.min_flatness) continue;
       last = &sample.section;
       if (first == nullptr) first = last;
       widths.push_back(last->longest_ray);
     }
     if (first == nullptr || 3 * std::ssize(widths) < reach) continue;
     const float half_width = quantile(widths, 0.7);
-    // The crotch of a fork is flat too, but widens.
-    if (quantile(std::move(widths), 0.25) < 0.7F * half_width) continue;
+
+    if (quantile(std::move(widths), 0.25) < kTwig.min_even_share * half_width) continue;
     if (distance(first->centre, last->centre) > half_width / 2 &&
         (!widest || half_width > widest->half_width))
       widest = {id, first->centre, normalized(first->centre - last->centre), half_width};
@@ -55,7 +64,7 @@ bool has_flat_sections(const Path& path) {
 }
 
 /// Blind, at most twice as long as it is wide, and wider than its neck.
-bool is_pouch(const Network& network, Ends junction, const PathEnd& end) {
+bool is_sac(const Network& network, Ends junction, const PathEnd& end) {
   const Path& path = network.paths[end.path];
   const float voxel = network.voxel();
   if (path.size() > 64) return false;
@@ -73,16 +82,15 @@ bool is_pouch(const Network& network, Ends junction, const PathEnd& end) {
   for (const PathEnd& other : junction) {
     if (other.path != end.path) parent = std::max(parent, network.paths[other.path].median_radius());
   }
-  return path.length() < parent + 3.2F * widest && !way_out(network, path, 1 - end.side);
+  return path.length() < parent + kTwig.max_sac_radii * widest && !way_out(network, path, 1 - end.side);
 }
 
 bool is_wall_twig(const Network& network, const PathEnd& end, float radius,
                   const std::optional<Trunk>& trunk) {
-  constexpr float kLongest = 8;  // In radii of the junction: across a flat lumen, and at a slant.
   const float voxel = network.voxel();
   const Path& path = network.paths[end.path];
   const float length = path.length();
-  if (length > kLongest * radius) return false;
+  if (length > kTwig.max_flat_radii * radius) return false;
   const auto is_own = [&](const Sample& sample) {
     const Section& section = sample.section;
     return sample.trusted &&
@@ -153,7 +161,6 @@ bool drop_twigs(Network& network, float length) {
 }
 
 void drop_unmeasured_twigs(Network& network) {
-  constexpr float kLongest = 6;  // In radii of the junction.
   const NodeEnds ends = network.ends_at_nodes();
   std::vector<bool> marked(network.paths.size());
   for (const Ends at_node : ends) {
@@ -167,7 +174,7 @@ void drop_unmeasured_twigs(Network& network) {
         return sample.trusted &&
                distance(sample.position, path.from(end.side).position) > radius + sample.section.radius;
       };
-      if (ends[path.nodes[1 - end.side]].size() != 1 || path.length() > kLongest * radius ||
+      if (ends[path.nodes[1 - end.side]].size() != 1 || path.length() > kTwig.max_rough_radii * radius ||
           5 * std::ranges::count_if(path.samples, is_own) >= path.size()) {
         wide_others += path.median_radius() > radius / 2 ? 1 : 0;
         continue;
@@ -198,7 +205,7 @@ bool drop_wall_twigs(Network& network, const SectionImage& image) {
     std::vector<PathEnd> twigs;
     std::vector<PathEnd> others;
     for (const PathEnd& end : at_node) {
-      const bool is_twig = is_free(end) && (is_pouch(network, at_node, end) ||
+      const bool is_twig = is_free(end) && (is_sac(network, at_node, end) ||
                                             (shows_wall && is_wall_twig(network, end, radius, trunk)));
       (is_twig ? twigs : others).push_back(end);
     }

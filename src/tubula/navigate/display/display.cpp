@@ -123,7 +123,7 @@ void Display::draw_target(Canvas& canvas, const Pose& pose, const Guide& guide) 
   const float size = 1.3F * letter_height(canvas);
   for (const Vec3& point : guide.target.rim) {
     const auto place = place_of(pose, point);
-    const double width = 1.5 * guide.target.grain * panel_.fx / distance(point, pose.position);
+    const double width = 1.5 * guide.target.point_spacing * panel_.fx / distance(point, pose.position);
     if (place) canvas.stroke(*place, *place, std::clamp(static_cast<float>(width), 1.5F, 4 * size), 0.4F);
   }
   // An arrow at the edge points to a target that is out of view.

@@ -13,6 +13,13 @@
 namespace tubula {
 namespace {
 
+constexpr struct ApproachParameters {
+  double max_distance_mm = 150;  ///< A target further from every airway is outside the chest.
+  double easy_angle_deg = 50;    ///< The tip bends so far with a needle in it.
+  double mm_per_degree = 0.3;    ///< Each degree more counts as this much depth.
+  double stand_off_mm = 10;      ///< From the puncture point, to keep it in view.
+} kApproach;
+
 /// Calls `visit(position, is_on_rim)` for each set voxel.
 template <class Visit>
 void for_each_set_voxel(const Image& mask, const Visit& visit) {
@@ -36,7 +43,7 @@ Target target_at(const Vec3& point) {
   constexpr double kRadius = 2.5;
   constexpr int kPoints = 200;
   constexpr double kGoldenAngle = 2.399963;
-  Target target{.centre = point, .grain = kRadius * std::sqrt(4 * std::numbers::pi / kPoints)};
+  Target target{.centre = point, .point_spacing = kRadius * std::sqrt(4 * std::numbers::pi / kPoints)};
   for (int i = 0; i < kPoints; ++i) {
     const double z = (2 * i + 1.0) / kPoints - 1;
     const double ring = std::sqrt(1 - z * z);
@@ -66,20 +73,13 @@ Target target_in(const Image& mask) {
   });
   const std::size_t stride = rim.size() / kMostPoints + 1;
   for (std::size_t i = 0; i < rim.size(); i += stride) target.rim.push_back(rim[i]);
-  target.grain = mask.geometry().coarsest_spacing() * std::sqrt(static_cast<double>(stride));
+  target.point_spacing = mask.geometry().coarsest_spacing() * std::sqrt(static_cast<double>(stride));
   return target;
 }
 
 Approach approach_to(const Wall& wall, const std::vector<Station>& stations, const Vec3& target) {
-  constexpr double kFarthest = 150;
-  // The tip bends so far with a needle in it. Each degree more counts as so many mm of depth.
-  constexpr double kEasyAngle = 50;
-  constexpr double kMillimetresPerDegree = 0.3;
-  // The tip stops about so far from the puncture point, to keep it in view.
-  constexpr double kStandOff = 10;
-
   const double gap = distance(station_near(stations, target).position, target);
-  if (!(gap <= kFarthest)) {
+  if (!(gap <= kApproach.max_distance_mm)) {
     throw Error(ErrorKind::input,
                 fmt::format("the target at {:g},{:g},{:g} is {:.4g} mm from the nearest airway; give one in "
                             "the chest, in LPS",
@@ -95,8 +95,8 @@ Approach approach_to(const Wall& wall, const std::vector<Station>& stations, con
     const double cosine = dot(normalized(target - station.position), station.ahead);
     const double angle = std::acos(std::clamp(cosine, -1.0, 1.0)) * 180 / std::numbers::pi;
     const double cost = distance(puncture, target) +
-                        kMillimetresPerDegree * std::max(0.0, angle - kEasyAngle) +
-                        0.1 * std::abs(distance(station.position, puncture) - kStandOff);
+                        kApproach.mm_per_degree * std::max(0.0, angle - kApproach.easy_angle_deg) +
+                        0.1 * std::abs(distance(station.position, puncture) - kApproach.stand_off_mm);
     if (cost >= least) continue;
     least = cost;
     best = id;

@@ -9,8 +9,8 @@ namespace tubula {
 /// What a needle is to reach.
 struct Target {
   Vec3 centre;
-  std::vector<Vec3> rim;  ///< Points all over its surface,
-  double grain = 0;       ///< about so far apart.
+  std::vector<Vec3> rim;     ///< Points all over its surface,
+  double point_spacing = 0;  ///< about so far apart.
 };
 
 /// A small ball.

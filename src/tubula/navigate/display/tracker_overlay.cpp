@@ -14,7 +14,7 @@ namespace {
 constexpr Index kCaptionHeight = 24;
 constexpr Index kGap = 4;
 constexpr Colour kCellColour{90, 200, 255};
-constexpr Colour kDoubtColour{255, 90, 70};
+constexpr Colour kUncertainColour{255, 90, 70};
 
 Canvas canvas_of(const Image& frame) {
   if (frame.channels() == 3) return {frame, 1};
@@ -82,7 +82,7 @@ void show_strip(Canvas& canvas, const std::vector<float>& strip, float contrast)
 Image draw_overlay(const Tracker& tracker, const Image& frame, const Motion& motion) {
   const Tracker::State& state = tracker.state();
   Canvas picture = canvas_of(frame);
-  if (state.fine.pass) draw_cells(picture, state, motion.confidence < 0.5 ? kDoubtColour : kCellColour);
+  if (state.fine.pass) draw_cells(picture, state, motion.confidence < 0.5 ? kUncertainColour : kCellColour);
   draw_landmark(picture, motion);
 
   Canvas strip(picture.width(), picture.width() * kFineStrip.rows / kFineStrip.columns);
@@ -90,7 +90,7 @@ Image draw_overlay(const Tracker& tracker, const Image& frame, const Motion& mot
   whole.paste(picture, 0, 0);
   if (!state.fine.pass) return whole.picture();
 
-  const float contrast = std::max(0.02F, 4 * state.judge.usual_detail());
+  const float contrast = std::max(0.02F, 4 * state.estimator.usual_detail());
   Index top = picture.height() + kCaptionHeight;
   for (const Buffer<float>* values : {&state.fine.previous, &state.fine.current}) {
     show_strip(strip, values->to_vector(state.context), contrast);

@@ -13,32 +13,36 @@
 namespace tubula {
 namespace {
 
-constexpr std::size_t kMostCourses = 4;
-/// In frames: between searches along the centerlines when the fit is good and when it is poor, and between
-/// probes along the airway.
-constexpr Index kLongPause = 48;
-constexpr Index kShortPause = 6;
-constexpr Index kProbePause = 12;
-constexpr std::size_t kNearStations = 6;
-constexpr std::size_t kFarStations = 24;
-/// Lags are sums of differences between the logarithms of misfits.
-constexpr double kHopelessLag = 1.5;
-/// Wrong places seldom fit better than this.
-constexpr double kTellingMisfit = 0.5;
-constexpr double kPoorQuality = 0.6;
-/// The right place's misfit changes slowly. One that rises by this factor puts the leader on trial.
-constexpr double kSuddenRise = 1.22;
+constexpr struct FollowerParameters {
+  std::size_t max_hypotheses = 4;   ///< Each costs a registration a frame.
+  Index good_search_frames = 48;    ///< Between searches along the centerlines, with a good fit
+  Index poor_search_frames = 6;     ///< and with a poor one.
+  Index probe_frames = 12;          ///< Between probes along the airway.
+  std::size_t near_stations = 6;    ///< Tried in each search,
+  std::size_t far_stations = 24;    ///< with this many from the rest of the tree.
+  double max_deficit = 1.5;         ///< In log misfit. A hypothesis further behind is dropped.
+  double distinctive_misfit = 0.5;  ///< Wrong places seldom fit better.
+  Ramp misfit{0.95, 0.7};           ///< To quality: the share of a frame left unexplained,
+  Ramp relative_misfit{3.0, 1.3};   ///< and that against earlier frames.
+  double poor_quality = 0.6;        ///< Below this, searches come often.
+  double relocalise_rise = 1.22;    ///< The right place's misfit changes more slowly.
+  double probe_rise = 1.12;         ///< A smaller rise may be a slip by one ring.
+  double max_prior_cost = 0.1;      ///< A scope does jerk, so leaving the prediction costs no more.
+  double innovation_rate = 0.2;     ///< Per frame, of the running prediction error.
+  double long_jump_mm = 15;         ///< Beyond this, another airway may look alike.
+  double confidence_decay = 0.87;   ///< Per frame that only the video's motion supports.
+} kFollower;
 
 Belief belief_after(const Candidate& candidate) {
-  TermMatrix firmness = *candidate.firmness;
+  TermMatrix precision = *candidate.precision;
   for (int a = 0; a < term::count; ++a) {
-    for (int b = 0; b <= a; ++b) firmness[a][b] += candidate.evidence[a][b];
+    for (int b = 0; b <= a; ++b) precision[a][b] += candidate.evidence[a][b];
   }
-  return {candidate.sight, inverse(firmness)};
+  return {candidate.state, inverse(precision)};
 }
 
 Candidate candidate_for(const Belief& belief) {
-  return {belief.sight, std::make_shared<const TermMatrix>(inverse(belief.covariance))};
+  return {belief.state, std::make_shared<const TermMatrix>(inverse(belief.covariance))};
 }
 
 }  // namespace
@@ -51,42 +55,42 @@ Follower::Follower(const Context& context, const Wall& wall, const std::vector<S
       frame_(context, camera),
       registration_(context, wall),
       search_(context, wall, stations, frame_.coarse().lens),
-      usual_misfit_(kTellingMisfit) {
+      usual_misfit_(kFollower.distinctive_misfit) {
   const Station& first = options.start ? station_near(stations, *options.start) : stations.front();
   const Vec3 position = wall.slide(first.position, options.start.value_or(first.position));
   const Pose pose = options.start_orientation ? Pose::from_quaternion(position, *options.start_orientation)
                                               : looking_along(position, first.ahead);
   trusted_ = first_belief(pose, first.radius);
-  courses_.push_back({trusted_});
-  loosen(courses_[0].belief.covariance, {2, 2, 2}, {0.15, 0.15, 0.15});
+  hypotheses_.push_back({trusted_});
+  add_process_noise(hypotheses_[0].belief.covariance, {2, 2, 2}, {0.15, 0.15, 0.15});
 }
 
 void Follower::predict(const std::optional<Motion>& motion) {
-  // What the video does not tell is made up from the recent pace.
+  // What the video does not tell is made up from the recent velocity.
   const double trust = motion ? ramp(motion->confidence, 0, 0.5) : 0;
-  const double coasting = motion ? 1 - trust : 0;
+  const double extrapolated = motion ? 1 - trust : 0;
   const Motion seen = motion.value_or(Motion());
-  const Vec3 shift = seen.shift_mm * trust + shift_pace_ * coasting;
-  const Vec3 turn = seen.turn_deg * (trust * std::numbers::pi / 180) + turn_pace_ * coasting;
+  const Vec3 shift = seen.shift_mm * trust + velocity_ * extrapolated;
+  const Vec3 turn = seen.turn_deg * (trust * std::numbers::pi / 180) + angular_velocity_ * extrapolated;
 
-  // A wrong pace errs the same way frame after frame.
-  const double blindness = std::sqrt(1 - trust + 2 * static_cast<double>(frames_unseen_));
-  const double doubt = 0.15 + (1 - seen.confidence) / 2;
-  const double shift_error = 0.05 + shift_surprise_ + doubt * norm(shift);
-  const double turn_error = 0.003 + turn_surprise_ + doubt * norm(turn) + 0.02 * blindness;
-  for (Course& course : courses_) {
-    Pose& pose = course.belief.sight.pose;
+  // A wrong velocity errs the same way frame after frame.
+  const double unobserved = std::sqrt(1 - trust + 2 * static_cast<double>(frames_unseen_));
+  const double relative_error = 0.15 + (1 - seen.confidence) / 2;
+  const double shift_error = 0.05 + shift_innovation_ + relative_error * norm(shift);
+  const double turn_error = 0.003 + turn_innovation_ + relative_error * norm(turn) + 0.02 * unobserved;
+  for (Hypothesis& hypothesis : hypotheses_) {
+    Pose& pose = hypothesis.belief.state.pose;
     const Vec3 before = pose.position;
     pose = pose.moved(shift, turn);
     pose.position = wall_.slide(before, pose.position);
-    // A long spell without a fit must not make the next one unbounded.
-    TermMatrix& covariance = course.belief.covariance;
+    // A long run of frames without a fit must not make the next one unbounded.
+    TermMatrix& covariance = hypothesis.belief.covariance;
     if (covariance[term::turn][term::turn] < 0.1)
-      loosen(covariance, Vec3{1, 1, 1} * shift_error + Vec3{0.2, 0.2, 0.5} * blindness,
-             Vec3{1, 1, 1} * turn_error);
-    age_light(course.belief);
+      add_process_noise(covariance, Vec3{1, 1, 1} * shift_error + Vec3{0.2, 0.2, 0.5} * unobserved,
+                        Vec3{1, 1, 1} * turn_error);
+    predict_light(hypothesis.belief);
   }
-  age_light(trusted_);
+  predict_light(trusted_);
 }
 
 void Follower::refine(std::vector<Candidate>& candidates) {
@@ -102,28 +106,30 @@ void Follower::refine(std::vector<Candidate>& candidates) {
 
 double Follower::quality(double misfit) const {
   // How much a view can explain depends on the wall's texture, so a frame is also held against earlier ones.
-  return ramp(misfit, 0.95, 0.7) * (is_placed_ ? ramp(misfit / usual_misfit_, 3.0, 1.3) : 1);
+  return kFollower.misfit(misfit) * (is_placed_ ? kFollower.relative_misfit(misfit / usual_misfit_) : 1);
 }
 
 void Follower::correct() {
   std::vector<Candidate> candidates;
-  candidates.reserve(courses_.size());
-  for (const Course& course : courses_) candidates.push_back(candidate_for(course.belief));
+  candidates.reserve(hypotheses_.size());
+  for (const Hypothesis& hypothesis : hypotheses_) candidates.push_back(candidate_for(hypothesis.belief));
   refine(candidates);
-  for (std::size_t i = 0; i < courses_.size(); ++i) {
-    courses_[i].misfit = candidates[i].misfit;
-    // A scope does jerk, so straying from the prediction costs only so much.
-    courses_[i].cost = std::min(candidates[i].cost, std::log(candidates[i].misfit) + 0.1);
+  for (std::size_t i = 0; i < hypotheses_.size(); ++i) {
+    hypotheses_[i].misfit = candidates[i].misfit;
+
+    hypotheses_[i].cost =
+        std::min(candidates[i].cost, std::log(candidates[i].misfit) + kFollower.max_prior_cost);
     // A frame that no view explains, such as one of bubbles, would only drag the pose away.
-    if (quality(candidates[i].misfit) > 0) courses_[i].belief = belief_after(candidates[i]);
+    if (quality(candidates[i].misfit) > 0) hypotheses_[i].belief = belief_after(candidates[i]);
   }
   const Candidate& leader = candidates.front();
   if (quality(leader.misfit) == 0) return;
-  constexpr double kRate = 0.2;
-  shift_surprise_ = std::lerp(shift_surprise_,
-                              distance(leader.expected.pose.position, leader.sight.pose.position) / 2, kRate);
-  turn_surprise_ =
-      std::lerp(turn_surprise_, norm(turn_between(leader.expected.pose, leader.sight.pose)) / 2, kRate);
+  shift_innovation_ =
+      std::lerp(shift_innovation_, distance(leader.expected.pose.position, leader.state.pose.position) / 2,
+                kFollower.innovation_rate);
+  turn_innovation_ =
+      std::lerp(turn_innovation_, norm(turn_between(leader.expected.pose, leader.state.pose)) / 2,
+                kFollower.innovation_rate);
 }
 
 std::vector<Index> Follower::first_stations() const {
@@ -148,120 +154,121 @@ std::vector<Index> Follower::next_stations(std::size_t far_ones) {
       return distance(stations_[id].position, pose().position) / stations_[id].radius;
     });
   }
-  chosen.resize(std::min(chosen.size(), kNearStations));
-  for (; chosen.size() < kNearStations + far_ones && !unsearched_.empty(); unsearched_.pop_back()) {
+  chosen.resize(std::min(chosen.size(), kFollower.near_stations));
+  for (; chosen.size() < kFollower.near_stations + far_ones && !unsearched_.empty(); unsearched_.pop_back()) {
     if (std::ranges::find(chosen, unsearched_.back()) == chosen.end()) chosen.push_back(unsearched_.back());
   }
   return chosen;
 }
 
-void Follower::admit(const std::vector<Candidate>& rivals) {
-  const Course leader = courses_.front();
-  // A jump needs the more proof the longer it is, and the better the leader fits.
-  const auto burden = [&](const Pose& at) {
-    return (0.1 + 0.3 * std::log1p(distance(at.position, trusted_.sight.pose.position) / 10)) *
+void Follower::admit(const std::vector<Candidate>& alternatives) {
+  const Hypothesis leader = hypotheses_.front();
+  // A jump needs the more evidence the longer it is, and the better the leader fits.
+  const auto jump_penalty = [&](const Pose& at) {
+    return (0.1 + 0.3 * std::log1p(distance(at.position, trusted_.state.pose.position) / 10)) *
            (1 + quality(leader.misfit));
   };
-  for (const Candidate& found : rivals) {
+  for (const Candidate& found : alternatives) {
     if (quality(found.misfit) == 0) continue;
-    double lag = burden(found.sight.pose);
-    if (trial_) lag = std::max(0.1, lag - burden(leader.belief.sight.pose));
-    courses_.push_back(
-        {belief_after(found), found.misfit, std::log(found.misfit), has_begun_ || options_.start ? lag : 0});
+    double deficit = jump_penalty(found.state.pose);
+    if (relocalisation_) deficit = std::max(0.1, deficit - jump_penalty(leader.belief.state.pose));
+    hypotheses_.push_back({belief_after(found), found.misfit, std::log(found.misfit),
+                           has_begun_ || options_.start ? deficit : 0});
   }
 }
 
-void Follower::challenge(std::span<const Index> stations) {
-  frames_unchallenged_ = 0;
+void Follower::search_at(std::span<const Index> stations) {
+  frames_since_search_ = 0;
   // A leader in a wrong place bends its light to suit, so the light is the last trusted one.
   admit(search_.search(registration_, frame_, stations, trusted_));
 }
 
 Index Follower::frames_per_round() const {
-  return divide_up(search_.start_count(), Index{kFarStations});
+  return divide_up(search_.start_count(), Index{kFollower.far_stations});
 }
 
 void Follower::search_if_due(bool has_worsened) {
-  const double fit = quality(courses_.front().misfit);
-  ++frames_unchallenged_;
-  if (!has_begun_ && (!trial_ || trial_->frames % 2 == 0)) {
-    if (fit < kPoorQuality || !options_.start_orientation) challenge(first_stations());
-  } else if (trial_) {
-    if (trial_->frames <= 2 * frames_per_round() || frames_unchallenged_ >= kShortPause)
-      challenge(next_stations(trial_->frames == 0 ? 0 : kFarStations));
-  } else if (frames_unchallenged_ >= (fit < kPoorQuality ? kShortPause : kLongPause)) {
-    // A wrong place can fit tolerably, so even a leader beyond doubt is challenged now and then.
-    challenge(next_stations(fit < kPoorQuality ? kFarStations : kNearStations));
-  } else if (has_worsened || frames_unchallenged_ % kProbePause == 0) {
-    admit(search_.probe(registration_, frame_, courses_.front().belief));
+  const double fit = quality(hypotheses_.front().misfit);
+  ++frames_since_search_;
+  if (!has_begun_ && (!relocalisation_ || relocalisation_->frames % 2 == 0)) {
+    if (fit < kFollower.poor_quality || !options_.start_orientation) search_at(first_stations());
+  } else if (relocalisation_) {
+    if (relocalisation_->frames <= 2 * frames_per_round() ||
+        frames_since_search_ >= kFollower.poor_search_frames)
+      search_at(next_stations(relocalisation_->frames == 0 ? 0 : kFollower.far_stations));
+  } else if (frames_since_search_ >=
+             (fit < kFollower.poor_quality ? kFollower.poor_search_frames : kFollower.good_search_frames)) {
+    // A wrong place can fit tolerably, so there is a search now and then even so.
+    search_at(next_stations(fit < kFollower.poor_quality ? kFollower.far_stations : kFollower.near_stations));
+  } else if (has_worsened || frames_since_search_ % kFollower.probe_frames == 0) {
+    admit(search_.probe(registration_, frame_, hypotheses_.front().belief));
   }
 }
 
 void Follower::rank() {
-  const double least_misfit = std::ranges::min(courses_, {}, &Course::misfit).misfit;
+  const double least_misfit = std::ranges::min(hypotheses_, {}, &Hypothesis::misfit).misfit;
   // Among fits that all fail, the least bad one tells nothing.
   const double weight = ramp(quality(least_misfit), 0, 0.5);
-  // Rivals that only do as well as a good leader drop out in time.
-  const double cost_of_following = 0.03 * std::pow(quality(courses_.front().misfit), 2);
-  for (Course& course : courses_) {
+  // Alternatives that only do as well as a good leader drop out in time.
+  const double alternative_cost = 0.03 * std::pow(quality(hypotheses_.front().misfit), 2);
+  for (Hypothesis& hypothesis : hypotheses_) {
     // There is no room to turn round.
-    const Pose& at = course.belief.sight.pose;
+    const Pose& at = hypothesis.belief.state.pose;
     const double backward = ramp(dot(at.ahead, station_near(stations_, at.position).ahead), 0.2, -0.5);
-    course.lag +=
-        weight * (course.cost + backward / 2) + (&course == courses_.data() ? 0 : cost_of_following);
+    hypothesis.deficit += weight * (hypothesis.cost + backward / 2) +
+                          (&hypothesis == hypotheses_.data() ? 0 : alternative_cost);
   }
-  std::ranges::stable_sort(courses_, {}, &Course::lag);
-  std::vector<Course> kept;
-  for (Course course : courses_) {
-    course.lag -= courses_.front().lag;
-    const auto is_alike = [&](const Course& other) {
-      return are_alike(other.belief.sight.pose, course.belief.sight.pose);
+  std::ranges::stable_sort(hypotheses_, {}, &Hypothesis::deficit);
+  std::vector<Hypothesis> kept;
+  for (Hypothesis hypothesis : hypotheses_) {
+    hypothesis.deficit -= hypotheses_.front().deficit;
+    const auto is_alike = [&](const Hypothesis& other) {
+      return are_alike(other.belief.state.pose, hypothesis.belief.state.pose);
     };
-    // The best fit stays in the race, however far it has to catch up.
-    const bool has_a_chance =
-        course.misfit == least_misfit || (kept.size() < kMostCourses && course.lag < kHopelessLag);
-    if (has_a_chance && std::ranges::none_of(kept, is_alike)) kept.push_back(course);
+    // The best fit is kept, whatever its deficit.
+    const bool is_viable = hypothesis.misfit == least_misfit || (kept.size() < kFollower.max_hypotheses &&
+                                                                 hypothesis.deficit < kFollower.max_deficit);
+    if (is_viable && std::ranges::none_of(kept, is_alike)) kept.push_back(hypothesis);
   }
-  courses_ = std::move(kept);
+  hypotheses_ = std::move(kept);
 }
 
-void Follower::note_pace(const Pose& before, bool has_fit) {
-  // The step that ends a spell without fits holds that spell's error too.
+void Follower::update_velocity(const Pose& before, bool has_fit) {
+  // The step that ends a run without fits holds that run's error too.
   if (has_fit && frames_unseen_ == 0 && has_begun_) {
-    shift_pace_ = (shift_pace_ + before.to_camera(pose().position - before.position)) / 2;
-    turn_pace_ = (turn_pace_ + turn_between(before, pose())) / 2;
+    velocity_ = (velocity_ + before.to_camera(pose().position - before.position)) / 2;
+    angular_velocity_ = (angular_velocity_ + turn_between(before, pose())) / 2;
   } else {
-    shift_pace_ = shift_pace_ * 0.9;
-    turn_pace_ = turn_pace_ * 0.8;
+    velocity_ = velocity_ * 0.9;
+    angular_velocity_ = angular_velocity_ * 0.8;
   }
   frames_unseen_ = has_fit ? 0 : frames_unseen_ + 1;
 }
 
-void Follower::open_trial() {
-  if (trial_) return;
-  trial_ = Trial();
+void Follower::start_relocalisation() {
+  if (relocalisation_) return;
+  relocalisation_ = Relocalisation();
   unsearched_.clear();
 }
 
-void Follower::weigh_trial() {
-  const double misfit = courses_.front().misfit;
-  ++trial_->frames;
+void Follower::update_relocalisation() {
+  const double misfit = hypotheses_.front().misfit;
+  ++relocalisation_->frames;
   if (quality(misfit) == 0) return;
-  ++trial_->fitted_frames;
-  // Airways look alike. A place must fit as the trusted one did, or else outlast a search of all the others.
-  constexpr double kLongJump = 15;
-  const bool is_near = is_placed_ && distance(pose().position, trusted_.sight.pose.position) < kLongJump;
-  const double convincing =
-      std::max(is_near ? 1.1 * trusted_misfit_ : 0, std::min(expected_misfit(), kTellingMisfit));
-  const Index rounds = is_placed_ && misfit > kSuddenRise * expected_misfit() ? 3 : 1;
-  if (misfit < convincing || trial_->fitted_frames > rounds * frames_per_round()) {
-    trial_.reset();
+  ++relocalisation_->fitted_frames;
+  const bool is_near =
+      is_placed_ && distance(pose().position, trusted_.state.pose.position) < kFollower.long_jump_mm;
+  const double convincing = std::max(is_near ? 1.1 * trusted_misfit_ : 0,
+                                     std::min(expected_misfit(), kFollower.distinctive_misfit));
+  const Index rounds = is_placed_ && misfit > kFollower.relocalise_rise * expected_misfit() ? 3 : 1;
+  if (misfit < convincing || relocalisation_->fitted_frames > rounds * frames_per_round()) {
+    relocalisation_.reset();
     usual_misfit_ = std::max(usual_misfit_, misfit);
   }
 }
 
 void Follower::trust_leader() {
-  const Course& leader = courses_.front();
+  const Hypothesis& leader = hypotheses_.front();
   trusted_ = leader.belief;
   trusted_misfit_ = leader.misfit;
   usual_misfit_ = std::lerp(usual_misfit_, leader.misfit, is_placed_ ? 0.05 : 1);
@@ -270,39 +277,41 @@ void Follower::trust_leader() {
 
 void Follower::follow(const Image& frame, const std::optional<Motion>& motion) {
   const Pose before = pose();
-  const double misfit_before = courses_.front().misfit;
+  const double misfit_before = hypotheses_.front().misfit;
   predict(motion);
   // Where the wall has little shape to match, the video's own motion carries the pose for a few frames.
-  const double carried = motion ? 0.87 * confidence_ * ramp(motion->confidence, 0.1, 0.3) : 0;
+  const double carried =
+      motion ? kFollower.confidence_decay * confidence_ * ramp(motion->confidence, 0.1, 0.3) : 0;
   confidence_ = 0;
   const bool is_usable = frame_.take(frame);
   if (is_usable) correct();
-  const double misfit = courses_.front().misfit;
+  const double misfit = hypotheses_.front().misfit;
   const bool has_fit = is_usable && quality(misfit) > 0;
-  note_pace(before, has_fit);
+  update_velocity(before, has_fit);
   const bool is_cut = motion && motion->confidence == 0;
   const bool is_suspect =
-      is_placed_ ? !has_fit || is_cut || misfit > kSuddenRise * misfit_before : !options_.start;
-  if (is_suspect) open_trial();
+      is_placed_ ? !has_fit || is_cut || misfit > kFollower.relocalise_rise * misfit_before : !options_.start;
+  if (is_suspect) start_relocalisation();
   if (!is_usable) return;
 
-  search_if_due(misfit > 1.12 * misfit_before);
+  search_if_due(misfit > kFollower.probe_rise * misfit_before);
   rank();
-  const Course& leader = courses_.front();
+  const Hypothesis& leader = hypotheses_.front();
   const double fit = quality(leader.misfit);
-  if (fit == 0) open_trial();
+  if (fit == 0) start_relocalisation();
   if (fit > 0 && !has_begun_) {
     has_begun_ = true;
-    if (!options_.start) trusted_.sight.pose = pose();
+    if (!options_.start) trusted_.state.pose = pose();
   }
-  if (trial_) weigh_trial();
-  if (!trial_) trust_leader();
+  if (relocalisation_) update_relocalisation();
+  if (!relocalisation_) trust_leader();
   // The usual misfit creeps up while nothing fits, in case the wall has changed its look.
   if (fit == 0 && is_placed_) usual_misfit_ = std::lerp(usual_misfit_, std::min(leader.misfit, 1.0), 0.005);
 
-  const double margin = courses_.size() > 1 ? ramp(courses_[1].lag, -0.3, 0.5) : 1;
-  const double standing = is_placed_ && trial_ ? ramp(leader.misfit / expected_misfit(), 1.5, 0.9) : 1;
-  confidence_ = std::max(fit * margin * standing, carried);
+  const double margin = hypotheses_.size() > 1 ? ramp(hypotheses_[1].deficit, -0.3, 0.5) : 1;
+  const double agreement =
+      is_placed_ && relocalisation_ ? ramp(leader.misfit / expected_misfit(), 1.5, 0.9) : 1;
+  confidence_ = std::max(fit * margin * agreement, carried);
 }
 
 }  // namespace tubula

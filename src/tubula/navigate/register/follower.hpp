@@ -1,5 +1,7 @@
 #pragma once
 
+// Multiple hypothesis tracking (Reid, IEEE Trans Automatic Control 24(6), 1979), with relocalisation.
+
 #include <algorithm>
 #include <optional>
 #include <vector>
@@ -15,7 +17,7 @@ struct FollowerOptions {
   bool by_information = false;
 };
 
-/// Keeps the few courses that the scope may have taken, each with a Kalman filter over its pose and light.
+/// Keeps a few hypotheses of where the scope is, each with a Kalman filter over its pose and light.
 class Follower {
  public:
   /// The wall and the stations must outlive it.
@@ -25,20 +27,20 @@ class Follower {
   /// `frame` is on the context's device, and `motion` leads to it. Without one, nothing is predicted.
   void follow(const Image& frame, const std::optional<Motion>& motion);
 
-  const Pose& pose() const { return courses_.front().belief.sight.pose; }
+  const Pose& pose() const { return hypotheses_.front().belief.state.pose; }
   double confidence() const { return confidence_; }
   Index renders() const { return registration_.renders(); }
 
  private:
-  struct Course {
+  struct Hypothesis {
     Belief belief;
     double misfit = 1;
     double cost = 0;
-    double lag = 0;  ///< How much worse than the leading one it has explained the frames so far.
+    double deficit = 0;  ///< Its summed cost, less that of the best one.
   };
 
-  /// A time of doubt about the leader, in which every frame is searched for along the centerlines.
-  struct Trial {
+  /// While the best hypothesis is uncertain, every frame is searched for along the centerlines.
+  struct Relocalisation {
     Index frames = 0;
     Index fitted_frames = 0;
   };
@@ -48,14 +50,14 @@ class Follower {
   void correct();
   std::vector<Index> first_stations() const;
   std::vector<Index> next_stations(std::size_t far_ones);
-  void admit(const std::vector<Candidate>& rivals);
-  void challenge(std::span<const Index> stations);
+  void admit(const std::vector<Candidate>& alternatives);
+  void search_at(std::span<const Index> stations);
   Index frames_per_round() const;
   void search_if_due(bool has_worsened);
   void rank();
-  void note_pace(const Pose& before, bool has_fit);
-  void open_trial();
-  void weigh_trial();
+  void update_velocity(const Pose& before, bool has_fit);
+  void start_relocalisation();
+  void update_relocalisation();
   void trust_leader();
   double quality(double misfit) const;
   double expected_misfit() const { return std::max(usual_misfit_, trusted_misfit_); }
@@ -67,21 +69,21 @@ class Follower {
   Registration registration_;
   PoseSearch search_;
 
-  std::vector<Course> courses_;  ///< The leading one comes first.
+  std::vector<Hypothesis> hypotheses_;  ///< The best comes first.
   double confidence_ = 0;
   /// How far recent frames have lain from their predictions, in mm and radians.
-  double shift_surprise_ = 0.5;
-  double turn_surprise_ = 0.03;
-  Vec3 shift_pace_;  ///< The recent steps, in camera axes.
-  Vec3 turn_pace_;
+  double shift_innovation_ = 0.5;
+  double turn_innovation_ = 0.03;
+  Vec3 velocity_;  ///< The recent steps, in camera axes.
+  Vec3 angular_velocity_;
   Index frames_unseen_ = 0;  ///< Since the leader last fitted.
-  Index frames_unchallenged_ = 0;
+  Index frames_since_search_ = 0;
   std::vector<Index> unsearched_;  ///< The stations left in this round, the next one last.
 
   bool has_begun_ = false;  ///< Whether any frame has fitted,
   bool is_placed_ = false;  ///< and whether one has been trusted.
-  std::optional<Trial> trial_;
-  Belief trusted_;             ///< The leader in the last frame without a trial,
+  std::optional<Relocalisation> relocalisation_;
+  Belief trusted_;             ///< The leader in the last frame without a relocalisation,
   double trusted_misfit_ = 0;  ///< and its misfit.
   double usual_misfit_;        ///< The running mean of such misfits.
 };

@@ -43,8 +43,7 @@ struct Light {
   constexpr float operator[](int which) const { return terms[which - kPoseTerms]; }
 };
 
-/// A view is worked on in planes of one float for each cell: the derivative of its brightness by each term,
-/// and then these.
+/// A view has planes of one float a cell: the derivative of its brightness by each term, and then these.
 inline constexpr int kResidualPlane = term::count;
 inline constexpr int kBrightnessPlane = term::count + 1;
 inline constexpr int kNearnessPlane = term::count + 2;

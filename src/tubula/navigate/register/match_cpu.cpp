@@ -1,6 +1,5 @@
 #include <array>
 #include <cstring>
-#include <vector>
 
 #include "tubula/compute/parallel.hpp"
 #include "tubula/navigate/register/match_backend.hpp"

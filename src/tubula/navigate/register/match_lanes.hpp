@@ -14,15 +14,6 @@ namespace match {
 
 using rays::Triple;
 
-#ifndef HWY_TARGET_INCLUDE
-TUBULA_LANE_FUNCTION Lane load(const float* source) {
-  return *source;
-}
-TUBULA_LANE_FUNCTION void store(Lane value, float* target) {
-  *target = value;
-}
-#endif
-
 inline constexpr float kLog2E = 1.442695F;
 inline constexpr float kUsualDistance = 15;
 /// Scattered light reaches a wall that is seen edge-on.

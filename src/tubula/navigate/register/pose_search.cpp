@@ -9,6 +9,15 @@
 namespace tubula {
 namespace {
 
+constexpr struct PoseSearchParameters {
+  double light_persistence = 1 - 0.01;  ///< Per frame. The rest drifts back, which undoes bad fits.
+  double exposure_change = 0.1;         ///< Per frame, in doublings.
+  double same_pose_mm = 1.5;            ///< Nearer fits are one answer.
+  double same_pose_rad = 0.15;
+  double start_spacing_radii = 0.45;  ///< Within the reach of a fit.
+  int rolls = 10;                     ///< Each start is tried at so many, for the same reason.
+} kSearch;
+
 /// How much each term of the light differs between bronchoscopes, as a standard deviation.
 constexpr Light kLightSpread{
     {0.36F, 0.18F, 0.05F, 0.15F, 0.18F, 0.12F, 0.42F, 0.42F, 0.3F, 0.05F, 0.42F, 0.42F}};
@@ -25,21 +34,21 @@ void keep_best(std::vector<Candidate>& candidates, std::size_t most) {
   std::vector<Candidate> kept;
   for (const Candidate* candidate : order) {
     const auto is_alike = [&](const Candidate& other) {
-      return are_alike(other.sight.pose, candidate->sight.pose);
+      return are_alike(other.state.pose, candidate->state.pose);
     };
     if (kept.size() < most && std::ranges::none_of(kept, is_alike)) kept.push_back(*candidate);
   }
   candidates = std::move(kept);
 }
 
-/// The firmness of a guess whose pose and exposure are only roughly right.
+/// The precision of a guess whose pose and exposure are only roughly right.
 std::shared_ptr<const TermMatrix> with_only_the_light_of(const Belief& known) {
   TermMatrix covariance{};
   for (int a = term::gain + 1; a < term::count; ++a)
     std::copy(&known.covariance[a][term::gain + 1], known.covariance[a].end(),
               &covariance[a][term::gain + 1]);
   covariance[term::gain][term::gain] = squared(0.6);
-  loosen(covariance, {2.5, 2.5, 4}, {0.3, 0.3, 0.4});
+  add_process_noise(covariance, {2.5, 2.5, 4}, {0.3, 0.3, 0.4});
   return std::make_shared<const TermMatrix>(inverse(covariance));
 }
 
@@ -51,32 +60,32 @@ Belief first_belief(const Pose& pose, double radius) {
   return belief;
 }
 
-void loosen(TermMatrix& covariance, const Vec3& shift, const Vec3& turn) {
+void add_process_noise(TermMatrix& covariance, const Vec3& shift, const Vec3& turn) {
   for (int axis = 0; axis < 3; ++axis) {
     covariance[term::shift + axis][term::shift + axis] += squared(shift[axis]);
     covariance[term::turn + axis][term::turn + axis] += squared(turn[axis]);
   }
 }
 
-void age_light(Belief& belief) {
-  // The light drifts back toward the usual one, so that a spell of bad fits leaves no lasting harm.
-  constexpr double kKept = 1 - 0.01;
-  constexpr double kExposureChange = 0.1;
+void predict_light(Belief& belief) {
   const Light usual = light_for(1);
   TermMatrix& covariance = belief.covariance;
   for (int i = term::gain + 1; i < term::count; ++i) {
-    belief.sight.light[i] = static_cast<float>(std::lerp(usual[i], belief.sight.light[i], kKept));
+    belief.state.light[i] =
+        static_cast<float>(std::lerp(usual[i], belief.state.light[i], kSearch.light_persistence));
     for (int other = 0; other < term::count; ++other) {
-      covariance[i][other] *= kKept;
-      covariance[other][i] *= kKept;
+      covariance[i][other] *= kSearch.light_persistence;
+      covariance[other][i] *= kSearch.light_persistence;
     }
-    covariance[i][i] += (1 - kKept * kKept) * squared(kLightSpread[i]);
+    covariance[i][i] +=
+        (1 - kSearch.light_persistence * kSearch.light_persistence) * squared(kLightSpread[i]);
   }
-  covariance[term::gain][term::gain] += squared(kExposureChange);
+  covariance[term::gain][term::gain] += squared(kSearch.exposure_change);
 }
 
 bool are_alike(const Pose& a, const Pose& b) {
-  return distance(a.position, b.position) < 1.5 && norm(turn_between(a, b)) < 0.15;
+  return distance(a.position, b.position) < kSearch.same_pose_mm &&
+         norm(turn_between(a, b)) < kSearch.same_pose_rad;
 }
 
 PoseSearch::PoseSearch(const Context& context, const Wall& wall, const std::vector<Station>& stations,
@@ -90,7 +99,7 @@ PoseSearch::PoseSearch(const Context& context, const Wall& wall, const std::vect
     if (station.before >= 0) {
       since_start[i] =
           since_start[station.before] + distance(station.position, stations[station.before].position);
-      if (since_start[i] < std::max(1.5, 0.45 * station.radius)) continue;
+      if (since_start[i] < std::max(1.5, kSearch.start_spacing_radii * station.radius)) continue;
     }
     since_start[i] = 0;
     starts_.push_back(i);
@@ -117,23 +126,22 @@ std::vector<Index> PoseSearch::stations_by_distance(const Vec3& point) const {
 
 std::vector<Candidate> PoseSearch::search(Registration& registration, const FramePooler& frame,
                                           std::span<const Index> stations, const Belief& known) const {
-  constexpr int kRolls = 10;
-  const auto firmness = with_only_the_light_of(known);
+  const auto precision = with_only_the_light_of(known);
 
   // Each camera is turned so that it sees the lumen lead where it does in the frame.
   const Vec3 tilt = cross(frame.opening(), Vec3{0, 0, 1});
   const Vec3 aiming = normalized(tilt) * std::asin(std::min(norm(tilt), 1.0));
   std::vector<Candidate> candidates;
-  candidates.reserve(stations.size() * kRolls);
+  candidates.reserve(stations.size() * kSearch.rolls);
   for (const Index id : stations) {
-    Sight sight = known.sight;
-    sight.light[term::gain] = light_for(stations_[id].radius)[term::gain];
+    ViewState state = known.state;
+    state.light[term::gain] = light_for(stations_[id].radius)[term::gain];
     const Pose upright = looking_along(stations_[id].position, openings_[id]);
-    for (int roll = 0; roll < kRolls; ++roll) {
+    for (int roll = 0; roll < kSearch.rolls; ++roll) {
       // Neighbouring stations fill each other's gaps.
-      const double turns = roll / static_cast<double>(kRolls) + 0.382 * static_cast<double>(id);
-      sight.pose = upright.moved({}, {0, 0, 2 * std::numbers::pi * turns}).moved({}, aiming);
-      candidates.emplace_back(sight, firmness);
+      const double turns = roll / static_cast<double>(kSearch.rolls) + 0.382 * static_cast<double>(id);
+      state.pose = upright.moved({}, {0, 0, 2 * std::numbers::pi * turns}).moved({}, aiming);
+      candidates.emplace_back(state, precision);
     }
   }
   registration.fit_shading(frame.coarse(), candidates, 2);
@@ -147,19 +155,19 @@ std::vector<Candidate> PoseSearch::search(Registration& registration, const Fram
 
 std::vector<Candidate> PoseSearch::probe(Registration& registration, const FramePooler& frame,
                                          const Belief& known) const {
-  const Pose& pose = known.sight.pose;
+  const Pose& pose = known.state.pose;
   const Station& station = station_near(stations_, pose.position);
-  const auto firmness = with_only_the_light_of(known);
+  const auto precision = with_only_the_light_of(known);
   std::vector<Candidate> candidates;
   for (const double radii : {-0.9, -0.45, 0.45, 0.9}) {
-    Sight sight = known.sight;
-    sight.pose.position =
+    ViewState state = known.state;
+    state.pose.position =
         wall_.slide(pose.position, pose.position + station.ahead * (radii * station.radius));
-    candidates.emplace_back(sight, firmness);
+    candidates.emplace_back(state, precision);
   }
   registration.fit_shading(frame.coarse(), candidates, 4);
   std::erase_if(candidates,
-                [&](const Candidate& candidate) { return are_alike(candidate.sight.pose, pose); });
+                [&](const Candidate& candidate) { return are_alike(candidate.state.pose, pose); });
   keep_best(candidates, 2);
   registration.fit_shading(frame.fine(), candidates, 4);
   return candidates;

@@ -7,9 +7,9 @@
 
 namespace tubula {
 
-/// What is known of a sight: a best guess, and its covariance in that camera's axes.
+/// What is known of a state: a best guess, and its covariance in that camera's axes.
 struct Belief {
-  Sight sight;
+  ViewState state;
   TermMatrix covariance{};
 };
 
@@ -17,10 +17,10 @@ struct Belief {
 Belief first_belief(const Pose& pose, double radius);
 
 /// Adds the variances of so many mm and radians along each axis.
-void loosen(TermMatrix& covariance, const Vec3& shift, const Vec3& turn);
+void add_process_noise(TermMatrix& covariance, const Vec3& shift, const Vec3& turn);
 
 /// Lets a frame's time pass for the light.
-void age_light(Belief& belief);
+void predict_light(Belief& belief);
 
 /// Whether two poses are one and the same answer.
 bool are_alike(const Pose& a, const Pose& b);
@@ -35,14 +35,12 @@ class PoseSearch {
   std::vector<Index> stations_by_distance(const Vec3& point) const;
   Index start_count() const { return std::ssize(starts_); }
 
-  /// The few best distinct fits that start from the given stations at every roll, best first. `known` tells
-  /// the light.
+  /// The best distinct fits from these stations at every roll, best first. `known` gives the light.
   std::vector<Candidate> search(Registration& registration, const FramePooler& frame,
                                 std::span<const Index> stations, const Belief& known) const;
 
   /// The best distinct fits that start a little before and behind a pose. One ring of cartilage looks like
-  /// the
-  /// next, so that is where a fit is most often caught.
+  /// the next, so that is where a fit is most often caught.
   std::vector<Candidate> probe(Registration& registration, const FramePooler& frame,
                                const Belief& known) const;
 

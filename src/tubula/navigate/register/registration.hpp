@@ -1,5 +1,8 @@
 #pragma once
 
+// Intensity-based registration of video to virtual bronchoscopy (Mori et al., Med Image Anal 6(3), 2002), by
+// least squares or by mutual information (Viola and Wells, IJCV 24(2), 1997).
+
 #include <memory>
 #include <span>
 #include <vector>
@@ -14,23 +17,23 @@ using Terms = std::array<double, term::count>;
 using TermMatrix = SquareMatrix<term::count>;
 
 /// All that a virtual view depends on.
-struct Sight {
+struct ViewState {
   Pose pose;
   Light light;
 };
 
-/// A sight that is being fitted to a frame.
+/// A state that is being fitted to a frame.
 struct Candidate {
-  Candidate(const Sight& start, std::shared_ptr<const TermMatrix> how_firmly)
-      : expected(start), firmness(std::move(how_firmly)), sight(start) {}
+  Candidate(const ViewState& start, std::shared_ptr<const TermMatrix> prior_precision)
+      : expected(start), precision(std::move(prior_precision)), state(start) {}
 
-  Sight expected;                              ///< Before the frame was looked at,
-  std::shared_ptr<const TermMatrix> firmness;  ///< and the inverse of that guess's covariance.
+  ViewState expected;                           ///< Before the frame was looked at,
+  std::shared_ptr<const TermMatrix> precision;  ///< and the inverse of that guess's covariance.
 
-  Sight sight;
-  TermMatrix evidence{};  ///< What the frame adds to the firmness.
+  ViewState state;
+  TermMatrix evidence{};  ///< What the frame adds to the precision.
   double misfit = 1;      ///< The share of the frame that the view does not explain.
-  double cost = 0;        ///< The misfit's logarithm, and a penalty for straying from what was expected.
+  double cost = 0;        ///< The misfit's logarithm, and the prior's penalty.
   bool settled = false;
 };
 
@@ -50,8 +53,9 @@ class Registration {
   Index renders() const { return renders_; }
 
  private:
-  /// For each sight `kProducts` sums, or its mutual information.
-  std::vector<float> compare(const FrameGrid& frame, const std::vector<Sight>& sights, bool by_information);
+  /// For each state `kProducts` sums, or its mutual information.
+  std::vector<float> compare(const FrameGrid& frame, const std::vector<ViewState>& states,
+                             bool by_information);
   Pose moved(const Pose& pose, const Terms& step) const;
   void take_step(const FrameGrid& frame, const float* products, bool hold_pose, Candidate& candidate) const;
 

@@ -1,7 +1,6 @@
 #include "tubula/navigate/register/stations.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "tubula/core/error.hpp"
 #include "tubula/core/vector_math.hpp"

@@ -18,8 +18,7 @@ struct Station {
   bool reachable = false;  ///< Whether a scope gets there from the trachea.
 };
 
-/// The top of the trachea, if the tree is not rooted there. Thin spurs at the larynx make some bronchus the
-/// widest end.
+/// The top of the trachea, if spurs at the larynx have left the tree rooted at a wider bronchus.
 std::optional<Vec3> overlooked_top(const Graph& graph, const Measures& measures);
 
 /// Stations in the lumen, a millimetre or two apart. Throws an input error if a scope fits nowhere.

@@ -10,16 +10,14 @@ namespace tubula {
 /// The smooth surface of an airway, to be looked at and to keep a camera within.
 class Wall {
  public:
-  /// `mask` is on the host. With the host CT on the same grid, the wall is placed between the voxels by its
-  /// grey values.
+  /// On the host. Given the CT on the mask's grid, the wall is placed between voxels by its grey values.
   Wall(const Context& context, const Image& mask, const Image& scan = {});
 
   RayFrames view(std::span<const Pose> poses, const Lens& lens, RayOutputs outputs) const;
 
   bool holds(const Vec3& point) const;
 
-  /// Where a camera ends up that starts in the lumen and heads for `to`. It slides along any wall that it
-  /// meets.
+  /// Where a camera in the lumen ends up that heads for `to`, sliding along any wall that it meets.
   Vec3 slide(const Vec3& from, const Vec3& to) const;
 
   /// Where the straight line from a point in the lumen first leaves it, if it does.

@@ -8,18 +8,23 @@
 namespace tubula::tracking {
 namespace {
 
-/// Below this a motion is more likely invented than measured.
-constexpr double kLeastConfidence = 0.15;
-/// The factor for a frame whose motion may be right, but which shows a sign of trouble.
-constexpr double kDoubt = 0.35;
-/// The standard errors that halve the confidence in a small step, in radians and radii.
-constexpr double kDoubtfulRollError = 0.005;
-constexpr double kDoubtfulAdvanceError = 0.01;
+constexpr struct ConfidenceParameters {
+  double min_confidence = 0.15;   ///< Below this a motion is more likely noise than measured.
+  double warning_factor = 0.35;   ///< For a frame that may be right, but shows a sign of trouble.
+  double roll_error_rad = 0.005;  ///< The standard errors that halve it, for a small step.
+  double advance_error_radii = 0.01;
+  Ramp inlier_weight{0.25, 0.6};      ///< The robust weight from which a match counts.
+  Ramp wall_depth_noise{0.08, 0.03};  ///< With less, the motion itself shows a tube.
+  Ramp clutter{2.2, 1.5};             ///< The contrast over the usual one, which bubbles raise;
+  Ramp clutter_when_lost{1.7, 1.3};   ///< stricter until they are gone.
+  float max_change = 0.1F;            ///< Of a thumbnail's brightness, for the same view.
+} kConfidence;
 
 /// The share of a strip's cells that correlate well, and agree on the motion.
 double support_of(const MatchTable& matches, int begin, int end, const StripShape& shape) {
   double sum = 0;
-  for (int i = begin; i < end; ++i) sum += matches.quality[i] * ramp(matches.agreement[i], 0.25, 0.6);
+  for (int i = begin; i < end; ++i)
+    sum += matches.quality[i] * kConfidence.inlier_weight(matches.agreement[i]);
   return sum / shape.cells();
 }
 
@@ -33,7 +38,7 @@ double axial_flow_of(const Pose& step) {
 }
 
 float misfit_of(const EgoFit& fit) {
-  return fit.slack.samples / (0.5F + static_cast<float>(flow_of(fit.step)));
+  return fit.model_noise.samples / (0.5F + static_cast<float>(flow_of(fit.step)));
 }
 
 /// How well the matches agree on one motion, and how closely they fix it.
@@ -43,52 +48,54 @@ double agreement_of(const MatchTable& matches, const EgoFit& fit) {
   const double fine = support_of(matches, matches.coarse_count, matches.count, kFineStrip);
   const double support = std::max(fine, (coarse + fine) / 2);
   // An airway's shape explains a misfit in proportion to the motion. Bubbles move by themselves.
-  const double rigidity = ramp(fit.slack.samples - 0.15 * std::min(flow, 6.0), 1.3, 0.1);
-  const double error =
-      std::max(fit.roll_error / kDoubtfulRollError, fit.advance_error / kDoubtfulAdvanceError) /
-      std::max(1.0, flow / 2);
+  const double rigidity = ramp(fit.model_noise.samples - 0.15 * std::min(flow, 6.0), 1.3, 0.1);
+  const double error = std::max(fit.roll_error / kConfidence.roll_error_rad,
+                                fit.advance_error / kConfidence.advance_error_radii) /
+                       std::max(1.0, flow / 2);
   return (0.85 * ramp(support, 0.06, 0.4) + 0.15 * ramp(support, 0.4, 0.9)) * rigidity / (1 + error * error);
 }
 
 }  // namespace
 
-double Judge::confidence_in(const Evidence& evidence) {
+double ConfidenceEstimator::confidence_in(const Evidence& evidence) {
   double confidence =
       agreement_of(evidence.matches, evidence.fit) * sharpness_of(evidence) * clearness_of(evidence);
   // With no way ahead in sight the camera faces a wall, unless the motion itself shows a tube.
   if (evidence.landmark == Landmark::none)
-    confidence *= std::lerp(kDoubt, 1.0, ramp(evidence.fit.slack.depth, 0.08, 0.03));
-  if (!std::isfinite(flow_of(evidence.fit.step)) || !(confidence >= kLeastConfidence)) confidence = 0;
+    confidence *= std::lerp(kConfidence.warning_factor, 1.0,
+                            kConfidence.wall_depth_noise(evidence.fit.model_noise.depth));
+  if (!std::isfinite(flow_of(evidence.fit.step)) || !(confidence >= kConfidence.min_confidence))
+    confidence = 0;
   remember(evidence, confidence);
   return confidence;
 }
 
-double Judge::sharpness_of(const Evidence& evidence) const {
+double ConfidenceEstimator::sharpness_of(const Evidence& evidence) const {
   const double ratio = usual_.median > 0 ? evidence.detail.median / usual_.median : 1;
-  return ramp(ratio, 0.1, 0.3) * std::lerp(kDoubt, 1.0, ramp(ratio, 0.5, 0.8));
+  return ramp(ratio, 0.1, 0.3) * std::lerp(kConfidence.warning_factor, 1.0, ramp(ratio, 0.5, 0.8));
 }
 
-double Judge::clearness_of(const Evidence& evidence) const {
+double ConfidenceEstimator::clearness_of(const Evidence& evidence) const {
   if (!has_trusted_) return 1;
   const EgoFit& fit = evidence.fit;
   // The rims of bubbles are stronger than the wall's texture, so they take over the cells that they cross.
   // The other cells then disagree.
   const double clutter = evidence.detail.high / usual_.high;
-  double clearness = lost_ ? ramp(clutter, 1.7, 1.3) : ramp(clutter, 2.2, 1.5);
+  double clearness = lost_ ? kConfidence.clutter_when_lost(clutter) : kConfidence.clutter(clutter);
   clearness *= ramp(misfit_of(fit) / std::max(usual_misfit_, 0.04F), 5, 2.5);
 
   // What lies on the lens stands still or slides. A picture that advances or rolls as one is the wall.
   const double flow = flow_of(fit.step);
   const double axial_share = axial_flow_of(fit.step) / (flow + 1e-9);
-  const double coherence = flow / std::max(fit.slack.samples, 0.04F);
+  const double coherence = flow / std::max(fit.model_noise.samples, 0.04F);
   if (lost_ && !looks_as_before(evidence.thumbnail))
     clearness *= ramp(coherence, 2.5, 4) * ramp(axial_share, 0.25, 0.5);
   return std::max(clearness, ramp(coherence, 6, 10) * ramp(axial_share, 0.5, 0.7));
 }
 
-void Judge::remember(const Evidence& evidence, double confidence) {
+void ConfidenceEstimator::remember(const Evidence& evidence, double confidence) {
   const bool trusted = confidence >= 0.5;
-  // Slowly where a spell must stand out, but so that another kind of wall becomes usual in the end.
+  // Slowly where an artefact must stand out, but so that another kind of wall becomes usual in the end.
   const auto follow = [&](float& usual, float now) {
     usual = !has_trusted_ ? now : std::lerp(usual, now, !trusted ? 0.02F : now > usual ? 0.15F : 0.04F);
   };
@@ -102,15 +109,14 @@ void Judge::remember(const Evidence& evidence, double confidence) {
   std::copy_n(evidence.thumbnail, kThumbnailPixels, trusted_.begin());
 }
 
-bool Judge::looks_as_before(const float* thumbnail) const {
-  constexpr float kMostChange = 0.1F;
+bool ConfidenceEstimator::looks_as_before(const float* thumbnail) const {
   float change = 0;
   float sum = 0;
   for (int i = 0; i < kThumbnailPixels; ++i) {
     change += std::abs(thumbnail[i] - trusted_[i]);
     sum += trusted_[i];
   }
-  return change < kMostChange * sum;
+  return change < kConfidence.max_change * sum;
 }
 
 }  // namespace tubula::tracking

@@ -7,8 +7,17 @@
 
 namespace tubula::tracking {
 
+struct Detection {
+  Landmark kind = Landmark::none;
+  PicturePoint place;  ///< In the view.
+};
+
+/// Finds the flare, a small bright spot in the dark of the lumen, or else the centre of that dark. Of several
+/// it prefers those near `expected`, a place in the view.
+Detection find_landmark(const float* thumbnail, const PicturePoint& expected);
+
 /// Gives each frame its `Motion::confidence`, in the light of the frames before it.
-class Judge {
+class ConfidenceEstimator {
  public:
   struct Evidence {
     const MatchTable& matches;

@@ -196,8 +196,8 @@ Peak best_shift(const float* previous, const float* current) {
     for (int y = 0; y < kShifts; ++y) {
       Lane squares = Splat(0);
       for (int column = 0; column < kCellColumns; ++column) squares += load(&column_squares[y][x + column]);
-      const Lane merit = strips::merit_of(kShape, shift - Splat(kShape.reach), Splat(y - kShape.reach),
-                                          products[y], own_squares, squares);
+      const Lane merit = strips::penalised_score(kShape, shift - Splat(kShape.reach), Splat(y - kShape.reach),
+                                                 products[y], own_squares, squares);
       const LaneMask better = And(merit > highest, shift < Splat(kShifts));
       highest = IfThenElse(better, merit, highest);
       best = IfThenElse(better, shift + Splat(y * kShifts), best);

@@ -167,7 +167,7 @@ __device__ int best_shift(const StripShape& shape, const float* previous, const 
         sums = {sums.products + a * b, sums.previous_squares + a * a, sums.current_squares + b * b};
       }
     }
-    const float merit = strips::merit_of(
+    const float merit = strips::penalised_score(
         shape, x - shape.reach, y - shape.reach, sum_over<kPartners>(sums.products),
         sum_over<kPartners>(sums.previous_squares), sum_over<kPartners>(sums.current_squares));
     // The merit in fixed point, above the shift's number: of equals, the first wins.

@@ -44,37 +44,39 @@ struct Linearised {
   Lane near;
 };
 
-TUBULA_LANE_FUNCTION Linearised linearised(const MatchTable& table, const Flight& flight, int i) {
+TUBULA_LANE_FUNCTION Linearised linearised(const MatchTable& table, const StepModel& model, int i) {
   const Ray ray = ray_at(table.previous, i);
   const Ray round = ray_at(table.round, i);
   const Ray ahead = ray_at(table.ahead, i);
-  const Ray seen = out_of(flight.turned, ray_at(table.current, i));
-  const Lane near = nearness(flight, ray);
-  const Ray moved = after_shift(flight, ray, near);
+  const Ray seen = out_of(model.turned, ray_at(table.current, i));
+  const Lane near = nearness(model, ray);
+  const Ray moved = after_shift(model, ray, near);
   const Lane shrink = ReciprocalSqrt(inner(moved, moved) + Splat(1e-6F));
   const Ray expected = scaled(moved, shrink);
 
   Linearised result;
   Pair* terms = result.terms;
-  const Ray misfit = plus(expected, seen, Splat(-1));
+  const Ray misfit = rays::moved(expected, seen, Splat(-1));
   terms[kUnknowns] = {inner(round, misfit), inner(ahead, misfit)};
   terms[0] = {round.y * seen.z - round.z * seen.y, ahead.y * seen.z - ahead.z * seen.y};
   terms[1] = {round.z * seen.x - round.x * seen.z, ahead.z * seen.x - ahead.x * seen.z};
   terms[2] = {round.x * seen.y - round.y * seen.x, ahead.x * seen.y - ahead.y * seen.x};
 
-  const Ray round_by_shift = scaled(plus(round, expected, Neg(inner(round, expected))), Neg(near * shrink));
-  const Ray ahead_by_shift = scaled(plus(ahead, expected, Neg(inner(ahead, expected))), Neg(near * shrink));
+  const Ray round_by_shift =
+      scaled(rays::moved(round, expected, Neg(inner(round, expected))), Neg(near * shrink));
+  const Ray ahead_by_shift =
+      scaled(rays::moved(ahead, expected, Neg(inner(ahead, expected))), Neg(near * shrink));
   terms[3] = {round_by_shift.x, ahead_by_shift.x};
   terms[4] = {round_by_shift.y, ahead_by_shift.y};
   terms[5] = {round_by_shift.z, ahead_by_shift.z};
-  const Pair by_depth{inner(round_by_shift, spread(flight.shift)),
-                      inner(ahead_by_shift, spread(flight.shift))};
+  const Pair by_depth{inner(round_by_shift, splat(model.shift)), inner(ahead_by_shift, splat(model.shift))};
 
   // Moving the tube along the wall's normal moves the point out along its ray.
-  const Lane depth = inner(ray, spread(flight.along));
-  const Ray normal = plus(plus(ray, spread(flight.along), Neg(depth)), spread(flight.across), Neg(near));
+  const Lane depth = inner(ray, splat(model.along));
+  const Ray normal =
+      rays::moved(rays::moved(ray, splat(model.along), Neg(depth)), splat(model.across), Neg(near));
   const Lane factor = Splat(-1) / Max(inner(normal, ray), Splat(1e-3F));
-  const Lane by_slope = factor * depth * Splat(flight.along.z);
+  const Lane by_slope = factor * depth * Splat(model.along.z);
   const Lane by_tube[4] = {normal.x * by_slope, normal.y * by_slope, normal.x * factor * near,
                            normal.y * factor * near};
   for (int k = 0; k < 4; ++k)
@@ -85,7 +87,7 @@ TUBULA_LANE_FUNCTION Linearised linearised(const MatchTable& table, const Flight
 }
 
 /// With `variance` added in every direction.
-TUBULA_LANE_FUNCTION Precision loosened(const Precision& p, Lane variance) {
+TUBULA_LANE_FUNCTION Precision with_added_variance(const Precision& p, Lane variance) {
   const Lane added = variance * p.xx * p.yy - variance * p.xy * p.xy;
   const Lane factor = Splat(1) / MulAdd(variance, p.xx + p.yy + added, Splat(1));
   return {(p.xx + added) * factor, p.xy * factor, (p.yy + added) * factor};
@@ -93,8 +95,8 @@ TUBULA_LANE_FUNCTION Precision loosened(const Precision& p, Lane variance) {
 
 }  // namespace ego
 
-void add_up_equations(tracking::MatchTable& table, const tracking::Flight& flight,
-                      const tracking::Slack& slack, tracking::NormalEquations& result) {
+void add_up_equations(tracking::MatchTable& table, const tracking::StepModel& model,
+                      const tracking::ModelNoise& model_noise, tracking::NormalEquations& result) {
   using namespace ego;
   Lane sums[kUnknowns][kUnknowns + 1];
   for (auto& row : sums) std::fill_n(row, kUnknowns + 1, Splat(0));
@@ -103,18 +105,18 @@ void add_up_equations(tracking::MatchTable& table, const tracking::Flight& fligh
   Lane depth_weights = Splat(0);
   Lane depth_squares = Splat(0);
   for (int i = 0; i < table.count; i += kLanes) {
-    const Linearised line = linearised(table, flight, i);
+    const Linearised line = linearised(table, model, i);
     const Pair& misfit = line.terms[kUnknowns];
     const Ray own = ray_at(table.precision, i);
-    const Lane spread_by = load(&table.side[i]) * Splat(slack.samples);
-    Precision precision = loosened({own.x, own.y, own.z}, spread_by * spread_by);
+    const Lane spread_by = load(&table.side[i]) * Splat(model_noise.samples);
+    Precision precision = with_added_variance({own.x, own.y, own.z}, spread_by * spread_by);
 
     // The further ahead, the less an airway keeps to the cylinder around the camera.
-    const Lane doubt = Splat(slack.depth) * (Splat(1) + Splat(0.05F) / (line.near * line.near));
+    const Lane depth_noise = Splat(model_noise.depth) * (Splat(1) + Splat(0.05F) / (line.near * line.near));
     const Pair pull = times(precision, line.by_depth);
     const Lane depth_precision = inner(pull, line.by_depth);
-    const Lane kept = Splat(1) / MulAdd(doubt * doubt, depth_precision, Splat(1));
-    const Lane loss = doubt * doubt * kept;
+    const Lane kept = Splat(1) / MulAdd(depth_noise * depth_noise, depth_precision, Splat(1));
+    const Lane loss = depth_noise * depth_noise * kept;
     precision = {precision.xx - loss * pull.round * pull.round, precision.xy - loss * pull.round * pull.ahead,
                  precision.yy - loss * pull.ahead * pull.ahead};
 
@@ -176,9 +178,10 @@ void tracking::MatchTable::assign(std::span<const Match> coarse, std::span<const
   }
 }
 
-tracking::NormalEquations tracking::MatchTable::equations(const Flight& flight, const Slack& slack) {
+tracking::NormalEquations tracking::MatchTable::equations(const StepModel& model,
+                                                          const ModelNoise& model_noise) {
   NormalEquations result;
-  HWY_DYNAMIC_DISPATCH(add_up_equations)(*this, flight, slack, result);
+  HWY_DYNAMIC_DISPATCH(add_up_equations)(*this, model, model_noise, result);
   return result;
 }
 

@@ -12,7 +12,7 @@ inline constexpr int kUnknowns = 10;
 inline constexpr int kFirstOfTube = 6;
 
 /// By how much the matches are expected to miss the model, beyond their own precision.
-struct Slack {
+struct ModelNoise {
   float samples = 0;  ///< In any direction, in samples of the fine strip.
   float depth = 0;    ///< As a share of the wall's distance, since an airway is no cylinder.
 };
@@ -21,7 +21,7 @@ struct Slack {
 struct NormalEquations {
   std::array<std::array<double, kUnknowns>, kUnknowns> matrix{};
   std::array<double, kUnknowns> gradient{};
-  /// The factors by which the two variances of the slack seem too small.
+  /// The factors by which the two variances of the model noise seem too small.
   float samples_excess = 1;
   float depth_excess = 1;
 };
@@ -34,7 +34,7 @@ struct MatchTable {
   void assign(std::span<const Match> coarse, std::span<const Match> fine);
 
   /// It also sets `agreement`.
-  NormalEquations equations(const Flight& flight, const Slack& slack);
+  NormalEquations equations(const StepModel& model, const ModelNoise& model_noise);
 
   int coarse_count = 0;  ///< They come first.
   int count = 0;

@@ -11,22 +11,27 @@ namespace {
 using Four = std::array<double, 4>;
 using Matrix4 = SquareMatrix<4>;
 
+constexpr struct EgoFitParameters {
+  double small_tilt_rad = 0.001;  ///< The matches cannot tell less from a sideways shift.
+  double max_slope = 1;           ///< Of the tube against the camera's axis: 45 degrees.
+  double max_offset_radii = 0.8;  ///< The camera stays inside.
+  double max_persistence = 0.9;   ///< The share of the tube's estimate that a frame keeps.
+} kEgoFit;
+
 /// Standard deviations, in radians and radii. They only decide what the matches leave open.
 constexpr std::array<double, kFirstOfTube> kLikelyStep{0.05, 0.05, 0.1, 0.04, 0.04, 0.15};
 constexpr Four kLikelyTube{0.12, 0.12, 0.25, 0.25};
-constexpr double kSmallTilt = 0.001;
-constexpr double kMostSlope = 1;
-constexpr double kMostOffset = 0.8;
-constexpr Slack kLeastSlack{.samples = 0.02F, .depth = 0.01F};
-constexpr Slack kMostSlack{.samples = 8, .depth = 0.4F};
+constexpr ModelNoise kLeastNoise{.samples = 0.02F, .depth = 0.01F};
+constexpr ModelNoise kMostNoise{.samples = 8, .depth = 0.4F};
 
 Four numbers_of(const Tube& tube) {
   return {tube.slope_x, tube.slope_y, tube.offset_x, tube.offset_y};
 }
 
 Tube bounded_tube(const Four& numbers) {
-  const double slope = kMostSlope / std::max(kMostSlope, std::hypot(numbers[0], numbers[1]));
-  const double offset = kMostOffset / std::max(kMostOffset, std::hypot(numbers[2], numbers[3]));
+  const double slope = kEgoFit.max_slope / std::max(kEgoFit.max_slope, std::hypot(numbers[0], numbers[1]));
+  const double offset =
+      kEgoFit.max_offset_radii / std::max(kEgoFit.max_offset_radii, std::hypot(numbers[2], numbers[3]));
   return {numbers[0] * slope, numbers[1] * slope, numbers[2] * offset, numbers[3] * offset};
 }
 
@@ -34,7 +39,8 @@ void add_priors(NormalEquations& equations, const EgoFit& fit, const TubeBelief&
   const Vec3 turn = turn_between({}, fit.step);
   // A tilt looks much like a sideways shift. This prior has heavy tails, so it takes out only those tilts
   // that the matches can hardly tell from none.
-  const double least_tilt = std::hypot(kSmallTilt, 0.2 * fit.slack.samples * kFineStrip.pitch());
+  const double least_tilt =
+      std::hypot(kEgoFit.small_tilt_rad, 0.2 * fit.model_noise.samples * kFineStrip.pitch());
   const double steadiness = 2 / (least_tilt * least_tilt + turn.x * turn.x + turn.y * turn.y);
   for (int i = 0; i < kFirstOfTube; ++i) {
     const double precision = 1 / (kLikelyStep[i] * kLikelyStep[i]) + (i < 2 ? steadiness : 0);
@@ -70,8 +76,8 @@ Matrix4 rolled(Matrix4 precision, double roll) {
   return precision;
 }
 
-float adapted(float slack, float excess, float least, float most) {
-  return std::clamp(slack * std::sqrt(std::clamp(excess, 0.2F, 2.0F)), least, most);
+float adapted(float model_noise, float excess, float least, float most) {
+  return std::clamp(model_noise * std::sqrt(std::clamp(excess, 0.2F, 2.0F)), least, most);
 }
 
 }  // namespace
@@ -80,28 +86,29 @@ double flow_between(const Pose& from, const Pose& to) {
   return std::hypot(distance(from.position, to.position), norm(turn_between(from, to))) / kFineStrip.pitch();
 }
 
-TubeBelief vague_tube(const Vec3& ahead) {
+TubeBelief prior_tube(const Vec3& ahead) {
   TubeBelief belief{.mean = bounded_tube({ahead.x, ahead.y, 0, 0})};
   for (int i = 0; i < 4; ++i) belief.precision[i][i] = 1 / (kLikelyTube[i] * kLikelyTube[i]);
   return belief;
 }
 
-TubeBelief carried_on(const EgoFit& fit, const TubeBelief& vague) {
+TubeBelief propagated(const EgoFit& fit, const TubeBelief& prior) {
   const Tube& tube = fit.tube.mean;
   const Vec3 along = fit.step.to_camera({tube.slope_x, tube.slope_y, 1});
   const Vec3 slope = along / std::max(along.z, 0.1);
   const Vec3 point = fit.step.to_camera(Vec3{tube.offset_x, tube.offset_y, 0} - fit.step.position);
   const Four moved{slope.x, slope.y, point.x - slope.x * point.z, point.y - slope.y * point.z};
   const Matrix4 known = rolled(fit.tube.precision, turn_between({}, fit.step).z);
-  const double kept = 0.9 * std::exp(-norm(fit.step.position) * (2 + 20 * fit.slack.depth));
+  const double kept =
+      kEgoFit.max_persistence * std::exp(-norm(fit.step.position) * (2 + 20 * fit.model_noise.depth));
 
   TubeBelief belief;
-  const Four guess = numbers_of(vague.mean);
+  const Four guess = numbers_of(prior.mean);
   Four pull{};
   for (int i = 0; i < 4; ++i) {
     for (int j = 0; j < 4; ++j) {
-      belief.precision[i][j] = kept * known[i][j] + (1 - kept) * vague.precision[i][j];
-      pull[i] += kept * known[i][j] * moved[j] + (1 - kept) * vague.precision[i][j] * guess[j];
+      belief.precision[i][j] = kept * known[i][j] + (1 - kept) * prior.precision[i][j];
+      pull[i] += kept * known[i][j] * moved[j] + (1 - kept) * prior.precision[i][j] * guess[j];
     }
   }
   belief.mean = bounded_tube(solve(belief.precision, pull));
@@ -110,7 +117,7 @@ TubeBelief carried_on(const EgoFit& fit, const TubeBelief& vague) {
 
 void refine(EgoFit& fit, MatchTable& matches, const TubeBelief& prior, int rounds) {
   for (int round = 0; round < rounds; ++round) {
-    NormalEquations equations = matches.equations(Flight::of(fit.tube.mean, fit.step), fit.slack);
+    NormalEquations equations = matches.equations(StepModel::of(fit.tube.mean, fit.step), fit.model_noise);
     add_priors(equations, fit, prior);
     const auto excess = solve(equations.matrix, equations.gradient);
     if (round + 1 == rounds) {
@@ -128,9 +135,9 @@ void refine(EgoFit& fit, MatchTable& matches, const TubeBelief& prior, int round
     Four tube = numbers_of(fit.tube.mean);
     for (int i = 0; i < 4; ++i) tube[i] -= excess[kFirstOfTube + i];
     fit.tube.mean = bounded_tube(tube);
-    fit.slack = {
-        adapted(fit.slack.samples, equations.samples_excess, kLeastSlack.samples, kMostSlack.samples),
-        adapted(fit.slack.depth, equations.depth_excess, kLeastSlack.depth, kMostSlack.depth)};
+    fit.model_noise = {
+        adapted(fit.model_noise.samples, equations.samples_excess, kLeastNoise.samples, kMostNoise.samples),
+        adapted(fit.model_noise.depth, equations.depth_excess, kLeastNoise.depth, kMostNoise.depth)};
   }
 }
 

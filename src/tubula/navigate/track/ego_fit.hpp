@@ -18,7 +18,7 @@ struct TubeBelief {
 struct EgoFit {
   Pose step;  ///< The camera after the step, in the axes before it. Its position is in radii.
   TubeBelief tube;
-  Slack slack;
+  ModelNoise model_noise;
   /// The standard errors of the roll and the advance, in radians and radii.
   double roll_error = 0;
   double advance_error = 0;
@@ -28,12 +28,12 @@ struct EgoFit {
 double flow_between(const Pose& from, const Pose& to);
 
 /// The tube before any motion is seen: around the camera, and leading toward `ahead`, whose z is 1.
-TubeBelief vague_tube(const Vec3& ahead);
+TubeBelief prior_tube(const Vec3& ahead);
 
-/// The fitted tube as seen after the step. It fades toward `vague`, the faster the less of a cylinder it was.
-TubeBelief carried_on(const EgoFit& fit, const TubeBelief& vague);
+/// The fitted tube as seen after the step. It fades toward `prior`, the faster the less of a cylinder it was.
+TubeBelief propagated(const EgoFit& fit, const TubeBelief& prior);
 
-/// Improves `fit` by so many rounds of reweighted least squares, in which the slack follows the misfit.
+/// Improves `fit` by so many rounds of reweighted least squares, in which the model noise follows the misfit.
 void refine(EgoFit& fit, MatchTable& matches, const TubeBelief& prior, int rounds);
 
 }  // namespace tubula::tracking

@@ -28,13 +28,13 @@ struct Axes {
 };
 
 /// A tube and a step as kernels take them.
-struct Flight {
+struct StepModel {
   Vec3f along{0, 0, 1};  ///< The tube's axis.
   Vec3f across;          ///< The shortest way from the camera to that axis.
   Vec3f shift;
   Axes turned;
 
-  static Flight of(const Tube& tube, const Pose& step) {
+  static StepModel of(const Tube& tube, const Pose& step) {
     const Vec3 direction = normalized(Vec3{tube.slope_x, tube.slope_y, 1});
     const Vec3 offset{tube.offset_x, tube.offset_y, 0};
     return {direction.as<float>(), (offset - direction * dot(offset, direction)).as<float>(),

@@ -1,4 +1,4 @@
-#include "tubula/navigate/track/landmark.hpp"
+#include "tubula/navigate/track/confidence.hpp"
 
 #include <algorithm>
 #include <array>
@@ -68,7 +68,7 @@ class Search {
   Search(const float* picture, const PicturePoint& expected)
       : picture_(picture), field_(field_of(picture)), window_(expected), median_(median()) {}
 
-  Sighting landmark() const {
+  Detection landmark() const {
     const Spot darkest = darkest_spot();
     const bool has_lumen = darkest.merit > 0 && darkest.level < kLumenShade * median_;
     // A glint on the wall has lit wall around it.
@@ -123,8 +123,7 @@ class Search {
     return best;
   }
 
-  /// The peak that stands highest above a ring around it whose mean is under `ceiling`. Its level is halfway
-  /// up.
+  /// The peak highest above a ring around it whose mean is under `ceiling`. Its level is halfway up.
   Spot brightest_spot(float ceiling) const {
     const float least_height = std::max(12.0F, median_ / 4);
     Spot best;
@@ -193,11 +192,11 @@ class Search {
 
 }  // namespace
 
-Sighting find_landmark(const float* thumbnail, const PicturePoint& expected) {
+Detection find_landmark(const float* thumbnail, const PicturePoint& expected) {
   constexpr double kFirstCentre = (kThumbnailBlock - 1) / 2.0;
   const PicturePoint centre{(expected.x - kFirstCentre) / kThumbnailBlock,
                             (expected.y - kFirstCentre) / kThumbnailBlock};
-  const Sighting found = Search(thumbnail, centre).landmark();
+  const Detection found = Search(thumbnail, centre).landmark();
   return {found.kind,
           {found.place.x * kThumbnailBlock + kFirstCentre, found.place.y * kThumbnailBlock + kFirstCentre}};
 }

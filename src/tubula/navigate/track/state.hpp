@@ -8,7 +8,6 @@
 #include "tubula/navigate/track/backend.hpp"
 #include "tubula/navigate/track/confidence.hpp"
 #include "tubula/navigate/track/ego_fit.hpp"
-#include "tubula/navigate/track/landmark.hpp"
 
 namespace tubula {
 
@@ -29,8 +28,8 @@ struct StripPair {
 };
 
 /// What one frame leaves for the next, besides its view.
-struct Legacy {
-  Sighting landmark;
+struct CarriedState {
+  Detection landmark;
   TubeBelief tube;
 };
 
@@ -46,8 +45,8 @@ struct Tracker::State {
   tracking::StripPair coarse;
   tracking::StripPair fine;
   std::unique_ptr<tracking::TrackerBackend> backend;
-  std::optional<tracking::Legacy> legacy;
-  tracking::Judge judge;
+  std::optional<tracking::CarriedState> carried;
+  tracking::ConfidenceEstimator estimator;
 
   State(const Context& model, const Camera& frame_camera);
 

@@ -10,13 +10,14 @@
 namespace tubula::tracking {
 namespace {
 
-namespace ego = scalar::ego;
+constexpr struct StripParameters {
+  double overshoot = 1.15;           ///< Past the frame's nearer edges, to use some of its corners.
+  float min_contrast_log2 = 0.002F;  ///< Fainter patterns are the steps of 8-bit shading.
+  float min_overlap = 0.3F;          ///< The share of a cell that both frames must show.
+  float chance_deviations = 2.6F;    ///< The best of many random correlations reaches this.
+} kStrip;
 
-/// The strip starts this much beyond the frame's nearer edges, to use some of its corners.
-constexpr double kOvershoot = 1.15;
-/// In log2 luminance. Fainter patterns are the steps of 8-bit shading, which move with the light.
-constexpr float kLeastContrast = 0.002F;
-constexpr float kLeastOverlap = 0.3F;
+namespace ego = scalar::ego;
 
 ego::Ray ray_of(const Vec3f& a) {
   return {a.x, a.y, a.z};
@@ -26,7 +27,7 @@ Vec3f vector_of(const ego::Ray& a) {
 }
 
 /// The top of the paraboloid through a peak's scores.
-struct Summit {
+struct SubpixelPeak {
   float column;
   float row;
   float score;
@@ -35,7 +36,7 @@ struct Summit {
   float yy;
 };
 
-std::optional<Summit> summit_of(const Peak& peak, int reach) {
+std::optional<SubpixelPeak> refine_peak(const Peak& peak, int reach) {
   const float* s = peak.scores;
   if (std::max(std::abs(peak.column), std::abs(peak.row)) == reach || s[4] <= 0) return std::nullopt;
   const float xx = std::max(2 * s[4] - s[3] - s[5], 0.0F);
@@ -53,26 +54,26 @@ std::optional<Summit> summit_of(const Peak& peak, int reach) {
   const float determinant = (xx + damping) * (yy + damping) - xy * xy;
   const float x = std::clamp(((yy + damping) * slope_x - xy * slope_y) / determinant, -1.0F, 1.0F);
   const float y = std::clamp(((xx + damping) * slope_y - xy * slope_x) / determinant, -1.0F, 1.0F);
-  return Summit{static_cast<float>(peak.column) + x,
-                static_cast<float>(peak.row) + y,
-                std::min(s[4] + (slope_x * x + slope_y * y) / 2, 1.0F),
-                xx,
-                xy,
-                yy};
+  return SubpixelPeak{static_cast<float>(peak.column) + x,
+                      static_cast<float>(peak.row) + y,
+                      std::min(s[4] + (slope_x * x + slope_y * y) / 2, 1.0F),
+                      xx,
+                      xy,
+                      yy};
 }
 
-/// The inverse covariance of a summit's place, in samples, when so many independent ones went into it.
-std::array<float, 3> precision_of(const Summit& summit, float independent, float least_error) {
+/// The inverse covariance of a vertex's place, in samples, when so many independent ones went into it.
+std::array<float, 3> precision_of(const SubpixelPeak& vertex, float independent, float least_error) {
   // Noise alone makes a small sharp peak anywhere, which must not pass for a measurement along a ridge.
-  const float noise = 2 * (1 - summit.score) / std::sqrt(independent);
-  const float gain = independent * summit.score / (2 * (1.005F - summit.score));
-  const float middle = (summit.xx + summit.yy) / 2;
-  const float half_gap = (summit.xx - summit.yy) / 2;
-  const float radius = std::sqrt(half_gap * half_gap + summit.xy * summit.xy) + 1e-9F;
+  const float noise = 2 * (1 - vertex.score) / std::sqrt(independent);
+  const float gain = independent * vertex.score / (2 * (1.005F - vertex.score));
+  const float middle = (vertex.xx + vertex.yy) / 2;
+  const float half_gap = (vertex.xx - vertex.yy) / 2;
+  const float radius = std::sqrt(half_gap * half_gap + vertex.xy * vertex.xy) + 1e-9F;
   const float strong = gain * std::max(middle + radius - noise, 0.0F);
   const float weak = gain * std::max(middle - radius - noise, 0.0F);
   const float xx = (strong + weak + (strong - weak) * half_gap / radius) / 2;
-  const float xy = (strong - weak) * summit.xy / radius / 2;
+  const float xy = (strong - weak) * vertex.xy / radius / 2;
   const float yy = strong + weak - xx;
   const float floor = least_error * least_error;
   const float determinant = strong * weak;
@@ -83,7 +84,7 @@ std::array<float, 3> precision_of(const Summit& summit, float independent, float
 }  // namespace
 
 StripPlan::StripPlan(const StripShape& strip_shape, const ViewPlan& view)
-    : shape(strip_shape), first_row(std::asinh(1 / (kOvershoot * view.reach))), focal(view.camera.fx) {
+    : shape(strip_shape), first_row(std::asinh(1 / (kStrip.overshoot * view.reach))), focal(view.camera.fx) {
   for (int row = -kMeanReach; row < shape.rows + kMeanReach; ++row) {
     const Vec3f direction = ray(0, static_cast<float>(row));
     const float sine = std::hypot(direction.x, direction.y);
@@ -112,10 +113,10 @@ Matches matches_of(const StripPlan& plan, const Unrolling& work, const Peak* pea
   contrasts.reserve(shape.cells());
   for (int cell = 0; cell < shape.cells(); ++cell) {
     const float samples = peaks[cell].samples;
-    if (samples < kLeastOverlap * static_cast<float>(kCellColumns * shape.cell_rows)) continue;
+    if (samples < kStrip.min_overlap * static_cast<float>(kCellColumns * shape.cell_rows)) continue;
     contrasts.push_back(std::sqrt(std::max(peaks[cell].scores[4], 0.0F) * peaks[cell].variance));
-    const std::optional<Summit> summit = summit_of(peaks[cell], shape.reach);
-    if (!summit || contrasts.back() < kLeastContrast) continue;
+    const std::optional<SubpixelPeak> vertex = refine_peak(peaks[cell], shape.reach);
+    if (!vertex || contrasts.back() < kStrip.min_contrast_log2) continue;
 
     const int band = cell / shape.sectors();
     const float column =
@@ -129,18 +130,18 @@ Matches matches_of(const StripPlan& plan, const Unrolling& work, const Peak* pea
     // Neighbours share their noise, the more so where samples are closer than the view's pixels.
     const float pixels = std::min(1.0F, side * static_cast<float>(plan.focal));
     const float independent = samples * pixels * pixels / 6;
-    const float chance = std::min(0.8F, 2.6F / std::sqrt(independent));
-    match.quality = std::min(1.0F, (summit->score - chance) / (0.5F * (1 - chance)));
+    const float chance = std::min(0.8F, kStrip.chance_deviations / std::sqrt(independent));
+    match.quality = std::min(1.0F, (vertex->score - chance) / (0.5F * (1 - chance)));
     if (match.quality <= 0) continue;
 
     match.previous = vector_of(ego::out_of(work.pole, ray_of(local)));
     match.round = vector_of(ego::out_of(work.pole, {-local.y / sine, local.x / sine, 0}));
     match.ahead = cross(match.previous, match.round);
     const ego::Ray found =
-        ego::out_of(work.pole, ray_of(plan.ray(column + summit->column, row + summit->row)));
-    const ego::Ray moved = ego::after_shift(work.flight, found, ego::nearness(work.flight, found));
-    match.current = normalized(vector_of(ego::into(work.flight.turned, moved)));
-    match.precision = precision_of(*summit, independent, least_error);
+        ego::out_of(work.pole, ray_of(plan.ray(column + vertex->column, row + vertex->row)));
+    const ego::Ray moved = ego::after_shift(work.model, found, ego::nearness(work.model, found));
+    match.current = normalized(vector_of(ego::into(work.model.turned, moved)));
+    match.precision = precision_of(*vertex, independent, least_error);
     for (float& entry : match.precision) entry /= side * side;
     matches.found.push_back(match);
   }

@@ -63,7 +63,7 @@ struct StripPlan {
   Vec3f ray(float column, float row) const;
 };
 
-/// The work of unrolling the previous view, and the current one where `flight` expects the same wall, and of
+/// The work of unrolling the previous view, and the current one where `model` expects the same wall, and of
 /// correlating the two. All pointers are on the device.
 struct Unrolling {
   StripShape shape;
@@ -73,7 +73,7 @@ struct Unrolling {
   float centre_x = 0;
   float centre_y = 0;
   Axes pole;
-  Flight flight;
+  StepModel model;
   const float* previous_pyramid = nullptr;
   const float* current_pyramid = nullptr;
   float* previous_strip = nullptr;
@@ -117,7 +117,7 @@ struct Detail {
   float high = 0;  ///< The upper quartile.
 };
 
-/// What the cells of one strip say.
+/// The matches of one strip's cells.
 struct Matches {
   std::vector<Match> found;
   Detail detail;

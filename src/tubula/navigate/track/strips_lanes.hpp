@@ -23,7 +23,7 @@ TUBULA_LANE_FUNCTION Lane unrolled(const Unrolling& work, bool current, const St
   ego::Ray ray =
       ego::out_of(work.pole, {cosine * Splat(row.sine), sine * Splat(row.sine), Splat(row.cosine)});
   if (current)
-    ray = ego::into(work.flight.turned, ego::after_shift(work.flight, ray, ego::nearness(work.flight, ray)));
+    ray = ego::into(work.model.turned, ego::after_shift(work.model, ray, ego::nearness(work.model, ray)));
 
   const int size = kViewSize >> row.level;
   const float shrink = static_cast<float>(size) / kViewSize;
@@ -56,8 +56,8 @@ TUBULA_LANE_FUNCTION Lane detail_of(Lane value, Lane sum, Lane count) {
 /// What the best whole shift is chosen by: the correlation, less a little for the shift's length. On a ridge
 /// or a regular pattern that picks the least motion. The squares are those of the whole cell and of its
 /// window.
-TUBULA_LANE_FUNCTION Lane merit_of(const StripShape& shape, Lane column, Lane row, Lane products,
-                                   Lane previous_squares, Lane current_squares) {
+TUBULA_LANE_FUNCTION Lane penalised_score(const StripShape& shape, Lane column, Lane row, Lane products,
+                                          Lane previous_squares, Lane current_squares) {
   const Lane score = products * ReciprocalSqrt(MulAdd(previous_squares, current_squares, Splat(1e-20F)));
   return score -
          MulAdd(column, column, row * row) * Splat(0.25F / static_cast<float>(shape.reach * shape.reach));

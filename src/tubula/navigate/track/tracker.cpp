@@ -17,24 +17,24 @@ namespace {
 
 using namespace tracking;
 
+constexpr struct TrackerParameters {
+  double pole_range_pixels = 0.2 * kViewSize;  ///< Further from the middle, the strips would miss the view.
+  float search_error_samples = 0.3F;  ///< The least error of a match while motion distorts the cells,
+  float coarse_error_samples = 0.1F;  ///< then in the coarse strip,
+  float fine_error_samples = 0.02F;   ///< and in the fine one.
+  float second_noise_samples = 0.5F;  ///< Raised to this, so that new matches are not outliers at once.
+  float third_noise_samples = 0.2F;
+  int rounds = 5;                 ///< Of reweighted least squares, in each pass.
+  double settled_samples = 0.25;  ///< After a smaller correction another pass gains nothing,
+  int last_rounds = 2;            ///< and so many rounds end the fit.
+} kTracker;
+
 constexpr Index kSmallestSide = 32;
 constexpr Index kLargestSide = 16384;
-/// How far from the view's middle the strips' pole may follow the landmark, in pixels of the view.
-constexpr double kPoleRange = 0.2 * kViewSize;
 constexpr double kViewMiddle = (kViewSize - 1) / 2.0;
 
-/// The error that a match has at least, in samples. In the search, the motion still distorts the cells.
-constexpr float kSearchError = 0.3F;
-constexpr float kCoarseError = 0.1F;
-constexpr float kFineError = 0.02F;
-/// What the slack is raised to for each fit, so that new matches are not at once taken for outliers.
-constexpr Slack kSearchSlack{.samples = 6, .depth = 0.25F};
-constexpr float kSecondSlack = 0.5F;
-constexpr float kThirdSlack = 0.2F;
-constexpr int kRounds = 5;
-/// After a correction of fewer samples than this another pass gains nothing, and a few rounds end the fit.
-constexpr double kSettledFlow = 0.25;
-constexpr int kLastRounds = 2;
+/// What the model noise is raised to for each fit, so that new matches are not at once taken for outliers.
+constexpr ModelNoise kSearchNoise{.samples = 6, .depth = 0.25F};
 
 const Camera& checked(const Camera& camera) {
   if (std::min(camera.width, camera.height) < kSmallestSide ||
@@ -73,23 +73,23 @@ class FrameJob {
 
   Motion run(const Image& frame, double radius_mm) {
     // If anything throws, the next frame starts afresh.
-    const std::optional<Legacy> before = std::exchange(state_.legacy, std::nullopt);
+    const std::optional<CarriedState> before = std::exchange(state_.carried, std::nullopt);
     state_.coarse.pass.reset();
     state_.fine.pass.reset();
     undistort(frame);
     Motion motion;
-    Legacy legacy;
+    CarriedState carried;
     if (before) {
-      legacy = measure(*before, radius_mm, motion);
+      carried = measure(*before, radius_mm, motion);
     } else {
-      state_.judge = {};
+      state_.estimator = {};
       backend_.wait();
-      legacy.landmark = sight({});
-      legacy.tube = vague_tube(direction_of(legacy.landmark));
+      carried.landmark = detect_landmark({});
+      carried.tube = prior_tube(direction_of(carried.landmark));
     }
-    motion.landmark = legacy.landmark.kind;
-    motion.flare_px = state_.camera.project(direction_of(legacy.landmark));
-    state_.legacy = legacy;
+    motion.landmark = carried.landmark.kind;
+    motion.flare_px = state_.camera.project(direction_of(carried.landmark));
+    state_.carried = carried;
     end_stage("fit");
     return motion;
   }
@@ -104,13 +104,13 @@ class FrameJob {
     end_stage(state_.context, "undistort");
   }
 
-  Sighting sight(const Sighting& before) const {
+  Detection detect_landmark(const Detection& before) const {
     PicturePoint expected{kViewMiddle, kViewMiddle};
     if (before.kind != Landmark::none)
       expected = {(before.place.x + kViewMiddle) / 2, (before.place.y + kViewMiddle) / 2};
-    const Sighting sighting = find_landmark(backend_.thumbnail(), expected);
+    const Detection detection = find_landmark(backend_.thumbnail(), expected);
     end_stage("flare");
-    return sighting;
+    return detection;
   }
 
   Vec3 ray_at(const PicturePoint& place) const {
@@ -118,16 +118,16 @@ class FrameJob {
     return {(place.x - view.cx) / view.fx, (place.y - view.cy) / view.fy, 1};
   }
 
-  Vec3 direction_of(const Sighting& landmark) const {
+  Vec3 direction_of(const Detection& landmark) const {
     return landmark.kind == Landmark::none ? Vec3{0, 0, 1} : ray_at(landmark.place);
   }
 
   /// Toward the landmark, but not so far aside that the strips would miss much of the view.
-  Axes pole_for(const Sighting& landmark) const {
+  Axes pole_for(const Detection& landmark) const {
     Vec3 aside;
     if (landmark.kind != Landmark::none)
       aside = {landmark.place.x - kViewMiddle, landmark.place.y - kViewMiddle, 0};
-    aside = aside * (kPoleRange / std::max(kPoleRange, norm(aside)));
+    aside = aside * (kTracker.pole_range_pixels / std::max(kTracker.pole_range_pixels, norm(aside)));
     const Vec3 ahead = normalized(ray_at({kViewMiddle + aside.x, kViewMiddle + aside.y}));
     const Vec3 right = normalized(cross(Vec3{0, 1, 0}, ahead));
     return Axes::of({.right = right, .down = cross(ahead, right), .ahead = ahead});
@@ -142,7 +142,7 @@ class FrameJob {
                    .centre_x = static_cast<float>(view.cx),
                    .centre_y = static_cast<float>(view.cy),
                    .pole = pole,
-                   .flight = Flight::of(fit.tube.mean, fit.step),
+                   .model = StepModel::of(fit.tube.mean, fit.step),
                    .previous_pyramid = state_.pyramids[0].data(),
                    .current_pyramid = state_.pyramids[1].data(),
                    .previous_strip = strips.previous.data(),
@@ -162,45 +162,45 @@ class FrameJob {
 
   /// A wide search from rest, so that no earlier motion can carry on unseen. Then one or two passes that
   /// unroll the current frame by the motion found so far, and measure what is left.
-  Legacy measure(const Legacy& before, double radius_mm, Motion& motion) {
+  CarriedState measure(const CarriedState& before, double radius_mm, Motion& motion) {
     const Axes pole = pole_for(before.landmark);
-    EgoFit fit{.tube = before.tube, .slack = kSearchSlack};
+    EgoFit fit{.tube = before.tube, .model_noise = kSearchNoise};
     MatchTable table;
-    const auto fit_to = [&](const Matches& coarse, const Matches& fine, float least_slack) {
+    const auto fit_to = [&](const Matches& coarse, const Matches& fine, float least_noise) {
       table.assign(coarse.found, fine.found);
-      fit.slack.samples = std::max(fit.slack.samples, least_slack);
-      refine(fit, table, before.tube, kRounds);
+      fit.model_noise.samples = std::max(fit.model_noise.samples, least_noise);
+      refine(fit, table, before.tube, kTracker.rounds);
     };
     start_pass(state_.coarse, pole, fit);
     backend_.wait();
-    fit_to(matches(state_.coarse, kSearchError), {}, kSearchSlack.samples);
+    fit_to(matches(state_.coarse, kTracker.search_error_samples), {}, kSearchNoise.samples);
 
     start_pass(state_.coarse, pole, fit);
     start_pass(state_.fine, pole, fit);
-    Legacy legacy{.landmark = sight(before.landmark)};
+    CarriedState carried{.landmark = detect_landmark(before.landmark)};
     backend_.wait();
-    const Matches coarse = matches(state_.coarse, kCoarseError);
-    Matches fine = matches(state_.fine, kFineError);
+    const Matches coarse = matches(state_.coarse, kTracker.coarse_error_samples);
+    Matches fine = matches(state_.fine, kTracker.fine_error_samples);
     const Pose searched = fit.step;
-    fit_to(coarse, fine, kSecondSlack);
+    fit_to(coarse, fine, kTracker.second_noise_samples);
 
-    if (flow_between(searched, fit.step) > kSettledFlow) {
+    if (flow_between(searched, fit.step) > kTracker.settled_samples) {
       start_pass(state_.fine, pole, fit);
       backend_.wait();
-      fine = matches(state_.fine, kFineError);
-      fit_to(coarse, fine, kThirdSlack);
+      fine = matches(state_.fine, kTracker.fine_error_samples);
+      fit_to(coarse, fine, kTracker.third_noise_samples);
     } else {
-      refine(fit, table, before.tube, kLastRounds);
+      refine(fit, table, before.tube, kTracker.last_rounds);
     }
 
-    motion.confidence =
-        state_.judge.confidence_in({table, fit, fine.detail, legacy.landmark.kind, backend_.thumbnail()});
-    legacy.tube = vague_tube(direction_of(legacy.landmark));
-    if (motion.confidence == 0) return legacy;
-    legacy.tube = carried_on(fit, legacy.tube);
+    motion.confidence = state_.estimator.confidence_in(
+        {table, fit, fine.detail, carried.landmark.kind, backend_.thumbnail()});
+    carried.tube = prior_tube(direction_of(carried.landmark));
+    if (motion.confidence == 0) return carried;
+    carried.tube = propagated(fit, carried.tube);
     motion.shift_mm = fit.step.position * radius_mm;
     motion.turn_deg = turn_between({}, fit.step) * (180 / std::numbers::pi);
-    return legacy;
+    return carried;
   }
 
   Tracker::State& state_;
@@ -251,7 +251,7 @@ Image Tracker::make_frame(int channels) const {
 }
 
 void Tracker::reset() {
-  state_->legacy.reset();
+  state_->carried.reset();
 }
 
 }  // namespace tubula

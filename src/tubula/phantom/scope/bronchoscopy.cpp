@@ -17,7 +17,7 @@
 namespace tubula {
 namespace {
 
-constexpr Index kSpellFrames = 8;
+constexpr Index kArtefactFrames = 8;
 constexpr Index kNoiseStarts = 1 << 16;
 
 const BronchoscopyOptions& checked(const BronchoscopyOptions& options) {
@@ -32,10 +32,10 @@ const BronchoscopyOptions& checked(const BronchoscopyOptions& options) {
   require(options.radius >= 1 && options.radius <= 50, "a radius of 1 to 50 mm");
   require(options.wander >= 0 && options.wander <= 2, "a wander of 0 to 2");
   require(options.noise >= 0 && options.noise <= 255, "a noise of 0 to 255 grey levels");
-  const Index spells = Index{options.blurs} + options.bubbles + options.contacts;
+  const Index artefacts = Index{options.blurs} + options.bubbles + options.contacts;
   require(std::min({options.blurs, options.bubbles, options.contacts}) >= 0 &&
-              (spells == 0 || options.frames >= 2 * kSpellFrames * (spells + 1)),
-          fmt::format("{} frames for each spell, and {} more", 2 * kSpellFrames, 2 * kSpellFrames));
+              (artefacts == 0 || options.frames >= 2 * kArtefactFrames * (artefacts + 1)),
+          fmt::format("{} frames for each spell, and {} more", 2 * kArtefactFrames, 2 * kArtefactFrames));
   return options;
 }
 
@@ -151,17 +151,18 @@ struct BronchoscopyPhantom::State {
     for (float& value : noise) value = static_cast<float>(options.noise * random.normal());
   }
 
-  /// Spreads the spells evenly over the path, with the kinds taking turns.
+  /// Spreads the artefacts evenly over the path, with the kinds taking turns.
   void follow(std::vector<BronchoscopyFrame> path) {
     truth = std::move(path);
-    const std::array counts{std::pair{Spell::blur, options.blurs}, std::pair{Spell::bubbles, options.bubbles},
-                            std::pair{Spell::contact, options.contacts}};
-    const Index spells = options.blurs + options.bubbles + options.contacts;
-    for (Index round = 0, placed = 0; placed < spells; ++round) {
-      for (const auto& [spell, count] : counts) {
+    const std::array counts{std::pair{Artefact::blur, options.blurs},
+                            std::pair{Artefact::bubbles, options.bubbles},
+                            std::pair{Artefact::contact, options.contacts}};
+    const Index artefacts = options.blurs + options.bubbles + options.contacts;
+    for (Index round = 0, placed = 0; placed < artefacts; ++round) {
+      for (const auto& [artefact, count] : counts) {
         if (round >= count) continue;
-        const Index first = ++placed * options.frames / (spells + 1);
-        for (Index frame = first; frame < first + kSpellFrames; ++frame) truth[frame].spell = spell;
+        const Index first = ++placed * options.frames / (artefacts + 1);
+        for (Index frame = first; frame < first + kArtefactFrames; ++frame) truth[frame].artefact = artefact;
       }
     }
   }
@@ -236,11 +237,11 @@ Image BronchoscopyPhantom::draw(Index frame) const {
   ScopeColours colours = see_wall(state.context, state.wall, state.rays, truth.pose);
   expose(state.rays, colours);
   if (truth.flare && state.options.flare) add_flare(state.options.camera, *truth.flare, colours);
-  if (truth.spell != Spell::none) {
+  if (truth.artefact != Artefact::none) {
     Index first = frame;
-    while (state.truth[first - 1].spell == truth.spell) --first;
-    cast_spell(state.context, truth.spell, static_cast<double>(frame - first) / (kSpellFrames - 1),
-               Random(state.options.seed).fork(4).fork(first), colours);
+    while (state.truth[first - 1].artefact == truth.artefact) --first;
+    add_artefact(state.context, truth.artefact, static_cast<double>(frame - first) / (kArtefactFrames - 1),
+                 Random(state.options.seed).fork(4).fork(first), colours);
   }
   return state.record(colours, frame);
 }

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numbers>
 
 #include "tubula/core/error.hpp"
 #include "tubula/graph/edit/route.hpp"

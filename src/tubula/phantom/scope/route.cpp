@@ -9,7 +9,7 @@ namespace tubula {
 namespace {
 
 /// A branch as part of a tree that hangs from the trachea.
-struct Limb {
+struct TreeBranch {
   Index branch = 0;
   int far_end = 1;
   Index parent = -1;
@@ -20,7 +20,7 @@ struct Limb {
   std::vector<Index> children;
 };
 
-std::vector<Limb> hang_from_trachea(const Graph& graph) {
+std::vector<TreeBranch> root_at_trachea(const Graph& graph) {
   const Vec3 top = main_route(graph).points.front();
   const auto from_top = [&](const Node& node) { return distance(node.position, top); };
   std::vector<std::vector<Index>> meeting(graph.nodes.size());
@@ -28,7 +28,7 @@ std::vector<Limb> hang_from_trachea(const Graph& graph) {
     for (const Index node : graph.branches[id].nodes) meeting[node].push_back(id);
   }
   std::vector<bool> reached(graph.nodes.size());
-  std::vector<Limb> limbs;
+  std::vector<TreeBranch> bronchi;
   const auto spread = [&](Index node, Index parent) {
     reached[node] = true;
     for (const Index id : meeting[node]) {
@@ -36,35 +36,36 @@ std::vector<Limb> hang_from_trachea(const Graph& graph) {
       const int far_end = branch.nodes[0] == node ? 1 : 0;
       if (reached[branch.nodes[far_end]]) continue;
       reached[branch.nodes[far_end]] = true;
-      if (parent >= 0) limbs[parent].children.push_back(std::ssize(limbs));
-      const double start = parent < 0 ? 0 : limbs[parent].start + limbs[parent].length;
-      limbs.push_back({id, far_end, parent, start, branch.length(), branch.mean_diameter(), branch.length()});
+      if (parent >= 0) bronchi[parent].children.push_back(std::ssize(bronchi));
+      const double start = parent < 0 ? 0 : bronchi[parent].start + bronchi[parent].length;
+      bronchi.push_back(
+          {id, far_end, parent, start, branch.length(), branch.mean_diameter(), branch.length()});
     }
   };
   spread(std::ranges::min_element(graph.nodes, {}, from_top) - graph.nodes.begin(), -1);
-  if (limbs.empty()) throw Error(ErrorKind::input, "the mask is a ring; give the mask of an airway tree");
-  for (Index i = 0; i < std::ssize(limbs); ++i)
-    spread(graph.branches[limbs[i].branch].nodes[limbs[i].far_end], i);
-  for (Index i = std::ssize(limbs) - 1; i >= 0; --i) {
-    if (limbs[i].parent >= 0) limbs[limbs[i].parent].load += limbs[i].load;
+  if (bronchi.empty()) throw Error(ErrorKind::input, "the mask is a ring; give the mask of an airway tree");
+  for (Index i = 0; i < std::ssize(bronchi); ++i)
+    spread(graph.branches[bronchi[i].branch].nodes[bronchi[i].far_end], i);
+  for (Index i = std::ssize(bronchi) - 1; i >= 0; --i) {
+    if (bronchi[i].parent >= 0) bronchi[bronchi[i].parent].load += bronchi[i].load;
   }
-  return limbs;
+  return bronchi;
 }
 
-Index heaviest_child(const std::vector<Limb>& limbs, Index limb) {
-  const std::vector<Index>& children = limbs[limb].children;
+Index heaviest_child(const std::vector<TreeBranch>& bronchi, Index bronchus) {
+  const std::vector<Index>& children = bronchi[bronchus].children;
   return children.empty() ? -1
-                          : std::ranges::max(children, {}, [&](Index child) { return limbs[child].load; });
+                          : std::ranges::max(children, {}, [&](Index child) { return bronchi[child].load; });
 }
 
-/// The limbs that leave the next fork, at or below `limb`, that has two sides which a scope could enter.
-std::vector<Index> next_fork(const std::vector<Limb>& limbs, Index limb) {
+/// The bronchi at the next fork, at or below `bronchus`, with two sides that a scope could enter.
+std::vector<Index> next_fork(const std::vector<TreeBranch>& bronchi, Index bronchus) {
   constexpr double kLeastDiameter = 3;
   constexpr double kLeastShare = 0.02;
-  for (; limb >= 0; limb = heaviest_child(limbs, limb)) {
-    std::vector<Index> sides = limbs[limb].children;
+  for (; bronchus >= 0; bronchus = heaviest_child(bronchi, bronchus)) {
+    std::vector<Index> sides = bronchi[bronchus].children;
     std::erase_if(sides, [&](Index side) {
-      return limbs[side].diameter < kLeastDiameter || limbs[side].load < kLeastShare * limbs[0].load;
+      return bronchi[side].diameter < kLeastDiameter || bronchi[side].load < kLeastShare * bronchi[0].load;
     });
     if (sides.size() > 1) return sides;
   }
@@ -72,16 +73,18 @@ std::vector<Index> next_fork(const std::vector<Limb>& limbs, Index limb) {
 }
 
 /// Splitting the widest bronchus again and again passes the main and the intermediate ones first.
-std::vector<Index> lobar_limbs(const std::vector<Limb>& limbs) {
+std::vector<Index> lobar_bronchi(const std::vector<TreeBranch>& bronchi) {
   constexpr std::size_t kLobes = 5;
   // Of two that are about as wide, the nearer comes first.
-  const auto weight = [&](Index limb) {
-    return next_fork(limbs, limb).empty() ? 0 : limbs[limb].diameter / (1 + limbs[limb].start / 100);
+  const auto weight = [&](Index bronchus) {
+    return next_fork(bronchi, bronchus).empty()
+               ? 0
+               : bronchi[bronchus].diameter / (1 + bronchi[bronchus].start / 100);
   };
   std::vector<Index> ends{0};
   while (ends.size() < kLobes) {
     const auto widest = std::ranges::max_element(ends, {}, weight);
-    const std::vector<Index> sides = next_fork(limbs, *widest);
+    const std::vector<Index> sides = next_fork(bronchi, *widest);
     if (sides.empty()) break;
     ends.insert(ends.erase(widest), sides.begin(), sides.end());
   }
@@ -96,29 +99,31 @@ Descent descent_to_lobe(const Graph& graph, std::uint64_t seed) {
   constexpr double kIntoLobe = 15;
   if (graph.branches.empty())
     throw Error(ErrorKind::input, "the mask holds no tube; give the mask of an airway tree");
-  const std::vector<Limb> limbs = hang_from_trachea(graph);
-  const std::vector<Index> lobes = lobar_limbs(limbs);
+  const std::vector<TreeBranch> bronchi = root_at_trachea(graph);
+  const std::vector<Index> lobes = lobar_bronchi(bronchi);
   const Index lobe = lobes[seed % lobes.size()];
   std::vector<Index> way;
-  for (Index limb = lobe; limb >= 0; limb = limbs[limb].parent) way.insert(way.begin(), limb);
-  for (Index limb = lobe; (limb = heaviest_child(limbs, limb)) >= 0;) way.push_back(limb);
+  for (Index bronchus = lobe; bronchus >= 0; bronchus = bronchi[bronchus].parent)
+    way.insert(way.begin(), bronchus);
+  for (Index bronchus = lobe; (bronchus = heaviest_child(bronchi, bronchus)) >= 0;) way.push_back(bronchus);
 
   Descent descent;
   for (const Index i : way) {
-    const Limb& limb = limbs[i];
-    const Branch part = stretch_of(graph.branches[limb.branch], limb.far_end == 1 ? 0 : limb.length,
-                                   limb.far_end == 1 ? limb.length : 0);
+    const TreeBranch& bronchus = bronchi[i];
+    const Branch part =
+        stretch_of(graph.branches[bronchus.branch], bronchus.far_end == 1 ? 0 : bronchus.length,
+                   bronchus.far_end == 1 ? bronchus.length : 0);
     descent.route.points.insert(descent.route.points.end(), part.points.begin(), part.points.end());
     descent.route.radii.insert(descent.route.radii.end(), part.radii.begin(), part.radii.end());
-    descent.branches.resize(descent.route.points.size(), limb.branch);
+    descent.branches.resize(descent.route.points.size(), bronchus.branch);
   }
   const double length = descent.route.length();
   descent.goal = length - std::min(kIntoLobe, length / 4);
   descent.start = std::min(kBelowTop, length / 4);
   descent.carina = descent.route.points.back();
   if (lobes.size() > 1) {
-    const Limb& main = limbs[next_fork(limbs, 0).front()];
-    descent.goal = std::min(limbs[lobe].start + kIntoLobe, (limbs[lobe].start + length) / 2);
+    const TreeBranch& main = bronchi[next_fork(bronchi, 0).front()];
+    descent.goal = std::min(bronchi[lobe].start + kIntoLobe, (bronchi[lobe].start + length) / 2);
     descent.start = std::max(main.start - kAboveCarina, std::min(kBelowTop, main.start / 2));
     descent.carina = graph.nodes[graph.branches[main.branch].nodes[1 - main.far_end]].position;
   }

@@ -36,7 +36,8 @@ using ScopeColours = std::array<Image, 3>;
 /// Its scale is arbitrary: the exposure is set afterwards.
 ScopeColours see_wall(const Context& context, const ScopeWall& wall, const ScopeRays& rays, const Pose& pose);
 
-/// Spoils a view whose white is 1. `phase` runs from 0 to 1 over the spell, during which `random` stays.
-void cast_spell(const Context& context, Spell spell, double phase, Random random, ScopeColours& colours);
+/// Spoils a view whose white is 1. `phase` runs from 0 to 1 over the artefact, during which `random` stays.
+void add_artefact(const Context& context, Artefact artefact, double phase, Random random,
+                  ScopeColours& colours);
 
 }  // namespace tubula

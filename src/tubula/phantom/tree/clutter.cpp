@@ -1,4 +1,4 @@
-#include "tubula/phantom/tree/stages.hpp"
+#include "tubula/phantom/tree/shapes.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "tubula/phantom/tree/stages.hpp"
+#include "tubula/phantom/tree/shapes.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -46,8 +46,7 @@ Vec3 part_across(const Vec3& vector, const Vec3& axis) {
   return vector - axis * dot(vector, axis);
 }
 
-/// Gives the `first_leaves` that lie furthest along `normal` to the first territory, and the rest to the
-/// other.
+/// The first territory gets the `first_leaves` that lie furthest along `normal`, and the other the rest.
 std::array<Territory, 2> divide(Territory whole, const Vec3& normal, Index first_leaves) {
   std::ranges::sort(whole.points, {}, [&](const Vec3& point) { return -dot(point, normal); });
   const auto cut = whole.points.begin() + first_leaves * kPointsPerLeaf;

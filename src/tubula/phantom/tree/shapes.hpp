@@ -2,7 +2,10 @@
 
 #include <vector>
 
+#include "tubula/core/graph.hpp"
 #include "tubula/core/tube_segment.hpp"
+#include "tubula/phantom/random.hpp"
+#include "tubula/phantom/tree.hpp"
 
 namespace tubula {
 
@@ -47,5 +50,21 @@ struct Anatomy {
   std::vector<Solid<Plate>> bones;
   Vec3 ramp;  ///< The background's change per mm, in units of the vessels' contrast.
 };
+
+// The stages of a tree phantom: its growth, the clutter around it, and the scanner.
+
+/// A bifurcating tree that fills `room` and stays inside it. Node 0 is its root, and branches run away from
+/// it. The graph is empty if not even one branch fits.
+Graph grow_tree(const Box& room, Random random);
+
+/// Adds plates inside `room` that pass close to the anatomy's vessels without touching any.
+void add_bones(Anatomy& anatomy, const Box& room, Random random);
+
+/// Adds balls inside `room`, clear of the bones and of each other. The first and the sixth touch a vessel.
+void add_lesions(Anatomy& anatomy, const Box& room, int count, Random random);
+
+/// The image and mask of an anatomy whose origin is the first voxel's centre. The graph stays empty.
+Phantom scan_scene(const Context& context, const Anatomy& anatomy, const TreeOptions& options,
+                   const Random& noise);
 
 }  // namespace tubula

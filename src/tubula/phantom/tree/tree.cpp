@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "tubula/core/error.hpp"
-#include "tubula/phantom/tree/stages.hpp"
+#include "tubula/phantom/tree/shapes.hpp"
 
 namespace tubula {
 namespace {

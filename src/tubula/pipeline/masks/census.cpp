@@ -10,6 +10,11 @@
 namespace tubula {
 namespace {
 
+constexpr struct LabelDetectionParameters {
+  double rounding_error = 2e-3;  ///< Of a label that is stored as a float.
+  double slope_error = 0.25;     ///< A slope that spreads 128 labels over a byte moves each this far.
+} kLabels;
+
 void add_to(Tally& sum, const Tally& other) {
   sum.number = other.number;
   sum.voxels += other.voxels;
@@ -68,13 +73,10 @@ double Census::highest() const {
 }
 
 bool Census::is_whole() const {
-  constexpr double kRoundingError = 2e-3;
-  // A slope that spreads 128 labels over a byte moves each by up to this.
-  constexpr double kSlopeError = 0.25;
   return tallies.size() <= kMostTallies && std::ranges::all_of(tallies, [&](const Tally& tally) {
            const double error = std::abs(tally.lowest - static_cast<double>(tally.number));
-           return tally.highest - tally.lowest <= kRoundingError &&
-                  error <= (tally.number == 0 && zeros > 0 ? kRoundingError : kSlopeError);
+           return tally.highest - tally.lowest <= kLabels.rounding_error &&
+                  error <= (tally.number == 0 && zeros > 0 ? kLabels.rounding_error : kLabels.slope_error);
          });
 }
 

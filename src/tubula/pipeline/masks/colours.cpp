@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <vector>
 
-#include "tubula/pipeline/masks/pixel_patches.hpp"
 #include "tubula/pipeline/masks/value_runs.hpp"
 
 namespace tubula {
@@ -57,7 +55,7 @@ std::array<Image, 2> separated(const Image& kinds) {
 
 }  // namespace
 
-Ink ink_of(const Context& context, const Image& picture) {
+Annotation annotation_of(const Context& context, const Image& picture) {
   const int channels = picture.channels();
   std::atomic<Index> coloured = 0;
   std::atomic<Index> white = 0;
@@ -77,17 +75,17 @@ Ink ink_of(const Context& context, const Image& picture) {
   }
   const Index others = picture.geometry().voxel_count() - white;
   const bool is_on_white = white > others && 2 * coloured > others;
-  Ink ink{Image(picture.geometry(), picture.type()), coloured == 0};
+  Annotation annotation{Image(picture.geometry(), picture.type()), coloured == 0};
   for_each_voxel_piece(context, picture, [&]<class T>(const T* values, Index begin, Index end) {
-    T* strength = ink.strength.data<T>();
+    T* strength = annotation.strength.data<T>();
     for (Index at = begin; at < end; ++at) {
       const T* pixel = values + at * channels;
       const auto [low, high] =
-          std::minmax({pixel[0], pixel[ink.is_grey ? 0 : 1], pixel[ink.is_grey ? 0 : 2]});
+          std::minmax({pixel[0], pixel[annotation.is_grey ? 0 : 1], pixel[annotation.is_grey ? 0 : 2]});
       strength[at] = is_on_white ? static_cast<T>(high - low) : high;
     }
   });
-  return ink;
+  return annotation;
 }
 
 std::optional<std::array<Image, 2>> arteries_and_veins(const Context& context, const Image& picture,

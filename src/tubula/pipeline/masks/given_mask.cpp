@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "tubula/core/message.hpp"
-#include "tubula/filters/binary/count.hpp"
+#include "tubula/filters/binary/voxel_list.hpp"
 #include "tubula/pipeline/masks/colours.hpp"
 #include "tubula/pipeline/masks/inversion.hpp"
-#include "tubula/pipeline/masks/shades.hpp"
+#include "tubula/pipeline/masks/label_rule.hpp"
 
 namespace tubula {
 namespace {
@@ -31,20 +31,21 @@ class MaskInterpreter {
   GivenMask of_grey(const Image& image, const Labelling& labelling) {
     const Census census = take_census(context_, image);
     const std::optional<LabelMeaning> meaning = meaning_of_labels(census, labelling);
-    GivenMask given = meaning ? of_labels(image, *meaning) : of_shades(image, census, labelling);
+    GivenMask given = meaning ? of_labels(image, *meaning) : of_soft(image, census, labelling);
     if (labelling.labels.empty() && is_inverted(given)) {
-      doubt(given.is_soft ? "the mask looks inverted: it is high in the background; give the vessels' own "
-                            "probability, or one minus this"
-                          : inversion_doubt(census),
-            given);
+      reject_or_warn(given.is_soft
+                         ? "the mask looks inverted: it is high in the background; give the vessels' own "
+                           "probability, or one minus this"
+                         : inversion_message(census),
+                     given);
     }
     return given;
   }
 
   GivenMask of_colours(const Image& picture, const Labelling& labelling) {
-    const Ink ink = ink_of(context_, picture);
-    if (ink.is_grey) return of_grey(ink.strength, labelling);
-    GivenMask given = of_grey(ink.strength, {});
+    const Annotation annotation = annotation_of(context_, picture);
+    if (annotation.is_grey) return of_grey(annotation.strength, labelling);
+    GivenMask given = of_grey(annotation.strength, {});
     given.labels.clear();
     given.layers[0].values = {};
     const auto layers =
@@ -59,7 +60,7 @@ class MaskInterpreter {
   }
 
  private:
-  void doubt(const std::string& cause, GivenMask& given) const {
+  void reject_or_warn(const std::string& cause, GivenMask& given) const {
     if (role_ == MaskRole::vessels) throw Error(ErrorKind::input, cause);
     given.warnings.push_back(cause);
   }
@@ -69,23 +70,24 @@ class MaskInterpreter {
                                 meaning.labels.size() > 1 ? image : Image()}},
                     .rule = meaning.rule,
                     .labels = meaning.labels};
-    if (!meaning.doubt.empty()) doubt(meaning.doubt, given);
+    if (!meaning.ambiguity.empty()) reject_or_warn(meaning.ambiguity, given);
     if (!meaning.remark.empty()) given.warnings.push_back(meaning.remark);
     set_voxels_ = meaning.set_voxels;
     return given;
   }
 
-  GivenMask of_shades(const Image& image, const Census& census, const Labelling& labelling) {
-    const Shades shades = meaning_of_shades(context_, image, census);
+  GivenMask of_soft(const Image& image, const Census& census, const Labelling& labelling) {
+    const SoftMask shades = as_soft_mask(context_, image, census);
     const bool is_picked = std::ranges::count(labelling.labels, shades.top) > 0;
     if (!labelling.labels.empty() && (shades.lumen.empty() || !is_picked)) {
-      throw Error(ErrorKind::input,
-                  worded("<label> {} needs whole numbers, but {}", fmt::join(labelling.labels, ","),
-                         shades.lumen.empty() ? shades.doubt : "the mask holds probabilities; leave it out"));
+      throw Error(
+          ErrorKind::input,
+          worded("<label> {} needs whole numbers, but {}", fmt::join(labelling.labels, ","),
+                 shades.lumen.empty() ? shades.ambiguity : "the mask holds probabilities; leave it out"));
     }
     if (shades.lumen.empty()) {
       GivenMask given{.layers = {{image}}};
-      doubt(shades.doubt, given);
+      reject_or_warn(shades.ambiguity, given);
       given.warnings.back() += "; all but 0 was taken as set";
       return given;
     }

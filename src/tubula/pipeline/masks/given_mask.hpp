@@ -12,8 +12,8 @@
 namespace tubula {
 
 enum class MaskRole {
-  vessels,  ///< To be measured, so a doubt about it is an input error.
-  shape,    ///< Of anything. A doubt is a warning, and all but 0 is then set.
+  vessels,  ///< To be measured, so an ambiguity is an input error.
+  shape,    ///< Of anything. An ambiguity is a warning, and all but 0 is then set.
   region,   ///< The same, but it may well fill the image around some holes.
 };
 

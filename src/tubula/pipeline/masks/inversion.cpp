@@ -7,6 +7,11 @@
 
 namespace tubula {
 
+constexpr struct InversionParameters {
+  double speck_margin = 0.25;  ///< Voids that cluster by less than this over chance are noise.
+  double long_ratio = 4;       ///< An image so much longer than broad may be one vessel.
+} kInversion;
+
 void Voids::add(const Voids& other) {
   voxels += other.voxels;
   runs += other.runs;
@@ -41,10 +46,10 @@ bool looks_inverted(const Voids& voids, const Geometry& whole) {
   const double share = ratio(voids.voxels, whole.voxel_count());
   const double share_of_frame = ratio(voids.on_frame, voids.frame);
   // In noise, a void is followed by another no more often than any voxel is.
-  const bool are_specks = 1 - ratio(voids.runs, voids.voxels) < share + 0.25;
+  const bool are_specks = 1 - ratio(voids.runs, voids.voxels) < share + kInversion.speck_margin;
   // A long image may be one vessel, whose narrowing leaves as much of the frame unset as of the rest.
   const Vec3 extent = whole.size.as<double>() * whole.spacing;
-  const bool is_long = std::max({extent.x, extent.y, extent.z}) > 4 * breadth(whole);
+  const bool is_long = std::max({extent.x, extent.y, extent.z}) > kInversion.long_ratio * breadth(whole);
   return !are_specks && share_of_frame < std::min(0.5, share * (is_long ? 0.5 : 1.5));
 }
 

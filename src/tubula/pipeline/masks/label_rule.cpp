@@ -45,7 +45,7 @@ LabelMeaning meaning_of_picked(const Census& census, std::vector<Index> picked) 
 void find_background(const Census& census, LabelMeaning& meaning) {
   const Tally& commonest = *std::ranges::max_element(census.tallies, {}, &Tally::voxels);
   if (4 * commonest.voxels < 3 * census.voxels()) {
-    meaning.doubt = worded(
+    meaning.ambiguity = worded(
         "the mask has no background of 0, and any of its values {} could be one; give the vessels' with "
         "<label>",
         first_few(numbers_but(census, 0)));
@@ -83,7 +83,7 @@ std::optional<LabelMeaning> meaning_of_labels(const Census& census, const Labell
   meaning.labels = numbers_but(census, meaning.rule.background);
   std::vector<Index>& labels = meaning.labels;
   if (labels.size() > 1 && labels.front() < 0 && labels.back() > 0) {
-    meaning.doubt = worded(
+    meaning.ambiguity = worded(
         "the mask has the values {}, of which the negative ones may be padding; give the vessels' with "
         "<label>",
         first_few(labels));
@@ -92,7 +92,7 @@ std::optional<LabelMeaning> meaning_of_labels(const Census& census, const Labell
   return meaning;
 }
 
-std::string inversion_doubt(const Census& census) {
+std::string inversion_message(const Census& census) {
   return worded(
       "the mask looks inverted: most of it is set, around shapes that are 0; give <label=0> for those "
       "shapes, "

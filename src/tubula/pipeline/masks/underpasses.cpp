@@ -5,16 +5,18 @@
 #include <unordered_set>
 
 #include "tubula/core/vector_math.hpp"
-#include "tubula/pipeline/masks/pixel_patches.hpp"
 
 namespace tubula {
 namespace {
 
-/// The cosine of the most that a vessel turns on its way in or out: 50 degrees.
-constexpr double kLeastAlignment = 0.64;
+constexpr struct UnderpassParameters {
+  double min_cosine = 0.64;            ///< A vessel turns by at most 50 degrees on its way in or out.
+  std::size_t min_depth_pixels = 6;    ///< Over which its heading is taken: above the pixels' steps,
+  std::size_t max_depth_pixels = 200;  ///< and bounded for a mass.
+} kUnderpass;
 
 /// Where a vessel meets one that may cover it. Lengths are in pixels.
-struct Portal {
+struct Contact {
   std::vector<Index> contact;
   Vec3 centre;
   bool is_end = false;  ///< Else it is the vessel's side, as where a branch leaves under the other.
@@ -33,16 +35,16 @@ class Underpasses {
       : size_(layer.geometry().size), own_(layer.data<std::uint8_t>()), drawn_(drawn.data<std::uint8_t>()) {}
 
   void fill(std::uint8_t value) {
-    std::vector<Portal> portals;
+    std::vector<Contact> found_contacts;
     for (const auto& contact :
          pixel_patches(size_, [&](Index at) { return own_[at] != 0 && touches_other(at); }))
-      portals.push_back(portal_at(contact));
-    std::ranges::stable_sort(portals, {}, [](const Portal& portal) { return portal.centre.x; });
-    std::vector<bool> taken(portals.size());
-    for (const auto& [cost, from, to] : candidates(portals)) {
+      found_contacts.push_back(contact_at(contact));
+    std::ranges::stable_sort(found_contacts, {}, [](const Contact& patch) { return patch.centre.x; });
+    std::vector<bool> taken(found_contacts.size());
+    for (const auto& [cost, from, to] : candidates(found_contacts)) {
       if (taken[from] || taken[to]) continue;
       taken[from] = taken[to] = true;
-      paint(portals[from], portals[to], value);
+      paint(found_contacts[from], found_contacts[to], value);
     }
   }
 
@@ -64,13 +66,12 @@ class Underpasses {
   }
 
   /// A front goes back into the vessel for two widths. From an end it goes one way, and from a side both.
-  Portal portal_at(const std::vector<Index>& contact) const {
-    constexpr std::size_t kLeastDepth = 6;
-    constexpr std::size_t kMostDepth = 200;
+  Contact contact_at(const std::vector<Index>& contact) const {
     std::unordered_set<Index> reached(contact.begin(), contact.end());
     std::vector<Index> front = contact;
     std::size_t depth = 0;
-    for (; depth < std::clamp(2 * front.size(), kLeastDepth, kMostDepth); ++depth) {
+    for (; depth < std::clamp(2 * front.size(), kUnderpass.min_depth_pixels, kUnderpass.max_depth_pixels);
+         ++depth) {
       std::vector<Index> beyond;
       for (const Index at : front) {
         for_each_pixel_around(size_, at, [&](Index next) {
@@ -96,26 +97,27 @@ class Underpasses {
   }
 
   /// The short and straight ones come first, and those from an end to a side last.
-  std::vector<Underpass> candidates(const std::vector<Portal>& portals) const {
+  std::vector<Underpass> candidates(const std::vector<Contact>& found_contacts) const {
     const double longest = std::max(64.0, static_cast<double>(std::max(size_.x, size_.y)) / 10);
     std::vector<Underpass> found;
-    for (std::size_t from = 0; from < portals.size(); ++from) {
-      const Portal& in = portals[from];
-      for (std::size_t to = from + 1; to < portals.size() && portals[to].centre.x - in.centre.x < longest;
-           ++to) {
-        const Portal& out = portals[to];
+    for (std::size_t from = 0; from < found_contacts.size(); ++from) {
+      const Contact& in = found_contacts[from];
+      for (std::size_t to = from + 1;
+           to < found_contacts.size() && found_contacts[to].centre.x - in.centre.x < longest; ++to) {
+        const Contact& out = found_contacts[to];
         if (!in.is_end && !out.is_end) continue;
         const double length = distance(in.centre, out.centre);
         const Vec3 chord = normalized(out.centre - in.centre);
         const double alignment =
             std::min(in.is_end ? dot(in.heading, chord) : 1, out.is_end ? -dot(out.heading, chord) : 1);
-        if (length >= longest || alignment <= kLeastAlignment || !is_covered(in.centre, out.centre)) continue;
+        if (length >= longest || alignment <= kUnderpass.min_cosine || !is_covered(in.centre, out.centre))
+          continue;
         const double cost = length / (alignment * alignment);
         if (in.is_end && out.is_end) {
           found.push_back({cost, from, to});
         } else if (const auto end = static_cast<double>((in.is_end ? in : out).contact.size());
                    length < 4 * end && static_cast<double>((in.is_end ? out : in).contact.size()) < 2 * end) {
-          found.push_back({cost + longest / (kLeastAlignment * kLeastAlignment), from, to});
+          found.push_back({cost + longest / (kUnderpass.min_cosine * kUnderpass.min_cosine), from, to});
         }
       }
     }
@@ -132,7 +134,7 @@ class Underpasses {
   }
 
   /// Each wall runs straight from one contact to the other.
-  void paint(const Portal& in, const Portal& out, std::uint8_t value) {
+  void paint(const Contact& in, const Contact& out, std::uint8_t value) {
     const Vec3 across = perpendicular(normalized(out.centre - in.centre));
     const auto side_of = [&](Index at) { return dot(place_of(at), across); };
     std::array contacts{in.contact, out.contact};

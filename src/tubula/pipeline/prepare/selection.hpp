@@ -9,8 +9,7 @@
 
 namespace tubula {
 
-/// Throws an input error unless `within` is empty, or lies on the grid of the image. Its axes may be stored
-/// in another order.
+/// Throws an input error unless `within` is empty, or on the image's grid in any order of axes.
 void check_within(const Image& within, const Geometry& geometry);
 
 /// Throws an input error that names the first seed outside the image.

@@ -5,7 +5,7 @@
 #include "tubula/core/message.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/values/convert.hpp"
-#include "tubula/graph/prune/loops.hpp"
+#include "tubula/graph/prune/prune.hpp"
 #include "tubula/pipeline/chain.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
 #include "tubula/segment/airway/airways.hpp"
@@ -13,14 +13,18 @@
 namespace tubula {
 namespace {
 
+constexpr struct AirwayGraphParameters {
+  double margin_mm = 10;   ///< Around the lumen's box, for rays and smoothing.
+  float max_spur_mm = 15;  ///< Thinning leaves none longer in a trachea.
+} kAirwayGraph;
+
 /// The voxels as a host mask of their bounding box, with room around it where the scan has that.
 Image boxed_mask(const std::vector<Index3>& voxels, Geometry geometry) {
-  constexpr double kMargin = 10;
   Index3 first;
   for (int axis = 0; axis < 3; ++axis) {
     const auto [low, high] =
         std::ranges::minmax(voxels, {}, [&](const Index3& voxel) { return voxel[axis]; });
-    const auto margin = static_cast<Index>(kMargin / geometry.spacing[axis]) + 2;
+    const auto margin = static_cast<Index>(kAirwayGraph.margin_mm / geometry.spacing[axis]) + 2;
     first[axis] = std::max<Index>(low[axis] - margin, 0);
     geometry.size[axis] = std::min(high[axis] + margin + 1, geometry.size[axis]) - first[axis];
   }
@@ -31,8 +35,7 @@ Image boxed_mask(const std::vector<Index3>& voxels, Geometry geometry) {
   return mask;
 }
 
-/// Airways form no loops, but the voxels of two that run side by side may touch. Each loop loses its thinnest
-/// path.
+/// Airways form no loops, but two side by side may touch. Each loop loses its thinnest path.
 void reduce_to_tree(Network& network) {
   std::vector<float> widths(network.paths.size());
   std::ranges::transform(network.paths, widths.begin(), &Path::median_radius);
@@ -41,7 +44,6 @@ void reduce_to_tree(Network& network) {
 
 /// Thinning leaves spurs in a lumen that is flat or lined with mucus. They end where no followed path does.
 void drop_spurs(Network& network, const std::vector<Vec3>& tips) {
-  constexpr float kLongestSpur = 15;
   const Geometry& geometry = network.geometry;
   const auto ends = network.ends_at_nodes();
   std::vector<bool> spurs;
@@ -51,7 +53,7 @@ void drop_spurs(Network& network, const std::vector<Vec3>& tips) {
     const Vec3 place = geometry.index_to_world(end.position.as<double>() / geometry.spacing);
     const double near = 2 * end.lumen.radius + 2 * geometry.coarsest_spacing();
     spurs.push_back(ends[path.nodes[side]].size() == 1 && ends[path.nodes[1 - side]].size() > 2 &&
-                    path.length() < kLongestSpur &&
+                    path.length() < kAirwayGraph.max_spur_mm &&
                     std::ranges::none_of(tips, [&](const Vec3& tip) { return distance(tip, place) < near; }));
   }
   network.remove(spurs);
@@ -74,14 +76,14 @@ Segmentation segment_airways(Scan& scan) {
                    {.seeds = settings.seeds,
                     .within = scan.region().is_whole() ? Image() : to_device(context, scan.region().on(grid)),
                     .smooth = settings.denoise,
-                    .faintest_wall = settings.low_contrast});
+                    .min_wall_contrast = settings.low_contrast});
   end_stage(context, "segmenting");
   for (const std::string& warning : airways.warnings) scan.warn(warning);
   settings.seeds = airways.seeds;
   if (settings.roots.empty()) settings.roots = airways.roots;
   settings.dark = true;
   settings.denoise = airways.smoothed;
-  settings.low_contrast = airways.faintest_wall;
+  settings.low_contrast = airways.min_wall_contrast;
 
   Segmentation found{.lumen = to_device(context, boxed_mask(airways.voxels, grid)), .is_seeded = true};
   // A wall thinner than the blur has no level of its own to take the half of.

@@ -3,19 +3,23 @@
 
 #include "tubula/compute/timings.hpp"
 #include "tubula/core/message.hpp"
-#include "tubula/filters/resample/oversampling.hpp"
-#include "tubula/filters/smooth/scales.hpp"
+#include "tubula/filters/resample/regrid.hpp"
+#include "tubula/filters/smooth/gaussian.hpp"
 #include "tubula/graph/prune/prune.hpp"
 #include "tubula/pipeline/chain.hpp"
 #include "tubula/pipeline/presets.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
 #include "tubula/pipeline/settings.hpp"
-#include "tubula/segment/tissue/stain.hpp"
+#include "tubula/segment/tissue/local_threshold.hpp"
 #include "tubula/segment/tubes/limits.hpp"
-#include "tubula/segment/tubes/lumens.hpp"
 
 namespace tubula {
 namespace {
+
+constexpr struct AngiogramParameters {
+  float denoise_below_noises = 4.5F;  ///< A contrast-to-noise ratio of 2.8. Above, no branch is gained.
+  double section_noise_ratio = 2.2;   ///< What smoothing by less than a voxel leaves.
+} kAngiogram;
 
 bool can_denoise(const Scan& scan) {
   try {
@@ -27,11 +31,10 @@ bool can_denoise(const Scan& scan) {
   return true;
 }
 
-/// About a contrast-to-noise ratio of 2.8. Above it, diffusion costs time and gains no branch. In 2D it draws
-/// lines in pure noise.
+/// In 2D, diffusion draws lines in pure noise.
 bool needs_denoising(const SectionImage& greys, const VesselLimits& limits) {
   return greys.floats.geometry().dimension() == 3 && limits.vessel_contrast > 0 &&
-         limits.vessel_contrast < 4.5F * greys.noise;
+         limits.vessel_contrast < kAngiogram.denoise_below_noises * greys.noise;
 }
 
 /// The scan's grey values, ready for sections.
@@ -41,7 +44,7 @@ TubeSearch read_greys(Scan& scan) {
   TubeSearch search;
   Image floats = scan.read();
   if (scan.hounsfield().certainty != Hounsfield::Certainty::sure)
-    search.smeared_axis = smeared_axis(context, floats);
+    search.optical_axis = optical_axis(context, floats);
   const double factor = oversampling(context, floats);
   if (denoise) {
     floats = denoised(context, floats);
@@ -49,8 +52,9 @@ TubeSearch read_greys(Scan& scan) {
   }
   search.found.greys = smooth_for_sections(context, std::move(floats), search.found.projections, factor);
   SectionImage& greys = search.found.greys;
-  // Sections are smoothed by less than a voxel, which leaves 2.2 times the noise.
-  const double most_noise = 2.2 * scan.hounsfield().most_noise(greys.floats.geometry().finest_spacing());
+
+  const double most_noise =
+      kAngiogram.section_noise_ratio * scan.hounsfield().most_noise(greys.floats.geometry().finest_spacing());
   greys.noise = std::min(greys.noise, static_cast<float>(most_noise));
   return search;
 }
@@ -109,12 +113,12 @@ Segmentation grow_from(Scan& scan, TubeSearch search) {
   return found;
 }
 
-Segmentation adopt(Scan& scan, Segmentation found, Stain stain) {
+Segmentation adopt(Scan& scan, Segmentation found, Foreground foreground) {
   AnalyzeOptions& settings = scan.settings();
   settings.preset = Preset::microscopy;
-  settings.low_contrast = stain.low_contrast;
+  settings.low_contrast = foreground.low_contrast;
   settings.denoise = settings.denoise.value_or(false);
-  found.lumen = std::move(stain.mask);
+  found.lumen = std::move(foreground.mask);
   found.limits.reset();
   found.prune = drop_unmeasured_twigs;
   return found;
@@ -149,9 +153,9 @@ Segmentation segment_angiogram(Scan& scan) {
 
 Segmentation segment_microscopy(Scan& scan) {
   TubeSearch search = read_greys(scan);
-  Stain stain = find_stain(scan.context(), search.found.greys.floats, search.smeared_axis.value_or(2),
-                           scan.settings().low_contrast);
-  return adopt(scan, std::move(search.found), std::move(stain));
+  Foreground foreground = threshold_locally(scan.context(), search.found.greys.floats,
+                                            search.optical_axis.value_or(2), scan.settings().low_contrast);
+  return adopt(scan, std::move(search.found), std::move(foreground));
 }
 
 Segmentation segment_angiogram_or_microscopy(Scan& scan) {
@@ -160,15 +164,15 @@ Segmentation segment_angiogram_or_microscopy(Scan& scan) {
   const AnalyzeOptions given = settings;
   TubeSearch search = search_tubes(scan);
   // Thick slices alone may be an MR's, whose blood is smooth and round.
-  if (!search.smeared_axis || !applies(recipe_of(Preset::microscopy), given))
+  if (!search.optical_axis || !applies(recipe_of(Preset::microscopy), given))
     return grow_from(scan, std::move(search));
   const SectionImage& greys = search.found.greys;
-  Stain stain = find_stain(context, greys.floats, *search.smeared_axis, given.low_contrast);
-  if (!is_optical(context, greys, search.pieces, stain)) return grow_from(scan, std::move(search));
+  Foreground foreground = threshold_locally(context, greys.floats, *search.optical_axis, given.low_contrast);
+  if (!is_optical(context, greys, search.pieces, foreground)) return grow_from(scan, std::move(search));
   const std::optional<bool> denoise = settings.denoise;
   settings = given;
   settings.denoise = denoise;
-  return adopt(scan, std::move(search.found), std::move(stain));
+  return adopt(scan, std::move(search.found), std::move(foreground));
 }
 
 }  // namespace tubula

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <utility>
 
 #include "tubula/core/statistics.hpp"

@@ -19,6 +19,16 @@
 namespace tubula {
 namespace {
 
+constexpr struct OrganVesselParameters {
+  std::size_t min_blood_sections = 10;  ///< Fewer wide sections do not give the blood's level.
+  double blood_quantile = 0.8;          ///< Partial volume dims the rest.
+  float low_in_noise = 2.6F;            ///< Hysteresis: the low threshold, in standard deviations
+  float low_in_blood = 0.12F;           ///< or as a share of the blood's contrast;
+  float high_in_noise = 5;              ///< and the high one, which noise does not reach.
+  float quiet_contrast_to_noise = 20;   ///< Above this, smoothing only widens the vessels.
+  float ceiling_in_blood = 2;           ///< Calcifications, clips and embolic oil are brighter.
+} kOrgan;
+
 /// It takes the place of most of the Gaussian. On real liver that gains nothing, so it runs only when asked.
 Image diffused(const Context& context, const Image& excess) {
   const double voxel = excess.geometry().finest_spacing();
@@ -38,7 +48,6 @@ struct Candidates {
 
 /// The brightness of the wide vessels, or 0 if there are none. Weighed by length, lesions count for little.
 float blood_level(const Candidates& found) {
-  constexpr std::size_t kFewestSections = 10;
   std::vector<float> peaks;
   for (const Path& path : found.network.paths) {
     for (const Sample& sample : path.samples) {
@@ -47,7 +56,7 @@ float blood_level(const Candidates& found) {
         peaks.push_back(section.peak);
     }
   }
-  return peaks.size() < kFewestSections ? 0 : quantile(peaks, 0.8);
+  return peaks.size() < kOrgan.min_blood_sections ? 0 : quantile(peaks, kOrgan.blood_quantile);
 }
 
 /// `blood` is that of an earlier search, or 0.
@@ -65,11 +74,12 @@ Candidates search(const Context& context, const Organ& organ, const Image& exces
   sections.noise = 0.3F * found.noise;
 
   // Lone specks of noise pass the low threshold, but are no tubes and reach no high one.
-  const double low = options.low_contrast.value_or(std::min<double>(
-      std::max(2.6F * found.noise, 0.12F * blood), options.high_contrast.value_or(INFINITY)));
+  const double low = options.low_contrast.value_or(
+      std::min<double>(std::max(kOrgan.low_in_noise * found.noise, kOrgan.low_in_blood * blood),
+                       options.high_contrast.value_or(INFINITY)));
   found.limits.low_contrast = static_cast<float>(low);
-  found.limits.high_contrast =
-      static_cast<float>(options.high_contrast.value_or(std::max<double>({5 * found.noise, blood / 3, low})));
+  found.limits.high_contrast = static_cast<float>(
+      options.high_contrast.value_or(std::max<double>({kOrgan.high_in_noise * found.noise, blood / 3, low})));
   const Image above = between(context, sections.floats, found.limits.low_contrast);
   found.network = skeleton_of(
       context, without_cavities(context, to_mask(context, multiply(context, above, organ.inside()))));
@@ -86,7 +96,7 @@ Candidates find_candidates(const Context& context, const Organ& organ, Image exc
   Candidates found = search(context, organ, excess, diffuse ? 0.4 * voxel : voxel, 0, options);
   // A quiet scan is searched again without the smoothing, which only widens its vessels.
   const float blood = found.limits.vessel_contrast;
-  if (blood < 20 * found.noise) return found;
+  if (blood < kOrgan.quiet_contrast_to_noise * found.noise) return found;
   found = {};
   return search(context, organ, excess, 0, blood, options);
 }
@@ -105,10 +115,10 @@ Segmentation segment_organ(Scan& scan) {
   end_stage(context, "flattening");
   Candidates candidates = find_candidates(context, organ, std::move(excess), settings);
 
-  // Calcifications, clips and embolic oil are much brighter than blood.
   VesselLimits& limits = candidates.limits;
   const float zero = tissue + scan.hounsfield().water;
-  if (limits.vessel_contrast > 0 && !settings.dark) limits.ceiling = 2 * limits.vessel_contrast;
+  if (limits.vessel_contrast > 0 && !settings.dark)
+    limits.ceiling = kOrgan.ceiling_in_blood * limits.vessel_contrast;
   if (settings.ceiling) limits.ceiling = static_cast<float>(*settings.ceiling - zero);
   // Around a faint vessel, half its peak lies within the noise.
   limits.lowest_wall = limits.low_contrast;
@@ -119,7 +129,7 @@ Segmentation segment_organ(Scan& scan) {
           .projections = std::move(candidates.projections),
           .limits = limits,
           .prune = [&context, depth = distance_transform(context, organ.inside())](Network& network) {
-            drop_rim_runners(context, depth, network);
+            drop_paths_along_border(context, depth, network);
           }};
 }
 

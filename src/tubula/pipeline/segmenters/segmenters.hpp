@@ -29,7 +29,7 @@ struct TubeSearch {
   TubePieces pieces;   ///< Those that rays confirm and the limits admit.
   std::vector<double> sigmas;
   std::optional<Pyramid> pyramid;
-  std::optional<int> smeared_axis;
+  std::optional<int> optical_axis;
   bool lacks_contrast_agent = false;
 };
 

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "tubula/compute/context.hpp"
 #include "tubula/render/draw/panel.hpp"
 
 namespace tubula {
@@ -49,5 +50,10 @@ class Canvas {
 
 /// Pictures in rows of `columns`, each in the middle of an equal cell.
 Canvas tiled(const std::vector<Canvas>& parts, Index columns);
+
+/// An 8-bit grey or RGB host picture as RGB on another grid with the same directions, interpolated linearly
+/// and dimmed to `brightness`. What lies outside the picture is black.
+Image resample_picture(const Context& context, const Image& picture, const Geometry& grid,
+                       float brightness = 1);
 
 }  // namespace tubula

@@ -6,7 +6,7 @@
 
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/link/link.hpp"
-#include "tubula/render/draw/picture_resampling.hpp"
+#include "tubula/render/draw/canvas.hpp"
 
 namespace tubula {
 namespace {

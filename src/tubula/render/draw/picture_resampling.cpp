@@ -1,4 +1,4 @@
-#include "tubula/render/draw/picture_resampling.hpp"
+#include "tubula/render/draw/canvas.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "tubula/filters/values/channel.hpp"
-#include "tubula/render/draw/picture_resampling.hpp"
+#include "tubula/render/draw/canvas.hpp"
 #include "tubula/render/overview/views.hpp"
 
 namespace tubula {

@@ -15,8 +15,7 @@ constexpr int kBrickX = kColumns * kWarp;
 constexpr int kBrickY = 16;
 constexpr int kBrickZ = 16;
 
-/// Floats without a sign bit are ordered like signed integers, and those with one like unsigned ones
-/// reversed.
+/// Positive floats are ordered like signed integers, and negative ones like unsigned ones reversed.
 __device__ void atomic_max(float* target, float value) {
   if (__float_as_int(value) >= 0) {
     atomicMax(reinterpret_cast<int*>(target), __float_as_int(value));

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cfloat>
-#include <cmath>
 #include <vector>
 
 #include "tubula/compute/parallel.hpp"

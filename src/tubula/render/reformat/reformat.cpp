@@ -26,7 +26,7 @@ constexpr Index kRulerHeight = 44;
 constexpr float kSideLetters = 11;
 
 /// An image about to be cut along a route.
-struct Specimen {
+struct ReformatSource {
   const Context& context;
   const Branch& route;
   const ReformatOptions& options;
@@ -41,8 +41,8 @@ struct Specimen {
   }
 };
 
-Specimen specimen_of(const Context& context, const Image& image, const Branch& route,
-                     const ReformatOptions& options) {
+ReformatSource specimen_of(const Context& context, const Image& image, const Branch& route,
+                           const ReformatOptions& options) {
   const Geometry& geometry = image.geometry();
   const auto is_within = [&](const Vec3& point) {
     const Vec3 index = geometry.world_to_index(point);
@@ -59,9 +59,9 @@ Specimen specimen_of(const Context& context, const Image& image, const Branch& r
   return {context, route, options, floats, found, options.width.value_or(width)};
 }
 
-std::vector<RouteFrame> turned_frames(const Specimen& specimen, double step) {
-  std::vector<RouteFrame> frames = frames_along(specimen.route, step, specimen.is_flat());
-  const double angle = specimen.options.angle * std::numbers::pi / 180;
+std::vector<RouteFrame> turned_frames(const ReformatSource& source, double step) {
+  std::vector<RouteFrame> frames = frames_along(source.route, step, source.is_flat());
+  const double angle = source.options.angle * std::numbers::pi / 180;
   for (RouteFrame& frame : frames) {
     frame.across = frame.across * std::cos(angle) + frame.down * std::sin(angle);
     frame.down = cross(frame.ahead, frame.across);
@@ -76,8 +76,7 @@ double off_centre(Index pixel, Index width, Index count) {
   return std::sqrt(static_cast<double>(x * x + y * y));
 }
 
-/// Sets the connected piece above 0.5 that is nearest the middle, and within `reach` pixels of it, to 1. All
-/// else becomes 0.
+/// Keeps the piece above 0.5 that is nearest the middle, within `reach` pixels, as 1 on 0.
 void keep_own_lumen(std::span<float> values, Index width, double reach) {
   const Index count = std::ssize(values);
   std::vector<Index> open;
@@ -101,10 +100,10 @@ void keep_own_lumen(std::span<float> values, Index width, double reach) {
 
 /// A cross-section as 1 in its own lumen and 0 elsewhere, cut halfway between the grey values of its middle
 /// and its surroundings. Empty if that runs out to more than two and a half radii.
-std::vector<float> lumen_of(const Specimen& specimen, std::span<const float> values, double radius,
+std::vector<float> lumen_of(const ReformatSource& source, std::span<const float> values, double radius,
                             double pixel) {
   const auto from_middle = [&](Index i) { return off_centre(i, kSectionSide, std::ssize(values)) * pixel; };
-  const double blur = 1.5 * specimen.geometry().coarsest_spacing();
+  const double blur = 1.5 * source.geometry().coarsest_spacing();
   std::vector<float> middle;
   std::vector<float> around;
   for (Index i = 0; i < std::ssize(values); ++i) {
@@ -112,13 +111,13 @@ std::vector<float> lumen_of(const Specimen& specimen, std::span<const float> val
     if (from_middle(i) > radius + blur && from_middle(i) < 1.5 * radius + 2 * blur)
       around.push_back(values[i]);
   }
-  const float inner = specimen.survey.is_mask ? 1 : quantile(middle, 0.5);
-  const float outer = specimen.survey.is_mask ? 0 : quantile(around, 0.5);
-  if ((around.empty() && !specimen.survey.is_mask) || inner == outer) return {};
+  const float inner = source.survey.is_mask ? 1 : quantile(middle, 0.5);
+  const float outer = source.survey.is_mask ? 0 : quantile(around, 0.5);
+  if ((around.empty() && !source.survey.is_mask) || inner == outer) return {};
   std::vector<float> lumen(values.begin(), values.end());
   for (float& value : lumen) value = (value - outer) / (inner - outer);
   keep_own_lumen(lumen, kSectionSide, radius / pixel);
-  const double limit = std::min(2.5 * radius + blur, specimen.width / 2 - pixel);
+  const double limit = std::min(2.5 * radius + blur, source.width / 2 - pixel);
   for (Index i = 0; i < std::ssize(lumen); ++i) {
     if (lumen[i] != 0 && from_middle(i) > limit) return {};
   }
@@ -126,11 +125,11 @@ std::vector<float> lumen_of(const Specimen& specimen, std::span<const float> val
 }
 
 /// Evenly spaced cross-sections. If there is a window, each is drawn too.
-std::vector<CrossSection> cut_sections(const Specimen& specimen, const std::vector<RouteFrame>& frames,
+std::vector<CrossSection> cut_sections(const ReformatSource& source, const std::vector<RouteFrame>& frames,
                                        double step, std::optional<Window> window,
                                        std::vector<Canvas>& panels) {
-  const double pixel = specimen.width / kSectionSide;
-  const Index count = specimen.options.sections;
+  const double pixel = source.width / kSectionSide;
+  const Index count = source.options.sections;
   std::vector<CrossSection> sections;
   std::vector<SampleRow> rows;
   for (Index i = 0; i < count; ++i) {
@@ -139,12 +138,12 @@ std::vector<CrossSection> cut_sections(const Specimen& specimen, const std::vect
     sections.push_back({static_cast<double>(place) * step, frame});
     add_plane(rows, frame.position, frame.across * pixel, frame.down * pixel, kSectionSide, kSectionSide);
   }
-  if (specimen.is_flat()) return sections;
-  std::vector<float> all = specimen.sample(rows, kSectionSide, specimen.survey.slices.low);
+  if (source.is_flat()) return sections;
+  std::vector<float> all = source.sample(rows, kSectionSide, source.survey.slices.low);
   for (Index i = 0; i < count; ++i) {
     const auto values = std::span(all).subspan(i * kSectionSide * kSectionSide, kSectionSide * kSectionSide);
-    if (specimen.survey.is_mask) keep_own_lumen(values, kSectionSide, sections[i].frame.radius / pixel);
-    const std::vector<float> lumen = lumen_of(specimen, values, sections[i].frame.radius, pixel);
+    if (source.survey.is_mask) keep_own_lumen(values, kSectionSide, sections[i].frame.radius / pixel);
+    const std::vector<float> lumen = lumen_of(source, values, sections[i].frame.radius, pixel);
     if (!lumen.empty())
       sections[i].area = static_cast<double>(std::ranges::count(lumen, 1.0F)) * pixel * pixel;
     if (!window) continue;
@@ -152,35 +151,34 @@ std::vector<CrossSection> cut_sections(const Specimen& specimen, const std::vect
     panel.show(values, *window);
     if (!lumen.empty()) panel.outline(lumen, 0.5, 1.3F);
     panel.ink(kOutlineColour);
-    write_label(panel, fmt::format("{:.1f} {}", sections[i].along, name(specimen.geometry().units)),
+    write_label(panel, fmt::format("{:.1f} {}", sections[i].along, name(source.geometry().units)),
                 {5, kSideLetters}, kSideLetters, Align::left);
   }
   return sections;
 }
 
 /// A vessel in a 2D picture may be faint beside the rest of it, so its window comes from along the route.
-Window window_for(const Specimen& specimen, const std::vector<RouteFrame>& frames) {
-  if (specimen.options.window) return *specimen.options.window;
-  if (specimen.survey.is_mask) return {0, 1};
-  if (!specimen.is_flat()) return specimen.survey.slices;
+Window window_for(const ReformatSource& source, const std::vector<RouteFrame>& frames) {
+  if (source.options.window) return *source.options.window;
+  if (source.survey.is_mask) return {0, 1};
+  if (!source.is_flat()) return source.survey.slices;
   std::vector<SampleRow> rows;
   for (const RouteFrame& frame : frames)
     add_plane(rows, frame.position, frame.across * frame.radius, {}, 5, 1);
-  const std::vector<float> values = specimen.sample(rows, 5, specimen.survey.slices.low);
+  const std::vector<float> values = source.sample(rows, 5, source.survey.slices.low);
   const float low = quantile(values, 0.03);
   const float high = quantile(values, 0.97);
   const float margin = (high - low) / 8;
-  return margin > 0 ? Window{low - margin, high + margin} : specimen.survey.slices;
+  return margin > 0 ? Window{low - margin, high + margin} : source.survey.slices;
 }
 
-/// The curved plane through the route and one axis of its frames, with the route to the right and the axis
-/// up.
-Canvas draw_strip(const Specimen& specimen, const std::vector<RouteFrame>& frames, double pixel,
+/// The curved plane through the route, which runs to the right, and one axis of its frames, which is up.
+Canvas draw_strip(const ReformatSource& source, const std::vector<RouteFrame>& frames, double pixel,
                   Vec3 RouteFrame::*axis, Window window) {
-  const Index height = std::lround(specimen.width / pixel) | 1;
+  const Index height = std::lround(source.width / pixel) | 1;
   std::vector<SampleRow> rows;
   for (const RouteFrame& frame : frames) add_plane(rows, frame.position, frame.*axis * -pixel, {}, height, 1);
-  const std::vector<float> columns = specimen.sample(rows, height, window.low);
+  const std::vector<float> columns = source.sample(rows, height, window.low);
   std::vector<float> values(columns.size());
   for (Index i = 0; i < std::ssize(values); ++i)
     values[i % height * std::ssize(frames) + i / height] = columns[i];
@@ -216,21 +214,21 @@ Canvas draw_ruler(Index left, double length, double pixel, Units units,
 Reformation straighten(const Context& context, const Image& image, const Branch& route,
                        const ReformatOptions& options) {
   constexpr double kMostVoxels = 1 << 29;
-  const Specimen specimen = specimen_of(context, image, route, options);
+  const ReformatSource source = specimen_of(context, image, route, options);
   const double step = image.geometry().finest_spacing();
-  if (std::pow(specimen.width / step + 2, image.geometry().dimension() - 1) * (route.length() / step + 1) >
+  if (std::pow(source.width / step + 2, image.geometry().dimension() - 1) * (route.length() / step + 1) >
       kMostVoxels)
     throw Error(
         ErrorKind::resource,
         worded("the straightened image would take over 2 GiB; give a smaller <width> or a shorter path"));
-  const std::vector<RouteFrame> frames = turned_frames(specimen, step);
-  const Index width = std::lround(specimen.width / step) | 1;
-  const Index height = specimen.is_flat() ? 1 : width;
+  const std::vector<RouteFrame> frames = turned_frames(source, step);
+  const Index width = std::lround(source.width / step) | 1;
+  const Index height = source.is_flat() ? 1 : width;
   std::vector<SampleRow> rows;
   for (const RouteFrame& frame : frames)
     add_plane(rows, frame.position, frame.across * step, frame.down * step, width, height);
-  std::vector<float> values = specimen.sample(rows, width, specimen.survey.slices.low);
-  if (specimen.survey.is_mask) {
+  std::vector<float> values = source.sample(rows, width, source.survey.slices.low);
+  if (source.survey.is_mask) {
     parallel_for(context, std::ssize(frames), 1, [&](Index slice, Index) {
       const auto section = std::span(values).subspan(slice * width * height, width * height);
       keep_own_lumen(section, width, frames[slice].radius / step + 1);
@@ -238,32 +236,32 @@ Reformation straighten(const Context& context, const Image& image, const Branch&
   }
 
   const double corner = -step * static_cast<double>(width - 1) / 2;
-  Image straight({.size = specimen.is_flat() ? Index3{width, std::ssize(frames), 1}
-                                             : Index3{width, width, std::ssize(frames)},
-                  .spacing = {step, step, specimen.is_flat() ? 1 : step},
-                  .origin = {corner, specimen.is_flat() ? 0 : corner, 0},
+  Image straight({.size = source.is_flat() ? Index3{width, std::ssize(frames), 1}
+                                           : Index3{width, width, std::ssize(frames)},
+                  .spacing = {step, step, source.is_flat() ? 1 : step},
+                  .origin = {corner, source.is_flat() ? 0 : corner, 0},
                   .units = image.geometry().units},
                  PixelType::float32);
   std::ranges::copy(values, straight.data<float>());
   std::vector<Canvas> none;
-  return {straight, specimen.width, cut_sections(specimen, frames, step, std::nullopt, none)};
+  return {straight, source.width, cut_sections(source, frames, step, std::nullopt, none)};
 }
 
 Reformation draw_reformation(const Context& context, const Image& image, const Branch& route,
                              const ReformatOptions& options) {
-  const Specimen specimen = specimen_of(context, image, route, options);
-  if (specimen.width > route.length() * 100 && options.width)
+  const ReformatSource source = specimen_of(context, image, route, options);
+  if (source.width > route.length() * 100 && options.width)
     throw Error(
         ErrorKind::usage,
         worded("the picture would be over 100 times as wide as the path is long; give a smaller <width>"));
-  const double pixel = std::max(route.length() / (kPictureWidth - 1), specimen.width / kTallestStrip);
-  const std::vector<RouteFrame> frames = turned_frames(specimen, pixel);
-  const Window window = window_for(specimen, frames);
+  const double pixel = std::max(route.length() / (kPictureWidth - 1), source.width / kTallestStrip);
+  const std::vector<RouteFrame> frames = turned_frames(source, pixel);
+  const Window window = window_for(source, frames);
   std::vector<Canvas> panels;
-  const std::vector<CrossSection> sections = cut_sections(specimen, frames, pixel, window, panels);
+  const std::vector<CrossSection> sections = cut_sections(source, frames, pixel, window, panels);
 
-  std::vector strips{draw_strip(specimen, frames, pixel, &RouteFrame::across, window)};
-  if (!specimen.is_flat()) strips.push_back(draw_strip(specimen, frames, pixel, &RouteFrame::down, window));
+  std::vector strips{draw_strip(source, frames, pixel, &RouteFrame::across, window)};
+  if (!source.is_flat()) strips.push_back(draw_strip(source, frames, pixel, &RouteFrame::down, window));
   const Canvas planes = tiled(strips, 1);
   const Canvas cuts =
       panels.empty() ? Canvas(1, 1) : tiled(panels, std::min(kSectionsPerRow, std::ssize(panels)));
@@ -274,7 +272,7 @@ Reformation draw_reformation(const Context& context, const Image& image, const B
                            image.geometry().units, panels.empty() ? std::vector<CrossSection>() : sections),
                 0, planes.height());
   picture.paste(cuts, (kPictureWidth - cuts.width()) / 2, planes.height() + kRulerHeight);
-  return {picture.picture(), specimen.width, sections};
+  return {picture.picture(), source.width, sections};
 }
 
 }  // namespace tubula

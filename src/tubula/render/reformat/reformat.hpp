@@ -1,5 +1,7 @@
 #pragma once
 
+// Straightened curved planar reformation (Kanitsar et al., IEEE Visualization 2002).
+
 #include <optional>
 #include <vector>
 

@@ -116,7 +116,7 @@ Vec3 deepest_direction(const Context& context, const CameraLumen& lumen, const V
 
 }  // namespace
 
-Shots shoot_inside(const Context& context, const Scene& scene) {
+Panels render_inside(const Context& context, const Scene& scene) {
   const RenderOptions& options = scene.options;
   Vec3 eye = options.at.value_or(Vec3{});
   std::optional<Vec3> toward = options.toward;
@@ -133,7 +133,7 @@ Shots shoot_inside(const Context& context, const Scene& scene) {
     throw Error(ErrorKind::usage,
                 worded("the camera cannot look at its own place; give <toward> another point"));
 
-  Shots shots{.lens = Lens::pinhole(options.width, options.height, options.field_of_view)};
+  Panels result{.lens = Lens::pinhole(options.width, options.height, options.field_of_view)};
   RayStyle style{.mode = RayMode::lumen};
   std::optional<float> first_level = options.level;
   for (const Subject& subject : scene.subjects) {
@@ -141,22 +141,22 @@ Shots shoot_inside(const Context& context, const Scene& scene) {
         &leading_survey(scene, subject) == &scene.subjects.front().survey && !subject.survey.is_mask;
     const CameraLumen lumen =
         lumen_around_camera(context, subject, eye, follows ? first_level : options.level);
-    if (shots.cameras.empty()) {
+    if (result.cameras.empty()) {
       first_level = lumen.level;
       const Vec3 deepest = deepest_direction(context, lumen, eye);
-      shots.cameras = {looking_along(eye, toward ? *toward - eye : deepest)};
+      result.cameras = {looking_along(eye, toward ? *toward - eye : deepest)};
       // The light is set as a camera would set its exposure.
       std::vector<float> distances;
-      for (const Vec3& point : wall_points(context, lumen, shots.cameras, options.field_of_view))
+      for (const Vec3& point : wall_points(context, lumen, result.cameras, options.field_of_view))
         distances.push_back(static_cast<float>(norm(point)));
       if (!distances.empty()) style.light_reach = 1.2F * quantile(distances, 0.5);
     }
     style.low = lumen.sign * lumen.level;
-    shots.windows.push_back({lumen.level, lumen.level});
-    shots.panels.emplace_back(
-        to_host(context, lumen.caster.render(shots.cameras, shots.lens.finer(2), style).colour), 2);
+    result.windows.push_back({lumen.level, lumen.level});
+    result.panels.emplace_back(
+        to_host(context, lumen.caster.render(result.cameras, result.lens.finer(2), style).colour), 2);
   }
-  return shots;
+  return result;
 }
 
 }  // namespace tubula

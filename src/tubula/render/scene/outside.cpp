@@ -117,15 +117,15 @@ void draw_centerlines(Canvas& panel, const Scene& scene, const Lens& lens, const
 
 }  // namespace
 
-Shots shoot_outside(const Context& context, const Scene& scene) {
+Panels render_outside(const Context& context, const Scene& scene) {
   constexpr Index kPreviewSide = 384;
   const RenderOptions& options = scene.options;
   std::vector<Model> models;
   std::vector<Vec3> corners;
-  Shots shots;
+  Panels result;
   for (const Subject& subject : scene.subjects) {
     const RayStyle& style = models.emplace_back(model_of(context, scene, subject)).style;
-    shots.windows.push_back({style.low, style.high});
+    result.windows.push_back({style.low, style.high});
     const std::vector<Vec3> own = corners_of(subject.image.geometry(), subject.survey.content);
     corners.insert(corners.end(), own.begin(), own.end());
   }
@@ -133,27 +133,27 @@ Shots shoot_outside(const Context& context, const Scene& scene) {
   double reach = 0;
   for (const Vec3& corner : corners) reach = std::max(reach, distance(corner, corners.front()));
   for (const Side side : options.views) {
-    CameraPose& camera = shots.cameras.emplace_back(seen_from(side, options.azimuth, options.elevation));
+    CameraPose& camera = result.cameras.emplace_back(seen_from(side, options.azimuth, options.elevation));
     camera.position = corners.front() - camera.ahead * (1.01 * reach);
   }
 
   // A projection shows the whole field. The other modes close in on what a quick look finds.
-  std::vector<std::vector<Vec3>> points(shots.cameras.size());
+  std::vector<std::vector<Vec3>> points(result.cameras.size());
   if (options.mode != RenderMode::mip) {
-    const Lens preview = frame(shots.cameras, std::vector(points.size(), corners), 0,
+    const Lens preview = frame(result.cameras, std::vector(points.size(), corners), 0,
                                {.width = kPreviewSide, .height = kPreviewSide});
-    points = visible_points(context, models, shots.cameras, preview);
+    points = visible_points(context, models, result.cameras, preview);
   }
   std::ranges::replace(points, std::vector<Vec3>(), corners);
-  shots.lens = frame(shots.cameras, points, kSceneMargin, options);
+  result.lens = frame(result.cameras, points, kSceneMargin, options);
 
   // Outlines need more rays than pixels. A projection does only if it is coarser than the voxels.
-  const bool is_fine = shots.lens.fx * scene.subjects.front().image.geometry().finest_spacing() >= 1;
+  const bool is_fine = result.lens.fx * scene.subjects.front().image.geometry().finest_spacing() >= 1;
   const Index factor = options.mode == RenderMode::mip && is_fine ? 1 : 2;
   const bool has_graph = !options.graph.branches.empty();
   for (Model& model : models) {
-    for (std::size_t view = 0; view < shots.cameras.size(); ++view) {
-      const CameraPose& camera = shots.cameras[view];
+    for (std::size_t view = 0; view < result.cameras.size(); ++view) {
+      const CameraPose& camera = result.cameras[view];
       const Window range = depth_range(points[view], camera);
       model.style.fade_from = range.low;
       model.style.fade_to = range.high;
@@ -162,12 +162,12 @@ Shots shoot_outside(const Context& context, const Scene& scene) {
                             : std::nullopt;
       const RayFrames frames =
           flat.value_or(model.caster)
-              .render({&camera, 1}, shots.lens.finer(factor), model.style, {.depth = has_graph});
-      Canvas& panel = shots.panels.emplace_back(to_host(context, frames.colour), factor);
-      if (has_graph) draw_centerlines(panel, scene, shots.lens, camera, to_host(context, frames.depth));
+              .render({&camera, 1}, result.lens.finer(factor), model.style, {.depth = has_graph});
+      Canvas& panel = result.panels.emplace_back(to_host(context, frames.colour), factor);
+      if (has_graph) draw_centerlines(panel, scene, result.lens, camera, to_host(context, frames.depth));
     }
   }
-  return shots;
+  return result;
 }
 
 }  // namespace tubula

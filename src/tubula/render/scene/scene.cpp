@@ -75,18 +75,18 @@ Rendering render(const Context& context, const std::vector<Image>& images, const
     scene.subjects.push_back({image, floats, survey(context, image, floats)});
   }
   const RenderMode mode = scene.options.mode;
-  Shots shots = mode == RenderMode::slices   ? shoot_slices(context, scene)
-                : mode == RenderMode::inside ? shoot_inside(context, scene)
-                                             : shoot_outside(context, scene);
+  Panels result = mode == RenderMode::slices   ? render_slices(context, scene)
+                  : mode == RenderMode::inside ? render_inside(context, scene)
+                                               : render_outside(context, scene);
 
-  Rendering rendering{.cameras = shots.cameras, .windows = shots.windows};
-  if (shots.lens.parallel) rendering.pixel_size = 1 / shots.lens.fx;
-  const std::size_t views = shots.cameras.size();
+  Rendering rendering{.cameras = result.cameras, .windows = result.windows};
+  if (result.lens.parallel) rendering.pixel_size = 1 / result.lens.fx;
+  const std::size_t views = result.cameras.size();
   std::vector<Canvas> panels;
   for (std::size_t view = 0; view < views; ++view) {
     for (std::size_t subject = 0; subject < images.size(); ++subject) {
-      Canvas& panel = panels.emplace_back(std::move(shots.panels[subject * views + view]));
-      if (options.orientation_letters) draw_orientation(panel, shots.cameras[view]);
+      Canvas& panel = panels.emplace_back(std::move(result.panels[subject * views + view]));
+      if (options.orientation_letters) draw_orientation(panel, result.cameras[view]);
       if (options.scale_bar && rendering.pixel_size)
         draw_scale_bar(panel, *rendering.pixel_size, images.front().geometry().units);
     }

@@ -20,16 +20,16 @@ struct Scene {
 };
 
 /// The panels of a picture: one for each camera, for one subject after another.
-struct Shots {
+struct Panels {
   Lens lens;
   std::vector<CameraPose> cameras;
   std::vector<Canvas> panels;
   std::vector<Window> windows;
 };
 
-Shots shoot_slices(const Context& context, const Scene& scene);
-Shots shoot_outside(const Context& context, const Scene& scene);
-Shots shoot_inside(const Context& context, const Scene& scene);
+Panels render_slices(const Context& context, const Scene& scene);
+Panels render_outside(const Context& context, const Scene& scene);
+Panels render_inside(const Context& context, const Scene& scene);
 
 /// The subject whose grey values another is shown by: the first, if the two are on the same scale.
 const Survey& leading_survey(const Scene& scene, const Subject& subject);

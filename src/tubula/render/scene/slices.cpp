@@ -63,7 +63,7 @@ void write_position(Canvas& canvas, const CameraPose& camera, Units units) {
 
 }  // namespace
 
-Shots shoot_slices(const Context& context, const Scene& scene) {
+Panels render_slices(const Context& context, const Scene& scene) {
   const RenderOptions& options = scene.options;
   const Subject& first = scene.subjects.front();
   const Geometry& geometry = first.image.geometry();
@@ -75,15 +75,15 @@ Shots shoot_slices(const Context& context, const Scene& scene) {
                                                : survey(context, to_host(context, mask), mask).busiest;
   const Image mask_floats = mask.empty() ? Image() : to_float(context, mask);
 
-  Shots shots{.cameras = cameras_through(point, scene)};
+  Panels result{.cameras = cameras_through(point, scene)};
   RenderOptions framing = options;
   if (!is_flat) framing.at = point;
-  shots.lens =
-      frame(shots.cameras, std::vector(shots.cameras.size(), corners_of(geometry, {{}, geometry.size})), 0,
+  result.lens =
+      frame(result.cameras, std::vector(result.cameras.size(), corners_of(geometry, {{}, geometry.size})), 0,
             framing);
   // A large image is sampled finely and averaged, or thin vessels would fall between the pixels.
   const auto factor = static_cast<Index>(
-      std::clamp(std::ceil(1 / (shots.lens.fx * geometry.finest_spacing()) - 0.1), 1.0, 4.0));
+      std::clamp(std::ceil(1 / (result.lens.fx * geometry.finest_spacing()) - 0.1), 1.0, 4.0));
 
   for (const Subject& subject : scene.subjects) {
     const bool in_colour = subject.image.channels() >= 3;
@@ -92,19 +92,19 @@ Shots shoot_slices(const Context& context, const Scene& scene) {
     const bool in_bytes = subject.image.type() == PixelType::uint8;
     const Window window = options.window.value_or(
         in_colour && in_bytes ? Window{0, 255} : leading_survey(scene, subject).slices);
-    shots.windows.push_back(window);
-    for (const CameraPose& camera : shots.cameras) {
-      Canvas& panel = shots.panels.emplace_back(options.width, options.height);
+    result.windows.push_back(window);
+    for (const CameraPose& camera : result.cameras) {
+      Canvas& panel = result.panels.emplace_back(options.width, options.height);
       for (int plane = 0; plane < std::ssize(planes); ++plane) {
-        panel.show(sample_slice(context, planes[plane], shots.lens.finer(factor), camera, window.low), window,
-                   factor, in_colour ? plane : -1);
+        panel.show(sample_slice(context, planes[plane], result.lens.finer(factor), camera, window.low),
+                   window, factor, in_colour ? plane : -1);
       }
       if (!mask.empty()) {
-        panel.outline(sample_slice(context, mask_floats, shots.lens, camera, 0), 0.499F,
+        panel.outline(sample_slice(context, mask_floats, result.lens, camera, 0), 0.499F,
                       std::max(1.2F, letter_height(panel) / 14));
         panel.ink(kOutlineColour);
       }
-      stroke_centerlines(panel, options.graph, shots.lens, camera, [&](const Vec3& pixel, double radius) {
+      stroke_centerlines(panel, options.graph, result.lens, camera, [&](const Vec3& pixel, double radius) {
         return is_flat || std::abs(pixel.z) <= std::max(radius, geometry.coarsest_spacing() / 2) ? 1.0F
                                                                                                  : 0.0F;
       });
@@ -112,7 +112,7 @@ Shots shoot_slices(const Context& context, const Scene& scene) {
       if (options.orientation_letters && !is_flat) write_position(panel, camera, geometry.units);
     }
   }
-  return shots;
+  return result;
 }
 
 }  // namespace tubula

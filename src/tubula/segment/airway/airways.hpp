@@ -1,5 +1,8 @@
 #pragma once
 
+// Airway segmentation by region growing with leak detection (Mori et al., ICPR 1996). Candidate branches are
+// locally optimal paths, which are then accepted or rejected (Lo et al., MICCAI 2009).
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,8 +14,9 @@ namespace tubula {
 struct AirwayOptions {
   std::vector<Vec3> seeds;  ///< In the patient frame, inside the image. Without any, the trachea is sought.
   Image within;             ///< If given, a mask on the CT's grid. Where it is zero counts as tissue.
-  std::optional<bool> smooth;           ///< Unset, the scan is smoothed if it is noisy.
-  std::optional<double> faintest_wall;  ///< How far a wall must rise above its lumen, in Hounsfield units.
+  std::optional<bool> smooth;  ///< Unset, the scan is smoothed if it is noisy.
+  std::optional<double>
+      min_wall_contrast;  ///< How far a wall must rise above its lumen, in Hounsfield units.
 };
 
 struct Airways {
@@ -21,7 +25,7 @@ struct Airways {
   std::vector<Vec3> seeds;     ///< Given or found.
   std::vector<Vec3> roots;     ///< The top of the trachea, or of each tree that runs through lung.
   bool smoothed = false;
-  double faintest_wall = 0;
+  double min_wall_contrast = 0;
   std::vector<std::string> warnings;
 };
 

@@ -11,20 +11,29 @@
 namespace tubula::airway {
 namespace {
 
-constexpr float kHighestLevel = -670;  ///< Anything brighter may be the flat edge of a lumen, or dense lung.
-constexpr float kLeakVolume = 1000;    ///< In cubic millimetres.
-constexpr float kMargin = 0.6F;        ///< How far a threshold stays below its leak, in faintest walls.
-constexpr float kShortestStub = 1.5F;
+constexpr struct BasinParameters {
+  float max_threshold_hu = -670;  ///< Brighter may be a lumen's flat edge, or dense lung.
+  float leak_volume_mm3 = 1000;   ///< A flood that takes more has leaked.
+  float leak_margin = 0.6F;       ///< In minimum wall contrasts, below the threshold that leaks.
+  float min_length_mm = 1.5F;     ///< A shorter stub is a bump in the wall.
+  float depth_hu_per_mm = 200;    ///< Trades darkness for distance in choosing a tip.
+  float step_cost_hu = 30;        ///< Keeps a path short where all is equally dark.
+  float max_radius_mm = 3;        ///< Wider bronchi are found by their walls.
+  float max_irregularity = 0.2F;  ///< Pockets of lung are more ragged.
+  float crossed_wall_hu = 150;    ///< A path that darkens by more has crossed a wall.
+  float thin_radius_mm = 1.2F;    ///< A wider airway needs a denser wall,
+  float wall_hu_per_mm = 200;     ///< by this much.
+} kBasin;
 
-/// A voxel on a way out of the lumen.
-struct Drop {
+/// A voxel on a path out of the lumen.
+struct FloodVoxel {
   Index3 voxel;
-  float cost = 0;   ///< Of the way: its highest grey value, or its weighted length.
-  int parent = -1;  ///< An earlier drop.
+  float cost = 0;   ///< Of the path: its highest grey value, or its weighted length.
+  int parent = -1;  ///< An earlier entry.
 
-  bool operator>(const Drop& other) const { return cost > other.cost; }
+  bool operator>(const FloodVoxel& other) const { return cost > other.cost; }
 };
-using Queue = std::priority_queue<Drop, std::vector<Drop>, std::greater<>>;
+using Queue = std::priority_queue<FloodVoxel, std::vector<FloodVoxel>, std::greater<>>;
 
 /// One round of floods, from the lumen as it is at the start. Each begins just outside the lumen's rim and
 /// never enters that, so a leak spoils only its own flood.
@@ -37,124 +46,126 @@ class Floods {
         numbers_(scan.values.size),
         unvisited_(scan.values.size) {}
 
-  /// The ways from `sources` in the lumen to the far ends of the pockets around it.
-  std::vector<std::vector<Index3>> ways_from(std::span<const Index3> sources) {
-    std::vector<std::vector<Index3>> ways;
-    std::vector<Drop> rim;
+  /// The paths from `sources` in the lumen to the far ends of the basins around it.
+  std::vector<std::vector<Index3>> paths_from(std::span<const Index3> sources) {
+    std::vector<std::vector<Index3>> paths;
+    std::vector<FloodVoxel> rim;
     Queue queue;
     for (const Index3& voxel : sources) queue.push({voxel, kPadding});
     while (!queue.empty()) {
-      const Drop drop = queue.top();
+      const FloodVoxel entry = queue.top();
       queue.pop();
-      if (!lumen_.touches(drop.voxel)) {
-        std::vector<Index3> way = way_through(pocket_at(drop));
-        if (way.empty()) continue;
-        for (int at = drop.parent; at >= 0; at = rim[at].parent) way.push_back(rim[at].voxel);
-        std::ranges::reverse(way);
-        ways.push_back(std::move(way));
+      if (!lumen_.touches(entry.voxel)) {
+        std::vector<Index3> path = path_through(basin_at(entry));
+        if (path.empty()) continue;
+        for (int at = entry.parent; at >= 0; at = rim[at].parent) path.push_back(rim[at].voxel);
+        std::ranges::reverse(path);
+        paths.push_back(std::move(path));
         continue;
       }
-      rim.push_back(drop);
+      rim.push_back(entry);
       for (const Index3& step : kFaceSteps) {
-        const Index3 voxel = drop.voxel + step;
+        const Index3 voxel = entry.voxel + step;
         if (!is_open(voxel) || lumen_.owner(voxel) >= 0 || seen_.get(voxel) != 0) continue;
         seen_.set(voxel, 1);
-        queue.push({voxel, std::max(drop.cost, scan_[voxel]), static_cast<int>(rim.size()) - 1});
+        queue.push({voxel, std::max(entry.cost, scan_[voxel]), static_cast<int>(rim.size()) - 1});
       }
     }
-    return ways;
+    return paths;
   }
 
  private:
   bool is_open(const Index3& voxel) const {
-    return scan_.contains(voxel) && scan_[voxel] > kPadding && scan_[voxel] < kHighestLevel &&
-           !lumen_.lid().covers(scan_.place_of(voxel));
+    return scan_.contains(voxel) && scan_[voxel] > kPadding && scan_[voxel] < kBasin.max_threshold_hu &&
+           !lumen_.stop_plane().covers(scan_.place_of(voxel));
   }
 
-  /// Takes the darkest voxel around it until the flood leaks, or meets an earlier one. Returns what it held
-  /// well before that.
-  std::vector<Drop> pocket_at(const Drop& mouth) {
+  /// A priority flood, until it leaks or meets an earlier one. Returns what it held well before that.
+  std::vector<FloodVoxel> basin_at(const FloodVoxel& mouth) {
     if (numbers_.get(mouth.voxel) != 0) return {};
-    const float most = kLeakVolume / (scan_.spacing.x * scan_.spacing.y * scan_.spacing.z);
+    const float most = kBasin.leak_volume_mm3 / (scan_.spacing.x * scan_.spacing.y * scan_.spacing.z);
     const int earlier = static_cast<int>(spills_.size());
     float level = mouth.cost;
-    float spill = kHighestLevel;
-    std::vector<Drop> drops;
+    float spill = kBasin.max_threshold_hu;
+    std::vector<FloodVoxel> entries;
     Queue queue;
     for (queue.push({mouth.voxel, level}); !queue.empty();) {
-      const Drop drop = queue.top();
+      const FloodVoxel entry = queue.top();
       queue.pop();
-      const int number = numbers_.get(drop.voxel);
+      const int number = numbers_.get(entry.voxel);
       if (number > earlier) continue;
-      if (number != 0 || static_cast<float>(drops.size()) > most) {
-        spill = number != 0 ? spills_[number - 1] : drop.cost;
+      if (number != 0 || static_cast<float>(entries.size()) > most) {
+        spill = number != 0 ? spills_[number - 1] : entry.cost;
         break;
       }
-      level = std::max(level, drop.cost);
-      drops.push_back({drop.voxel, level});
-      numbers_.set(drop.voxel, earlier + static_cast<int>(drops.size()));
+      level = std::max(level, entry.cost);
+      entries.push_back({entry.voxel, level});
+      numbers_.set(entry.voxel, earlier + static_cast<int>(entries.size()));
       for (const Index3& step : kFaceSteps) {
-        const Index3 voxel = drop.voxel + step;
+        const Index3 voxel = entry.voxel + step;
         if (is_open(voxel) && numbers_.get(voxel) <= earlier && !lumen_.touches(voxel))
           queue.push({voxel, scan_[voxel]});
       }
     }
     // A voxel spills over the brightest of those that were taken after it.
-    spills_.resize(earlier + drops.size());
-    for (Index i = std::ssize(drops) - 1; i >= 0; --i)
-      spills_[earlier + i] = spill = std::max(spill, scan_[drops[i].voxel]);
-    std::erase_if(drops, [&](const Drop& drop) { return drop.cost > spill - kMargin * scan_.faintest_wall; });
-    return drops;
+    spills_.resize(earlier + entries.size());
+    for (Index i = std::ssize(entries) - 1; i >= 0; --i)
+      spills_[earlier + i] = spill = std::max(spill, scan_[entries[i].voxel]);
+    std::erase_if(entries, [&](const FloodVoxel& entry) {
+      return entry.cost > spill - kBasin.leak_margin * scan_.min_wall_contrast;
+    });
+    return entries;
   }
 
-  /// The darkest way from the far end of a pocket to its mouth.
-  std::vector<Index3> way_through(const std::vector<Drop>& pocket) {
-    if (pocket.empty()) return {};
+  /// The darkest path from the far end of a basin to its mouth.
+  std::vector<Index3> path_through(const std::vector<FloodVoxel>& basin) {
+    if (basin.empty()) return {};
     float darkest = INFINITY;
-    for (const Drop& drop : pocket) {
-      unvisited_.set(drop.voxel, 1);
-      darkest = std::min(darkest, scan_[drop.voxel]);
+    for (const FloodVoxel& entry : basin) {
+      unvisited_.set(entry.voxel, 1);
+      darkest = std::min(darkest, scan_[entry.voxel]);
     }
-    std::vector<Drop> drops;
+    std::vector<FloodVoxel> entries;
     std::pair<float, int> farthest{-INFINITY, 0};
     Queue queue;
-    for (queue.push({pocket[0].voxel}); !queue.empty();) {
-      const Drop drop = queue.top();
+    for (queue.push({basin[0].voxel}); !queue.empty();) {
+      const FloodVoxel entry = queue.top();
       queue.pop();
-      if (unvisited_.get(drop.voxel) == 0) continue;
-      unvisited_.set(drop.voxel, 0);
-      const int at = static_cast<int>(drops.size());
-      drops.push_back(drop);
-      const float away = distance(scan_.place_of(drop.voxel), scan_.place_of(pocket[0].voxel));
-      farthest = std::max(farthest, {away - scan_[drop.voxel] / 200, at});
+      if (unvisited_.get(entry.voxel) == 0) continue;
+      unvisited_.set(entry.voxel, 0);
+      const int at = static_cast<int>(entries.size());
+      entries.push_back(entry);
+      const float away = distance(scan_.place_of(entry.voxel), scan_.place_of(basin[0].voxel));
+      farthest = std::max(farthest, {away - scan_[entry.voxel] / kBasin.depth_hu_per_mm, at});
       for (const Index3& step : kSteps) {
-        const Index3 voxel = drop.voxel + step;
+        const Index3 voxel = entry.voxel + step;
         if (!scan_.contains(voxel) || unvisited_.get(voxel) == 0) continue;
-        const float length = distance(scan_.place_of(voxel), scan_.place_of(drop.voxel));
-        queue.push({voxel, drop.cost + length * (30 + scan_[voxel] - darkest), at});
+        const float length = distance(scan_.place_of(voxel), scan_.place_of(entry.voxel));
+        queue.push({voxel, entry.cost + length * (kBasin.step_cost_hu + scan_[voxel] - darkest), at});
       }
     }
-    std::vector<Index3> way;
-    for (int at = farthest.second; at >= 0; at = drops[at].parent) way.push_back(drops[at].voxel);
-    return way;
+    std::vector<Index3> path;
+    for (int at = farthest.second; at >= 0; at = entries[at].parent) path.push_back(entries[at].voxel);
+    return path;
   }
 
   const Scan& scan_;
   const LumenMask& lumen_;
   SparseGrid seen_;            ///< The rim, and the mouths beside it.
   SparseGrid numbers_;         ///< Of the flooded voxels, from 1.
-  SparseGrid unvisited_;       ///< The part of a pocket that no way has reached yet.
+  SparseGrid unvisited_;       ///< The part of a basin that no path has reached yet.
   std::vector<float> spills_;  ///< The threshold at which each flooded voxel leaks.
 };
 
 /// Whether no voxel of the lumen is nearer than the shortest stub is long.
 bool stands_out(const Scan& scan, const LumenMask& lumen, const Index3& tip) {
-  const Index3 span = scan.voxel_at({kShortestStub, kShortestStub, kShortestStub});
+  const Index3 span = scan.voxel_at({kBasin.min_length_mm, kBasin.min_length_mm, kBasin.min_length_mm});
   for (Index z = -span.z; z <= span.z; ++z) {
     for (Index y = -span.y; y <= span.y; ++y) {
       for (Index x = -span.x; x <= span.x; ++x) {
         const Index3 voxel = tip + Index3{x, y, z};
-        if (lumen.owner(voxel) >= 0 && distance(scan.place_of(voxel), scan.place_of(tip)) < kShortestStub)
+        if (lumen.owner(voxel) >= 0 &&
+            distance(scan.place_of(voxel), scan.place_of(tip)) < kBasin.min_length_mm)
           return false;
       }
     }
@@ -162,59 +173,60 @@ bool stands_out(const Scan& scan, const LumenMask& lumen, const Index3& tip) {
   return true;
 }
 
-Limb limb_along(const Scan& scan, const std::vector<Index3>& way, int parent) {
-  Limb limb{.parent = parent, .path = way};
-  const Index last = std::ssize(way) - 1;
-  const auto place = [&](Index i) { return scan.place_of(way[std::clamp<Index>(i, 0, last)]); };
+Segment segment_along(const Scan& scan, const std::vector<Index3>& path, int parent) {
+  Segment segment{.parent = parent, .path = path};
+  const Index last = std::ssize(path) - 1;
+  const auto place = [&](Index i) { return scan.place_of(path[std::clamp<Index>(i, 0, last)]); };
   for (Index i = 0; i <= last; ++i) {
-    limb.rings.push_back(measure_ring(scan, place(i), normalized(place(i + 3) - place(i - 3)), false));
-    limb.steps.push_back(distance(place(i), place(i - 1)));
+    segment.sections.push_back(
+        measure_section(scan, place(i), normalized(place(i + 3) - place(i - 3)), false));
+    segment.steps.push_back(distance(place(i), place(i - 1)));
   }
-  return limb;
+  return segment;
 }
 
-/// The median of each measure, past the rings in the parent's lumen and its rim.
-Ring typical_ring(const Limb& limb) {
-  Ring typical;
-  for (const auto field :
-       {&Ring::wall, &Ring::radius, &Ring::irregularity, &Ring::surroundings, &Ring::mottle}) {
+/// The median of each measure, past the sections in the parent's lumen and its rim.
+CrossSection median_section(const Segment& segment) {
+  CrossSection typical;
+  for (const auto field : {&CrossSection::wall, &CrossSection::radius, &CrossSection::irregularity,
+                           &CrossSection::surroundings, &CrossSection::heterogeneity}) {
     std::vector<float> values;
-    for (const Ring& ring : std::span(limb.rings).subspan(2)) values.push_back(ring.*field);
+    for (const CrossSection& section : std::span(segment.sections).subspan(2))
+      values.push_back(section.*field);
     typical.*field = quantile(values, 0.5);
   }
   return typical;
 }
 
 /// A pocket of lung may be enclosed too, but it is wide or ragged, or lies behind the airway's wall.
-bool is_tube(const Scan& scan, const Limb& limb) {
-  constexpr float kWidest = 3;
-  constexpr float kRagged = 0.2F;
-  constexpr float kCrossedWall = 150;
+bool is_tube(const Scan& scan, const Segment& segment) {
   float brightest = kPadding;
-  for (const Index3& voxel : limb.path) {
+  for (const Index3& voxel : segment.path) {
     brightest = std::max(brightest, scan[voxel]);
-    if (brightest - scan[voxel] > kCrossedWall) return false;
+    if (brightest - scan[voxel] > kBasin.crossed_wall_hu) return false;
   }
-  const Ring ring = typical_ring(limb);
-  const float for_width = 200 * std::max(ring.radius - 1.2F, 0.0F);
-  const float needed = scan.faintest_wall + std::max(scan.faintest_wall / 2, ring.chance_wall()) + for_width;
-  return ring.radius < kWidest && ring.irregularity < kRagged && ring.wall > needed;
+  const CrossSection section = median_section(segment);
+  const float for_width = kBasin.wall_hu_per_mm * std::max(section.radius - kBasin.thin_radius_mm, 0.0F);
+  const float needed =
+      scan.min_wall_contrast + std::max(scan.min_wall_contrast / 2, section.spurious_wall()) + for_width;
+  return section.radius < kBasin.max_radius_mm && section.irregularity < kBasin.max_irregularity &&
+         section.wall > needed;
 }
 
 }  // namespace
 
-void add_flooded_limbs(const Scan& scan, Tree& tree) {
+void add_flooded_segments(const Scan& scan, Tree& tree) {
   LumenMask& lumen = tree.reached;
-  // A round follows one way through each pocket, and the next finds the branches of that.
+  // A round follows one path through each basin, and the next finds the branches of that.
   for (std::size_t known = 0; known < lumen.voxels().size();) {
-    const auto ways = Floods(scan, lumen).ways_from(std::span(lumen.voxels()).subspan(known));
+    const auto paths = Floods(scan, lumen).paths_from(std::span(lumen.voxels()).subspan(known));
     known = lumen.voxels().size();
-    for (const std::vector<Index3>& way : ways) {
-      if (!stands_out(scan, lumen, way.back())) continue;
-      Limb limb = limb_along(scan, way, lumen.owner(way[0]));
-      if (!is_tube(scan, limb)) continue;
-      lumen.add(limb);
-      tree.limbs.push_back(std::move(limb));
+    for (const std::vector<Index3>& path : paths) {
+      if (!stands_out(scan, lumen, path.back())) continue;
+      Segment segment = segment_along(scan, path, lumen.owner(path[0]));
+      if (!is_tube(scan, segment)) continue;
+      lumen.add(segment);
+      tree.segments.push_back(std::move(segment));
     }
   }
 }

@@ -9,16 +9,20 @@
 namespace tubula::airway {
 namespace {
 
+constexpr struct FrontParameters {
+  float max_lumen_hu = -250;        ///< Partial volume brightens a thin lumen this far.
+  float clear_wall_hu = 150;        ///< Only past such a wall is a wide lumen looked for.
+  float cost_offset_hu = 30;        ///< Keeps a step without any wall finite in cost.
+  float max_gap_mm = 2.5F;          ///< Noise and bifurcations hide a wall for this long.
+  float max_unconfirmed_mm = 8;     ///< Keeps the front from filling the lung.
+  float wide_wall_hu = 500;         ///< A wide lumen counts as having this wall,
+  float clearance_hu_per_mm = 150;  ///< and more toward its middle.
+  float max_wall_ratio = 3.0F;      ///< In minimum wall contrasts. More is no better evidence.
+  float central_mm = 2.5F;          ///< This far from any wall, a step needs no confirming.
+} kFront;
+
 constexpr int kClosed =
     -2;  // In place of the number of a state whose path is final, or of a voxel that is no lumen.
-
-// In Hounsfield units.
-constexpr float kBrightestLumen = -250;
-constexpr float kClearWall = 150;
-constexpr float kCostOffset = 30;
-// In mm.
-constexpr float kLongestGap = 2.5F;
-constexpr float kLongestVenture = 8;
 
 /// Positive floats sort as their bits do.
 std::uint64_t entry_of(float cost, int number) {
@@ -26,17 +30,17 @@ std::uint64_t entry_of(float cost, int number) {
 }
 
 float cost_of(float step, float wall) {
-  return step / ((wall + kCostOffset) * (wall + kCostOffset));
+  return step / ((wall + kFront.cost_offset_hu) * (wall + kFront.cost_offset_hu));
 }
 
 }  // namespace
 
-Front::Front(const Scan& scan, const Index3& seed, const Lid& lid)
-    : scan_(scan), lid_(lid), probe_(scan), numbers_(scan.values.size) {
+Front::Front(const Scan& scan, const Index3& seed, const StopPlane& stop_plane)
+    : scan_(scan), stop_plane_(stop_plane), probe_(scan), numbers_(scan.values.size) {
   for (int axis = 0; axis < kAxes; ++axis) lengths_.at(axis) = norm(scan.place_of(kSteps.at(axis)));
   // A chest takes up to this many, which are too large to be copied as they grow.
   states_.reserve(1 << 20);
-  const int first = meet(seed, 0, true);
+  const int first = add_state(seed, 0, true);
   states_[first].cost = 0;
   queue_.push(entry_of(0, first));
 }
@@ -44,8 +48,8 @@ Front::Front(const Scan& scan, const Index3& seed, const Lid& lid)
 bool Front::advance(const LumenMask& confirmed) {
   const std::size_t before = visits_.size();
   for (std::size_t i = 0; i < before; ++i) {
-    if (ventures_[i] == 0) continue;
-    ventures_[i] = confirmed.owner(visits_[i].voxel.as<Index>()) >= 0 ? 0 : venture_of(visits_[i]);
+    if (unconfirmed_[i] == 0) continue;
+    unconfirmed_[i] = confirmed.owner(visits_[i].voxel.as<Index>()) >= 0 ? 0 : unconfirmed_length(visits_[i]);
   }
   for (const int number : std::exchange(waiting_, {})) expand_or_wait(number);
   while (!queue_.empty()) {
@@ -56,13 +60,13 @@ bool Front::advance(const LumenMask& confirmed) {
     states_[number].order = static_cast<int>(visits_.size());
     visits_.push_back(states_[number].visit);
     numbers_.set(visits_.back().voxel.as<Index>(), kClosed + 1);
-    ventures_.push_back(venture_of(visits_.back()));
+    unconfirmed_.push_back(unconfirmed_length(visits_.back()));
     expand_or_wait(number);
   }
   return visits_.size() > before;
 }
 
-int Front::meet(const Index3& voxel, int likely_axis, bool may_be_wide) {
+int Front::add_state(const Index3& voxel, int likely_axis, bool may_be_wide) {
   State state{.visit = {voxel.as<std::int32_t>()}};
   for (int k = 0; k < kAxes && may_be_wide && scan_[voxel] < kAir && !state.visit.wide; ++k) {
     state.wide_axis = (likely_axis + k) % kAxes;
@@ -75,11 +79,11 @@ int Front::meet(const Index3& voxel, int likely_axis, bool may_be_wide) {
   return static_cast<int>(states_.size()) - 1;
 }
 
-float Front::venture_of(const Visit& visit) const {
+float Front::unconfirmed_length(const Visit& visit) const {
   return visit.parent < 0 ? 0
-                          : ventures_[visit.parent] + (visit.roomy  ? 0
-                                                       : visit.wide ? visit.step / 2
-                                                                    : visit.step);
+                          : unconfirmed_[visit.parent] + (visit.is_central ? 0
+                                                          : visit.wide     ? visit.step / 2
+                                                                           : visit.step);
 }
 
 std::uint32_t Front::open_neighbours(const Index3& voxel) const {
@@ -102,32 +106,34 @@ std::uint32_t Front::open_neighbours(const Index3& voxel) const {
 
 void Front::expand_or_wait(int number) {
   const State from = states_[number];
-  if (ventures_[from.order] > kLongestVenture) return waiting_.push_back(number);
+  if (unconfirmed_[from.order] > kFront.max_unconfirmed_mm) return waiting_.push_back(number);
   const Index3 here = from.visit.voxel.as<Index>();
   for (std::uint32_t open = open_neighbours(here); open != 0; open &= open - 1) {
     const int neighbour = std::countr_zero(open);
     const Index3 voxel = here + kSteps[neighbour];
     int next = numbers_.get(voxel) - 1;
-    if (next < 0 &&
-        (scan_[voxel] > kBrightestLumen || scan_[voxel] < kPadding || lid_.covers(scan_.place_of(voxel)))) {
+    if (next < 0 && (scan_[voxel] > kFront.max_lumen_hu || scan_[voxel] < kPadding ||
+                     stop_plane_.covers(scan_.place_of(voxel)))) {
       numbers_.set(voxel, kClosed + 1);
       continue;
     }
-    if (next < 0) next = meet(voxel, from.wide_axis, from.visit.parent < 0 || from.wall > kClearWall);
+    if (next < 0)
+      next = add_state(voxel, from.wide_axis, from.visit.parent < 0 || from.wall > kFront.clear_wall_hu);
     State& to = states_[next];
     const float step = lengths_[neighbour % kAxes];
     // Clearance draws a path to the middle of a wide airway. In a narrow one, the middle is the darkest.
-    float wall = to.visit.wide ? 500 + 150 * to.clearance : kSolid - scan_[voxel];
+    float wall = to.visit.wide ? kFront.wide_wall_hu + kFront.clearance_hu_per_mm * to.clearance
+                               : kSolid - scan_[voxel];
     if (from.cost + cost_of(step, wall) >= to.cost) continue;
     if (!to.visit.wide) {
-      const float to_beat = std::sqrt(step / (to.cost - from.cost)) - kCostOffset;
-      wall = probe_.narrow_wall(voxel, neighbour % kAxes, std::max(to_beat, scan_.faintest_wall / 2));
+      const float min_wall = std::sqrt(step / (to.cost - from.cost)) - kFront.cost_offset_hu;
+      wall = probe_.narrow_wall(voxel, neighbour % kAxes, std::max(min_wall, scan_.min_wall_contrast / 2));
     }
-    const float gain = step * (std::min(wall / scan_.faintest_wall, 3.0F) - 1);
+    const float gain = step * (std::min(wall / scan_.min_wall_contrast, kFront.max_wall_ratio) - 1);
     const float gap = std::max(from.gap - gain, 0.0F);
     const float cost = from.cost + cost_of(step, wall);
-    if (gap > kLongestGap || cost >= to.cost) continue;
-    to.visit = {to.visit.voxel, from.order, gain, step, to.clearance >= 2.5F, to.visit.wide};
+    if (gap > kFront.max_gap_mm || cost >= to.cost) continue;
+    to.visit = {to.visit.voxel, from.order, gain, step, to.clearance >= kFront.central_mm, to.visit.wide};
     to.cost = cost;
     to.gap = gap;
     to.wall = wall;

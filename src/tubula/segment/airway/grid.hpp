@@ -23,12 +23,12 @@ struct Scan {
       : values(read_grid<float>(host_floats)),
         spacing(host_floats.geometry().spacing.as<float>()),
         sample(host_floats),
-        faintest_wall(least_rise) {}
+        min_wall_contrast(least_rise) {}
 
   Grid<const float> values;
   Vec3f spacing;
   Sampler sample;
-  float faintest_wall;  ///< How far a wall must rise above its lumen to count for an airway.
+  float min_wall_contrast;  ///< How far a wall must rise above its lumen to count for an airway.
 
   Vec3f place_of(const Index3& voxel) const { return voxel.as<float>() * spacing; }
   Index3 voxel_at(const Vec3f& place) const {

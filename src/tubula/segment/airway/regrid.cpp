@@ -12,17 +12,19 @@
 namespace tubula::airway {
 namespace {
 
-// In mm.
-constexpr float kFinest = 0.65F;      ///< About the resolution of a scanner. Finer voxels only cost time.
-constexpr float kCoarsest = 0.95F;    ///< Coarser voxels cannot hold a small bronchus and its wall.
-constexpr float kRegridMargin = 120;  ///< How far bronchi may be seen past the wide ones that a scout finds.
+constexpr struct IsotropicGridParameters {
+  float min_voxel_mm = 0.65F;    ///< About a scanner's resolution. Finer only costs time.
+  float max_voxel_mm = 0.95F;    ///< Coarser cannot hold a small bronchus and its wall.
+  float margin_mm = 120;         ///< How far bronchi are seen past the initial tree.
+  float own_blur_share = 0.17F;  ///< With these two, resampling a scan changes its tree least.
+  float scan_blur_share = 0.05F;
+} kIsotropic;
 
-/// The variance, in square millimetres, of the blur that voxels add: those of the even grid, beyond what the
-/// finest do, and those of the scan. The shares are those at which resampling a scan changes its tree least.
+/// The variance, in square millimetres, of the blur that voxels add: those of the isotropic grid, beyond what
+/// the finest do, and those of the scan.
 float blur_of(float voxel, float spacing) {
-  constexpr float kOwnShare = 0.17F;
-  constexpr float kScanShare = 0.05F;
-  return kOwnShare * (voxel * voxel - kFinest * kFinest) + kScanShare * spacing * spacing;
+  return kIsotropic.own_blur_share * (voxel * voxel - kIsotropic.min_voxel_mm * kIsotropic.min_voxel_mm) +
+         kIsotropic.scan_blur_share * spacing * spacing;
 }
 
 constexpr float kPureAir = -1000;  ///< In Hounsfield units.
@@ -121,33 +123,34 @@ Image resampled(const Context& context, const Scan& scan, const Vec3f& corner, f
   return image;
 }
 
-/// A limb of the even grid, whose first voxel lies at `corner`, on the scan's. `tree` holds its parent there.
-Limb moved_to(const Scan& scan, const Tree& tree, const Limb& limb, const Vec3f& corner, float voxel) {
-  Limb moved{.parent = limb.parent};
+/// A segment of the isotropic grid that starts at `corner`, on the scan's. `tree` holds its parent there.
+Segment moved_to(const Scan& scan, const Tree& tree, const Segment& segment, const Vec3f& corner,
+                 float voxel) {
+  Segment moved{.parent = segment.parent};
   const auto voxel_of = [&](std::size_t i) {
-    return scan.nearest_voxel(corner + limb.path[i].as<float>() * voxel);
+    return scan.nearest_voxel(corner + segment.path[i].as<float>() * voxel);
   };
-  // The parent's lumen may end a little sooner on this grid, and the limb must still touch it.
+  // The parent's lumen may end a little sooner on this grid, and the segment must still touch it.
   Index3 from = voxel_of(0);
-  if (limb.parent >= 0) {
+  if (segment.parent >= 0) {
     const Vec3f start = scan.place_of(from);
-    const Index3 inside = std::ranges::min(tree.limbs[limb.parent].path, {}, [&](const Index3& other) {
+    const Index3 inside = std::ranges::min(tree.segments[segment.parent].path, {}, [&](const Index3& other) {
       return distance(scan.place_of(other), start);
     });
     while (tree.reached.owner(from) < 0) {
       for (int axis = 0; axis < 3; ++axis) from[axis] += std::clamp<Index>(inside[axis] - from[axis], -1, 1);
     }
   }
-  for (std::size_t i = 0; i < limb.path.size(); ++i) {
-    Ring ring = limb.rings[i];
-    ring.centre += corner;
+  for (std::size_t i = 0; i < segment.path.size(); ++i) {
+    CrossSection section = segment.sections[i];
+    section.centre += corner;
     const Index3 shift = voxel_of(i) - from;
     const auto count = std::max<Index>({std::abs(shift.x), std::abs(shift.y), std::abs(shift.z), 1});
     for (Index k = 1; k <= count; ++k) {
       const float share = static_cast<float>(k) / static_cast<float>(count);
       moved.path.push_back(from + scan.voxel_at(scan.place_of(shift) * share));
-      moved.rings.push_back(ring);
-      moved.steps.push_back(limb.steps[i] / static_cast<float>(count));
+      moved.sections.push_back(section);
+      moved.steps.push_back(segment.steps[i] / static_cast<float>(count));
     }
     from += shift;
   }
@@ -157,10 +160,11 @@ Limb moved_to(const Scan& scan, const Tree& tree, const Limb& limb, const Vec3f&
 }  // namespace
 
 // The brightest voxel stays where it is in the patient, however the scan is padded.
-EvenGrid::EvenGrid(const Context& context, const Scan& scan)
+IsotropicGrid::IsotropicGrid(const Context& context, const Scan& scan)
     : context_(context),
       scan_(scan),
-      voxel_(std::clamp(std::cbrt(scan.spacing.x * scan.spacing.y * scan.spacing.z), kFinest, kCoarsest)) {
+      voxel_(std::clamp(std::cbrt(scan.spacing.x * scan.spacing.y * scan.spacing.z), kIsotropic.min_voxel_mm,
+                        kIsotropic.max_voxel_mm)) {
   float brightest = -INFINITY;
   for (Index at = 0; at < scan.values.count(); ++at) {
     if (scan.values.data[at] > brightest) [[unlikely]] {
@@ -170,28 +174,28 @@ EvenGrid::EvenGrid(const Context& context, const Scan& scan)
   }
 }
 
-Tree EvenGrid::grow(const Tree& scout, const Vec3f& seed, const Lid& lid) const {
+Tree IsotropicGrid::grow(const Tree& initial_tree, const Vec3f& seed, const StopPlane& stop_plane) const {
   const Vec3f extent = scan_.place_of(scan_.values.size - Index3{1, 1, 1});
   Vec3f corner;
   Index3 size;
   Index3 start;
   for (int axis = 0; axis < 3; ++axis) {
-    const auto [low, high] =
-        std::ranges::minmax(scout.reached.voxels(), {}, [&](const Index3& voxel) { return voxel[axis]; });
-    const float first = std::max(scan_.place_of(low)[axis] - kRegridMargin, 0.0F);
-    const float last = std::min(scan_.place_of(high)[axis] + kRegridMargin, extent[axis]);
+    const auto [low, high] = std::ranges::minmax(initial_tree.reached.voxels(), {},
+                                                 [&](const Index3& voxel) { return voxel[axis]; });
+    const float first = std::max(scan_.place_of(low)[axis] - kIsotropic.margin_mm, 0.0F);
+    const float last = std::min(scan_.place_of(high)[axis] + kIsotropic.margin_mm, extent[axis]);
     corner[axis] = anchor_[axis] + voxel_ * std::ceil((first - anchor_[axis]) / voxel_);
     size[axis] = static_cast<Index>((last - corner[axis]) / voxel_) + 1;
     start[axis] = std::clamp<Index>(std::lround((seed[axis] - corner[axis]) / voxel_), 0, size[axis] - 1);
   }
   const Image floats = resampled(context_, scan_, corner, voxel_, size);
-  const Scan even(floats, scan_.faintest_wall);
-  Tree grown = grow_tree(context_, even, start, {lid.place - corner, lid.outward});
-  add_flooded_limbs(even, grown);
+  const Scan even(floats, scan_.min_wall_contrast);
+  Tree grown = grow_tree(context_, even, start, {stop_plane.place - corner, stop_plane.outward});
+  add_flooded_segments(even, grown);
 
-  Tree tree{scan_.nearest_voxel(seed), {}, LumenMask(scan_, lid), grown.lung_length};
-  for (const Limb& limb : grown.limbs)
-    tree.reached.add(tree.limbs.emplace_back(moved_to(scan_, tree, limb, corner, voxel_)));
+  Tree tree{scan_.nearest_voxel(seed), {}, LumenMask(scan_, stop_plane), grown.lung_length};
+  for (const Segment& segment : grown.segments)
+    tree.reached.add(tree.segments.emplace_back(moved_to(scan_, tree, segment, corner, voxel_)));
   return tree;
 }
 

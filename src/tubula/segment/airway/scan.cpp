@@ -16,9 +16,12 @@
 namespace tubula::airway {
 namespace {
 
-// In Hounsfield units.
-constexpr float kHarmlessNoise = 30;
-constexpr float kFaintestWall = 45;
+constexpr struct AirwayNoiseParameters {
+  float harmless_hu = 30;           ///< A noisier scan is smoothed,
+  double sigma_mm = 0.24;           ///< by this times the root of the excess.
+  float min_wall_contrast_hu = 45;  ///< Lung texture reaches this in a quiet scan,
+  float min_wall_in_noise = 1.3F;   ///< and this many standard deviations in a noisy one.
+} kNoise;
 
 void check_is_ct(const Context& context, const Image& floats) {
   const Geometry& geometry = floats.geometry();
@@ -71,10 +74,10 @@ void fill_outside_cpu(const Context& context, const std::uint8_t* within, float*
 PreparedScan prepare_scan(const Context& context, Image floats, const AirwayOptions& options) {
   check_is_ct(context, floats);
   float noise = tissue_noise(context, floats);
-  const bool smooth = options.smooth.value_or(noise > kHarmlessNoise);
+  const bool smooth = options.smooth.value_or(noise > kNoise.harmless_hu);
   if (smooth) {
     // Smoothing thins the walls as well, so it leaves some noise for the cuts to average out.
-    const double sigma = 0.24 * std::sqrt(std::clamp(noise / kHarmlessNoise, 1.0F, 8.0F));
+    const double sigma = kNoise.sigma_mm * std::sqrt(std::clamp(noise / kNoise.harmless_hu, 1.0F, 8.0F));
     floats = gaussian(context, floats, {sigma, sigma, sigma});
     noise = tissue_noise(context, floats);
   }
@@ -84,7 +87,8 @@ PreparedScan prepare_scan(const Context& context, Image floats, const AirwayOpti
                     floats.geometry().voxel_count());
   }
   return {floats, smooth,
-          static_cast<float>(options.faintest_wall.value_or(std::max(kFaintestWall, 1.3F * noise)))};
+          static_cast<float>(options.min_wall_contrast.value_or(
+              std::max(kNoise.min_wall_contrast_hu, kNoise.min_wall_in_noise * noise)))};
 }
 
 }  // namespace tubula::airway

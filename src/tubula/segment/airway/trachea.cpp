@@ -1,9 +1,8 @@
-#include "tubula/segment/airway/trachea.hpp"
+#include "tubula/segment/airway/stages.hpp"
 
 #include <algorithm>
 #include <map>
 
-#include "tubula/compute/dispatch.hpp"
 #include "tubula/core/disjoint_sets.hpp"
 #include "tubula/core/statistics.hpp"
 #include "tubula/filters/binary/voxel_list.hpp"
@@ -13,7 +12,12 @@
 namespace tubula::airway {
 namespace {
 
-constexpr float kShortestColumn = 12;
+constexpr struct AirColumnParameters {
+  float min_length_mm = 12;        ///< Shorter ones are sinuses and bubbles.
+  float min_link_mm = 4.5F;        ///< Holes are linked within their radius, from this
+  float max_link_mm = 7.0F;        ///< to this, which keeps the oesophagus apart.
+  float trachea_radius_mm = 6.0F;  ///< Greater width does not raise a column's rank.
+} kColumn;
 
 struct Hole {
   Index3 point;
@@ -26,7 +30,9 @@ std::map<int, std::vector<Hole>> group(const std::vector<Hole>& holes) {
   for (int a = 0; a < std::ssize(holes); ++a) {
     for (int b = a + 1; b < std::ssize(holes) && holes[b].point.z <= holes[a].point.z + 2; ++b) {
       const float apart = norm((holes[a].point - holes[b].point).as<float>()) * kLatticeStep;
-      if (apart <= std::clamp(std::min(holes[a].radius, holes[b].radius), 4.5F, 7.0F)) sets.join(a, b);
+      if (apart <=
+          std::clamp(std::min(holes[a].radius, holes[b].radius), kColumn.min_link_mm, kColumn.max_link_mm))
+        sets.join(a, b);
     }
   }
   std::map<int, std::vector<Hole>> groups;
@@ -45,10 +51,6 @@ AirColumn describe(std::vector<Hole> holes, int axis) {
 
 }  // namespace
 
-void measure_holes_cpu(const Context& context, const Sampler& sample, int axis, const Grid<float>& lattice) {
-  measure_holes(CpuLoops{context}, sample, axis, lattice);
-}
-
 std::vector<AirColumn> find_air_columns(const Context& context, const Image& floats, int axis) {
   const Geometry& geometry = floats.geometry();
   const Index3 one{1, 1, 1};
@@ -56,7 +58,7 @@ std::vector<AirColumn> find_air_columns(const Context& context, const Image& flo
   Image radii =
       allocate_image(context, {.size = (extent / kLatticeStep).as<Index>() + one}, PixelType::float32);
   const Grid<float> lattice = write_grid<float>(radii);
-  TUBULA_DISPATCH(measure_holes, context, Sampler(floats), axis, lattice);
+  TUBULA_RUN_LOOPS(measure_holes, CpuLoops{context}, Sampler(floats), axis, lattice);
 
   const Buffer<Index> found = list_set_voxels(context, radii);
   const std::vector<float> found_radii = gather(context, radii, found);
@@ -66,12 +68,12 @@ std::vector<AirColumn> find_air_columns(const Context& context, const Image& flo
 
   std::vector<AirColumn> columns;
   for (const auto& [first, members] : group(holes)) {
-    if (const AirColumn column = describe(members, axis); column.length >= kShortestColumn)
+    if (const AirColumn column = describe(members, axis); column.length >= kColumn.min_length_mm)
       columns.push_back(column);
   }
   // The pharynx and the bowel can be wider than the trachea, so width counts only up to a point.
   std::ranges::stable_sort(columns, std::greater<>(), [](const AirColumn& column) {
-    return column.length * std::min(column.radius, 6.0F);
+    return column.length * std::min(column.radius, kColumn.trachea_radius_mm);
   });
   return columns;
 }

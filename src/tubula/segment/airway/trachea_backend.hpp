@@ -54,7 +54,6 @@ void measure_holes(const Loops& loops, const Sampler& sample, int axis, const Gr
   });
 }
 
-void measure_holes_cpu(const Context& context, const Sampler& sample, int axis, const Grid<float>& lattice);
 void measure_holes_cuda(const Context& context, const Sampler& sample, int axis, const Grid<float>& lattice);
 
 }  // namespace tubula::airway

@@ -1,4 +1,4 @@
-#include "tubula/segment/airway/tree.hpp"
+#include "tubula/segment/airway/stages.hpp"
 
 #include <algorithm>
 #include <span>
@@ -12,81 +12,111 @@
 namespace tubula::airway {
 namespace {
 
-// Support is counted in millimetres: one of clear airway adds up to 2, and one of none takes 1 away.
-constexpr float kLeastSupport = 3.5F;
-constexpr float kLongestDoubt = 4;
-constexpr float kShortestLimb = 3;
-constexpr float kSameDirection = 0.95F;  ///< A cosine. A cut that is tilted this little is only 5% wider.
+constexpr struct ValidationParameters {
+  float min_support_mm = 3.5F;          ///< A clear mm of airway adds up to 2, and one of none takes 1.
+  float max_support_loss_mm = 4;        ///< A path that loses more has leaked.
+  float min_length_mm = 3;              ///< Of new airway. Less is a bump in the wall.
+  float same_direction_cosine = 0.95F;  ///< A cut that is tilted this little is only 5% wider.
+  float solid_wall_hu = 550;            ///< Lung texture never rises this far all round.
+  float max_irregularity = 0.19F;       ///< A bronchus is smoother than this,
+  float irregularity_penalty = 10;      ///< and each unit more costs this much support.
+  float min_bend_cosine = 0.78F;        ///< It is straighter than this,
+  float bend_penalty = 5;               ///< and each unit less costs this much.
+  float unblurred_radius_mm = 2.5F;     ///< The middle of a wider lumen shows its own grey value,
+  float max_air_hu = -850;              ///< which is darker than this.
+  float max_widening = 1.25F;           ///< A child is at most this times as wide as its parent,
+  float widening_margin_mm = 0.2F;      ///< plus the error of a radius,
+  float widening_hu_per_mm = 300;       ///< or else it needs a denser wall.
+  float thin_radius_mm = 1.2F;          ///< A wider airway has a thicker wall:
+  float width_hu_per_mm = 70;           ///< by this much,
+  float smooth_width_hu = 80;           ///< but no more than this if its outline is smooth,
+  float smooth_irregularity = 0.1F;     ///< that is, within this,
+  float irregularity_hu = 2000;         ///< and this more for each unit beyond,
+  float max_width_hu = 300.0F;          ///< up to this.
+  float small_radius_mm = 4;            ///< The children of a smaller airway seldom turn back:
+  float min_heading_cosine = 0.2F;      ///< one that leaves at less
+  float heading_penalty_mm = 10;        ///< needs this much more support for each unit.
+  float calibre_memory_mm = 15;         ///< The length over which the running radius is averaged.
+  float fall_window_mm = 6;             ///< A lumen that darkens within this has crossed a wall:
+  float harmless_fall_hu = 120;         ///< noise explains this much,
+  float fall_hu_per_mm = 30;            ///< each so much more costs a mm of support,
+  float max_fall_hu = 400;              ///< and this ends a path
+  float bulla_radius_mm = 2;            ///< in air that is wider than this.
+} kValidation;
 
 float excess(float value, float limit) {
   return std::max(value - limit, 0.0F);
 }
 
-/// What a millimetre with this ring says, from -1 to 2. `calibre` is the radius upstream, and `bend` the
-/// cosine of the path's turn.
-float support_of(const Ring& ring, float faintest_wall, float calibre, float bend) {
-  constexpr float kSolidWall = 550;
-  constexpr float kRegular = 0.19F;
-  constexpr float kStraight = 0.78F;
-  constexpr float kUnblurred = 2.5F;  // In mm. The middle of a wider lumen shows its own grey value.
-  constexpr float kLung = -850;
-  const float widening = excess(ring.radius, 1.25F * calibre + 0.2F);
+/// The support that a millimetre with this section gives, from -1 to 2. `calibre` is the radius upstream, and
+/// `bend` the cosine of the path's turn.
+float support_of(const CrossSection& section, float min_wall_contrast, float calibre, float bend) {
+  const float widening =
+      excess(section.radius, kValidation.max_widening * calibre + kValidation.widening_margin_mm);
   // A pocket of lung between vessels has a solid wall too, but is brighter than air.
-  if (widening > 0 && calibre < kWideRadius && ring.radius > kUnblurred && ring.lumen > kLung) return -1;
-  if (ring.wall > kSolidWall && ring.irregularity < kRegular) return 2;
-  // A wider airway has a thicker wall, unless its even outline speaks for it. None is much wider than the one
-  // that feeds it.
+  if (widening > 0 && calibre < kWideRadius && section.radius > kValidation.unblurred_radius_mm &&
+      section.lumen > kValidation.max_air_hu)
+    return -1;
+  if (section.wall > kValidation.solid_wall_hu && section.irregularity < kValidation.max_irregularity)
+    return 2;
+  // A wider airway has a thicker wall, unless its outline is smooth. None is much wider than its parent.
   const float for_width =
-      std::min(70 * excess(ring.radius, 1.2F), std::min(80 + 2000 * excess(ring.irregularity, 0.1F), 300.0F));
-  const float for_widening = 300 * widening;
-  const float needed = faintest_wall + for_width + for_widening + ring.chance_wall();
-  const float flaws = 10 * excess(ring.irregularity, kRegular) + 5 * excess(kStraight, bend);
-  return std::max(std::min(ring.wall / needed - 1, 2.0F) - flaws, -1.0F);
+      std::min(kValidation.width_hu_per_mm * excess(section.radius, kValidation.thin_radius_mm),
+               std::min(kValidation.smooth_width_hu +
+                            kValidation.irregularity_hu *
+                                excess(section.irregularity, kValidation.smooth_irregularity),
+                        kValidation.max_width_hu));
+  const float for_widening = kValidation.widening_hu_per_mm * widening;
+  const float needed = min_wall_contrast + for_width + for_widening + section.spurious_wall();
+  const float penalties =
+      kValidation.irregularity_penalty * excess(section.irregularity, kValidation.max_irregularity) +
+      kValidation.bend_penalty * excess(kValidation.min_bend_cosine, bend);
+  return std::max(std::min(section.wall / needed - 1, 2.0F) - penalties, -1.0F);
 }
 
-/// The radius of a limb about a place.
-float calibre_near(const Limb& limb, const Vec3f& place) {
+/// The radius of a segment about a place.
+float calibre_near(const Segment& segment, const Vec3f& place) {
   std::vector<float> radii;
-  for (const Ring& ring : limb.rings) {
-    if (distance(ring.centre, place) < ring.reach + 8) radii.push_back(ring.radius);
+  for (const CrossSection& section : segment.sections) {
+    if (distance(section.centre, place) < section.reach + 8) radii.push_back(section.radius);
   }
   return quantile(radii, 0.5);
 }
 
-/// The cosine of the angle at which `direction` leaves a limb.
-float heading_from(const Limb& parent, const Vec3f& place, const Vec3f& direction) {
+/// The cosine of the angle at which `direction` leaves a segment.
+float heading_from(const Segment& parent, const Vec3f& place, const Vec3f& direction) {
   const Index nearest = parent.nearest(place);
-  const Ring& earlier = parent.rings[std::max<Index>(nearest - 6, 0)];
-  const Ring& later = parent.rings[std::min(nearest + 2, std::ssize(parent.rings) - 1)];
+  const CrossSection& earlier = parent.sections[std::max<Index>(nearest - 6, 0)];
+  const CrossSection& later = parent.sections[std::min(nearest + 2, std::ssize(parent.sections) - 1)];
   return dot(normalized(later.centre - earlier.centre), direction);
 }
 
-/// The tips of the paths into which the front's tree falls when each fork is left by its most promising arm.
-/// Long, well-walled paths come first.
+/// The tips of the paths into which the front's tree falls when each fork is left by the arm with the most
+/// gain. Long, well-walled paths come first.
 std::vector<int> ranked_tips(const std::vector<Visit>& visits) {
-  std::vector<float> promise(visits.size());
+  std::vector<float> best_gain(visits.size());
   std::vector<int> tip(visits.size());
   std::vector<std::pair<float, int>> ranked;
   for (int i = 0; i < std::ssize(visits); ++i) tip[i] = i;
   for (int i = static_cast<int>(visits.size()) - 1; i > 0; --i) {
-    std::pair arm{promise[i] + visits[i].gain, tip[i]};
+    std::pair arm{best_gain[i] + visits[i].gain, tip[i]};
     const int parent = visits[i].parent;
-    if (arm.first > promise[parent]) {
-      std::swap(arm.first, promise[parent]);
+    if (arm.first > best_gain[parent]) {
+      std::swap(arm.first, best_gain[parent]);
       std::swap(arm.second, tip[parent]);
     }
-    if (arm.first > kLeastSupport / 2) ranked.push_back(arm);
+    if (arm.first > kValidation.min_support_mm / 2) ranked.push_back(arm);
   }
   ranked.emplace_back(INFINITY, tip[0]);
   std::ranges::sort(ranked, std::greater<>());
   std::vector<int> tips;
   tips.reserve(ranked.size());
-  for (const auto& [worth, visit] : ranked) tips.push_back(visit);
+  for (const auto& [gain, visit] : ranked) tips.push_back(visit);
   return tips;
 }
 
 /// A path of visits as a curve.
-class Course {
+class Polyline {
  public:
   void append(const Vec3f& place) {
     lengths_.push_back(places_.empty() ? 0 : lengths_.back() + distance(place, places_.back()));
@@ -112,18 +142,19 @@ class Course {
   std::vector<float> lengths_;
 };
 
-class Judge {
+class PathValidator {
  public:
-  Judge(const Scan& scan, const std::vector<Visit>& visits, LumenMask& lumen, std::vector<Limb>& limbs)
+  PathValidator(const Scan& scan, const std::vector<Visit>& visits, LumenMask& lumen,
+                std::vector<Segment>& segments)
       : scan_(scan),
         visits_(visits),
         lumen_(lumen),
-        limbs_(limbs),
+        segments_(segments),
         span_(std::clamp(1.5F * std::max({scan.spacing.x, scan.spacing.y, scan.spacing.z}), 2.5F, 4.0F)) {}
 
   void consider_new_paths() {
-    const auto known = std::ssize(refuted_);
-    refuted_.resize(visits_.size());
+    const auto known = std::ssize(rejected_);
+    rejected_.resize(visits_.size());
     for (const int tip : ranked_tips(visits_)) {
       if (tip >= known) consider(tip);
     }
@@ -133,16 +164,16 @@ class Judge {
   struct Cut {
     Vec3f axis;
     bool wide = false;
-    Ring ring;
+    CrossSection section;
   };
 
   Index3 voxel_of(int visit) const { return visits_[visit].voxel.as<Index>(); }
 
-  /// The visits from the last that lies in a limb, or from the seed, to `tip`. None if one is refuted.
+  /// The visits from the last that lies in a segment, or from the seed, to `tip`. None if one is rejected.
   std::vector<int> open_path(int tip) const {
     std::vector<int> path;
     for (int visit = tip; visit >= 0; visit = visits_[visit].parent) {
-      if (refuted_[visit]) return {};
+      if (rejected_[visit]) return {};
       path.push_back(visit);
       if (lumen_.owner(voxel_of(visit)) >= 0) break;
     }
@@ -150,129 +181,140 @@ class Judge {
     return path;
   }
 
-  /// How much brighter the path was shortly before its last ring. A lumen brightens as it narrows, so a fall
-  /// means that a wall was crossed, or a plug.
-  float fall_behind(const Limb& limb) const {
-    float brightest = limb.rings.back().lumen;
+  /// How much brighter the path was shortly before its last section. A lumen brightens as it narrows, so a
+  /// fall means that a wall was crossed, or a plug.
+  float fall_behind(const Segment& segment) const {
+    float brightest = segment.sections.back().lumen;
     float length = 0;
-    for (auto i = std::ssize(limb.path) - 1; i >= 0 && length < 6; length += limb.steps[i--]) {
-      brightest = std::max(brightest, scan_[limb.path[i]]);
+    for (auto i = std::ssize(segment.path) - 1; i >= 0 && length < kValidation.fall_window_mm;
+         length += segment.steps[i--]) {
+      brightest = std::max(brightest, scan_[segment.path[i]]);
     }
-    return brightest - limb.rings.back().lumen;
+    return brightest - segment.sections.back().lumen;
   }
 
-  Ring cut_at(int visit, const Course& course, float at, float last_radius) {
+  CrossSection cut_at(int visit, const Polyline& curve, float at, float last_radius) {
     // Noise or a bifurcation hides the wall from some voxels of a wide airway.
     const bool wide = visits_[visit].wide || last_radius > kWideRadius;
     const float span = std::max(wide ? last_radius : 0, span_);
-    const Vec3f axis = course.direction(at - span, at + span);
+    const Vec3f axis = curve.direction(at - span, at + span);
     // Many paths share their start.
     Cut& cut = cuts_[visit];
-    if (cut.wide != wide || dot(cut.axis, axis) < kSameDirection)
-      cut = {axis, wide, measure_ring(scan_, course.at(at), axis, wide)};
-    return cut.ring;
+    if (cut.wide != wide || dot(cut.axis, axis) < kValidation.same_direction_cosine)
+      cut = {axis, wide, measure_section(scan_, curve.at(at), axis, wide)};
+    return cut.section;
   }
 
-  /// The part of a path that its rings bear out, which may be none.
-  Limb confirmed_part(const std::vector<int>& path, const Course& course) {
-    Limb limb{.parent = lumen_.owner(voxel_of(path[0]))};
-    float calibre = limb.parent < 0 ? INFINITY : calibre_near(limbs_[limb.parent], course.at(0));
+  /// The part of a path that its sections confirm, which may be none.
+  Segment confirmed_part(const std::vector<int>& path, const Polyline& curve) {
+    Segment segment{.parent = lumen_.owner(voxel_of(path[0]))};
+    float calibre = segment.parent < 0 ? INFINITY : calibre_near(segments_[segment.parent], curve.at(0));
     // A small airway seldom turns back from its parent, and one that seems to must show more.
-    const float heading =
-        calibre < 4 ? heading_from(limbs_[limb.parent], course.at(0), course.direction(0, 6)) : 1;
-    float worth_to_beat = kLeastSupport + 10 * excess(0.2F, heading);
+    const float heading = calibre < kValidation.small_radius_mm
+                              ? heading_from(segments_[segment.parent], curve.at(0), curve.direction(0, 6))
+                              : 1;
+    float best_support = kValidation.min_support_mm +
+                         kValidation.heading_penalty_mm * excess(kValidation.min_heading_cosine, heading);
     float support = 0;
     float most_support = 0;
     float steepest_fall = 0;
     float new_length = 0;
     int kept = 0;
     for (int i = 0; i < std::ssize(path); ++i) {
-      const float at = course.length_at(i);
+      const float at = curve.length_at(i);
       const float step = i == 0 ? 0 : visits_[path[i]].step;
-      const Ring ring = cut_at(path[i], course, at, i == 0 ? 0 : limb.rings.back().radius);
-      limb.path.push_back(voxel_of(path[i]));
-      limb.rings.push_back(ring);
-      limb.steps.push_back(step);
+      const CrossSection section = cut_at(path[i], curve, at, i == 0 ? 0 : segment.sections.back().radius);
+      segment.path.push_back(voxel_of(path[i]));
+      segment.sections.push_back(section);
+      segment.steps.push_back(step);
 
-      const float says = support_of(ring, scan_.faintest_wall, calibre, course.bend_at(at, 1.6F * span_));
+      const float evidence =
+          support_of(section, scan_.min_wall_contrast, calibre, curve.bend_at(at, 1.6F * span_));
       // A cut that is open to the lung must not take it in.
-      if (says < 0) limb.rings.back().reach = std::min(ring.reach, 2 * calibre);
-      const bool fresh = !lumen_.touches(limb.path.back()) && lumen_.owner(scan_.voxel_at(ring.centre)) < 0;
-      support += step * (fresh ? says : std::min(says, 0.0F) / 2);
+      if (evidence < 0) segment.sections.back().reach = std::min(section.reach, 2 * calibre);
+      const bool is_new =
+          !lumen_.touches(segment.path.back()) && lumen_.owner(scan_.voxel_at(section.centre)) < 0;
+      support += step * (is_new ? evidence : std::min(evidence, 0.0F) / 2);
       most_support = std::max(most_support, support);
-      if (fresh) new_length += step;
-      if (says > 0) calibre = std::isinf(calibre) ? ring.radius : std::lerp(calibre, ring.radius, step / 15);
+      if (is_new) new_length += step;
+      if (evidence > 0)
+        calibre = std::isinf(calibre)
+                      ? section.radius
+                      : std::lerp(calibre, section.radius, step / kValidation.calibre_memory_mm);
 
-      const float fall = fall_behind(limb);
+      const float fall = fall_behind(segment);
       // Wide air behind a wall is the oesophagus, or a bulla.
-      if (support < most_support - kLongestDoubt || (fall > 400 && ring.radius > 2)) {
-        refuted_[path[i]] = true;
+      if (support < most_support - kValidation.max_support_loss_mm ||
+          (fall > kValidation.max_fall_hu && section.radius > kValidation.bulla_radius_mm)) {
+        rejected_[path[i]] = true;
         break;
       }
       steepest_fall = std::max(steepest_fall, fall);
-      const float worth = support - excess(steepest_fall, 120) / 30;
-      if (worth > worth_to_beat && new_length >= kShortestLimb) {
-        worth_to_beat = worth;
+      const float net_support =
+          support - excess(steepest_fall, kValidation.harmless_fall_hu) / kValidation.fall_hu_per_mm;
+      if (net_support > best_support && new_length >= kValidation.min_length_mm) {
+        best_support = net_support;
         kept = i + 1;
       }
     }
-    limb.truncate(kept);
-    return limb;
+    segment.truncate(kept);
+    return segment;
   }
 
   void consider(int tip) {
     const std::vector<int> path = open_path(tip);
     if (path.size() < 2) return;
-    Course course;
-    for (const int visit : path) course.append(scan_.place_of(voxel_of(visit)));
-    if (course.length() < kShortestLimb) return;
-    Limb limb = confirmed_part(path, course);
-    if (limb.path.empty()) return;
-    lumen_.add(limb);
-    limbs_.push_back(std::move(limb));
+    Polyline curve;
+    for (const int visit : path) curve.append(scan_.place_of(voxel_of(visit)));
+    if (curve.length() < kValidation.min_length_mm) return;
+    Segment segment = confirmed_part(path, curve);
+    if (segment.path.empty()) return;
+    lumen_.add(segment);
+    segments_.push_back(std::move(segment));
   }
 
   const Scan& scan_;
   const std::vector<Visit>& visits_;
   LumenMask& lumen_;
-  std::vector<Limb>& limbs_;
+  std::vector<Segment>& segments_;
   float span_;  ///< Directions are taken over this length each way, which evens out the voxels' steps.
   std::unordered_map<int, Cut> cuts_;  ///< The last at each visit.
-  std::vector<bool> refuted_;          ///< Nothing beyond such a visit is airway.
+  std::vector<bool> rejected_;         ///< Nothing beyond such a visit is airway.
 };
 
-Tree grow(const Context& context, const Scan& scan, const Index3& seed, const Lid& lid, bool scouting) {
-  Tree tree{.seed = seed, .reached = LumenMask(scan, lid)};
-  Front front(scan, seed, lid);
-  Judge judge(scan, front.visits(), tree.reached, tree.limbs);
+Tree grow(const Context& context, const Scan& scan, const Index3& seed, const StopPlane& stop_plane,
+          bool stops_early) {
+  Tree tree{.seed = seed, .reached = LumenMask(scan, stop_plane)};
+  Front front(scan, seed, stop_plane);
+  PathValidator validator(scan, front.visits(), tree.reached, tree.segments);
   bool was_wide = false;
   float in_lung = 0;
-  int limbs_in_lung = 0;
+  int segments_in_lung = 0;
   for (double round = 0; front.advance(tree.reached); ++round) {
     report_progress(context, "airways", round / (round + 5));
-    const std::size_t known = tree.limbs.size();
-    judge.consider_new_paths();
-    for (const Limb& limb : std::span(tree.limbs).subspan(known)) {
+    const std::size_t known = tree.segments.size();
+    validator.consider_new_paths();
+    for (const Segment& segment : std::span(tree.segments).subspan(known)) {
       float length = 0;
-      for (Index i = 0; i < std::ssize(limb.rings); ++i)
-        length += limb.rings[i].in_lung() ? limb.steps[i] : 0;
+      for (Index i = 0; i < std::ssize(segment.sections); ++i)
+        length += segment.sections[i].in_lung() ? segment.steps[i] : 0;
       in_lung += length;
-      // A plain tube has a limb each way from the seed.
-      if (length > 0 && ++limbs_in_lung > 2) tree.lung_length = in_lung;
-      was_wide = was_wide || limb.rings[limb.rings.size() / 2].radius > kWideRadius;
+      // A plain tube has a segment each way from the seed.
+      if (length > 0 && ++segments_in_lung > 2) tree.lung_length = in_lung;
+      was_wide = was_wide || segment.sections[segment.sections.size() / 2].radius > kWideRadius;
     }
-    if (scouting && was_wide && tree.lung_length > kSureLung) break;
+    if (stops_early && was_wide && tree.lung_length > kSureLung) break;
   }
   return tree;
 }
 
 }  // namespace
 
-Tree grow_tree(const Context& context, const Scan& scan, const Index3& seed, const Lid& lid) {
-  return grow(context, scan, seed, lid, false);
+Tree grow_tree(const Context& context, const Scan& scan, const Index3& seed, const StopPlane& stop_plane) {
+  return grow(context, scan, seed, stop_plane, false);
 }
 
-Tree scout_tree(const Context& context, const Scan& scan, const Index3& seed) {
+Tree grow_initial_tree(const Context& context, const Scan& scan, const Index3& seed) {
   return grow(context, scan, seed, {}, true);
 }
 

@@ -8,21 +8,31 @@
 namespace tubula::airway {
 namespace {
 
-constexpr float kNarrowReach = 5.5F;
-constexpr float kWideReach = 30;
+constexpr struct WallProbeParameters {
+  float narrow_reach_mm = 5.5F;  ///< To the wall of a segmental bronchus,
+  float wide_reach_mm = 30;      ///< and across a trachea.
+  float free_radius_mm = 2;      ///< Further out, a ray meets a vessel anywhere in the lung,
+  float penalty_hu_per_mm = 80;  ///< so a wall there counts for less.
+  float solid_wall_hu = -450;    ///< Closes a wide lumen at any distance.
+  float thin_wall_hu = -720;     ///< Closes one
+  float pure_air_hu = -900;      ///< that is darker than this,
+  float thin_wall_reach_mm = 9;  ///< within this distance.
+  float dip_hu = 150;            ///< A ray that falls this far has passed something thin.
+} kProbe;
 
-/// Far enough out, a ray meets a vessel anywhere in the lung. So a wall counts for less, the farther it is.
-float handicap(float distance) {
-  return 80 * std::max(distance - 2, 0.0F);
+float penalty(float distance) {
+  return kProbe.penalty_hu_per_mm * std::max(distance - kProbe.free_radius_mm, 0.0F);
 }
 
 }  // namespace
 
 WallProbe::WallProbe(const Scan& scan)
-    : scan_(scan), narrow_margin_(margin_for(kNarrowReach)), wide_margin_(margin_for(kWideReach)) {
+    : scan_(scan),
+      narrow_margin_(margin_for(kProbe.narrow_reach_mm)),
+      wide_margin_(margin_for(kProbe.wide_reach_mm)) {
   for (int axis = 0; axis < kAxes; ++axis) {
-    narrow_.at(axis) = make_fan(axis, kNarrowReach);
-    wide_.at(axis) = make_fan(axis, kWideReach);
+    narrow_.at(axis) = make_fan(axis, kProbe.narrow_reach_mm);
+    wide_.at(axis) = make_fan(axis, kProbe.wide_reach_mm);
   }
 }
 
@@ -41,7 +51,7 @@ WallProbe::Fan WallProbe::make_fan(int axis, float reach) const {
       const float distance = static_cast<float>(k) * kStride;
       const Index3 shift = scan_.voxel_at(direction * distance);
       if (shift == last) continue;
-      fan.at(ray).push_back({shift.as<std::int16_t>(), distance, handicap(distance),
+      fan.at(ray).push_back({shift.as<std::int16_t>(), distance, penalty(distance),
                              scan_.values.offset(shift.x, shift.y, shift.z)});
       last = shift;
     }
@@ -66,10 +76,10 @@ float WallProbe::narrow_wall(const Index3& voxel, int axis, float least) const {
   float lowest = kSolid;
   float second = kSolid;
   for (const std::vector<Step>& ray : narrow_[axis]) {
-    float crest = *centre - scan_.faintest_wall;
+    float crest = *centre - scan_.min_wall_contrast;
     for (const Step& step : ray) {
       const float value = room ? centre[step.offset] : clamped_value(voxel, step);
-      crest = std::max(crest, std::min(value, kSolid) - step.handicap);
+      crest = std::max(crest, std::min(value, kSolid) - step.penalty);
       if (crest >= second) break;
     }
     second = std::min(second, std::max(lowest, crest));
@@ -80,22 +90,19 @@ float WallProbe::narrow_wall(const Index3& voxel, int axis, float least) const {
 }
 
 std::optional<float> WallProbe::wide_wall(const Index3& voxel, int axis) const {
-  constexpr float kSolidWall = -450;
-  constexpr float kThinWall = -720;
-  constexpr float kDip = 150;  // A ray that falls this far has passed through something thin.
   const bool room = has_room(voxel, wide_margin_);
   const float* centre = &scan_.values(voxel.x, voxel.y, voxel.z);
   // Around pure air, a thin wall will do if it is near.
-  const float thin_reach = *centre < -900 ? 9 : 0;
-  float nearest = kWideReach;
+  const float thin_reach = *centre < kProbe.pure_air_hu ? kProbe.thin_wall_reach_mm : 0;
+  float nearest = kProbe.wide_reach_mm;
   for (const std::vector<Step>& ray : wide_[axis]) {
     float crest = *centre;
     bool closed = false;
     for (const Step& step : ray) {
       const float value = room ? centre[step.offset] : clamped_value(voxel, step);
-      if (value < crest - kDip && crest > kAir) break;
+      if (value < crest - kProbe.dip_hu && crest > kAir) break;
       crest = std::max(crest, value);
-      closed = value > (step.distance < thin_reach ? kThinWall : kSolidWall);
+      closed = value > (step.distance < thin_reach ? kProbe.thin_wall_hu : kProbe.solid_wall_hu);
       if (!closed) continue;
       nearest = std::min(nearest, step.distance);
       break;

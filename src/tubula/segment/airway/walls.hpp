@@ -25,7 +25,7 @@ class WallProbe {
   struct Step {
     Vector3<std::int16_t> shift;
     float distance;
-    float handicap;
+    float penalty;
     Index offset;
   };
   using Fan = std::array<std::vector<Step>, kRays>;

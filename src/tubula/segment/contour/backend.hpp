@@ -30,7 +30,8 @@ inline constexpr int kTileOccupied = 2;
 
 struct ContourRound {
   Grid<const float> grey;
-  const float* ease;  ///< The square root of the edge-stopping function, or null where it is 1 everywhere.
+  const float*
+      edge_weight;  ///< The square root of the edge-stopping function, or null where it is 1 everywhere.
   const float* before;
   float* after;
   Index3 seed;  ///< It stays inside.
@@ -44,7 +45,7 @@ void step_tiles_cpu(const Context& context, const ContourRound& round);
 void step_tiles_cuda(const Context& context, const ContourRound& round);
 
 /// `scale` turns a central difference along each axis into a slope, in units of the one that halves the cost.
-void find_edges_cpu(const Context& context, Grid<const float> grey, const Vec3f& scale, float* ease);
-void find_edges_cuda(const Context& context, Grid<const float> grey, const Vec3f& scale, float* ease);
+void find_edges_cpu(const Context& context, Grid<const float> grey, const Vec3f& scale, float* edge_weight);
+void find_edges_cuda(const Context& context, Grid<const float> grey, const Vec3f& scale, float* edge_weight);
 
 }  // namespace tubula

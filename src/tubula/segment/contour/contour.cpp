@@ -19,8 +19,20 @@
 namespace tubula {
 namespace {
 
-// A contour in noise alone picks the brighter patches, and so gets a contrast of about two deviations.
-constexpr double kLeastDeviations = 3;
+constexpr struct ContourParameters {
+  float snake_tension = 0.4F;  ///< The cost of the outline, against a pressure of 1.
+  float chan_vese_tension = 0.08F;
+  float noise_tension_3d = 2.5F;  ///< Added for each unit of noise over contrast,
+  float noise_tension_2d = 0.3F;
+  float max_noise_ratio = 0.2F;      ///< up to this.
+  float level_tolerance = 0.03F;     ///< Of the contrast. A smaller change lets the front rest.
+  float edge_in_contrast = 0.03F;    ///< The slope per voxel that halves a snake's cost,
+  float edge_in_noise = 0.1F;        ///< plus this share of the noise.
+  double min_contrast_to_noise = 3;  ///< A contour in noise alone reaches about 2.
+  double resel_voxels = 3.5;         ///< The side of a resolution element in the smoothed image.
+  double min_faint_contrast = 1.2;   ///< In standard deviations: of a faint region's voxels,
+  double min_faint_z = 3.8;          ///< and of their mean.
+} kContour;
 
 void check_contour(const Image& image, const std::vector<Vec3>& seeds, const ContourOptions& options) {
   if (image.empty()) throw Error(ErrorKind::input, "the image is empty; a contour needs voxels");
@@ -36,8 +48,12 @@ void check_contour(const Image& image, const std::vector<Vec3>& seeds, const Con
 ContourForces forces_for(const GreyLevels& levels, const ContourOptions& options, const Geometry& geometry) {
   const float noise = levels.noise / std::abs(levels.contrast());
   // Noise has many more ways out of a region in 3D. A snake's edges hold it only against a weak pressure.
-  const float against_noise = (geometry.dimension() == 3 ? 2.5F : 0.3F) * std::min(noise, 0.2F);
-  const float tension = (options.method == ContourMethod::snake ? 0.4F : 0.08F) + against_noise;
+  const float against_noise =
+      (geometry.dimension() == 3 ? kContour.noise_tension_3d : kContour.noise_tension_2d) *
+      std::min(noise, kContour.max_noise_ratio);
+  const float tension =
+      (options.method == ContourMethod::snake ? kContour.snake_tension : kContour.chan_vese_tension) +
+      against_noise;
   // A faint region's level is raised out of the noise, which would otherwise flood its surroundings.
   const auto level = static_cast<float>(*options.level);
   const float share = std::clamp(2 * level * noise, level, (1 + level) / 2);
@@ -60,7 +76,7 @@ bool settle(const Context& context, ContourFront& front, const VoxelBox& vicinit
     due = 2 * round;
     const GreyLevels now = measure_levels(context, front, vicinity, levels);
     const float shift = std::abs(now.inside - levels.inside) + std::abs(now.outside - levels.outside);
-    if (shift > 0.03F * std::abs(levels.contrast()) && (moved || ++rests <= kMostRests)) {
+    if (shift > kContour.level_tolerance * std::abs(levels.contrast()) && (moved || ++rests <= kMostRests)) {
       levels = now;
       front.wake();
     } else if (!moved) {
@@ -100,7 +116,8 @@ Outline outline_from(const Context& context, const Image& host_image, const Inde
                      double progress) {
   constexpr int kTries = 4;
   const Index fewest_voxels = host_image.geometry().dimension() == 2 ? 12 : 60;
-  const float edge_slope = 0.03F * std::abs(guess.levels.contrast()) + 0.1F * guess.levels.noise;
+  const float edge_slope = kContour.edge_in_contrast * std::abs(guess.levels.contrast()) +
+                           kContour.edge_in_noise * guess.levels.noise;
   for (int tries = 1;; ++tries, options.smoothness /= 2) {
     ContourFront front(context, host_image, window, seed,
                        options.method == ContourMethod::snake ? edge_slope : 0);
@@ -115,10 +132,9 @@ Outline outline_from(const Context& context, const Image& host_image, const Inde
 
 /// Whether a region's contrast, averaged over its voxels, is more than a patch of noise would show.
 bool has_contrast(const ContourRegion& region, float noise, int dimension) {
-  constexpr double kVoxelsPerGrain = 3.5;  // Along each axis of the smoothed image.
-  const double grains = static_cast<double>(region.voxels) / std::pow(kVoxelsPerGrain, dimension);
+  const double resels = static_cast<double>(region.voxels) / std::pow(kContour.resel_voxels, dimension);
   const double contrast = std::abs(region.inside - region.outside) / noise;
-  return contrast > 1.2 && contrast * std::sqrt(grains) > 3.8;
+  return contrast > kContour.min_faint_contrast && contrast * std::sqrt(resels) > kContour.min_faint_z;
 }
 
 std::string seed_and_value(const Context& context, const Image& host_image, const Vec3& seed) {
@@ -158,9 +174,9 @@ Contour contour(const Context& context, const Image& image, const std::vector<Ve
       result.warnings.push_back(seed_and_value(context, host, seeds[i]) + problem);
     };
     if (std::abs(outline.region.inside - outline.region.outside) <
-        kLeastDeviations * survey.clear.levels.noise)
+        kContour.min_contrast_to_noise * survey.clear.levels.noise)
       warn(
-          ", and its region hardly stands out from the noise; check_contour the mask, or move it into a "
+          ", and its region hardly stands out from the noise; check the mask, or move it into a "
           "vessel");
     else if (!outline.region.settled)
       warn(worded(", and its contour was still moving; raise <level>"));

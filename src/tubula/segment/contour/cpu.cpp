@@ -45,11 +45,11 @@ int step_tile(const ContourRound& round, const Index3& corner) {
   const Index3 size = round.grey.size;
   const ContourForces forces = round.forces;
   float fields[3][Layout::kCount];
-  float ease[Layout::kCount];
-  float push[Layout::kCount];
+  float edge_weight[Layout::kCount];
+  float force[Layout::kCount];
   load_tile<kDimension>({round.before, size}, corner, fields[0]);
-  load_tile<kDimension>({round.ease, size}, corner, ease);
-  load_tile<kDimension>(round.grey, corner, push);
+  load_tile<kDimension>({round.edge_weight, size}, corner, edge_weight);
+  load_tile<kDimension>(round.grey, corner, force);
   for (const int copy : {1, 2}) std::copy_n(fields[0], Layout::kCount, fields[copy]);
 
   const Index3 room = size - corner;
@@ -62,8 +62,9 @@ int step_tile(const ContourRound& round, const Index3& corner) {
       }
     }
   };
-  for_each_vector(
-      [&](int i) TUBULA_LANE_LAMBDA { store(push_at(load(push + i), load(ease + i), forces), push + i); });
+  for_each_vector([&](int i) TUBULA_LANE_LAMBDA {
+    store(force_at(load(force + i), load(edge_weight + i), forces), force + i);
+  });
 
   const Vector3<int> seed = (round.seed - corner).as<int>();
   const bool holds_seed = VoxelBox{corner, corner + contour_tile(kDimension)}.contains(round.seed);
@@ -71,9 +72,9 @@ int step_tile(const ContourRound& round, const Index3& corner) {
   float* next = fields[2];
   for (int step = 0; step < kStepsPerRound; ++step, std::swap(now, next)) {
     for_each_vector([&](int i) TUBULA_LANE_LAMBDA {
-      const Lane value =
-          step_field<kDimension>(LocalLanes{now + i}, LocalLanes{ease + i}, load(push + i), forces.per_voxel);
-      store(IfThenElseZero(load(ease + i) > Splat(0), value), next + i);
+      const Lane value = step_field<kDimension>(LocalLanes{now + i}, LocalLanes{edge_weight + i},
+                                                load(force + i), forces.per_voxel);
+      store(IfThenElseZero(load(edge_weight + i) > Splat(0), value), next + i);
     });
     if (holds_seed) next[Layout::place(seed.x, seed.y, seed.z)] = 1;
   }
@@ -99,11 +100,12 @@ void step_tile_span(const ContourRound& round, Index begin, Index end) {
     round.reports[i] = (round.grey.size.z == 1 ? step_tile<2> : step_tile<3>)(round, round.corners[i]);
 }
 
-void find_edges_in_rows(Grid<const float> grey, Vec3f scale, float* ease, Index begin, Index end) {
+void find_edges_in_rows(Grid<const float> grey, Vec3f scale, float* edge_weight, Index begin, Index end) {
   for (Index row = begin; row < end; ++row) {
     walk_row(grey, row % grey.size.y, row / grey.size.y, EdgeRule::clamp,
-             [&](Index x, const auto& at)
-                 HWY_ATTR { store(ease_at(at, scale), ease + row * grey.size.x + x, grey.size.x - x); });
+             [&](Index x, const auto& at) HWY_ATTR {
+               store(edge_weight_at(at, scale), edge_weight + row * grey.size.x + x, grey.size.x - x);
+             });
   }
 }
 
@@ -121,9 +123,9 @@ void step_tiles_cpu(const Context& context, const ContourRound& round) {
   });
 }
 
-void find_edges_cpu(const Context& context, Grid<const float> grey, const Vec3f& scale, float* ease) {
+void find_edges_cpu(const Context& context, Grid<const float> grey, const Vec3f& scale, float* edge_weight) {
   parallel_for(context, grey.size.y * grey.size.z, 256, [&](Index begin, Index end) {
-    HWY_DYNAMIC_DISPATCH(find_edges_in_rows)(grey, scale, ease, begin, end);
+    HWY_DYNAMIC_DISPATCH(find_edges_in_rows)(grey, scale, edge_weight, begin, end);
   });
 }
 

@@ -10,7 +10,7 @@ __global__ void __launch_bounds__(512) step_tiles_kernel(ContourRound round) {
   using Layout = scalar::TileLayout<kDimension>;
   constexpr int kThreads = Layout::kWidth * Layout::kHeight * Layout::kDepth;
   __shared__ float fields[2][Layout::kCount];
-  __shared__ float ease[Layout::kCount];
+  __shared__ float edge_weight[Layout::kCount];
   const Index3 corner = round.corners[blockIdx.x];
   const Grid<const float> grey = round.grey;
   const int thread = (threadIdx.z * Layout::kHeight + threadIdx.y) * Layout::kWidth + threadIdx.x;
@@ -20,7 +20,7 @@ __global__ void __launch_bounds__(512) step_tiles_kernel(ContourRound round) {
     const bool exists = grey.contains(at.x, at.y, at.z);
     const Index offset = grey.offset(at.x, at.y, at.z);
     fields[0][i] = fields[1][i] = exists ? round.before[offset] : 0.0F;
-    ease[i] = !exists ? 0.0F : round.ease == nullptr ? 1.0F : round.ease[offset];
+    edge_weight[i] = !exists ? 0.0F : round.edge_weight == nullptr ? 1.0F : round.edge_weight[offset];
   }
   __syncthreads();
 
@@ -28,15 +28,15 @@ __global__ void __launch_bounds__(512) step_tiles_kernel(ContourRound round) {
   const bool exists = grey.contains(voxel.x, voxel.y, voxel.z);
   const Index offset = grey.offset(voxel.x, voxel.y, voxel.z);
   const int place = Layout::place(threadIdx.x, threadIdx.y, threadIdx.z);
-  const float push = exists ? scalar::push_at(grey.data[offset], ease[place], round.forces) : 0.0F;
+  const float force = exists ? scalar::force_at(grey.data[offset], edge_weight[place], round.forces) : 0.0F;
   const float first = fields[0][place];
-  const float* own_ease = ease + place;
+  const float* own_weight = edge_weight + place;
   float value = first;
   for (int step = 0; step < kStepsPerRound; ++step) {
     const float* now = fields[step % 2] + place;
-    value = scalar::step_field<kDimension>([&](int i) { return now[i]; }, [&](int i) { return own_ease[i]; },
-                                           push, round.forces.per_voxel);
-    value = voxel == round.seed ? 1.0F : *own_ease > 0 ? value : 0.0F;
+    value = scalar::step_field<kDimension>(
+        [&](int i) { return now[i]; }, [&](int i) { return own_weight[i]; }, force, round.forces.per_voxel);
+    value = voxel == round.seed ? 1.0F : *own_weight > 0 ? value : 0.0F;
     fields[1 - step % 2][place] = value;
     __syncthreads();
   }
@@ -50,7 +50,7 @@ __global__ void __launch_bounds__(512) step_tiles_kernel(ContourRound round) {
 struct FindEdges {
   Grid<const float> grey;
   Vec3f scale;
-  float* ease;
+  float* edge_weight;
 
   __device__ void operator()(Index offset) const {
     const Index3 voxel = grey.voxel(offset);
@@ -58,7 +58,7 @@ struct FindEdges {
       const Index3 next = voxel + Index3{dx, dy, dz};
       return grey.contains(next.x, next.y, next.z) ? grey(next.x, next.y, next.z) : grey.data[offset];
     };
-    ease[offset] = scalar::ease_at(at, scale);
+    edge_weight[offset] = scalar::edge_weight_at(at, scale);
   }
 };
 
@@ -71,8 +71,8 @@ void step_tiles_cuda(const Context& context, const ContourRound& round) {
          {dim3(round.tile_count), dim3(tile.x, tile.y, tile.z)}, round);
 }
 
-void find_edges_cuda(const Context& context, Grid<const float> grey, const Vec3f& scale, float* ease) {
-  launch_for_each(context, "contour edges", grey.count(), FindEdges{grey, scale, ease});
+void find_edges_cuda(const Context& context, Grid<const float> grey, const Vec3f& scale, float* edge_weight) {
+  launch_for_each(context, "contour edges", grey.count(), FindEdges{grey, scale, edge_weight});
 }
 
 }  // namespace tubula

@@ -1,11 +1,15 @@
 #include "tubula/segment/contour/front.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/compute/parallel.hpp"
 #include "tubula/filters/resample/crop.hpp"
+#include "tubula/filters/smooth/gaussian.hpp"
+#include "tubula/filters/values/convert.hpp"
+#include "tubula/segment/contour/backend.hpp"
 
 namespace tubula {
 
@@ -44,10 +48,10 @@ void ContourFront::start_from(const Image& host_field) {
     copy_to_device(context_, field->bytes(), host_field.bytes(), host_field.byte_count());
   }
   if (edge_slope_ == 0) return;
-  ease_ = allocate_image(context_, geometry, PixelType::float32);
+  edge_weight_ = allocate_image(context_, geometry, PixelType::float32);
   const Vec3 scale = Vec3{1, 1, 1} / geometry.spacing * (geometry.finest_spacing() / 2 / edge_slope_);
   TUBULA_DISPATCH(find_edges, context_, read_grid<float>(window_.grey), scale.as<float>(),
-                  ease_.data<float>());
+                  edge_weight_.data<float>());
 }
 
 void ContourFront::activate_around(const Index3& tile) {
@@ -64,7 +68,7 @@ void ContourFront::activate_around(const Index3& tile) {
 void ContourFront::widen_to(const VoxelBox& wanted) {
   const Image old_field = to_host(context_, field_);
   const Index3 old_begin = window_.box.begin;
-  window_.grey = ease_ = field_ = spare_ = {};
+  window_.grey = edge_weight_ = field_ = spare_ = {};
   window_ = open_window(context_, image_, wanted);
   Image field(window_.grey.geometry(), PixelType::float32);
   paste(old_field, old_begin - window_.box.begin, field);
@@ -83,7 +87,7 @@ bool ContourFront::advance(const ContourForces& forces) {
   const Buffer<Index3> device_corners(context_, corners);
   const Buffer<int> device_reports(context_, std::ssize(tiles));
   const ContourRound round{.grey = read_grid<float>(window_.grey),
-                           .ease = ease_.empty() ? nullptr : ease_.data<float>(),
+                           .edge_weight = edge_weight_.empty() ? nullptr : edge_weight_.data<float>(),
                            .before = field_.data<float>(),
                            .after = spare_.data<float>(),
                            .seed = seed_ - box.begin,
@@ -123,6 +127,27 @@ std::vector<Index3> ContourFront::occupied_tiles() const {
     if (occupied_[tile]) corners.push_back(tiles_.voxel(tile) * tile_size_ - window_.box.begin);
   }
   return corners;
+}
+
+ContourWindow open_window(const Context& context, const Image& host_image, const VoxelBox& wanted) {
+  const Geometry& geometry = host_image.geometry();
+  const Index3 tile = contour_tile(geometry.dimension());
+  VoxelBox box;
+  for (int axis = 0; axis < 3; ++axis) {
+    box.begin[axis] = std::max<Index>(wanted.begin[axis], 0) / tile[axis] * tile[axis];
+    box.end[axis] = std::min(divide_up(wanted.end[axis], tile[axis]) * tile[axis], geometry.size[axis]);
+  }
+  const double sigma = 1.15 * geometry.finest_spacing();
+  const Image floats = to_float(context, crop(host_image, box.begin, box.end));
+  return {box, gaussian(context, floats, {sigma, sigma, sigma})};
+}
+
+Index3 reach_of(const Geometry& geometry, double voxels) {
+  Index3 reach;
+  for (int axis = 0; axis < geometry.dimension(); ++axis)
+    reach[axis] =
+        static_cast<Index>(std::ceil(voxels * geometry.finest_spacing() / geometry.spacing[axis] - 1e-3));
+  return reach;
 }
 
 }  // namespace tubula

@@ -48,7 +48,7 @@ class ContourFront {
   ContourWindow window_;
   Index3 seed_;
   float edge_slope_;
-  Image ease_;
+  Image edge_weight_;
   Image field_;
   Image spare_;  ///< Equal to the field, but for the tiles that are active.
 

@@ -27,17 +27,17 @@ struct TileLayout {
 
 /// The square root of 1 / (1 + slope^2).
 template <class At>
-TUBULA_LANE_FUNCTION Lane ease_at(const At& at, const Vec3f& scale) {
+TUBULA_LANE_FUNCTION Lane edge_weight_at(const At& at, const Vec3f& scale) {
   const Lane x = (at(1, 0, 0) - at(-1, 0, 0)) * Splat(scale.x);
   const Lane y = (at(0, 1, 0) - at(0, -1, 0)) * Splat(scale.y);
   const Lane z = (at(0, 0, 1) - at(0, 0, -1)) * Splat(scale.z);
   return ReciprocalSqrt(MulAdd(x, x, MulAdd(y, y, MulAdd(z, z, Splat(1)))));
 }
 
-/// The pressure over the tension, and over one factor of the voxel's ease, which its faces leave out too.
-TUBULA_LANE_FUNCTION Lane push_at(Lane grey, Lane ease, const ContourForces& forces) {
+/// The pressure over the tension, less one factor of the edge weight, which the faces leave out too.
+TUBULA_LANE_FUNCTION Lane force_at(Lane grey, Lane edge_weight, const ContourForces& forces) {
   const Lane pressure = (grey - Splat(forces.threshold)) * Splat(forces.per_grey);
-  return Min(Max(pressure, Splat(-1)), Splat(1)) * ease * Splat(1 / forces.tension);
+  return Min(Max(pressure, Splat(-1)), Splat(1)) * edge_weight * Splat(1 / forces.tension);
 }
 
 TUBULA_LANE_FUNCTION Lane quick_reciprocal_sqrt(Lane a) {
@@ -54,9 +54,9 @@ struct FaceSums {
   Lane conductance;
 };
 
-template <int kDimension, int kAxis, class At, class Ease>
-TUBULA_LANE_FUNCTION void add_face(const At& u, const Ease& ease, int sign, const Vec3f& per_voxel,
-                                   FaceSums& sums) {
+template <int kDimension, int kAxis, class At, class EdgeWeight>
+TUBULA_LANE_FUNCTION void add_face(const At& u, const EdgeWeight& edge_weight, int sign,
+                                   const Vec3f& per_voxel, FaceSums& sums) {
   using Layout = TileLayout<kDimension>;
   // Below this step between voxels the cost is quadratic, which lets flat parts of the field move.
   constexpr float kSoftStep = 0.2F;
@@ -70,14 +70,15 @@ TUBULA_LANE_FUNCTION void add_face(const At& u, const Ease& ease, int sign, cons
                        Splat(0.25F * per_voxel[other] / per_voxel[kAxis]);
     square = MulAdd(along, along, square);
   }
-  const Lane conductance = ease(next) * Splat(per_voxel[kAxis]) * quick_reciprocal_sqrt(square);
+  const Lane conductance = edge_weight(next) * Splat(per_voxel[kAxis]) * quick_reciprocal_sqrt(square);
   sums.flow = MulAdd(conductance, step, sums.flow);
   sums.conductance = sums.conductance + conductance;
 }
 
-/// One damped Jacobi step of Chan and Vese's semi-implicit scheme. `u` and `ease` take offsets in the layout.
-template <int kDimension, class At, class Ease>
-TUBULA_LANE_FUNCTION Lane step_field(const At& u, const Ease& ease, Lane push, const Vec3f& per_voxel) {
+/// One damped Jacobi step of Chan and Vese's semi-implicit scheme. The accessors take layout offsets.
+template <int kDimension, class At, class EdgeWeight>
+TUBULA_LANE_FUNCTION Lane step_field(const At& u, const EdgeWeight& edge_weight, Lane force,
+                                     const Vec3f& per_voxel) {
   Lane highest = Splat(0);
   Lane lowest = u(0);
   for (int axis = 0; axis < kDimension; ++axis) {
@@ -88,13 +89,13 @@ TUBULA_LANE_FUNCTION Lane step_field(const At& u, const Ease& ease, Lane push, c
   // Only a neighbour of the region may rise. That makes the field a contour, which cannot jump a gap.
   const Lane allowed = Min((highest - Splat(0.4F)) * Splat(4), Splat(1));
   if (!Any(allowed > Splat(0))) return Splat(0);
-  if (!Any(Or(lowest < Splat(1), push < Splat(0)))) return Splat(1);
+  if (!Any(Or(lowest < Splat(1), force < Splat(0)))) return Splat(1);
 
-  FaceSums sums{push, Splat(1e-12F)};
+  FaceSums sums{force, Splat(1e-12F)};
   for (int sign = -1; sign <= 1; sign += 2) {
-    add_face<kDimension, 0>(u, ease, sign, per_voxel, sums);
-    add_face<kDimension, 1>(u, ease, sign, per_voxel, sums);
-    if constexpr (kDimension == 3) add_face<kDimension, 2>(u, ease, sign, per_voxel, sums);
+    add_face<kDimension, 0>(u, edge_weight, sign, per_voxel, sums);
+    add_face<kDimension, 1>(u, edge_weight, sign, per_voxel, sums);
+    if constexpr (kDimension == 3) add_face<kDimension, 2>(u, edge_weight, sign, per_voxel, sums);
   }
   const Lane moved = MulAdd(sums.flow / sums.conductance, Splat(0.8F), u(0));
   return Max(Min(moved, allowed), Splat(0));

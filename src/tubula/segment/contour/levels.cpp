@@ -5,11 +5,21 @@
 #include <numbers>
 
 #include "tubula/core/statistics.hpp"
-#include "tubula/core/vector_math.hpp"
 #include "tubula/filters/binary/voxel_list.hpp"
 
 namespace tubula {
 namespace {
+
+constexpr struct GreyLevelParameters {
+  double nearby_voxels = 12;         ///< A faint vessel shows its surroundings within this.
+  double margin_voxels = 12;         ///< Levels are measured this far past the last ring.
+  double ring_growth = 1.3;          ///< From one ring to the next.
+  float clear_deviations = 3;        ///< A greater contrast is no noise,
+  float plateau_ratio = 1.2F;        ///< and is final once it grows by less.
+  double max_vessel_ring_mm = 50;    ///< The last ring is nearly twice as wide as the region.
+  double shell_gap_voxels = 3.5;     ///< Clear of the blurred rim.
+  float min_contrast_share = 0.35F;  ///< With less of the old contrast, the shell is still inside.
+} kGreyLevel;
 
 /// Voxels of one window, to be read in one go.
 class Probes {
@@ -79,9 +89,6 @@ SeedSurvey survey_seed(const Context& context, const Image& host_image, const In
     const Index3 reach = reach_of(host_image.geometry(), radius);
     return VoxelBox{seed - reach, seed + reach + Index3{1, 1, 1}};
   };
-  // Lengths are in voxels.
-  constexpr double kNearby = 12;
-  constexpr double kBeyond = 12;
   double room = 32;
   ContourWindow window = open_window(context, host_image, box_of(room));
   const auto read = [&](const Probes& probes) { return probes.read(context, window.grey); };
@@ -89,25 +96,23 @@ SeedSurvey survey_seed(const Context& context, const Image& host_image, const In
   GreyLevels levels{inside, inside, noise_near(context, window, seed)};
   GreyLevels nearby = levels;
   double radius = 3;
-  for (;; radius *= 1.3) {
+  for (;; radius *= kGreyLevel.ring_growth) {
     if (radius > room) window = open_window(context, host_image, box_of(room *= 2));
     const std::vector<float> ring = read(round_probes(window, seed, radius, false, 128));
     if (ring.empty()) break;
     const float outside = quantile(ring, 0.5);
     const float so_far = std::abs(levels.contrast());
-    const bool is_clear = so_far > 3 * levels.noise + 1e-4F * std::abs(inside);
-    if (is_clear && std::abs(inside - outside) < 1.2F * so_far) break;
+    const bool is_clear = so_far > kGreyLevel.clear_deviations * levels.noise + 1e-4F * std::abs(inside);
+    if (is_clear && std::abs(inside - outside) < kGreyLevel.plateau_ratio * so_far) break;
     if (std::abs(inside - outside) > so_far) levels.outside = outside;
-    if (radius < kNearby) nearby = levels;
+    if (radius < kGreyLevel.nearby_voxels) nearby = levels;
   }
-  SeedSurvey survey{window, {levels, box_of(radius + kBeyond)}};
-  // The ring that ends the search is nearly twice as wide as the region.
-  constexpr double kRingPastAnyVessel = 50;
+  SeedSurvey survey{window, {levels, box_of(radius + kGreyLevel.margin_voxels)}};
   const Geometry& geometry = host_image.geometry();
   const bool is_organ =
-      geometry.units == Units::mm && radius * geometry.finest_spacing() > kRingPastAnyVessel;
-  if (is_organ && radius > 2 * kNearby && std::abs(nearby.contrast()) > levels.noise)
-    survey.faint = {nearby, box_of(kNearby + kBeyond)};
+      geometry.units == Units::mm && radius * geometry.finest_spacing() > kGreyLevel.max_vessel_ring_mm;
+  if (is_organ && radius > 2 * kGreyLevel.nearby_voxels && std::abs(nearby.contrast()) > levels.noise)
+    survey.faint = {nearby, box_of(kGreyLevel.nearby_voxels + kGreyLevel.margin_voxels)};
   return survey;
 }
 
@@ -128,7 +133,7 @@ GreyLevels measure_levels(const Context& context, const ContourFront& front, con
   for (Index i = 0; i < count; i += count / kMostProbes | 1)
     candidates.add(tiles[i / tile.count()] + tile.voxel(i % tile.count()));
 
-  const Index3 gap = reach_of(geometry, 3.5);
+  const Index3 gap = reach_of(geometry, kGreyLevel.shell_gap_voxels);
   const std::vector<float> field = candidates.read(context, front.field());
   Probes region(window);
   Probes pairs(window);
@@ -153,7 +158,7 @@ GreyLevels measure_levels(const Context& context, const ContourFront& front, con
   const GreyLevels levels{quantile(region.read(context, window.grey), 0.5),
                           quantile(shell.read(context, window.grey), 0.5), old.noise};
   // While a wide region is still being filled, the shell lies within it and shows no contrast.
-  return levels.contrast() / old.contrast() > 0.35F ? levels : old;
+  return levels.contrast() / old.contrast() > kGreyLevel.min_contrast_share ? levels : old;
 }
 
 }  // namespace tubula

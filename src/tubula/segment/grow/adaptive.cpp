@@ -20,45 +20,31 @@
 #include "tubula/filters/values/convert.hpp"
 #include "tubula/segment/grow/flood.hpp"
 #include "tubula/segment/grow/seeds.hpp"
-#include "tubula/segment/grow/survey.hpp"
 
 namespace tubula {
 namespace {
 
-// No threshold parts a vessel from an equally bright neighbour, so a lower k shortens the reach instead.
-constexpr double kLeastDepth = 0.35;
-constexpr double kLeastReach = 2;
-constexpr double kDoublingsOfReachPerK = 14;
-
-// The rim goes this share of the way from k to the tissue.
-constexpr double kRimShare = 0.25;
-constexpr int kRimLayers = 2;
-
-constexpr double kRung = 0.05;
-// A leak within two rungs multiplies the volume and the thickness by at least these.
-constexpr double kBurstInVolume = 3;
-constexpr double kBurstInThickness = 1.4;
-// A thinner burst is a twig that finds its tree.
-constexpr double kLeastBurst = 13;
-// A core of fewer cubes of the vessel's width has not left the seed, and bursts when it finds the vessel.
-constexpr double kEstablishedWidths = 2;
-// A region is bulk if it is thicker than both.
-constexpr double kBulkInWidths = 3;
-constexpr double kLeastBulk = 16;
-// In 3D, twigs and pores hide an organ's thickness. Less of it will do in a region of this many cubes of the
-// vessel's width, which no one vessel fills.
-constexpr double kVastInWidths = 250;
-constexpr double kVastBulkInWidths = 1.6;
-// After a leak, a ball around the seed is preferred to a lesser depth if it keeps this many times as much.
-constexpr double kGainOfBall = 2;
-// The front of a region runs into bulk when it outgrows this many of the vessel's cross-sections.
-constexpr double kFrontInSections = 3.5;
-
-// At the default k, a core keeps this many deviations of the noise clear of the tissue. A seed whose contrast
-// is not plain stays near, unless k is raised.
-constexpr double kClearDeviations = 3;
-constexpr double kFaintReach = 7;
-constexpr double kDoublingsOfFaintReachPerK = 8;
+constexpr struct AdaptiveGrowthParameters {
+  double min_depth = 0.35;                 ///< No threshold parts equals, so a lower k limits the reach:
+  double min_reach_voxels = 2;             ///< from this,
+  double reach_doublings_per_k = 14;       ///< at this rate.
+  double rim_share = 0.25;                 ///< Of the way from k to the tissue.
+  int rim_voxels = 2;                      ///< As wide as blur spreads a wall.
+  double depth_step = 0.05;                ///< Between the thresholds that are tried.
+  double explosion_volume_ratio = 3;       ///< A leak multiplies the volume by this within two steps,
+  double explosion_thickness_ratio = 1.4;  ///< and the thickness by this.
+  double min_explosion_voxels = 13;        ///< A thinner one is a twig that finds its tree.
+  double established_widths3 = 2;          ///< A smaller core has not yet left the seed.
+  double bulk_widths = 3;                  ///< A region is no vessel if it is thicker than this
+  double min_bulk_voxels = 16;             ///< and than this.
+  double large_widths3 = 250;              ///< No one vessel fills this, and pores hide its thickness,
+  double large_bulk_widths = 1.6;          ///< so less makes it bulk.
+  double ball_gain = 2;                    ///< A limit on reach is preferred if it keeps so much more.
+  double max_front_sections = 3.5;         ///< A front of more cross-sections has run into bulk.
+  double noise_deviations = 3;             ///< Between a core and the tissue, at the default k.
+  double faint_reach_voxels = 7;           ///< A faint seed stays this near,
+  double faint_doublings_per_k = 8;        ///< unless k is raised.
+} kAdaptive;
 
 /// How far a core may go.
 struct Limits {
@@ -69,14 +55,15 @@ struct Limits {
 };
 
 Limits limits_for(const Surroundings& around, double k) {
-  const double clear =
-      std::clamp(1 - kClearDeviations * around.noise / std::abs(around.contrast()), kLeastDepth, kAdaptiveK);
+  const double clear = std::clamp(1 - kAdaptive.noise_deviations * around.noise / std::abs(around.contrast()),
+                                  kAdaptive.min_depth, kAdaptiveK);
   // The power takes the default k to that depth, and still lets k go all the way.
-  Limits limits{std::max(std::pow(k, std::log(clear) / std::log(kAdaptiveK)), kLeastDepth)};
-  if (k < kLeastDepth) limits.reach = kLeastReach * std::exp2(kDoublingsOfReachPerK * k);
+  Limits limits{std::max(std::pow(k, std::log(clear) / std::log(kAdaptiveK)), kAdaptive.min_depth)};
+  if (k < kAdaptive.min_depth)
+    limits.reach = kAdaptive.min_reach_voxels * std::exp2(kAdaptive.reach_doublings_per_k * k);
   if (around.is_faint())
-    limits.reach =
-        std::min(limits.reach, kFaintReach * std::exp2(kDoublingsOfFaintReachPerK * (k - kAdaptiveK)));
+    limits.reach = std::min(limits.reach, kAdaptive.faint_reach_voxels *
+                                              std::exp2(kAdaptive.faint_doublings_per_k * (k - kAdaptiveK)));
   return limits;
 }
 
@@ -88,12 +75,12 @@ class Grower {
         smoothed_(smoothed),
         around_(around),
         wanted_(limits_for(around, k)),
-        rim_depth_(std::lerp(std::max(k, kLeastDepth), 1.0, kRimShare)) {}
+        rim_depth_(std::lerp(std::max(k, kAdaptive.min_depth), 1.0, kAdaptive.rim_share)) {}
 
   BitMask region(const Limits& limits) const {
     BitMask region = core(limits).region;
     const Admission rim = down_to(rim_depth_);
-    for (int layer = 0; layer < kRimLayers; ++layer)
+    for (int layer = 0; layer < kAdaptive.rim_voxels; ++layer)
       region = with_rim(context_, region, smoothed_, rim.low, rim.high);
     return region;
   }
@@ -102,19 +89,23 @@ class Grower {
 
   /// Tighter limits, if the wanted ones leak.
   std::optional<Limits> after_leak() const {
-    const auto rungs = static_cast<int>(std::ceil(wanted_.depth / kRung - 1e-6));
-    const std::optional<int> burst = rung_before_burst(rungs);
-    const bool is_vast = dimension() == 3 && volume_at(wanted_) > kVastInWidths * std::pow(around_.width, 3);
-    const double bulk = std::max((is_vast ? kVastBulkInWidths : kBulkInWidths) * around_.width, kLeastBulk);
-    for (int rung = burst.value_or(rungs); rung > 0; --rung) {
-      if (thickness_at(at_rung(rung)) > bulk) continue;
-      if (rung == rungs) return std::nullopt;
-      // The rung just before a leak holds its first trickle.
-      const Limits shallow = at_rung(rung == burst ? rung : std::max(rung - 1, 1));
+    const auto steps = static_cast<int>(std::ceil(wanted_.depth / kAdaptive.depth_step - 1e-6));
+    const std::optional<int> explosion = step_before_explosion(steps);
+    const bool is_large =
+        dimension() == 3 && volume_at(wanted_) > kAdaptive.large_widths3 * std::pow(around_.width, 3);
+    const double bulk =
+        std::max((is_large ? kAdaptive.large_bulk_widths : kAdaptive.bulk_widths) * around_.width,
+                 kAdaptive.min_bulk_voxels);
+    for (int step = explosion.value_or(steps); step > 0; --step) {
+      if (thickness_at(at_step(step)) > bulk) continue;
+      if (step == steps) return std::nullopt;
+      // The step just before a leak holds its first trickle.
+      const Limits shallow = at_step(step == explosion ? step : std::max(step - 1, 1));
       // If the bulk is nearly as bright as the vessel, that leaves only a speck.
       const Limits ball = within_reach();
-      return volume_at(ball) > kGainOfBall * volume_at(shallow) && thickness_at(ball) <= bulk ? ball
-                                                                                              : shallow;
+      return volume_at(ball) > kAdaptive.ball_gain * volume_at(shallow) && thickness_at(ball) <= bulk
+                 ? ball
+                 : shallow;
     }
     return within_reach();
   }
@@ -148,7 +139,9 @@ class Grower {
     return flood(context_, smoothed_, admission, {around_.start});
   }
 
-  Limits at_rung(int rung) const { return {std::min(rung * kRung, wanted_.depth), wanted_.reach}; }
+  Limits at_step(int step) const {
+    return {std::min(step * kAdaptive.depth_step, wanted_.depth), wanted_.reach};
+  }
 
   /// With its rim, which closes the pores of a leak into noisy tissue.
   double thickness_at(const Limits& limits) const {
@@ -165,17 +158,19 @@ class Grower {
 
   int dimension() const { return smoothed_.geometry().dimension(); }
 
-  std::optional<int> rung_before_burst(int rungs) const {
-    const double established = kEstablishedWidths * std::pow(around_.width, dimension());
+  std::optional<int> step_before_explosion(int steps) const {
+    const double established = kAdaptive.established_widths3 * std::pow(around_.width, dimension());
     // In 2D, a strip that merely gets longer becomes up to twice as thick as it is wide.
-    const double least_thickness = std::max(kLeastBurst, dimension() == 2 ? 2.2 * around_.width : 0);
+    const double least_thickness =
+        std::max(kAdaptive.min_explosion_voxels, dimension() == 2 ? 2.2 * around_.width : 0);
     std::vector<double> volumes{0};
-    for (int rung = 1; rung <= rungs; ++rung) {
-      volumes.push_back(volume_at(at_rung(rung)));
-      const int before = std::max(rung - 2, 1);
-      if (volumes[before] < established || volumes[rung] < kBurstInVolume * volumes[before]) continue;
-      if (thickness_at(at_rung(rung)) >
-          std::max(kBurstInThickness * thickness_at(at_rung(before)), least_thickness))
+    for (int step = 1; step <= steps; ++step) {
+      volumes.push_back(volume_at(at_step(step)));
+      const int before = std::max(step - 2, 1);
+      if (volumes[before] < established || volumes[step] < kAdaptive.explosion_volume_ratio * volumes[before])
+        continue;
+      if (thickness_at(at_step(step)) >
+          std::max(kAdaptive.explosion_thickness_ratio * thickness_at(at_step(before)), least_thickness))
         return before;
     }
     return std::nullopt;
@@ -183,8 +178,9 @@ class Grower {
 
   /// For a bulk that is as bright as the vessel: the reach at which the front starts to widen.
   Limits within_reach() const {
-    const double widest_front = kFrontInSections * std::pow(around_.width, dimension() - 1);
-    Limits limits{wanted_.depth, std::min(std::max(around_.width, 2 * kLeastReach), wanted_.reach)};
+    const double widest_front = kAdaptive.max_front_sections * std::pow(around_.width, dimension() - 1);
+    Limits limits{wanted_.depth,
+                  std::min(std::max(around_.width, 2 * kAdaptive.min_reach_voxels), wanted_.reach)};
     for (double volume = volume_at(limits);;) {
       const Limits longer{limits.depth, limits.reach + std::max(limits.reach / 10, 2.0)};
       const double gained = volume_at(longer) - volume;

@@ -134,8 +134,7 @@ struct FloodJob {
   std::uint8_t* mask = nullptr;
 };
 
-/// The types that scans mostly have. They are read in place, so that what a region does not reach costs
-/// nothing.
+/// The usual types of scans. They are read in place, so that what a region does not reach is free.
 constexpr bool is_read_in_place(PixelType type) {
   return type == PixelType::int16 || type == PixelType::int32 || type == PixelType::float32;
 }
@@ -171,5 +170,16 @@ using FloodBackend = FloodTally (*)(const Context& context, const FloodJob& job)
 /// `flood` with a given back end, by which the benchmark tries others.
 Flood flood_by(FloodBackend backend, const Context& context, const Image& image, const Admission& admission,
                const std::vector<Index3>& seeds, Image* mask);
+
+// The CPU's passes over voxels, in SIMD.
+
+/// The largest squared gradient of the job's image.
+float steepest_gradient_cpu(const Context& context, const FloodJob& job);
+
+/// Sets a word for each slot of a tile: the voxels whose measure passes.
+void test_tile_cpu(const FloodJob& job, const Passing& passing, int tile, Word* admitted);
+
+/// Fills in a seed's value and measure.
+void measure_seed_cpu(const FloodJob& job, FloodSeed& seed);
 
 }  // namespace tubula

@@ -2,8 +2,8 @@
 #include <array>
 #include <utility>
 
-#include "tubula/filters/binary/bit_mask_backend.hpp"
-#include "tubula/segment/grow/measure_cpu.hpp"
+#include "tubula/filters/binary/bit_mask.hpp"
+#include "tubula/segment/grow/backend.hpp"
 
 namespace tubula {
 namespace {

@@ -14,15 +14,6 @@ Image readable(const Context& context, const Image& image) {
 
 }  // namespace
 
-Flood flood_bits(const Context& context, const BitMask& admissible, const std::vector<Index3>& seeds) {
-  return flood(context, {}, {.bits = admissible.grid()}, seeds);
-}
-
-Flood flood_band(const Context& context, const Image& image, float low, float high,
-                 const std::vector<Index3>& seeds) {
-  return flood(context, image, {.test = Admission::Test::band, .low = low, .high = high}, seeds);
-}
-
 Flood flood(const Context& context, const Image& image, const Admission& admission,
             const std::vector<Index3>& seeds, Image* mask) {
   const auto on_device = [](const Context& chosen, const FloodJob& job) {

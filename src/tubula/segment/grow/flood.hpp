@@ -9,8 +9,7 @@
 
 namespace tubula {
 
-/// The voxels whose offsets from a centre, times `scale`, are no longer than 1. By default that is all of
-/// them.
+/// The voxels whose offsets from a centre, times `scale`, are within 1. By default, all of them.
 struct Reach {
   Index3 centre{};
   Vec3 scale{};
@@ -53,17 +52,8 @@ struct Flood {
   std::vector<FloodSeed> failed_seeds;
 };
 
-/// The set voxels of `admissible` that are connected to a seed. A seed that is not set itself starts nothing.
-/// Seeds must lie inside the mask. `pack_bits` and `unpack_bits` convert from and to images.
-Flood flood_bits(const Context& context, const BitMask& admissible, const std::vector<Index3>& seeds);
-
-/// The same over the voxels from `low` to `high`, which are tested only in the tiles that the region reaches.
-/// An int16, int32 or float32 image on the context's device is read in place; any other is converted first.
-Flood flood_band(const Context& context, const Image& image, float low, float high,
-                 const std::vector<Index3>& seeds);
-
-/// The general form. If `mask` is given, it is a uint8 image of zeros on the context's device, and gets the
-/// region.
+/// The admitted voxels that are connected to a seed. Values are tested only in the tiles that the region
+/// reaches. If `mask` is given, it is a uint8 image of zeros on the context's device, and gets the region.
 Flood flood(const Context& context, const Image& image, const Admission& admission,
             const std::vector<Index3>& seeds, Image* mask = nullptr);
 

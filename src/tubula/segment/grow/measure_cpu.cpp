@@ -1,4 +1,4 @@
-#include "tubula/segment/grow/measure_cpu.hpp"
+#include "tubula/segment/grow/backend.hpp"
 
 #include <hwy/cache_control.h>
 

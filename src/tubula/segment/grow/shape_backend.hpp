@@ -63,11 +63,8 @@ Index weigh_shape(const Loops& loops, const BitGrid& bits, const ShapeWeights& w
   return loops.prefix_sums("weigh shape", bits.word_count() / bits.row_words, weigh_row).total;
 }
 
-void add_rim_cpu(const Context& context, const RimJob& job);
 void add_rim_cuda(const Context& context, const RimJob& job);
-void unite_bits_cpu(const Context& context, const BitGrid& part, const BitGrid& whole);
 void unite_bits_cuda(const Context& context, const BitGrid& part, const BitGrid& whole);
-Index weigh_shape_cpu(const Context& context, const BitGrid& bits, const ShapeWeights& weights);
 Index weigh_shape_cuda(const Context& context, const BitGrid& bits, const ShapeWeights& weights);
 
 }  // namespace tubula

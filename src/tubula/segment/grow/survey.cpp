@@ -1,4 +1,4 @@
-#include "tubula/segment/grow/survey.hpp"
+#include "tubula/segment/grow/stages.hpp"
 
 #include <algorithm>
 #include <array>
@@ -12,28 +12,30 @@
 namespace tubula {
 namespace {
 
-constexpr double kNearRadius = 24;
-// Wide enough for an aorta to fill less than half of the window.
-constexpr double kFarRadiusInMm = 40;
-constexpr double kFarRadiusInPixels = 96;
-constexpr float kFaintDeviations = 2;
-constexpr int kMostSurveySteps = 3;
-// Far enough apart for smoothed noise to be independent.
-constexpr Index kNoiseLag = 5;
+constexpr struct SeedStatisticsParameters {
+  double near_radius_voxels = 24;  ///< Of the window that the tissue is sampled in.
+  double far_radius_mm = 40;       ///< An aorta fills less than half of this one.
+  double far_radius_pixels = 96;
+  float faint_deviations = 2;   ///< With less contrast, a wider window is tried.
+  int max_climb_voxels = 3;     ///< From a seed in the wall toward the lumen.
+  Index noise_lag_voxels = 5;   ///< Smoothed noise is independent this far apart.
+  double width_quantile = 0.4;  ///< Leaves out the chords along the vessel.
+} kSeed;
+
 // Takes the median of absolute differences to the deviation of either term.
 constexpr float kDeviationPerDifference = 1.05F;
 
 /// The samples around one seed.
-class Surveyor {
+class SeedSampler {
  public:
-  Surveyor(const Context& context, const Image& floats, const Index3& seed)
+  SeedSampler(const Context& context, const Image& floats, const Index3& seed)
       : context_(context), floats_(floats), geometry_(floats.geometry()), seed_(seed) {
     near_ = values_at(neighbours_of(seed));
-    const std::vector<Index3> voxels = window(kNearRadius);
+    const std::vector<Index3> voxels = window(kSeed.near_radius_voxels);
     around_ = values_at(voxels);
     median_ = quantile(around_, 0.5);
     measure_noise(voxels);
-    if (!stands_out(median_, kFaintDeviations)) widen();
+    if (!stands_out(median_, kSeed.faint_deviations)) widen();
   }
 
   float noise() const { return noise_; }
@@ -45,7 +47,7 @@ class Surveyor {
   Surroundings surroundings() const {
     // A seed at the noise level is more likely in a faint bright vessel than in a faint dark one.
     const float own = near_[0] != median_ ? near_[0] - median_ : mean_contrast();
-    const bool is_dark = own < -kFaintDeviations * noise_;
+    const bool is_dark = own < -kSeed.faint_deviations * noise_;
     Surroundings found{.seed = seed_, .start = seed_, .noise = noise_};
     climb(found, is_dark ? -1 : 1);
     // Vessels, or air beside the organ, would draw the median their way.
@@ -73,7 +75,7 @@ class Surveyor {
 
   /// A seed in the wall has less than the vessel's value, so this goes on uphill while that is plainly so.
   void climb(Surroundings& found, float sign) const {
-    for (int step = 0; step < kMostSurveySteps; ++step) {
+    for (int step = 0; step < kSeed.max_climb_voxels; ++step) {
       const std::vector<Index3> voxels = neighbours_of(found.start);
       const std::vector<float> values = values_at(voxels);
       const auto best = std::ranges::max_element(values, {}, [&](float value) { return sign * value; });
@@ -121,8 +123,9 @@ class Surveyor {
 
   void measure_noise(std::vector<Index3> voxels) {
     for (Index3& voxel : voxels)
-      voxel.x =
-          voxel.x >= kNoiseLag ? voxel.x - kNoiseLag : std::min(voxel.x + kNoiseLag, geometry_.size.x - 1);
+      voxel.x = voxel.x >= kSeed.noise_lag_voxels
+                    ? voxel.x - kSeed.noise_lag_voxels
+                    : std::min(voxel.x + kSeed.noise_lag_voxels, geometry_.size.x - 1);
     std::vector<float> differences = values_at(voxels);
     for (std::size_t i = 0; i < voxels.size(); ++i) differences[i] = std::abs(differences[i] - around_[i]);
     noise_ = kDeviationPerDifference * quantile(differences, 0.5);
@@ -136,9 +139,9 @@ class Surveyor {
 
   /// The near window may lie inside a wide vessel. Only a plain contrast further out proves that.
   void widen() {
-    const double farthest =
-        geometry_.units == Units::mm ? kFarRadiusInMm / geometry_.finest_spacing() : kFarRadiusInPixels;
-    for (double radius = kNearRadius; radius < farthest;) {
+    const double farthest = geometry_.units == Units::mm ? kSeed.far_radius_mm / geometry_.finest_spacing()
+                                                         : kSeed.far_radius_pixels;
+    for (double radius = kSeed.near_radius_voxels; radius < farthest;) {
       radius = std::min(2 * radius, farthest);
       if (!stands_out(quantile(values_at(window(radius)), 0.5), kPlainDeviations)) continue;
       // The vessel may still fill nearly half of that window.
@@ -175,7 +178,7 @@ class Surveyor {
       chords[i / 2] += static_cast<float>(std::find_if(ray, end, is_outside) - ray);
       ray = end;
     }
-    return quantile(chords, 0.4);
+    return quantile(chords, kSeed.width_quantile);
   }
 
   const Context& context_;
@@ -185,23 +188,23 @@ class Surveyor {
   std::vector<float> near_;  ///< The values of the seed, and then of its neighbours.
   std::vector<float> around_;
   float median_ = 0;  ///< Of those.
-  double radius_ = kNearRadius;
+  double radius_ = kSeed.near_radius_voxels;
   float noise_ = 0;
 };
 
 }  // namespace
 
 double smoothing_for(const Context& context, const Image& floats, const Index3& seed) {
-  const Surveyor surveyor(context, floats, seed);
-  if (surveyor.noise() == 0) return 0;
+  const SeedSampler sampler(context, floats, seed);
+  if (sampler.noise() == 0) return 0;
   // A Gaussian of one width averages more voxels in 3D.
   const bool is_flat = floats.geometry().dimension() == 2;
-  const double wanted = (is_flat ? 6 : 4) * surveyor.noise() / std::abs(surveyor.mean_contrast());
+  const double wanted = (is_flat ? 6 : 4) * sampler.noise() / std::abs(sampler.mean_contrast());
   return std::min(std::round(4 * wanted) / 4, is_flat ? 1.5 : 1.25);
 }
 
 Surroundings survey(const Context& context, const Image& smoothed, const Index3& seed) {
-  return Surveyor(context, smoothed, seed).surroundings();
+  return SeedSampler(context, smoothed, seed).surroundings();
 }
 
 }  // namespace tubula

@@ -1,7 +1,6 @@
 #include "tubula/segment/tissue/lung_map.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "tubula/compute/overflow.hpp"
 #include "tubula/compute/parallel.hpp"
@@ -10,15 +9,15 @@
 namespace tubula {
 namespace {
 
-enum Cell : std::uint8_t { tissue, lung, outside };
+constexpr struct LungMapParameters {
+  double max_cell_mm = 4.5;       ///< Thinner than a chest wall.
+  float max_lung_hu = -400;       ///< The usual threshold between lung and tissue.
+  float max_air_hu = -970;        ///< Lung is denser.
+  float min_scanned_hu = -1100;   ///< Scanners fill the corners around their field with less.
+  double min_lung_mm3 = 150'000;  ///< More than all the sinuses hold.
+} kLungMap;
 
-constexpr double kWidestCell = 4.5;  // In mm: thinner than a chest wall.
-// In Hounsfield units.
-constexpr float kDensestLung = -400;
-constexpr float kDensestAir = -970;
-constexpr float kLeastScanned = -1100;  // Scanners fill the corners around their field with less.
-/// In mm^3: more than all the sinuses hold.
-constexpr double kSmallestLung = 150'000;
+enum Cell : std::uint8_t { tissue, lung, outside };
 
 /// Or in it. Scanned voxels are never alike.
 bool is_beside_padding(const Grid<const float>& values, const Index3& at) {
@@ -26,7 +25,8 @@ bool is_beside_padding(const Grid<const float>& values, const Index3& at) {
     for (Index x = at.x - 2; x <= at.x + 1; ++x) {
       if (!values.contains(x, y, at.z) || !values.contains(x + 1, y, at.z)) continue;
       const float value = values(x, y, at.z);
-      if (value < kLeastScanned || (value < kDensestAir && value == values(x + 1, y, at.z))) return true;
+      if (value < kLungMap.min_scanned_hu || (value < kLungMap.max_air_hu && value == values(x + 1, y, at.z)))
+        return true;
     }
   }
   return false;
@@ -38,7 +38,8 @@ bool is_beside_padding(const Grid<const float>& values, const Index3& at) {
 void classify_gas(const Grid<const float>& values, const Grid<std::uint8_t>& cells, Index z) {
   std::vector<Index3> piece;
   const auto take = [&](Index x, Index y) {
-    if (!values.contains(x, y, z) || cells(x, y, z) != tissue || values(x, y, z) > kDensestLung) return;
+    if (!values.contains(x, y, z) || cells(x, y, z) != tissue || values(x, y, z) > kLungMap.max_lung_hu)
+      return;
     cells(x, y, z) = lung;
     piece.push_back({x, y, z});
   };
@@ -51,7 +52,7 @@ void classify_gas(const Grid<const float>& values, const Grid<std::uint8_t>& cel
       const Index3 at = piece[next++];
       const float value = values(at.x, at.y, z);
       is_open = is_open || at.x == 0 || at.y == 0 || at.x + 1 == values.size.x || at.y + 1 == values.size.y;
-      air_votes += is_beside_padding(values, at) ? 0 : value < kDensestAir ? 5 : -1;
+      air_votes += is_beside_padding(values, at) ? 0 : value < kLungMap.max_air_hu ? 5 : -1;
       for (const Index step : {-1, 1}) {
         take(at.x + step, at.y);
         take(at.x, at.y + step);
@@ -65,7 +66,7 @@ void classify_gas(const Grid<const float>& values, const Grid<std::uint8_t>& cel
 }  // namespace
 
 LungMap::LungMap(const Context& context, Pyramid& scan) {
-  const Image coarse = to_host(context, scan.no_coarser_than(kWidestCell));
+  const Image coarse = to_host(context, scan.no_coarser_than(kLungMap.max_cell_mm));
   const Geometry& geometry = coarse.geometry();
   cells_ = Image(geometry, PixelType::uint8);
   const Grid<std::uint8_t> cells = write_grid<std::uint8_t>(cells_);
@@ -77,7 +78,7 @@ LungMap::LungMap(const Context& context, Pyramid& scan) {
                  [](std::uint8_t cell) { return cell == lung ? 1 : 0; });
   // A small crop holds only a part of a lung.
   const double least =
-      std::min(kSmallestLung / (geometry.spacing.x * geometry.spacing.y * geometry.spacing.z),
+      std::min(kLungMap.min_lung_mm3 / (geometry.spacing.x * geometry.spacing.y * geometry.spacing.z),
                static_cast<double>(cells.count()) / 20);
   const Image lungs = keep_marked_pieces(host_context(context), gas, gas, static_cast<int>(least));
   std::transform(

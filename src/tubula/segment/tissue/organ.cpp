@@ -12,6 +12,13 @@
 
 namespace tubula {
 
+constexpr struct ParenchymaParameters {
+  double smoothing_voxels = 1.3;  ///< Quiets the noise enough to tell tissue from vessels.
+  double bias_scale_mm = 7;       ///< Wider than most vessels, and narrower than a lobe.
+  float min_weight = 0.02F;       ///< Where less of the neighbourhood is tissue, the level stays.
+  float floor_deviations = 2.5F;  ///< Darker lesions are raised to this.
+} kParenchyma;
+
 Organ::Organ(const Context& context, const Image& mask)
     : context_(context), inside_(to_float(context, mask)) {
   constexpr std::size_t kMostSamples = 50000;
@@ -35,30 +42,30 @@ float Organ::quantile_of(const Image& floats, double fraction) const {
 }
 
 Organ::Flat Organ::flatten(const Image& floats) const {
-  const double smoothing = 1.3 * floats.geometry().finest_spacing();
+  const double smoothing = kParenchyma.smoothing_voxels * floats.geometry().finest_spacing();
   const auto smooth = [&](const Image& image, double sigma) {
     return gaussian(context_, image, {sigma, sigma, sigma});
   };
   const float tissue = quantile_of(floats, 0.5);
   Image excess = multiply(context_, add_scaled(context_, floats, inside_, -tissue), inside_);
   Image smoothed = smooth(excess, smoothing);
-  constexpr double kTissueScale = 7;  // In mm: wider than most vessels, and narrower than a lobe.
-  const double reach = std::max(kTissueScale, 5 * smoothing);
+  const double reach = std::max(kParenchyma.bias_scale_mm, 5 * smoothing);
   // Each round takes away the local mean of what looks like tissue, and so can judge that more finely.
   for (const float widths : {2.5F, 2.0F}) {
     const auto [centre, width] = spread_of(smoothed);
     const Image weights = multiply(
         context_, between(context_, smoothed, centre - widths * width, centre + widths * width), inside_);
     // Amid a wide vessel or lesion, where no tissue is near, the guard leaves the level as it was.
-    const Image drift = multiply(
-        context_,
-        divide(context_, smooth(multiply(context_, smoothed, weights), reach), smooth(weights, reach), 0.02F),
-        inside_);
+    const Image drift = multiply(context_,
+                                 divide(context_, smooth(multiply(context_, smoothed, weights), reach),
+                                        smooth(weights, reach), kParenchyma.min_weight),
+                                 inside_);
     smoothed = add_scaled(context_, smoothed, drift, -1);
     excess = add_scaled(context_, excess, drift, -1);
   }
   // Tissue between two dark lesions, or beside fat that the mask takes in, must not look like a ridge.
-  return {clamp_values(context_, excess, -2.5F * spread_of(excess).width, INFINITY), tissue};
+  return {clamp_values(context_, excess, -kParenchyma.floor_deviations * spread_of(excess).width, INFINITY),
+          tissue};
 }
 
 }  // namespace tubula

@@ -28,7 +28,7 @@ class Organ {
     float tissue;  ///< The organ's median.
   };
 
-  /// Takes the tissue to vary slowly. Vessels and lesions have no say in its level.
+  /// Takes the tissue to vary slowly. Vessels and lesions do not affect its level.
   Flat flatten(const Image& floats) const;
 
  private:

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "tubula/compute/dispatch.hpp"
-#include "tubula/filters/binary/mask_edits.hpp"
 #include "tubula/filters/binary/voxel_list.hpp"
 #include "tubula/filters/loops_cpu.hpp"
 #include "tubula/filters/regions/claims_cpu.hpp"
@@ -16,6 +15,11 @@
 
 namespace tubula {
 namespace {
+
+constexpr struct LumenGrowthParameters {
+  std::uint32_t max_steps = 96;    ///< 20 to 40 radii. What goes further without a tube is no lumen.
+  double voxels_per_radius = 2.5;  ///< Of the grid that a seed grows on.
+} kGrowth;
 
 void take_step_cpu(const Context& context, const GrowthStep& whole) {
   for_each_of_front(context, whole, [](const GrowthStep& step, Index item) {
@@ -29,22 +33,19 @@ void describe_lumen_cpu(const Context& context, const GrowthStep& step, GrownVox
   CpuLoops{context}.for_each("", step.front.size, [&](Index item) { voxels[item] = step.describe(item); });
 }
 
-/// Leaves each voxel's distance from the nearest wall in `depths`, and lists those that have one in raster
-/// order.
+/// Leaves the distances from the nearest wall in `depths`, and lists their voxels in raster order.
 UnsetVector<GrownVoxel> grow_on(const Context& context, const Image& floats, const Vec3f& origin,
                                 std::span<const LumenSeed> seeds, Image& depths) {
-  // That is 20 to 40 radii. A lumen that goes further without a tube in it is something else.
-  constexpr std::uint32_t kMostSteps = 96;
   const Buffer<LumenSeed> planted(context,
                                   seeds.first(std::min<std::size_t>(seeds.size(), Front::kMostOwners)));
   const Geometry& grid = floats.geometry();
   GrowthStep step{read_grid<float>(floats), origin, grid.spacing.as<float>(), planted.data(),
                   depths.data<float>()};
-  const Buffer<std::uint32_t> claims =
-      advance_fronts(context, grid.voxel_count(), planted.size(), 7, kMostSteps, [&](const Front& front) {
-        step.front = front;
-        TUBULA_DISPATCH(take_step, context, step);
-      });
+  const Buffer<std::uint32_t> claims = advance_fronts(context, grid.voxel_count(), planted.size(), 7,
+                                                      kGrowth.max_steps, [&](const Front& front) {
+                                                        step.front = front;
+                                                        TUBULA_DISPATCH(take_step, context, step);
+                                                      });
   const Buffer<Index> offsets = list_set_voxels(context, depths);
   const Buffer<GrownVoxel> voxels(context, offsets.size());
   step.front = {.voxels = offsets.data(), .size = offsets.size(), .claims = claims.data()};
@@ -122,7 +123,7 @@ class GrownLumen::Search {
   const Context& context_;
   Pyramid& image_;
   Geometry whole_;
-  float unit_ = static_cast<float>(2.5 * whole_.finest_spacing());
+  float unit_ = static_cast<float>(kGrowth.voxels_per_radius * whole_.finest_spacing());
   std::optional<LumenSeed> undiluted_;
   std::map<int, std::vector<LumenSeed>> waiting_;
   std::vector<LumenSeed> beyond_walls_;

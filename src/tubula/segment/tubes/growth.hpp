@@ -21,11 +21,11 @@ struct LumenSeed {
   float radius;
   float peak;
   float background;
-  float floor;                   ///< Anything darker does not join.
-  float wide_floor = floor;      ///< Takes its place as the radius goes from 7 to 12 mm.
-  float ceiling;                 ///< Anything brighter is a wall too.
-  float least_bore = 0;          ///< Where such a wall is near, as in a bone, the lumen must be this wide.
-  float enough_bore = INFINITY;  ///< A lumen this wide is not too narrow, whatever the radius.
+  float floor;                     ///< Anything darker does not join.
+  float wide_floor = floor;        ///< Takes its place as the radius goes from 7 to 12 mm.
+  float ceiling;                   ///< Anything brighter is a wall too.
+  float min_diameter_by_bone = 0;  ///< Where such a wall is near, as in a bone, the lumen must be this wide.
+  float sufficient_diameter = INFINITY;  ///< A lumen this wide is not too narrow, whatever the radius.
   float highest_wall = INFINITY;
 };
 

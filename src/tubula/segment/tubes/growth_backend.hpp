@@ -120,13 +120,13 @@ struct GrowthStep {
     const float reach = kLongestChord * seed.radius;
     float nearest = FLT_MAX;
     float shortest = reach;
-    float least = std::min(kShortestChord * seed.radius, seed.enough_bore);
+    float least = std::min(kShortestChord * seed.radius, seed.sufficient_diameter);
     float longest[3] = {};
     for (int number = 0; number < chord_count(); ++number) {
       const Chord line = chord_of(number);
       nearest = std::min(nearest, line.nearer_part);
       if (!line.is_cut) shortest = std::min(shortest, line.length);
-      if (line.meets_bone) least = std::max(least, seed.least_bore);
+      if (line.meets_bone) least = std::max(least, seed.min_diameter_by_bone);
       float length = line.length;
       for (float& rank : longest) {
         const float smaller = std::min(rank, length);

@@ -1,4 +1,4 @@
-#include "tubula/segment/tubes/lumens.hpp"
+#include "tubula/segment/tubes/limits.hpp"
 
 #include <cmath>
 #include <numbers>
@@ -6,14 +6,21 @@
 #include "tubula/compute/overflow.hpp"
 #include "tubula/core/statistics.hpp"
 #include "tubula/filters/binary/bit_mask.hpp"
-#include "tubula/filters/binary/count.hpp"
+#include "tubula/filters/binary/voxel_list.hpp"
 
 namespace tubula {
 namespace {
 
+constexpr struct OpticalStackParameters {
+  float max_axial_variation = 0.085F;      ///< MR has 0.03 to 0.07, two-photon stacks 0.10 to 0.18.
+  double min_tube_share = 0.05;            ///< Of the foreground's volume. OCT angiography has less.
+  float speckle_contrast_to_noise = 12;    ///< A speckled vessel stays below this.
+  float cleaned_contrast_to_noise = 5000;  ///< Only an image with a cleared background exceeds this.
+} kOptical;
+
 /// How much the clearer half of the tubes change in brightness within a diameter, as a share of their
 /// contrast. What the image's noise would give is taken away.
-float flicker(const Context& context, const SectionImage& image, const TubePieces& pieces) {
+float axial_variation(const Context& context, const SectionImage& image, const TubePieces& pieces) {
   std::vector<float> contrasts;
   std::vector<Vec3f> places;
   for (const TubePiece& piece : pieces) {
@@ -35,22 +42,19 @@ float flicker(const Context& context, const SectionImage& image, const TubePiece
 }  // namespace
 
 bool is_optical(const Context& context, const SectionImage& image, const TubePieces& pieces,
-                const Stain& stain) {
-  constexpr float kMostFlicker = 0.085F;  // MR has 0.03 to 0.07, two-photon stacks 0.10 to 0.18.
-  constexpr double kFairShare = 0.05;     // Of the stain's volume.
-  // In times the noise: the contrast of a speckled vessel, and more than any that is not of a cleaned image.
-  constexpr float kSpeckled = 12;
-  constexpr float kCleaned = 5000;
-  const Geometry& grid = stain.mask.geometry();
-  const double stained = static_cast<double>(count_set(context, mask_to_host(context, stain.mask))) *
-                         grid.spacing.x * grid.spacing.y * grid.spacing.z;
-  if (stained == 0 || stain.contrast > kCleaned * image.noise) return false;
+                const Foreground& foreground) {
+  const Geometry& grid = foreground.mask.geometry();
+  const double volume = static_cast<double>(count_set(context, mask_to_host(context, foreground.mask))) *
+                        grid.spacing.x * grid.spacing.y * grid.spacing.z;
+  if (volume == 0 || foreground.contrast > kOptical.cleaned_contrast_to_noise * image.noise) return false;
   double tubes = 0;
   for (const TubePiece& piece : pieces)
     tubes += std::numbers::pi * piece.section.radius * piece.section.radius * piece.length;
-  if (tubes >= kFairShare * stained) return flicker(context, image, pieces) > kMostFlicker;
-  // Without speckle, or in thick slices, what is stained and is no tube is a body.
-  return stain.contrast < kSpeckled * image.noise && grid.coarsest_spacing() < 2 * grid.finest_spacing();
+  if (tubes >= kOptical.min_tube_share * volume)
+    return axial_variation(context, image, pieces) > kOptical.max_axial_variation;
+  // Without speckle, or in thick slices, what is bright and is no tube is a body.
+  return foreground.contrast < kOptical.speckle_contrast_to_noise * image.noise &&
+         grid.coarsest_spacing() < 2 * grid.finest_spacing();
 }
 
 }  // namespace tubula

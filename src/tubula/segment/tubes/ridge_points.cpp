@@ -17,6 +17,14 @@
 namespace tubula {
 namespace {
 
+constexpr struct RidgeSearchParameters {
+  double aorta_sigma_mm = 16;        ///< The largest scale,
+  double min_top_sigma_voxels = 8;   ///< kept within this
+  double max_top_sigma_voxels = 64;  ///< and this, for other units and sizes.
+  double significance_2d = 4.5;      ///< In standard deviations. Noise must push one curvature past it,
+  double significance_3d = 4;        ///< and here two.
+} kRidge;
+
 /// An image on its way through the scales.
 struct Level {
   Image floats;
@@ -71,9 +79,10 @@ std::vector<Cut> cuts_in(const Context& context, const Image& smoothed, const Ri
 
 std::vector<double> ridge_sigmas(const SectionImage& image) {
   const Geometry& geometry = image.floats.geometry();
-  constexpr double kAortaSigma = 16;
   const double voxel = image.oversampling * geometry.finest_spacing();
-  const double largest = std::min(std::clamp(kAortaSigma, 8 * voxel, 64 * voxel), breadth(geometry) / 6);
+  const double largest = std::min(std::clamp(kRidge.aorta_sigma_mm, kRidge.min_top_sigma_voxels * voxel,
+                                             kRidge.max_top_sigma_voxels * voxel),
+                                  breadth(geometry) / 6);
   std::vector<double> sigmas{voxel};
   for (int step = 1; voxel * std::exp2(step / 2.0) <= 1.01 * largest; ++step)
     sigmas.push_back(voxel * std::exp2(step / 2.0));
@@ -85,8 +94,8 @@ std::vector<RidgePoints> find_ridge_points(const Context& context, const Section
   const Geometry& full = image.floats.geometry();
   const double smoothing = image.oversampling * section_smoothing(full);
   const bool flat = full.dimension() == 2;
-  // In standard deviations. Noise must push two curvatures past it in 3D, and only one in 2D.
-  const double significance = flat ? 4.5 : 4;
+
+  const double significance = flat ? kRidge.significance_2d : kRidge.significance_3d;
   Level level{image.floats, Vec3{1, 1, 1} * (smoothing * smoothing)};
   std::vector<RidgePoints> scales;
   DataProbes on_data;

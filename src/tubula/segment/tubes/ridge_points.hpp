@@ -1,5 +1,8 @@
 #pragma once
 
+// Height ridges (Eberly et al., J Math Imaging Vis 4, 1994) in scale space (Lindeberg, IJCV 30(2), 1998),
+// placed between the voxels by a Newton step (Steger, IEEE TPAMI 20(2), 1998).
+
 #include <vector>
 #include "tubula/filters/section/section.hpp"
 #include "tubula/segment/tissue/hounsfield.hpp"

@@ -46,8 +46,7 @@ TUBULA_LANE_FUNCTION LaneVector gradient_across(const At& at, const Vec3f& sigma
   return {g.x - along * axis.x, g.y - along * axis.y, g.z - along * axis.z};
 }
 
-/// Finds the voxels in which the grey value peaks across a tube, by a Newton step in the tube's
-/// cross-section.
+/// Finds the voxels where the grey value peaks across a tube, by a Newton step in its cross-section.
 template <int kDimension, class At>
 TUBULA_LANE_FUNCTION Crest find_crest(const At& at, const RidgeSearch& search) {
   const Vec3f& sigma = search.sigma_in_voxels;

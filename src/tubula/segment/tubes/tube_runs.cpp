@@ -16,11 +16,24 @@
 namespace tubula {
 namespace {
 
+constexpr struct TubeRunParameters {
+  float min_radius_ratio = 0.55F;  ///< Of a section to its scale. Others are found at other scales.
+  float max_radius_ratio = 1.7F;
+  float max_open_share = 0.26F;         ///< A neighbour opens a quarter of the rays; a plate more.
+  float min_axis_cosine = 0.8F;         ///< Neighbours in one tube point the same way,
+  float max_radius_change = 0.4F;       ///< are as wide to this share,
+  float max_peak_change = 0.4F;         ///< as bright to this share of the contrast,
+  float max_offset_radii = 0.5F;        ///< and this near to each other's axes.
+  double min_evidence_diameters = 0.7;  ///< A run needs this length of round sections,
+  double min_evidence_share = 0.2;      ///< and this share of its own.
+} kRun;
+
 bool confirms(const Section& section, const Cut& cut, float blur) {
-  const bool fits_scale = section.radius > 0.55F * cut.radius && section.radius < 1.7F * cut.radius + blur;
+  const bool fits_scale = section.radius > kRun.min_radius_ratio * cut.radius &&
+                          section.radius < kRun.max_radius_ratio * cut.radius + blur;
   // A swell in the background has no wall.
   const bool has_wall = section.edge_width < std::max(0.1F * section.radius + 4 * blur, 5.5F * blur);
-  const bool is_no_plate = section.is_compact(blur) && section.open <= 0.26F;
+  const bool is_no_plate = section.is_compact(blur) && section.open <= kRun.max_open_share;
   return fits_scale && has_wall && is_no_plate && section.is_elongated() &&
          distance(section.centre, cut.centre) < section.radius;
 }
@@ -28,13 +41,14 @@ bool confirms(const Section& section, const Cut& cut, float blur) {
 bool are_in_line(const Section& a, const Vec3f& axis_of_a, const Section& b, const Vec3f& axis_of_b) {
   const Vec3f between = b.centre - a.centre;
   const float radius = std::min(a.radius, b.radius);
-  return std::abs(dot(axis_of_a, axis_of_b)) > 0.8F && std::abs(a.radius - b.radius) < 0.4F * radius &&
-         std::abs(a.peak - b.peak) < 0.4F * std::min(a.contrast(), b.contrast()) &&
-         (norm(cross(between, axis_of_a)) + norm(cross(between, axis_of_b))) / 2 < 0.5F * radius;
+  return std::abs(dot(axis_of_a, axis_of_b)) > kRun.min_axis_cosine &&
+         std::abs(a.radius - b.radius) < kRun.max_radius_change * radius &&
+         std::abs(a.peak - b.peak) < kRun.max_peak_change * std::min(a.contrast(), b.contrast()) &&
+         (norm(cross(between, axis_of_a)) + norm(cross(between, axis_of_b))) / 2 <
+             kRun.max_offset_radii * radius;
 }
 
-/// The confirmed ridge points of one scale, in the order of a grid whose cells are as wide as a link can be
-/// long.
+/// The confirmed ridge points of one scale, sorted into cells as wide as the longest link.
 class RunFinder {
  public:
   RunFinder(const Context& context, const SectionImage& image, const RidgePoints& scale,
@@ -79,7 +93,8 @@ class RunFinder {
     std::vector<Index> kept;
     for (int i = 0; i < count; ++i) {
       const Run& run = totals[runs.find(i)];
-      if (run.evidence > std::max(0.7, 0.2 * run.diameters)) kept.push_back(points_[i].cut);
+      if (run.evidence > std::max(kRun.min_evidence_diameters, kRun.min_evidence_share * run.diameters))
+        kept.push_back(points_[i].cut);
     }
     return kept;
   }

@@ -9,6 +9,11 @@
 namespace tubula {
 namespace {
 
+constexpr struct TubeOutlineParameters {
+  double ellipse_sigma_blurs = 2.2;  ///< Blur rounds what finer scales find.
+  float max_reach_radii = 1.3F;      ///< Keeps one long ray from painting a neighbour.
+} kOutline;
+
 constexpr Index kPiecesPerTask = 4096;
 
 }  // namespace
@@ -21,9 +26,9 @@ TubePieces confirm_tubes(const Context& context, const SectionImage& image,
   parallel_for(context, std::ssize(scales), 1, [&](Index scale, Index) {
     std::ranges::copy(scales[scale].cuts, cuts.begin() + starts[scale]);
   });
-  // Blur rounds what the fine scales find.
+
   const auto is_wide = [&](const RidgePoints& scale) {
-    return wide == Outlines::ellipses && scale.sigma > 2.2 * image.blur;
+    return wide == Outlines::ellipses && scale.sigma > kOutline.ellipse_sigma_blurs * image.blur;
   };
   const Index thin = starts[std::ranges::find_if(scales, is_wide) - scales.begin()];
   const UnsetVector<Section> of_thin = measure_sections(context, image, std::span(cuts).first(thin));
@@ -62,14 +67,14 @@ UnsetVector<Stroke> rough_strokes(const Context& context, const TubePieces& piec
           limits.blood > 0 && section.radius > limits.undimmed_radius() && section.peak > limits.floor;
       const float background =
           is_wide_blood ? std::max(section.background, VesselLimits::kSoftTissue) : section.background;
-      strokes[i] = {
-          .from = section.centre - axis * (section.behind - section.radius),
-          .to = section.centre + axis * (section.ahead - section.radius),
-          .core = 0,
-          .reach = std::min(section.longest_ray, 1.3F * section.radius * std::sqrt(section.flatness)) +
-                   0.5F * blur,
-          .level = (section.peak + background) / 2,
-          .ceiling = section.peak < limits.ceiling ? limits.ceiling : INFINITY};
+      strokes[i] = {.from = section.centre - axis * (section.behind - section.radius),
+                    .to = section.centre + axis * (section.ahead - section.radius),
+                    .core = 0,
+                    .reach = std::min(section.longest_ray, kOutline.max_reach_radii * section.radius *
+                                                               std::sqrt(section.flatness)) +
+                             0.5F * blur,
+                    .level = (section.peak + background) / 2,
+                    .ceiling = section.peak < limits.ceiling ? limits.ceiling : INFINITY};
     }
   });
   return strokes;

@@ -1,4 +1,4 @@
-#include "tubula/segment/tissue/stain.hpp"
+#include "tubula/segment/tissue/local_threshold.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -13,20 +13,22 @@
 #include "tubula/filters/values/scatter.hpp"
 #include "tubula/filters/values/scatter_backend.hpp"
 #include "tubula/filters/values/voxelwise.hpp"
-#include "tubula/segment/tissue/stain_backend.hpp"
+#include "tubula/segment/tissue/local_threshold_backend.hpp"
 
 namespace tubula {
 namespace {
 
-constexpr Index kCell = 4;  // In voxels.
-/// In cells to each side. A wider vessel passes for background, unless the image is wide too.
-constexpr Index kLeastWindow = 11;
-/// Of the brightest lumen nearby. The deep side of a vessel and the shadows of its cells are this dim.
-constexpr float kWallShare = 0.2F;
-/// A vessel stands out by so many times the noise, and by this share of the typical vessel's contrast.
-constexpr float kNoiseWidths = 4.5F;
-constexpr float kFaintestShare = 0.08F;
-constexpr int kSmallestStain = 150;  // In voxels.
+constexpr struct LocalThresholdParameters {
+  Index cell_voxels = 4;             ///< The side of the cells that statistics are taken in.
+  Index min_window_cells = 11;       ///< To each side. A wider vessel passes for background.
+  float wall_share = 0.2F;           ///< Of the local maximum. Shadows of blood cells are this dim.
+  float noise_deviations = 4.5F;     ///< A vessel stands out by this,
+  float min_contrast_share = 0.08F;  ///< and by this share of the typical vessel's contrast.
+  int min_piece_voxels = 150;        ///< Smaller pieces are specks.
+  double black_quantile = 0.005;     ///< The detector's offset, robust to dead pixels.
+  double thick_slice_ratio = 2.8;    ///< Times the finest spacing: such an axis is the optical one,
+  float smooth_noise_ratio = 4;      ///< as is one whose noise is so many times less rough.
+} kThreshold;
 
 template <class Pass>
 void run_pass_cpu(const Context& context, const Pass& pass) {
@@ -52,7 +54,8 @@ Image background_of(const Context& context, const Image& cells, int depth) {
   across[depth] = 0;
   const Vec3 cell = geometry.spacing * across.as<double>();
   const Index3 window =
-      across * std::max(kLeastWindow, static_cast<Index>(breadth(geometry) / geometry.finest_spacing() / 12));
+      across * std::max(kThreshold.min_window_cells,
+                        static_cast<Index>(breadth(geometry) / geometry.finest_spacing() / 12));
   const Image floor = extremes(context, gaussian(context, cells, cell * 0.7), window, -1);
   return gaussian(context, extremes(context, floor, window, 1), cell * 2.0);
 }
@@ -64,7 +67,7 @@ float typical_contrast(const Context& context, const Image& excess, const Image&
   double sum = 0;
   double squares = 0;
   for (std::size_t i = 0; i < excesses.size(); ++i) {
-    if (excesses[i] <= kNoiseWidths * noises[i]) continue;
+    if (excesses[i] <= kThreshold.noise_deviations * noises[i]) continue;
     sum += excesses[i];
     squares += static_cast<double>(excesses[i]) * excesses[i];
   }
@@ -73,9 +76,7 @@ float typical_contrast(const Context& context, const Image& excess, const Image&
 
 }  // namespace
 
-std::optional<int> smeared_axis(const Context& context, const Image& floats) {
-  constexpr double kThickSlices = 2.8;  // Times the finest spacing.
-  constexpr float kSmoothNoise = 4;     // Times less rough than along the roughest axis.
+std::optional<int> optical_axis(const Context& context, const Image& floats) {
   const Geometry& geometry = floats.geometry();
   if (std::min({geometry.size.x, geometry.size.y, geometry.size.z}) < 3) return std::nullopt;
   const Grid<const float> grid = read_grid<float>(floats);
@@ -83,7 +84,7 @@ std::optional<int> smeared_axis(const Context& context, const Image& floats) {
   Vec3f roughness;
   for (int axis = 0; axis < 3; ++axis) {
     if (geometry.spacing[axis] == geometry.coarsest_spacing() &&
-        geometry.spacing[axis] >= kThickSlices * geometry.finest_spacing())
+        geometry.spacing[axis] >= kThreshold.thick_slice_ratio * geometry.finest_spacing())
       return axis;
     std::vector<Index> offsets;
     for (Index probe = 0; probe < kScatteredProbes / 8; ++probe) {
@@ -99,18 +100,20 @@ std::optional<int> smeared_axis(const Context& context, const Image& floats) {
   }
   for (int axis = 0; axis < 3; ++axis) {
     if (roughness[axis] > 0 &&
-        kSmoothNoise * roughness[axis] < std::max({roughness.x, roughness.y, roughness.z}))
+        kThreshold.smooth_noise_ratio * roughness[axis] < std::max({roughness.x, roughness.y, roughness.z}))
       return axis;
   }
   return std::nullopt;
 }
 
-Stain find_stain(const Context& context, const Image& floats, int depth, std::optional<double> low_contrast) {
+Foreground threshold_locally(const Context& context, const Image& floats, int depth,
+                             std::optional<double> low_contrast) {
   const Geometry& geometry = floats.geometry();
   Geometry coarse = geometry;
   Index3 cell;
   for (int axis = 0; axis < 3; ++axis) {
-    cell[axis] = std::max<Index>(std::lround(kCell * geometry.finest_spacing() / geometry.spacing[axis]), 1);
+    cell[axis] = std::max<Index>(
+        std::lround(kThreshold.cell_voxels * geometry.finest_spacing() / geometry.spacing[axis]), 1);
     coarse.size[axis] = divide_up(geometry.size[axis], cell[axis]);
   }
   coarse.spacing = geometry.spacing * cell.as<double>();
@@ -126,13 +129,13 @@ Stain find_stain(const Context& context, const Image& floats, int depth, std::op
   const Image noise = background_of(context, spread, depth);
   const Image brightest = gaussian(context, extremes(context, peak, {1, 1, 1}, 1), coarse.spacing / 2.0);
   const float contrast = typical_contrast(context, add_scaled(context, peak, background, -1), noise);
-  const auto least = static_cast<float>(low_contrast.value_or(kFaintestShare * contrast));
+  const auto least = static_cast<float>(low_contrast.value_or(kThreshold.min_contrast_share * contrast));
   // Tissue that glows is mottled in proportion, so a vessel must be twice as far above black.
-  const float black = quantile(scattered_values(context, floats), 0.005);
+  const float black = quantile(scattered_values(context, floats), kThreshold.black_quantile);
   const Image glow = scale(context, background, 1, -black);
   const Image margin =
-      scale(context, maximum(context, scale(context, noise, kNoiseWidths, 0), glow), 1, least);
-  const Image wall = scale(context, add_scaled(context, brightest, background, -1), kWallShare, 0);
+      scale(context, maximum(context, scale(context, noise, kThreshold.noise_deviations, 0), glow), 1, least);
+  const Image wall = scale(context, add_scaled(context, brightest, background, -1), kThreshold.wall_share, 0);
   const Image level = add_scaled(context, background, maximum(context, margin, wall), 1);
 
   Image mask = allocate_image(context, geometry, PixelType::uint8);
@@ -143,7 +146,7 @@ Stain find_stain(const Context& context, const Image& floats, int depth, std::op
                        .lowest_level = black + least,
                        .mask = mask.data<std::uint8_t>()};
   TUBULA_DISPATCH(run_pass, context, test);
-  return {keep_marked_pieces(context, mask, mask, kSmallestStain), contrast, least};
+  return {keep_marked_pieces(context, mask, mask, kThreshold.min_piece_voxels), contrast, least};
 }
 
 }  // namespace tubula

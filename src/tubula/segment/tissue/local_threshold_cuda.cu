@@ -1,5 +1,5 @@
 #include "tubula/compute/cuda/launch.cuh"
-#include "tubula/segment/tissue/stain_backend.hpp"
+#include "tubula/segment/tissue/local_threshold_backend.hpp"
 
 namespace tubula {
 

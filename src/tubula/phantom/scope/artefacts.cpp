@@ -67,10 +67,11 @@ void add_bubbles(const Context& context, double phase, Random& random, ScopeColo
 
 }  // namespace
 
-void cast_spell(const Context& context, Spell spell, double phase, Random random, ScopeColours& colours) {
-  if (spell == Spell::blur) defocus(context, 0.02 + 0.08 * phase * (1 - phase), colours);
-  if (spell == Spell::bubbles) add_bubbles(context, phase, random, colours);
-  if (spell == Spell::contact) touch_wall(context, colours);
+void add_artefact(const Context& context, Artefact artefact, double phase, Random random,
+                  ScopeColours& colours) {
+  if (artefact == Artefact::blur) defocus(context, 0.02 + 0.08 * phase * (1 - phase), colours);
+  if (artefact == Artefact::bubbles) add_bubbles(context, phase, random, colours);
+  if (artefact == Artefact::contact) touch_wall(context, colours);
 }
 
 }  // namespace tubula

@@ -1,4 +1,4 @@
-#include "tubula/graph/lesions/plain_tubes.hpp"
+#include "tubula/graph/lesions/reference_tubes.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -10,6 +10,11 @@
 
 namespace tubula {
 namespace {
+
+constexpr struct ReferenceTubeParameters {
+  float swelling_ratio = 1.15F;  ///< A wider place has drawn the centerline aside.
+  float parent_ratio = 1.25F;    ///< A parent is a little wider than its widest daughter.
+} kReference;
 
 /// A grey opening of the radii, which go on at `beyond` past the path's ends.
 std::vector<float> without_swellings(const Path& path, const std::array<float, 2>& beyond, float voxel) {
@@ -39,7 +44,8 @@ std::vector<Vec3f> past_swellings(const Path& path, const std::vector<float>& ra
   bool swells = false;
   for (int i = 0; i < path.size(); ++i) {
     positions.push_back(path.samples[i].position);
-    if (i == 0 || i + 1 == path.size() || path.samples[i].lumen.radius < 1.15F * radii[i] + voxel / 8)
+    if (i == 0 || i + 1 == path.size() ||
+        path.samples[i].lumen.radius < kReference.swelling_ratio * radii[i] + voxel / 8)
       continue;
     weights[i] = 0;
     swells = true;
@@ -49,17 +55,18 @@ std::vector<Vec3f> past_swellings(const Path& path, const std::vector<float>& ra
 
 }  // namespace
 
-PlainTubes::PlainTubes(const Context& context, const Network& network)
+ReferenceTubes::ReferenceTubes(const Context& context, const Network& network)
     : network_(network), ends_(network.paths, network.node_count), lines_(network.paths.size()) {
   std::vector<float> medians(lines_.size());
   for_each_path(context, network, [&](Index id) { medians[id] = network.paths[id].median_radius(); });
   for_each_path(context, network, [&](Index id) {
     const Path& path = network.paths[id];
-    // A parent is a little wider than its widest daughter.
+
     std::array<float, 2> beyond{};
     for (const int side : {0, 1}) {
       for (const PathEnd& end : ends_[path.nodes[side]]) {
-        if (end.path != id) beyond[side] = std::max(beyond[side], 1.25F * medians[end.path]);
+        if (end.path != id)
+          beyond[side] = std::max(beyond[side], kReference.parent_ratio * medians[end.path]);
       }
       if (beyond[side] == 0) beyond[side] = path.from(side).lumen.radius;
     }
@@ -70,7 +77,7 @@ PlainTubes::PlainTubes(const Context& context, const Network& network)
   });
 }
 
-std::vector<PlainTubes::Ball> PlainTubes::around(int path, int sample, float reach) const {
+std::vector<ReferenceTubes::Ball> ReferenceTubes::around(int path, int sample, float reach) const {
   constexpr std::size_t kMostNodes = 24;  // A porous mass has no end of them.
   const Vec3f& origin = at(path, sample).centre;
   const float voxel = network_.voxel();
@@ -99,10 +106,10 @@ std::vector<PlainTubes::Ball> PlainTubes::around(int path, int sample, float rea
   return balls;
 }
 
-std::pair<const PlainTubes::Ball*, float> clearance(const std::vector<PlainTubes::Ball>& balls,
-                                                    const Vec3f& place) {
-  std::pair<const PlainTubes::Ball*, float> nearest{balls.data(), INFINITY};
-  for (const PlainTubes::Ball& ball : balls) {
+std::pair<const ReferenceTubes::Ball*, float> clearance(const std::vector<ReferenceTubes::Ball>& balls,
+                                                        const Vec3f& place) {
+  std::pair<const ReferenceTubes::Ball*, float> nearest{balls.data(), INFINITY};
+  for (const ReferenceTubes::Ball& ball : balls) {
     const Vec3f offset = place - ball.centre;
     const float limit = nearest.second + ball.radius;
     if (limit > 0 && dot(offset, offset) < limit * limit) nearest = {&ball, norm(offset) - ball.radius};

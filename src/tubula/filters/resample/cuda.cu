@@ -1,5 +1,6 @@
 #include "tubula/filters/loops_cuda.cuh"
 #include "tubula/filters/resample/box_backend.hpp"
+#include "tubula/filters/resample/native_grid_backend.hpp"
 
 namespace tubula {
 
@@ -14,6 +15,15 @@ void copy_box_cuda(const Context& context, const Grid<const float>& source, cons
     const Index3 voxel = first + target.voxel(offset);
     target.data[offset] = source(voxel.x, voxel.y, voxel.z) + shift;
   });
+}
+
+void mark_changes_cuda(const Context& context, const BitGrid& bits, std::uint8_t* changes) {
+  mark_changes(CudaLoops{context}, bits, changes);
+}
+
+void pick_planes_cuda(const Context& context, const Grid<const std::uint8_t>& source, const Index* planes,
+                      const Grid<std::uint8_t>& target) {
+  pick_planes(CudaLoops{context}, source, planes, target);
 }
 
 }  // namespace tubula

@@ -1,4 +1,4 @@
-#include "tubula/graph/measure/course.hpp"
+#include "tubula/graph/measure/tortuosity.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -9,16 +9,15 @@
 namespace tubula {
 namespace {
 
-constexpr double kJitterInVoxels = 0.9;
-constexpr double kJitterInDiameters = 0.1;
-constexpr double kStationInVoxels = 2;
-constexpr int kMostReach = 4;
-/// In radians. A sharper turn next to a node is a kink, which does not go on.
-constexpr double kMostOnwardTurn = 0.3;
-/// Between two bends, a plane that has turned by more than 120 degrees has flipped.
-constexpr double kFlipCosine = -0.5;
-/// In radians. A twist that turns back by less is noise.
-constexpr double kTwistJitter = 0.7;
+constexpr struct TortuosityParameters {
+  double jitter_voxels = 0.9;        ///< A centerline strays this far without bending,
+  double jitter_diameters = 0.1;     ///< and a wide one this far.
+  double station_voxels = 2;         ///< The least length that a station averages.
+  int max_reach_stations = 4;        ///< Of the local parabola, which must not flatten a bend.
+  double max_onward_turn_rad = 0.3;  ///< A sharper turn next to a node is a kink.
+  double flip_cosine = -0.5;         ///< A plane that turns by over 120 degrees has flipped.
+  double twist_jitter_rad = 0.7;     ///< A twist that turns back by less is noise.
+} kTortuosity;
 
 /// A straight line between two points.
 class Chord {
@@ -44,9 +43,10 @@ double angle_between(const Vec3& a, const Vec3& b) {
   return std::acos(std::clamp(dot(a, b), -1.0, 1.0));
 }
 
-void Course::assign(const Profile& profile, double mean_diameter) {
+void SimplifiedCurve::assign(const Profile& profile, double mean_diameter) {
   chord_ = profile.branch().points.back() - profile.branch().points.front();
-  const double tolerance = std::max(kJitterInVoxels, kJitterInDiameters * mean_diameter / resolution_.voxel);
+  const double tolerance =
+      std::max(kTortuosity.jitter_voxels, kTortuosity.jitter_diameters * mean_diameter / resolution_.voxel);
   squared_tolerance_ = tolerance * tolerance;
   place_stations(profile, mean_diameter);
   polygon_.clear();
@@ -56,12 +56,12 @@ void Course::assign(const Profile& profile, double mean_diameter) {
   if (corners_.size() > 2) build_polygon();
 }
 
-void Course::place_stations(const Profile& profile, double mean_diameter) {
+void SimplifiedCurve::place_stations(const Profile& profile, double mean_diameter) {
   // Inside a junction or a cap the centerline is a guess.
   const double trim = std::min(mean_diameter / 2, profile.length() / 8);
   const double span = profile.length() - 2 * trim;
   const std::vector<Vec3>& points = profile.branch().points;
-  const double wanted = span / std::max(kStationInVoxels * resolution_.voxel, mean_diameter / 4);
+  const double wanted = span / std::max(kTortuosity.station_voxels * resolution_.voxel, mean_diameter / 4);
   const int count = static_cast<int>(std::min(wanted + 0.5, 64.0 * static_cast<double>(points.size())));
   stations_.resize(count < 3 ? 0 : count);
   voxels_.resize(stations_.size());
@@ -92,7 +92,7 @@ void Course::place_stations(const Profile& profile, double mean_diameter) {
 }
 
 /// Douglas and Peucker's simplification, less the corners that later ones make needless.
-void Course::find_corners() {
+void SimplifiedCurve::find_corners() {
   corners_.assign(1, 0);
   pending_.assign(1, static_cast<int>(stations_.size()) - 1);
   while (!pending_.empty()) {
@@ -119,9 +119,9 @@ void Course::find_corners() {
   }
 }
 
-Vec3 Course::steadied(int station, int reach) const {
+Vec3 SimplifiedCurve::smoothed_station(int station, int reach) const {
   const int last = corners_.back();
-  reach = std::min(std::clamp(reach, 2, kMostReach), last / 2);
+  reach = std::min(std::clamp(reach, 2, kTortuosity.max_reach_stations), last / 2);
   const int centre = std::clamp(station, reach, last - reach);
   // Projections on 1, k and k^2 less its mean, which are orthogonal over the window.
   const double count = 2 * reach + 1;
@@ -136,41 +136,43 @@ Vec3 Course::steadied(int station, int reach) const {
   return sum;
 }
 
-void Course::build_polygon() {
+void SimplifiedCurve::build_polygon() {
   const int last = corners_.back();
   const int legs = static_cast<int>(corners_.size()) - 1;
-  polygon_.push_back(steadied(0, corners_[1]));
+  polygon_.push_back(smoothed_station(0, corners_[1]));
   for (int i = 1; i <= legs; ++i) {
     const int before = corners_[i - 1];
     const int corner = corners_[i];
     // Where a branch is known to bend, what is left under the tolerance is mostly more of the same.
-    if (corner - before > 3) polygon_.push_back(steadied((before + corner) / 2, (corner - before) / 2));
-    if (i == legs) return polygon_.push_back(steadied(last, last - before));
+    if (corner - before > 3)
+      polygon_.push_back(smoothed_station((before + corner) / 2, (corner - before) / 2));
+    if (i == legs) return polygon_.push_back(smoothed_station(last, last - before));
     const int after = corners_[i + 1];
-    const Vec3 at = polygon_.emplace_back(steadied(corner, (after - before) / 4));
+    const Vec3 at = polygon_.emplace_back(smoothed_station(corner, (after - before) / 4));
     // Equal arms, since unequal ones would tilt the plane of a helix.
     // Two corners may fall close together by chance, and short arms are noisy.
     const int span = std::clamp(2 * last / legs, after - before, 2 * (after - before));
     const int arm = std::min((span + 1) * 7 / 16, last / 2);
     const int centre = std::clamp(corner, arm, last - arm);
-    const Vec3 middle = centre == corner ? at : steadied(centre, arm);
+    const Vec3 middle = centre == corner ? at : smoothed_station(centre, arm);
     const Vec3 wide = cross(at - stations_[before], stations_[after] - at);
-    const Vec3 close = cross(middle - steadied(centre - arm, arm), steadied(centre + arm, arm) - middle);
+    const Vec3 close =
+        cross(middle - smoothed_station(centre - arm, arm), smoothed_station(centre + arm, arm) - middle);
     bends_.push_back({centre, normalized(dot(wide, close) > 0 ? close : wide)});
   }
 }
 
-Vec3 Course::leg(int side, int steps) const {
+Vec3 SimplifiedCurve::leg(int side, int steps) const {
   return side == 0 ? polygon_[steps + 1] - polygon_[steps]
                    : polygon_.end()[-2 - steps] - polygon_.end()[-1 - steps];
 }
 
-double Course::overhang(int side) const {
+double SimplifiedCurve::overhang(int side) const {
   const double first = norm(leg(side, 0));
   return std::min((first + 2 * margin_) / (first + norm(leg(side, 1)) + 1e-12), 1.5);
 }
 
-Vec3 Course::direction(int side) const {
+Vec3 SimplifiedCurve::direction(int side) const {
   if (stations_.empty()) return normalized(side == 0 ? chord_ : -chord_);
   if (bends_.empty()) {
     Vec3 slope;
@@ -181,11 +183,12 @@ Vec3 Course::direction(int side) const {
   }
   const Vec3 first = normalized(leg(side, 0));
   const Vec3 onward = (first - normalized(leg(side, 1))) * overhang(side);
-  return normalized(first + onward * (kMostOnwardTurn / std::max(norm(onward), kMostOnwardTurn)));
+  return normalized(first + onward * (kTortuosity.max_onward_turn_rad /
+                                      std::max(norm(onward), kTortuosity.max_onward_turn_rad)));
 }
 
 /// How far the plane of the bends turns about the centerline, either way. A flip is no twist.
-double Course::twist() const {
+double SimplifiedCurve::twist() const {
   double turned = 0;
   double highest = 0;
   double lowest = 0;
@@ -193,11 +196,12 @@ double Course::twist() const {
   bool rising = true;
   for (std::size_t i = 1; i < bends_.size(); ++i) {
     const Vec3& from = bends_[i - 1].binormal;
-    const Vec3 to = dot(from, bends_[i].binormal) < kFlipCosine ? -bends_[i].binormal : bends_[i].binormal;
+    const Vec3 to =
+        dot(from, bends_[i].binormal) < kTortuosity.flip_cosine ? -bends_[i].binormal : bends_[i].binormal;
     const Vec3 axis = normalized(stations_[bends_[i].station] - stations_[bends_[i - 1].station]);
     turned += std::atan2(dot(cross(from, to), axis), dot(from, to));
-    const bool is_run = highest - lowest > kTwistJitter;
-    if (is_run && (rising ? highest - turned : turned - lowest) > kTwistJitter) {
+    const bool is_run = highest - lowest > kTortuosity.twist_jitter_rad;
+    if (is_run && (rising ? highest - turned : turned - lowest) > kTortuosity.twist_jitter_rad) {
       finished += highest - lowest;
       highest = lowest = rising ? highest : lowest;
     }
@@ -205,10 +209,10 @@ double Course::twist() const {
     highest = std::max(highest, turned);
     lowest = std::min(lowest, turned);
   }
-  return finished + (highest - lowest > kTwistJitter ? highest - lowest : std::abs(turned));
+  return finished + (highest - lowest > kTortuosity.twist_jitter_rad ? highest - lowest : std::abs(turned));
 }
 
-void Course::measure_bends(int dimension, BranchMeasures& measures) const {
+void SimplifiedCurve::measure_bends(int dimension, BranchMeasures& measures) const {
   if (stations_.empty()) return;
   measures.sum_of_angles = measures.curvature = 0;
   measures.inflections = 0;
@@ -231,7 +235,7 @@ void Course::measure_bends(int dimension, BranchMeasures& measures) const {
 
   int flips = 0;
   for (std::size_t i = 1; i < bends_.size(); ++i)
-    flips += static_cast<int>(dot(bends_[i - 1].binormal, bends_[i].binormal) < kFlipCosine);
+    flips += static_cast<int>(dot(bends_[i - 1].binormal, bends_[i].binormal) < kTortuosity.flip_cosine);
   measures.inflections = flips;
   if (dimension == 2) return;
   const double share = static_cast<double>(bends_.back().station - bends_.front().station) / corners_.back();

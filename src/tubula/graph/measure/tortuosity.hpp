@@ -1,16 +1,42 @@
 #pragma once
 
+// The sum of angles and the inflection count of Bullitt et al. (IEEE TMI 22(9), 2003), on a polygon
+// simplified after Douglas and Peucker (The Canadian Cartographer 10(2), 1973).
+
 #include <array>
 #include <vector>
 
-#include "tubula/graph/measure/profile.hpp"
+#include "tubula/graph/measures.hpp"
 
 namespace tubula {
+
+/// A branch with the distance along it to each point. One object serves many branches, to keep its memory.
+class Profile {
+ public:
+  void assign(const Branch& branch);
+
+  const Branch& branch() const { return *branch_; }
+  double length() const { return along_.back(); }
+  const std::vector<double>& along() const { return along_; }
+
+  /// Between two distances from the first point, which are clamped to the branch.
+  double mean_diameter(double from, double to) const;
+  /// The vessel's own diameter near one side: past the junction or cap, and short of the middle.
+  double diameter_near(int side) const;
+
+  /// Fills in the diameters, the area and the volume. A narrowing is 0 where one could show.
+  void measure_calibre(BranchMeasures& measures) const;
+
+ private:
+  const Branch* branch_ = nullptr;
+  std::vector<double> along_;
+  std::vector<double> diameter_sums_;  ///< The integral of the diameter up to each point.
+};
 
 /// How finely an image shows a centerline.
 struct Resolution {
   double voxel = 1;               ///< The shortest side of a voxel.
-  double grain = 1;               ///< The size of the steps in an outline.
+  double outline_step = 1;        ///< The size of the steps in an outline.
   std::array<Vec3, 3> to_voxels;  ///< The rows of the matrix that takes a displacement to voxels.
 
   Vec3 in_voxels(const Vec3& offset) const {
@@ -23,9 +49,9 @@ double angle_between(const Vec3& a, const Vec3& b);
 
 /// The way that a branch takes, without its jitter: a polygon that bends only where the centerline strays
 /// from a straight line by a voxel or so. One object serves many branches, to keep its memory.
-class Course {
+class SimplifiedCurve {
  public:
-  explicit Course(const Resolution& resolution) : resolution_(resolution) {}
+  explicit SimplifiedCurve(const Resolution& resolution) : resolution_(resolution) {}
 
   void assign(const Profile& profile, double mean_diameter);
 
@@ -45,7 +71,7 @@ class Course {
   void place_stations(const Profile& profile, double mean_diameter);
   void find_corners();
   /// A station on the parabola that best fits it and `reach` others to either side.
-  Vec3 steadied(int station, int reach) const;
+  Vec3 smoothed_station(int station, int reach) const;
   void build_polygon();
   /// The direction of the polygon's leg that is `steps` from `side`, away from that side, times its length.
   Vec3 leg(int side, int steps) const;

@@ -12,15 +12,16 @@
 namespace tubula {
 
 /// The axis along which a volume is much less sharp than along another, by its voxels or by its noise.
-std::optional<int> smeared_axis(const Context& context, const Image& floats);
+std::optional<int> optical_axis(const Context& context, const Image& floats);
 
-struct Stain {
+struct Foreground {
   Image mask;          ///< uint8, on the context's device.
   float contrast;      ///< Of its typical vessel.
   float low_contrast;  ///< The least by which it stands out from an even, dark background.
 };
 
 /// `floats` is on the context's device, and slightly smoothed. `depth` is the optical axis.
-Stain find_stain(const Context& context, const Image& floats, int depth, std::optional<double> low_contrast);
+Foreground threshold_locally(const Context& context, const Image& floats, int depth,
+                             std::optional<double> low_contrast);
 
 }  // namespace tubula

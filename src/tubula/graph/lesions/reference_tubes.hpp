@@ -7,7 +7,7 @@
 namespace tubula {
 
 /// The tubes of a network as they would be without their short swellings.
-class PlainTubes {
+class ReferenceTubes {
  public:
   struct Ball {
     Vec3f centre;
@@ -16,7 +16,7 @@ class PlainTubes {
     int sample;
   };
 
-  PlainTubes(const Context& context, const Network& network);
+  ReferenceTubes(const Context& context, const Network& network);
 
   const Ball& at(int path, int sample) const { return lines_[path][sample]; }
 
@@ -30,7 +30,7 @@ class PlainTubes {
 };
 
 /// The ball whose surface a place is least far outside of, and how far that is.
-std::pair<const PlainTubes::Ball*, float> clearance(const std::vector<PlainTubes::Ball>& balls,
-                                                    const Vec3f& place);
+std::pair<const ReferenceTubes::Ball*, float> clearance(const std::vector<ReferenceTubes::Ball>& balls,
+                                                        const Vec3f& place);
 
 }  // namespace tubula
