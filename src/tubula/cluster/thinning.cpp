@@ -64,8 +64,8 @@ class Window {
     for (int face = 0; face < 2 * dimension; ++face) {
       const Peel peel{face / 2, face % 2 == 0 ? -1 : 1, 0, dimension};
       if (is_set(position + peel.side * position_step(bits_.grid(), peel.axis))) continue;
-      const Verdict verdict = judge(bits_.grid(), position, peel);
-      if (verdict != Verdict::other_side) return verdict != Verdict::needed;
+      const PointClass verdict = classify(bits_.grid(), position, peel);
+      if (verdict != PointClass::other_side) return verdict != PointClass::needed;
     }
     return false;
   }

@@ -78,14 +78,14 @@ TUBULA_LANE_FUNCTION LaneMask Not(LaneMask a) {
 TUBULA_LANE_FUNCTION bool Any(LaneMask a) {
   return a;
 }
+// NOLINTEND(readability-identifier-naming)
+
 TUBULA_LANE_FUNCTION Lane load(const float* source) {
   return *source;
 }
 TUBULA_LANE_FUNCTION void store(Lane value, float* target) {
   *target = value;
 }
-// NOLINTEND(readability-identifier-naming)
-
 TUBULA_LANE_FUNCTION Lane pack_shorts(Lane low, Lane high) {
   const auto bits_of = [](float value) { return static_cast<std::uint32_t>(static_cast<int>(rintf(value))); };
   const std::uint32_t bits = (bits_of(low) & 0xFFFFU) | bits_of(high) << 16U;

@@ -28,12 +28,6 @@ TUBULA_LANES_BEGIN
 TUBULA_LANE_FUNCTION Lane Floor(Lane a) {
   return floorf(a);
 }
-TUBULA_LANE_FUNCTION Lane load(const float* source) {
-  return *source;
-}
-TUBULA_LANE_FUNCTION void store(Lane value, float* target) {
-  *target = value;
-}
 TUBULA_LANE_FUNCTION Lane columns_from(int x) {
   return static_cast<float>(x);
 }

@@ -20,9 +20,6 @@ TUBULA_LANE_FUNCTION void load_pairs(const float* source, Lane& even, Lane& odd)
   hn::LoadInterleaved2(LaneTag(), source, even, odd);
 }
 #else
-TUBULA_LANE_FUNCTION Lane load(const float* source) {
-  return *source;
-}
 TUBULA_LANE_FUNCTION void load_pairs(const float* source, Lane& even, Lane& odd) {
   even = source[0];
   odd = source[1];
