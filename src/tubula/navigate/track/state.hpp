@@ -50,7 +50,7 @@ struct Tracker::State {
 
   State(const Context& model, const Camera& frame_camera);
 
-  /// The newest frame as `view.camera` sees it, on the device. See tracker_view.hpp.
+  /// The newest frame as `view.camera` sees it, on the device. See view.hpp.
   const float* newest_view() const { return pyramids[1].data() + tracking::level_start(0); }
 };
 
