@@ -1,10 +1,9 @@
-# Each file times the library for the Python script of the same name. NAME_cuda.cu holds kernels to compare with.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
+# Each file of jobs/ runs the library for the Python script of the same name. NAME_cuda.cu holds kernels to compare with.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS jobs/*.cpp jobs/*.cu)
 if(NOT TUBULA_HAS_CUDA)
   list(FILTER sources EXCLUDE REGEX "\\.cu$")
 endif()
 add_executable(tubula_bench ${sources})
-target_include_directories(tubula_bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tubula_bench PRIVATE tubula tubula_options hwy::hwy nlohmann_json::nlohmann_json)
 
 # Most spend their time in the library, so optimising them would only lengthen the build.

@@ -49,7 +49,7 @@ def run_job(options: argparse.Namespace, job: str, record: Path) -> int:
     for flag, count in {"--repeats": options.repeats, "--peer-repeats": options.peer_repeats}.items():
         arguments += [] if count is None else [flag, str(count)]
     arguments += ["--record", str(record), *JOBS[job], *(["--quick"] if options.quick else [])]
-    return subprocess.call([sys.executable, BENCH / f"{job}.py", *arguments])
+    return subprocess.call([sys.executable, BENCH, f"speed/{job}", *arguments])
 
 
 def has_gpu() -> bool:

@@ -18,10 +18,10 @@ from scipy import ndimage
 from skimage.filters import threshold_otsu
 from skimage.morphology import skeletonize
 
+from accuracy.changes import Change, changes_for, in_cubes
+from accuracy.sets import Scan, ScanSet, all_sets
 from common import DATA, dice, parser_for, tubula
 from scans import require
-from score_changes import Change, changes_for, in_cubes
-from score_sets import Scan, ScanSet, all_sets
 
 Mask = NDArray[np.bool_]
 Cells = dict[str, str]

@@ -13,9 +13,9 @@ import SimpleITK as sitk
 from scipy import ndimage
 from scipy.spatial import cKDTree
 
-from chest import MARGIN, Anatomy, Array, branching_tree, ideal_chest, resampled, scanned
+from accuracy.chest import MARGIN, Anatomy, Array, branching_tree, ideal_chest, resampled, scanned
 
-CHECKOUT = Path(__file__).resolve().parents[1]
+CHECKOUT = Path(__file__).resolve().parents[2]
 DATA = Path(os.environ.get("TUBULA_DATA", CHECKOUT.parent / "shared/data"))
 MASKS = {
     "medmpd": "masks-medmpd/Lungs/Patient1/bronchialTree.nii.gz",

@@ -169,7 +169,7 @@ def report(folder: Path, program: Path, poses: int, verbose: bool) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", type=Path, default=Path(__file__).parent.parent / "build" / "bin")
+    parser.add_argument("--bin", type=Path, default=Path(__file__).parents[2] / "build" / "bin")
     parser.add_argument("--poses", type=int, default=2, help="of each shape, size and grid")
     parser.add_argument("--keep", type=Path, help="a folder in which the images stay for the next run")
     parser.add_argument("--verbose", action="store_true", help="a row for every image")

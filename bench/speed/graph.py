@@ -25,6 +25,7 @@ from common import (
     timed,
     transfers,
 )
+from peers import skeletons
 from rows import PROCESS, RESIDENT, Log, Peer, Row, Work
 from scans import LUNG_VESSELS, read_scan
 
@@ -68,7 +69,7 @@ def command(options: argparse.Namespace, mask: Mask, length: float, folder: Path
                 importlib.import_module(module)
             script: list[str | Path] = [
                 sys.executable,
-                Path(__file__).with_name("skeleton_peer.py"),
+                skeletons.__file__,
                 options.mask,
                 folder / "peer.csv",
             ]

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from analyze import SPACING, phantom
 from common import Run, parser_for, run_program
 from rows import HOST_TO_HOST, Log, Row, Work
+from speed.analyze import SPACING, phantom
 
 
 def row_of(name: str, run: Run, voxels: int) -> Row:

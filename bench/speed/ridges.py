@@ -114,11 +114,9 @@ def compare_default(options: argparse.Namespace, folder: Path) -> Row:
     row.correct, row.note = accuracy(folder / "graph.json", 0.95)
     if options.peer_repeats > 0 and options.device == "cpu" and not options.quick:
         with row.peer("ITKTubeTK") as peer:
-            import ridges_tubetk
+            from peers import tubetk
 
-            peer.seconds, graph = timed(
-                lambda: ridges_tubetk.extract(scan, options.threads), options.peer_repeats
-            )
+            peer.seconds, graph = timed(lambda: tubetk.extract(scan, options.threads), options.peer_repeats)
             (folder / "peer.json").write_text(json.dumps(graph))
             peer.agrees, peer.remark = accuracy(folder / "peer.json", 0.8)
     return row

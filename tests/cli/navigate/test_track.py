@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-sys.path.append(str(Path(__file__).resolve().parents[2] / "bench"))
-from track_scenes import Scene, render, true_motion
-from track_spells import SPELL, spoilt
+sys.path.append(str(Path(__file__).resolve().parents[3] / "bench"))
+from accuracy.spoilt_frames import SPELL, spoilt
+from fly_throughs import Scene, render, true_motion
 
 HEADER = "frame,time_s,flare_x_px,flare_y_px,roll_deg,advance_mm,shift_x_mm,shift_y_mm,confidence"
 SMALL = Scene(width=160, height=128, frames=4)

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from analyze import SPACING, phantom
 from common import changed, dimensions, parser_for, process_row, transfers
 from rows import PROCESS, Log, Work
 from scans import read_scan, write_scan
+from speed.analyze import SPACING, phantom
 
 COPIES = (5, 1, 2)  # along z, y and x
 FACTOR = int(np.prod(COPIES))

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from common import Run, on_host, parser_for, run_program
+from fly_throughs import Floats, Scene, render, true_motion
 from rows import HOST_TO_HOST, Log, Peer, Row, Work, milliseconds
-from track_scenes import Floats, Scene, render, true_motion
 
 # Socha 2013, in ms: its C++, and a GeForce 260.
 PUBLISHED = {"undistort": (18, 0.06), "flare": (13, 0.02), "unroll": (23, 0.04), "correlate": (242, 9.12)}
@@ -61,9 +61,9 @@ def main() -> int:
     }
     for name, kind in PEERS.items() if options.peer_repeats else ():
         with whole.peer(on_host(options, name)) as peer:
-            import track_opencv
+            from peers import opencv_tracker
 
-            theirs = getattr(track_opencv, kind)(scene.camera(), options.threads)
+            theirs = getattr(opencv_tracker, kind)(scene.camera(), options.threads)
             found = theirs.run(frames, options.peer_repeats) * [1, scene.radius]
             peer.seconds = np.sum(list(theirs.seconds.values()), axis=0).tolist()
             peer.agrees = bool(np.all(rms(found - motions[:, :2]) < 2 * MOST_ERROR[:2]))

@@ -26,7 +26,7 @@ from common import (
 )
 from rows import PROCESS, RESIDENT, Log, Row, Work
 from scans import write_scan
-from vesselness import noisy_tubes, operations_a_voxel
+from speed.vesselness import noisy_tubes, operations_a_voxel
 
 SPACING = (0.39, 0.39, 0.6)
 SIGMAS_IN_MM = tuple(np.geomspace(0.2, 3, 8))

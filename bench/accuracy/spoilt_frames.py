@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from track_scenes import Floats
+from fly_throughs import Floats
 
 SPELL = range(8, 16)
 

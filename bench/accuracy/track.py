@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from accuracy.spoilt_frames import SPELL, SPELLS, spoilt
 from common import DATA, changed, parser_for, tubula
-from track import rms, track
-from track_scenes import SCENES, Floats, Scene, render, true_motion
-from track_spells import SPELL, SPELLS, spoilt
+from fly_throughs import SCENES, Floats, Scene, render, true_motion
+from speed.track import rms, track
 
 
 def print_line(*cells: object) -> None:

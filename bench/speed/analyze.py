@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from common import dimensions, parser_for, process_row, run_program, spans, timed, transfers, tubula
+from peers.skeletons import branches_of
 from rows import PROCESS, Log, Work
 from scans import read_scan
-from skeleton_peer import branches_of
 
 SPACING = (0.39, 0.39, 0.6)
 # The peer is told what Tubula has to find out: the scales, in mm, and thresholds that suit this phantom.

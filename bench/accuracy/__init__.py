@@ -1,0 +1,1 @@
+"""Scores against known answers, and the scans and scenes that have them."""

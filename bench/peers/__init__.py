@@ -1,0 +1,1 @@
+"""Our jobs as other libraries do them."""

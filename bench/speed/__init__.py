@@ -1,0 +1,1 @@
+"""Each script times one job beside its peers. `run.py` gathers them."""
