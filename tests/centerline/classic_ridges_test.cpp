@@ -224,8 +224,8 @@ TEST(ClassicRidgesErrors, NameTheCause) {
   refuses(random_volume({8, 8, 1}, 0, 9), {}, "one slice");
   refuses(volume, {.low = 400, .high = 30}, "band");
   refuses(volume, {.high = 40000}, "band");
-  refuses(volume, {.k = NAN}, "-k");
-  refuses(volume, {.r = 1.5}, "-r");
+  refuses(volume, {.k = NAN}, "k cannot");
+  refuses(volume, {.r = 1.5}, "r cannot");
 }
 
 }  // namespace tubula::test::classic_ridges_test

@@ -126,7 +126,7 @@ def test_a_markups_file_that_cannot_be_used_is_explained(tubula, points, content
     ("status", "arguments", "cause"),
     [
         (2, (), "needs a seed"),
-        (2, ("--seed-voxel", "5,4,3", "--rule", "band"), "--band LO,HI"),
+        (2, ("--seed-voxel", "5,4,3", "--rule", "band"), "--band"),
         (2, ("--seed-voxel", "5,4,3", "--band", "9,1"), "lower value first"),
         (2, ("--seed-voxel", "5,4,3", "--band", "1,9", "-k", 0.1), "-k does not apply"),
         (2, ("--seed-voxel", "5,4,3", "--band", "1,9", "--rule", "classic"), "only to --rule band"),

@@ -98,14 +98,15 @@ bool is_wall_twig(const Network& network, const PathEnd& end, float radius,
            distance(section.centre, path.from(end.side).position) > std::max(radius, section.longest_ray);
   };
   float own = 0;
-  float round = 0;
+  float unlike_trunk = 0;
   for (const Sample& sample : path.samples) {
     if (!is_own(sample)) continue;
     own += voxel;
-    round += sample.section.is_round() ? voxel : 0;
+    const bool is_narrower = trunk && sample.section.longest_ray < kTwig.min_even_share * trunk->half_width;
+    unlike_trunk += sample.section.is_round() || is_narrower ? voxel : 0;
   }
   // The sections of a twig in a flat lumen's end are those of that end.
-  if (trunk && trunk->path != end.path && length < 2.5F * trunk->half_width && round < radius / 2 &&
+  if (trunk && trunk->path != end.path && length < 2.5F * trunk->half_width && unlike_trunk < radius / 2 &&
       trunk->holds(path.from(1 - end.side).position))
     return true;
   return own < radius / 3 && own < 2 * path.median_radius() &&
