@@ -7,7 +7,7 @@ SANITIZER_TOOLS ?= memcheck racecheck
 GPU_TESTS := build/bin/tubula_tests --gtest_filter='*cuda*'
 build_preset = cmake --preset $(1) $(CMAKE_FLAGS) && cmake --build --preset $(1) --parallel $(JOBS)
 
-.PHONY: build demo test test-gpu sanitize sanitize-gpu bench score lint release cpu wheel install clean
+.PHONY: build demo test test-gpu sanitize sanitize-gpu bench score docs lint release cpu wheel install clean
 .PHONY: build-tests build-sanitized
 .NOTPARALLEL:
 
@@ -47,6 +47,10 @@ bench: build-tests
 score: build
 	scripts/install-python-packages score
 	.venv/bin/python bench/score.py $(SCORE_FLAGS)
+
+docs: build
+	scripts/install-python-packages docs
+	.venv/bin/mkdocs build
 
 # FILES narrows the check to some files.
 lint:

@@ -1,4 +1,4 @@
-"""The rows of a graph's tables. docs/measures.md gives each measure's formula."""
+"""The rows of a graph's tables. docs/results.md defines each measure."""
 
 import csv
 import io

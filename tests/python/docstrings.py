@@ -1,4 +1,4 @@
-"""Checks of a public name's docstring, from which the reference is made."""
+"""Checks of a public name's docstring, from which the reference is made, and of the manual's examples."""
 
 import doctest
 import inspect
@@ -12,6 +12,12 @@ import tubula
 def section(text, title):
     found = re.search(rf"^{title}\n-+\n(.*?)(?=^\w+\n-+$|\Z)", text, re.DOTALL | re.MULTILINE)
     return found[1] if found else ""
+
+
+def check_sessions(text):
+    sessions = doctest.DocTestParser().get_doctest(text, {}, "the manual", None, None)
+    failed, attempted = doctest.DocTestRunner().run(sessions)
+    assert failed == 0 < attempted
 
 
 def check_docstring(value, **names):

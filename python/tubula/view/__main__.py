@@ -26,7 +26,7 @@ def _require_viewer() -> None:
     except ImportError as error:
         advice = "pip install 'tubula[view]'"
         if "cannot open shared object" in str(error):
-            advice = "the system packages that docs/viewer.md lists"
+            advice = "the system packages that docs/tools.md names"
         raise tubula.ResourceError(
             f"the viewer needs napari and Qt ({error}); install them: {advice}"
         ) from None
@@ -48,7 +48,7 @@ def _start_qt() -> None:
         if kind == QtMsgType.QtFatalMsg:
             _complain(
                 f"Qt cannot open a window on the display {os.environ.get('DISPLAY', '')}; check that it runs,"
-                f" and install the system packages that docs/viewer.md lists. {_INSTEAD}"
+                f" and install the system packages that docs/tools.md names. {_INSTEAD}"
             )
             os._exit(4)
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// docs/editing.md describes each correction.
+// docs/tools.md describes the corrections.
 
 #include <array>
 #include <string>

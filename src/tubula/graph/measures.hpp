@@ -1,6 +1,6 @@
 #pragma once
 
-// docs/measures.md gives each measure's formula. Lengths are in the graph's unit, and angles in degrees.
+// docs/results.md defines each measure. Lengths are in the graph's unit, and angles in degrees.
 
 #include <optional>
 #include <vector>

@@ -1,22 +1,20 @@
-"""The examples of docs/cluster.md."""
+"""The examples on clusters in docs/python.md, and those of the docstrings."""
 
-import doctest
 from pathlib import Path
 
 import pytest
 
 from tubula import cluster
 
-from ..docstrings import check_docstring
+from ..docstrings import check_docstring, check_sessions
 
-PAGE = Path(__file__).parents[3] / "docs/cluster.md"
+PAGE = Path(__file__).parents[3] / "docs/python.md"
 
 
 def test_the_sessions_print_what_the_page_says(client):
     # The examples take the current client, which spares each the start of a cluster.
     with client.as_current():
-        failed, attempted = doctest.testfile(str(PAGE), module_relative=False, encoding="utf-8")
-    assert failed == 0 < attempted
+        check_sessions(PAGE.read_text().partition("## Clusters")[2])
 
 
 @pytest.mark.parametrize("name", cluster.__all__)
