@@ -52,6 +52,7 @@ class JobCommand : public Command {
 
   Report run_timed(const Session& session) {
     job_.options.labelling = {labels_.labels(), names_.empty() ? LabelNames() : read_label_names(names_)};
+    job_.picked_names = labels_.names();
     job_.report = report_.wanted();
     if (!timed_) return run_job(session, job_);
     const Timings timings;

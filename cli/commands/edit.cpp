@@ -64,7 +64,7 @@ class EditCommand : public Command {
     edits_.roots = points_in(original.graph, worded("<roots>"), roots_);
     edits_.path = points_in(original.graph, worded("<path>"), path_);
     edits_.subtree = points_in(original.graph, worded("<subtree>"), subtree_);
-    return deliver(session, edit(session.computing.open(0, 0), original, edits_), folder, folder_,
+    return deliver(session, edit(session.computing.open(0, 0), original, edits_), {}, folder, folder_,
                    report_.for_input(graph));
   }
 

@@ -54,12 +54,13 @@ class RidgesCommand : public Command {
       throw Error(ErrorKind::usage, "-k belongs to the published method; leave it out, or add --classic");
     ResultFolder folder(folder_, report_.wanted(), session.overwrite(), session.inputs);
     folder.check(kRidgePointsName);
-    const Image image = session.read(input_);
+    const MaskedImage scan = session.read_with_mask(input_, {});
+    const Image& image = scan.image;
     folder.check(mask_name(image.geometry().dimension()));
     const Context context = session.computing.open(image.geometry().voxel_count(), cost::kRidges);
     const Ridges result = ridges(context, image, narrowed(RidgeOptions{.search = search_}));
     write_ridge_points(result, folder.stage(kRidgePointsName));
-    return deliver(session, result.analysis, folder, folder_, report_.for_input(input_))
+    return deliver(session, result.analysis, scan.notices, folder, folder_, report_.for_input(input_))
         .count("candidates", result.candidates)
         .count("ridge_voxels", std::ssize(result.points));
   }

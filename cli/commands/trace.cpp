@@ -27,13 +27,15 @@ class TraceCommand : public Command {
     if (seeds_.count() != 1)
       throw Error(ErrorKind::usage, "trace needs one seed; give either --seed X,Y,Z or --seed-voxel I,J,K");
     ResultFolder folder(folder_, report_.wanted(), session.overwrite(), session.inputs);
-    const Image image = session.read(input_);
+    const MaskedImage scan = session.read_with_mask(input_, {});
+    const Image& image = scan.image;
     folder.check(mask_name(image.geometry().dimension()));
     options_.seed = seeds_.resolve(session, image.geometry()).at(0);
     const Context context = session.computing.open(image.geometry().voxel_count(), 0);
     if (context.device() == Device::cuda)
       session.note("the walk along the ridge runs on the CPU; the GPU measures, paints and projects");
-    return deliver(session, trace(context, image, options_), folder, folder_, report_.for_input(input_));
+    return deliver(session, trace(context, image, options_), scan.notices, folder, folder_,
+                   report_.for_input(input_));
   }
 
  private:

@@ -5,6 +5,8 @@
 #include "python/src/binding.hpp"
 #include "tubula/io/export_formats.hpp"
 #include "tubula/io/graph/markups.hpp"
+#include "tubula/io/image/header_checks.hpp"
+#include "tubula/io/image/units.hpp"
 #include "tubula/io/image/writer.hpp"
 #include "tubula/io/image_io.hpp"
 #include "tubula/io/mesh_io.hpp"
@@ -60,8 +62,12 @@ nb::tuple read_file(const fs::path& path, int threads, const std::string& series
         read_image(path, {threads, series, frame, [&](const std::string& text) { notices.push_back(text); }});
   }
   nb::list texts;
-  for (const std::string& notice : notices) texts.append(text_of(notice));
-  return nb::make_tuple(image, texts);
+  nb::list without_paths;
+  for (const std::string& notice : notices) {
+    texts.append(text_of(notice));
+    without_paths.append(text_of(without_path(notice, path)));
+  }
+  return nb::make_tuple(image, texts, without_paths);
 }
 
 void bind_images(nb::module_& core) {
@@ -81,6 +87,7 @@ void bind_images(nb::module_& core) {
   core.def("write_image", &write_image, WithoutGil());
   core.def("write_mask", &write_mask, WithoutGil());
   core.def("write_segmentation", &write_segmentation, WithoutGil());
+  core.def("millimetres_per", &millimetres_per);
   core.def("read_markups", &read_markups);
   core.def("write_mesh", [](const nb::bytes& vertices, const nb::bytes& triangles, const std::string& units,
                             const fs::path& path) {

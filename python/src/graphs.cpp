@@ -154,6 +154,7 @@ void bind_results(nb::module_& core) {
                      return analysis.mask.empty() ? std::nullopt : std::optional(analysis.mask);
                    })
       .def_ro("overview", &Analysis::overview)
+      .def_rw("warnings", &Analysis::warnings)
       .def("summary", [](const Analysis& analysis) { return summary_of(analysis); })
       .def(
           "table",

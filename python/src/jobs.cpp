@@ -33,6 +33,7 @@ Job job_in(const nb::kwargs& given) {
       .read("folder", job.output)
       .read("resume", job.resume)
       .read("report", job.report)
+      .read("picked_names", job.picked_names)
       .read("within", job.within)
       .read("mask", job.mask)
       .read("seeds", job.seeds.points)

@@ -1,6 +1,7 @@
 // The module, its errors, and the worker that calls run on.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <exception>

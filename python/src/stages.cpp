@@ -7,6 +7,7 @@
 #include "tubula/centerline/zhang_suen.hpp"
 #include "tubula/enhance/ved.hpp"
 #include "tubula/enhance/vesselness.hpp"
+#include "tubula/pipeline/jobs/session.hpp"
 #include "tubula/pipeline/masks/given_mask.hpp"
 #include "tubula/pipeline/ridges.hpp"
 #include "tubula/pipeline/trace.hpp"
@@ -217,6 +218,7 @@ const Binder kStageBinder([](nb::module_& core) {
   core.def("grow", &run_grow);
   core.def("contour", &run_contour);
   core.def("prepare_mask", &prepare_mask);
+  core.def("labels_named", &labels_named);
   core.def("read_label_names", &read_label_names, nb::call_guard<ReleasedGil>());
   core.def(
       "read_segment_names",

@@ -242,12 +242,15 @@ class Call(Work, Generic[Kind]):
         self.image = self.given._to_core(self.worker)
         #: The files that were read for it.
         self.inputs = [self.given._path] if self.given._path else []
+        #: What their readers noticed.
+        self.notices = [f"the input: {notice}" for notice in self.given._notices]
 
     def take(self, name: str, source: ImageLike) -> _core.Image:
         """A further image. One without a geometry of its own lies on the first one's grid."""
         if has_geometry(source):
             other = adopt(source).image
             self.inputs += [other._path] if other._path else []
+            self.notices += [f"the mask: {notice}" for notice in other._notices]
             if self._spacing is not None and other.shape == self.given.shape[: other._axes]:
                 other = other._with_spacing(self.given.spacing)
             return other._to_core(self.worker)
@@ -310,4 +313,4 @@ class Call(Work, Generic[Kind]):
 
     def pick(self, mask: _core.Image, label: ArrayLike | None) -> tuple[_core.Image, list[str]]:
         """An image that is not zero where a mask is set, and warnings."""
-        return _core.prepare_mask(self.worker, mask, label=picked_labels(label))
+        return _core.prepare_mask(self.worker, mask, label=picked_labels(label, {}, self.given))

@@ -17,7 +17,7 @@ from ._call import Device, Options, Points, Progress, Size, check_range, computi
 from ._errors import UsageError, existing, warn
 from ._image import Spacing, Units
 from ._kinds import FilePath
-from ._labels import Names, label_names, picked_labels
+from ._labels import Names, label_names, numbers_and_names
 from ._measuring import Preset
 from ._reading import part_of
 
@@ -175,8 +175,10 @@ def job_of(options: Options) -> dict[str, Any]:
     job = {**options, **session_of(options, paths)}
     spared = job["spared"]
     voxels = point_lists("seed_voxels", options["seed_voxels"], spared)
+    labels, picked_names = numbers_and_names(options["label"])
     return job | {
-        "label": picked_labels(options["label"]),
+        "label": labels,
+        "picked_names": picked_names,
         "names": label_names(options["names"], spared),
         "seeds": point_lists("seeds", options["seeds"], spared),
         "seed_voxels": [[round(index) for index in reversed(voxel)] for voxel in voxels],

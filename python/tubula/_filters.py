@@ -316,7 +316,7 @@ def thin(
     method
         "safe" keeps every piece, loop and cavity. "zhang-suen" is the rule of 1984, for 2D.
     label
-        Use only this value of the mask, or these. By default all but the background.
+        Use only this value or name of the mask, or these. By default all but the background.
     spacing, device, threads, max_memory, progress
         See `Shared`.
 

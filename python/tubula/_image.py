@@ -133,6 +133,8 @@ class Image:
     _path: Path | None = None
     #: The series and frame that were read from it.
     _part: tuple[str, int | None] = ("", None)
+    #: What its reader noticed, without the file's name.
+    _notices: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -202,7 +204,7 @@ class Image:
 
     def _view(self, array: Any, grid: Grid) -> Self:
         view = self._on_grid(array, grid, self._color, self._is_mask)
-        view._path, view._part = self._path, self._part
+        view._path, view._part, view._notices = self._path, self._part, self._notices
         return view
 
     @property

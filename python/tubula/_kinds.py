@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arrays
+from . import _arrays, _core
 from ._errors import InputError
 from ._image import RAS_TO_LPS, Image, Spacing
 from ._reading import read
@@ -18,8 +18,6 @@ from ._reading import read
 FilePath: TypeAlias = str | os.PathLike[str]
 #: A path, an `Image`, a NumPy, CuPy or PyTorch array, or a SimpleITK, ITK or nibabel image.
 ImageLike: TypeAlias = object
-
-_NIFTI_UNITS = {"meter": 1000.0, "micron": 0.001}
 
 
 class Given(NamedTuple):
@@ -88,7 +86,7 @@ def _from_nibabel(source: Any) -> Given:
         raise InputError(f"the image has the shape {array.shape}; take one volume, as with .slicer[..., 0]")
     unit = source.header.get_xyzt_units()[0] if hasattr(source.header, "get_xyzt_units") else "mm"
     given_affine = source.header.get_best_affine() if source.affine is None else source.affine
-    affine = (RAS_TO_LPS @ given_affine)[:3] * _NIFTI_UNITS.get(unit, 1)
+    affine = (RAS_TO_LPS @ given_affine)[:3] * (_core.millimetres_per(unit) or 1)
     array = array.reshape(array.shape[:3]).T
     steps = np.linalg.norm(affine[:, :3], axis=0)
     if not steps.all():

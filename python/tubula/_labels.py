@@ -4,7 +4,7 @@ import operator
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from numpy.typing import ArrayLike
 
@@ -17,11 +17,22 @@ from ._kinds import FilePath
 Names: TypeAlias = FilePath | Mapping[int, str] | Mapping[str, int] | Mapping[str, str]
 
 
-def picked_labels(label: ArrayLike | None) -> list[int]:
-    values = [] if label is None else finite_list("label", label)
+def numbers_and_names(label: ArrayLike | None) -> tuple[list[int], list[str]]:
+    given: list[Any] = list(label) if isinstance(label, list | tuple) else [label]
+    names = [one for one in given if isinstance(one, str) and not one.strip().isdecimal()]
+    numbers = ([one for one in given if one not in names] or None) if names else label
+    values = [] if numbers is None else finite_list("label", numbers)
     if not all(value.is_integer() and abs(value) < 1e18 for value in values):
-        raise UsageError(f"label cannot be {label!r}; give whole numbers", "label")
-    return [int(value) for value in values]
+        raise UsageError(f"label cannot be {label!r}; give whole numbers or names", "label")
+    return [int(value) for value in values], names
+
+
+def picked_labels(label: ArrayLike | None, names: dict[int, str], mask: object = None) -> list[int]:
+    """A name is sought in `names`, and then in the file of `mask`."""
+    numbers, wanted = numbers_and_names(label)
+    if wanted and isinstance(mask, Image):
+        names = label_names(None, [], mask) | names
+    return numbers + _core.labels_named(wanted, names)
 
 
 def _label_and_name(key: object, value: object) -> tuple[int, str]:

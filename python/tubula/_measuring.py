@@ -22,9 +22,14 @@ Preset: TypeAlias = Literal["auto", "angio", "retina", "liver", "airway", "micro
 
 
 def _delivered(call: Call[object], result: _core.Analysis) -> Analysis:
-    analysis = Analysis._from_core(result, call.inputs)
-    warn(analysis.warnings)
-    return analysis
+    _tell(call, result)
+    return Analysis._from_core(result, call.inputs)
+
+
+def _tell(call: Call[object], result: _core.Analysis) -> None:
+    """The readers have told their notices already."""
+    warn(result.warnings)
+    result.warnings = call.notices + result.warnings
 
 
 def analyze(
@@ -65,7 +70,7 @@ def analyze(
     mask
         Take this mask as the vessels, and fit their centres and radii on the image.
     label
-        Use only this value of `mask` or `within`, or these.
+        Use only this value or name of `mask` or `within`, or these.
     names
         What the labels of `mask` are called, as in `graph`.
     seeds
@@ -100,16 +105,20 @@ def analyze(
     >>> widest.units, widest.generation
     ('mm', 0)
     """
-    options = locals() | {"label": picked_labels(label), "sigmas": numbers("sigmas", sigmas)}
+    options = locals() | {"sigmas": numbers("sigmas", sigmas)}
     if label is not None and within is None and mask is None:
         raise UsageError("label picks from the mask of mask or within; give one of them", "label")
     if isinstance(mask, str | os.PathLike):
         mask = read(mask, threads=threads)
+    if isinstance(within, str | os.PathLike):
+        within = read(within, threads=threads)
     with Call(image, options, "analyze") as call:
+        known = label_names(names, call.inputs, mask if isinstance(mask, Image) else None)
         options.update(
+            label=picked_labels(label, known, within),
             within=None if within is None else call.take("within", within),
             mask=None if mask is None else call.take("mask", mask),
-            names=label_names(names, call.inputs, mask if isinstance(mask, Image) else None),
+            names=known,
             seeds=call.seeds(seeds, seed_voxels),
             roots=call.points("roots", roots),
         )
@@ -136,7 +145,7 @@ def graph(
         A binary mask, a label map, probabilities, or a picture of red arteries and blue veins, in any form
         that `as_image` takes. Or a `Graph` or the path of a graph.json, which is measured again.
     label
-        Use only this value of the mask, or these. By default all but the background.
+        Use only this value or name of the mask, or these. By default all but the background.
     names
         What the labels are called: a dictionary such as {1: "aorta"}, or the path of a table, a colour table
         or JSON. By default from the file of a Slicer or DICOM segmentation.
@@ -161,7 +170,9 @@ def graph(
         return measure_again(mask, locals())
     with Call(mask, locals(), "graph") as call:
         places, known = call.points("roots", roots), label_names(names, call.inputs, call.given)
-        return _delivered(call, _core.graph(call.worker, call.image, places, picked_labels(label), known))
+        return _delivered(
+            call, _core.graph(call.worker, call.image, places, picked_labels(label, known), known)
+        )
 
 
 def trace(
@@ -304,9 +315,9 @@ def ridges(
     if k is not None:
         raise UsageError("k belongs to the published method; leave it out, or add classic=True", "k")
     with Call(image, options, "ridges") as call:
-        result = Ridges._from_ridges(_core.ridges(call.worker, call.image, **options), call.inputs)
-    warn(result.warnings)
-    return result
+        found = _core.ridges(call.worker, call.image, **options)
+    _tell(call, found.analysis)
+    return Ridges._from_ridges(found, call.inputs)
 
 
 class RidgeFinder:

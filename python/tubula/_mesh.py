@@ -44,7 +44,7 @@ def mesh(
     mask
         A path, an `Image`, or anything else that `as_image` takes.
     label
-        Use only this value of the mask, or these. By default all but the background.
+        Use only this value or name of the mask, or these. By default all but the background.
     spacing, device, threads, max_memory, progress
         See `Shared`.
 

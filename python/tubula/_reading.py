@@ -64,9 +64,10 @@ def read(
     <tubula.Image (2, 6, 7) int16, spacing 0.5 x 0.5 x 0.5 mm>
     """
     part = part_of(series, frame)
-    stored, notices = _core.read_image(existing(path), thread_count(threads), *part)
+    stored, notices, bare = _core.read_image(existing(path), thread_count(threads), *part)
     image = Image._from_core(stored)
     image._path, image._part = Path(path).absolute(), part
+    image._notices = tuple(bare)
     image = image._with_spacing(spacing)
     if roi is not None:
         image = image.crop(roi)

@@ -27,7 +27,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 tubula_embed_page(tubula report/web/report.html tubula/report/page.hpp report_template)
 tubula_embed_page(tubula report/web/cohort.html tubula/report/page.hpp cohort_template)
 # Pictures are lettered in a font that is built in, so they need none at run time.
-find_file(TUBULA_FONT DejaVuSansMono.ttf REQUIRED
+find_file(TUBULA_FONT NAMES DejaVuSansMono.ttf DejaVuSans.ttf REQUIRED
           PATH_SUFFIXES fonts share/fonts/truetype/dejavu share/fonts/dejavu-sans-mono-fonts share/fonts/TTF)
 tubula_embed_file(tubula ${TUBULA_FONT} tubula_font)
 find_package(Freetype REQUIRED)

@@ -5,27 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import _core
 from .._errors import InputError, UsageError
 
+#: The specification's names of units, and their lengths.
 MILLIMETRES = {
-    "picometer": 1e-9,
-    "angstrom": 1e-7,
-    "nanometer": 1e-6,
-    "micrometer": 1e-3,
-    "millimeter": 1.0,
-    "centimeter": 10.0,
-    "decimeter": 100.0,
-    "meter": 1000.0,
-    "inch": 25.4,
-}
-# Not in the specification, but in stores.
-_SPELLINGS = {
-    **dict.fromkeys(["um", "\N{MICRO SIGN}m", "\N{GREEK SMALL LETTER MU}m", "micron"], "micrometer"),
-    "nm": "nanometer",
-    "mm": "millimeter",
-    "cm": "centimeter",
-    "m": "meter",
-    "pixel": "",
+    unit: _core.millimetres_per(unit) or 0
+    for unit in (
+        "angstrom",
+        "inch",
+        *(f"{part}meter" for part in ("pico", "nano", "micro", "milli", "centi", "deci", "")),
+    )
 }
 _ROLES_OF_TYPES = {"time": "t", "channel": "c"}
 
@@ -67,11 +57,10 @@ def _roles_of(axes: Sequence[Mapping[str, Any]]) -> str:
 
 def _unit_of(axis: Mapping[str, Any]) -> str | None:
     given = str(axis.get("unit") or "")
-    word = given.lower().replace("metre", "meter").removesuffix("s")
-    unit = _SPELLINGS.get(word, word)
-    if unit and unit not in MILLIMETRES:
+    length = _core.millimetres_per(given or "pixel")
+    if length is None:
         raise ValueError(f"the unit {given!r} is none of {', '.join(MILLIMETRES)}")
-    return unit or None
+    return next((unit for unit in MILLIMETRES if MILLIMETRES[unit] == length), None)
 
 
 def _level_of(image: Mapping[str, Any], dataset: Mapping[str, Any]) -> Level:

@@ -199,11 +199,11 @@ def graph(
     options = dict(locals())
     volume = Volume(mask, spacing=spacing)
     sides = block_of(block, len(volume.shape))
-    labels, levels = picked_labels(label), numbers("threshold", threshold, 1)
-    if labels and levels:
-        raise UsageError("label and threshold contradict each other; give one", "label")
     inputs: list[Path] = []
     known = label_names(names, inputs)
+    labels, levels = picked_labels(label, known), numbers("threshold", threshold, 1)
+    if labels and levels:
+        raise UsageError("label and threshold contradict each other; give one", "label")
     if places := point_lists("roots", roots, inputs):
         frame = Image._on_grid(np.broadcast_to(False, volume.shape), volume._grid, color=False)
         places = frame._in_space("roots", places).tolist()

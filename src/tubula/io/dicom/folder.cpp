@@ -1,6 +1,7 @@
 #include "tubula/io/dicom/folder.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
@@ -102,21 +103,17 @@ const DicomSeries& named_series(const fs::path& path, const std::vector<DicomSer
 }
 
 void drop_copies(const fs::path& path, std::vector<DicomHeader>& files, const ReadOptions& options) {
-  std::map<std::string, fs::path> seen;
-  std::string example;
+  std::set<std::string> seen;
   const auto dropped = std::erase_if(files, [&](const DicomHeader& file) {
     // Some anonymisers give all slices one UID.
     const DicomFrame& frame = file.frames.front();
     const auto [x, y, z] = frame.plane.origin;
-    const auto [first, is_new] =
-        seen.try_emplace(fmt::format("{} {} {} {} {} {} {}", file.instance, file.instance_number.value_or(0),
-                                     x, y, z, fmt::join(frame.keys, " "), frame.type()),
-                         file.path);
-    if (is_new || file.instance.empty()) return false;
-    example = fmt::format("{} is a duplicate of {}", file.path.string(), first->second.string());
-    return true;
+    const std::string identity =
+        fmt::format("{} {} {} {} {} {} {}", file.instance, file.instance_number.value_or(0), x, y, z,
+                    fmt::join(frame.keys, " "), frame.type());
+    return !seen.insert(identity).second && !file.instance.empty();
   });
-  if (dropped > 0) notify(options, path, fmt::format("copies of slices left out: {} ({})", dropped, example));
+  if (dropped > 0) notify(options, path, fmt::format("copies of slices left out: {}", dropped));
 }
 
 }  // namespace
@@ -194,8 +191,11 @@ std::vector<DicomHeader> choose_files(const fs::path& path, const ReadOptions& o
                         all.size()));
   }
   if (all.size() > 1 && options.series.empty()) {
+    // Its UID would lead from a result to the patient.
+    const bool has_number = series->id != series->files.front().series;
     notify(options, path,
-           fmt::format("reading series {}, the only volume among {} series", series->id, all.size()));
+           fmt::format("reading {}the only volume among {} series",
+                       has_number ? "series " + series->id + ", " : "", all.size()));
   }
   std::vector<DicomHeader> files = series->files;
   drop_copies(path, files, options);

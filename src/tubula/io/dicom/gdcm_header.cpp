@@ -282,13 +282,15 @@ DicomHeader header_from_gdcm(const std::filesystem::path& path) {
   file.bits = std::lround(bits);
   file.instance_number = all.number("InstanceNumber");
   file.series_number = all.number("SeriesNumber");
-  // The frames of a projection show one place, at several times or from several sides (C.8.7.1).
+  // The frames of a projection show one place, at several times or from several sides (C.8.7.1). A rotational
+  // angiogram's reconstruction has the same modality, and states its step.
+  const bool is_projected =
+      (file.modality == "XA" || file.modality == "RF") && !(all.number("SpacingBetweenSlices") > 0);
   const auto pointer = value_at<std::uint32_t>(all.bytes("FrameIncrementPointer"), 0);
   const gdcm::Tag increment(pointer & 0xffff, pointer >> 16);
   file.is_cine = increment == Attributes::entry("FrameTime").first ||
                  increment == Attributes::entry("FrameTimeVector").first ||
-                 (pointer == 0 && all.number("FrameTime", "CineRate")) || file.modality == "XA" ||
-                 file.modality == "RF";
+                 (pointer == 0 && all.number("FrameTime", "CineRate")) || is_projected;
   read_frames(all, file);
   read_value_ranges(all, file);
   read_segments(all, file);

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -60,14 +58,15 @@ Geometry grid_of_frames(const DicomHeader& file) {
 
 /// The grid of the scan that it was drawn on, if that is at hand. Else all that is known of the slices beyond
 /// the outermost frames is that they are empty. One of them keeps a tip from seeming cut off by the image.
-Geometry grid_for(const DicomHeader& file, const Image& frames, const ReadOptions& options) {
+Geometry grid_for(const std::filesystem::path& source, const DicomHeader& file, const Image& frames,
+                  const ReadOptions& options) {
   try {
     if (const std::vector<DicomHeader> scan = find_source_files(file, options.threads); !scan.empty()) {
       const DicomStack stack = stack_frames(file.path, scan, {});
       if (stack.is_regular && !corners_on(stack.geometry, file).empty()) return stack.geometry;
     }
-  } catch (const Error& error) {
-    notify(options, file.path, fmt::format("the grid of its scan is not used ({})", error.what()));
+  } catch (const Error&) {
+    notify(options, source, "its scan is not one whole volume, so that grid is not used");
   }
   Geometry grid = grid_of_frames(file);
   bool is_whole = file.source_images == grid.size.z;
@@ -81,15 +80,16 @@ Geometry grid_for(const DicomHeader& file, const Image& frames, const ReadOption
 
 }  // namespace
 
-Image read_dicom_segmentation(const DicomHeader& file, const ReadOptions& options) {
+Image read_dicom_segmentation(const std::filesystem::path& source, const DicomHeader& file,
+                              const ReadOptions& options) {
   const Image frames = decode_frames(file);
-  const Geometry grid = grid_for(file, frames, options);
+  const Geometry grid = grid_for(source, file, frames, options);
   const std::vector<Index3> corners = corners_on(grid, file);
   if (corners.empty())
     fail_to_read(file.path,
                  "its frames lie on no regular grid; export it as NRRD or NIfTI, as from 3D Slicer");
   check_size(file.path, grid.size, 2 * static_cast<double>(grid.voxel_count()), options);
-  return SegmentOverlay::merge(file.path, grid, options, [&](SegmentOverlay& overlay) {
+  return SegmentOverlay::merge(source, grid, options, [&](SegmentOverlay& overlay) {
     for (Index number = 0; number < file.size.z; ++number) {
       const Image frame = one_frame(file, frames, number);
       const Index segment = file.frames[number].segment;

@@ -97,7 +97,7 @@ Image one_frame(const DicomHeader& file, const Image& frames, Index number) {
 Image read_dicom(const std::filesystem::path& path, const ReadOptions& options) {
   const std::vector<DicomHeader> files = choose_files(path, options);
   if (files.size() == 1 && !files.front().segment_names.empty() && files.front().frames.back().is_placed)
-    return read_dicom_segmentation(files.front(), options);
+    return read_dicom_segmentation(path, files.front(), options);
   const DicomStack stack = stack_frames(path, files, options);
   // The type shows only once a file is decoded, and is at least 16 bits in all but old or colour images.
   const Vec3 size = stack.geometry.size.as<double>();

@@ -82,12 +82,12 @@ std::string irregularity(const DicomSlices& frames, const std::vector<double>& s
 }
 
 /// The frames of one file without positions. They are slices in their stored order, or one is chosen.
-DicomStack stack_in_file_order(const DicomHeader& file, const DicomSlices& frames,
-                               const ReadOptions& options) {
+DicomStack stack_in_file_order(const std::filesystem::path& source, const DicomHeader& file,
+                               const DicomSlices& frames, const ReadOptions& options) {
   DicomStack stack{file.frames.front().plane, frames};
   const bool may_be_time = !file.slice_step && (stack.geometry.units == Units::mm || options.frame);
   const Index times = file.is_cine || may_be_time ? file.size.z : 1;
-  const Index chosen = choose_frame(file.path, times, options);
+  const Index chosen = choose_frame(source, times, options);
   if (times > 1) stack = {file.frames[chosen].plane, {frames[chosen]}};
   stack.geometry.origin = file.frames.front().plane.origin;
   stack.geometry.size.z = std::ssize(stack.slices);
@@ -105,7 +105,7 @@ DicomStack stack_frames(const std::filesystem::path& source, const std::vector<D
     for (Index number = 0; number < file.size.z; ++number) all.push_back({&file, number});
   }
   if (files.size() == 1 && !files.front().frames.back().is_placed)
-    return stack_in_file_order(files.front(), all, options);
+    return stack_in_file_order(source, files.front(), all, options);
   drop_other_images(source, all, options);
   const std::vector<DicomSlices> volumes = split_into_volumes(source, all, options);
   const DicomSlices& slices = volumes[choose_frame(source, std::ssize(volumes), options)];

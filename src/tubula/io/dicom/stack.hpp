@@ -52,6 +52,7 @@ Image decode_frames(const DicomHeader& file);
 Image one_frame(const DicomHeader& file, const Image& frames, Index number);
 
 /// The label map of a segmentation. It is 0 where frames are left out.
-Image read_dicom_segmentation(const DicomHeader& file, const ReadOptions& options);
+Image read_dicom_segmentation(const std::filesystem::path& source, const DicomHeader& file,
+                              const ReadOptions& options);
 
 }  // namespace tubula

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "tubula/core/geometry.hpp"
+
 namespace tubula {
 
 /// Pictures come last, and the last of them are only read.
@@ -13,13 +15,19 @@ enum class ImageFormat { dicom, nifti, nrrd, metaimage, tiff, png, jpeg, bmp, gi
 
 std::string_view name(ImageFormat format);
 
-/// Whether the format holds no position, direction or physical size.
 constexpr bool is_picture(ImageFormat format) {
   return format >= ImageFormat::tiff;
 }
 
 constexpr bool is_writable(ImageFormat format) {
   return format > ImageFormat::dicom && format <= ImageFormat::jpeg;
+}
+
+/// Whether a written file keeps the spacing and position. ImageJ knows no directions, and a wrong place would
+/// be worse than none.
+inline bool keeps_place(ImageFormat format, const Geometry& geometry) {
+  return format == ImageFormat::tiff ? geometry.direction == Geometry().direction
+                                     : format != ImageFormat::jpeg;
 }
 
 struct Extension {

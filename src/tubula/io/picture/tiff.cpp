@@ -76,17 +76,19 @@ class TiffFile {
   }
   int code(std::uint32_t tag, std::uint16_t absent) const { return field(tag, absent); }
 
-  PageFormat format() const {
+  PageFormat format(bool without_palette = false) const {
+    const int interpretation = code(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
     std::uint16_t extras = 0;
     const std::uint16_t* meanings = nullptr;
     TIFFGetField(handle(), TIFFTAG_EXTRASAMPLES, &extras, &meanings);
-    return {field<std::uint32_t>(TIFFTAG_IMAGEWIDTH),
-            field<std::uint32_t>(TIFFTAG_IMAGELENGTH),
-            code(TIFFTAG_SAMPLESPERPIXEL, 1),
-            code(TIFFTAG_BITSPERSAMPLE, 1),
-            code(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT),
-            code(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK),
-            extras > 0 && meanings[0] != EXTRASAMPLE_UNSPECIFIED};
+    return {
+        field<std::uint32_t>(TIFFTAG_IMAGEWIDTH),
+        field<std::uint32_t>(TIFFTAG_IMAGELENGTH),
+        code(TIFFTAG_SAMPLESPERPIXEL, 1),
+        code(TIFFTAG_BITSPERSAMPLE, 1),
+        code(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT),
+        without_palette && interpretation == PHOTOMETRIC_PALETTE ? PHOTOMETRIC_MINISBLACK : interpretation,
+        extras > 0 && meanings[0] != EXTRASAMPLE_UNSPECIFIED};
   }
 
   /// Throws unless the page lies within `bytes`, the file, and its tiles are of a believable size.
@@ -167,8 +169,7 @@ class TiffFile {
 };
 
 /// 64-bit integers are given the room of float64.
-PixelType type_of(const std::filesystem::path& path, const TiffFile& file) {
-  const PageFormat page = file.format();
+PixelType type_of(const std::filesystem::path& path, const TiffFile& file, const PageFormat& page) {
   const bool is_integer = page.number_kind == SAMPLEFORMAT_UINT || page.number_kind == SAMPLEFORMAT_INT;
   const bool is_signed = page.number_kind == SAMPLEFORMAT_INT;
   if (!page.is_plain()) {
@@ -219,8 +220,8 @@ Image read_tiff(const std::filesystem::path& path, const ReadOptions& options, i
   const TiffFile first(stack.slices[0].first);
   first.go_to(stack.slices[0].second);
   orientation = first.code(TIFFTAG_ORIENTATION, 1);
-  const PageFormat format = first.format();
-  const PixelType type = type_of(path, first);
+  const PageFormat format = first.format(stack.shows_lookup_table);
+  const PixelType type = type_of(path, first, format);
   const Index3 size = stack.geometry.size = {format.width, format.height, std::ssize(stack.slices)};
   const int channels = format.is_plain() ? format.samples : 4;
   const auto value = static_cast<Index>(size_in_bytes(type));
@@ -234,7 +235,7 @@ Image read_tiff(const std::filesystem::path& path, const ReadOptions& options, i
       const auto& [name, place] = stack.slices[z];
       if (z == begin || name != stack.slices[z - 1].first) file = std::make_unique<TiffFile>(name);
       file->go_to(place);
-      if (file->format() != format || stack.sample >= format.volumes())
+      if (file->format(stack.shows_lookup_table) != format || stack.sample >= format.volumes())
         fail_to_read(path, "its pages differ in size or pixel type; save only the slices of one volume");
       char* target = static_cast<char*>(image.bytes()) + z * (image.byte_count() / size.z);
       jpeg_is_broken = false;
@@ -258,8 +259,7 @@ void write_tiff(const Image& image, const std::filesystem::path& path) {
   const Geometry& grid = image.geometry();
   const TiffFile file(path, image.byte_count() < std::size_t{1} << 31 ? "w" : "w8");
   const auto set = [&](std::uint32_t tag, auto... values) { TIFFSetField(file.handle(), tag, values...); };
-  // ImageJ knows no directions, and a wrong place would be worse than none.
-  if (grid.units == Units::mm && grid.direction == Geometry().direction) {
+  if (grid.units == Units::mm && keeps_place(ImageFormat::tiff, grid)) {
     const std::string description = fmt::format(
         "ImageJ=1.11a\nimages={0}\nslices={0}\nunit=mm\nspacing={1}\nxorigin={2}\nyorigin={3}\nzorigin={4}\n",
         grid.size.z, grid.spacing.z, -grid.origin.x / grid.spacing.x, -grid.origin.y / grid.spacing.y,

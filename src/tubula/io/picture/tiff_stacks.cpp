@@ -212,6 +212,7 @@ TiffStack choose_stack(const fs::path& path, const ReadOptions& options) {
 
   TiffStack stack{
       {}, frame % samples, stated_geometry(path, pages.front(), *series, options), pages.front().description};
+  stack.shows_lookup_table = as_number(imagej_field(stack.description, "images")) > 1;
   const auto runs = ome_runs(*series);
   const Index stride = series->stride(series->slice_axis);
   for (Index z = 0; z < series->slices(); ++z) {

@@ -27,6 +27,7 @@ struct TiffStack {
   Index sample = 0;                           ///< Which of a page's volumes it is.
   Geometry geometry{.units = Units::pixels};  ///< Without its size.
   std::string description;
+  bool shows_lookup_table = false;  ///< Whether a palette is only how ImageJ displays the values.
 };
 
 /// The volume that `options` picks.

@@ -37,6 +37,7 @@ struct Cohort::Case {
   std::unique_ptr<ResultFolder> folder;
   Source source;
   Job::Input input;
+  std::vector<std::string> notices;
   Analysis analysis;
   std::optional<Error> error;
 
@@ -148,6 +149,7 @@ void Cohort::compute(Case& item, Index inputs_left) {
     context_ = session_.computing.open(voxels, job_.nanoseconds_per_voxel());
   tried_gpu_ = tried_gpu_ || wants_gpu;
   end_stage("starting the device");
+  item.notices = item.input.scan.notices;
   item.attempt([&] { item.analysis = job_.compute(session_, *context_, std::exchange(item.input, {})); });
 }
 
@@ -157,8 +159,9 @@ void Cohort::write(Case handed_over) {
   const std::filesystem::path& input = destination(item.row).input();
   const std::string label = fmt::format("[{}/{}] {}: ", item.row + 1, destinations_.size(), input.string());
   item.attempt([&] {
-    table_.set_done(item.row, deliver(session_, item.analysis, *item.folder, destination(item.row).folder(),
-                                      report_for(input, job_.report), item.source, label));
+    table_.set_done(item.row, deliver(session_, std::move(item.analysis), item.notices, *item.folder,
+                                      destination(item.row).folder(), report_for(input, job_.report),
+                                      item.source, label));
   });
   if (item.error) {
     session_.complain(label + item.error->what());

@@ -29,7 +29,8 @@ void ImageOutput::stage_mask(const Image& host_mask) {
 
 void ImageOutput::stage_with(void (*write)(const Image&, const std::filesystem::path&), const Image& image) {
   check_holds(image.geometry(), image.type(), image.channels());
-  loses_geometry_ = image.geometry().units == Units::mm && is_picture(output_extension_of(path_).format);
+  loses_geometry_ = image.geometry().units == Units::mm &&
+                    !keeps_place(output_extension_of(path_).format, image.geometry());
   write(image, folder_.stage(path_.filename()));
 }
 

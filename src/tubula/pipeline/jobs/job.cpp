@@ -1,6 +1,7 @@
 #include "tubula/pipeline/jobs/job.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <future>
@@ -64,6 +65,7 @@ std::vector<JobSetting> settings_of(const Job& job) {
   };
   if (preset != Preset::automatic) add(worded("<preset>"), "preset", std::vector{name(preset)});
   add(worded("<label>"), "label", labelling.labels);
+  add(worded("<label>"), "label", job.picked_names);
   for (const auto& point : job.seeds.points) add(worded("<seeds>"), "seed", point);
   for (const auto& voxel : job.seeds.voxels) add(worded("<seed_voxels>"), "seed-voxel", voxel);
   if (dark) settings.push_back({worded("<dark>"), " --dark="});
@@ -96,6 +98,9 @@ void Job::prepare(const Session& session) {
     refuse_settings(*this, {"label", "names", "roots"}, worded("a mask; leave it out, or use <analyze()>"));
   if (stage == Stage::analyze) {
     check(options);
+    if (!picked_names.empty() && within.empty() && mask.empty())
+      throw Error(ErrorKind::usage,
+                  worded("<label> picks from the mask of <mask> or <within>; give one of them"));
     check_masks(options, !within.empty(), !mask.empty());
   }
   if (inputs.size() > 1) drop_further_slices(session, inputs);
@@ -136,12 +141,15 @@ Analysis Job::compute(const Session& session, const Context& context, Input inpu
       throw Error(ErrorKind::usage, worded("<roots> has 2 numbers but the image is 3D; give X,Y,Z"));
     own.roots.push_back({root[0], root[1], root.size() == 3 ? root[2] : 0});
   }
-  if (stage == Stage::graph) {
-    own.labelling.names.merge(session.segment_names(scan.path));
-    return analyze_mask(context, scan.image, own.roots, own.labelling);
+  const fs::path& labelled = stage == Stage::graph ? scan.path : scan.mask_path;
+  if (within.empty() ? !labelled.empty() : !picked_names.empty()) {
+    LabelNames names = options.labelling.names;
+    names.merge(session.segment_names(labelled));
+    for (const Index label : labels_named(picked_names, names)) own.labelling.labels.push_back(label);
+    if (within.empty()) own.labelling.names = names;
   }
+  if (stage == Stage::graph) return analyze_mask(context, scan.image, own.roots, own.labelling);
   (mask.empty() ? own.within : own.mask) = scan.mask;
-  if (!mask.empty()) own.labelling.names.merge(session.segment_names(scan.mask_path));
   own.seeds = seeds.resolve(session, scan.image.geometry());
   return analyze(context, scan.image, own, scan.place);
 }
@@ -169,11 +177,13 @@ ReportRequest report_for(const fs::path& input, bool wanted) {
   return {.wanted = wanted, .title = fs::is_directory(input, ignored) ? "" : input.filename()};
 }
 
-Report deliver(const Session& session, const Analysis& analysis, ResultFolder& folder, const fs::path& path,
-               const ReportRequest& report, const std::optional<Source>& source, const std::string& label) {
+Report deliver(const Session& session, Analysis analysis, const std::vector<std::string>& notices,
+               ResultFolder& folder, const fs::path& path, const ReportRequest& report,
+               const std::optional<Source>& source, const std::string& label) {
+  const std::vector<std::string> untold = analysis.warnings;
+  analysis.warnings.insert(analysis.warnings.begin(), notices.begin(), notices.end());
   write_results(analysis, folder, report, source);
-  for (const std::string& warning : analysis.warnings)
-    session.note(fmt::format("{}warning: {}", label, warning));
+  for (const std::string& warning : untold) session.note(fmt::format("{}warning: {}", label, warning));
   const Graph& graph = analysis.graph;
   session.note(fmt::format("{}wrote {} branch{}, {:.1f} {} in all, to {}", label, graph.branches.size(),
                            graph.branches.size() == 1 ? "" : "es", graph.total_length(), name(graph.units),
@@ -281,9 +291,10 @@ Report run_job(const Session& session, Job job) {
   const Context context =
       session.computing.open(input.scan.image.geometry().voxel_count(), job.nanoseconds_per_voxel());
   end_stage("starting the device");
-  const Analysis analysis = job.compute(session, context, std::move(input));
-  return deliver(session, analysis, *folder, job.output, report_for(destination.input(), job.report),
-                 source.get());
+  const std::vector<std::string> notices = input.scan.notices;
+  Analysis analysis = job.compute(session, context, std::move(input));
+  return deliver(session, std::move(analysis), notices, *folder, job.output,
+                 report_for(destination.input(), job.report), source.get());
 }
 
 }  // namespace tubula

@@ -24,6 +24,8 @@ struct Job {
   /// Its masks and points stay empty, since they are made for each input of the four members below. `graph`
   /// takes only its labelling.
   AnalyzeOptions options;
+  /// Further labels to pick, whose numbers may differ from input to input.
+  std::vector<std::string> picked_names;
   /// Paths, in which {name} and {dir} stand for each input's.
   std::filesystem::path within;
   std::filesystem::path mask;
@@ -53,9 +55,9 @@ struct Job {
 ReportRequest report_for(const std::filesystem::path& input, bool wanted);
 
 /// Writes a result folder, says so with the analysis's warnings, and returns its summary. `label` starts each
-/// message.
-Report deliver(const Session& session, const Analysis& analysis, ResultFolder& folder,
-               const std::filesystem::path& path, const ReportRequest& report = {},
+/// message. The reader's `notices` become the first of its warnings, and are not told again.
+Report deliver(const Session& session, Analysis analysis, const std::vector<std::string>& notices,
+               ResultFolder& folder, const std::filesystem::path& path, const ReportRequest& report = {},
                const std::optional<Source>& source = {}, const std::string& label = "");
 
 /// Absolute, and without dots or a final slash. Links are not followed, since their names are the user's.

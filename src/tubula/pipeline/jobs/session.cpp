@@ -5,14 +5,18 @@
 
 #include "tubula/core/message.hpp"
 #include "tubula/filters/resample/crop.hpp"
-#include "tubula/io/image_io.hpp"
+#include "tubula/io/files/text.hpp"
+#include "tubula/io/image/header_checks.hpp"
 
 namespace tubula {
 namespace {
 
 Image read_as_stored(const Session& session, const std::filesystem::path& path,
-                     const std::function<void(Index)>& expect = {}) {
-  const auto tell = [&](const std::string& notice) { session.note("notice: " + notice); };
+                     std::vector<std::string>& notices, const std::function<void(Index)>& expect = {}) {
+  const auto tell = [&](const std::string& notice) {
+    session.note("notice: " + notice);
+    notices.push_back(without_path(notice, path));
+  };
   return read_image(path, {session.computing.threads, session.series, session.frame, tell, expect});
 }
 
@@ -46,14 +50,22 @@ Image Session::read(const std::filesystem::path& path) const {
 
 MaskedImage Session::read_with_mask(const std::filesystem::path& path, const std::filesystem::path& mask_path,
                                     std::optional<double> nanoseconds_per_voxel) const {
+  std::vector<std::string> notices;
+  std::vector<std::string> mask_notices;
+  // A gzip stream keeps only one core busy.
+  std::future<Image> coming_mask = std::async(
+      mask_path.empty() ? std::launch::deferred : std::launch::async,
+      [&] { return mask_path.empty() ? Image() : read_as_stored(*this, mask_path, mask_notices); });
   // The driver keeps what a first context has set up. A failure comes again when the device is opened.
   std::future<void> starting;
-  const Image stored = read_as_stored(*this, path, [&](Index voxels) {
+  const Image stored = read_as_stored(*this, path, notices, [&](Index voxels) {
     if (!starting.valid() && nanoseconds_per_voxel && computing.tries_gpu(voxels, *nanoseconds_per_voxel))
       starting =
           std::async(std::launch::async, [] { const Context first({.device = Device::cuda, .threads = 1}); });
   });
-  const Image stored_mask = mask_path.empty() ? Image() : read_as_stored(*this, mask_path);
+  const Image stored_mask = coming_mask.get();
+  for (std::string& notice : notices) notice.insert(0, "the input: ");
+  for (const std::string& notice : mask_notices) notices.push_back("the mask: " + notice);
   const Image spaced = with_given_spacing(spacing, stored, path);
   const Image image = within_roi(roi, spaced, path);
   const auto place = [this, mask_path, as_stored = stored.geometry(), as_spaced = spaced.geometry(),
@@ -66,7 +78,7 @@ MaskedImage Session::read_with_mask(const std::filesystem::path& path, const std
     placed.mask = within_roi(roi, placed.mask.with_geometry(as_spaced), mask_path);
     return placed;
   };
-  return {image, path, stored_mask, mask_path, place};
+  return {image, path, stored_mask, mask_path, place, notices};
 }
 
 LabelNames Session::segment_names(const std::filesystem::path& path) const {
@@ -83,6 +95,23 @@ void Session::refuse_image_options(std::string_view job) const {
         std::pair(worded("<series>"), !series.empty()), std::pair(worded("<frame>"), frame.has_value())}) {
     if (given) throw Error(ErrorKind::usage, worded("{} does not apply to {}; leave it out", option, job));
   }
+}
+
+std::vector<Index> labels_named(const std::vector<std::string>& wanted, const LabelNames& names) {
+  std::vector<Index> labels;
+  for (const std::string& word : wanted) {
+    const std::size_t before = labels.size();
+    std::string choices;
+    for (const auto& [label, text] : names) {
+      if (lower_case(text) == lower_case(trimmed(word))) labels.push_back(label);
+      choices += fmt::format("{}{} ({})", choices.empty() ? ": " : ", ", label, on_one_line(text));
+    }
+    if (labels.size() > before) continue;
+    throw Error(ErrorKind::usage,
+                worded("<label> cannot be \"{}\"; give whole numbers, or names that the mask has{:.400}",
+                       word, choices));
+  }
+  return labels;
 }
 
 Error current_error() {

@@ -23,6 +23,8 @@ struct MaskedImage {
   std::filesystem::path mask_path;
   /// Puts the mask, or anything on its grid, on that of the image.
   std::function<RegriddedMask(const Image&)> place;
+  /// What the readers noticed. The user has been told, and these name no file.
+  std::vector<std::string> notices;
 };
 
 /// What all jobs from files to files share: how they read, compute, write and talk.
@@ -62,6 +64,9 @@ struct Session {
     return {path, names, overwrite(), {inputs, earlier}};
   }
 };
+
+/// The labels that have one of the `wanted` names, in any letter case. A name that none has is a usage error.
+std::vector<Index> labels_named(const std::vector<std::string>& wanted, const LabelNames& names);
 
 /// The exception that is being handled, as the user is told of it.
 Error current_error();

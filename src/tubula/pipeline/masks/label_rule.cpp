@@ -1,6 +1,7 @@
 #include "tubula/pipeline/masks/label_rule.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
