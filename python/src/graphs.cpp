@@ -11,6 +11,7 @@
 #include "tubula/pipeline/jobs/files.hpp"
 #include "tubula/pipeline/results/results.hpp"
 #include "tubula/pipeline/results/saved_result.hpp"
+#include "tubula/pipeline/results/tables.hpp"
 #include "tubula/pipeline/revise.hpp"
 
 namespace tubula::python {

@@ -15,7 +15,7 @@ target_include_directories(tubula SYSTEM PRIVATE ${NANOFLANN_INCLUDE_DIR})
 add_subdirectory(io)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
-list(FILTER sources EXCLUDE REGEX "/io/(dicom/gdcm_.*|image/(itk_file|nifti)|shield/decoder)\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "/io/(dicom/gdcm_.*|image/(itk_reader|metaimage|nifti|nrrd)|picture/bmp_and_gif|shield/decoder)\\.cpp$")
 if(NOT TUBULA_HAS_CUDA)
   list(FILTER sources EXCLUDE REGEX "\\.cu$")
 endif()

@@ -5,6 +5,7 @@
 #include "io/files.hpp"
 #include "support/data.hpp"
 #include "tubula/io/graph/export.hpp"
+#include "tubula/pipeline/results/tables.hpp"
 
 namespace tubula::test::graph_io_test {
 

@@ -38,6 +38,25 @@ def test_a_segmentation_brings_its_names() -> None:
     assert names_in(tubula.analyze(SCAN, spacing=1, mask="a.seg.nrrd")) == expected
 
 
+def test_labels_are_picked_by_name() -> None:
+    tubula.write(LABELS.astype(np.uint8), "a.seg.nrrd", spacing=1)
+    assert names_in(tubula.graph("a.seg.nrrd", label="label 2")) == {2: "Label 2"}
+    assert set(names_in(tubula.graph(LABELS, names={2: "tip"}, label=[1, "tip"]))) == {1, 2}
+    assert tubula.mesh("a.seg.nrrd", label="Label 1").volume == tubula.mesh("a.seg.nrrd", label=1).volume
+    with pytest.raises(tubula.UsageError, match=r"1 \(Label 1\), 2"):
+        tubula.analyze(SCAN, spacing=1, within="a.seg.nrrd", label="vein")
+
+
+def test_a_result_keeps_what_the_reader_noticed() -> None:
+    Path("patient").mkdir()
+    for z, plane in enumerate(LABELS.astype(np.uint8)):
+        tubula.write(plane, f"patient/{z}.png")
+    with pytest.warns(tubula.TubulaWarning, match="stacked 15") as told:
+        analysis = tubula.graph("patient")
+    assert len(told) == 1
+    assert analysis.warnings == ["the input: stacked 15 pictures as slices, in the order of their numbers"]
+
+
 def test_a_scan_is_cut_where_the_labels_of_its_mask_change() -> None:
     lengths = sorted(branch.length for branch in tubula.analyze(SCAN, mask=LABELS).branches)
     assert lengths == pytest.approx([12.5, 31.5], abs=1)

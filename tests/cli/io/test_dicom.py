@@ -175,7 +175,7 @@ def test_copies_and_scouts_within_a_series_are_left_out(tubula):
     )
     Path("series/copy").write_bytes(paths[0].read_bytes())
     said = convert(tubula, "series")
-    assert f"series/copy is a duplicate of {paths[0]}" in said
+    assert "copies of slices left out: 1" in said
     assert "scout images left out of the series: 3" in said
     assert_same_image("a.mha", EXPECTED)
 

@@ -188,3 +188,9 @@ def test_an_oct_without_positions(tubula, is_radial):
         assert "0.05 mm apart" in convert(tubula, path)
         np.testing.assert_array_equal(load("a.mha"), VOXELS)
         assert tubula("info", path)["spacing"] == pytest.approx([0.012, 0.004, 0.05])
+
+
+def test_the_reconstruction_of_a_rotational_angiogram_is_a_volume(tubula):
+    path = unplaced_frames(VOXELS, Modality="XA", PixelSpacing=[0.3, 0.3], SpacingBetweenSlices=0.4)
+    report = tubula("info", path)
+    assert (report["size"], report["spacing"]) == (list(VOXELS.shape[::-1]), [0.3, 0.3, 0.4])

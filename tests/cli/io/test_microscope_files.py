@@ -180,3 +180,19 @@ def test_each_axis_of_nrrd_has_its_unit(tubula, fields, spacing, units):
 def test_an_unknown_unit_is_refused(tubula, units):
     write_nrrd(f"{PLAIN}units: {units}")
     assert units in tubula.fails(3, "info", "a.nrrd")
+
+
+def test_the_lookup_table_of_an_imagej_stack_only_shows_its_values(tubula):
+    stack, table = noise((4, 6, 9), np.uint8), noise((3, 256), np.uint8).astype(np.uint16) * 257
+    tifffile.imwrite("stack.tif", stack, imagej=True, colormap=table, metadata={"axes": "ZYX"})
+    np.testing.assert_array_equal(read(tubula, "stack.tif"), stack)
+    tifffile.imwrite("picture.tif", stack[0], imagej=True, colormap=table)
+    np.testing.assert_array_equal(read(tubula, "picture.tif"), table.T[stack[0]] // 257)
+
+
+@pytest.mark.parametrize(("name", "is_kept"), [("a.png", True), ("a.tif", True), ("a.jpg", False)])
+def test_a_picture_tells_whether_it_keeps_its_size(tubula, name, is_kept):
+    save(noise((6, 9), np.uint8), "in.mha")
+    said = tubula.run("convert", "in.mha", name, "--spacing", 0.25).stderr
+    assert (tubula("info", name)["spacing"][0] == 0.25) == is_kept
+    assert ("keeps no spacing" not in said) == is_kept

@@ -1,6 +1,7 @@
 """Labels and names, from a mask to the tables."""
 
 import csv
+import json
 from collections.abc import Callable
 from pathlib import Path
 
@@ -50,6 +51,55 @@ def test_given_names_go_over_the_files_own(tubula: Program) -> None:
     Path("dataset.json").write_text('{"labels": {"background": 0, "end": 2}}')
     tubula("graph", "a.seg.nrrd", "-o", "out", "--names", "dataset.json")
     assert set(lengths()) == {("1", "stem"), ("2", "end")}
+
+
+@pytest.mark.parametrize("mask", ["two.seg.nrrd", "seg.dcm"])
+def test_segments_are_picked_by_name(tubula: Program, mask: str) -> None:
+    write_slicer("two.seg.nrrd", [{"stem": STEM}, {"Left tip": TIP}])
+    write_dicom_segmentation("seg.dcm", {"stem": STEM, "Left tip": TIP})
+    save((100 + 300 * np.clip(DEPTH + 0.5, 0, 1)).astype(np.int16), "scan.nii")
+    tubula("graph", mask, "-o", "out", "--label", "left TIP")
+    assert set(lengths()) == {("2", "Left tip")}
+    tubula("analyze", "scan.nii", "--mask", mask, "-o", "out", "--force", "--label", "1,Left tip")
+    assert set(lengths()) == {("1", "stem"), ("2", "Left tip")}
+    for words, field in [
+        (["mesh", mask, "a.stl"], "volume"),
+        (["analyze", "scan.nii", "--within", mask, "-o", "out"], "total_length"),
+    ]:
+        sizes = [tubula(*words, "--force", "--label", label)[field] for label in ("Left tip", 2, 1)]
+        assert sizes[0] == sizes[1] != sizes[2]
+    assert "1 (stem), 2 (Left tip)" in tubula.fails(2, "graph", mask, "-o", "other", "--label", "vein")
+
+
+def test_a_name_is_sought_in_each_input_of_a_cohort(tubula: Program) -> None:
+    write_slicer("a.seg.nrrd", [{"stem": STEM, "tip": TIP}])
+    write_slicer("b.seg.nrrd", [{"tip": TIP, "stem": STEM}])
+    tubula("graph", "a.seg.nrrd", "b.seg.nrrd", "-o", "out", "--label", "tip")
+    assert lengths("a.seg/labels")["2", "tip"] == lengths("b.seg/labels")["1", "tip"]
+    tubula("graph", "a.seg.nrrd", "b.seg.nrrd", "-o", "out", "--label", "stem", "--resume")
+    assert set(lengths("a.seg/labels")) == {("1", "stem")}
+
+
+@pytest.mark.parametrize(
+    ("words", "start", "folder"),
+    [
+        ("graph patient", "the input", "out"),
+        ("ridges patient", "the input", "out"),
+        ("graph patient scan.nii --label 1", "the input", "out/patient"),
+        ("analyze scan.nii --mask patient", "the mask", "out"),
+    ],
+)
+def test_what_a_reader_noticed_reaches_the_summary(
+    tubula: Program, words: str, start: str, folder: str
+) -> None:
+    Path("patient").mkdir()
+    write_dicom_segmentation("patient/name.dcm", {"rod": ROD, "tip": TIP})
+    save(ROD.astype(np.uint8), "scan.nii")
+    said = tubula.run(*words.split(), "-o", "out").stderr
+    summary = Path(folder, "summary.json").read_text()
+    assert json.loads(summary)["warnings"][0].startswith(f"{start}: its segments overlap")
+    assert "patient" not in summary
+    assert said.count("segments overlap") == 1
 
 
 def test_a_binary_mask_has_a_label_once_it_is_picked(tubula: Program) -> None:

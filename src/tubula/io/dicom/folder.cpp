@@ -7,7 +7,6 @@
 #include <map>
 #include <set>
 
-#include "tubula/compute/parallel.hpp"
 #include "tubula/core/message.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/io/files/bytes.hpp"
@@ -20,8 +19,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_dicom(const fs::directory_entry& file) {
-  return file.file_size() > 0 && looks_like_dicom(MappedFile(file).bytes());
+/// What the names of numbered files have in common.
+std::string without_digits(const fs::path& path) {
+  std::string text = path;
+  std::erase_if(text, [](char letter) { return letter >= '0' && letter <= '9'; });
+  return text;
 }
 
 DicomHeader read_dicom_header(const fs::path& path) {
@@ -139,18 +141,16 @@ bool DicomSeries::is_volume() const {
   return parallel >= 3 && 4 * parallel >= 3 * frames();
 }
 
-bool looks_like_dicom(std::string_view bytes) {
+bool is_dicom(const fs::path& path) {
   constexpr std::size_t kPreamble = 128;
-  if (bytes.size() <= kPreamble) return false;
+  if (fs::file_size(path) <= kPreamble) return false;
+  const MappedFile file(path);
+  const std::string_view bytes = file.bytes();
   // Older files have no preamble, and start with a short, early element of group 8, perhaps with its type.
   const bool has_type = std::ranges::all_of(bytes.substr(4, 2), [](char c) { return c >= 'A' && c <= 'Z'; });
   return bytes.substr(kPreamble).starts_with("DICM") ||
          (value_at<std::uint16_t>(bytes, 0) == 8 && value_at<std::uint16_t>(bytes, 2) <= 0x18 &&
           (has_type || value_at<std::uint32_t>(bytes, 4) < 256));
-}
-
-bool holds_dicom(const fs::path& folder) {
-  return std::ranges::any_of(list_files(folder, Depth::all), is_dicom);
 }
 
 std::vector<DicomSeries> find_series(const fs::path& path, int threads) {
@@ -230,16 +230,6 @@ std::vector<DicomHeader> find_source_files(const DicomHeader& segmentation, int 
     }
   }
   return {};
-}
-
-void for_each_file(std::size_t count, int threads, const std::function<void(Index)>& read) {
-  constexpr int kMostDecoders = 16;
-  constexpr Index kFilesPerDecoder = 8;
-  const auto files = static_cast<Index>(count);
-  const Index wanted = std::min(threads > 0 ? threads : available_cores(), kMostDecoders);
-  const Context context(
-      {.threads = static_cast<int>(std::clamp<Index>(files / kFilesPerDecoder, 1, wanted))});
-  parallel_for(context, files, 1, [&](Index file, Index /*end*/) { read(file); });
 }
 
 }  // namespace tubula

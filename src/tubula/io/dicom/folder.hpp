@@ -19,11 +19,8 @@ struct DicomSeries {
   bool is_volume() const;
 };
 
-/// Whether a file that starts with `bytes` is DICOM.
-bool looks_like_dicom(std::string_view bytes);
-
-/// Whether a file in the folder or below it is DICOM.
-bool holds_dicom(const std::filesystem::path& folder);
+/// Whether the file starts as DICOM does.
+bool is_dicom(const std::filesystem::path& path);
 
 /// The series that `path` stands for, at least one: those below a folder or a DICOMDIR, or that of a file.
 std::vector<DicomSeries> find_series(const std::filesystem::path& path, int threads = 0);
@@ -36,9 +33,6 @@ std::vector<DicomHeader> choose_files(const std::filesystem::path& path, const R
 
 /// The scan that a segmentation was drawn on, if it is in the same folder, or in one below or beside that.
 std::vector<DicomHeader> find_source_files(const DicomHeader& segmentation, int threads);
-
-/// Runs `read` for each number below `count`, on as many threads as repay a decoder each.
-void for_each_file(std::size_t count, int threads, const std::function<void(Index)>& read);
 
 /// Reads a series from a folder and its subfolders, or that of one file.
 Image read_dicom(const std::filesystem::path& path, const ReadOptions& options);

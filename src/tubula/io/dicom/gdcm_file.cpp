@@ -108,11 +108,12 @@ double parse_with_gdcm(gdcm::Reader& reader, const std::filesystem::path& path, 
   // elements of the usual kind, which it reads without the group that names the syntax.
   const bool is_deflated = syntax == Syntax::DeflatedExplicitVRLittleEndian;
   if (!syntax.IsValid() && with_pixels)
-    fail_to_read(
-        path, fmt::format("its transfer syntax {:?} is not supported; export it uncompressed", uid.substr(0, uid.find('\0'))));
+    fail_to_read(path, fmt::format("its transfer syntax {:?} is not supported; export it uncompressed",
+                                   uid.substr(0, uid.find('\0'))));
   if (!syntax.IsValid() || is_deflated) bytes = bytes.substr(144 + value_at<std::uint32_t>(bytes, 140));
   std::string inflated(is_deflated ? Inflater(path, bytes, Wrapper::none).skip() : 0, '\0');
-  if (is_deflated) bytes = {inflated.data(), Inflater(path, bytes, Wrapper::none).read(inflated.data(), inflated.size())};
+  if (is_deflated)
+    bytes = {inflated.data(), Inflater(path, bytes, Wrapper::none).read(inflated.data(), inflated.size())};
 
   WatchedBytes watched(bytes);
   std::istream stream(&watched);

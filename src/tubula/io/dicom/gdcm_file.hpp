@@ -1,12 +1,10 @@
 // The only code that sees GDCM, which aborts on many corrupt files. It is part of the decoder's program.
 #pragma once
 
+#include <gdcmReader.h>
+
 #include "tubula/core/image.hpp"
 #include "tubula/io/dicom/header.hpp"
-
-namespace gdcm {
-class Reader;
-}
 
 namespace tubula {
 

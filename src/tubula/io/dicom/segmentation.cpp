@@ -3,11 +3,11 @@
 
 #include "tubula/core/pixel_dispatch.hpp"
 #include "tubula/core/vector_math.hpp"
+#include "tubula/filters/values/pixel_cast.hpp"
 #include "tubula/io/dicom/folder.hpp"
 #include "tubula/io/dicom/stack.hpp"
 #include "tubula/io/files/file.hpp"
 #include "tubula/io/image/header_checks.hpp"
-#include "tubula/io/image/pixel_cast.hpp"
 #include "tubula/io/labels/segment_overlay.hpp"
 
 namespace tubula {

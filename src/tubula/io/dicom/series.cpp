@@ -4,11 +4,12 @@
 #include <span>
 
 #include "tubula/core/pixel_dispatch.hpp"
+#include "tubula/filters/resample/slices.hpp"
+#include "tubula/filters/values/pixel_cast.hpp"
 #include "tubula/io/dicom/folder.hpp"
 #include "tubula/io/dicom/stack.hpp"
 #include "tubula/io/files/file.hpp"
 #include "tubula/io/image/header_checks.hpp"
-#include "tubula/io/image/pixel_cast.hpp"
 #include "tubula/io/shield/shield.hpp"
 
 namespace tubula {
@@ -72,6 +73,17 @@ void fill_slice(const DicomSlice& slice, const Image& frames, Image target, Fill
     filling.fits = false;
 }
 
+Image on_regular_grid(const std::filesystem::path& path, const Image& volume, const DicomSlices& slices,
+                      int threads) {
+  constexpr double kMostGrowth = 32;
+  std::vector<Vec3> positions(slices.size());
+  std::ranges::transform(slices, positions.begin(), &DicomSlice::position);
+  Image regular = resample_slices(Context({.threads = threads}), volume, positions, kMostGrowth);
+  if (regular.empty())
+    fail_to_read(path, "its slices lie too far apart to form a volume; keep only the slices of one volume");
+  return regular;
+}
+
 }  // namespace
 
 Image decode_frames(const DicomHeader& file) {
@@ -125,8 +137,7 @@ Image read_dicom(const std::filesystem::path& path, const ReadOptions& options) 
     notify(options, path, "it is MONOCHROME1, so its values are inverted: bright is high");
   if (filling.darkened)
     notify(options, path, "its bright padding is replaced by the darkest value of each slice");
-  return stack.is_regular ? volume
-                          : resample_slices(Context({.threads = options.threads}), path, volume, stack);
+  return stack.is_regular ? volume : on_regular_grid(path, volume, stack.slices, options.threads);
 }
 
 }  // namespace tubula

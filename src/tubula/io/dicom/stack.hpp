@@ -4,7 +4,6 @@
 #include <filesystem>
 #include <vector>
 
-#include "tubula/compute/context.hpp"
 #include "tubula/io/dicom/header.hpp"
 #include "tubula/io/image_io.hpp"
 
@@ -39,11 +38,6 @@ std::string_view difference(const DicomFrame& one, const DicomFrame& other);
 /// Parts slices into the phases, echoes and passes that they belong to, each sorted by height.
 std::vector<DicomSlices> split_into_volumes(const std::filesystem::path& source, const DicomSlices& slices,
                                             const ReadOptions& options);
-
-/// Interpolates the voxels of an irregular stack onto a grid with right angles and even steps that holds them
-/// all. What no slice covers gets the lowest value.
-Image resample_slices(const Context& context, const std::filesystem::path& source, const Image& slices,
-                      const DicomStack& stack);
 
 /// The frames of a file, as stored values or as RGB. Single bits stay packed.
 Image decode_frames(const DicomHeader& file);

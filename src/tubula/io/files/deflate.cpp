@@ -101,7 +101,8 @@ void deflate(std::initializer_list<std::string_view> parts, Wrapper wrapper,
       flow.stop();
       return next;
     }
-    checksum = (is_gzip ? crc32_gzip_refl : isal_adler32)(checksum, unsigned_bytes(pieces[next]), pieces[next].size());
+    checksum = (is_gzip ? crc32_gzip_refl : isal_adler32)(checksum, unsigned_bytes(pieces[next]),
+                                                          pieces[next].size());
     size += pieces[next].size();
     return next++;
   };

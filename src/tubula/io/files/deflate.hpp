@@ -17,7 +17,8 @@ inline constexpr std::string_view kGzipSignature = "\x1f\x8b";
 /// A header may promise anything, but no stream grows by more than this factor.
 inline constexpr std::size_t kMostInflation = 1032;
 
-/// Decompresses a stream, or several gzip members. If it is cut short or corrupt, an input error names `path`.
+/// Decompresses a stream, or several gzip members. If it is cut short or corrupt, an input error names
+/// `path`.
 class Inflater {
  public:
   Inflater(std::filesystem::path path, std::string_view bytes, Wrapper wrapper = Wrapper::gzip);

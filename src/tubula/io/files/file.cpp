@@ -140,10 +140,4 @@ std::vector<fs::directory_entry> list_files(const fs::path& folder, Depth depth)
   return files;
 }
 
-std::string without_digits(const fs::path& path) {
-  std::string text = path;
-  std::erase_if(text, [](char letter) { return letter >= '0' && letter <= '9'; });
-  return text;
-}
-
 }  // namespace tubula

@@ -7,12 +7,13 @@
 #include <map>
 #include <numbers>
 
-#include "tubula/core/error.hpp"
 #include "tubula/core/pixel_dispatch.hpp"
+#include "tubula/filters/values/pixel_cast.hpp"
 #include "tubula/io/export_formats.hpp"
 #include "tubula/io/files/deflate.hpp"
 #include "tubula/io/files/output_folder.hpp"
-#include "tubula/io/image/units.hpp"
+#include "tubula/io/image/formats.hpp"
+#include "tubula/io/image/writer.hpp"
 
 namespace tubula {
 namespace {
@@ -89,10 +90,6 @@ Image labels_as(const Image& image) {
   return result;
 }
 
-std::string spelled(const Vec3& vector) {
-  return fmt::format("({},{},{})", vector.x, vector.y, vector.z);
-}
-
 /// Red first, then steps of the golden angle around the hues.
 std::string colour_of(Index segment) {
   const auto part = [&](int channel) {
@@ -104,26 +101,12 @@ std::string colour_of(Index segment) {
 
 /// Slicer wants three axes, even for one slice.
 std::string header_of(const Image& labels, const std::map<Label, Box>& boxes) {
-  const Geometry& grid = labels.geometry();
-  const auto step = [&](int axis) { return spelled(grid.direction.at(axis) * grid.spacing[axis]); };
-  std::string text = fmt::format(R"(NRRD0004
-type: {}
-dimension: 3
-space: left-posterior-superior
-sizes: {} {} {}
-space directions: {} {} {}
-kinds: domain domain domain
-endian: little
-encoding: gzip
-space origin: {}
+  std::string text = nrrd_header(labels, true) + R"(encoding: gzip
 Segmentation_ContainedRepresentationNames:=Binary labelmap|
 Segmentation_MasterRepresentation:=Binary labelmap
 Segmentation_SourceRepresentation:=Binary labelmap
 Segmentation_ReferenceImageExtentOffset:=0 0 0
-)",
-                                 name(labels.type()), grid.size.x, grid.size.y, grid.size.z, step(0), step(1),
-                                 step(2), spelled(grid.origin));
-  if (grid.units == Units::pixels) text += fmt::format("tubula_units:={}\n", kPixelUnitsNote);
+)";
   Index segment = 0;
   for (const auto& [label, box] : boxes) {
     const auto add = [&](std::string_view key, std::string_view value) {
@@ -146,8 +129,7 @@ Segmentation_ReferenceImageExtentOffset:=0 0 0
 }  // namespace
 
 Index write_segmentation(const Image& host_labels, const std::filesystem::path& path) {
-  if (host_labels.empty() || host_labels.device() != Device::cpu)
-    throw Error(ErrorKind::usage, "only an image in host memory can be written; call to_host first");
+  require_host_image(host_labels);
   const std::map<Label, Box> boxes = boxes_of(host_labels);
   const Label highest = boxes.empty() ? 0 : boxes.rbegin()->first;
   const Image labels = highest <= 0xFF     ? labels_as<std::uint8_t>(host_labels)
@@ -155,8 +137,7 @@ Index write_segmentation(const Image& host_labels, const std::filesystem::path& 
                                            : labels_as<Label>(host_labels);
 
   OutputFolder folder(path.parent_path(), {path.filename()}, Overwrite::allow);
-  write_gzip(folder.stage(path.filename()), {{static_cast<const char*>(labels.bytes()), labels.byte_count()}},
-             header_of(labels, boxes));
+  write_gzip(folder.stage(path.filename()), {voxel_bytes(labels)}, header_of(labels, boxes));
   folder.commit();
   return std::ssize(boxes);
 }

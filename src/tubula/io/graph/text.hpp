@@ -45,4 +45,32 @@ inline void append_position(std::string& text, const Vec3& position, int dimensi
   }
 }
 
+inline std::string decimal(double value) {
+  std::string text;
+  append_decimal(text, value);
+  return text;
+}
+
+/// `text_of(item)` gives each. The brackets are JSON's.
+template <class Items, class Text>
+std::string json_list(const Items& items, const Text& text_of) {
+  std::string text = "[";
+  for (const auto& item : items) (&item == items.data() ? text : text += ',') += text_of(item);
+  return text += ']';
+}
+
+inline std::string json_numbers(const std::vector<double>& values) {
+  return json_list(values, decimal);
+}
+
+inline std::string json_point(const Vec3& point, int dimension) {
+  std::string text = "[";
+  append_position(text, point, dimension, ',');
+  return text += ']';
+}
+
+inline std::string json_points(const std::vector<Vec3>& points, int dimension) {
+  return json_list(points, [&](const Vec3& point) { return json_point(point, dimension); });
+}
+
 }  // namespace tubula

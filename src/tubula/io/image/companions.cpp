@@ -10,12 +10,6 @@ namespace fs = std::filesystem;
 
 namespace {
 
-void add_dicom_files(const fs::path& folder, std::vector<fs::path>& files) {
-  for (const fs::directory_entry& file : list_files(folder, Depth::all)) {
-    if (file.file_size() > 0 && looks_like_dicom(MappedFile(file).bytes())) files.push_back(file);
-  }
-}
-
 /// The pictures that are named alike. A video may also consist of pictures that are not.
 void add_pictures(const fs::path& folder, bool may_be_video, std::vector<fs::path>& files) {
   const PictureFolder pictures(folder);
@@ -69,7 +63,7 @@ std::vector<fs::path> files_of(const fs::path& path) {
   std::vector<fs::path> files;
   try {
     if (fs::is_directory(path)) {
-      add_dicom_files(path, files);
+      std::ranges::copy_if(list_files(path, Depth::all), std::back_inserter(files), is_dicom);
       add_pictures(path, files.empty(), files);
       if (fs::is_directory(path / "frames")) add_pictures(path / "frames", true, files);
     } else {

@@ -93,7 +93,7 @@ ImageFormat input_format_of(const std::filesystem::path& path) {
   std::error_code ignored;
   if (std::filesystem::is_directory(path, ignored)) {
     const std::vector<std::filesystem::path> pictures = numbered_pictures(path);
-    return pictures.empty() || holds_dicom(path)
+    return pictures.empty() || std::ranges::any_of(list_files(path, Depth::all), is_dicom)
                ? ImageFormat::dicom
                : extension_of(pictures.front()).value_or(Extension{}).format;
   }
@@ -101,7 +101,7 @@ ImageFormat input_format_of(const std::filesystem::path& path) {
   // Bare voxels may begin like anything.
   if (const auto pair = pair_of(path); pair && std::filesystem::exists(pair->header, ignored))
     return ImageFormat::nifti;
-  if (looks_like_dicom(file.bytes())) return ImageFormat::dicom;
+  if (is_dicom(path)) return ImageFormat::dicom;
   if (const auto format = format_by_signature(file.bytes())) return *format;
   const auto extension = extension_of(path);
   if (!extension) {

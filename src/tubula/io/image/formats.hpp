@@ -30,6 +30,13 @@ struct TextHeader {
   std::string_view rest;  ///< What follows the header.
 };
 
+/// The fields of a header, without those that say where the voxels are, and how they are coded. Two axes
+/// serve a flat image, unless it is to be a volume.
+std::string nrrd_header(const Image& image, bool as_volume = false);
+std::string metaimage_header(const Image& image);
+
+// These three are part of the decoder's program, with the libraries that they use.
+Image read_bmp_or_gif(const std::filesystem::path& path, const ReadOptions& options);
 Image read_nrrd(const std::filesystem::path& path, const ReadOptions& options);
 Image read_metaimage(const std::filesystem::path& path, const ReadOptions& options);
 
@@ -37,7 +44,7 @@ Image read_metaimage(const std::filesystem::path& path, const ReadOptions& optio
 /// if these differ, and are otherwise numbered from 1. Empty if the header names no segment.
 Image merge_slicer_layers(const TextHeader& header, const Image& layers, const ReadOptions& options);
 
-/// Reads a file of any picture format, and turns it upright.
+/// Reads TIFF, PNG, JPEG or Netpbm, and turns it upright.
 Image read_picture(const std::filesystem::path& path, ImageFormat format, const ReadOptions& options);
 
 /// The pages of one volume, in the order of their file.
@@ -51,7 +58,6 @@ Image read_png(const std::filesystem::path& path, std::string_view bytes, std::s
                const ReadOptions& options);
 Image read_jpeg(const std::filesystem::path& path, std::string_view bytes, std::string_view& exif,
                 const ReadOptions& options);
-Image read_bmp_or_gif(const std::filesystem::path& path, std::string_view bytes);
 Image read_netpbm(const std::filesystem::path& path, std::string_view bytes);
 
 /// The bytes of a PNG file of any uint8 or uint16 picture, with a chunk that keeps its place.

@@ -8,7 +8,7 @@
 #include "tubula/io/files/deflate.hpp"
 #include "tubula/io/image/formats.hpp"
 #include "tubula/io/image/header_checks.hpp"
-#include "tubula/io/image/itk_file.hpp"
+#include "tubula/io/image/itk_reader.hpp"
 
 namespace tubula {
 namespace {
@@ -51,10 +51,10 @@ Image read_metaimage(const std::filesystem::path& path, const ReadOptions& optio
   const auto is_set = [&](const char* key) { return header[key].find_first_of("Tt1") == 0; };
   const bool is_text = !header["BinaryData"].empty() && !is_set("BinaryData");
   const bool is_packed = !is_text && is_set("CompressedData");
-  const ItkReader reader(path, ImageFormat::metaimage, options);
-  const double promised = reader.decoded_bytes();
+  const ItkReader reader(header, ImageFormat::metaimage, options);
+  const double promised = reader.bytes;
   if (header.source.starts_with("LIST") || header.source.find('%') != std::string::npos) {
-    check_size(path, reader.geometry().size, promised, options);
+    check_size(path, reader.geometry.size, promised, options);
     check_slice_files(header, files, is_text || is_packed ? 0 : promised);
     return reader.read();
   }
@@ -68,12 +68,12 @@ Image read_metaimage(const std::filesystem::path& path, const ReadOptions& optio
   if (is_text) {
     std::istringstream words{std::string(bytes)};
     if (static_cast<double>(std::distance(std::istream_iterator<std::string>(words), {})) <
-        reader.value_count())
+        promised / reader.io->GetComponentSize())
       fail_as_damaged(data_path, "values are missing");
   } else {
     check_holds(data_path, promised, bytes.size(), is_packed ? kMostInflation : 1);
   }
-  check_size(path, reader.geometry().size, promised, options);
+  check_size(path, reader.geometry.size, promised, options);
   if (!is_text && !is_packed && skip != -1 && static_cast<double>(bytes.size()) > promised + 2) {
     notify(
         options, path,

@@ -9,13 +9,13 @@
 
 #include "tubula/compute/parallel.hpp"
 #include "tubula/core/vector_math.hpp"
+#include "tubula/filters/values/pixel_cast.hpp"
 #include "tubula/io/files/bytes.hpp"
 #include "tubula/io/files/deflate.hpp"
 #include "tubula/io/files/text.hpp"
 #include "tubula/io/image/companions.hpp"
 #include "tubula/io/image/formats.hpp"
 #include "tubula/io/image/header_checks.hpp"
-#include "tubula/io/image/pixel_cast.hpp"
 #include "tubula/io/image/units.hpp"
 
 namespace tubula {

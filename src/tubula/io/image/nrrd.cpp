@@ -5,12 +5,12 @@
 
 #include "tubula/core/host_memory.hpp"
 #include "tubula/core/vector_math.hpp"
+#include "tubula/filters/values/pixel_cast.hpp"
 #include "tubula/io/files/deflate.hpp"
 #include "tubula/io/files/text.hpp"
 #include "tubula/io/image/formats.hpp"
 #include "tubula/io/image/header_checks.hpp"
-#include "tubula/io/image/itk_file.hpp"
-#include "tubula/io/image/pixel_cast.hpp"
+#include "tubula/io/image/itk_reader.hpp"
 #include "tubula/io/image/units.hpp"
 
 namespace tubula {
@@ -76,8 +76,8 @@ void apply_units(const TextHeader& header, Geometry& geometry) {
 
 /// ITK does not verify a gzip checksum, and decompresses slowly. This takes over for the usual layout.
 Image read_nrrd_voxels(const TextHeader& header, const ReadOptions& options) {
-  const ItkReader reader(header.path, ImageFormat::nrrd, options);
-  const double promised = reader.decoded_bytes();
+  const ItkReader reader(header, ImageFormat::nrrd, options);
+  const double promised = reader.bytes;
   const std::string encoding = lower_case(header["encoding"]);
   const bool is_gzip = encoding.starts_with("gz");
   if (encoding.starts_with("bz"))
@@ -90,7 +90,7 @@ Image read_nrrd_voxels(const TextHeader& header, const ReadOptions& options) {
   }
   // A digit may stand for eight bytes.
   check_holds(header.path, promised, held, encoding == "raw" ? 1 : is_gzip ? kMostInflation : 8);
-  check_size(header.path, reader.geometry().size, promised, options);
+  check_size(header.path, reader.geometry.size, promised, options);
   const MappedFile data = files.size() == 1 ? MappedFile(files.front()) : header.file;
   const std::string_view stream = files.size() == 1 ? data.bytes() : header.rest;
   if (!is_gzip || !stream.starts_with(kGzipSignature)) return reader.read();

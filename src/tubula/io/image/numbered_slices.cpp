@@ -4,9 +4,9 @@
 
 #include <cstring>
 
-#include "tubula/compute/parallel.hpp"
 #include "tubula/io/image/formats.hpp"
 #include "tubula/io/image/header_checks.hpp"
+#include "tubula/io/shield/shield.hpp"
 
 namespace tubula {
 namespace {
@@ -98,14 +98,10 @@ Image read_numbered_slices(const fs::path& folder, const ReadOptions& options) {
   if (slices.empty())
     fail_to_read(folder, "no two of its pictures are named alike; give one picture, or number the slices");
   check_numbering(slices);
-  const auto read_slice = [](const fs::path& file, const ReadOptions& own) {
-    const ImageFormat format = input_format_of(file);
-    return is_picture(format) ? read_picture(file, format, own) : read_image(file, own);
-  };
   const auto pass_on = [&](const std::string& text) {
     notify(options, folder, without_path(text, slices[0]));
   };
-  const Image first = read_slice(slices[0], {.frame = options.frame, .notice = pass_on});
+  const Image first = read_image(slices[0], {.frame = options.frame, .notice = pass_on});
   if (first.geometry().size.z > 1)
     fail_to_read(folder,
                  fmt::format("{} is a stack by itself; give one file", slices[0].filename().string()));
@@ -113,8 +109,8 @@ Image read_numbered_slices(const fs::path& folder, const ReadOptions& options) {
                           .units = Units::pixels};
   check_size(folder, geometry.size, static_cast<double>(first.byte_count() * slices.size()), options);
   Image volume(geometry, first.type(), first.channels());
-  parallel_for(Context({.threads = options.threads}), geometry.size.z, 1, [&](Index z, Index /*end*/) {
-    const Image slice = z == 0 ? first : read_slice(slices[z], {.frame = options.frame});
+  for_each_file(slices.size(), options.threads, [&](Index z) {
+    const Image slice = z == 0 ? first : read_image(slices[z], {.threads = 1, .frame = options.frame});
     if (slice.geometry().size != first.geometry().size || slice.type() != first.type() ||
         slice.channels() != first.channels())
       refuse_pair("size, pixel type or channels differ between", slices[0], slices[z],

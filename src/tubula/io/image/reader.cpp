@@ -6,31 +6,19 @@
 #include "tubula/io/shield/shield.hpp"
 
 namespace tubula {
-namespace {
-
-/// Whether its decoder is known neither to print nor to crash, so that it can do without the shield.
-bool is_well_behaved(ImageFormat format) {
-  return format == ImageFormat::nifti || format == ImageFormat::png || format == ImageFormat::jpeg ||
-         format == ImageFormat::netpbm;
-}
-
-}  // namespace
-
-Image read_image_unshielded(const std::filesystem::path& path, const ReadOptions& options) {
-  const ImageFormat format = input_format_of(path);
-  if (format == ImageFormat::nifti) return read_nifti(path, options);
-  if (format == ImageFormat::nrrd) return read_nrrd(path, options);
-  if (format == ImageFormat::metaimage) return read_metaimage(path, options);
-  return std::filesystem::is_directory(path) ? read_numbered_slices(path, options)
-                                             : read_picture(path, format, options);
-}
 
 Image read_image(const std::filesystem::path& path, const ReadOptions& options) try {
+  using enum ImageFormat;
   Image image;
-  if (const ImageFormat format = input_format_of(path); format == ImageFormat::dicom) {
-    image = read_dicom(path, options);  // It puts each file behind the shield by itself.
-  } else if (is_well_behaved(format) && !std::filesystem::is_directory(path)) {
-    image = read_image_unshielded(path, options);
+  if (const ImageFormat format = input_format_of(path); format == dicom) {
+    image = read_dicom(path, options);
+  } else if (std::filesystem::is_directory(path)) {
+    image = read_numbered_slices(path, options);
+  } else if (format == nifti) {
+    image = read_nifti(path, options);
+  } else if (format == png || format == jpeg || format == netpbm) {
+    // Their decoders are known neither to print nor to crash.
+    image = read_picture(path, format, options);
   } else {
     ask_decoder(DecoderTask::image, path, options,
                 [&](const DecoderChannel& decoder) { decoder.get(image); });

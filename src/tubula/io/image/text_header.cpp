@@ -1,12 +1,25 @@
 #include <fmt/printf.h>
+#include <fmt/ranges.h>
 
 #include <regex>
 #include <sstream>
 
+#include "tubula/core/vector_math.hpp"
 #include "tubula/io/files/text.hpp"
 #include "tubula/io/image/formats.hpp"
+#include "tubula/io/image/header_checks.hpp"
+#include "tubula/io/image/units.hpp"
 
 namespace tubula {
+namespace {
+
+/// Adding 0 leaves no negative zeros.
+std::string listed(const auto& vector, int axes, std::string_view separator = " ") {
+  const std::array values{vector.x + 0, vector.y + 0, vector.z + 0};
+  return fmt::format("{}", fmt::join(values.begin(), values.begin() + axes, separator));
+}
+
+}  // namespace
 
 TextHeader::TextHeader(const std::filesystem::path& header_path)
     : path(header_path), file(path), rest(file.bytes()) {
@@ -52,6 +65,47 @@ std::vector<std::filesystem::path> TextHeader::data_files() const {
     files.push_back(path.parent_path() / source);
   }
   return files;
+}
+
+std::string nrrd_header(const Image& image, bool as_volume) {
+  // In the order of PixelType.
+  constexpr std::array kTypes{"uint8", "int8", "uint16", "int16", "uint32", "int32", "float", "double"};
+  const Geometry& grid = image.geometry();
+  const int axes = is_flat(grid) && !as_volume ? 2 : 3;
+  const int channels = image.channels();
+  const bool is_colour = image.type() == PixelType::uint8 && (channels == 3 || channels == 4);
+  std::string steps = channels == 1 ? "" : " none";
+  std::string kinds = channels == 1   ? ""
+                      : !is_colour    ? " vector"
+                      : channels == 3 ? " RGB-color"
+                                      : " RGBA-color";
+  for (int axis = 0; axis < axes; ++axis) {
+    steps += " (" + listed(grid.direction.at(axis) * grid.spacing[axis], axes, ",") + ')';
+    kinds += " domain";
+  }
+  return fmt::format(
+      "NRRD0004\ntype: {}\ndimension: {}\n{}\nsizes: {}{}\nspace directions:{}\nkinds:{}\nendian: "
+      "little\nspace origin: ({})\n{}",
+      kTypes.at(static_cast<int>(image.type())), axes + (channels == 1 ? 0 : 1),
+      axes == 2 ? "space dimension: 2" : "space: left-posterior-superior",
+      channels == 1 ? "" : fmt::format("{} ", channels), listed(grid.size, axes), steps, kinds,
+      listed(grid.origin, axes, ","),
+      grid.units == Units::pixels ? fmt::format("{}:={}\n", kUnitsKey, kPixelUnitsNote) : "");
+}
+
+std::string metaimage_header(const Image& image) {
+  constexpr std::array kTypes{"UCHAR", "CHAR", "USHORT", "SHORT", "UINT", "INT", "FLOAT", "DOUBLE"};
+  const Geometry& grid = image.geometry();
+  const int axes = is_flat(grid) ? 2 : 3;
+  std::string directions;
+  for (int axis = 0; axis < axes; ++axis) directions += ' ' + listed(grid.direction.at(axis), axes);
+  return fmt::format(
+      "ObjectType = Image\nNDims = {}\nBinaryData = True\nBinaryDataByteOrderMSB = False\nTransformMatrix "
+      "={}\nOffset = {}\nElementSpacing = {}\n{}DimSize = {}\nElementNumberOfChannels = {}\nElementType = "
+      "MET_{}\n",
+      axes, directions, listed(grid.origin, axes), listed(grid.spacing, axes),
+      grid.units == Units::pixels ? fmt::format("{} = {}\n", kUnitsKey, kPixelUnitsNote) : "",
+      listed(grid.size, axes), image.channels(), kTypes.at(static_cast<int>(image.type())));
 }
 
 }  // namespace tubula

@@ -10,6 +10,7 @@ namespace tubula {
 
 /// No format can say that lengths are pixels, so this note in the header does.
 inline constexpr std::string_view kPixelUnitsNote = "lengths in pixels";
+inline constexpr const char* kUnitsKey = "tubula_units";
 
 /// The length of a unit in mm, in any usual spelling and letter case. 0 for a pixel, and nothing if unknown.
 std::optional<double> millimetres_per(const std::string& unit);

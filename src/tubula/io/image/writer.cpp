@@ -4,10 +4,9 @@
 
 #include <algorithm>
 
+#include "tubula/filters/values/pixel_cast.hpp"
 #include "tubula/io/files/output_folder.hpp"
 #include "tubula/io/image/formats.hpp"
-#include "tubula/io/image/itk_file.hpp"
-#include "tubula/io/image/pixel_cast.hpp"
 #include "tubula/io/picture/encode.hpp"
 
 namespace tubula {
@@ -31,13 +30,13 @@ std::string obstacle(ImageFormat format, const Geometry& geometry, PixelType typ
   return {};
 }
 
+}  // namespace
+
 void require_host_image(const Image& image) {
   if (image.empty() || image.device() != Device::cpu) {
     throw Error(ErrorKind::usage, "only an image in host memory can be written; call to_host first");
   }
 }
-
-}  // namespace
 
 void check_format_holds(const std::filesystem::path& path, const Geometry& geometry, PixelType type,
                         int channels) {
@@ -67,10 +66,14 @@ void write_image(const Image& host_image, const std::filesystem::path& path) {
     const Image picture = fits ? host_image : stretched_to_bytes(host_image);
     write_file(staged, {is_png ? placed_png(picture) : encode_jpeg(picture, 95)});
   } else {
-    const auto lower_case = std::filesystem::path(staged).replace_extension(extension.text);
-    write_with_itk(host_image, lower_case, extension.format);
-    std::filesystem::rename(lower_case, staged);
-    for (const std::string& file : names) check_room_left(folder.stage(file));
+    // ITK does not tell of a full disk, but prints.
+    const bool is_one_file = names.size() == 1;
+    const std::string header =
+        extension.format == ImageFormat::nrrd
+            ? nrrd_header(host_image) + "encoding: raw\n" + (is_one_file ? "" : "data file: ./" + names[1])
+            : metaimage_header(host_image) + "ElementDataFile = " + (is_one_file ? "LOCAL" : names[1]);
+    write_file(staged, {header, "\n", is_one_file ? voxel_bytes(host_image) : ""});
+    if (!is_one_file) write_file(folder.stage(names[1]), {voxel_bytes(host_image)});
   }
   folder.commit();
 }

@@ -6,6 +6,9 @@
 
 namespace tubula {
 
+/// Throws a usage error for any other.
+void require_host_image(const Image& image);
+
 /// Throws the usage error that `write_image` would, if the format of `path` cannot hold such an image.
 void check_format_holds(const std::filesystem::path& path, const Geometry& geometry, PixelType type,
                         int channels = 1);

@@ -37,7 +37,8 @@ LabelNames names_in_json(const std::filesystem::path& path, const nlohmann::json
   LabelNames names;
   for (const auto& [key, value] : entries->items()) {
     // nnU-Net gives a region as a list of labels. One of several is no label's own name.
-    if (value.is_array() && value.size() != 1 && std::ranges::all_of(value, &nlohmann::json::is_number)) continue;
+    if (value.is_array() && value.size() != 1 && std::ranges::all_of(value, &nlohmann::json::is_number))
+      continue;
     const nlohmann::json& single = value.is_array() && value.size() == 1 ? value[0] : value;
     std::array texts{trimmed(key), single.is_string()   ? trimmed(single.get<std::string>())
                                    : single.is_number() ? single.dump()
@@ -45,8 +46,10 @@ LabelNames names_in_json(const std::filesystem::path& path, const nlohmann::json
     if (!value.is_string() || !as_whole_number(texts[0])) std::swap(texts[0], texts[1]);
     const std::optional<Index> label = as_whole_number(texts[0]);
     if (!label) {
-      fail_to_read(path, fmt::format(R"(its entry "{:.40}" is no name with a whole number; give entries such as )"
-                                     R"("1": "aorta" or "aorta": 1)", key));
+      fail_to_read(path,
+                   fmt::format(R"(its entry "{:.40}" is no name with a whole number; give entries such as )"
+                               R"("1": "aorta" or "aorta": 1)",
+                               key));
     }
     add_name(path, *label, texts[1], names);
   }
@@ -60,7 +63,8 @@ bool is_numeral(const std::string& cell) {
 /// A spreadsheet's errors, such as #REF!, start like one.
 bool is_comment(const TableRow& row) {
   const std::string& cell = row.cells[0];
-  return cell.starts_with('#') && cell != "#N/A" && !(cell.ends_with('!') && cell.find(' ') == std::string::npos);
+  return cell.starts_with('#') && cell != "#N/A" &&
+         !(cell.ends_with('!') && cell.find(' ') == std::string::npos);
 }
 
 /// Makes a label and a name of words between blanks. ITK-SNAP has a colour and three flags before the name,
@@ -89,10 +93,13 @@ TableRow take_titles(std::vector<TableRow>& rows) {
   const auto is_title = [](const std::string& cell) {
     return std::min(rank_of_title(cell, kLabelTitles), rank_of_title(cell, kNameTitles)) < kNameTitles.size();
   };
-  for (auto row = rows.begin(); row != rows.end() && !(is_numeral(row->cells[0]) && row->cells.size() > 1); ++row) {
-    if (std::ranges::any_of(row->cells, is_numeral) || std::ranges::count_if(row->cells, is_title) < 2) continue;
+  for (auto row = rows.begin(); row != rows.end() && !(is_numeral(row->cells[0]) && row->cells.size() > 1);
+       ++row) {
+    if (std::ranges::any_of(row->cells, is_numeral) || std::ranges::count_if(row->cells, is_title) < 2)
+      continue;
     TableRow titles = *row;
-    std::erase_if(rows, [&](const TableRow& other) { return other.line < titles.line || other.cells == titles.cells; });
+    std::erase_if(
+        rows, [&](const TableRow& other) { return other.line < titles.line || other.cells == titles.cells; });
     return titles;
   }
   return {};
@@ -117,14 +124,17 @@ std::size_t find_column(const std::vector<TableRow>& rows, const TableRow& heade
 /// Whether the cell above the first label is a title in any words, and not a label that went wrong.
 bool may_be_title(const std::string& word) {
   return !word.empty() && word[0] >= 'a' && word[0] <= 'z' &&
-         word.find_first_of("0123456789/") == std::string::npos && word != "nan" && word != "na" && word != "inf";
+         word.find_first_of("0123456789/") == std::string::npos && word != "nan" && word != "na" &&
+         word != "inf";
 }
 
 LabelNames names_in_table(const std::filesystem::path& path, ParsedTable table) {
   std::vector<TableRow>& rows = table.rows;
   std::erase_if(rows, is_comment);
-  const bool label_leads = std::ranges::any_of(rows, [](const TableRow& row) { return is_numeral(row.cells[0]); });
-  if (std::ranges::none_of(rows, [](const TableRow& row) { return std::ranges::any_of(row.cells, is_numeral); }))
+  const bool label_leads =
+      std::ranges::any_of(rows, [](const TableRow& row) { return is_numeral(row.cells[0]); });
+  if (std::ranges::none_of(rows,
+                           [](const TableRow& row) { return std::ranges::any_of(row.cells, is_numeral); }))
     return {};
   for (TableRow& row : rows) {
     while (row.cells.back().empty()) row.cells.pop_back();

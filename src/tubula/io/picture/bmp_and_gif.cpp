@@ -1,11 +1,9 @@
 #include <FreeImage.h>
 
-#include <cstring>
-
+#include "tubula/filters/values/pixel_cast.hpp"
 #include "tubula/io/files/bytes.hpp"
 #include "tubula/io/image/formats.hpp"
 #include "tubula/io/image/header_checks.hpp"
-#include "tubula/io/image/pixel_cast.hpp"
 
 namespace tubula {
 namespace {
@@ -45,7 +43,10 @@ Index frame_offset(FIBITMAP* bitmap, const char* key) {
 
 }  // namespace
 
-Image read_bmp_or_gif(const std::filesystem::path& path, std::string_view bytes) {
+Image read_bmp_or_gif(const std::filesystem::path& path, const ReadOptions& options) {
+  choose_frame(path, 1, options);
+  const MappedFile file(path);
+  const std::string_view bytes = file.bytes();
   const bool is_gif = bytes.starts_with("GIF");
   FreeImageIO calls{BitmapSource::read, nullptr, BitmapSource::seek, BitmapSource::tell};
   const auto load = [&](int flags) {

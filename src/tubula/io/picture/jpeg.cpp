@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
+#include "tubula/filters/values/pixel_cast.hpp"
 #include "tubula/io/files/bytes.hpp"
 #include "tubula/io/image/formats.hpp"
 #include "tubula/io/image/header_checks.hpp"
-#include "tubula/io/image/pixel_cast.hpp"
 #include "tubula/io/picture/encode.hpp"
 
 namespace tubula {

@@ -2,9 +2,9 @@
 
 #include <charconv>
 
+#include "tubula/filters/values/pixel_cast.hpp"
 #include "tubula/io/image/formats.hpp"
 #include "tubula/io/image/header_checks.hpp"
-#include "tubula/io/image/pixel_cast.hpp"
 
 namespace tubula {
 

@@ -1,9 +1,8 @@
-#include <algorithm>
-
+#include "tubula/filters/resample/orient.hpp"
+#include "tubula/filters/values/pixel_cast.hpp"
 #include "tubula/io/files/bytes.hpp"
 #include "tubula/io/image/formats.hpp"
 #include "tubula/io/image/header_checks.hpp"
-#include "tubula/io/image/pixel_cast.hpp"
 
 namespace tubula {
 namespace {
@@ -24,26 +23,17 @@ int exif_orientation(std::string_view exif) {
 }
 
 Image turned_upright(const Image& picture, int orientation) {
-  const bool transposed = orientation >= 5;
-  // These refer to the axes as they are stored.
-  const bool x_reversed = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
-  const bool y_reversed = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-  const Index3 stored = picture.geometry().size;
-  Geometry geometry = picture.geometry();
-  if (transposed) std::swap(geometry.size.x, geometry.size.y);
-  if (transposed) std::swap(geometry.spacing.x, geometry.spacing.y);
-  Image result(geometry, picture.type(), picture.channels());
-  const std::size_t step = size_in_bytes(picture.type()) * picture.channels();
-  const char* source = static_cast<const char*>(picture.bytes());
-  for (Index row = 0; row < stored.y * stored.z; ++row) {
-    const Index y = y_reversed ? stored.y - 1 - row % stored.y : row % stored.y;
-    char* slice = static_cast<char*>(result.bytes()) + row / stored.y * stored.x * stored.y * step;
-    for (Index column = 0; column < stored.x; ++column, source += step) {
-      const Index x = x_reversed ? stored.x - 1 - column : column;
-      std::copy_n(source, step, slice + (transposed ? x * stored.y + y : y * stored.x + x) * step);
-    }
-  }
-  return result;
+  // Where the stored axes point in the upright picture.
+  const double x = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8 ? -1 : 1;
+  const double y = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7 ? -1 : 1;
+  Geometry grid = picture.geometry();
+  Geometry stored = grid;
+  stored.direction = {orientation < 5 ? Vec3{x, 0, 0} : Vec3{0, x, 0},
+                      orientation < 5 ? Vec3{0, y, 0} : Vec3{y, 0, 0}, Vec3{0, 0, 1}};
+  const Image upright = to_canonical(Context({.threads = 1}), picture.with_geometry(stored));
+  grid.size = upright.geometry().size;
+  grid.spacing = upright.geometry().spacing;
+  return upright.with_geometry(grid);
 }
 
 /// Whether nothing varies but the alpha channel, as in a mask that was drawn on a transparent layer.
@@ -69,10 +59,9 @@ Image read_picture(const std::filesystem::path& path, ImageFormat format, const 
     choose_frame(path, 1, options);
     const MappedFile file(path);
     std::string_view exif;
-    image = format == ImageFormat::png      ? read_png(path, file.bytes(), exif, options)
-            : format == ImageFormat::jpeg   ? read_jpeg(path, file.bytes(), exif, options)
-            : format == ImageFormat::netpbm ? read_netpbm(path, file.bytes())
-                                            : read_bmp_or_gif(path, file.bytes());
+    image = format == ImageFormat::png    ? read_png(path, file.bytes(), exif, options)
+            : format == ImageFormat::jpeg ? read_jpeg(path, file.bytes(), exif, options)
+                                          : read_netpbm(path, file.bytes());
     orientation = exif_orientation(exif);
   }
   if (has_shape_in_alpha(image)) {

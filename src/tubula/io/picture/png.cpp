@@ -6,11 +6,11 @@
 #include <cstring>
 
 #include "tubula/core/vector_math.hpp"
+#include "tubula/filters/values/pixel_cast.hpp"
 #include "tubula/io/files/bytes.hpp"
 #include "tubula/io/files/deflate.hpp"
 #include "tubula/io/image/formats.hpp"
 #include "tubula/io/image/header_checks.hpp"
-#include "tubula/io/image/pixel_cast.hpp"
 #include "tubula/io/picture/encode.hpp"
 
 namespace tubula {

@@ -10,10 +10,10 @@
 
 #include "tubula/compute/parallel.hpp"
 #include "tubula/core/host_memory.hpp"
+#include "tubula/filters/values/pixel_cast.hpp"
 #include "tubula/io/files/bytes.hpp"
 #include "tubula/io/image/formats.hpp"
 #include "tubula/io/image/header_checks.hpp"
-#include "tubula/io/image/pixel_cast.hpp"
 #include "tubula/io/picture/tiff_stacks.hpp"
 
 namespace tubula {

@@ -6,11 +6,11 @@
 
 #include "tubula/core/message.hpp"
 #include "tubula/core/vector_math.hpp"
+#include "tubula/filters/values/pixel_cast.hpp"
 #include "tubula/io/files/parsing.hpp"
 #include "tubula/io/files/text.hpp"
 #include "tubula/io/image/formats.hpp"
 #include "tubula/io/image/header_checks.hpp"
-#include "tubula/io/image/pixel_cast.hpp"
 #include "tubula/io/image/units.hpp"
 
 namespace tubula {

@@ -10,7 +10,7 @@
 
 #include "tubula/core/message.hpp"
 #include "tubula/io/dicom/gdcm_file.hpp"
-#include "tubula/io/files/file.hpp"
+#include "tubula/io/image/formats.hpp"
 #include "tubula/io/shield/shield.hpp"
 
 namespace tubula {
@@ -23,6 +23,13 @@ void tell(DecoderReply reply, Index number, const std::string& text = "", const 
   kCaller.put(reply, number, text, option);
 }
 
+Image decode_image(const std::filesystem::path& path, const ReadOptions& options) {
+  const ImageFormat format = input_format_of(path);
+  if (format == ImageFormat::nrrd) return read_nrrd(path, options);
+  if (format == ImageFormat::metaimage) return read_metaimage(path, options);
+  return format == ImageFormat::tiff ? read_picture(path, format, options) : read_bmp_or_gif(path, options);
+}
+
 void answer(DecoderRequest request) try {
   const std::filesystem::path path = request.path;
   request.options.notice = [](const std::string& text) { tell(DecoderReply::notice, 0, text); };
@@ -33,7 +40,7 @@ void answer(DecoderRequest request) try {
       return kCaller.put(DecoderReply::result, header_from_gdcm(path));
     kCaller.put(DecoderReply::result, request.task == DecoderTask::dicom_pixels
                                           ? pixels_from_gdcm(path)
-                                          : read_image_unshielded(path, request.options));
+                                          : decode_image(path, request.options));
   } catch (const Error&) {
     throw;
   } catch (const std::bad_alloc&) {

@@ -14,6 +14,7 @@
 #include <list>
 #include <mutex>
 
+#include "tubula/compute/parallel.hpp"
 #include "tubula/core/host_memory.hpp"
 #include "tubula/core/message.hpp"
 #include "tubula/io/files/file.hpp"
@@ -186,6 +187,16 @@ void ask_decoder(DecoderTask task, const std::filesystem::path& path, const Read
       fail_as_damaged(path, "its decoder failed");
     }
   }
+}
+
+void for_each_file(std::size_t count, int threads, const std::function<void(Index)>& read) {
+  constexpr int kMostDecoders = 16;
+  constexpr Index kFilesPerDecoder = 8;
+  const auto files = static_cast<Index>(count);
+  const Index wanted = std::min(threads > 0 ? threads : available_cores(), kMostDecoders);
+  const Context context(
+      {.threads = static_cast<int>(std::clamp<Index>(files / kFilesPerDecoder, 1, wanted))});
+  parallel_for(context, files, 1, [&](Index file, Index /*end*/) { read(file); });
 }
 
 }  // namespace tubula

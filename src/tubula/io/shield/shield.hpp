@@ -71,7 +71,7 @@ struct DecoderRequest {
 void ask_decoder(DecoderTask task, const std::filesystem::path& path, const ReadOptions& options,
                  const std::function<void(const DecoderChannel&)>& receive);
 
-/// What a decoder does for `DecoderTask::image`.
-Image read_image_unshielded(const std::filesystem::path& path, const ReadOptions& options);
+/// Runs `read` for each number below `count`, on as many threads as repay a decoder each.
+void for_each_file(std::size_t count, int threads, const std::function<void(Index)>& read);
 
 }  // namespace tubula

@@ -19,13 +19,15 @@ FrameTable::FrameTable(const std::filesystem::path& path) : path_(path) {
     }
     const Index frame = as_whole_number(row.cell(counter)).value_or(-1);
     if (frame < 0 || row.cells.size() != columns_.size()) {
-      fail_at_line(path, row.line,
-                   fmt::format("is not a frame's number with {} more cells; mend or remove it", columns_.size() - 1));
+      fail_at_line(
+          path, row.line,
+          fmt::format("is not a frame's number with {} more cells; mend or remove it", columns_.size() - 1));
     }
     if (!rows_.emplace(frame, std::move(row.cells)).second)
       fail_to_read(path, fmt::format("frame {} has two rows; keep one", frame));
   }
-  if (!has_column("frame")) fail_to_read(path, "it has no column \"frame\"; give a motion.csv or a poses.csv");
+  if (!has_column("frame"))
+    fail_to_read(path, "it has no column \"frame\"; give a motion.csv or a poses.csv");
   if (rows_.empty()) fail_to_read(path, "it has no rows; give a table with a row per frame");
 }
 

@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "tubula/core/message.hpp"
+#include "tubula/filters/values/pixel_cast.hpp"
 #include "tubula/io/dicom/folder.hpp"
 #include "tubula/io/files/text.hpp"
 #include "tubula/io/image/format.hpp"
-#include "tubula/io/image/pixel_cast.hpp"
 #include "tubula/pipeline/jobs/files.hpp"
 
 namespace tubula {

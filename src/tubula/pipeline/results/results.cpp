@@ -15,6 +15,7 @@
 #include "tubula/io/picture/encode.hpp"
 #include "tubula/pipeline/chain.hpp"
 #include "tubula/pipeline/results/strips.hpp"
+#include "tubula/pipeline/results/tables.hpp"
 #include "tubula/report/report.hpp"
 
 namespace tubula {

@@ -1,22 +1,21 @@
+#include "tubula/filters/resample/slices.hpp"
+
 #include <algorithm>
 #include <cmath>
 
 #include "tubula/compute/parallel.hpp"
 #include "tubula/core/pixel_dispatch.hpp"
-#include "tubula/io/dicom/stack.hpp"
-#include "tubula/io/files/file.hpp"
-#include "tubula/io/image/pixel_cast.hpp"
+#include "tubula/core/vector_math.hpp"
+#include "tubula/filters/values/pixel_cast.hpp"
 
 namespace tubula {
 namespace {
 
-constexpr double kMostGrowth = 32;
-
 /// Where each slice starts, relative to the first: in pixels along x and y, and in mm along the normal.
-std::vector<Vec3> offsets_of(const Geometry& plane, const DicomSlices& slices) {
+std::vector<Vec3> slice_offsets(const Geometry& plane, const std::vector<Vec3>& positions) {
   std::vector<Vec3> offsets;
-  for (const DicomSlice& slice : slices) {
-    const Vec3 shift = slice.position() - plane.origin;
+  for (const Vec3& position : positions) {
+    const Vec3 shift = position - plane.origin;
     offsets.push_back({dot(shift, plane.direction[0]) / plane.spacing.x,
                        dot(shift, plane.direction[1]) / plane.spacing.y, dot(shift, plane.direction[2])});
   }
@@ -65,10 +64,10 @@ void add_slice(const Image& slices, Index z, const Vec3& shift, double weight, d
 
 }  // namespace
 
-Image resample_slices(const Context& context, const std::filesystem::path& source, const Image& slices,
-                      const DicomStack& stack) {
+Image resample_slices(const Context& context, const Image& slices, const std::vector<Vec3>& positions,
+                      double most_growth) {
   Geometry grid = slices.geometry();
-  const std::vector<Vec3> offsets = offsets_of(grid, stack.slices);
+  const std::vector<Vec3> offsets = slice_offsets(grid, positions);
   Vec3 corner{};
   Vec3 size = grid.size.as<double>();
   for (int axis = 0; axis < 2; ++axis) {
@@ -78,9 +77,7 @@ Image resample_slices(const Context& context, const std::filesystem::path& sourc
     size[axis] += std::round(high[axis]) - corner[axis];
   }
   size.z = std::round(offsets.back().z / fine_step(offsets)) + 1;
-  if (!(size.x * size.y * size.z <= kMostGrowth * static_cast<double>(grid.voxel_count()))) {
-    fail_to_read(source, "its slices lie too far apart to form a volume; keep only the slices of one volume");
-  }
+  if (!(size.x * size.y * size.z <= most_growth * static_cast<double>(grid.voxel_count()))) return {};
   grid.origin = grid.index_to_world(corner);
   grid.size = size.as<Index>();
   grid.spacing.z = offsets.back().z / (size.z - 1);

@@ -1,4 +1,4 @@
-#include "tubula/io/image/pixel_cast.hpp"
+#include "tubula/filters/values/pixel_cast.hpp"
 
 #include <algorithm>
 #include <bit>

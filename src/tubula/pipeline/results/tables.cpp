@@ -1,3 +1,5 @@
+#include "tubula/pipeline/results/tables.hpp"
+
 #include <algorithm>
 #include <numbers>
 #include <type_traits>
@@ -5,7 +7,6 @@
 #include "tubula/compute/parallel.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/io/files/text.hpp"
-#include "tubula/io/graph/export.hpp"
 #include "tubula/io/graph/text.hpp"
 
 namespace tubula {
