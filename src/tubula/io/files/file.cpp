@@ -89,10 +89,9 @@ std::string start_of(const std::filesystem::path& path) {
   return text;
 }
 
-OutputFile::OutputFile(std::filesystem::path path, Start start)
+OutputFile::OutputFile(std::filesystem::path path)
     : path_(std::move(path)),
-      descriptor_(open(path_.c_str(),
-                       O_WRONLY | O_CREAT | O_CLOEXEC | (start == Start::empty ? O_TRUNC : O_APPEND), 0666)) {
+      descriptor_(open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_TRUNC, 0666)) {
   if (descriptor_ < 0) fail_to_write(path_, last_error());
 }
 
@@ -116,13 +115,6 @@ void write_file(const std::filesystem::path& path, std::initializer_list<std::st
   OutputFile file(path);
   for (const std::string_view piece : pieces) file.append(piece);
   file.close();
-}
-
-void check_room_left(const std::filesystem::path& path) {
-  OutputFile file(path, OutputFile::Start::at_end);
-  file.append(" ");
-  file.close();
-  std::filesystem::resize_file(path, std::filesystem::file_size(path) - 1);
 }
 
 std::vector<fs::directory_entry> list_files(const fs::path& folder, Depth depth) {

@@ -45,12 +45,10 @@ class MappedFile {
 /// The first kilobyte of a file, by which one of Tubula's own is known. Empty if it cannot be read.
 std::string start_of(const std::filesystem::path& path);
 
-/// Adds bytes straight to the end of the file at `path`, which should be a staged one.
+/// Writes bytes straight to the file at `path`, which should be a staged one.
 class OutputFile {
  public:
-  enum class Start { empty, at_end };
-
-  explicit OutputFile(std::filesystem::path path, Start start = Start::empty);
+  explicit OutputFile(std::filesystem::path path);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
@@ -66,10 +64,6 @@ class OutputFile {
 
 /// Writes `pieces` one after the other, as an `OutputFile`.
 void write_file(const std::filesystem::path& path, std::initializer_list<std::string_view> pieces);
-
-/// Throws if the file could not take one more byte. This finds a full disk after a writer that ignores
-/// errors.
-void check_room_left(const std::filesystem::path& path);
 
 enum class Depth { top, all };
 

@@ -59,17 +59,14 @@ struct VideoWriter::State {
   bool is_file() const { return path.has_extension(); }
 
   [[noreturn]] void fail() const {
-    check_room_left(staged);
-    throw Error(
-        ErrorKind::resource,
-        fmt::format("cannot write {} (ffmpeg: {}); a name without an extension gives a folder of frames",
-                    path.string(), ffmpeg->complaint()));
+    throw Error(ErrorKind::resource, fmt::format("cannot write {} (ffmpeg: {}); check for disk space, or "
+                                                 "give a name without an extension for a folder of frames",
+                                                 path.string(), ffmpeg->complaint()));
   }
 
   fs::path path;
   double frame_rate;
   OutputFolder folder;
-  fs::path staged;
   std::unique_ptr<Ffmpeg> ffmpeg;  ///< After `folder`, so that it ends before its file is removed.
   Index3 size;
   int channels = 0;
@@ -110,9 +107,9 @@ void VideoWriter::write(const Image& picture) {
     return;
   }
   if (!state.ffmpeg) {
-    state.staged = state.folder.stage(state.path.filename());
-    state.ffmpeg = std::make_unique<Ffmpeg>(encoding_arguments(picture, state.frame_rate),
-                                            ffmpeg_name(state.staged), "", nullptr);
+    state.ffmpeg =
+        std::make_unique<Ffmpeg>(encoding_arguments(picture, state.frame_rate),
+                                 ffmpeg_name(state.folder.stage(state.path.filename())), "", nullptr);
   }
   if (!state.ffmpeg->write({static_cast<const char*>(picture.bytes()), picture.byte_count()})) {
     state.closed = true;
