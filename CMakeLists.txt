@@ -24,10 +24,6 @@ include(cmake/Cuda.cmake)
 include(cmake/CompileOptions.cmake)
 
 find_package(fmt 9 REQUIRED)
-if(fmt_VERSION VERSION_GREATER_EQUAL 12)
-  # Otherwise <fmt/core.h> no longer declares fmt::format.
-  add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)
-endif()
 find_package(hwy REQUIRED)
 find_package(TBB REQUIRED)
 find_package(nlohmann_json REQUIRED)

@@ -1,6 +1,6 @@
 // `analyze` and `graph`, which differ in what they start from.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/command.hpp"
 #include "cli/options/analysis_output.hpp"

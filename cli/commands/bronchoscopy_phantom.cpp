@@ -1,6 +1,6 @@
 #include "cli/commands/bronchoscopy_phantom.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numbers>
 

@@ -1,6 +1,6 @@
 #include "cli/commands/score_tables.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <strings.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 // The viewer is a napari plugin, so this command becomes `python -m tubula.view`.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cerrno>

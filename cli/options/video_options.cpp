@@ -1,6 +1,6 @@
 #include "cli/options/video_options.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tubula/core/message.hpp"
 #include "tubula/io/camera_io.hpp"

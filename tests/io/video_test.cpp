@@ -1,6 +1,6 @@
 #include "tubula/io/video.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstdlib>

@@ -1,6 +1,6 @@
 // Vesselness and diffusion. A block goes through the stage inside its halo, as a tile does.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

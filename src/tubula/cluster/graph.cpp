@@ -1,7 +1,7 @@
 // From a mask to its graph. Whatever reads voxels runs on the blocks. The thinned voxels are few, and come
 // together here, so linking, pruning and fitting see one network, with no seams to mend.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "tubula/cluster/masks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tubula/filters/resample/box.hpp"
 

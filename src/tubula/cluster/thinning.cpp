@@ -2,7 +2,7 @@
 // cannot see across, and then exchange what is left. Such sweeps go on wherever a voxel could still be taken.
 // A thick vessel thus costs more sweeps, and no wider halo.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <climits>

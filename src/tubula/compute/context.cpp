@@ -1,6 +1,6 @@
 #include "tubula/compute/context.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hwy/targets.h>
 
 #include "tubula/compute/context_state.hpp"

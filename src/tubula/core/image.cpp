@@ -1,6 +1,6 @@
 #include "tubula/core/image.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>

@@ -1,7 +1,7 @@
 // Messages that mention options. nvcc cannot compile this header.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string_view>
 #include <type_traits>
@@ -14,7 +14,11 @@ namespace tubula {
 /// are. The message's option is the first in the text, or else that of the first argument which is a message.
 template <class... Arguments>
 Message worded(fmt::format_string<Arguments...> text, Arguments&&... arguments) {
+#if FMT_VERSION < 100000
   const fmt::string_view format = text;
+#else
+  const fmt::string_view format = text.get();
+#endif
   Message message = spell_options({format.data(), format.size()});
   message.assign(fmt::vformat(std::string_view(message), fmt::make_format_args(arguments...)));
   (

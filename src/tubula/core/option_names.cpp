@@ -1,6 +1,6 @@
 #include "tubula/core/option_names.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

@@ -1,6 +1,6 @@
 #include "tubula/pipeline/device_choice.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "tubula/pipeline/chain.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tubula/compute/timings.hpp"
 #include "tubula/graph/measure/image_record.hpp"

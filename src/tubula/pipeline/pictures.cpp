@@ -1,6 +1,6 @@
 #include "tubula/pipeline/pictures.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "tubula/pipeline/ridges.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

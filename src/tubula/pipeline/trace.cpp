@@ -1,6 +1,6 @@
 #include "tubula/pipeline/trace.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "tubula/centerline/classic_ridges.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

@@ -1,6 +1,6 @@
 #include "tubula/compute/tiling.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdint>

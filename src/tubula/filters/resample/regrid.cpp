@@ -1,6 +1,6 @@
 #include "tubula/filters/resample/regrid.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

@@ -1,6 +1,6 @@
 #include "tubula/graph/edit/draft.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "tubula/io/dicom/gdcm_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gdcmImageChangePhotometricInterpretation.h>
 #include <gdcmJPEGCodec.h>
 #include <gdcmPixmapReader.h>

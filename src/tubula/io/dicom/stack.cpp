@@ -1,6 +1,6 @@
 #include "tubula/io/dicom/stack.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

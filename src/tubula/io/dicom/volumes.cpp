@@ -1,6 +1,6 @@
 // A series may hold several phases, echoes or passes. Their files and frames come in no reliable order.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "tubula/io/files/fingerprint.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <isa-l/crc64.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "tubula/io/files/inputs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <mutex>

@@ -1,6 +1,6 @@
 #include "tubula/io/files/output_folder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

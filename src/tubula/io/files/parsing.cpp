@@ -1,6 +1,6 @@
 #include "tubula/io/files/parsing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <iconv.h>
 
 #include <boost/algorithm/string/replace.hpp>

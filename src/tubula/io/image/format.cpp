@@ -1,6 +1,6 @@
 #include "tubula/io/image/format.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

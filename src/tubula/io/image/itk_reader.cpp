@@ -1,6 +1,6 @@
 #include "tubula/io/image/itk_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <itkMetaImageIO.h>
 #include <itkNrrdImageIO.h>
 

@@ -1,6 +1,6 @@
 #include "tubula/io/image/numbered_slices.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

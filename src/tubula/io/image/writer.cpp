@@ -1,6 +1,6 @@
 #include "tubula/io/image/writer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

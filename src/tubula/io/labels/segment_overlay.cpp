@@ -1,6 +1,6 @@
 #include "tubula/io/labels/segment_overlay.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tubula/io/image/header_checks.hpp"
 

@@ -1,6 +1,6 @@
 // A .seg.nrrd of 3D Slicer keeps segments that overlap in separate layers, which may use the same values.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "tubula/io/video/frame_table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

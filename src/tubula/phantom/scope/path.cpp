@@ -1,6 +1,6 @@
 #include "tubula/phantom/scope/path.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

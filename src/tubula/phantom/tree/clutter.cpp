@@ -1,6 +1,6 @@
 #include "tubula/phantom/tree/shapes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "tubula/pipeline/jobs/image_output.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "tubula/pipeline/jobs/report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

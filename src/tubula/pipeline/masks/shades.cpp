@@ -1,6 +1,6 @@
 #include "tubula/pipeline/masks/label_rule.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "tubula/pipeline/prepare/scan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "tubula/pipeline/results/saved_result.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>

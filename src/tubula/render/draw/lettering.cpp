@@ -1,6 +1,6 @@
 #include "tubula/render/draw/lettering.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <freetype/ftstroke.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "tubula/render/scene/scene.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cfloat>

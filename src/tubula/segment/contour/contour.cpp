@@ -1,6 +1,6 @@
 #include "tubula/segment/contour.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

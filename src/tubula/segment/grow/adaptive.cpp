@@ -4,7 +4,7 @@
 
 #include "tubula/segment/grow/stages.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cfloat>

@@ -1,6 +1,6 @@
 #include "tubula/segment/grow/seeds.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
