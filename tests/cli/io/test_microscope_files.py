@@ -147,7 +147,8 @@ def test_a_png_mask_keeps_the_place_of_its_result(tubula):
     assert sitk.ReadImage("first/mask.png").GetSpacing() == pytest.approx((0.02, 0.03))
 
 
-SPACE = "dimension: 3\nsizes: 2 2 2\nspace: LPS\nspace origin: (1,1,1)\nspace directions: (0,2,0) (3,0,0) (0,0,4)\n"
+SPACE = "dimension: 3\nsizes: 2 2 2\nspace: LPS\nspace origin: (1,1,1)\n"
+SPACE += "space directions: (0,2,0) (3,0,0) (0,0,4)\n"
 PLAIN = "dimension: 3\nsizes: 2 2 2\nspacings: 3 2 4\n"
 
 
