@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "cli/options/arguments.hpp"
 #include "tubula/phantom/bronchoscopy.hpp"
 #include "tubula/pipeline/jobs/report.hpp"
 #include "tubula/pipeline/jobs/session.hpp"

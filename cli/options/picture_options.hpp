@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "cli/options/arguments.hpp"
 #include "tubula/pipeline/jobs/session.hpp"
 #include "tubula/pipeline/pictures.hpp"
 

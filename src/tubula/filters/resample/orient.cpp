@@ -1,5 +1,6 @@
 #include "tubula/filters/resample/orient.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 

@@ -98,7 +98,7 @@ Image read_dicom_segmentation(const std::filesystem::path& source, const DicomHe
         const T* pixel = frame.data<T>();
         for (Index y = corner.y; y < corner.y + file.size.y; ++y) {
           for (Index x = corner.x; x < corner.x + file.size.x; ++x) {
-            const auto value = static_cast<Index>(*pixel++);
+            const auto value = static_cast<Index>(*pixel++);  // NOLINT(bugprone-signed-char-misuse)
             if (segment > 0 ? 2 * value > file.whole_fraction
                             : !file.padding || value != file.padding->front())
               overlay.mark((corner.z * grid.size.y + y) * grid.size.x + x, segment > 0 ? segment : value);

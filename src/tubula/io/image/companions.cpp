@@ -1,5 +1,7 @@
 #include "tubula/io/image/companions.hpp"
 
+#include <algorithm>
+
 #include "tubula/io/dicom/folder.hpp"
 #include "tubula/io/image/formats.hpp"
 #include "tubula/io/image/numbered_slices.hpp"

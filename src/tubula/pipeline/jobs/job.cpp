@@ -18,6 +18,7 @@
 #include "tubula/io/image/format.hpp"
 #include "tubula/pipeline/jobs/cohort.hpp"
 #include "tubula/pipeline/jobs/cohort_table.hpp"
+#include "tubula/pipeline/masks/given_mask.hpp"
 #include "tubula/pipeline/results/saved_result.hpp"
 #include "tubula/pipeline/settings.hpp"
 
