@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -47,5 +48,16 @@ std::unique_ptr<Command> make_trace_command();
 std::unique_ptr<Command> make_track_command();
 std::unique_ptr<Command> make_vesselness_command();
 std::unique_ptr<Command> make_view_command();
+
+struct CommandSyntax {
+  std::string name;
+  std::string summary;
+  Arguments arguments;
+};
+
+/// Stores the arguments of the command that was named, and returns its place in `commands`. Returns nothing
+/// after printing the help or the version. Throws a usage error on a wrong line.
+std::optional<std::size_t> parse_command_line(int argc, const char* const* argv,
+                                              std::vector<CommandSyntax>& commands);
 
 }  // namespace tubula::cli

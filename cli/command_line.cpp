@@ -1,6 +1,6 @@
 // The only file that includes CLI11, which is slow to compile.
 
-#include "cli/command_line.hpp"
+#include "cli/command.hpp"
 
 #include <CLI/CLI.hpp>
 #include <algorithm>

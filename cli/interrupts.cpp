@@ -1,4 +1,4 @@
-#include "cli/interrupts.hpp"
+#include "cli/terminal.hpp"
 
 #include <semaphore.h>
 #include <unistd.h>

@@ -6,8 +6,6 @@
 #include <cstdlib>
 
 #include "cli/command.hpp"
-#include "cli/command_line.hpp"
-#include "cli/interrupts.hpp"
 #include "cli/terminal.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/core/option_names.hpp"

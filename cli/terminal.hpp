@@ -1,12 +1,37 @@
 #pragma once
 
+#include <chrono>
 #include <mutex>
+#include <string_view>
 
 #include "cli/options/arguments.hpp"
-#include "cli/progress_line.hpp"
 #include "tubula/pipeline/jobs/session.hpp"
 
 namespace tubula::cli {
+
+/// From now on SIGINT, SIGTERM and SIGHUP remove all unfinished output, and then end the program as they
+/// otherwise would. That happens on a thread of its own, so it waits for no stage, decoder or GPU.
+void clean_up_when_interrupted();
+
+/// Shows on standard error how far a long run is: one line that is rewritten on a terminal, and a plain line
+/// now and then elsewhere. A short run shows nothing.
+class ProgressLine {
+ public:
+  ProgressLine();
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() { clear(); }
+
+  void show(std::string_view stage, double fraction);
+
+  /// Makes way for other text.
+  void clear();
+
+ private:
+  bool on_terminal_;
+  std::chrono::steady_clock::time_point due_;
+  int width_ = 0;  ///< Of the text that stands on the terminal.
+};
 
 /// The options that all commands share, and the session that they describe, which talks on standard error.
 class Terminal {

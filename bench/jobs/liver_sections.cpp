@@ -2,7 +2,7 @@
 
 #include "common.hpp"
 #include "tubula/core/error.hpp"
-#include "tubula/filters/resample/crop.hpp"
+#include "tubula/filters/resample/box.hpp"
 #include "tubula/segment/contour.hpp"
 #include "tubula/segment/grow.hpp"
 

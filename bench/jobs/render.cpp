@@ -28,8 +28,8 @@ json time_outside(const Context& context, const RayCaster& caster, const Geometr
   const Lens lens = Lens::orthographic(side, side, extent.x / static_cast<double>(side));
   std::vector<std::uint8_t> buffer(3 * side * side);
   json views;
-  for (CameraPose camera : {seen_from(Side::anterior), seen_from(Side::left), seen_from(Side::inferior),
-                            seen_from(Side::anterior, 35, 25)}) {
+  for (Pose camera : {seen_from(Side::anterior), seen_from(Side::left), seen_from(Side::inferior),
+                      seen_from(Side::anterior, 35, 25)}) {
     camera.position = extent / 2 - camera.ahead * (extent.x + extent.z);
     const auto render = [&] { return caster.render({&camera, 1}, lens, style).colour; };
     const auto fetch = [&] { copy_to_host(context, buffer.data(), render().bytes(), buffer.size()); };
@@ -45,7 +45,7 @@ json time_outside(const Context& context, const RayCaster& caster, const Geometr
 json time_inside(const Context& context, const Image& floats, const json& request) {
   const RayCaster caster(context, to_float(context, floats, true));
   const json& eye = request.at("eye");
-  std::vector<CameraPose> poses;
+  std::vector<Pose> poses;
   for (int i = 0; i < request.at("poses").get<int>(); ++i) {
     const Vec3 aside{std::cos(i), std::sin(i), 0};
     poses.push_back(

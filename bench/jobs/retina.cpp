@@ -4,7 +4,7 @@
 
 #include "common.hpp"
 #include "tubula/pipeline/chain.hpp"
-#include "tubula/pipeline/pipeline.hpp"
+#include "tubula/pipeline/presets.hpp"
 
 namespace tubula::bench {
 namespace {

@@ -3,9 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/command.hpp"
-#include "cli/options/analysis_output.hpp"
-#include "cli/options/label_option.hpp"
-#include "cli/options/seed_options.hpp"
+#include "cli/options/shared_options.hpp"
 #include "tubula/compute/timings.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/pipeline/jobs/job.hpp"

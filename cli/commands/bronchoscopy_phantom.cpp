@@ -4,7 +4,7 @@
 
 #include <numbers>
 
-#include "cli/options/mask_input.hpp"
+#include "cli/options/shared_options.hpp"
 #include "tubula/compute/progress.hpp"
 #include "tubula/core/message.hpp"
 #include "tubula/core/vector_math.hpp"
@@ -98,12 +98,10 @@ void BronchoscopyMaker::declare(Arguments& arguments) {
 }
 
 Camera BronchoscopyMaker::camera(const std::vector<Index>& size) const {
-  if (size.size() > 2)
-    throw Error(ErrorKind::usage, worded("<size> takes a frame's width and height; give two numbers"));
+  if (size.size() > 2) throw usage_error("<size> takes a frame's width and height; give two numbers");
   if (camera_.empty())
     return size.empty() ? bronchoscope_camera() : bronchoscope_camera(size.front(), size.back());
-  if (!size.empty())
-    throw Error(ErrorKind::usage, worded("<camera> sets the frames' size; leave out <size>"));
+  if (!size.empty()) throw usage_error("<camera> sets the frames' size; leave out <size>");
   const Camera given = read_camera(camera_);
   if (given.width == 0) fail_to_read(camera_, "it states no size; add image_width and image_height");
   return given;
@@ -122,8 +120,7 @@ Report BronchoscopyMaker::make(const Session& session, const fs::path& folder, s
                                const std::vector<Index>& size) {
   if (mask_.empty()) session.refuse_image_options("a cylinder");
   if (!mask_.empty() && (radius_ || no_flare_))
-    throw Error(ErrorKind::usage,
-                worded("<radius> and <flare=false> are for the cylinder; leave them out with <mask>"));
+    throw usage_error("<radius> and <flare=false> are for the cylinder; leave them out with <mask>");
   options_.seed = seed;
   options_.camera = camera(size);
   options_.radius = radius_.value_or(options_.radius);

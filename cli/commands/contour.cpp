@@ -3,9 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
-#include "cli/options/seed_options.hpp"
-#include "tubula/core/error.hpp"
-#include "tubula/pipeline/jobs/image_output.hpp"
+#include "cli/options/shared_options.hpp"
+#include "tubula/core/message.hpp"
+#include "tubula/pipeline/jobs/files.hpp"
 #include "tubula/segment/contour.hpp"
 
 namespace tubula::cli {
@@ -31,8 +31,7 @@ class ContourCommand : public Command {
 
   Report run(const Session& session) override {
     if (seeds_.count() == 0)
-      throw Error(ErrorKind::usage,
-                  "contour needs a seed; give --seed X,Y,Z, --seed-voxel I,J,K or --seeds FILE");
+      throw usage_error("contour needs a seed; give --seed X,Y,Z, --seed-voxel I,J,K or --seeds FILE");
     ImageOutput output(session, output_);
     const Image image = session.read(input_);
     const Geometry& geometry = image.geometry();

@@ -1,11 +1,9 @@
-#include <fmt/format.h>
-
 #include <charconv>
 
 #include "cli/command.hpp"
-#include "cli/options/analysis_output.hpp"
+#include "cli/options/shared_options.hpp"
 #include "tubula/core/message.hpp"
-#include "tubula/pipeline/results/saved_result.hpp"
+#include "tubula/pipeline/results/results.hpp"
 #include "tubula/pipeline/revise.hpp"
 
 namespace tubula::cli {
@@ -44,8 +42,7 @@ class EditCommand : public Command {
     session.refuse_image_options("a graph");
     if (deletions_.empty() && joins_.empty() && edits_.names.empty() && splits_.empty() && roots_.empty() &&
         path_.empty() && subtree_.empty()) {
-      throw Error(
-          ErrorKind::usage,
+      throw usage_error(
           "there is nothing to do; give --delete, --join, --name, --split, --root, --path or --subtree");
     }
     std::error_code ignored;
@@ -75,10 +72,8 @@ class EditCommand : public Command {
     for (const char* next = text.data(); next <= end;) {
       Index id = 0;
       const auto [stop, error] = std::from_chars(next, end, id);
-      if (equals == std::string::npos || error != std::errc() || (stop != end && *stop != ',')) {
-        throw Error(ErrorKind::usage,
-                    fmt::format("--name cannot be \"{}\"; give ids and a name, such as 3,4=Aorta", text));
-      }
+      if (equals == std::string::npos || error != std::errc() || (stop != end && *stop != ','))
+        throw usage_error("--name cannot be \"{}\"; give ids and a name, such as 3,4=Aorta", text);
       edits_.names.emplace_back(id, text.substr(equals + 1));
       next = stop + 1;
     }

@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
-#include "cli/options/seed_options.hpp"
-#include "tubula/core/error.hpp"
-#include "tubula/pipeline/jobs/image_output.hpp"
+#include "cli/options/shared_options.hpp"
+#include "tubula/core/message.hpp"
+#include "tubula/pipeline/jobs/files.hpp"
 #include "tubula/segment/grow.hpp"
 
 namespace tubula::cli {
@@ -31,8 +31,7 @@ class GrowCommand : public Command {
 
   Report run(const Session& session) override {
     if (seeds_.count() == 0)
-      throw Error(ErrorKind::usage,
-                  "grow needs a seed; give --seed X,Y,Z, --seed-voxel I,J,K or --seeds FILE");
+      throw usage_error("grow needs a seed; give --seed X,Y,Z, --seed-voxel I,J,K or --seeds FILE");
     if (!band_.empty()) options_.band = {band_[0], band_[1]};
     options_.rule = rule_.value_or(band_.empty() ? GrowRule::adaptive : GrowRule::band);
     check(options_);

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/command.hpp"
-#include "cli/options/mask_input.hpp"
+#include "cli/options/shared_options.hpp"
 #include "tubula/io/mesh_io.hpp"
 #include "tubula/render/surface.hpp"
 

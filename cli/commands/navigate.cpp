@@ -4,10 +4,10 @@
 #include <fstream>
 
 #include "cli/command.hpp"
-#include "cli/options/seed_options.hpp"
+#include "cli/options/shared_options.hpp"
 #include "cli/options/video_options.hpp"
 #include "tubula/compute/progress.hpp"
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/io/files/file.hpp"
 #include "tubula/io/files/text.hpp"
 #include "tubula/io/graph/markups.hpp"
@@ -156,8 +156,7 @@ class NavigateCommand : public Command {
                         std::min(1.0, static_cast<double>(tally.frames) / static_cast<double>(expected)));
     }
     if (!table.close())
-      throw Error(ErrorKind::resource,
-                  fmt::format("cannot write {}; free some disk space", (output_ / kPoses).string()));
+      throw resource_error("cannot write {}; free some disk space", (output_ / kPoses).string());
     write_graph(map.graph(), folder.stage(kGraph));
     if (writer) writer->commit();
     if (plan) write_text(plan_text(*plan), folder.stage(kPlan));

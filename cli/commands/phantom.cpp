@@ -4,7 +4,7 @@
 
 #include "cli/command.hpp"
 #include "cli/commands/bronchoscopy_phantom.hpp"
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/io/files/file.hpp"
 #include "tubula/io/graph_io.hpp"
 #include "tubula/io/image_io.hpp"
@@ -35,8 +35,7 @@ void watch(Arguments& arguments, std::size_t first, std::string& given) {
 }
 
 void refuse_option(const std::string& option, std::string_view purpose) {
-  if (!option.empty())
-    throw Error(ErrorKind::usage, fmt::format("{} is for {}; leave it out", option, purpose));
+  if (!option.empty()) throw usage_error("{} is for {}; leave it out", option, purpose);
 }
 
 bool holds_cylinders(const std::filesystem::path& path) {
@@ -118,8 +117,7 @@ class PhantomCommand : public Command {
   Report make_tree(const Session& session) {
     OutputFolder folder =
         session.output_folder(folder_, {"image.nii.gz", "mask.nii.gz", "graph.json"}, phantom_in(folder_));
-    if (size_.size() == 2)
-      throw Error(ErrorKind::usage, "--size takes 1 or 3 numbers for a tree; give X,Y,Z");
+    if (size_.size() == 2) throw usage_error("--size takes 1 or 3 numbers for a tree; give X,Y,Z");
     if (!size_.empty()) options_.size = per_axis(size_);
     options_.spacing = per_axis(spacing_);
     const Context context = session.computing.open(Geometry{options_.size}.voxel_count(), 0);

@@ -2,7 +2,7 @@
 #include "cli/options/picture_options.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/io/image/format.hpp"
-#include "tubula/pipeline/jobs/image_output.hpp"
+#include "tubula/pipeline/jobs/files.hpp"
 
 namespace tubula::cli {
 namespace {

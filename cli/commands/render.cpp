@@ -1,12 +1,10 @@
-#include <fmt/format.h>
-
 #include <sstream>
 
 #include "cli/command.hpp"
 #include "cli/options/picture_options.hpp"
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/io/image/format.hpp"
-#include "tubula/pipeline/jobs/image_output.hpp"
+#include "tubula/pipeline/jobs/files.hpp"
 
 namespace tubula::cli {
 namespace {
@@ -65,8 +63,7 @@ class RenderCommand : public Command {
     take_options();
     refuse_idle_options(options_, !mask_.empty(), field_of_view_.has_value());
     if (!is_picture(output_extension_of(output_).format))
-      throw Error(ErrorKind::usage,
-                  fmt::format("{} is not a picture; end its name with .png, .jpg or .tif", output_.string()));
+      throw usage_error("{} is not a picture; end its name with .png, .jpg or .tif", output_.string());
     ImageOutput output(session, output_);
     const auto read = [&](const std::filesystem::path& path) {
       return graph_.empty() ? session.read(path) : placed_as_its_graph(session.read(path));
@@ -117,7 +114,7 @@ class RenderCommand : public Command {
 
   Report report_of(const Rendering& rendering, const Context& context, Units units) const {
     std::vector<Report> cameras;
-    for (const CameraPose& camera : rendering.cameras) {
+    for (const Pose& camera : rendering.cameras) {
       cameras.push_back(Report()
                             .numbers("position", as_list(camera.position))
                             .numbers("right", as_list(camera.right))

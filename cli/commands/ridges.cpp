@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
 #include "cli/command.hpp"
-#include "cli/options/analysis_output.hpp"
+#include "cli/options/shared_options.hpp"
 #include "tubula/centerline/classic_ridges.hpp"
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/core/version.hpp"
 #include "tubula/io/image_io.hpp"
 #include "tubula/pipeline/results/results.hpp"
@@ -50,8 +50,7 @@ class RidgesCommand : public Command {
   }
 
   Report run_multiscale(const Session& session) {
-    if (k_)
-      throw Error(ErrorKind::usage, "-k belongs to the published method; leave it out, or add --classic");
+    if (k_) throw usage_error("-k belongs to the published method; leave it out, or add --classic");
     ResultFolder folder(folder_, report_.wanted(), session.overwrite(), session.inputs);
     folder.check(kRidgePointsName);
     const MaskedImage scan = session.read_with_mask(input_, {});
@@ -66,10 +65,8 @@ class RidgesCommand : public Command {
   }
 
   Report run_classic(const Session& session) {
-    if (search_.dark || !search_.sigmas.empty()) {
-      throw Error(ErrorKind::usage,
-                  "--classic works on bright vessels at one scale; leave out --dark and --sigmas");
-    }
+    if (search_.dark || !search_.sigmas.empty())
+      throw usage_error("--classic works on bright vessels at one scale; leave out --dark and --sigmas");
     ClassicRidgeOptions options = narrowed(ClassicRidgeOptions{});
     options.k = k_.value_or(options.k);
     const FileNames earlier = result_files_in(folder_);

@@ -1,8 +1,8 @@
 #include "tubula/centerline/thin.hpp"
 #include "cli/command.hpp"
-#include "cli/options/mask_input.hpp"
+#include "cli/options/shared_options.hpp"
 #include "tubula/centerline/zhang_suen.hpp"
-#include "tubula/pipeline/jobs/image_output.hpp"
+#include "tubula/pipeline/jobs/files.hpp"
 
 namespace tubula::cli {
 namespace {

@@ -1,7 +1,6 @@
 #include "tubula/pipeline/trace.hpp"
 #include "cli/command.hpp"
-#include "cli/options/analysis_output.hpp"
-#include "cli/options/seed_options.hpp"
+#include "cli/options/shared_options.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/pipeline/results/results.hpp"
 

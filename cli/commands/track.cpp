@@ -6,11 +6,11 @@
 #include "cli/command.hpp"
 #include "cli/options/video_options.hpp"
 #include "tubula/compute/progress.hpp"
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/io/files/file.hpp"
 #include "tubula/io/image/numbered_slices.hpp"
 #include "tubula/navigate/display/tracker_plot.hpp"
-#include "tubula/pipeline/jobs/image_output.hpp"
+#include "tubula/pipeline/jobs/files.hpp"
 
 namespace tubula::cli {
 namespace {
@@ -134,8 +134,8 @@ class TrackCommand : public Command {
  private:
   void settle_names(const Session& session) {
     if (!output_.has_filename() || fs::is_directory(output_)) {
-      throw Error(ErrorKind::usage, fmt::format("-o {} is a folder; name a file, such as {}",
-                                                output_.string(), (output_ / "motion.csv").string()));
+      throw usage_error("-o {} is a folder; name a file, such as {}", output_.string(),
+                        (output_ / "motion.csv").string());
     }
     std::error_code ignored;
     const bool is_plot_unasked = plot_.empty();
@@ -150,10 +150,9 @@ class TrackCommand : public Command {
       if (path.empty()) continue;
       const fs::path full = fs::weakly_canonical(fs::absolute(path) / "", ignored);
       if (!full.empty() && std::ranges::find(seen, full) != seen.end()) {
-        throw Error(ErrorKind::usage,
-                    fmt::format("{} is named twice; give the video, the table, the plot and the "
-                                "overlay a name each",
-                                path.string()));
+        throw usage_error(
+            "{} is named twice; give the video, the table, the plot and the overlay a name each",
+            path.string());
       }
       seen.push_back(full);
     }

@@ -2,7 +2,7 @@
 
 #include "cli/command.hpp"
 #include "tubula/enhance/ved.hpp"
-#include "tubula/pipeline/jobs/image_output.hpp"
+#include "tubula/pipeline/jobs/files.hpp"
 
 namespace tubula::cli {
 namespace {

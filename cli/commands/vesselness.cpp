@@ -1,12 +1,10 @@
-#include <fmt/format.h>
-
 #include <list>
 #include <set>
 
 #include "cli/command.hpp"
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/enhance/vesselness.hpp"
-#include "tubula/pipeline/jobs/image_output.hpp"
+#include "tubula/pipeline/jobs/files.hpp"
 
 namespace tubula::cli {
 namespace {
@@ -73,10 +71,8 @@ class VesselnessCommand : public Command {
   void check_outputs_differ() const {
     std::set<std::filesystem::path> seen;
     for (const std::filesystem::path& path : {output_, scale_output_, direction_output_}) {
-      if (!path.empty() && !seen.insert(std::filesystem::absolute(path).lexically_normal()).second) {
-        throw Error(ErrorKind::usage,
-                    fmt::format("{} is named twice; give each output its own file", path.string()));
-      }
+      if (!path.empty() && !seen.insert(std::filesystem::absolute(path).lexically_normal()).second)
+        throw usage_error("{} is named twice; give each output its own file", path.string());
     }
   }
 

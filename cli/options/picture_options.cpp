@@ -1,10 +1,8 @@
 #include "cli/options/picture_options.hpp"
 
-#include <fmt/format.h>
-
 #include <memory>
 
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/io/graph_io.hpp"
 
 namespace tubula::cli {
@@ -18,8 +16,7 @@ void declare_window(Arguments& arguments, std::optional<Window>& window) {
     store(text);
     window = {static_cast<float>(ends->front()), static_cast<float>(ends->back())};
     if (window->high > window->low) return;
-    throw Error(ErrorKind::usage,
-                fmt::format("--window cannot be {}; give the low value and then a higher one", text));
+    throw usage_error("--window cannot be {}; give the low value and then a higher one", text);
   };
 }
 
@@ -32,7 +29,7 @@ std::optional<Vec3> point_in(const Geometry& geometry, const std::vector<double>
   if (point.empty()) return std::nullopt;
   if (point.size() == 3) return Vec3{point[0], point[1], point[2]};
   if (geometry.dimension() == 2) return Vec3{point[0], point[1], geometry.origin.z};
-  throw Error(ErrorKind::usage, fmt::format("{} has 2 numbers but the image is 3D; give X,Y,Z", option));
+  throw usage_error("{} has 2 numbers but the image is 3D; give X,Y,Z", option);
 }
 
 std::vector<double> as_list(const Vec3& vector) {

@@ -24,11 +24,8 @@ VideoReader VideoOptions::open(const Session& session) const {
   if (!crop_.empty()) options.crop = {crop_[0], crop_[1], crop_[2], crop_[3]};
   options.notice = [&session](const std::string& message) { session.note(message); };
   VideoReader reader(path_, options);
-  if (reader.format().live && !max_frames_) {
-    throw Error(ErrorKind::usage, worded("{} never ends, and results are written at the end; add "
-                                         "<max_frames>",
-                                         path_.string()));
-  }
+  if (reader.format().live && !max_frames_)
+    throw usage_error("{} never ends, and results are written at the end; add <max_frames>", path_.string());
   return reader;
 }
 

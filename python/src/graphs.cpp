@@ -10,7 +10,6 @@
 #include "tubula/io/graph_io.hpp"
 #include "tubula/pipeline/jobs/files.hpp"
 #include "tubula/pipeline/results/results.hpp"
-#include "tubula/pipeline/results/saved_result.hpp"
 #include "tubula/pipeline/results/tables.hpp"
 #include "tubula/pipeline/revise.hpp"
 

@@ -9,7 +9,7 @@
 
 #include "python/src/binding.hpp"
 #include "tubula/compute/context_state.hpp"
-#include "tubula/compute/cuda/sharing.hpp"
+#include "tubula/compute/cuda/device.hpp"
 #include "tubula/core/message.hpp"
 #include "tubula/core/version.hpp"
 
@@ -91,9 +91,8 @@ int Options::place_among(const char* name, std::initializer_list<std::string_vie
   const auto word = get<std::string>(name);
   const auto* found = std::ranges::find(words, word);
   if (found != words.end()) return static_cast<int>(found - words.begin());
-  throw Error(ErrorKind::usage,
-              worded("{} cannot be '{}'; give one of '{}'", spell_options(fmt::format("<{}>", name)), word,
-                     fmt::join(words, "', '")));
+  throw usage_error("{} cannot be '{}'; give one of '{}'", spell_options(fmt::format("<{}>", name)), word,
+                    fmt::join(words, "', '"));
 }
 
 /// The lent images that have come back.

@@ -1,13 +1,12 @@
 // Pictures, meshes, phantoms and scores.
 
 #include "tubula/pipeline/pictures.hpp"
-#include "tubula/pipeline/masks/given_mask.hpp"
-
 #include "python/src/binding.hpp"
 #include "tubula/core/message.hpp"
 #include "tubula/filters/resample/regrid.hpp"
 #include "tubula/phantom/cylinders.hpp"
 #include "tubula/phantom/tree.hpp"
+#include "tubula/pipeline/masks/given_mask.hpp"
 #include "tubula/render/surface.hpp"
 #include "tubula/score/score.hpp"
 
@@ -18,12 +17,12 @@ std::optional<Window> window_in(const Options& given) {
   const auto ends = given.get<std::optional<std::array<float, 2>>>("window");
   if (!ends) return std::nullopt;
   if ((*ends)[0] < (*ends)[1]) return Window{(*ends)[0], (*ends)[1]};
-  throw Error(ErrorKind::usage, worded("<window> needs the low value and then a higher one"));
+  throw usage_error("<window> needs the low value and then a higher one");
 }
 
 nb::dict report_of(const Rendering& rendering, RenderMode mode) {
   nb::list cameras;
-  for (const CameraPose& camera : rendering.cameras) {
+  for (const Pose& camera : rendering.cameras) {
     cameras.append(fields("position", camera.position, "right", camera.right, "down", camera.down, "ahead",
                           camera.ahead));
   }
@@ -128,8 +127,7 @@ nb::dict compare_masks(Worker& worker, const Image& result, const Image& truth) 
     };
     const RegriddedMask placed = mask_on_grid(context, set_in(result), truth.geometry(), "the result");
     if (placed.share_outside > 0)
-      throw Error(ErrorKind::input,
-                  "part of the result lies beyond the truth's grid; crop it, or pad the truth");
+      throw input_error("part of the result lies beyond the truth's grid; crop it, or pad the truth");
     return score_masks(context, placed.mask, set_in(truth));
   });
   return fields("dice", score.dice, "precision", score.precision, "recall", score.recall, "cl_dice",

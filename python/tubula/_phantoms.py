@@ -21,20 +21,8 @@ _OPTIONS_OF = {
     "tree": ("seed", "size", "spacing", "cnr", "ramp", "bone", "lesions"),
     "cylinders": (),
     "bronchoscopy": (
-        *(
-            "folder",
-            "seed",
-            "size",
-            "spacing",
-            "mask",
-            "frames",
-            "camera",
-            "radius",
-            "flare",
-            "wander",
-            "noise",
-        ),
-        *("blurs", "bubbles", "contacts", "force"),
+        *("folder", "seed", "size", "spacing", "mask", "frames", "camera", "radius", "flare"),
+        *("wander", "noise", "blurs", "bubbles", "contacts", "force"),
     ),
 }
 

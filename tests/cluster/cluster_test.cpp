@@ -12,7 +12,7 @@
 #include "support/masks.hpp"
 #include "support/tubes.hpp"
 #include "tubula/core/error.hpp"
-#include "tubula/filters/resample/crop.hpp"
+#include "tubula/filters/resample/box.hpp"
 
 namespace tubula::test::cluster_test {
 

@@ -13,7 +13,7 @@
 #include "tubula/compute/grid.hpp"
 #include "tubula/compute/memory.hpp"
 #include "tubula/enhance/vesselness.hpp"
-#include "tubula/filters/resample/crop.hpp"
+#include "tubula/filters/resample/box.hpp"
 
 namespace tubula::test::vesselness_tiles_test {
 

@@ -1,4 +1,4 @@
-#include "tubula/filters/resample/crop.hpp"
+#include "tubula/filters/resample/box.hpp"
 
 #include <gmock/gmock.h>
 

@@ -9,7 +9,7 @@
 #include "support/masks.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/core/vector_math.hpp"
-#include "tubula/filters/resample/crop.hpp"
+#include "tubula/filters/resample/box.hpp"
 #include "tubula/filters/resample/orient.hpp"
 #include "tubula/pipeline/analyze.hpp"
 

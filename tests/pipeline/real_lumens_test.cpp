@@ -9,7 +9,7 @@
 #include "support/lumens.hpp"
 #include "support/masks.hpp"
 #include "tubula/core/vector_math.hpp"
-#include "tubula/filters/resample/crop.hpp"
+#include "tubula/filters/resample/box.hpp"
 
 namespace tubula::test::real_lumens_test {
 

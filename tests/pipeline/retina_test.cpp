@@ -12,7 +12,7 @@
 #include "tubula/centerline/thin/with_depths.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/link/link.hpp"
-#include "tubula/render/draw/panel.hpp"
+#include "tubula/render/draw/canvas.hpp"
 #include "tubula/render/overview/overview.hpp"
 #include "tubula/segment/fundus/retina.hpp"
 

@@ -43,3 +43,17 @@ def test_only_its_binding_knows_the_cluster():
         if path.parent.name != "cluster" and re.search('#include "tubula/cluster/', path.read_text())
     }
     assert includers == {"python/src/cluster.cpp"}
+
+
+def test_includes_follow_the_order_of_the_stages():
+    order = "core compute filters nn enhance segment centerline graph surface render report navigate io"
+    rank = [*order.split(), "phantom", "score", "pipeline", "cluster"].index
+    library = CHECKOUT / "src/tubula"
+    backward = {
+        (path.relative_to(library).parts[0], header)
+        for path in library.glob("*/**/*.[ch][pu]*")
+        for header in re.findall('#include "tubula/(.*)"', path.read_text())
+        if rank(header.split("/")[0]) > rank(path.relative_to(library).parts[0])
+    }
+    # The first is the installed header's path, and the second puts pictures into the page.
+    assert backward == {("surface", "render/surface.hpp"), ("report", "io/picture/encode.hpp")}

@@ -7,9 +7,8 @@
 
 #include "support/backends.hpp"
 #include "support/images.hpp"
-#include "tubula/render/draw/panel.hpp"
-#include "tubula/render/overview/views.hpp"
-#include "tubula/report/label_groups.hpp"
+#include "tubula/render/draw/canvas.hpp"
+#include "tubula/render/draw/label_groups.hpp"
 
 namespace tubula::test::overview_test {
 

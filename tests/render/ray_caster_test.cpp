@@ -29,7 +29,7 @@ Image field(const Function& value) {
   });
 }
 
-CameraPose facing_middle(CameraPose camera) {
+Pose facing_middle(Pose camera) {
   camera.position = kMiddle - camera.ahead * 60;
   return camera;
 }
@@ -82,9 +82,9 @@ TEST_P(RayCasting, SkippingEmptySpaceLosesNoSpeckOfAProjection) {
   });
   const RayCaster caster(context(), to_device(context(), specks));
   const Lens lens = Lens::orthographic(53, 47, 0.913);
-  for (const CameraPose& side :
+  for (const Pose& side :
        {seen_from(Side::left), seen_from(Side::superior), seen_from(Side::posterior, 33, -51)}) {
-    const CameraPose camera = facing_middle(side);
+    const Pose camera = facing_middle(side);
     const auto seen =
         values_of<float>(context(), caster.render({&camera, 1}, lens, {}, kEverything).brightness);
     int lit = 0;
@@ -103,7 +103,7 @@ TEST_P(RayCasting, EveryShadedModeShowsABallRoundAndAtItsDepth) {
   const RayCaster caster(context(),
                          to_device(context(), field([](const Vec3& p) { return kRadius - norm(p); })));
   const Lens lens = Lens::orthographic(31, 29, 0.9);
-  const CameraPose camera = facing_middle(seen_from(Side::anterior, 20, 40));
+  const Pose camera = facing_middle(seen_from(Side::anterior, 20, 40));
   for (const RayMode mode : {RayMode::surface, RayMode::walls, RayMode::volume}) {
     const RayFrames frames = caster.render({&camera, 1}, lens, {mode, 0, 1}, kEverything);
     const auto depth = values_of<float>(context(), frames.depth);
@@ -128,7 +128,7 @@ TEST_P(RayCasting, OnlyWallsShowWhatLiesBehind) {
   const auto middle_pixel = [&](RayMode mode, double inner_radius) {
     const Image shell =
         field([&](const Vec3& p) { return std::max(2 - std::abs(norm(p) - 10), inner_radius - norm(p)); });
-    const CameraPose camera = facing_middle(seen_from(Side::right));
+    const Pose camera = facing_middle(seen_from(Side::right));
     const RayCaster caster(context(), to_device(context(), shell));
     return values_of<float>(
         context(),
@@ -153,7 +153,7 @@ TEST_P(RayCasting, PinholeViewsInACylinderHaveItsDepthAndLighting) {
   ASSERT_EQ(frames.depth.geometry().size, (Index3{21, 18, 3}));
   int checked = 0;
   for (Index i = 0; i < std::ssize(depth); ++i) {
-    const CameraPose& pose = poses[i / (lens.width * lens.height)];
+    const Pose& pose = poses[i / (lens.width * lens.height)];
     const Vec3 gaze = gaze_of(lens, i);
     const Vec3 ray = pose.right * gaze.x + pose.down * gaze.y + pose.ahead;
     const Vec3 eye = pose.position - kMiddle;
@@ -174,7 +174,7 @@ TEST_P(RayCasting, TinyVolumesAndLostCamerasAreSafe) {
   for (const Index3& size : {Index3{1, 1, 1}, Index3{1, 5, 2}, Index3{4, 1, 17}}) {
     const Image ones = make_image<float>({size}, [](Index, Index, Index) { return 1; });
     const RayCaster caster(context(), to_device(context(), ones));
-    const std::vector<CameraPose> poses{{{0, 0, -3}}, {{0, 0, 30}}, {{NAN, 0, 0}}, {{0, 0, -1e30}}};
+    const std::vector<Pose> poses{{{0, 0, -3}}, {{0, 0, 30}}, {{NAN, 0, 0}}, {{0, 0, -1e30}}};
     for (const RayMode mode :
          {RayMode::maximum, RayMode::volume, RayMode::surface, RayMode::walls, RayMode::lumen}) {
       const RayFrames frames = caster.render(poses, Lens::pinhole(1, 1, 60), {mode, 0.5F, 1}, kEverything);

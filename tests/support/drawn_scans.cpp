@@ -3,7 +3,7 @@
 #include <random>
 
 #include "support/images.hpp"
-#include "tubula/filters/resample/crop.hpp"
+#include "tubula/filters/resample/box.hpp"
 #include "tubula/filters/smooth/gaussian.hpp"
 
 namespace tubula::test {

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "tubula/cluster/tasks.hpp"
-#include "tubula/enhance/diffusion/needs.hpp"
-#include "tubula/enhance/vesselness/part.hpp"
-#include "tubula/filters/resample/crop.hpp"
+#include "tubula/enhance/diffusion/schedule.hpp"
+#include "tubula/enhance/vesselness/scale_space.hpp"
+#include "tubula/filters/resample/box.hpp"
 
 namespace tubula::cluster {
 namespace {

@@ -1,18 +1,16 @@
 // From a mask to its graph. Whatever reads voxels runs on the blocks. The thinned voxels are few, and come
 // together here, so linking, pruning and fitting see one network, with no seams to mend.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <map>
 #include <utility>
 
 #include "tubula/cluster/masks.hpp"
-#include "tubula/cluster/sections.hpp"
 #include "tubula/compute/parallel.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/graph/link/labels.hpp"
 #include "tubula/pipeline/chain.hpp"
-#include "tubula/pipeline/masks/inversion.hpp"
+#include "tubula/pipeline/masks/census.hpp"
 #include "tubula/pipeline/masks/label_rule.hpp"
 #include "tubula/render/overview/overview.hpp"
 
@@ -112,11 +110,10 @@ std::pair<Packed, LabelMeaning> interpret_blocks(Job& job, const Labelling& labe
   Packed packed = pack_blocks(job, likeliest);
   const std::optional<LabelMeaning> meaning = meaning_of_labels(packed.census, labelling);
   if (!meaning) {
-    throw Error(
-        ErrorKind::input,
-        fmt::format("the mask has many grey values, from {:.5g} to {:.5g}, and a cluster takes only labels; "
-                    "give a threshold, such as 0.5 for probabilities",
-                    packed.census.lowest(), packed.census.highest()));
+    throw input_error(
+        "the mask has many grey values, from {:.5g} to {:.5g}, and a cluster takes only labels; give a "
+        "threshold, such as 0.5 for probabilities",
+        packed.census.lowest(), packed.census.highest());
   }
   if (!meaning->ambiguity.empty()) throw Error(ErrorKind::input, meaning->ambiguity);
   if (!labelling.labels.empty()) return {std::move(packed), *meaning};

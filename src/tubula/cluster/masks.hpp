@@ -2,11 +2,13 @@
 
 // A mask between rounds: a note of bits for each block.
 
+#include <cstdint>
 #include <map>
 #include <mutex>
 
 #include "tubula/cluster/tasks.hpp"
 #include "tubula/filters/binary/bit_mask.hpp"
+#include "tubula/filters/section/section.hpp"
 
 namespace tubula::cluster {
 
@@ -54,5 +56,26 @@ struct Skeleton {
 };
 
 Skeleton thin(Job& job, Mask which, const std::vector<Index>& set_counts);
+
+/// What `prepare_sections` makes of a mask, except that its cuts are sent to the workers. `job` must
+/// outlive it.
+SectionImage remote_sections(Job& job, Mask which);
+
+// A mask while it is thinned: for each block, a note that lists the voxels that are left.
+
+struct ListedVoxel {
+  Vector3<std::uint16_t> place;  ///< Within its block.
+  std::uint16_t depth;           ///< As a `ThinVoxel`'s.
+  float radius;                  ///< Its value in the mask's distance transform.
+};
+
+/// A block's list as a sweep of thinning left it. `list_voxels` makes that of sweep 0.
+struct ListName {
+  Index block;
+  Index sweep;
+};
+
+std::vector<ListedVoxel> read_list(const Task& task, const ListName& name);
+void write_list(const Task& task, Index sweep, const std::vector<ListedVoxel>& voxels);
 
 }  // namespace tubula::cluster

@@ -2,13 +2,12 @@
 // mask is smoothed in small bricks, each when a cut first reads it. Places stay those of the whole volume,
 // which keeps every rounding the same.
 
-#include "tubula/cluster/sections.hpp"
+#include "tubula/cluster/masks.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
 
-#include "tubula/cluster/masks.hpp"
 #include "tubula/compute/parallel.hpp"
 #include "tubula/filters/resample/sampler.hpp"
 #include "tubula/filters/smooth/gaussian.hpp"

@@ -6,6 +6,8 @@
 #include <array>
 #include <cstdint>
 
+#include "tubula/cluster/packet.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/filters/resample/box.hpp"
 
 namespace tubula::cluster {
@@ -40,11 +42,10 @@ std::vector<Index3> block_sizes(const Geometry& geometry, const Index3& halo) {
 void check(const Cutting& cutting) {
   const Image checked(cutting.geometry, PixelType::uint8, 1, Device::cpu, nullptr);
   if (cutting.geometry.direction != Geometry().direction)
-    throw Error(ErrorKind::usage, "a volume in blocks must have the axes of the world; reorder it first");
+    throw usage_error("a volume in blocks must have the axes of the world; reorder it first");
   const auto [x, y, z] = cutting.block;
   if (cutting.block != Index3{} && (std::min({x, y, z}) < 1 || std::max({x, y, z}) > kLongestBlockSide))
-    throw Error(ErrorKind::usage,
-                fmt::format("each side of a block must be from 1 to {}", kLongestBlockSide));
+    throw usage_error("each side of a block must be from 1 to {}", kLongestBlockSide);
 }
 
 Job::Job(Workers& workers, const Cutting& cutting, const Index3& chosen)
@@ -87,6 +88,20 @@ Error lack_of_memory(std::string_view what, std::size_t needed, std::size_t memo
       fmt::format("{} needs {}M for one task, and the workers can spare {}M; give them more memory or fewer "
                   "threads, or {}",
                   what, (needed >> 20) + 1, memory >> 20, advice)};
+}
+
+void Packet::append(const void* source, std::size_t bytes) {
+  if (bytes > 0) bytes_.append(static_cast<const char*>(source), bytes);
+}
+
+void Packet::require(std::size_t count, std::size_t bytes_each) const {
+  if (count > (bytes_.size() - taken_) / bytes_each)
+    throw Error(ErrorKind::internal, "a message between workers was cut short");
+}
+
+void Packet::extract(void* target, std::size_t bytes) {
+  require(bytes, 1);
+  taken_ += bytes_.copy(static_cast<char*>(target), bytes, taken_);
 }
 
 }  // namespace tubula::cluster

@@ -10,9 +10,9 @@
 
 #include "tubula/centerline/thin/backend.hpp"
 #include "tubula/cluster/masks.hpp"
-#include "tubula/cluster/voxel_lists.hpp"
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/compute/parallel.hpp"
+#include "tubula/core/message.hpp"
 
 namespace tubula::cluster {
 namespace {
@@ -158,8 +158,7 @@ Skeleton collect(Job& job, const std::vector<State>& states) {
   Index total = 0;
   for (const State& state : states) total += state.count;
   if (total >= INT_MAX)
-    throw Error(ErrorKind::resource,
-                "the centerlines have over two billion voxels; measure the mask in parts");
+    throw resource_error("the centerlines have over two billion voxels; measure the mask in parts");
   std::vector<std::pair<Index, float>> found;
   found.reserve(total);
   const Grid<void*> grid{nullptr, layout.size};

@@ -1,4 +1,4 @@
-#include "tubula/cluster/voxel_lists.hpp"
+#include "tubula/cluster/masks.hpp"
 
 #include <fmt/format.h>
 
@@ -6,9 +6,7 @@
 #include <cmath>
 
 #include "tubula/centerline/thin/backend.hpp"
-#include "tubula/cluster/masks.hpp"
 #include "tubula/filters/binary/voxel_list.hpp"
-#include "tubula/filters/regions/set_distances.hpp"
 
 namespace tubula::cluster {
 namespace {

@@ -10,7 +10,7 @@
 namespace tubula {
 
 Context::Context(const ContextOptions& options) : state_(std::make_shared<State>()) {
-  if (options.threads < 0) throw Error(ErrorKind::usage, "the number of threads cannot be negative");
+  if (options.threads < 0) throw usage_error("the number of threads cannot be negative");
   state_->options = options;
   if (options.threads == 0) state_->options.threads = available_cores();
   state_->pool = make_thread_pool(state_->options.threads);
@@ -18,8 +18,7 @@ Context::Context(const ContextOptions& options) : state_(std::make_shared<State>
 #if TUBULA_HAS_CUDA
     state_->gpu = open_cuda_device(current_cuda_device(), options.max_memory);
 #else
-    throw Error(ErrorKind::resource,
-                worded("this build has no CUDA back end; rebuild with nvcc installed, or use <device=cpu>"));
+    throw resource_error("this build has no CUDA back end; rebuild with nvcc installed, or use <device=cpu>");
 #endif
   }
 }
@@ -58,15 +57,14 @@ bool cuda_available() {
 
 Image to_host(const Context& context, const Image& image) {
   if (image.device() == Device::cpu) return image;
-  if (context.device() == Device::cpu)
-    throw Error(ErrorKind::usage, "an image on the GPU needs a CUDA context");
+  if (context.device() == Device::cpu) throw usage_error("an image on the GPU needs a CUDA context");
   Image result(image.geometry(), image.type(), image.channels());
   copy_to_host(context, result.bytes(), image.bytes(), image.byte_count());
   return result;
 }
 
 Image to_device(const Context& context, const Image& image) {
-  if (image.empty()) throw Error(ErrorKind::usage, "the image is empty");
+  if (image.empty()) throw usage_error("the image is empty");
   if (context.device() == Device::cpu) return to_host(context, image);
   if (image.device() == Device::cuda) return image;
   Image result = allocate_image(context, image.geometry(), image.type(), image.channels());

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
+
+#include "tubula/core/geometry.hpp"
 #include "tubula/core/image.hpp"
 
 namespace tubula {
@@ -40,6 +44,11 @@ struct Grid {
   constexpr T& operator()(Index x, Index y, Index z) const { return data[offset(x, y, z)]; }
 };
 
+/// Of all channels.
+inline Index bytes_per_voxel(const Image& image) {
+  return static_cast<Index>(size_in_bytes(image.type())) * image.channels();
+}
+
 template <class T>
 Grid<const T> read_grid(const Image& image) {
   return {image.data<T>(), image.geometry().size};
@@ -48,6 +57,14 @@ Grid<const T> read_grid(const Image& image) {
 template <class T>
 Grid<T> write_grid(Image& image) {
   return {image.data<T>(), image.geometry().size};
+}
+
+/// The length of the image's second longest side: how wide a tube it has room for.
+inline double breadth(const Geometry& geometry) {
+  const Vec3 extent = geometry.size.as<double>() * geometry.spacing;
+  std::array sides{extent.x, extent.y, geometry.dimension() == 3 ? extent.z : 0};
+  std::ranges::sort(sides);
+  return sides[1];
 }
 
 }  // namespace tubula

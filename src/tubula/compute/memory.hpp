@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <type_traits>
 #include <vector>
+
 #include "tubula/compute/context.hpp"
 
 namespace tubula {
@@ -54,5 +56,17 @@ class Buffer {
 std::size_t free_host_memory();
 
 bool host_has_room(std::size_t bytes);
+
+template <class T>
+struct UnsetAllocator : std::allocator<T> {
+  static_assert(std::is_trivially_copyable_v<T>);
+
+  void construct(T* /*place*/) const {}
+};
+
+/// A vector whose constructor and `resize` leave new elements unset. It is for long lists that all threads
+/// fill, where clearing them first on one thread would take longer than that.
+template <class T>
+using UnsetVector = std::vector<T, UnsetAllocator<T>>;
 
 }  // namespace tubula

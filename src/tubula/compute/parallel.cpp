@@ -1,9 +1,11 @@
 #include "tubula/compute/parallel.hpp"
 
+#include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "tubula/compute/context_state.hpp"
 
@@ -35,6 +37,12 @@ void parallel_for(const Context& context, Index count, Index piece_size,
       body(piece * piece_size, std::min(count, (piece + 1) * piece_size));
     });
   });
+}
+
+void limit_process_threads(int threads) {
+  // Never destroyed: lifting the limit at exit would start threads.
+  static auto* const limit = new std::optional<tbb::global_control>;
+  limit->emplace(tbb::global_control::max_allowed_parallelism, std::clamp(threads, 1, available_cores()));
 }
 
 }  // namespace tubula

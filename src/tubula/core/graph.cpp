@@ -1,12 +1,10 @@
 #include "tubula/core/graph.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
-#include "tubula/core/error.hpp"
 #include "tubula/core/graph_checks.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/core/vector_math.hpp"
 
 namespace tubula {
@@ -52,24 +50,20 @@ std::vector<int> Graph::degrees() const {
 }
 
 void check_consistent(const Graph& graph) {
-  if (graph.dimension != 2 && graph.dimension != 3) {
-    throw Error(ErrorKind::usage, fmt::format("a graph has 2 or 3 dimensions, not {}", graph.dimension));
-  }
+  if (graph.dimension != 2 && graph.dimension != 3)
+    throw usage_error("a graph has 2 or 3 dimensions, not {}", graph.dimension);
   const auto exists = [&](Index node) { return node >= 0 && node < std::ssize(graph.nodes); };
   for (std::size_t id = 0; id < graph.branches.size(); ++id) {
     const Branch& branch = graph.branches[id];
     if (!std::ranges::all_of(branch.nodes, exists) || branch.points.empty() ||
         branch.radii.size() != branch.points.size()) {
-      throw Error(ErrorKind::usage,
-                  fmt::format("branch {} needs two nodes of the graph, points, and a radius for each", id));
+      throw usage_error("branch {} needs two nodes of the graph, points, and a radius for each", id);
     }
     const std::size_t widths = branch.min_diameters.size();
-    if (widths != branch.max_diameters.size() || (widths != 0 && widths != branch.points.size())) {
-      throw Error(ErrorKind::usage,
-                  fmt::format("branch {} needs a least and a greatest diameter for each point, or none", id));
-    }
+    if (widths != branch.max_diameters.size() || (widths != 0 && widths != branch.points.size()))
+      throw usage_error("branch {} needs a least and a greatest diameter for each point, or none", id);
     if (!branch.confidences.empty() && branch.confidences.size() != branch.points.size())
-      throw Error(ErrorKind::usage, fmt::format("branch {} needs a confidence for each point, or none", id));
+      throw usage_error("branch {} needs a confidence for each point, or none", id);
   }
 }
 

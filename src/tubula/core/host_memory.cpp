@@ -13,9 +13,8 @@ namespace {
 constexpr std::size_t kAlignment = 64;
 
 [[noreturn]] void fail(std::size_t bytes) {
-  throw Error(
-      ErrorKind::resource,
-      worded("cannot allocate {} MiB of host memory; free some, or crop the image with <roi>", bytes >> 20));
+  throw resource_error("cannot allocate {} MiB of host memory; free some, or crop the image with <roi>",
+                       bytes >> 20);
 }
 
 }  // namespace

@@ -1,13 +1,11 @@
 #include "tubula/core/image.hpp"
 
-#include <fmt/format.h>
-
 #include <array>
 #include <cmath>
 #include <utility>
 
-#include "tubula/core/error.hpp"
 #include "tubula/core/host_memory.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/core/pixel_dispatch.hpp"
 
 namespace tubula {
@@ -21,13 +19,13 @@ void check_layout(const Geometry& geometry, int channels) {
   const Vec3 extent = size.as<double>();
   if (size.x < 1 || size.y < 1 || size.z < 1 || channels < 1 ||
       extent.x * extent.y * extent.z * channels > kMostValues) {
-    throw Error(ErrorKind::input, fmt::format("an image cannot have {}x{}x{} voxels of {} channels", size.x,
-                                              size.y, size.z, channels));
+    throw input_error("an image cannot have {}x{}x{} voxels of {} channels", size.x, size.y, size.z,
+                      channels);
   }
   for (int axis = 0; axis < 3; ++axis) {
     if (!std::isfinite(spacing[axis]) || spacing[axis] <= 0) {
-      throw Error(ErrorKind::input, fmt::format("the voxel spacing {}x{}x{} must be positive and finite",
-                                                spacing.x, spacing.y, spacing.z));
+      throw input_error("the voxel spacing {}x{}x{} must be positive and finite", spacing.x, spacing.y,
+                        spacing.z);
     }
   }
 }
@@ -63,15 +61,12 @@ std::size_t Image::byte_count() const {
 }
 
 Image Image::with_geometry(const Geometry& geometry) const {
-  if (geometry.size != geometry_.size)
-    throw Error(ErrorKind::usage, "with_geometry cannot change an image's size");
+  if (geometry.size != geometry_.size) throw usage_error("with_geometry cannot change an image's size");
   return {geometry, type_, channels_, device_, storage_};
 }
 
 void Image::require_type(PixelType type) const {
-  if (type != type_) {
-    throw Error(ErrorKind::usage, fmt::format("the image holds {}, not {}", name(type_), name(type)));
-  }
+  if (type != type_) throw usage_error("the image holds {}, not {}", name(type_), name(type));
 }
 
 }  // namespace tubula

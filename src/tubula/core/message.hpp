@@ -1,10 +1,11 @@
-// Messages that mention options. nvcc cannot compile this header.
+// Messages and errors, which may mention options. nvcc cannot compile this header.
 #pragma once
 
 #include <fmt/format.h>
 
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include "tubula/core/option_names.hpp"
 
@@ -29,6 +30,20 @@ Message worded(fmt::format_string<Arguments...> text, Arguments&&... arguments) 
       }(),
       ...);
   return message;
+}
+
+// The errors of each kind, with such a message.
+template <class... Arguments>
+Error usage_error(fmt::format_string<Arguments...> text, Arguments&&... arguments) {
+  return {ErrorKind::usage, worded(text, std::forward<Arguments>(arguments)...)};
+}
+template <class... Arguments>
+Error input_error(fmt::format_string<Arguments...> text, Arguments&&... arguments) {
+  return {ErrorKind::input, worded(text, std::forward<Arguments>(arguments)...)};
+}
+template <class... Arguments>
+Error resource_error(fmt::format_string<Arguments...> text, Arguments&&... arguments) {
+  return {ErrorKind::resource, worded(text, std::forward<Arguments>(arguments)...)};
 }
 
 }  // namespace tubula

@@ -6,10 +6,10 @@
 #include "tubula/compute/parallel.hpp"
 #include "tubula/filters/loops.hpp"
 
-/// Calls `function(loops, ...)`, or `function_cuda(context, ...)` if the loops' context is on the GPU.
+/// Calls `function(loops, ...)`, with CudaLoops in their place if the loops' context is on the GPU.
 #if TUBULA_HAS_CUDA
-#define TUBULA_RUN_LOOPS(function, loops, ...)                                                        \
-  ((loops).context.device() == ::tubula::Device::cuda ? function##_cuda((loops).context, __VA_ARGS__) \
+#define TUBULA_RUN_LOOPS(function, loops, ...)                                                            \
+  ((loops).context.device() == ::tubula::Device::cuda ? function(CudaLoops{(loops).context}, __VA_ARGS__) \
                                                       : function(loops, __VA_ARGS__))
 #else
 #define TUBULA_RUN_LOOPS(function, loops, ...) function(loops, __VA_ARGS__)

@@ -1,6 +1,6 @@
 #include <cub/device/device_scan.cuh>
 
-#include "tubula/filters/loops_cuda.cuh"
+#include "tubula/filters/loops.hpp"
 
 namespace tubula {
 

@@ -9,11 +9,9 @@
 #include "tubula/graph/link/labels.hpp"
 #include "tubula/pipeline/chain.hpp"
 #include "tubula/pipeline/masks/given_mask.hpp"
-#include "tubula/pipeline/pipeline.hpp"
 #include "tubula/pipeline/presets.hpp"
 #include "tubula/pipeline/results/strips.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
-#include "tubula/pipeline/settings.hpp"
 #include "tubula/render/overview/overview.hpp"
 
 namespace tubula {

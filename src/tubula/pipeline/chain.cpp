@@ -13,7 +13,6 @@
 #include "tubula/core/message.hpp"
 #include "tubula/filters/binary/voxel_list.hpp"
 #include "tubula/filters/regions/pieces.hpp"
-#include "tubula/filters/regions/set_distances.hpp"
 #include "tubula/filters/smooth/gaussian.hpp"
 #include "tubula/graph/fit/fit.hpp"
 #include "tubula/graph/lesions/lesions.hpp"

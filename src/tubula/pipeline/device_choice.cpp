@@ -6,7 +6,7 @@
 
 #include "tubula/compute/parallel.hpp"
 #include "tubula/core/error.hpp"
-#include "tubula/enhance/diffusion/needs.hpp"
+#include "tubula/enhance/diffusion/schedule.hpp"
 
 namespace tubula {
 namespace cost {

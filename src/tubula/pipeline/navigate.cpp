@@ -1,7 +1,5 @@
 #include "tubula/pipeline/navigate.hpp"
 
-#include <fmt/format.h>
-
 #include <cmath>
 
 #include "tubula/core/message.hpp"
@@ -48,13 +46,11 @@ struct AirwayMap::State {
 
 AirwayMap::AirwayMap(const Context& context, const Image& scan_or_mask, const std::vector<Vec3>& seeds) {
   if (scan_or_mask.empty() || scan_or_mask.geometry().dimension() != 3 || scan_or_mask.channels() != 1)
-    throw Error(ErrorKind::input,
-                "navigation needs a 3D image of one channel; give a chest CT or a mask of the airways");
+    throw input_error("navigation needs a 3D image of one channel; give a chest CT or a mask of the airways");
   const Image image = to_host(context, scan_or_mask);
   const bool is_scan = !survey(context, image).is_mask;
   if (!is_scan && !seeds.empty())
-    throw Error(ErrorKind::usage,
-                "seeds are for finding the airways in a CT, but this is a mask; leave them out");
+    throw usage_error("seeds are for finding the airways in a CT, but this is a mask; leave them out");
   Analysis analysis = is_scan ? segmented(context, image, seeds) : analyze_mask(context, image);
   if (const auto top = overlooked_top(analysis.graph, analysis.measures))
     analysis.measures = measure_graph(context, analysis.graph, {.roots = {*top}});
@@ -78,11 +74,9 @@ namespace {
 void check_start(const std::vector<Station>& stations, const NavigateOptions& options) {
   if (const auto& turn = options.start_orientation) {
     const double length = std::hypot(turn->w, std::hypot(turn->x, turn->y, turn->z));
-    if (!options.start)
-      throw Error(ErrorKind::usage, "the start's orientation needs its position too; give both");
+    if (!options.start) throw usage_error("the start's orientation needs its position too; give both");
     if (!(length > 0 && std::isfinite(length)))
-      throw Error(ErrorKind::usage,
-                  "the start's quaternion is no rotation; give one of unit length, W first");
+      throw usage_error("the start's quaternion is no rotation; give one of unit length, W first");
   }
   if (!options.start) return;
   constexpr double kSlack = 5;
@@ -90,21 +84,18 @@ void check_start(const std::vector<Station>& stations, const NavigateOptions& op
   const Station& nearest = station_near(stations, start);
   const double gap = distance(nearest.position, start);
   if (gap <= 2 * nearest.radius + kSlack) return;
-  throw Error(
-      ErrorKind::input,
-      fmt::format("the start at {:g},{:g},{:g} is {:.4g} mm from the nearest airway; give a point in the "
-                  "lumen, in LPS, or leave it out",
-                  start.x, start.y, start.z, gap));
+  throw input_error(
+      "the start at {:g},{:g},{:g} is {:.4g} mm from the nearest airway; give a point in the lumen, in LPS, "
+      "or leave it out",
+      start.x, start.y, start.z, gap);
 }
 
 void check_frame(const Image& frame, const Camera& camera) {
   if (!frame.empty() && frame.geometry().size == Index3{camera.width, camera.height, 1} &&
       frame.type() == PixelType::uint8 && (frame.channels() == 1 || frame.channels() == 3))
     return;
-  throw Error(
-      ErrorKind::input,
-      fmt::format("a frame does not suit the camera; give uint8 pictures of {}x{} pixels, grey or RGB",
-                  camera.width, camera.height));
+  throw input_error("a frame does not suit the camera; give uint8 pictures of {}x{} pixels, grey or RGB",
+                    camera.width, camera.height);
 }
 
 }  // namespace
@@ -133,10 +124,10 @@ Navigator::Navigator(const AirwayMap& map, const Camera& camera, const NavigateO
   const AirwayMap::State& airway = *map.state_;
   check_start(airway.stations, options);
   if (options.target && !options.target_mask.empty())
-    throw Error(ErrorKind::usage, "the target is given both as a point and as a mask; leave one out");
+    throw usage_error("the target is given both as a point and as a mask; leave one out");
   if (!options.target_mask.empty() && options.target_mask.geometry().units != Units::mm)
-    throw Error(ErrorKind::input,
-                "the target's mask is a picture without a place in the patient; give a volume, or a point");
+    throw input_error(
+        "the target's mask is a picture without a place in the patient; give a volume, or a point");
   state_ = std::make_unique<State>(map.state_, camera, options);
   if (!options.target && options.target_mask.empty()) return;
 

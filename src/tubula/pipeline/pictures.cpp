@@ -1,7 +1,5 @@
 #include "tubula/pipeline/pictures.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "tubula/compute/overflow.hpp"
@@ -39,10 +37,8 @@ void require_overlap(const Geometry& geometry, const std::vector<Vec3>& points, 
     const auto [least, most] =
         std::ranges::minmax(indices, {}, [&](const Vec3& index) { return index[axis]; });
     if (most[axis] >= -0.5 && least[axis] <= static_cast<double>(geometry.size[axis]) - 0.5) continue;
-    throw Error(
-        ErrorKind::input,
-        worded("{} lies outside the image; give one that was made from this image, and check any <roi>",
-               source));
+    throw input_error(
+        "{} lies outside the image; give one that was made from this image, and check any <roi>", source);
   }
 }
 
@@ -51,9 +47,8 @@ Branch route_in(const Graph& graph, const RouteChoice& choice) {
   if (!choice.branch) return main_route(graph);
   if (*choice.branch >= 0 && *choice.branch < std::ssize(graph.branches))
     return graph.branches[*choice.branch];
-  throw Error(ErrorKind::usage,
-              fmt::format("there is no branch {}: the graph has {}, numbered from 0; see its branches.csv",
-                          *choice.branch, graph.branches.size()));
+  throw usage_error("there is no branch {}: the graph has {}, numbered from 0; see its branches.csv",
+                    *choice.branch, graph.branches.size());
 }
 
 }  // namespace
@@ -71,10 +66,10 @@ Side side_named(std::string_view word) {
   for (const auto& [name, side] : kSides) {
     if (word == name) return side;
   }
-  throw Error(ErrorKind::usage,
-              worded("<view> cannot be \"{}\"; give anterior, posterior, left, right, superior, "
-                     "inferior, axial, coronal or sagittal",
-                     word));
+  throw usage_error(
+      "<view> cannot be \"{}\"; give anterior, posterior, left, right, superior, "
+      "inferior, axial, coronal or sagittal",
+      word);
 }
 
 Image placed_as_its_graph(const Image& image) {
@@ -89,10 +84,10 @@ void check_belongs(const Image& mask, const Geometry& geometry, std::string_view
 
 void check_belongs(const Graph& graph, const Geometry& geometry, std::string_view source) {
   if (graph.dimension != geometry.dimension() || graph.units != geometry.units) {
-    throw Error(ErrorKind::input, worded("{} is {}D in {} but the image is {}D in {}; give this image's "
-                                         "graph, and the <spacing> that it was made with",
-                                         source, graph.dimension, name(graph.units), geometry.dimension(),
-                                         name(geometry.units)));
+    throw input_error(
+        "{} is {}D in {} but the image is {}D in {}; give this image's graph, and the <spacing> that it was "
+        "made with",
+        source, graph.dimension, name(graph.units), geometry.dimension(), name(geometry.units));
   }
   std::vector<Vec3> points;
   for (const Branch& branch : graph.branches)
@@ -104,9 +99,8 @@ void refuse_idle_options(const RenderOptions& options, bool has_mask, bool has_f
   using enum RenderMode;
   const auto only_in = [&](const Message& option, bool given, std::initializer_list<RenderMode> modes) {
     if (!given || std::ranges::count(modes, options.mode) > 0) return;
-    throw Error(ErrorKind::usage,
-                worded("{} does not apply to <mode> {}; leave it out, or choose another mode", option,
-                       name(options.mode)));
+    throw usage_error("{} does not apply to <mode> {}; leave it out, or choose another mode", option,
+                      name(options.mode));
   };
   only_in(worded("<window>"), options.window.has_value(), {mip, volume, slices});
   only_in(worded("<level>"), options.level.has_value(), {surface, walls, inside});
@@ -118,8 +112,7 @@ void refuse_idle_options(const RenderOptions& options, bool has_mask, bool has_f
           {mip, volume, surface, slices, walls});
   only_in(worded("<zoom>"), options.zoom != 1, {mip, volume, surface, slices, walls});
   only_in(worded("<at> without <zoom>"), options.at && options.zoom == 1, {slices, inside});
-  if (options.views.size() > 6)
-    throw Error(ErrorKind::usage, worded("<view> has too many names; give up to six"));
+  if (options.views.size() > 6) throw usage_error("<view> has too many names; give up to six");
 }
 
 bool needs_vessels(const RenderOptions& options, const Geometry& geometry) {
@@ -142,7 +135,7 @@ Rendering render_scan(const Context& context, std::vector<Image> images, RenderO
 ReformattedScan reformat_scan(const Context& context, const Image& image, const std::optional<Graph>& graph,
                               const RouteChoice& choice, const ReformatOptions& options, bool draws) {
   if (image.geometry().dimension() == 2 && options.angle != 0)
-    throw Error(ErrorKind::usage, worded("<angle> does not apply to a 2D image; leave it out"));
+    throw usage_error("<angle> does not apply to a 2D image; leave it out");
   const Branch route = graph ? route_in(*graph, choice) : route_in(vessels_in(context, image).graph, choice);
   const Context roomy = with_room_for(context, kReformatBytesPerVoxel * image.geometry().voxel_count());
   return {(draws ? draw_reformation : straighten)(roomy, image, route, options), route.length()};

@@ -1,4 +1,4 @@
-#include "tubula/pipeline/pipeline.hpp"
+#include "tubula/pipeline/presets.hpp"
 
 #include <utility>
 
@@ -11,9 +11,8 @@
 #include "tubula/graph/path_loops.hpp"
 #include "tubula/graph/prune/prune.hpp"
 #include "tubula/pipeline/chain.hpp"
-#include "tubula/pipeline/prepare/selection.hpp"
+#include "tubula/pipeline/prepare/region.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
-#include "tubula/pipeline/settings.hpp"
 
 namespace tubula {
 namespace {

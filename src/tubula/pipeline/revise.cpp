@@ -7,7 +7,7 @@
 #include "tubula/filters/resample/orient.hpp"
 #include "tubula/pipeline/chain.hpp"
 #include "tubula/pipeline/prepare/scan.hpp"
-#include "tubula/pipeline/results/saved_result.hpp"
+#include "tubula/pipeline/results/results.hpp"
 #include "tubula/render/overview/overview.hpp"
 
 namespace tubula {

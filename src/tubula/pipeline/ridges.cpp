@@ -1,7 +1,5 @@
 #include "tubula/pipeline/ridges.hpp"
 
-#include <fmt/format.h>
-
 #include <utility>
 
 #include "tubula/core/message.hpp"
@@ -10,18 +8,15 @@
 #include "tubula/graph/link/link.hpp"
 #include "tubula/graph/prune/prune.hpp"
 #include "tubula/pipeline/chain.hpp"
-#include "tubula/pipeline/pipeline.hpp"
+#include "tubula/pipeline/presets.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
 
 namespace tubula {
 
 Ridges ridges(const Context& context, const Image& image, const RidgeOptions& options) {
-  if (!(options.low < options.high)) {
-    throw Error(ErrorKind::usage,
-                worded("<band> {},{} holds no grey value; give the lower first", options.low, options.high));
-  }
-  if (!(options.r >= 0 && options.r <= 1))
-    throw Error(ErrorKind::usage, fmt::format("-r cannot be {}; give 0 to 1", options.r));
+  if (!(options.low < options.high))
+    throw usage_error("<band> {},{} holds no grey value; give the lower first", options.low, options.high);
+  if (!(options.r >= 0 && options.r <= 1)) throw usage_error("-r cannot be {}; give 0 to 1", options.r);
 
   Ridges result;
   Recipe recipe = recipe_of(Preset::angio);

@@ -1,4 +1,4 @@
-#include "tubula/pipeline/settings.hpp"
+#include "tubula/pipeline/presets.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -7,8 +7,8 @@
 #include "tubula/core/message.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/smooth/gaussian.hpp"
+#include "tubula/pipeline/prepare/region.hpp"
 #include "tubula/pipeline/prepare/scan.hpp"
-#include "tubula/pipeline/prepare/selection.hpp"
 
 namespace tubula {
 namespace {

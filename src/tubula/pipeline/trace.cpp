@@ -9,7 +9,7 @@
 #include "tubula/compute/grid.hpp"
 #include "tubula/core/message.hpp"
 #include "tubula/core/vector_math.hpp"
-#include "tubula/filters/resample/crop.hpp"
+#include "tubula/filters/resample/box.hpp"
 #include "tubula/filters/resample/orient.hpp"
 #include "tubula/filters/values/convert.hpp"
 #include "tubula/graph/fit/fit.hpp"
@@ -35,21 +35,19 @@ Vec3 locate_seed(const Geometry& geometry, const Vec3& seed) {
   const Vec3 last = (geometry.size - Index3{1, 1, 1}).as<double>();
   for (int axis = 0; axis < 3; ++axis) {
     if (index[axis] >= -0.5 && index[axis] <= last[axis] + 0.5) continue;
-    throw Error(ErrorKind::input,
-                worded("{} is outside the image, whose first and last voxels are at {} and {}; give a "
-                       "point in LPS with <seed>, or indices with <seed_voxel>",
-                       describe_seed(geometry, seed), seed_text(geometry.origin, geometry.dimension()),
-                       seed_text(geometry.index_to_world(last), geometry.dimension())));
+    throw input_error(
+        "{} is outside the image, whose first and last voxels are at {} and {}; give a point in LPS with "
+        "<seed>, or indices with <seed_voxel>",
+        describe_seed(geometry, seed), seed_text(geometry.origin, geometry.dimension()),
+        seed_text(geometry.index_to_world(last), geometry.dimension()));
   }
   return index;
 }
 
 void check_trace(const Image& image, const TraceOptions& options) {
-  if (image.empty()) throw Error(ErrorKind::input, "the image is empty; read or fill it first");
-  if (options.sigma && !(*options.sigma > 0 && std::isfinite(*options.sigma))) {
-    throw Error(ErrorKind::usage,
-                worded("<sigma> cannot be {}; give a positive scale, or leave it out", *options.sigma));
-  }
+  if (image.empty()) throw input_error("the image is empty; read or fill it first");
+  if (options.sigma && !(*options.sigma > 0 && std::isfinite(*options.sigma)))
+    throw usage_error("<sigma> cannot be {}; give a positive scale, or leave it out", *options.sigma);
 }
 
 /// The voxels that the ridge's cross-sections can reach, from the first up to the second.
@@ -92,11 +90,9 @@ Analysis trace(const Context& context, const Image& image, const TraceOptions& o
   const Vec3 seed = geometry.world_to_index(placed.geometry().index_to_world(seed_index)) * geometry.spacing;
   const std::optional<TracedRidge> ridge = traverse_ridge(floats, seed, options.sigma);
   if (!ridge) {
-    throw Error(
-        ErrorKind::input,
-        worded("there is no {} ridge near {}; move it into a vessel, or try {} <dark=true>{}",
-               options.dark ? "dark" : "bright", describe_seed(image.geometry(), options.seed),
-               options.dark ? "without" : "with", options.sigma ? worded(" or without <sigma>") : ""));
+    throw input_error("there is no {} ridge near {}; move it into a vessel, or try {} <dark=true>{}",
+                      options.dark ? "dark" : "bright", describe_seed(image.geometry(), options.seed),
+                      options.dark ? "without" : "with", options.sigma ? worded(" or without <sigma>") : "");
   }
 
   const auto [begin, end] = surroundings(*ridge, geometry);

@@ -60,7 +60,7 @@ class RayCaster {
   const Image& floats() const { return floats_; }
 
   /// Renders all poses in one launch, without waiting for the GPU. Only what lies ahead of a camera is seen.
-  RayFrames render(std::span<const CameraPose> poses, const Lens& lens, const RayStyle& style,
+  RayFrames render(std::span<const Pose> poses, const Lens& lens, const RayStyle& style,
                    RayOutputs outputs = {}) const;
 
  private:

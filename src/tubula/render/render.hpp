@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "tubula/core/graph.hpp"
-#include "tubula/render/draw/panel.hpp"
+#include "tubula/render/draw/canvas.hpp"
 #include "tubula/render/scene/viewpoint.hpp"
 
 namespace tubula {
@@ -33,7 +33,7 @@ struct RenderOptions {
 
 struct Rendering {
   Image picture;                     ///< RGB, on the host.
-  std::vector<CameraPose> cameras;   ///< One for each view.
+  std::vector<Pose> cameras;         ///< One for each view.
   std::optional<double> pixel_size;  ///< Nothing in perspective.
   /// One for each image. A surface has its level as both ends.
   std::vector<Window> windows;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "tubula/io/picture/encode.hpp"
-#include "tubula/report/label_groups.hpp"
+#include "tubula/render/draw/label_groups.hpp"
 #include "tubula/report/page.hpp"
 
 namespace tubula {

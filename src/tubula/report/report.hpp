@@ -1,32 +1,14 @@
 #pragma once
 
-#include <array>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "tubula/graph/measures.hpp"
+#include "tubula/render/reformat/finding_strip.hpp"
 
 namespace tubula {
-
-/// A stretch of vessel around a finding, laid out straight. Distances along it count from its start.
-struct FindingView {
-  double length = 0;
-  double width = 0;
-  double along = 0;   ///< Where the finding lies,
-  double across = 0;  ///< and how far above the axis in the first plane.
-
-  /// The profile. A diameter is NaN where it is unknown, and the widths are empty if all of them are.
-  std::vector<float> distances;
-  std::vector<float> diameters;
-  std::vector<float> min_diameters;
-  std::vector<float> max_diameters;
-
-  /// Grey, with one plane above the other in 3D, and its first column at the start. It may be missing.
-  Image picture;
-  std::array<float, 2> window{};  ///< The values that are black and white.
-};
 
 /// The text of report.html. `views` are as in `Analysis`, and `summary` is the text of summary.json. The
 /// title may hold any bytes. `findings` has a view for each of the measures' findings.

@@ -1,10 +1,8 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <vector>
 
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/filters/segment_index.hpp"
 #include "tubula/score/score.hpp"
 
@@ -26,10 +24,10 @@ void check(const Graph& graph, std::string_view role) {
     if (branch.points.empty() || branch.radii.size() != branch.points.size() ||
         !std::isfinite(branch.length()) || !std::ranges::all_of(branch.nodes, is_node) ||
         !std::ranges::all_of(branch.radii, is_radius)) {
-      throw Error(ErrorKind::input,
-                  fmt::format("branch {} of the {} is not valid; it needs two of the graph's nodes, finite "
-                              "points, and a radius of 0 or more for each point",
-                              id, role));
+      throw input_error(
+          "branch {} of the {} is not valid; it needs two of the graph's nodes, finite points, and a radius "
+          "of 0 or more for each point",
+          id, role);
     }
   }
 }
@@ -128,10 +126,8 @@ void compare(const Graph& result, const Graph& truth, GraphScore& score) {
 }  // namespace
 
 GraphScore score_graphs(const Graph& result, const Graph& truth) {
-  if (result.units != truth.units || result.dimension != truth.dimension) {
-    throw Error(ErrorKind::input,
-                "the graphs differ in units or dimension; compare graphs of the same image");
-  }
+  if (result.units != truth.units || result.dimension != truth.dimension)
+    throw input_error("the graphs differ in units or dimension; compare graphs of the same image");
   check(result, "result");
   check(truth, "truth");
   GraphScore score{.result_length = result.total_length(),

@@ -4,7 +4,7 @@
 
 #include "tubula/centerline/thin.hpp"
 #include "tubula/compute/dispatch.hpp"
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/filters/values/convert.hpp"
 #include "tubula/score/overlap.hpp"
 #include "tubula/score/score.hpp"
@@ -32,10 +32,10 @@ double share_of_skeleton_inside(const Context& context, const Image& mask, const
 
 MaskScore score_masks(const Context& context, const Image& result, const Image& truth) {
   if (!same_grid(result.geometry(), truth.geometry())) {
-    throw Error(ErrorKind::input,
-                fmt::format("the masks differ in size, spacing, origin or direction (the result has {}, the "
-                            "truth {}); resample one onto the other's grid",
-                            describe(result.geometry()), describe(truth.geometry())));
+    throw input_error(
+        "the masks differ in size, spacing, origin or direction (the result has {}, the truth {}); resample "
+        "one onto the other's grid",
+        describe(result.geometry()), describe(truth.geometry()));
   }
   const Image result_mask = to_mask(context, result);
   const Image true_mask = to_mask(context, truth);

@@ -126,10 +126,8 @@ SurfaceNet surface_net(const Context& context, const BitGrid& bits) {
   });
   std::partial_sum(first_faces.begin(), first_faces.end(), first_faces.begin());
   const Index count = first_faces.back();
-  if (count > std::numeric_limits<std::int32_t>::max() / 4) {
-    throw Error(ErrorKind::resource,
-                worded("the surface would have {} vertices, too many for a mesh file; use <roi>", count));
-  }
+  if (count > std::numeric_limits<std::int32_t>::max() / 4)
+    throw resource_error("the surface would have {} vertices, too many for a mesh file; use <roi>", count);
 
   SurfaceNet net{.faces = {context, count}, .ring_starts = {context, count + 1}};
   const Buffer<std::int32_t> firsts(context, words);

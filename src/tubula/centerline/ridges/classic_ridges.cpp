@@ -1,7 +1,5 @@
 #include "tubula/centerline/classic_ridges.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <atomic>
 #include <optional>
@@ -16,19 +14,17 @@ namespace tubula {
 namespace {
 
 void check_volume(const Image& volume) {
-  if (volume.empty()) throw Error(ErrorKind::input, "the image is empty; read or fill it first");
+  if (volume.empty()) throw input_error("the image is empty; read or fill it first");
   if (volume.geometry().dimension() == 2) {
-    throw Error(
-        ErrorKind::input,
-        worded("the classic method needs a volume, and this image has one slice; leave out <classic=true>"));
+    throw input_error(
+        "the classic method needs a volume, and this image has one slice; leave out <classic=true>");
   }
 }
 
 RidgeBand band_of(const ClassicRidgeOptions& options) {
   if (!(INT16_MIN <= options.low && options.low < options.high && options.high <= INT16_MAX)) {
-    throw Error(ErrorKind::usage,
-                worded("<band> cannot be {},{}; give the lower end first, and both within -32768..32767",
-                       options.low, options.high));
+    throw usage_error("<band> cannot be {},{}; give the lower end first, and both within -32768..32767",
+                      options.low, options.high);
   }
   const auto whole = [](double value) { return nearest_int16(static_cast<float>(value)); };
   return {whole(std::floor(options.low)), whole(std::ceil(options.high)), whole(std::floor(2 * options.low)),
@@ -36,10 +32,9 @@ RidgeBand band_of(const ClassicRidgeOptions& options) {
 }
 
 CrestLimits limits_of(const ClassicRidgeOptions& options) {
-  if (!(options.k >= 0))
-    throw Error(ErrorKind::usage, worded("<k> cannot be {}; give a slope of 0 or more", options.k));
+  if (!(options.k >= 0)) throw usage_error("<k> cannot be {}; give a slope of 0 or more", options.k);
   if (!(options.r >= 0 && options.r <= 1))
-    throw Error(ErrorKind::usage, fmt::format("-r cannot be {}; give a roundness from 0 to 1", options.r));
+    throw usage_error("-r cannot be {}; give a roundness from 0 to 1", options.r);
   constexpr double kAboveEverySlope = 1 << 16;
   return {static_cast<int>(std::min(std::ceil(2 * options.k), kAboveEverySlope)),
           static_cast<float>(options.r - kEigenvalueTolerance)};

@@ -74,9 +74,6 @@ ThinSchedule plan_schedule(const Geometry& geometry);
 Buffer<ThinVoxel> measure_depths(const Context& context, const Image& mask, const BitGrid& bits,
                                  const ThinSchedule& schedule);
 
-Buffer<ThinVoxel> describe_voxels_cuda(const Context& context, const BitGrid& bits, const float* distances,
-                                       const ThinSchedule& schedule);
-
 // These thin `bits` in place, and use up `voxels`.
 void thin_cpu(const Context& context, const BitGrid& bits, const Buffer<ThinVoxel>& voxels,
               const ThinSchedule& schedule);

@@ -1,13 +1,13 @@
+// One cooperative launch does all passes. Each thread owns a column of the list of set voxels and drops the
+// deleted ones from it. A block gathers the voxels that a pass can reach in a queue, so that its warps are
+// full for the tests.
+
 #include <cooperative_groups.h>
 
 #include <algorithm>
 
 #include "tubula/centerline/thin/backend.hpp"
-#include "tubula/filters/loops_cuda.cuh"
-
-// One cooperative launch does all passes. Each thread owns a column of the list of set voxels and drops the
-// deleted ones from it. A block gathers the voxels that a pass can reach in a queue, so that its warps are
-// full for the tests.
+#include "tubula/compute/cuda/launch.cuh"
 
 namespace tubula {
 namespace {
@@ -127,11 +127,6 @@ __global__ void __launch_bounds__(kThinningThreads, 1)
 }
 
 }  // namespace
-
-Buffer<ThinVoxel> describe_voxels_cuda(const Context& context, const BitGrid& bits, const float* distances,
-                                       const ThinSchedule& schedule) {
-  return describe_voxels(CudaLoops{context}, bits, distances, schedule);
-}
 
 void thin_cuda(const Context& context, const BitGrid& bits, const Buffer<ThinVoxel>& voxels,
                const ThinSchedule& schedule) {

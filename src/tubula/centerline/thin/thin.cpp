@@ -5,8 +5,8 @@
 
 #include "tubula/centerline/thin/backend.hpp"
 #include "tubula/compute/dispatch.hpp"
+#include "tubula/filters/binary/voxel_list.hpp"
 #include "tubula/filters/loops_cpu.hpp"
-#include "tubula/filters/regions/set_distances.hpp"
 #include "tubula/filters/resample/orient.hpp"
 
 namespace tubula {

@@ -41,5 +41,6 @@ Buffer<ThinVoxel> describe_voxels(const Loops& loops, const BitGrid& bits, const
   });
   return described;
 }
+TUBULA_LOOPS_ON_GPU(describe_voxels);
 
 }  // namespace tubula

@@ -18,10 +18,10 @@ std::vector<Image> thin_zhang_suen(const Context& context, const std::vector<Ima
   for (const Image& mask : masks) {
     const Index3& size = mask.geometry().size;
     if (size.z > 1) {
-      throw Error(ErrorKind::input,
-                  worded("<method=zhang-suen> thins 2D masks only, and this one is 3D, with {} slices; use "
-                         "<method=safe>, or pick one slice with <roi>",
-                         size.z));
+      throw input_error(
+          "<method=zhang-suen> thins 2D masks only, and this one is 3D, with {} slices; use <method=safe>, "
+          "or pick one slice with <roi>",
+          size.z);
     }
     resident.push_back(as_byte_mask(context, mask));
     skeletons.push_back(allocate_image(context, mask.geometry(), PixelType::uint8, 1,

@@ -1,3 +1,7 @@
+#include "tubula/compute/cuda/device.hpp"
+
+#include <cuda_runtime.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -248,6 +252,21 @@ int current_cuda_device() {
 
 std::shared_ptr<CudaDevice> open_cuda_device(int ordinal, std::size_t max_memory) {
   return std::make_shared<StreamDevice>(ordinal, max_memory);
+}
+
+int exchange_cuda_device(int ordinal) noexcept {
+  int before = -1;
+  if (cudaGetDevice(&before) == cudaSuccess && (before == ordinal || cudaSetDevice(ordinal) == cudaSuccess))
+    return before;
+  cudaGetLastError();
+  return -1;
+}
+
+void wait_for_all_streams(int ordinal) noexcept {
+  const int before = exchange_cuda_device(ordinal);
+  if (before < 0) return;
+  cudaDeviceSynchronize();
+  exchange_cuda_device(before);
 }
 
 }  // namespace tubula

@@ -43,4 +43,12 @@ int current_cuda_device();
 /// Its pinned host memory takes a small share of `max_memory`, unless that is 0.
 std::shared_ptr<CudaDevice> open_cuda_device(int ordinal, std::size_t max_memory);
 
+// For sharing a process with other GPU code, such as PyTorch. Only a CUDA build defines these.
+
+/// Makes a GPU the calling thread's current one, and returns the one that was, or -1 if it cannot.
+int exchange_cuda_device(int ordinal) noexcept;
+
+/// Waits for the work on every stream of a GPU, whoever queued it.
+void wait_for_all_streams(int ordinal) noexcept;
+
 }  // namespace tubula

@@ -1,6 +1,12 @@
 #include "tubula/compute/memory.hpp"
 
+#include <algorithm>
+#include <cstdint>
 #include <cstring>
+#include <fstream>
+#include <optional>
+#include <string>
+#include <string_view>
 #include <utility>
 
 #include "tubula/compute/context_state.hpp"
@@ -35,10 +41,10 @@ class Lease {
     if (budget != 0 && held > budget) {
       account.held -= bytes;
       constexpr double kMiB = 1 << 20;
-      throw Error(ErrorKind::resource,
-                  worded("this needs at least {:.1f} MiB of working memory and <max_memory> allows "
-                         "{:.1f} MiB; raise it, or crop the image",
-                         static_cast<double>(held) / kMiB, static_cast<double>(budget) / kMiB));
+      throw resource_error(
+          "this needs at least {:.1f} MiB of working memory and <max_memory> allows {:.1f} MiB; raise it, or "
+          "crop the image",
+          static_cast<double>(held) / kMiB, static_cast<double>(budget) / kMiB);
     }
     std::size_t peak = account.peak;
     while (held > peak && !account.peak.compare_exchange_weak(peak, held)) {
@@ -65,6 +71,15 @@ bool spills(const Context::State& state, std::size_t bytes) {
   if (!state.overflow || bytes < kSmallestFile) return false;
   // Without a budget, half of what is free is left for the result and for other programs.
   return state.overflow->computing.state()->options.max_memory != 0 || !host_has_room(2 * bytes);
+}
+
+/// The number that follows the word `key` in a file, or without a key the one that opens it.
+std::optional<std::size_t> number_in(const char* path, std::string_view key = {}) {
+  std::ifstream file(path);
+  for (std::string word; word != key && file >> word;) {
+  }
+  std::size_t number = 0;
+  return file >> number ? std::optional(number) : std::nullopt;
 }
 
 }  // namespace
@@ -97,6 +112,22 @@ void copy_to_host(const Context& context, void* target, const void* source, std:
   } else {
     std::memcpy(target, source, bytes);
   }
+}
+
+std::size_t free_host_memory() {
+  const std::optional<std::size_t> kibibytes = number_in("/proc/meminfo", "MemAvailable:");
+  const std::size_t on_machine = kibibytes ? *kibibytes << 10 : SIZE_MAX;
+  const std::optional<std::size_t> limit = number_in("/sys/fs/cgroup/memory.max");
+  if (!limit) return on_machine;
+  // A container's cached files count towards its limit too, but they give way.
+  const std::size_t used = number_in("/sys/fs/cgroup/memory.stat", "anon").value_or(0);
+  return std::min(on_machine, *limit - std::min(used, *limit));
+}
+
+bool host_has_room(std::size_t bytes) {
+  // Asking takes longer than a small stage does.
+  constexpr std::size_t kAlwaysFree = std::size_t{64} << 20;
+  return bytes <= kAlwaysFree || bytes <= free_host_memory();
 }
 
 }  // namespace tubula

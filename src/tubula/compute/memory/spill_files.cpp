@@ -40,11 +40,10 @@ void* map_new_file(std::size_t bytes) {
     close(file);
   }
   if (block != MAP_FAILED) return block;
-  throw Error(
-      ErrorKind::resource,
-      worded("cannot keep {} MiB that do not fit the memory in a temporary file in {}: {}; set TMPDIR "
-             "to a folder with room, or raise <max_memory>",
-             (bytes >> 20) + 1, folder, std::generic_category().message(error)));
+  throw resource_error(
+      "cannot keep {} MiB that do not fit the memory in a temporary file in {}: {}; set TMPDIR to a folder "
+      "with room, or raise <max_memory>",
+      (bytes >> 20) + 1, folder, std::generic_category().message(error));
 }
 
 /// The resident bytes of all files that this process has mapped, or 0 where the system does not tell.

@@ -27,7 +27,7 @@ bool outputs_count_when_whole(const Context& context) {
   return context.device() == Device::cuda || is_within_tile(context);
 }
 
-/// Rounded up, as --max-memory takes it.
+/// Rounded up, as `max_memory` takes it.
 std::string size_text(std::size_t bytes) {
   const bool large = bytes > std::size_t{16} << 20;
   return fmt::format("{}{}", divide_up(static_cast<Index>(bytes), large ? 1 << 20 : 1 << 10),
@@ -38,25 +38,23 @@ std::string size_text(std::size_t bytes) {
   const std::size_t total = context.state()->memory->held + least;
   const std::size_t budget = context.state()->options.max_memory;
   if (budget != 0 && budget < total) {
-    throw Error(ErrorKind::resource,
-                worded("{} needs at least {} of working memory, even in tiles; give <max_memory> {} or more",
-                       stage, size_text(total), size_text(total)));
+    throw resource_error(
+        "{} needs at least {} of working memory, even in tiles; give <max_memory> {} or more", stage,
+        size_text(total), size_text(total));
   }
-  throw Error(ErrorKind::resource,
-              worded("{} needs at least {} of free memory on the GPU, even in tiles; free some, or use "
-                     "<device=cpu>",
-                     stage, size_text(least)));
+  throw resource_error(
+      "{} needs at least {} of free memory on the GPU, even in tiles; free some, or use <device=cpu>", stage,
+      size_text(least));
 }
 
 /// What the host can give to tiles, at `least` so much, once it holds the outputs.
 std::size_t host_room(const std::string& stage, std::size_t output_bytes, std::size_t least) {
   const std::size_t available = free_host_memory();
   if (available < output_bytes + least) {
-    throw Error(
-        ErrorKind::resource,
-        worded("{} needs at least {} of memory besides its input, even in tiles, and {} is free; free "
-               "some, or crop the image with <roi>",
-               stage, size_text(output_bytes + least), size_text(available)));
+    throw resource_error(
+        "{} needs at least {} of memory besides its input, even in tiles, and {} is free; free some, or crop "
+        "the image with <roi>",
+        stage, size_text(output_bytes + least), size_text(available));
   }
   // Larger tiles would gain little, and leave other programs nothing.
   return std::max(least, (available - output_bytes) / 2);
@@ -64,8 +62,8 @@ std::size_t host_room(const std::string& stage, std::size_t output_bytes, std::s
 
 void check_inputs(const std::vector<Image>& inputs, const Index3& size) {
   for (const Image& input : inputs) {
-    if (input.empty()) throw Error(ErrorKind::usage, "the image is empty");
-    if (input.geometry().size != size) throw Error(ErrorKind::usage, "the images differ in size");
+    if (input.empty()) throw usage_error("the image is empty");
+    if (input.geometry().size != size) throw usage_error("the images differ in size");
   }
 }
 
@@ -120,7 +118,7 @@ Tiling::Tiling(const Context& context, const std::vector<Image>& inputs, TileNee
   std::size_t input_bytes = 0;
   std::size_t uploaded_bytes = 0;
   for (const Image& input : inputs) {
-    const std::size_t bytes = size_in_bytes(input.type()) * input.channels();
+    const std::size_t bytes = bytes_per_voxel(input);
     input_bytes += bytes;
     if (input.device() != context_.device()) uploaded_bytes += bytes;
   }

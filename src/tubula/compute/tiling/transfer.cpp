@@ -9,10 +9,6 @@
 namespace tubula {
 namespace {
 
-Index voxel_bytes(const Image& image) {
-  return static_cast<Index>(size_in_bytes(image.type())) * image.channels();
-}
-
 /// The voxels of `extent` lie packed, and a block holds `count` of their bytes from `offset` on. This calls
 /// `copy(place in the block, place in the whole image, bytes)` for the rows of `wanted` in it, on all
 /// threads.
@@ -20,7 +16,7 @@ template <class Copy>
 void for_each_run(const Context& context, const Image& whole, const VoxelBox& extent, const VoxelBox& wanted,
                   std::size_t offset, std::size_t count, const Copy& copy) {
   const Index3 size = whole.geometry().size;
-  const Index voxel = voxel_bytes(whole);
+  const Index voxel = bytes_per_voxel(whole);
   const Index row_bytes = extent.size().x * voxel;
   const auto start = static_cast<Index>(offset);
   parallel_for(context, static_cast<Index>(count), Index{1} << 18, [&](Index begin, Index end) {
@@ -64,7 +60,7 @@ void store_core(const Context& context, const Image& tile, const VoxelBox& exten
   // The slices of the halo need not travel.
   const VoxelBox slices{{extent.begin.x, extent.begin.y, core.begin.z},
                         {extent.end.x, extent.end.y, core.end.z}};
-  const Index slice_bytes = extent.size().x * extent.size().y * voxel_bytes(tile);
+  const Index slice_bytes = extent.size().x * extent.size().y * bytes_per_voxel(tile);
   const char* source = static_cast<const char*>(tile.bytes()) + (core.begin.z - extent.begin.z) * slice_bytes;
   char* target = static_cast<char*>(whole.bytes());
   const auto drain = [&](const char* block, std::size_t offset, std::size_t count) {

@@ -35,10 +35,10 @@ double rounded_down(double value) {
 
 Schedule split(double time, double cycles, double stages) {
   if (!(cycles * stages <= kMostSteps)) {
-    throw Error(ErrorKind::usage,
-                worded("diffusing for a time of {:g} takes over a million stable steps on these voxels; "
-                       "give a shorter <diffusion_time> or fewer <iterations>",
-                       time));
+    throw usage_error(
+        "diffusing for a time of {:g} takes over a million stable steps on these voxels; give a shorter "
+        "<diffusion_time> or fewer <iterations>",
+        time);
   }
   return {static_cast<int>(cycles), static_cast<int>(stages), time / cycles};
 }
@@ -46,8 +46,7 @@ Schedule split(double time, double cycles, double stages) {
 Schedule cycles_for(const VedOptions& options, double longest) {
   if (options.diffusion_time) {
     if (options.time_step)
-      throw Error(ErrorKind::usage,
-                  worded("<diffusion_time> picks its own steps; leave out it or <time_step>"));
+      throw usage_error("<diffusion_time> picks its own steps; leave out it or <time_step>");
     const double euler_steps = *options.diffusion_time / longest;
     // Accuracy needs many cycles and speed long ones, so both grow with the time.
     const double cycles = options.iterations ? *options.iterations : whole_count(std::sqrt(euler_steps));
@@ -61,10 +60,10 @@ Schedule cycles_for(const VedOptions& options, double longest) {
     return split(time, std::max(steps, whole_count(time / longest)), 1);
   }
   if (*options.time_step > longest * (1 + kSlack)) {
-    throw Error(ErrorKind::usage,
-                worded("<time_step> {} is unstable on these voxels; the largest allowed is {:.4g}, or use "
-                       "<diffusion_time>, which picks stable steps",
-                       *options.time_step, rounded_down(longest)));
+    throw usage_error(
+        "<time_step> {} is unstable on these voxels; the largest allowed is {:.4g}, or use <diffusion_time>, "
+        "which picks stable steps",
+        *options.time_step, rounded_down(longest));
   }
   return split(steps * *options.time_step, steps, 1);
 }

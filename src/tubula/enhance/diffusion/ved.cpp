@@ -10,7 +10,6 @@
 #include "tubula/compute/parallel.hpp"
 #include "tubula/core/message.hpp"
 #include "tubula/enhance/diffusion/backend.hpp"
-#include "tubula/enhance/diffusion/needs.hpp"
 #include "tubula/enhance/diffusion/schedule.hpp"
 #include "tubula/enhance/vesselness/scale_space.hpp"
 #include "tubula/filters/values/convert.hpp"
@@ -20,12 +19,12 @@ namespace {
 
 void require_positive(const Message& option, std::optional<double> value) {
   if (value && (!std::isfinite(*value) || *value <= 0))
-    throw Error(ErrorKind::usage, worded("{} is {}; give a positive number", option, *value));
+    throw usage_error("{} is {}; give a positive number", option, *value);
 }
 
 void require_not_negative(const Message& option, double value) {
   if (!std::isfinite(value) || value < 0)
-    throw Error(ErrorKind::usage, worded("{} is {}; give a number of 0 or more", option, value));
+    throw usage_error("{} is {}; give a number of 0 or more", option, value);
 }
 
 void check_parameters(const VedOptions& options) {
@@ -192,7 +191,7 @@ Image ved_pass(const Context& context, const Image& part, const Geometry& whole,
 }
 
 Ved ved(const Context& context, const Image& image, const VedOptions& options) {
-  if (image.empty()) throw Error(ErrorKind::usage, "the image is empty");
+  if (image.empty()) throw usage_error("the image is empty");
   Plan plan = plan_for(image.geometry(), options);
   VesselnessOptions& measure = plan.measure;
   Ved result = outline_of(plan);

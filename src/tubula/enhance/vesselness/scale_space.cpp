@@ -40,13 +40,11 @@ void check_options(const VesselnessOptions& options) {
   check_sigmas(options.sigmas);
   if (!options.gamma) return;
   if (!std::isfinite(*options.gamma) || *options.gamma <= 0) {
-    throw Error(ErrorKind::usage,
-                worded("<gamma> is {}; give a positive number, or leave it out to take it from the image",
-                       *options.gamma));
+    throw usage_error("<gamma> is {}; give a positive number, or leave it out to take it from the image",
+                      *options.gamma);
   }
   if (options.method != VesselnessMethod::frangi)
-    throw Error(ErrorKind::usage,
-                worded("<gamma> belongs to Frangi's method; leave it out, or use <method=frangi>"));
+    throw usage_error("<gamma> belongs to Frangi's method; leave it out, or use <method=frangi>");
 }
 
 double ScalePeak::significant() const {

@@ -73,4 +73,16 @@ double contrast_of(const ScaleSpace& space, const ScaleView& view, double gamma)
 /// Jerman's, for a scale whose peak is known.
 double jerman_contrast(const ScaleSpace& space, const ScalePeak& peak);
 
+// The steps of `vesselness`, for a caller that holds only a part of the image at a time.
+
+/// Checked, and with the ascending sigmas that an image of this geometry gets.
+VesselnessOptions settled_options(const Geometry& whole, const VesselnessOptions& options);
+
+TileNeeds vesselness_needs(const Context& context, const Geometry& whole, const VesselnessOptions& settled);
+
+/// The response of a part. Frangi's method finds nothing without a gamma, and Jerman's needs the whole
+/// image's `peaks`.
+Image vesselness_of_part(const Context& context, const Image& part, const VesselnessOptions& settled,
+                         const std::vector<ScalePeak>& peaks);
+
 }  // namespace tubula

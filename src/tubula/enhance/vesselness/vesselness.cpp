@@ -5,7 +5,7 @@
 
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/core/error.hpp"
-#include "tubula/enhance/vesselness/part.hpp"
+#include "tubula/enhance/vesselness/scale_space.hpp"
 
 namespace tubula {
 namespace {

@@ -1,8 +1,8 @@
 #include "tubula/filters/binary/bit_mask.hpp"
 
 #include "tubula/compute/dispatch.hpp"
+#include "tubula/compute/memory.hpp"
 #include "tubula/core/error.hpp"
-#include "tubula/core/unset_vector.hpp"
 #include "tubula/filters/values/convert.hpp"
 
 namespace tubula {

@@ -1,32 +1,44 @@
+#include <algorithm>
+
+#include "tubula/core/pixel_dispatch.hpp"
 #include "tubula/filters/binary/holes_backend.hpp"
+#include "tubula/filters/binary/voxel_list.hpp"
 #include "tubula/filters/binary/voxel_list_backend.hpp"
-#include "tubula/filters/loops_cuda.cuh"
+#include "tubula/filters/loops.hpp"
 
 namespace tubula {
 
-void set_holes_cuda(const Context& context, const HoleSearch& search, const BitGrid& filled) {
-  set_holes(CudaLoops{context}, search, filled);
-}
+namespace {
 
-void mark_halos_cuda(const Context& context, const HolePainting& painting) {
-  mark_halos(CudaLoops{context}, painting);
-}
+/// Any other value than 0 and 1 counts for more than the whole image could.
+template <class T>
+struct OnesInStride {
+  const T* values;
+  Index count;
+  Index stride;
 
-void paint_halos_cuda(const Context& context, const HolePainting& painting, const Buffer<Index>& voxels) {
-  paint_halos(CudaLoops{context}, painting, voxels);
-}
+  __device__ Index operator()(Index first) const {
+    Index ones = 0;
+    for (Index i = first; i < count; i += stride) {
+      if (values[i] != 0 && values[i] != 1) return count + 1;
+      ones += values[i] == 1 ? 1 : 0;
+    }
+    return ones;
+  }
+};
 
-void edit_mask_cuda(const Context& context, const MaskEdit& edit) {
-  edit_mask(CudaLoops{context}, edit);
-}
+}  // namespace
 
-Buffer<Index> list_offsets_cuda(const Context& context, const BitGrid& bits) {
-  return list_offsets(CudaLoops{context}, bits);
-}
-
-void gather_values_cuda(const Context& context, const float* image, const Buffer<Index>& offsets,
-                        float* values) {
-  gather_values(CudaLoops{context}, image, offsets, values);
+std::optional<Index> count_ones_cuda(const Context& context, const Image& image) {
+  const Index count = image.geometry().voxel_count();
+  const Index stride = std::min(count, Index{1} << 18);
+  const Index ones = visit_pixel_type(image.type(), [&](auto pixel) {
+    using T = decltype(pixel);
+    return CudaLoops{context}
+        .prefix_sums("count ones", stride, OnesInStride<T>{image.data<T>(), count, stride})
+        .total;
+  });
+  return ones <= count ? std::optional(ones) : std::nullopt;
 }
 
 }  // namespace tubula

@@ -143,6 +143,7 @@ void set_holes(const Loops& loops, const HoleSearch& search, const BitGrid& fill
     filled.words[word] = search.bits.words[word] | search.holes_in(word);
   });
 }
+TUBULA_LOOPS_ON_GPU(set_holes);
 
 /// Blur darkens the lumen beside a hole too.
 struct HolePainting {
@@ -198,6 +199,7 @@ void mark_halos(const Loops& loops, const HolePainting& painting) {
     painting.around(offset, [&](Index near) { store_relaxed<std::uint8_t>(painting.skirts[near], 1); });
   });
 }
+TUBULA_LOOPS_ON_GPU(mark_halos);
 
 template <class Loops>
 void paint_halos(const Loops& loops, const HolePainting& painting, const Buffer<Index>& voxels) {
@@ -209,9 +211,6 @@ void paint_halos(const Loops& loops, const HolePainting& painting, const Buffer<
   loops.for_each("paint holes", voxels.size(),
                  [=] TUBULA_LOOP_BODY(Index i) { painting.greys.data[offsets[i]] = values[i]; });
 }
-
-void set_holes_cuda(const Context& context, const HoleSearch& search, const BitGrid& filled);
-void mark_halos_cuda(const Context& context, const HolePainting& painting);
-void paint_halos_cuda(const Context& context, const HolePainting& painting, const Buffer<Index>& voxels);
+TUBULA_LOOPS_ON_GPU(paint_halos);
 
 }  // namespace tubula

@@ -25,6 +25,7 @@ Buffer<Index> list_offsets(const Loops& loops, const BitGrid& bits) {
   });
   return list;
 }
+TUBULA_LOOPS_ON_GPU(list_offsets);
 
 template <class Loops>
 void gather_values(const Loops& loops, const float* image, const Buffer<Index>& offsets, float* values) {
@@ -32,10 +33,7 @@ void gather_values(const Loops& loops, const float* image, const Buffer<Index>& 
   loops.for_each("gather", offsets.size(),
                  [=] TUBULA_LOOP_BODY(Index item) { values[item] = image[offset[item]]; });
 }
-
-Buffer<Index> list_offsets_cuda(const Context& context, const BitGrid& bits);
-void gather_values_cuda(const Context& context, const float* image, const Buffer<Index>& offsets,
-                        float* values);
+TUBULA_LOOPS_ON_GPU(gather_values);
 
 struct MaskEdit {
   enum class Kind { read, set, intersect };
@@ -61,7 +59,6 @@ void edit_mask(const Loops& loops, const MaskEdit& edit) {
                             [=] TUBULA_LOOP_BODY(Index i) { edit.target[i] &= edit.source[i]; });
   }
 }
-
-void edit_mask_cuda(const Context& context, const MaskEdit& edit);
+TUBULA_LOOPS_ON_GPU(edit_mask);
 
 }  // namespace tubula

@@ -2,9 +2,9 @@
 
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/core/message.hpp"
+#include "tubula/filters/binary/voxel_list.hpp"
 #include "tubula/filters/loops_cpu.hpp"
 #include "tubula/filters/regions/distance_backend.hpp"
-#include "tubula/filters/regions/set_distances.hpp"
 
 namespace tubula {
 namespace {
@@ -28,9 +28,8 @@ DistancePass plan_pass(const Geometry& geometry, const BitGrid& bits, int axis) 
 Image measure_distances(const Context& context, const Image& mask, Fill unset_voxels) {
   const Geometry& geometry = mask.geometry();
   constexpr Index kLongestLine = Index{1} << 30;
-  if (geometry.size.y > kLongestLine || geometry.size.z > kLongestLine) {
-    throw Error(ErrorKind::input, worded("the mask is over 2^30 voxels long in y or z; crop it with <roi>"));
-  }
+  if (geometry.size.y > kLongestLine || geometry.size.z > kLongestLine)
+    throw input_error("the mask is over 2^30 voxels long in y or z; crop it with <roi>");
   const BitMask bits = pack_bits(context, mask);
   Image distances = allocate_image(context, geometry, PixelType::float32, 1, unset_voxels);
   TUBULA_RUN_LOOPS(measure_rows, CpuLoops{context}, bits.grid(), distances.data<float>());

@@ -47,6 +47,7 @@ void measure_rows(const Loops& loops, const BitGrid& bits, float* distances) {
   loops.for_each("distance along x", bits.word_count(),
                  [=] TUBULA_LOOP_BODY(Index word) { measure_along_row(bits, word, distances); });
 }
+TUBULA_LOOPS_ON_GPU(measure_rows);
 
 /// A pass along y or z. Its lines form sheets, each of which holds one line for every x.
 struct DistancePass {
@@ -112,7 +113,6 @@ class LowerEnvelope {
 };
 
 // These read and write `distances` only at set voxels.
-void measure_rows_cuda(const Context& context, const BitGrid& bits, float* distances);
 void distance_pass_cpu(const Context& context, const BitGrid& bits, const DistancePass& pass,
                        float* distances);
 void distance_pass_cuda(const Context& context, const BitGrid& bits, const DistancePass& pass,

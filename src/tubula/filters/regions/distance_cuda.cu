@@ -1,4 +1,4 @@
-#include "tubula/filters/loops_cuda.cuh"
+#include "tubula/compute/cuda/launch.cuh"
 #include "tubula/filters/regions/distance_backend.hpp"
 
 namespace tubula {
@@ -57,10 +57,6 @@ __device__ void sweep_line(const DistancePass& pass, const Line& line, LowerEnve
 }
 
 }  // namespace
-
-void measure_rows_cuda(const Context& context, const BitGrid& bits, float* distances) {
-  measure_rows(CudaLoops{context}, bits, distances);
-}
 
 void distance_pass_cuda(const Context& context, const BitGrid& bits, const DistancePass& pass,
                         float* distances) {

@@ -28,6 +28,7 @@ TUBULA_PORTABLE void add_to_size(PieceTally& tally, std::uint32_t voxels) {
 #endif
 }
 
+/// `kept` gets the pieces that meet the rule.
 template <class Loops>
 void copy_pieces(const Loops& loops, const BitGrid& bits, const PieceRule& rule, const BitGrid& kept) {
   const Runs runs = find_runs(loops, bits);
@@ -51,10 +52,7 @@ void copy_pieces(const Loops& loops, const BitGrid& bits, const PieceRule& rule,
     kept.words[word] = passed;
   });
 }
-
-// `kept` gets the pieces that meet the rule.
-void copy_pieces_cuda(const Context& context, const BitGrid& bits, const PieceRule& rule,
-                      const BitGrid& kept);
+TUBULA_LOOPS_ON_GPU(copy_pieces);
 
 /// One step of all owners' fronts. In step 0 the front is the starts.
 struct TerritoryStep {
@@ -92,5 +90,49 @@ struct TerritoryStep {
 };
 
 void spread_cuda(const Context& context, const TerritoryStep& step);
+
+/// `labels` holds zeros beforehand. The result is the number of pieces.
+template <class Loops>
+Index label_bits(const Loops& loops, const BitGrid& bits, Connectivity connectivity, std::uint32_t* labels) {
+  const Runs runs = find_runs(loops, bits);
+  const RunForest forest = runs.forest;
+  join_touching_runs(loops, forest, connectivity);
+  // kOutside counts as the first root, which makes labels start at 1.
+  const PrefixSums roots =
+      loops.prefix_sums("number pieces", runs.parents.size(),
+                        [=] TUBULA_LOOP_BODY(Index run) { return forest.parent[run] == run ? 1 : 0; });
+  const Index* label_of_root = roots.before.data();
+  loops.for_each("paint labels", bits.word_count(), [=] TUBULA_LOOP_BODY(Index word) {
+    if (bits.words[word] == 0) return;
+    std::uint32_t* target = labels + bits.first_offset(word);
+    forest.for_each_run(word, [&](Run run, Word share) {
+      const auto label = static_cast<std::uint32_t>(label_of_root[forest.find_root(run)]);
+      const int last = highest_bit(share);
+      for (int bit = lowest_bit(share); bit <= last; ++bit) target[bit] = label;
+    });
+  });
+  return roots.total - 1;
+}
+TUBULA_LOOPS_ON_GPU(label_bits);
+
+/// `kept` gets the face-connected pieces that reach the image's border.
+template <class Loops>
+void copy_border_pieces(const Loops& loops, const BitGrid& bits, const BitGrid& kept) {
+  const Runs runs = find_runs(loops, bits);
+  const RunForest forest = runs.forest;
+  // Most of a background's runs reach the border, and are then already joined.
+  loops.for_each("attach border runs", bits.size.y * bits.size.z, [=] TUBULA_LOOP_BODY(Index row) {
+    forest.attach_to_outside(row % bits.size.y, row / bits.size.y);
+  });
+  join_touching_runs(loops, forest, Connectivity::faces);
+  loops.for_each("keep border pieces", bits.word_count(), [=] TUBULA_LOOP_BODY(Index word) {
+    Word outside = 0;
+    forest.for_each_run(word, [&](Run run, Word share) {
+      if (forest.find_root(run) == RunForest::kOutside) outside |= share;
+    });
+    kept.words[word] = outside;
+  });
+}
+TUBULA_LOOPS_ON_GPU(copy_border_pieces);
 
 }  // namespace tubula

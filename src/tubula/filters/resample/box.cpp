@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tubula/compute/dispatch.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/filters/loops_cpu.hpp"
 #include "tubula/filters/resample/box_backend.hpp"
 #include "tubula/filters/values/scatter.hpp"
@@ -117,6 +118,31 @@ Image cut_out(const Context& context, const Image& floats, const VoxelBox& box, 
   Image part = allocate_image(context, geometry_of(box, floats.geometry()), PixelType::float32);
   TUBULA_DISPATCH(copy_box, context, read_grid<float>(floats), box.begin, shift, write_grid<float>(part));
   return part;
+}
+
+Image crop(const Image& host_image, const Index3& begin, const Index3& end) {
+  if (host_image.empty() || host_image.device() != Device::cpu)
+    throw usage_error("only an image in host memory can be cropped; call to_host first");
+  const Geometry& whole = host_image.geometry();
+  for (int axis = 0; axis < 3; ++axis) {
+    if (begin[axis] < 0 || begin[axis] >= end[axis] || end[axis] > whole.size[axis]) {
+      throw usage_error("<roi> runs from {} to {} along {}; give a start below the end, both within 0 to {}",
+                        begin[axis], end[axis], "xyz"[axis], whole.size[axis]);
+    }
+  }
+  const Geometry part = geometry_of({begin, end}, whole);
+  Image result(part, host_image.type(), host_image.channels());
+
+  const Index bytes = bytes_per_voxel(host_image);
+  const char* source = static_cast<const char*>(host_image.bytes());
+  char* target = static_cast<char*>(result.bytes());
+  for (Index z = begin.z; z < end.z; ++z) {
+    for (Index y = begin.y; y < end.y; ++y) {
+      const Index first = (z * whole.size.y + y) * whole.size.x + begin.x;
+      target = std::copy_n(source + first * bytes, part.size.x * bytes, target);
+    }
+  }
+  return result;
 }
 
 }  // namespace tubula

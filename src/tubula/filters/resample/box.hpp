@@ -1,9 +1,12 @@
 #pragma once
 
-// Boxes in a float image that is on the context's device.
+// Boxes of voxels. `floats` is on the context's device.
+
+#include <algorithm>
 
 #include "tubula/compute/context.hpp"
 #include "tubula/compute/grid.hpp"
+#include "tubula/core/image.hpp"
 
 namespace tubula {
 
@@ -19,5 +22,21 @@ VoxelBox box_of(const Geometry& part, const Geometry& whole);
 
 /// The voxels of a box, plus `shift`, as a new image.
 Image cut_out(const Context& context, const Image& floats, const VoxelBox& box, float shift);
+
+/// The voxels from `begin` up to, but not including, `end`, each at its old world position. It works on the
+/// host, so that only the part that is kept goes to a GPU.
+Image crop(const Image& host_image, const Index3& begin, const Index3& end);
+
+/// Undoes `crop`: copies a host image into a larger one of its pixel type, from the voxel `begin` on.
+inline void paste(const Image& part, const Index3& begin, Image& whole) {
+  const Index3& size = part.geometry().size;
+  const Index3& room = whole.geometry().size;
+  const Index bytes = bytes_per_voxel(part);
+  for (Index row = 0; row < size.y * size.z; ++row) {
+    const Index first = ((begin.z + row / size.y) * room.y + begin.y + row % size.y) * room.x + begin.x;
+    std::copy_n(static_cast<const char*>(part.bytes()) + row * size.x * bytes, size.x * bytes,
+                static_cast<char*>(whole.bytes()) + first * bytes);
+  }
+}
 
 }  // namespace tubula

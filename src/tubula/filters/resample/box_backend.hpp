@@ -23,9 +23,8 @@ void find_row_spans(const Loops& loops, const Grid<const float>& image, const Vo
     spans[number] = span;
   });
 }
+TUBULA_LOOPS_ON_GPU(find_row_spans);
 
-void find_row_spans_cuda(const Context& context, const Grid<const float>& image, const VoxelBox& box,
-                         float value, RowSpan* spans);
 void copy_box_cuda(const Context& context, const Grid<const float>& source, const Index3& first, float shift,
                    const Grid<float>& target);
 

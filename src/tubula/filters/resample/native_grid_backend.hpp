@@ -27,6 +27,7 @@ void mark_changes(const Loops& loops, const BitGrid& bits, std::uint8_t* changes
     if (along_z) mark(bits.size.x + bits.size.y + first.z);
   });
 }
+TUBULA_LOOPS_ON_GPU(mark_changes);
 
 /// `planes` lists those of `source` that `target` takes, in the same order of axes.
 template <class Loops>
@@ -38,9 +39,6 @@ void pick_planes(const Loops& loops, const Grid<const std::uint8_t>& source, con
         source(planes[at.x], planes[target.size.x + at.y], planes[target.size.x + target.size.y + at.z]);
   });
 }
-
-void mark_changes_cuda(const Context& context, const BitGrid& bits, std::uint8_t* changes);
-void pick_planes_cuda(const Context& context, const Grid<const std::uint8_t>& source, const Index* planes,
-                      const Grid<std::uint8_t>& target);
+TUBULA_LOOPS_ON_GPU(pick_planes);
 
 }  // namespace tubula

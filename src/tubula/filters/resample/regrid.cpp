@@ -7,8 +7,9 @@
 #include <cmath>
 #include <cstring>
 
+#include "tubula/compute/grid.hpp"
 #include "tubula/compute/parallel.hpp"
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/core/vector_math.hpp"
 
 namespace tubula {
@@ -68,14 +69,10 @@ struct Row {
   Index3 other_;
 };
 
-Index voxel_bytes(const Image& image) {
-  return static_cast<Index>(size_in_bytes(image.type())) * image.channels();
-}
-
 Image nearest_values(const Context& context, const Image& mask, const Geometry& grid) {
   Image result(grid, mask.type(), mask.channels());
   const IndexMap map(grid, mask.geometry());
-  const Index bytes = voxel_bytes(mask);
+  const Index bytes = bytes_per_voxel(mask);
   const auto* source = static_cast<const char*>(mask.bytes());
   parallel_for(context, grid.size.y * grid.size.z, kRowsInPiece, [&](Index first, Index last) {
     for (Index number = first; number < last; ++number) {
@@ -105,7 +102,7 @@ Index count_not_zero(const char* voxels, Index count, Index bytes) {
 double share_outside(const Context& context, const Image& mask, const Geometry& grid) {
   const Index3 size = mask.geometry().size;
   const IndexMap map(mask.geometry(), grid);
-  const Index bytes = voxel_bytes(mask);
+  const Index bytes = bytes_per_voxel(mask);
   std::atomic<Index> all = 0;
   std::atomic<Index> inside = 0;
   parallel_for(context, size.y * size.z, kRowsInPiece, [&](Index first, Index last) {
@@ -165,7 +162,7 @@ RegriddedMask mask_on_grid(const Context& context, const Image& mask, const Geom
   if (same_grid(own, grid)) return {mask.with_geometry(grid)};
   const std::string both = fmt::format("it has {}, the image {}", describe(own), describe(grid));
   const auto refuse = [&](std::string_view cause, std::string_view advice) {
-    throw Error(ErrorKind::input, fmt::format("{} {} ({}); {}", what, cause, both, advice));
+    throw input_error("{} {} ({}); {}", what, cause, both, advice);
   };
   if (own.units != grid.units && own.size == grid.size) {
     return {
@@ -185,7 +182,7 @@ RegriddedMask mask_on_grid(const Context& context, const Image& mask, const Geom
   RegriddedMask result{nearest_values(context, host, grid), "", outside};
   // A small image may fall between the centres of a coarse mask's voxels.
   if (outside == 1 && count_not_zero(static_cast<const char*>(result.mask.bytes()), grid.voxel_count(),
-                                     voxel_bytes(host)) == 0) {
+                                     bytes_per_voxel(host)) == 0) {
     refuse("lies outside the image", "give the mask that belongs to this image, or register the two");
   }
   if (nested) return result;

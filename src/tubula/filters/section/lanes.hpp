@@ -15,6 +15,22 @@
 
 TUBULA_LANES_BEGIN
 
+// Static, since device code cannot read a constant object of the host.
+struct FanParameters {
+  static constexpr float kSettledBlurs = 0.2F;  ///< A smaller change needs no second round.
+  static constexpr float kRoundShare =
+      0.7F;                                  ///< With less of the outline on its circle, an ellipse is tried.
+  static constexpr float kRingRadii = 1.3F;  ///< The surroundings are read here, and three blurs further out.
+  static constexpr float kSlabBlurs = 2.5F;  ///< To each side of a cut in noise.
+  static constexpr float kEdgeBlurs = 2.5F;  ///< So far from its wall, a lumen has its full value.
+  static constexpr float kReachRadii = 1.9F;       ///< A ray that is longer has entered another vessel.
+  static constexpr float kWallFall = 0.55F;        ///< Of the contrast. A gentler fall is a swell.
+  static constexpr float kTooBright = 0.4F;        ///< Of the contrast, above the peak: bone or metal.
+  static constexpr float kLeastStretch = 1.12F;    ///< An ellipse that is rounder counts as a circle.
+  static constexpr float kFlattest = 6.5F;         ///< The ratio of its axes. Beyond this it is a sheet.
+  static constexpr float kToleranceRadii = 0.08F;  ///< How far noise moves an outline off its circle.
+};
+
 class SectionFan {
  public:
   TUBULA_FAN_FUNCTION explicit SectionFan(const SectionProbe& probe) : probe_(probe) {
@@ -33,9 +49,11 @@ class SectionFan {
       const Section guess = section;
       section = outline(plane, guess.centre, guess.radius);
       const float change = distance(section.centre, guess.centre) + std::abs(section.radius - guess.radius);
-      if (section.radius == 0 || (probe_.seeks_ellipses && change < 0.2F * probe_.blur)) break;
+      if (section.radius == 0 ||
+          (probe_.seeks_ellipses && change < FanParameters::kSettledBlurs * probe_.blur))
+        break;
     }
-    if (probe_.seeks_ellipses && section.on_circle < 0.7F && section.contrast() > 0)
+    if (probe_.seeks_ellipses && section.on_circle < FanParameters::kRoundShare && section.contrast() > 0)
       section = as_ellipse(plane, section, std::max(section.radius, cut.radius));
     if (section.radius == 0) return section;
     section.ahead = lumen_length(section, cut.axis);
@@ -110,15 +128,16 @@ class SectionFan {
     section.peak = lumen_value(plane, centre, radius);
     // In 2D, only the ring tells the two vessels of a fork from one wide one.
     if (!probe_.is_mask || probe_.rays == 2)
-      section.background = surrounding_value(plane, section, 1.3F * radius + 3 * probe_.blur * plane.stretch);
+      section.background = surrounding_value(
+          plane, section, FanParameters::kRingRadii * radius + 3 * probe_.blur * plane.stretch);
     if (!(section.contrast() > 0)) return section;
     if (section.contrast() < probe_.quiet_contrast) {
-      plane.half_thickness = std::min(2.5F * probe_.blur, radius);
+      plane.half_thickness = std::min(FanParameters::kSlabBlurs * probe_.blur, radius);
       section.peak = lumen_value(plane, centre, radius);
       if (!(section.contrast() > 0)) return section;
     }
 
-    const Rays rays = cast(plane, section, radius, 1.9F);
+    const Rays rays = cast(plane, section, radius, FanParameters::kReachRadii);
     if (rays.walls * 8 < ray_count() * 5) return section;
     section.open = rays.open / ray_count();
     section.hidden = (ray_count() - rays.walls - rays.open) / ray_count();
@@ -130,7 +149,7 @@ class SectionFan {
     if (section.radius > 6 * probe_.blur) {
       // Noise crosses the levels of a gentle swell as quickly as a wall would.
       const float fall = fall_across_wall(plane, centre, rays) / section.contrast();
-      if (fall < 0.55F)
+      if (fall < FanParameters::kWallFall)
         section.edge_width = std::max(section.edge_width, 0.2F * section.radius / std::max(fall, 0.1F));
     }
     return section;
@@ -171,7 +190,6 @@ class SectionFan {
 
   /// The section as an ellipse, if it is wide enough to show as one and that fits it better than `circle`.
   TUBULA_FAN_FUNCTION Section as_ellipse(Plane plane, const Section& circle, float radius) const {
-    constexpr float kFlattest = 6.5F;
     if (radius < 2 * probe_.blur) return circle;
     Section ellipse = circle;
     ellipse.radius = radius;
@@ -179,7 +197,8 @@ class SectionFan {
       const Rays rays = cast(plane, ellipse, ellipse.radius, round == 0 ? 4.5F : 2.5F);
       if (rays.walls < ray_count() - (round == 2 ? 1.5F : 2.5F)) return circle;
       stretch_to_fit(rays, plane, ellipse);
-      const bool is_flat = plane.stretch > 1.12F && plane.stretch * plane.stretch < kFlattest;
+      const bool is_flat = plane.stretch > FanParameters::kLeastStretch &&
+                           plane.stretch * plane.stretch < FanParameters::kFlattest;
       if (!(is_flat && ellipse.radius > (round == 0 ? 2.6F : 3) * probe_.blur)) return circle;
     }
     ellipse = outline(plane, ellipse.centre, ellipse.radius);
@@ -192,7 +211,7 @@ class SectionFan {
 
   /// The mean over the part of the lumen that blur leaves flat.
   TUBULA_FAN_FUNCTION float lumen_value(const Plane& plane, const Vec3f& centre, float radius) const {
-    const float reach = std::max(0.5F * (radius - 2.5F * probe_.blur), 0.0F);
+    const float reach = std::max(0.5F * (radius - FanParameters::kEdgeBlurs * probe_.blur), 0.0F);
     // The first ray takes the centre, and the next ones u, -u, v and -v.
     const float places = reach == 0 ? 1 : probe_.rays == 2 ? 3 : 5;
     Lane sum = Splat(0);
@@ -289,7 +308,7 @@ class SectionFan {
     const float step = std::min(0.3F * radius, std::max(probe_.blur, 0.1F * radius));
     const float reach = radii * radius + probe_.blur;
     const float quarter = section.contrast() / 4;
-    const Lane too_bright = Splat(section.peak + 0.4F * section.contrast());
+    const Lane too_bright = Splat(section.peak + FanParameters::kTooBright * section.contrast());
     Rays rays;
     Lane walls = Splat(0);
     Lane open = Splat(0);
@@ -392,7 +411,7 @@ class SectionFan {
 
   /// How far an outline may stray from a circle by noise and by the voxels' shape.
   TUBULA_FAN_FUNCTION float tolerance(float radius) const {
-    return 0.08F * radius + (probe_.blur + probe_.ovality) / 8;
+    return FanParameters::kToleranceRadii * radius + (probe_.blur + probe_.ovality) / 8;
   }
 
   /// One step of least squares from `circle`. Bulges, which a touching neighbour makes, count for little.

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "tubula/compute/context.hpp"
-#include "tubula/core/unset_vector.hpp"
+#include "tubula/compute/memory.hpp"
 
 namespace tubula {
 

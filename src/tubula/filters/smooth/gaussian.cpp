@@ -1,13 +1,10 @@
 #include "tubula/filters/smooth/gaussian.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/compute/memory.hpp"
-#include "tubula/core/error.hpp"
 #include "tubula/core/message.hpp"
 #include "tubula/filters/smooth/gaussian_backend.hpp"
 
@@ -71,14 +68,13 @@ Index smoothing_radius(double sigma_in_voxels) {
 }
 
 Image Smoother::operator()(const Context& context, const Image& floats, const Vec3& sigma) {
-  if (floats.channels() != 1) throw Error(ErrorKind::usage, "smoothing needs an image of one channel");
+  if (floats.channels() != 1) throw usage_error("smoothing needs an image of one channel");
   Image latest = to_device(context, floats);
   const Geometry& geometry = floats.geometry();
   SeparableKernel kernel{.border = border_};
   for (int axis = 0; axis < 3; ++axis) {
     if (!std::isfinite(sigma[axis]) || sigma[axis] < 0)
-      throw Error(ErrorKind::usage,
-                  fmt::format("sigma must be finite and not negative, not {}", sigma[axis]));
+      throw usage_error("sigma must be finite and not negative, not {}", sigma[axis]);
     kernel.weights[axis] = line_kernel(sigma[axis] / geometry.spacing[axis], geometry.size[axis], border_);
   }
   TUBULA_DISPATCH(smooth, context, kernel, [&](const SmoothingPass& pass) {
@@ -107,10 +103,8 @@ Image gaussian(const Context& context, const Image& floats, const Vec3& sigma) {
 
 void check_sigmas(const std::vector<double>& sigmas) {
   for (const double sigma : sigmas) {
-    if (!std::isfinite(sigma) || sigma <= 0) {
-      throw Error(ErrorKind::usage,
-                  worded("<sigmas> holds {}; give positive widths, such as 0.5,1,2", sigma));
-    }
+    if (!std::isfinite(sigma) || sigma <= 0)
+      throw usage_error("<sigmas> holds {}; give positive widths, such as 0.5,1,2", sigma);
   }
 }
 

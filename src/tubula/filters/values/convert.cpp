@@ -2,7 +2,6 @@
 
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/compute/memory.hpp"
-#include "tubula/filters/values/convert_backend.hpp"
 
 namespace tubula {
 namespace {

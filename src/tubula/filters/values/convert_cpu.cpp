@@ -1,7 +1,7 @@
 #include <type_traits>
 
 #include "tubula/compute/parallel.hpp"
-#include "tubula/filters/values/convert_backend.hpp"
+#include "tubula/filters/values/convert.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "tubula/filters/values/convert_cpu.cpp"

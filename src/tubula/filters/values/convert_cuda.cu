@@ -1,6 +1,6 @@
 #include "tubula/compute/cuda/launch.cuh"
 #include "tubula/core/pixel_dispatch.hpp"
-#include "tubula/filters/values/convert_backend.hpp"
+#include "tubula/filters/values/convert.hpp"
 
 namespace tubula {
 namespace {

@@ -60,8 +60,6 @@ void probe_bends(const Loops& loops, const Grid<const float>& image, const Vec3&
         bend_at(image.size, sigma_in_voxels, probe, [&](Index offset) { return image.data[offset]; });
   });
 }
-
-void probe_bends_cuda(const Context& context, const Grid<const float>& image, const Vec3& sigma_in_voxels,
-                      Bend* bends);
+TUBULA_LOOPS_ON_GPU(probe_bends);
 
 }  // namespace tubula

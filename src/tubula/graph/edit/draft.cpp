@@ -7,7 +7,7 @@
 #include <numeric>
 #include <utility>
 
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/core/tube_segment.hpp"
 #include "tubula/graph/measure/hierarchy.hpp"
 
@@ -111,8 +111,7 @@ std::optional<Spot> Draft::nearest_spot(const std::vector<Index>& pieces, const 
 
 Spot Draft::locate(const Vec3& point, std::string_view role) const {
   const auto refusal = [&](const std::string& fault) {
-    return Error(ErrorKind::usage,
-                 fmt::format("the {} at {} {}", role, point_text(point, graph_.dimension), fault));
+    return usage_error("the {} at {} {}", role, point_text(point, graph_.dimension), fault);
   };
   if (!std::isfinite(norm(point))) throw refusal("is not a finite point; correct it");
   std::vector<Index> all(origins_.size());
@@ -164,9 +163,8 @@ void Draft::split(const Vec3& point) {
   const Spot spot = locate(point, "split");
   const double length = graph_.branches[spot.piece].length();
   if (std::min(spot.along, length - spot.along) <= kNegligibleShare * length) {
-    throw Error(ErrorKind::usage,
-                fmt::format("the split at {} is where branch {} ends already; give a point along it",
-                            point_text(point, graph_.dimension), origins_[spot.piece]));
+    throw usage_error("the split at {} is where branch {} ends already; give a point along it",
+                      point_text(point, graph_.dimension), origins_[spot.piece]);
   }
   cut(spot);
 }
@@ -200,10 +198,10 @@ bool Draft::join_at_shared_node(Index first, Index second) {
       if (shared == ours.end()) continue;
       const Index node = *shared;
       if (states_[node].degree == 3) {
-        throw Error(ErrorKind::usage,
-                    fmt::format("branches {} and {} cannot become one, as a third leaves their junction; "
-                                "delete that one, or give the two the same name",
-                                first, second));
+        throw usage_error(
+            "branches {} and {} cannot become one, as a third leaves their junction; delete that one, or "
+            "give the two the same name",
+            first, second);
       }
       if (states_[node].degree > 3) {
         // Two vessels only touch here, so they part.
@@ -266,9 +264,8 @@ void Draft::join(Index first, Index second) {
     }
   }
   if (!shortest) {
-    throw Error(ErrorKind::usage,
-                fmt::format("branches {} and {} do not meet, and neither has a free end to join them by",
-                            first, second));
+    throw usage_error("branches {} and {} do not meet, and neither has a free end to join them by", first,
+                      second);
   }
   bridge(shortest->piece, shortest->side, shortest->target);
   if (states_[graph_.branches.back().nodes[1]].is_fused) make_one_vessel(first, second);

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <queue>
 
 #include "tubula/core/graph_checks.hpp"
 #include "tubula/core/message.hpp"
 #include "tubula/core/tube_segment.hpp"
 #include "tubula/filters/segment_index.hpp"
 #include "tubula/graph/edit/draft.hpp"
+#include "tubula/graph/edit/route.hpp"
 #include "tubula/graph/measure/hierarchy.hpp"
 
 namespace tubula {
@@ -90,43 +90,19 @@ void keep_only(Draft& draft, const std::vector<bool>& kept) {
   }
 }
 
-/// For each node, the arm by which the shortest way from `start` arrives, or -1.
-std::vector<int> shortest_ways(const Graph& graph, Index start) {
-  const Meetings meetings = meetings_at_nodes(graph);
-  std::vector<double> lengths(graph.nodes.size(), HUGE_VAL);
-  std::vector<int> arrivals(graph.nodes.size(), -1);
-  using Reached = std::pair<double, Index>;
-  std::priority_queue<Reached, std::vector<Reached>, std::greater<>> frontier;
-  frontier.emplace(lengths[start] = 0, start);
-  while (!frontier.empty()) {
-    const auto [length, node] = frontier.top();
-    frontier.pop();
-    if (length > lengths[node]) continue;
-    for (const int arm : meetings.at(node)) {
-      const Index next = node_of_arm(graph, arm ^ 1);
-      const double further = length + graph.branches[arm / 2].length();
-      if (further >= lengths[next]) continue;
-      arrivals[next] = arm ^ 1;
-      frontier.emplace(lengths[next] = further, next);
-    }
-  }
-  return arrivals;
-}
-
 Graph path_of(const Graph& graph, const std::vector<Vec3>& points) {
   Draft draft = draft_of(graph);
   const std::vector<Index> nodes = nodes_at(draft, points, "path's point");
-  const std::vector<int> arrivals = shortest_ways(draft.graph(), nodes[0]);
+  const std::vector<Arrival> arrivals = shortest_ways(draft.graph(), {{nodes[0], 0}});
   std::vector<bool> kept(draft.graph().branches.size());
   for (std::size_t i = 1; i < nodes.size(); ++i) {
-    if (arrivals[nodes[i]] < 0) {
-      throw Error(ErrorKind::usage,
-                  fmt::format("no path leads from {} to {}; {}", point_text(points[0], graph.dimension),
-                              point_text(points[i], graph.dimension),
-                              nodes[i] == nodes[0] ? "give points that are further apart"
-                                                   : "they are not connected, so join their branches first"));
+    if (arrivals[nodes[i]].arm < 0) {
+      throw usage_error("no path leads from {} to {}; {}", point_text(points[0], graph.dimension),
+                        point_text(points[i], graph.dimension),
+                        nodes[i] == nodes[0] ? "give points that are further apart"
+                                             : "they are not connected, so join their branches first");
     }
-    for (int arm = arrivals[nodes[i]]; arm >= 0; arm = arrivals[node_of_arm(draft.graph(), arm ^ 1)])
+    for (int arm = arrivals[nodes[i]].arm; arm >= 0; arm = arrivals[node_of_arm(draft.graph(), arm ^ 1)].arm)
       kept[arm / 2] = true;
   }
   keep_only(draft, kept);
@@ -160,11 +136,11 @@ Graph subtree_of(const Context& context, const Graph& graph, const std::vector<V
   const std::string start = point_text(points[0], graph.dimension);
   const Message advice = worded("if the tree starts elsewhere, give that point with <roots>");
   if (std::ranges::count(kept, true) == 0)
-    throw Error(ErrorKind::usage, fmt::format("nothing is downstream of {}; {}", start, advice));
+    throw usage_error("nothing is downstream of {}; {}", start, advice);
   for (std::size_t i = 1; i < nodes.size(); ++i) {
     if (reached[nodes[i]] && nodes[i] != nodes[0]) continue;
-    throw Error(ErrorKind::usage, fmt::format("{} is not in the subtree that starts at {}; {}",
-                                              point_text(points[i], graph.dimension), start, advice));
+    throw usage_error("{} is not in the subtree that starts at {}; {}",
+                      point_text(points[i], graph.dimension), start, advice);
   }
   keep_only(draft, kept);
   draft.root_only_at(nodes[0]);

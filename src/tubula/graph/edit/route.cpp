@@ -1,14 +1,13 @@
 #include "tubula/graph/edit/route.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <queue>
 
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/core/tube_segment.hpp"
 #include "tubula/graph/fit/curve.hpp"
+#include "tubula/graph/measure/hierarchy.hpp"
 
 namespace tubula {
 namespace {
@@ -18,24 +17,13 @@ struct RoutePlace {
   double along = 0;
 };
 
-/// How each node is best reached from a place.
-struct Ways {
-  struct Step {
-    double length = INFINITY;
-    Index branch = -1;  ///< -1 for a node that is reached along the place's own branch.
-    int end = 0;        ///< Which end of that branch the node is.
-  };
-
-  RoutePlace start;
-  std::vector<double> branch_lengths;
-  std::vector<Step> steps;
-
-  double at_end(Index branch, int end) const { return end == 0 ? 0 : branch_lengths[branch]; }
-};
+double length_to_end(const Branch& branch, int end) {
+  return end == 0 ? 0 : branch.length();
+}
 
 void require_branches(const Graph& graph) {
   if (graph.branches.empty())
-    throw Error(ErrorKind::input, "there is no vessel to follow; give a graph that has branches");
+    throw input_error("there is no vessel to follow; give a graph that has branches");
 }
 
 RoutePlace place_near(const Graph& graph, const Vec3& point) {
@@ -60,36 +48,15 @@ RoutePlace place_near(const Graph& graph, const Vec3& point) {
     }
   }
   if (least <= 2 * radius + kSlack) return nearest;
-  throw Error(ErrorKind::input, fmt::format("the point {:g},{:g},{:g} is {:.1f} {} from the nearest "
-                                            "centerline; give a point in a vessel, in LPS",
-                                            point.x, point.y, point.z, least, name(graph.units)));
+  throw input_error(
+      "the point {:g},{:g},{:g} is {:.1f} {} from the nearest centerline; give a point in a vessel, in LPS",
+      point.x, point.y, point.z, least, name(graph.units));
 }
 
-/// Dijkstra's algorithm.
-Ways ways_from(const Graph& graph, const RoutePlace& start) {
-  Ways ways{.start = start, .steps = std::vector<Ways::Step>(graph.nodes.size())};
-  std::vector<std::vector<std::pair<Index, int>>> leaving(graph.nodes.size());
-  for (Index id = 0; id < std::ssize(graph.branches); ++id) {
-    ways.branch_lengths.push_back(graph.branches[id].length());
-    for (const int end : {0, 1}) leaving[graph.branches[id].nodes[end]].emplace_back(id, 1 - end);
-  }
-  std::priority_queue<std::pair<double, Index>> queue;
-  const auto offer = [&](Index node, const Ways::Step& step) {
-    if (!(step.length < ways.steps[node].length)) return;
-    ways.steps[node] = step;
-    queue.emplace(-step.length, node);
-  };
-  for (const int end : {0, 1})
-    offer(graph.branches[start.branch].nodes[end],
-          {std::abs(ways.at_end(start.branch, end) - start.along), -1, end});
-  while (!queue.empty()) {
-    const auto [negated, node] = queue.top();
-    queue.pop();
-    if (-negated > ways.steps[node].length) continue;
-    for (const auto& [id, end] : leaving[node])
-      offer(graph.branches[id].nodes[end], {ways.branch_lengths[id] - negated, id, end});
-  }
-  return ways;
+std::vector<Arrival> ways_from(const Graph& graph, const RoutePlace& start) {
+  const Branch& own = graph.branches[start.branch];
+  return shortest_ways(graph,
+                       {{own.nodes[0], start.along}, {own.nodes[1], std::abs(own.length() - start.along)}});
 }
 
 void append(Branch& route, const Branch& stretch) {
@@ -100,17 +67,18 @@ void append(Branch& route, const Branch& stretch) {
   }
 }
 
-Branch route_to_node(const Graph& graph, const Ways& ways, Index node) {
-  std::vector<Ways::Step> steps;
-  for (; ways.steps[node].branch >= 0; node = graph.branches[steps.back().branch].nodes[1 - steps.back().end])
-    steps.push_back(ways.steps[node]);
-  const RoutePlace& start = ways.start;
-  Branch route =
-      stretch_of(graph.branches[start.branch], start.along, ways.at_end(start.branch, ways.steps[node].end));
-  std::ranges::reverse(steps);
-  for (const Ways::Step& step : steps) {
-    append(route, stretch_of(graph.branches[step.branch], ways.at_end(step.branch, 1 - step.end),
-                             ways.at_end(step.branch, step.end)));
+Branch route_to_node(const Graph& graph, const RoutePlace& start, const std::vector<Arrival>& ways,
+                     Index node) {
+  std::vector<int> arms;
+  for (; ways[node].arm >= 0; node = node_of_arm(graph, arms.back() ^ 1)) arms.push_back(ways[node].arm);
+  // Both ends of a ring are one node.
+  const Branch& own = graph.branches[start.branch];
+  const bool is_back = node == own.nodes[0] && ways[node].length == start.along;
+  Branch route = stretch_of(own, start.along, is_back ? 0 : own.length());
+  std::ranges::reverse(arms);
+  for (const int arm : arms) {
+    const Branch& branch = graph.branches[arm / 2];
+    append(route, stretch_of(branch, length_to_end(branch, 1 - arm % 2), length_to_end(branch, arm % 2)));
   }
   return route;
 }
@@ -162,6 +130,26 @@ Vec3 tangent_at(const std::vector<Vec3>& points, std::size_t i, std::size_t reac
 
 }  // namespace
 
+std::vector<Arrival> shortest_ways(const Graph& graph, const std::vector<std::pair<Index, double>>& starts) {
+  const Meetings meetings = meetings_at_nodes(graph);
+  std::vector<Arrival> arrivals(graph.nodes.size());
+  std::priority_queue<std::pair<double, Index>> queue;
+  const auto offer = [&](Index node, const Arrival& arrival) {
+    if (!(arrival.length < arrivals[node].length)) return;
+    arrivals[node] = arrival;
+    queue.emplace(-arrival.length, node);
+  };
+  for (const auto& [node, length] : starts) offer(node, {length});
+  while (!queue.empty()) {
+    const auto [negated, node] = queue.top();
+    queue.pop();
+    if (-negated > arrivals[node].length) continue;
+    for (const int arm : meetings.at(node))
+      offer(node_of_arm(graph, arm ^ 1), {graph.branches[arm / 2].length() - negated, arm ^ 1});
+  }
+  return arrivals;
+}
+
 Branch stretch_of(const Branch& branch, double from, double to) {
   Branch stretch;
   double along = 0;
@@ -188,24 +176,24 @@ Branch stretch_of(const Branch& branch, double from, double to) {
 
 Branch route_between(const Graph& graph, const Vec3& from, const Vec3& to) {
   require_branches(graph);
-  const Ways ways = ways_from(graph, place_near(graph, from));
+  const RoutePlace start = place_near(graph, from);
+  const std::vector<Arrival> ways = ways_from(graph, start);
   const RoutePlace goal = place_near(graph, to);
   const Branch& last = graph.branches[goal.branch];
   const auto length_by = [&](int end) {
-    return ways.steps[last.nodes[end]].length + std::abs(ways.at_end(goal.branch, end) - goal.along);
+    return ways[last.nodes[end]].length + std::abs(length_to_end(last, end) - goal.along);
   };
   const int end = length_by(1) < length_by(0) ? 1 : 0;
   if (std::isinf(length_by(end))) {
-    throw Error(
-        ErrorKind::input,
-        fmt::format("the two points are not connected: they lie on branches {} and {}, of separate vessels; "
-                    "give two points of one tree",
-                    ways.start.branch, goal.branch));
+    throw input_error(
+        "the two points are not connected: they lie on branches {} and {}, of separate vessels; give two "
+        "points of one tree",
+        start.branch, goal.branch);
   }
-  if (goal.branch == ways.start.branch && std::abs(goal.along - ways.start.along) <= length_by(end))
-    return stretch_of(last, ways.start.along, goal.along);
-  Branch route = route_to_node(graph, ways, last.nodes[end]);
-  append(route, stretch_of(last, ways.at_end(goal.branch, end), goal.along));
+  if (goal.branch == start.branch && std::abs(goal.along - start.along) <= length_by(end))
+    return stretch_of(last, start.along, goal.along);
+  Branch route = route_to_node(graph, start, ways, last.nodes[end]);
+  append(route, stretch_of(last, length_to_end(last, end), goal.along));
   return route;
 }
 
@@ -219,17 +207,17 @@ Branch main_route(const Graph& graph) {
   const auto trunk = std::ranges::max_element(graph.branches, {}, rank);
   if (trunk->nodes[0] == trunk->nodes[1]) return *trunk;
   const bool from_last = degrees[trunk->nodes[0]] > degrees[trunk->nodes[1]];
-  const Ways ways = ways_from(graph, {trunk - graph.branches.begin(), from_last ? trunk->length() : 0});
-  const auto reach = [](const Ways::Step& step) { return std::isinf(step.length) ? -1 : step.length; };
-  return route_to_node(graph, ways, std::ranges::max_element(ways.steps, {}, reach) - ways.steps.begin());
+  const RoutePlace start{trunk - graph.branches.begin(), from_last ? trunk->length() : 0};
+  const std::vector<Arrival> ways = ways_from(graph, start);
+  const auto reach = [](const Arrival& step) { return std::isinf(step.length) ? -1 : step.length; };
+  return route_to_node(graph, start, ways, std::ranges::max_element(ways, {}, reach) - ways.begin());
 }
 
 std::vector<RouteFrame> frames_along(const Branch& route, double step, bool flat) {
   const Branch even = route.length() >= step ? evenly_spaced(rounded(route), step) : Branch();
   if (even.points.size() < 2) {
-    throw Error(ErrorKind::input,
-                fmt::format("the path is only {:.2g} long, too short to follow; choose a longer one",
-                            route.length()));
+    throw input_error("the path is only {:.2g} long, too short to follow; choose a longer one",
+                      route.length());
   }
   const auto reach = static_cast<std::size_t>(std::min(route.mean_diameter() / 8 / step, 1e6) + 1);
   std::vector<RouteFrame> frames;

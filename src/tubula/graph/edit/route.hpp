@@ -2,11 +2,23 @@
 
 // Ways through a graph. A route is a `Branch` whose nodes mean nothing.
 
+#include <cmath>
+#include <utility>
 #include <vector>
 
 #include "tubula/core/graph.hpp"
 
 namespace tubula {
+
+/// How a node is best reached.
+struct Arrival {
+  double length = INFINITY;
+  int arm = -1;  ///< 2b or 2b + 1 for the ends of branch b. -1 at a start.
+};
+
+/// For each node, from the nearest of `starts`: nodes, each with the length that a way has there already
+/// (Dijkstra, Numer Math 1, 1959).
+std::vector<Arrival> shortest_ways(const Graph& graph, const std::vector<std::pair<Index, double>>& starts);
 
 /// The part between two distances from the start. It runs backward if `to` is the smaller.
 Branch stretch_of(const Branch& branch, double from, double to);

@@ -7,7 +7,6 @@
 
 #include "tubula/compute/grid.hpp"
 #include "tubula/core/disjoint_sets.hpp"
-#include "tubula/core/extent.hpp"
 #include "tubula/filters/regions/adjacency.hpp"
 
 namespace tubula {

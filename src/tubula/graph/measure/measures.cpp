@@ -1,7 +1,5 @@
 #include "tubula/graph/measures.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -9,8 +7,8 @@
 
 #include "tubula/compute/parallel.hpp"
 #include "tubula/core/disjoint_sets.hpp"
-#include "tubula/core/error.hpp"
 #include "tubula/core/graph_checks.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/lesions/lesions.hpp"
 #include "tubula/graph/link/link.hpp"
@@ -26,16 +24,14 @@ constexpr Index kBranchesPerTask = 12;
 void check(const Graph& graph, const std::vector<Vec3>& roots, const ImageRecord& image) {
   check_consistent(graph);
   if (!std::ranges::all_of(roots, [](const Vec3& root) { return norm(root) < 1e12; }))
-    throw Error(ErrorKind::usage, "a root is not a finite point; correct it, or leave it out");
+    throw usage_error("a root is not a finite point; correct it, or leave it out");
   if (!(image.examined >= 0 && std::isfinite(image.examined)))
-    throw Error(ErrorKind::usage,
-                fmt::format("the examined size cannot be {}; give 0 or more", image.examined));
+    throw usage_error("the examined size cannot be {}; give 0 or more", image.examined);
   const Geometry& grid = image.grid;
   if (grid.voxel_count() == 0 || graph.branches.empty()) return;
   if (grid.dimension() != graph.dimension || grid.units != graph.units) {
-    throw Error(ErrorKind::input,
-                fmt::format("the graph is {}D in {} but the mask is {}D in {}; give the graph's own mask",
-                            graph.dimension, name(graph.units), grid.dimension(), name(grid.units)));
+    throw input_error("the graph is {}D in {} but the mask is {}D in {}; give the graph's own mask",
+                      graph.dimension, name(graph.units), grid.dimension(), name(grid.units));
   }
 }
 
@@ -113,7 +109,7 @@ void measure_branches(const Graph& graph, Index begin, Index end, const Geometry
     profile.measure_calibre(result);
     result.length = profile.length();
     if (!std::isfinite(result.volume + result.mean_diameter + norm(branch.points[0])))
-      throw Error(ErrorKind::usage, fmt::format("branch {} holds a number that is not finite", id));
+      throw usage_error("branch {} holds a number that is not finite", id);
     result.chord = distance(branch.points.front(), branch.points.back());
     if (branch.nodes[0] != branch.nodes[1] && result.chord > 0)
       result.tortuosity = result.length / result.chord;

@@ -1,13 +1,11 @@
 #include "tubula/navigate/display/guidance.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 
 #include "tubula/compute/grid.hpp"
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/core/vector_math.hpp"
 
 namespace tubula {
@@ -63,8 +61,7 @@ Target target_in(const Image& mask) {
     ++count;
     if (is_on_rim) rim.push_back(position);
   });
-  if (rim.empty())
-    throw Error(ErrorKind::input, "the target's mask is empty; give one in which the target is not 0");
+  if (rim.empty()) throw input_error("the target's mask is empty; give one in which the target is not 0");
 
   // The centre of a curved target, or of several, can lie outside it.
   Target target{.centre = rim.front()};
@@ -80,10 +77,9 @@ Target target_in(const Image& mask) {
 Approach approach_to(const Wall& wall, const std::vector<Station>& stations, const Vec3& target) {
   const double gap = distance(station_near(stations, target).position, target);
   if (!(gap <= kApproach.max_distance_mm)) {
-    throw Error(ErrorKind::input,
-                fmt::format("the target at {:g},{:g},{:g} is {:.4g} mm from the nearest airway; give one in "
-                            "the chest, in LPS",
-                            target.x, target.y, target.z, gap));
+    throw input_error(
+        "the target at {:g},{:g},{:g} is {:.4g} mm from the nearest airway; give one in the chest, in LPS",
+        target.x, target.y, target.z, gap);
   }
   Approach approach;
   Index best = -1;

@@ -14,23 +14,39 @@ namespace tubula {
 namespace {
 
 constexpr struct FollowerParameters {
-  std::size_t max_hypotheses = 4;   ///< Each costs a registration a frame.
-  Index good_search_frames = 48;    ///< Between searches along the centerlines, with a good fit
-  Index poor_search_frames = 6;     ///< and with a poor one.
-  Index probe_frames = 12;          ///< Between probes along the airway.
-  std::size_t near_stations = 6;    ///< Tried in each search,
-  std::size_t far_stations = 24;    ///< with this many from the rest of the tree.
-  double max_deficit = 1.5;         ///< In log misfit. A hypothesis further behind is dropped.
-  double distinctive_misfit = 0.5;  ///< Wrong places seldom fit better.
-  Ramp misfit{0.95, 0.7};           ///< To quality: the share of a frame left unexplained,
-  Ramp relative_misfit{3.0, 1.3};   ///< and that against earlier frames.
-  double poor_quality = 0.6;        ///< Below this, searches come often.
-  double relocalise_rise = 1.22;    ///< The right place's misfit changes more slowly.
-  double probe_rise = 1.12;         ///< A smaller rise may be a slip by one ring.
-  double max_prior_cost = 0.1;      ///< A scope does jerk, so leaving the prediction costs no more.
-  double innovation_rate = 0.2;     ///< Per frame, of the running prediction error.
-  double long_jump_mm = 15;         ///< Beyond this, another airway may look alike.
-  double confidence_decay = 0.87;   ///< Per frame that only the video's motion supports.
+  std::size_t max_hypotheses = 4;    ///< Each costs a registration a frame.
+  Index good_search_frames = 48;     ///< Between searches along the centerlines, with a good fit
+  Index poor_search_frames = 6;      ///< and with a poor one.
+  Index probe_frames = 12;           ///< Between probes along the airway.
+  std::size_t near_stations = 6;     ///< Tried in each search,
+  std::size_t far_stations = 24;     ///< with this many from the rest of the tree.
+  double max_deficit = 1.5;          ///< In log misfit. A hypothesis further behind is dropped.
+  double distinctive_misfit = 0.5;   ///< Wrong places seldom fit better.
+  Ramp misfit{0.95, 0.7};            ///< To quality: the share of a frame left unexplained,
+  Ramp relative_misfit{3.0, 1.3};    ///< and that against earlier frames.
+  double poor_quality = 0.6;         ///< Below this, searches come often.
+  double relocalise_rise = 1.22;     ///< The right place's misfit changes more slowly.
+  double probe_rise = 1.12;          ///< A smaller rise may be a slip by one ring.
+  double max_prior_cost = 0.1;       ///< A scope does jerk, so leaving the prediction costs no more.
+  double innovation_rate = 0.2;      ///< Per frame, of the running prediction error.
+  double long_jump_mm = 15;          ///< Beyond this, another airway may look alike.
+  double confidence_decay = 0.87;    ///< Per frame that only the video's motion supports.
+  double min_relative_error = 0.15;  ///< Of a motion from the video, at full confidence.
+  double min_shift_error_mm = 0.05;  ///< Per frame, even at rest, so that a fit can move the pose.
+  double min_turn_error_rad = 0.003;
+  Vec3 unseen_shift_mm{0.2, 0.2, 0.5};  ///< Per frame without a motion. A scope mostly moves ahead.
+  double unseen_turn_rad = 0.02;
+  double velocity_decay = 0.9;  ///< Per frame without a fit, since a hand stops when the view is lost.
+  double turn_decay = 0.8;
+  double trachea_share = 0.65;      ///< Of the widest radius. A run starts in the trachea.
+  double min_jump_cost = 0.1;       ///< In log misfit, so that a tie keeps the leader,
+  double jump_cost = 0.3;           ///< and this more for each e-fold of the distance.
+  double alternative_cost = 0.03;   ///< Per frame, so that one that only ties drops out.
+  Ramp backward{0.2, -0.5};         ///< The cosine to the airway. There is no room to turn round.
+  double usual_misfit_rate = 0.05;  ///< Per trusted frame, of the running misfit,
+  double lost_misfit_rate = 0.005;  ///< and per lost one.
+  Ramp lead{-0.3, 0.5};             ///< To confidence: the log misfit by which the leader is ahead,
+  Ramp expected_misfit{1.5, 0.9};   ///< and while relocalising, its misfit over the expected.
 } kFollower;
 
 Belief belief_after(const Candidate& candidate) {
@@ -75,9 +91,10 @@ void Follower::predict(const std::optional<Motion>& motion) {
 
   // A wrong velocity errs the same way frame after frame.
   const double unobserved = std::sqrt(1 - trust + 2 * static_cast<double>(frames_unseen_));
-  const double relative_error = 0.15 + (1 - seen.confidence) / 2;
-  const double shift_error = 0.05 + shift_innovation_ + relative_error * norm(shift);
-  const double turn_error = 0.003 + turn_innovation_ + relative_error * norm(turn) + 0.02 * unobserved;
+  const double relative_error = kFollower.min_relative_error + (1 - seen.confidence) / 2;
+  const double shift_error = kFollower.min_shift_error_mm + shift_innovation_ + relative_error * norm(shift);
+  const double turn_error = kFollower.min_turn_error_rad + turn_innovation_ + relative_error * norm(turn) +
+                            kFollower.unseen_turn_rad * unobserved;
   for (Hypothesis& hypothesis : hypotheses_) {
     Pose& pose = hypothesis.belief.state.pose;
     const Vec3 before = pose.position;
@@ -86,7 +103,7 @@ void Follower::predict(const std::optional<Motion>& motion) {
     // A long run of frames without a fit must not make the next one unbounded.
     TermMatrix& covariance = hypothesis.belief.covariance;
     if (covariance[term::turn][term::turn] < 0.1)
-      add_process_noise(covariance, Vec3{1, 1, 1} * shift_error + Vec3{0.2, 0.2, 0.5} * unobserved,
+      add_process_noise(covariance, Vec3{1, 1, 1} * shift_error + kFollower.unseen_shift_mm * unobserved,
                         Vec3{1, 1, 1} * turn_error);
     predict_light(hypothesis.belief);
   }
@@ -138,7 +155,7 @@ std::vector<Index> Follower::first_stations() const {
     order.resize(std::min<std::size_t>(order.size(), 3));
   } else {
     const auto radius = [&](Index id) { return stations_[id].radius; };
-    const double least = 0.65 * radius(std::ranges::max(order, {}, radius));
+    const double least = kFollower.trachea_share * radius(std::ranges::max(order, {}, radius));
     std::erase_if(order, [&](Index id) { return radius(id) < least; });
   }
   return order;
@@ -165,13 +182,15 @@ void Follower::admit(const std::vector<Candidate>& alternatives) {
   const Hypothesis leader = hypotheses_.front();
   // A jump needs the more evidence the longer it is, and the better the leader fits.
   const auto jump_penalty = [&](const Pose& at) {
-    return (0.1 + 0.3 * std::log1p(distance(at.position, trusted_.state.pose.position) / 10)) *
+    return (kFollower.min_jump_cost +
+            kFollower.jump_cost * std::log1p(distance(at.position, trusted_.state.pose.position) / 10)) *
            (1 + quality(leader.misfit));
   };
   for (const Candidate& found : alternatives) {
     if (quality(found.misfit) == 0) continue;
     double deficit = jump_penalty(found.state.pose);
-    if (relocalisation_) deficit = std::max(0.1, deficit - jump_penalty(leader.belief.state.pose));
+    if (relocalisation_)
+      deficit = std::max(kFollower.min_jump_cost, deficit - jump_penalty(leader.belief.state.pose));
     hypotheses_.push_back({belief_after(found), found.misfit, std::log(found.misfit),
                            has_begun_ || options_.start ? deficit : 0});
   }
@@ -209,12 +228,11 @@ void Follower::rank() {
   const double least_misfit = std::ranges::min(hypotheses_, {}, &Hypothesis::misfit).misfit;
   // Among fits that all fail, the least bad one tells nothing.
   const double weight = ramp(quality(least_misfit), 0, 0.5);
-  // Alternatives that only do as well as a good leader drop out in time.
-  const double alternative_cost = 0.03 * std::pow(quality(hypotheses_.front().misfit), 2);
+  const double alternative_cost =
+      kFollower.alternative_cost * std::pow(quality(hypotheses_.front().misfit), 2);
   for (Hypothesis& hypothesis : hypotheses_) {
-    // There is no room to turn round.
     const Pose& at = hypothesis.belief.state.pose;
-    const double backward = ramp(dot(at.ahead, station_near(stations_, at.position).ahead), 0.2, -0.5);
+    const double backward = kFollower.backward(dot(at.ahead, station_near(stations_, at.position).ahead));
     hypothesis.deficit += weight * (hypothesis.cost + backward / 2) +
                           (&hypothesis == hypotheses_.data() ? 0 : alternative_cost);
   }
@@ -239,8 +257,8 @@ void Follower::update_velocity(const Pose& before, bool has_fit) {
     velocity_ = (velocity_ + before.to_camera(pose().position - before.position)) / 2;
     angular_velocity_ = (angular_velocity_ + turn_between(before, pose())) / 2;
   } else {
-    velocity_ = velocity_ * 0.9;
-    angular_velocity_ = angular_velocity_ * 0.8;
+    velocity_ = velocity_ * kFollower.velocity_decay;
+    angular_velocity_ = angular_velocity_ * kFollower.turn_decay;
   }
   frames_unseen_ = has_fit ? 0 : frames_unseen_ + 1;
 }
@@ -271,7 +289,7 @@ void Follower::trust_leader() {
   const Hypothesis& leader = hypotheses_.front();
   trusted_ = leader.belief;
   trusted_misfit_ = leader.misfit;
-  usual_misfit_ = std::lerp(usual_misfit_, leader.misfit, is_placed_ ? 0.05 : 1);
+  usual_misfit_ = std::lerp(usual_misfit_, leader.misfit, is_placed_ ? kFollower.usual_misfit_rate : 1);
   is_placed_ = true;
 }
 
@@ -306,11 +324,12 @@ void Follower::follow(const Image& frame, const std::optional<Motion>& motion) {
   if (relocalisation_) update_relocalisation();
   if (!relocalisation_) trust_leader();
   // The usual misfit creeps up while nothing fits, in case the wall has changed its look.
-  if (fit == 0 && is_placed_) usual_misfit_ = std::lerp(usual_misfit_, std::min(leader.misfit, 1.0), 0.005);
+  if (fit == 0 && is_placed_)
+    usual_misfit_ = std::lerp(usual_misfit_, std::min(leader.misfit, 1.0), kFollower.lost_misfit_rate);
 
-  const double margin = hypotheses_.size() > 1 ? ramp(hypotheses_[1].deficit, -0.3, 0.5) : 1;
+  const double margin = hypotheses_.size() > 1 ? kFollower.lead(hypotheses_[1].deficit) : 1;
   const double agreement =
-      is_placed_ && relocalisation_ ? ramp(leader.misfit / expected_misfit(), 1.5, 0.9) : 1;
+      is_placed_ && relocalisation_ ? kFollower.expected_misfit(leader.misfit / expected_misfit()) : 1;
   confidence_ = std::max(fit * margin * agreement, carried);
 }
 

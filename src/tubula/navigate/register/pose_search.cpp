@@ -16,6 +16,9 @@ constexpr struct PoseSearchParameters {
   double same_pose_rad = 0.15;
   double start_spacing_radii = 0.45;  ///< Within the reach of a fit.
   int rolls = 10;                     ///< Each start is tried at so many, for the same reason.
+  Vec3 guess_shift_mm{2.5, 2.5, 4};   ///< How far off a start may be, as standard deviations.
+  Vec3 guess_turn_rad{0.3, 0.3, 0.4};
+  double guess_exposure = 0.6;  ///< In doublings.
 } kSearch;
 
 /// How much each term of the light differs between bronchoscopes, as a standard deviation.
@@ -47,8 +50,8 @@ std::shared_ptr<const TermMatrix> with_only_the_light_of(const Belief& known) {
   for (int a = term::gain + 1; a < term::count; ++a)
     std::copy(&known.covariance[a][term::gain + 1], known.covariance[a].end(),
               &covariance[a][term::gain + 1]);
-  covariance[term::gain][term::gain] = squared(0.6);
-  add_process_noise(covariance, {2.5, 2.5, 4}, {0.3, 0.3, 0.4});
+  covariance[term::gain][term::gain] = squared(kSearch.guess_exposure);
+  add_process_noise(covariance, kSearch.guess_shift_mm, kSearch.guess_turn_rad);
   return std::make_shared<const TermMatrix>(inverse(covariance));
 }
 

@@ -2,7 +2,7 @@
 
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/distance.hpp"
-#include "tubula/filters/resample/crop.hpp"
+#include "tubula/filters/resample/box.hpp"
 #include "tubula/filters/resample/sampler.hpp"
 #include "tubula/filters/smooth/gaussian.hpp"
 #include "tubula/filters/values/convert.hpp"

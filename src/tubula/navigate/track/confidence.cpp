@@ -18,6 +18,17 @@ constexpr struct ConfidenceParameters {
   Ramp clutter{2.2, 1.5};             ///< The contrast over the usual one, which bubbles raise;
   Ramp clutter_when_lost{1.7, 1.3};   ///< stricter until they are gone.
   float max_change = 0.1F;            ///< Of a thumbnail's brightness, for the same view.
+  Ramp support{0.06, 0.4};            ///< The share of cells that agree: enough to fix a motion,
+  Ramp ample_support{0.4, 0.9};       ///< and what adds the last part of the confidence.
+  Ramp rigid_misfit{1.3, 0.1};        ///< In samples, beyond what an airway's shape explains.
+  Ramp usable_detail{0.1, 0.3};       ///< The contrast over the usual one, which blur lowers;
+  Ramp sharp_detail{0.5, 0.8};        ///< below this it is a sign of trouble.
+  Ramp relative_misfit{5, 2.5};       ///< Over the usual one, which what lies on the lens raises.
+  float min_misfit = 0.04F;           ///< In samples. Matching is no finer.
+  Ramp coherence{2.5, 4};             ///< Flow over misfit, and the share of it from advance and roll,
+  Ramp axial_share{0.25, 0.5};        ///< that end a spell of being lost,
+  Ramp sure_coherence{6, 10};         ///< and that outweigh any clutter.
+  Ramp sure_axial_share{0.5, 0.7};
 } kConfidence;
 
 /// The share of a strip's cells that correlate well, and agree on the motion.
@@ -48,11 +59,12 @@ double agreement_of(const MatchTable& matches, const EgoFit& fit) {
   const double fine = support_of(matches, matches.coarse_count, matches.count, kFineStrip);
   const double support = std::max(fine, (coarse + fine) / 2);
   // An airway's shape explains a misfit in proportion to the motion. Bubbles move by themselves.
-  const double rigidity = ramp(fit.model_noise.samples - 0.15 * std::min(flow, 6.0), 1.3, 0.1);
+  const double rigidity = kConfidence.rigid_misfit(fit.model_noise.samples - 0.15 * std::min(flow, 6.0));
   const double error = std::max(fit.roll_error / kConfidence.roll_error_rad,
                                 fit.advance_error / kConfidence.advance_error_radii) /
                        std::max(1.0, flow / 2);
-  return (0.85 * ramp(support, 0.06, 0.4) + 0.15 * ramp(support, 0.4, 0.9)) * rigidity / (1 + error * error);
+  return (0.85 * kConfidence.support(support) + 0.15 * kConfidence.ample_support(support)) * rigidity /
+         (1 + error * error);
 }
 
 }  // namespace
@@ -72,7 +84,8 @@ double ConfidenceEstimator::confidence_in(const Evidence& evidence) {
 
 double ConfidenceEstimator::sharpness_of(const Evidence& evidence) const {
   const double ratio = usual_.median > 0 ? evidence.detail.median / usual_.median : 1;
-  return ramp(ratio, 0.1, 0.3) * std::lerp(kConfidence.warning_factor, 1.0, ramp(ratio, 0.5, 0.8));
+  return kConfidence.usable_detail(ratio) *
+         std::lerp(kConfidence.warning_factor, 1.0, kConfidence.sharp_detail(ratio));
 }
 
 double ConfidenceEstimator::clearness_of(const Evidence& evidence) const {
@@ -82,15 +95,16 @@ double ConfidenceEstimator::clearness_of(const Evidence& evidence) const {
   // The other cells then disagree.
   const double clutter = evidence.detail.high / usual_.high;
   double clearness = lost_ ? kConfidence.clutter_when_lost(clutter) : kConfidence.clutter(clutter);
-  clearness *= ramp(misfit_of(fit) / std::max(usual_misfit_, 0.04F), 5, 2.5);
+  clearness *= kConfidence.relative_misfit(misfit_of(fit) / std::max(usual_misfit_, kConfidence.min_misfit));
 
   // What lies on the lens stands still or slides. A picture that advances or rolls as one is the wall.
   const double flow = flow_of(fit.step);
   const double axial_share = axial_flow_of(fit.step) / (flow + 1e-9);
-  const double coherence = flow / std::max(fit.model_noise.samples, 0.04F);
+  const double coherence = flow / std::max(fit.model_noise.samples, kConfidence.min_misfit);
   if (lost_ && !looks_as_before(evidence.thumbnail))
-    clearness *= ramp(coherence, 2.5, 4) * ramp(axial_share, 0.25, 0.5);
-  return std::max(clearness, ramp(coherence, 6, 10) * ramp(axial_share, 0.5, 0.7));
+    clearness *= kConfidence.coherence(coherence) * kConfidence.axial_share(axial_share);
+  return std::max(clearness,
+                  kConfidence.sure_coherence(coherence) * kConfidence.sure_axial_share(axial_share));
 }
 
 void ConfidenceEstimator::remember(const Evidence& evidence, double confidence) {

@@ -1,7 +1,5 @@
 #include "tubula/navigate/tracker.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -9,7 +7,7 @@
 
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/compute/timings.hpp"
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/navigate/track/state.hpp"
 
 namespace tubula {
@@ -39,31 +37,27 @@ constexpr ModelNoise kSearchNoise{.samples = 6, .depth = 0.25F};
 const Camera& checked(const Camera& camera) {
   if (std::min(camera.width, camera.height) < kSmallestSide ||
       std::max(camera.width, camera.height) > kLargestSide) {
-    throw Error(ErrorKind::input,
-                fmt::format("frames of {}x{} pixels cannot be tracked; each side needs {} to {}",
-                            camera.width, camera.height, kSmallestSide, kLargestSide));
+    throw input_error("frames of {}x{} pixels cannot be tracked; each side needs {} to {}", camera.width,
+                      camera.height, kSmallestSide, kLargestSide);
   }
   double sum = camera.fx + camera.fy + camera.cx + camera.cy;
   for (const double coefficient : camera.distortion) sum += coefficient;
   if (!std::isfinite(sum) || camera.fx <= 0 || camera.fy <= 0)
-    throw Error(ErrorKind::input,
-                "the camera needs finite numbers and positive focal lengths; check its calibration");
+    throw input_error("the camera needs finite numbers and positive focal lengths; check its calibration");
   return camera;
 }
 
 void check_frame(const Tracker::State& state, const Image& frame) {
   if (frame.empty() || frame.type() != PixelType::uint8 || (frame.channels() != 1 && frame.channels() != 3))
-    throw Error(ErrorKind::input, "a frame must be a grey or RGB picture of type uint8; convert it first");
+    throw input_error("a frame must be a grey or RGB picture of type uint8; convert it first");
   const Index3 size = frame.geometry().size;
   if (size != Index3{state.camera.width, state.camera.height, 1}) {
-    throw Error(
-        ErrorKind::input,
-        fmt::format("the frame has {}x{}x{} pixels, but the camera {}x{}; resize or crop the camera to match",
-                    size.x, size.y, size.z, state.camera.width, state.camera.height));
+    throw input_error(
+        "the frame has {}x{}x{} pixels, but the camera {}x{}; resize or crop the camera to match", size.x,
+        size.y, size.z, state.camera.width, state.camera.height);
   }
   if (frame.device() == Device::cuda && state.context.device() != Device::cuda)
-    throw Error(ErrorKind::usage,
-                "the frame is on the GPU, but the tracker is not; copy it to the host first");
+    throw usage_error("the frame is on the GPU, but the tracker is not; copy it to the host first");
 }
 
 /// One call of `Tracker::track`.
@@ -237,14 +231,12 @@ Tracker::~Tracker() = default;
 Motion Tracker::track(const Image& frame, double radius_mm) {
   check_frame(*state_, frame);
   if (!std::isfinite(radius_mm) || radius_mm <= 0)
-    throw Error(ErrorKind::usage,
-                fmt::format("the airway's radius must be a positive number, not {}", radius_mm));
+    throw usage_error("the airway's radius must be a positive number, not {}", radius_mm);
   return FrameJob(*state_).run(frame, radius_mm);
 }
 
 Image Tracker::make_frame(int channels) const {
-  if (channels != 1 && channels != 3)
-    throw Error(ErrorKind::usage, fmt::format("a frame has 1 or 3 channels, not {}", channels));
+  if (channels != 1 && channels != 3) throw usage_error("a frame has 1 or 3 channels, not {}", channels);
   const Camera& camera = state_->camera;
   return state_->backend->make_frame({.size = {camera.width, camera.height, 1}, .units = Units::pixels},
                                      channels);

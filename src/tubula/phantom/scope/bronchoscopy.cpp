@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "tubula/compute/parallel.hpp"
-#include "tubula/core/error.hpp"
 #include "tubula/core/graph_checks.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/filters/distance.hpp"
-#include "tubula/filters/resample/crop.hpp"
+#include "tubula/filters/resample/box.hpp"
 #include "tubula/filters/resample/sampler.hpp"
 #include "tubula/filters/smooth/gaussian.hpp"
 #include "tubula/phantom/scope/path.hpp"
@@ -22,7 +22,7 @@ constexpr Index kNoiseStarts = 1 << 16;
 
 const BronchoscopyOptions& checked(const BronchoscopyOptions& options) {
   const auto require = [](bool holds, std::string_view rule) {
-    if (!holds) throw Error(ErrorKind::usage, fmt::format("a bronchoscopy needs {}", rule));
+    if (!holds) throw usage_error("a bronchoscopy needs {}", rule);
   };
   const Camera& camera = options.camera;
   require(std::min(camera.width, camera.height) >= 16 && std::max(camera.width, camera.height) <= 8192,
@@ -55,7 +55,7 @@ Image surroundings(const Image& mask, const Descent& descent) {
   }
   const Index3 size = end - begin;
   if (std::min({size.x, size.y, size.z}) < 2 || size.x * size.y * size.z > INT32_MAX)
-    throw Error(ErrorKind::input, "the mask lies beside its graph, or has over 2^31 voxels around the way");
+    throw input_error("the mask lies beside its graph, or has over 2^31 voxels around the way");
   return crop(mask, begin, end);
 }
 
@@ -210,7 +210,7 @@ BronchoscopyPhantom::BronchoscopyPhantom(const Context& context, const Image& ma
                                          const BronchoscopyOptions& options) {
   const Geometry& whole = mask.geometry();
   if (whole.dimension() != 3 || whole.units != Units::mm || mask.channels() != 1)
-    throw Error(ErrorKind::input, "the mask must be a volume of one channel, measured in mm");
+    throw input_error("the mask must be a volume of one channel, measured in mm");
   check_consistent(graph);
   const auto state = std::make_shared<State>(context, options);
   const Descent descent = descent_to_lobe(graph, options.seed);
@@ -232,7 +232,7 @@ const std::vector<BronchoscopyFrame>& BronchoscopyPhantom::truth() const {
 Image BronchoscopyPhantom::draw(Index frame) const {
   const State& state = *state_;
   if (frame < 0 || frame >= state.options.frames)
-    throw Error(ErrorKind::usage, fmt::format("there is no frame {} among {}", frame, state.options.frames));
+    throw usage_error("there is no frame {} among {}", frame, state.options.frames);
   const BronchoscopyFrame& truth = state.truth[frame];
   ScopeColours colours = see_wall(state.context, state.wall, state.rays, truth.pose);
   expose(state.rays, colours);

@@ -1,11 +1,9 @@
 #include "tubula/phantom/scope/path.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/graph/edit/route.hpp"
 #include "tubula/phantom/random.hpp"
 
@@ -129,10 +127,9 @@ void keep_clear(std::vector<Vec3>& positions, const std::function<double(const V
   }
   for (const Vec3& position : positions) {
     if (clearance(position) >= kLeast) continue;
-    throw Error(ErrorKind::input,
-                fmt::format("the airway is too narrow for a scope at {:.0f},{:.0f},{:.0f}; try "
-                            "another seed, or less wander",
-                            position.x, position.y, position.z));
+    throw input_error(
+        "the airway is too narrow for a scope at {:.0f},{:.0f},{:.0f}; try another seed, or less wander",
+        position.x, position.y, position.z);
   }
 }
 

@@ -1,12 +1,10 @@
 #include "tubula/phantom/tree/shapes.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <optional>
 
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 
 namespace tubula {
 namespace {
@@ -78,8 +76,7 @@ void add_bones(Anatomy& anatomy, const Box& room, Random random) {
     if (const auto plate = place_plate(anatomy, room, random))
       anatomy.bones.push_back({*plate, random.uniform(2, 3)});
   }
-  if (anatomy.bones.empty())
-    throw Error(ErrorKind::usage, "the phantom has no space for bone; make it larger");
+  if (anatomy.bones.empty()) throw usage_error("the phantom has no space for bone; make it larger");
 }
 
 void add_lesions(Anatomy& anatomy, const Box& room, int count, Random random) {
@@ -88,9 +85,8 @@ void add_lesions(Anatomy& anatomy, const Box& room, int count, Random random) {
     const double gap = touching ? -0.25 : i % 2 == 1 ? random.uniform(1, 2) : random.uniform(3, 8);
     const auto ball = place_ball(anatomy, room, gap, random);
     if (!ball) {
-      throw Error(ErrorKind::usage,
-                  fmt::format("only {} of {} lesions fit in the phantom; ask for fewer, or make it larger", i,
-                              count));
+      throw usage_error("only {} of {} lesions fit in the phantom; ask for fewer, or make it larger", i,
+                        count);
     }
     anatomy.lesions.push_back({*ball, random.uniform(0.85, 1.15)});
   }

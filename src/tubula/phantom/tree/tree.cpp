@@ -1,12 +1,10 @@
 #include "tubula/phantom/tree.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/phantom/tree/shapes.hpp"
 
 namespace tubula {
@@ -21,25 +19,22 @@ void check(const TreeOptions& options) {
   for (int axis = 0; axis < 3; ++axis) {
     const double spacing = options.spacing[axis];
     if (!(spacing >= 0.01 && spacing <= 10))
-      throw Error(ErrorKind::usage, fmt::format("the phantom's spacing is {} mm; give 0.01 to 10", spacing));
+      throw usage_error("the phantom's spacing is {} mm; give 0.01 to 10", spacing);
     const double extent = static_cast<double>(options.size[axis]) * spacing;
     if (options.size[axis] < 8 || extent < 20 || extent > 2000) {
-      throw Error(ErrorKind::usage, fmt::format("the phantom's size along {} is {} voxels of {} mm; give at "
-                                                "least 8 voxels that span 20 to 2000 mm",
-                                                "xyz"[axis], options.size[axis], spacing));
+      throw usage_error(
+          "the phantom's size along {} is {} voxels of {} mm; give at least 8 voxels that span 20 to 2000 mm",
+          "xyz"[axis], options.size[axis], spacing);
     }
   }
   if (!(options.contrast_to_noise >= 0)) {
-    throw Error(ErrorKind::usage,
-                fmt::format("the contrast-to-noise ratio is {}; give a positive one, or 0 for no noise",
-                            options.contrast_to_noise));
+    throw usage_error("the contrast-to-noise ratio is {}; give a positive one, or 0 for no noise",
+                      options.contrast_to_noise);
   }
   const double most_blur = 5 * std::min({options.spacing.x, options.spacing.y, options.spacing.z});
-  if (!(options.blur >= 0 && options.blur <= most_blur)) {
-    throw Error(ErrorKind::usage, fmt::format("the blur is {} mm; give 0 to {:g}, which is five voxels",
-                                              options.blur, most_blur));
-  }
-  if (options.lesions < 0) throw Error(ErrorKind::usage, "the number of lesions cannot be negative");
+  if (!(options.blur >= 0 && options.blur <= most_blur))
+    throw usage_error("the blur is {} mm; give 0 to {:g}, which is five voxels", options.blur, most_blur);
+  if (options.lesions < 0) throw usage_error("the number of lesions cannot be negative");
 }
 
 /// A gradient that adds up to 1 between two opposite corners.
@@ -56,8 +51,7 @@ Phantom tree_phantom(const Context& context, const TreeOptions& options) {
   const Vec3 extent = (options.size - Index3{1, 1, 1}).as<double>() * options.spacing;
   const Box room = Box{{}, extent}.grown(-kBorder);
   Graph graph = grow_tree(room, random.fork(kTree));
-  if (graph.branches.empty())
-    throw Error(ErrorKind::usage, "the phantom has no space for a tree; make it larger");
+  if (graph.branches.empty()) throw usage_error("the phantom has no space for a tree; make it larger");
 
   Anatomy anatomy{.vessels = segments_of(graph)};
   if (options.ramp) anatomy.ramp = draw_ramp(extent, random.fork(kRamp));

@@ -9,7 +9,6 @@
 #include "tubula/compute/timings.hpp"
 #include "tubula/core/message.hpp"
 #include "tubula/io/files/file.hpp"
-#include "tubula/pipeline/jobs/cohort_folders.hpp"
 
 namespace tubula {
 namespace {
@@ -18,10 +17,10 @@ std::vector<Destination> checked_destinations(const Session& session, const Job&
   const OutputFolder writable = CohortTable::open(job, session.inputs);
   if (const FileNames earlier = CohortTable::files_in(job.output);
       !earlier.empty() && !job.resume && !session.force) {
-    throw Error(ErrorKind::usage,
-                worded("{} exists already; add <resume=true> to go on with that cohort or <force=true> to do "
-                       "it again, or choose another place",
-                       (job.output / *earlier.begin()).string()));
+    throw usage_error(
+        "{} exists already; add <resume=true> to go on with that cohort or <force=true> to do it again, or "
+        "choose another place",
+        (job.output / *earlier.begin()).string());
   }
   const std::filesystem::path mask = job.mask_for(job.inputs.at(0));
   const bool is_shared = !mask.empty() && (mask == job.within || mask == job.mask);

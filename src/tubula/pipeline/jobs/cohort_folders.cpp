@@ -1,4 +1,4 @@
-#include "tubula/pipeline/jobs/cohort_folders.hpp"
+#include "tubula/pipeline/jobs/cohort.hpp"
 
 #include <algorithm>
 #include <map>

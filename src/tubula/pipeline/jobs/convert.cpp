@@ -7,7 +7,6 @@
 #include "tubula/io/graph_io.hpp"
 #include "tubula/io/image/format.hpp"
 #include "tubula/pipeline/jobs/files.hpp"
-#include "tubula/pipeline/jobs/image_output.hpp"
 
 namespace tubula {
 
@@ -22,8 +21,7 @@ bool is_graph_export(const fs::path& path) {
 
 void check_convertible(const fs::path& source, const fs::path& target) {
   const auto refuse = [&](const Message& advice) {
-    throw Error(ErrorKind::usage,
-                worded("cannot convert {} to {}; {}", source.string(), target.string(), advice));
+    throw usage_error("cannot convert {} to {}; {}", source.string(), target.string(), advice);
   };
   if (has_ending(source, ".json") && !is_graph_export(target))
     refuse("a graph can become .vtp, .mrk.json, .swc or .graphml");
@@ -54,7 +52,7 @@ std::string convert_labels(const Image& labels, const fs::path& source, const fs
     return fmt::format("segments: {}", segments);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::input) throw;
-    throw Error(ErrorKind::input, fmt::format("cannot convert {}: {}", source.string(), error.what()));
+    throw input_error("cannot convert {}: {}", source.string(), error.what());
   }
 }
 
@@ -62,10 +60,9 @@ std::string convert_labels(const Image& labels, const fs::path& source, const fs
 
 SwcCuts export_graph(const Graph& graph, const fs::path& path, const std::vector<Vec3>& roots) {
   if (!is_graph_export(path)) {
-    throw Error(
-        ErrorKind::usage,
-        fmt::format("cannot write a graph to {}; end its name with .json, .vtp, .mrk.json, .swc or .graphml",
-                    path.string()));
+    throw usage_error(
+        "cannot write a graph to {}; end its name with .json, .vtp, .mrk.json, .swc or .graphml",
+        path.string());
   }
   if (has_ending(path, ".vtp")) write_centerlines_vtp(graph, path);
   if (has_ending(path, ".mrk.json")) write_markups(graph, path);
@@ -78,7 +75,7 @@ Report convert_file(const Session& session, const fs::path& source, const fs::pa
                     const PointLists& roots) {
   check_convertible(source, target);
   if (!roots.empty() && !has_ending(target, ".swc"))
-    throw Error(ErrorKind::usage, worded("<roots> applies only to a .swc file; leave it out"));
+    throw usage_error("<roots> applies only to a .swc file; leave it out");
   Report report;
   report.text("output", target.string());
   if (!is_graph_export(target) && !has_ending(target, ".seg.nrrd")) {

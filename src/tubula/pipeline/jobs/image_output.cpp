@@ -1,4 +1,4 @@
-#include "tubula/pipeline/jobs/image_output.hpp"
+#include "tubula/pipeline/jobs/files.hpp"
 
 #include <fmt/format.h>
 

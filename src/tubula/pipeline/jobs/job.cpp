@@ -19,8 +19,8 @@
 #include "tubula/pipeline/jobs/cohort.hpp"
 #include "tubula/pipeline/jobs/cohort_table.hpp"
 #include "tubula/pipeline/masks/given_mask.hpp"
-#include "tubula/pipeline/results/saved_result.hpp"
-#include "tubula/pipeline/settings.hpp"
+#include "tubula/pipeline/presets.hpp"
+#include "tubula/pipeline/results/results.hpp"
 
 namespace tubula {
 

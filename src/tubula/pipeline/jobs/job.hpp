@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "tubula/pipeline/jobs/given_points.hpp"
 #include "tubula/pipeline/jobs/report.hpp"
 #include "tubula/pipeline/jobs/session.hpp"
 #include "tubula/pipeline/results/results.hpp"

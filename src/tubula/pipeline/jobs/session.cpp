@@ -1,10 +1,11 @@
 #include "tubula/pipeline/jobs/session.hpp"
 
+#include <cmath>
 #include <future>
 #include <new>
 
 #include "tubula/core/message.hpp"
-#include "tubula/filters/resample/crop.hpp"
+#include "tubula/filters/resample/box.hpp"
 #include "tubula/io/files/text.hpp"
 #include "tubula/io/image/header_checks.hpp"
 
@@ -25,7 +26,7 @@ Image with_given_spacing(const std::vector<double>& spacing, const Image& image,
   if (spacing.empty()) return image;
   Geometry geometry = image.geometry();
   if (spacing.size() == 2 && geometry.dimension() == 3)
-    throw Error(ErrorKind::usage, worded("<spacing> has 2 numbers but {} is 3D; give 1 or 3", path.string()));
+    throw usage_error("<spacing> has 2 numbers but {} is 3D; give 1 or 3", path.string());
   for (int axis = 0; axis < geometry.dimension(); ++axis)
     geometry.spacing[axis] = spacing[spacing.size() == 1 ? 0 : axis];
   // The origin of a picture that was cropped is in pixels too.
@@ -38,8 +39,28 @@ Image within_roi(const std::vector<Index>& roi, const Image& image, const std::f
   if (roi.empty()) return image;
   if (roi.size() == 6) return crop(image, {roi[0], roi[1], roi[2]}, {roi[3], roi[4], roi[5]});
   if (image.geometry().dimension() == 3)
-    throw Error(ErrorKind::usage, worded("<roi> spans 2 axes but {} is 3D; give all 3", path.string()));
+    throw usage_error("<roi> spans 2 axes but {} is 3D; give all 3", path.string());
   return crop(image, {roi[0], roi[1], 0}, {roi[2], roi[3], 1});
+}
+
+Vec3 seed_place(const std::vector<double>& point, const Geometry& geometry) {
+  if (point.size() == 3) return {point[0], point[1], point[2]};
+  const bool is_axial = std::hypot(geometry.direction[0].z, geometry.direction[1].z) < 1e-4;
+  if (geometry.dimension() == 2 && is_axial) return {point[0], point[1], geometry.origin.z};
+  throw usage_error("<seeds> has 2 numbers but the image does not lie in one axial plane; give X,Y,Z");
+}
+
+Vec3 seed_place(const std::vector<Index>& indices, const Geometry& geometry, const Index3& first) {
+  if (indices.size() == 2 && geometry.dimension() == 3)
+    throw usage_error("<seed_voxels> has 2 numbers but the image is 3D; give 3");
+  const Index3 voxel{indices[0], indices[1], indices.size() == 3 ? indices[2] : first.z};
+  for (int axis = 0; axis < 3; ++axis) {
+    const Index last = first[axis] + geometry.size[axis] - 1;
+    if (voxel[axis] >= first[axis] && voxel[axis] <= last) continue;
+    throw input_error("the seed at voxel {},{},{} is outside the image; give {} from {} to {}", voxel.x,
+                      voxel.y, voxel.z, "IJK"[axis], first[axis], last);
+  }
+  return geometry.index_to_world((voxel - first).as<double>());
 }
 
 }  // namespace
@@ -93,7 +114,7 @@ void Session::refuse_image_options(std::string_view job) const {
   for (const auto& [option, given] :
        {std::pair(worded("<roi>"), !roi.empty()), std::pair(worded("<spacing>"), !spacing.empty()),
         std::pair(worded("<series>"), !series.empty()), std::pair(worded("<frame>"), frame.has_value())}) {
-    if (given) throw Error(ErrorKind::usage, worded("{} does not apply to {}; leave it out", option, job));
+    if (given) throw usage_error("{} does not apply to {}; leave it out", option, job);
   }
 }
 
@@ -107,9 +128,8 @@ std::vector<Index> labels_named(const std::vector<std::string>& wanted, const La
       choices += fmt::format("{}{} ({})", choices.empty() ? ": " : ", ", label, on_one_line(text));
     }
     if (labels.size() > before) continue;
-    throw Error(ErrorKind::usage,
-                worded("<label> cannot be \"{}\"; give whole numbers, or names that the mask has{:.400}",
-                       word, choices));
+    throw usage_error("<label> cannot be \"{}\"; give whole numbers, or names that the mask has{:.400}", word,
+                      choices);
   }
   return labels;
 }
@@ -124,6 +144,24 @@ Error current_error() {
   } catch (const std::exception& error) {
     return {ErrorKind::internal, error.what()};
   }
+}
+
+std::vector<Vec3> points_in(const Graph& graph, const Message& option, const PointLists& lists) {
+  std::vector<Vec3> points;
+  for (const std::vector<double>& list : lists) {
+    if (list.size() == 2 && graph.dimension == 3 && !graph.nodes.empty())
+      throw usage_error("{} has 2 numbers but the graph is 3D; give X,Y,Z", option);
+    points.push_back({list[0], list[1], list.size() == 3 ? list[2] : 0});
+  }
+  return points;
+}
+
+std::vector<Vec3> GivenSeeds::resolve(const Session& session, const Geometry& geometry) const {
+  std::vector<Vec3> seeds;
+  seeds.reserve(count());
+  for (const auto& point : points) seeds.push_back(seed_place(point, geometry));
+  for (const auto& voxel : voxels) seeds.push_back(seed_place(voxel, geometry, session.first_voxel()));
+  return seeds;
 }
 
 }  // namespace tubula

@@ -7,8 +7,8 @@
 
 #include "tubula/core/message.hpp"
 #include "tubula/filters/binary/voxel_list.hpp"
+#include "tubula/pipeline/masks/census.hpp"
 #include "tubula/pipeline/masks/colours.hpp"
-#include "tubula/pipeline/masks/inversion.hpp"
 #include "tubula/pipeline/masks/label_rule.hpp"
 
 namespace tubula {
@@ -53,11 +53,9 @@ class MaskInterpreter {
         arteries_and_veins(context_, picture, apply(context_, {}, given.set_voxels(context_)));
     if (layers) return of_arteries_and_veins(*layers, labelling.labels, given.warnings);
     if (labelling.labels.empty()) return given;
-    throw Error(
-        ErrorKind::input,
-        worded(
-            "<label> needs a mask of one channel, or of red arteries and blue veins, but this one has other "
-            "colours; save its labels as grey values"));
+    throw input_error(
+        "<label> needs a mask of one channel, or of red arteries and blue veins, but this one has other "
+        "colours; save its labels as grey values");
   }
 
  private:
@@ -81,10 +79,9 @@ class MaskInterpreter {
     const SoftMask shades = as_soft_mask(context_, image, census);
     const bool is_picked = std::ranges::count(labelling.labels, shades.top) > 0;
     if (!labelling.labels.empty() && (shades.lumen.empty() || !is_picked)) {
-      throw Error(
-          ErrorKind::input,
-          worded("<label> {} needs whole numbers, but {}", fmt::join(labelling.labels, ","),
-                 shades.lumen.empty() ? shades.ambiguity : "the mask holds probabilities; leave it out"));
+      throw input_error(
+          "<label> {} needs whole numbers, but {}", fmt::join(labelling.labels, ","),
+          shades.lumen.empty() ? shades.ambiguity : "the mask holds probabilities; leave it out");
     }
     if (shades.lumen.empty()) {
       GivenMask given{.layers = {{image}}};
@@ -108,9 +105,8 @@ class MaskInterpreter {
       given.labels.push_back(label);
     }
     if (!given.layers.empty()) return given;
-    throw Error(ErrorKind::input,
-                worded("no pixel of the mask has <label> {}; its red arteries are 1, and its blue veins 2",
-                       fmt::join(picked, ",")));
+    throw input_error("no pixel of the mask has <label> {}; its red arteries are 1, and its blue veins 2",
+                      fmt::join(picked, ","));
   }
 
   bool is_inverted(const GivenMask& given) const {
@@ -142,7 +138,7 @@ Image GivenMask::set_voxels(const Context& context) const {
 
 GivenMask interpret_mask(const Context& context, const Image& mask, MaskRole role,
                          const Labelling& labelling) {
-  if (mask.empty()) throw Error(ErrorKind::usage, "the mask has no voxels; read or allocate an image first");
+  if (mask.empty()) throw usage_error("the mask has no voxels; read or allocate an image first");
   GivenMask given;
   if (labelling.labels.empty() && is_sparse_binary_on_gpu(context, mask)) {
     given.layers = {{mask}};

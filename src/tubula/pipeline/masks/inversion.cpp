@@ -1,8 +1,8 @@
-#include "tubula/pipeline/masks/inversion.hpp"
+#include "tubula/pipeline/masks/census.hpp"
 
 #include <algorithm>
 
-#include "tubula/core/extent.hpp"
+#include "tubula/compute/grid.hpp"
 #include "tubula/pipeline/masks/value_runs.hpp"
 
 namespace tubula {

@@ -36,8 +36,8 @@ LabelMeaning meaning_of_picked(const Census& census, std::vector<Index> picked) 
   }
   if (meaning.labels.empty()) {
     const std::vector<Index> held = numbers_but(census, 0);
-    throw Error(ErrorKind::input, worded("no voxel of the mask has <label> {}; {}", fmt::join(picked, ","),
-                                         held.empty() ? "it is empty" : "its labels are " + first_few(held)));
+    throw input_error("no voxel of the mask has <label> {}; {}", fmt::join(picked, ","),
+                      held.empty() ? "it is empty" : "its labels are " + first_few(held));
   }
   return meaning;
 }

@@ -1,7 +1,7 @@
 #include "tubula/pipeline/chain.hpp"
 
 #include "tubula/compute/overflow.hpp"
-#include "tubula/enhance/diffusion/needs.hpp"
+#include "tubula/enhance/diffusion/schedule.hpp"
 #include "tubula/filters/resample/orient.hpp"
 
 namespace tubula {

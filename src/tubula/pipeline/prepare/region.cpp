@@ -8,7 +8,6 @@
 #include "tubula/compute/overflow.hpp"
 #include "tubula/core/message.hpp"
 #include "tubula/filters/resample/box.hpp"
-#include "tubula/filters/resample/crop.hpp"
 #include "tubula/filters/resample/orient.hpp"
 #include "tubula/filters/resample/sampler.hpp"
 #include "tubula/filters/values/convert.hpp"
@@ -23,9 +22,7 @@ Region::Region(const Context& context, const Image& within, const Geometry& stor
   mask_ = to_canonical(host_, stored_like(host_, binary, stored).with_geometry(placed));
   const std::uint8_t* voxels = mask_.data<std::uint8_t>();
   size_ = static_cast<double>(std::count(voxels, voxels + placed.voxel_count(), 1));
-  if (size_ == 0)
-    throw Error(ErrorKind::input,
-                worded("the <within> mask is zero everywhere; give one that marks an organ"));
+  if (size_ == 0) throw input_error("the <within> mask is zero everywhere; give one that marks an organ");
   for (int axis = 0; axis < placed.dimension(); ++axis) size_ *= placed.spacing[axis];
 }
 

@@ -9,7 +9,6 @@
 #include "tubula/core/message.hpp"
 #include "tubula/filters/binary/bit_mask.hpp"
 #include "tubula/filters/resample/box.hpp"
-#include "tubula/filters/resample/crop.hpp"
 #include "tubula/filters/resample/orient.hpp"
 #include "tubula/filters/values/convert.hpp"
 
@@ -41,9 +40,8 @@ void check_spacing(const Geometry& geometry) {
   const Vec3& spacing = geometry.spacing;
   const auto refuse = [&](const std::string& fault) {
     const std::string depth = geometry.dimension() == 3 ? fmt::format(" x {:g}", spacing.z) : "";
-    throw Error(ErrorKind::input,
-                worded("the spacing of {:g} x {:g}{} {} {}; give the right one with <spacing>", spacing.x,
-                       spacing.y, depth, name(geometry.units), fault));
+    throw input_error("the spacing of {:g} x {:g}{} {} {}; give the right one with <spacing>", spacing.x,
+                      spacing.y, depth, name(geometry.units), fault);
   };
   if (geometry.finest_spacing() > kWidestVoxel)
     refuse(fmt::format("is over {:g} along every axis, so it may be in another unit", kWidestVoxel));

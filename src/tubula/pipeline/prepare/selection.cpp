@@ -1,4 +1,4 @@
-#include "tubula/pipeline/prepare/selection.hpp"
+#include "tubula/pipeline/prepare/region.hpp"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 #include "tubula/compute/grid.hpp"
 #include "tubula/core/message.hpp"
 #include "tubula/core/vector_math.hpp"
-#include "tubula/filters/resample/crop.hpp"
+#include "tubula/filters/resample/box.hpp"
 #include "tubula/filters/resample/orient.hpp"
 #include "tubula/filters/values/convert.hpp"
 #include "tubula/pipeline/prepare/scan.hpp"
@@ -56,7 +56,7 @@ void check_within(const Image& within, const Geometry& geometry) {
           ? "has another origin, spacing or direction than the image"
           : fmt::format("has {}x{}x{} voxels and the image {}x{}x{}", other.size.x, other.size.y,
                         other.size.z, geometry.size.x, geometry.size.y, geometry.size.z);
-  throw Error(ErrorKind::input, worded("the <within> mask {}; resample it onto the image's grid", cause));
+  throw input_error("the <within> mask {}; resample it onto the image's grid", cause);
 }
 
 void check_seeds(const std::vector<Vec3>& seeds, const Geometry& geometry) {

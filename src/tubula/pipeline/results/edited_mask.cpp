@@ -1,4 +1,4 @@
-#include "tubula/pipeline/results/saved_result.hpp"
+#include "tubula/pipeline/results/results.hpp"
 
 #include <algorithm>
 #include <cmath>

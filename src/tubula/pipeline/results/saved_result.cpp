@@ -1,4 +1,4 @@
-#include "tubula/pipeline/results/saved_result.hpp"
+#include "tubula/pipeline/results/results.hpp"
 
 #include <fmt/format.h>
 
@@ -13,7 +13,6 @@
 #include "tubula/io/files/file.hpp"
 #include "tubula/io/graph_io.hpp"
 #include "tubula/io/image_io.hpp"
-#include "tubula/pipeline/results/results.hpp"
 
 namespace tubula {
 namespace {

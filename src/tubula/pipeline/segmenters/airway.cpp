@@ -65,8 +65,7 @@ Segmentation segment_airways(Scan& scan) {
   const Context& context = scan.context();
   AnalyzeOptions& settings = scan.settings();
   if (settings.low_contrast && *settings.low_contrast < 1)
-    throw Error(ErrorKind::usage,
-                worded("<low_contrast> must be at least 1 HU with <preset=airway>; try 50 to 150"));
+    throw usage_error("<low_contrast> must be at least 1 HU with <preset=airway>; try 50 to 150");
   // Its segmenter takes Hounsfield units as they are.
   settings.dark = false;
   Image floats = scan.read();

@@ -9,7 +9,6 @@
 #include "tubula/pipeline/chain.hpp"
 #include "tubula/pipeline/presets.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
-#include "tubula/pipeline/settings.hpp"
 #include "tubula/segment/tissue/local_threshold.hpp"
 #include "tubula/segment/tubes/limits.hpp"
 

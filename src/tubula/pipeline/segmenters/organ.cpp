@@ -12,8 +12,8 @@
 #include "tubula/graph/fit/fit.hpp"
 #include "tubula/graph/prune/prune.hpp"
 #include "tubula/pipeline/chain.hpp"
+#include "tubula/pipeline/presets.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
-#include "tubula/pipeline/settings.hpp"
 #include "tubula/segment/tissue/organ.hpp"
 
 namespace tubula {

@@ -2,7 +2,7 @@
 
 #include "tubula/core/graph.hpp"
 #include "tubula/render/draw/canvas.hpp"
-#include "tubula/report/label_groups.hpp"
+#include "tubula/render/draw/label_groups.hpp"
 
 namespace tubula {
 

@@ -106,7 +106,7 @@ float letter_height(const Canvas& canvas) {
   return std::max(9.0F, static_cast<float>(std::max(canvas.width(), canvas.height())) / 56);
 }
 
-void draw_orientation(Canvas& canvas, const CameraPose& pose) {
+void draw_orientation(Canvas& canvas, const Pose& pose) {
   const float size = letter_height(canvas);
   const auto right = static_cast<float>(canvas.width() - 1);
   const auto bottom = static_cast<float>(canvas.height() - 1);

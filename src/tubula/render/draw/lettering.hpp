@@ -22,7 +22,7 @@ double round_length(double most);
 float letter_height(const Canvas& canvas);
 
 /// Names the direction toward each edge.
-void draw_orientation(Canvas& canvas, const CameraPose& pose);
+void draw_orientation(Canvas& canvas, const Pose& pose);
 
 void draw_scale_bar(Canvas& canvas, double pixel_size, Units units);
 

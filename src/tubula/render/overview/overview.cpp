@@ -8,7 +8,6 @@
 #include "tubula/compute/parallel.hpp"
 #include "tubula/render/draw/graph_drawing.hpp"
 #include "tubula/render/draw/lettering.hpp"
-#include "tubula/render/overview/views.hpp"
 
 namespace tubula {
 namespace {

@@ -4,7 +4,6 @@
 
 #include "tubula/filters/values/channel.hpp"
 #include "tubula/render/draw/canvas.hpp"
-#include "tubula/render/overview/views.hpp"
 
 namespace tubula {
 namespace {

@@ -1,4 +1,4 @@
-#include "tubula/render/overview/views.hpp"
+#include "tubula/render/overview/overview.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 
 #include "tubula/compute/grid.hpp"
 #include "tubula/compute/parallel.hpp"
-#include "tubula/render/draw/panel.hpp"
+#include "tubula/render/draw/canvas.hpp"
 
 namespace tubula {
 namespace {

@@ -38,10 +38,10 @@ RayGrid ray_grid(const Image& floats) {
   constexpr Index kLongestSide = Index{1} << 20;
   const Index3& size = floats.geometry().size;
   if (floats.geometry().voxel_count() > INT_MAX || std::max({size.x, size.y, size.z}) > kLongestSide) {
-    throw Error(ErrorKind::resource,
-                worded("an image of {}x{}x{} is too large to draw: the limits are 2^31 voxels, and 2^20 "
-                       "along a side; crop it with <roi>",
-                       size.x, size.y, size.z));
+    throw resource_error(
+        "an image of {}x{}x{} is too large to draw: the limits are 2^31 voxels, and 2^20 along a side; crop "
+        "it with <roi>",
+        size.x, size.y, size.z);
   }
   RayGrid grid{.data = floats.data<float>()};
   const Index3 stride{1, size.x, size.x * size.y};
@@ -60,16 +60,16 @@ RayCaster::RayCaster(const Context& context, Image floats)
       bricks_(pooled(context, floats_, kBrickSide + 1)),
       blocks_(pooled(context, bricks_, kBrickSide)) {}
 
-RayFrames RayCaster::render(std::span<const CameraPose> poses, const Lens& lens, const RayStyle& style,
+RayFrames RayCaster::render(std::span<const Pose> poses, const Lens& lens, const RayStyle& style,
                             RayOutputs outputs) const {
   if (poses.empty() || lens.width < 1 || lens.height < 1 || !(lens.fx > 0 && lens.fy > 0))
-    throw Error(ErrorKind::usage, "rendering needs a pose, and a positive size and focal length");
+    throw usage_error("rendering needs a pose, and a positive size and focal length");
   if ((style.mode == RayMode::maximum || style.mode == RayMode::volume) && !(style.high > style.low))
-    throw Error(ErrorKind::usage, "the window is empty; give a high value above the low one");
+    throw usage_error("the window is empty; give a high value above the low one");
 
   const Geometry& geometry = floats_.geometry();
   std::vector<RayView> host_views;
-  for (const CameraPose& pose : poses) {
+  for (const Pose& pose : poses) {
     host_views.push_back({geometry.world_to_index(pose.position).as<float>(), in_voxels(geometry, pose.right),
                           in_voxels(geometry, pose.down), in_voxels(geometry, pose.ahead)});
   }

@@ -7,6 +7,7 @@
 #include "tubula/core/statistics.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/edit/route.hpp"
+#include "tubula/render/reformat/probe_backend.hpp"
 #include "tubula/render/reformat/resample.hpp"
 
 namespace tubula {
@@ -184,6 +185,18 @@ Strip cut_strip(const Context& context, const Image& image, const FindingRoute& 
         static_cast<std::uint8_t>(std::isnan(grey) ? hatching() : std::clamp(grey + 0.5F, 0.0F, 255.0F));
   }
   return {picture, strip.window};
+}
+
+std::vector<float> probe_channel([[maybe_unused]] const Context& context, const Image& image, int channel,
+                                 const std::vector<Vec3f>& places) {
+  ProbedVolume volume{channel_of(image), static_cast<int>(image.geometry().size.z)};
+  volume.first_slice.first += channel * size_in_bytes(image.type());
+#if TUBULA_HAS_CUDA
+  if (image.device() == Device::cuda) return probe_cuda(context, volume, places);
+#endif
+  std::vector<float> values(places.size());
+  std::ranges::transform(places, values.begin(), [&](const Vec3f& place) { return volume.at(place); });
+  return values;
 }
 
 }  // namespace tubula

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <array>
 #include <vector>
+
 #include "tubula/graph/measures.hpp"
-#include "tubula/render/draw/panel.hpp"
-#include "tubula/report/report.hpp"
+#include "tubula/render/draw/canvas.hpp"
 
 namespace tubula {
 
@@ -21,6 +22,24 @@ struct FindingRoute {
 
 /// Those of the first `count` findings.
 std::vector<FindingRoute> finding_routes(const Graph& graph, const Measures& measures, std::size_t count);
+
+/// A stretch of vessel around a finding, laid out straight. Distances along it count from its start.
+struct FindingView {
+  double length = 0;
+  double width = 0;
+  double along = 0;   ///< Where the finding lies,
+  double across = 0;  ///< and how far above the axis in the first plane.
+
+  /// The profile. A diameter is NaN where it is unknown, and the widths are empty if all of them are.
+  std::vector<float> distances;
+  std::vector<float> diameters;
+  std::vector<float> min_diameters;
+  std::vector<float> max_diameters;
+
+  /// Grey, with one plane above the other in 3D, and its first column at the start. It may be missing.
+  Image picture;
+  std::array<float, 2> window{};  ///< The values that are black and white.
+};
 
 /// The route laid out straight, with its profile and without a picture.
 FindingView lay_out(const FindingRoute& route);

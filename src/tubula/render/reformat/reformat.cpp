@@ -50,8 +50,7 @@ ReformatSource specimen_of(const Context& context, const Image& image, const Bra
     return std::min({index.x, index.y, index.z}) >= -0.5 && std::min({room.x, room.y, room.z}) >= 0.5;
   };
   if (std::ranges::none_of(route.points, is_within))
-    throw Error(ErrorKind::input,
-                "the path lies outside the image; give the graph that was made from this image");
+    throw input_error("the path lies outside the image; give the graph that was made from this image");
   Image floats = to_float(context, image);
   const Survey found = survey(context, image, floats);
   if (found.is_mask) floats = to_float(context, to_mask(context, floats));
@@ -218,9 +217,8 @@ Reformation straighten(const Context& context, const Image& image, const Branch&
   const double step = image.geometry().finest_spacing();
   if (std::pow(source.width / step + 2, image.geometry().dimension() - 1) * (route.length() / step + 1) >
       kMostVoxels)
-    throw Error(
-        ErrorKind::resource,
-        worded("the straightened image would take over 2 GiB; give a smaller <width> or a shorter path"));
+    throw resource_error(
+        "the straightened image would take over 2 GiB; give a smaller <width> or a shorter path");
   const std::vector<RouteFrame> frames = turned_frames(source, step);
   const Index width = std::lround(source.width / step) | 1;
   const Index height = source.is_flat() ? 1 : width;
@@ -251,9 +249,8 @@ Reformation draw_reformation(const Context& context, const Image& image, const B
                              const ReformatOptions& options) {
   const ReformatSource source = specimen_of(context, image, route, options);
   if (source.width > route.length() * 100 && options.width)
-    throw Error(
-        ErrorKind::usage,
-        worded("the picture would be over 100 times as wide as the path is long; give a smaller <width>"));
+    throw usage_error(
+        "the picture would be over 100 times as wide as the path is long; give a smaller <width>");
   const double pixel = std::max(route.length() / (kPictureWidth - 1), source.width / kTallestStrip);
   const std::vector<RouteFrame> frames = turned_frames(source, pixel);
   const Window window = window_for(source, frames);

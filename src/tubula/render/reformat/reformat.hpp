@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "tubula/graph/edit/route.hpp"
-#include "tubula/render/draw/panel.hpp"
+#include "tubula/render/draw/canvas.hpp"
 
 namespace tubula {
 

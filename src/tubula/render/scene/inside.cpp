@@ -1,4 +1,3 @@
-
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
@@ -7,7 +6,7 @@
 #include "tubula/core/message.hpp"
 #include "tubula/core/statistics.hpp"
 #include "tubula/core/vector_math.hpp"
-#include "tubula/filters/resample/crop.hpp"
+#include "tubula/filters/resample/box.hpp"
 #include "tubula/filters/values/convert.hpp"
 #include "tubula/graph/edit/route.hpp"
 #include "tubula/render/ray_caster.hpp"
@@ -79,7 +78,7 @@ CameraLumen lumen_around_camera(const Context& context, const Subject& subject, 
 
 /// The points of the wall that some cameras at one place see, measured from there.
 std::vector<Vec3> wall_points(const Context& context, const CameraLumen& lumen,
-                              const std::vector<CameraPose>& cameras, double degrees) {
+                              const std::vector<Pose>& cameras, double degrees) {
   const Lens lens = Lens::pinhole(32, 32, degrees);
   const RayStyle style{RayMode::lumen, lumen.sign * lumen.level};
   const Image depths =
@@ -88,7 +87,7 @@ std::vector<Vec3> wall_points(const Context& context, const CameraLumen& lumen,
   std::vector<Vec3> points;
   for (Index offset = 0; offset < depth.count(); ++offset) {
     const Vec3 pixel = depth.voxel(offset).as<double>();
-    const CameraPose& camera = cameras[offset / (lens.width * lens.height)];
+    const Pose& camera = cameras[offset / (lens.width * lens.height)];
     const Vec3 gaze = camera.ahead + camera.right * ((pixel.x - lens.cx) / lens.fx) +
                       camera.down * ((pixel.y - lens.cy) / lens.fy);
     if (!std::isinf(depth.data[offset])) points.push_back(gaze * depth.data[offset]);
@@ -98,18 +97,17 @@ std::vector<Vec3> wall_points(const Context& context, const CameraLumen& lumen,
 
 /// The direction in which the lumen goes on furthest. Throws if the eye is not in one.
 Vec3 deepest_direction(const Context& context, const CameraLumen& lumen, const Vec3& eye) {
-  std::vector<CameraPose> cameras;
+  std::vector<Pose> cameras;
   for (int side = 0; side < 6; ++side)
     cameras.emplace_back(seen_from(static_cast<Side>(side))).position = eye;
   const std::vector<Vec3> points = wall_points(context, lumen, cameras, 90);
   const auto length = [](const Vec3& point) { return norm(point); };
   const bool is_enclosed = std::ssize(points) > 32 * 32 * 6 / 2;
   if (!is_enclosed || length(std::ranges::min(points, {}, length)) == 0) {
-    throw Error(
-        ErrorKind::input,
-        worded("the camera at {:g},{:g},{:g} is not in a lumen with a wall at {:g}; give <at> a point in "
-               "one, or the wall's grey value with <level>",
-               eye.x, eye.y, eye.z, lumen.level));
+    throw input_error(
+        "the camera at {:g},{:g},{:g} is not in a lumen with a wall at {:g}; give <at> a point in one, or "
+        "the wall's grey value with <level>",
+        eye.x, eye.y, eye.z, lumen.level);
   }
   return std::ranges::max(points, {}, length);
 }
@@ -130,8 +128,7 @@ Panels render_inside(const Context& context, const Scene& scene) {
     toward = toward.value_or(stretch.points.back());
   }
   if (toward == eye)
-    throw Error(ErrorKind::usage,
-                worded("the camera cannot look at its own place; give <toward> another point"));
+    throw usage_error("the camera cannot look at its own place; give <toward> another point");
 
   Panels result{.lens = Lens::pinhole(options.width, options.height, options.field_of_view)};
   RayStyle style{.mode = RayMode::lumen};

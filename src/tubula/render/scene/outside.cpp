@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "tubula/core/vector_math.hpp"
-#include "tubula/filters/resample/crop.hpp"
+#include "tubula/filters/resample/box.hpp"
 #include "tubula/filters/values/convert.hpp"
 #include "tubula/render/overview/projection.hpp"
 #include "tubula/render/ray_caster.hpp"
@@ -65,7 +65,7 @@ std::optional<RayCaster> flattened(const Context& context, const Image& floats, 
 
 /// For each camera, points that span what it sees of the models.
 std::vector<std::vector<Vec3>> visible_points(const Context& context, const std::vector<Model>& models,
-                                              const std::vector<CameraPose>& cameras, const Lens& lens) {
+                                              const std::vector<Pose>& cameras, const Lens& lens) {
   std::vector<std::vector<Vec3>> points(cameras.size());
   for (const Model& model : models) {
     const Image depths = to_host(
@@ -74,7 +74,7 @@ std::vector<std::vector<Vec3>> visible_points(const Context& context, const std:
     for (Index offset = 0; offset < depth.count(); ++offset) {
       if (std::isinf(depth.data[offset])) continue;
       const Index3 pixel = depth.voxel(offset);
-      const CameraPose& camera = cameras[pixel.z];
+      const Pose& camera = cameras[pixel.z];
       const Vec3 centre = camera.position +
                           camera.right * ((static_cast<double>(pixel.x) - lens.cx) / lens.fx) +
                           camera.down * ((static_cast<double>(pixel.y) - lens.cy) / lens.fy) +
@@ -87,7 +87,7 @@ std::vector<std::vector<Vec3>> visible_points(const Context& context, const std:
   return points;
 }
 
-Window depth_range(const std::vector<Vec3>& points, const CameraPose& camera) {
+Window depth_range(const std::vector<Vec3>& points, const Pose& camera) {
   Window range{FLT_MAX, -FLT_MAX};
   for (const Vec3& point : points) {
     const auto depth = static_cast<float>(dot(point - camera.position, camera.ahead));
@@ -97,7 +97,7 @@ Window depth_range(const std::vector<Vec3>& points, const CameraPose& camera) {
 }
 
 /// A centerline is dimmed where another vessel passes in front of its own.
-void draw_centerlines(Canvas& panel, const Scene& scene, const Lens& lens, const CameraPose& camera,
+void draw_centerlines(Canvas& panel, const Scene& scene, const Lens& lens, const Pose& camera,
                       const Image& depths) {
   const double voxel = scene.subjects.front().image.geometry().coarsest_spacing();
   const Grid<const float> depth = read_grid<float>(depths);
@@ -133,7 +133,7 @@ Panels render_outside(const Context& context, const Scene& scene) {
   double reach = 0;
   for (const Vec3& corner : corners) reach = std::max(reach, distance(corner, corners.front()));
   for (const Side side : options.views) {
-    CameraPose& camera = result.cameras.emplace_back(seen_from(side, options.azimuth, options.elevation));
+    Pose& camera = result.cameras.emplace_back(seen_from(side, options.azimuth, options.elevation));
     camera.position = corners.front() - camera.ahead * (1.01 * reach);
   }
 
@@ -153,7 +153,7 @@ Panels render_outside(const Context& context, const Scene& scene) {
   const bool has_graph = !options.graph.branches.empty();
   for (Model& model : models) {
     for (std::size_t view = 0; view < result.cameras.size(); ++view) {
-      const CameraPose& camera = result.cameras[view];
+      const Pose& camera = result.cameras[view];
       const Window range = depth_range(points[view], camera);
       model.style.fade_from = range.low;
       model.style.fade_to = range.high;

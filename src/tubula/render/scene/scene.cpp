@@ -1,7 +1,5 @@
 #include "tubula/render/scene/scene.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
@@ -31,19 +29,17 @@ RenderOptions completed(RenderOptions options, const std::vector<Image>& images)
   const bool is_flat = geometry.dimension() == 2;
   for (const Image& image : images) {
     if (image.geometry().dimension() != geometry.dimension() || image.geometry().units != geometry.units) {
-      throw Error(
-          ErrorKind::input,
+      throw input_error(
           "the images cannot be shown side by side; give two 2D images or two volumes, in the same unit");
     }
   }
   if (is_flat && options.mode != RenderMode::mip && options.mode != RenderMode::slices)
-    throw Error(ErrorKind::usage, worded("the image is 2D and this <mode> needs a volume; leave it out"));
+    throw usage_error("the image is 2D and this <mode> needs a volume; leave it out");
   if (is_flat && (!options.views.empty() || options.azimuth != 0 || options.elevation != 0))
-    throw Error(ErrorKind::usage,
-                worded("a 2D image is shown in its own plane; leave out <view> and <turn>"));
+    throw usage_error("a 2D image is shown in its own plane; leave out <view> and <turn>");
   if (!options.graph.branches.empty() && options.graph.dimension != geometry.dimension()) {
-    throw Error(ErrorKind::input, fmt::format("the graph is {}D and the image {}D; give this image's graph",
-                                              options.graph.dimension, geometry.dimension()));
+    throw input_error("the graph is {}D and the image {}D; give this image's graph", options.graph.dimension,
+                      geometry.dimension());
   }
   if (is_flat) options.mode = RenderMode::slices;
   if (options.views.empty()) {
@@ -67,7 +63,7 @@ RenderOptions completed(RenderOptions options, const std::vector<Image>& images)
 }  // namespace
 
 Rendering render(const Context& context, const std::vector<Image>& images, const RenderOptions& options) {
-  if (images.empty()) throw Error(ErrorKind::usage, "there is no image to render");
+  if (images.empty()) throw usage_error("there is no image to render");
   Scene scene{.options = completed(options, images)};
   for (const Image& image : images) {
     // Bytes are surveyed as they are: they may be a large mask, of which little is needed.
@@ -123,11 +119,11 @@ std::vector<Vec3> corners_of(const Geometry& geometry, const VoxelBox& box) {
   return corners;
 }
 
-Lens frame(std::vector<CameraPose>& cameras, const std::vector<std::vector<Vec3>>& points, double margin,
+Lens frame(std::vector<Pose>& cameras, const std::vector<std::vector<Vec3>>& points, double margin,
            const RenderOptions& options) {
   double pixel_size = 0;
   for (std::size_t view = 0; view < cameras.size(); ++view) {
-    CameraPose& camera = cameras[view];
+    Pose& camera = cameras[view];
     for (const auto& [axis, pixels] :
          {std::pair{camera.right, options.width}, {camera.down, options.height}}) {
       double least = DBL_MAX;
@@ -144,7 +140,7 @@ Lens frame(std::vector<CameraPose>& cameras, const std::vector<std::vector<Vec3>
   return Lens::orthographic(options.width, options.height, pixel_size * (1 + 2 * margin) / options.zoom);
 }
 
-void stroke_centerlines(Canvas& canvas, const Graph& graph, const Lens& lens, const CameraPose& camera,
+void stroke_centerlines(Canvas& canvas, const Graph& graph, const Lens& lens, const Pose& camera,
                         const std::function<float(const Vec3&, double)>& opacity) {
   constexpr double kPixelsPerStroke = 3;
   constexpr double kMostStrokes = 4096;
@@ -169,9 +165,10 @@ void require_within(const Geometry& geometry, const Vec3& point, std::string_vie
   for (int axis = 0; axis < geometry.dimension(); ++axis) {
     if (index[axis] >= -0.5 && index[axis] <= static_cast<double>(geometry.size[axis]) - 0.5) continue;
     const Vec3 middle = geometry.index_to_world((geometry.size - Index3{1, 1, 1}).as<double>() / 2);
-    throw Error(ErrorKind::input, fmt::format("{} {:g},{:g},{:g} is outside the image, whose middle is at "
-                                              "{:.1f},{:.1f},{:.1f}; give a point in LPS",
-                                              what, point.x, point.y, point.z, middle.x, middle.y, middle.z));
+    throw input_error(
+        "{} {:g},{:g},{:g} is outside the image, whose middle is at {:.1f},{:.1f},{:.1f}; give a point in "
+        "LPS",
+        what, point.x, point.y, point.z, middle.x, middle.y, middle.z);
   }
 }
 

@@ -22,7 +22,7 @@ struct Scene {
 /// The panels of a picture: one for each camera, for one subject after another.
 struct Panels {
   Lens lens;
-  std::vector<CameraPose> cameras;
+  std::vector<Pose> cameras;
   std::vector<Canvas> panels;
   std::vector<Window> windows;
 };
@@ -40,11 +40,11 @@ Image floats_of(const Context& context, const Subject& subject);
 std::vector<Vec3> corners_of(const Geometry& geometry, const VoxelBox& box);
 
 /// Moves the cameras sideways to face their points, or `options.at`, and gives the lens that takes them in.
-Lens frame(std::vector<CameraPose>& cameras, const std::vector<std::vector<Vec3>>& points, double margin,
+Lens frame(std::vector<Pose>& cameras, const std::vector<std::vector<Vec3>>& points, double margin,
            const RenderOptions& options);
 
 /// Strokes the centerlines. `opacity` is told a point's pixel, depth and radius.
-void stroke_centerlines(Canvas& canvas, const Graph& graph, const Lens& lens, const CameraPose& camera,
+void stroke_centerlines(Canvas& canvas, const Graph& graph, const Lens& lens, const Pose& camera,
                         const std::function<float(const Vec3&, double)>& opacity);
 
 /// Throws an input error unless the point is in the image. `what` names it.

@@ -16,7 +16,7 @@ namespace {
 constexpr Colour kCenterlineColour{80, 220, 255};
 
 std::vector<float> sample_slice(const Context& context, const Image& floats, const Lens& lens,
-                                const CameraPose& camera, float outside) {
+                                const Pose& camera, float outside) {
   std::vector<SampleRow> rows;
   add_plane(rows, camera.position, camera.right / lens.fx, camera.down / lens.fy, lens.width, lens.height);
   return sample_rows(context, floats, rows, lens.width, outside);
@@ -38,21 +38,21 @@ std::vector<Image> colour_planes(const Context& context, const Image& image) {
   return planes;
 }
 
-std::vector<CameraPose> cameras_through(const Vec3& point, const Scene& scene) {
+std::vector<Pose> cameras_through(const Vec3& point, const Scene& scene) {
   const Geometry& geometry = scene.subjects.front().image.geometry();
   if (geometry.dimension() == 2) {
     const Vec3 right = geometry.direction[0];
     const Vec3 ahead = normalized(cross(right, geometry.direction[1]));
     return {{geometry.origin, right, cross(ahead, right), ahead}};
   }
-  std::vector<CameraPose> cameras;
+  std::vector<Pose> cameras;
   for (const Side side : scene.options.views)
     cameras.emplace_back(seen_from(side, scene.options.azimuth, scene.options.elevation)).position = point;
   return cameras;
 }
 
 /// Such as "S 12.5 mm".
-void write_position(Canvas& canvas, const CameraPose& camera, Units units) {
+void write_position(Canvas& canvas, const Pose& camera, Units units) {
   const double offset = dot(camera.position, camera.ahead);
   const float size = letter_height(canvas);
   write_label(canvas,
@@ -93,7 +93,7 @@ Panels render_slices(const Context& context, const Scene& scene) {
     const Window window = options.window.value_or(
         in_colour && in_bytes ? Window{0, 255} : leading_survey(scene, subject).slices);
     result.windows.push_back(window);
-    for (const CameraPose& camera : result.cameras) {
+    for (const Pose& camera : result.cameras) {
       Canvas& panel = result.panels.emplace_back(options.width, options.height);
       for (int plane = 0; plane < std::ssize(planes); ++plane) {
         panel.show(sample_slice(context, planes[plane], result.lens.finer(factor), camera, window.low),

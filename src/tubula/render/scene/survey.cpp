@@ -6,7 +6,7 @@
 
 #include "tubula/core/pixel_dispatch.hpp"
 #include "tubula/core/statistics.hpp"
-#include "tubula/filters/values/convert_backend.hpp"
+#include "tubula/filters/values/convert.hpp"
 #include "tubula/render/overview/projection.hpp"
 
 namespace tubula {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tubula/compute/grid.hpp"
-#include "tubula/render/draw/panel.hpp"
+#include "tubula/render/draw/canvas.hpp"
 
 namespace tubula {
 

@@ -10,12 +10,10 @@
 namespace tubula {
 namespace {
 
-constexpr double kRadiansPerDegree = std::numbers::pi / 180;
-
 /// Turns `from` toward `to`, and `to` with it.
 void turn(Vec3& from, Vec3& to, double degrees) {
-  const double cosine = std::cos(degrees * kRadiansPerDegree);
-  const double sine = std::sin(degrees * kRadiansPerDegree);
+  const double cosine = std::cos(degrees * kDegree);
+  const double sine = std::sin(degrees * kDegree);
   const Vec3 turned = from * cosine + to * sine;
   to = to * cosine - from * sine;
   from = turned;
@@ -32,7 +30,7 @@ Lens Lens::orthographic(Index width, Index height, double pixel_size) {
 }
 
 Lens Lens::pinhole(Index width, Index height, double degrees) {
-  const double focal = static_cast<double>(width) / 2 / std::tan(degrees * kRadiansPerDegree / 2);
+  const double focal = static_cast<double>(width) / 2 / std::tan(degrees * kDegree / 2);
   return {width, height, focal, focal, middle(width), middle(height), false};
 }
 
@@ -43,7 +41,7 @@ Lens Lens::finer(Index factor) const {
           cx * scale + shift, cy * scale + shift, parallel};
 }
 
-Vec3 to_pixel(const Lens& lens, const CameraPose& pose, const Vec3& point) {
+Vec3 to_pixel(const Lens& lens, const Pose& pose, const Vec3& point) {
   const Vec3 offset = point - pose.position;
   const double depth = dot(offset, pose.ahead);
   const double divisor = lens.parallel ? 1 : depth;
@@ -51,16 +49,16 @@ Vec3 to_pixel(const Lens& lens, const CameraPose& pose, const Vec3& point) {
           lens.fy * dot(offset, pose.down) / divisor + lens.cy, depth};
 }
 
-CameraPose seen_from(Side side, double azimuth, double elevation) {
+Pose seen_from(Side side, double azimuth, double elevation) {
   constexpr std::array kGazes{Vec3{0, 1, 0}, Vec3{0, -1, 0}, Vec3{-1, 0, 0},
                               Vec3{1, 0, 0}, Vec3{0, 0, -1}, Vec3{0, 0, 1}};
-  CameraPose pose = looking_along({}, kGazes.at(static_cast<std::size_t>(side)));
+  Pose pose = looking_along({}, kGazes.at(static_cast<std::size_t>(side)));
   turn(pose.right, pose.ahead, azimuth);
   turn(pose.ahead, pose.down, elevation);
   return pose;
 }
 
-CameraPose looking_along(const Vec3& position, const Vec3& direction) {
+Pose looking_along(const Vec3& position, const Vec3& direction) {
   const Vec3 ahead = normalized(direction);
   const Vec3 down = std::abs(ahead.z) > std::numbers::sqrt2 / 2 ? Vec3{0, 1, 0} : Vec3{0, 0, -1};
   const Vec3 right = normalized(cross(down, ahead));

@@ -6,8 +6,6 @@
 
 namespace tubula {
 
-using CameraPose = Pose;
-
 /// OpenCV's pinhole model: the point x, y, z in camera axes is seen at pixel fx x / z + cx, fy y / z + cy,
 /// and pixel centres have whole coordinates. With `parallel` rays z is left out, so fx and fy are per mm.
 struct Lens {
@@ -27,16 +25,16 @@ struct Lens {
 };
 
 /// The pixel at which a point is seen, and its depth along the camera's axis as z.
-Vec3 to_pixel(const Lens& lens, const CameraPose& pose, const Vec3& point);
+Vec3 to_pixel(const Lens& lens, const Pose& pose, const Vec3& point);
 
 /// The side of the patient on which the viewer stands.
 enum class Side { anterior, posterior, left, right, superior, inferior };
 
 /// A camera at the origin. It then circles by `azimuth` degrees to its right and `elevation` degrees up.
-CameraPose seen_from(Side side, double azimuth = 0, double elevation = 0);
+Pose seen_from(Side side, double azimuth = 0, double elevation = 0);
 
 /// A camera with the head up or, if it looks along the body, the front.
-CameraPose looking_along(const Vec3& position, const Vec3& direction);
+Pose looking_along(const Vec3& position, const Vec3& direction);
 
 /// Such as "L", or "LP" for a direction well off the patient's axes.
 std::string anatomical_letters(const Vec3& direction);

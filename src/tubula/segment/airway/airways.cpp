@@ -91,11 +91,10 @@ std::vector<Tree> grow_from_trachea(const Context& context, const Image& floats,
     any_column = any_column || !columns.empty();
     if (std::vector<Tree> trees = grow_from_columns(context, scan, columns); !trees.empty()) return trees;
   }
-  throw Error(ErrorKind::input,
-              worded("no trachea was found: {}; give a point in an airway with <seeds> or <seed_voxels>",
-                     any_column ? "no column of air in the scan branches into a lung"
-                                : "the scan holds no column of air that is 5 to 40 mm wide, 12 mm long "
-                                  "and enclosed by tissue"));
+  throw input_error("no trachea was found: {}; give a point in an airway with <seeds> or <seed_voxels>",
+                    any_column ? "no column of air in the scan branches into a lung"
+                               : "the scan holds no column of air that is 5 to 40 mm wide, 12 mm long "
+                                 "and enclosed by tissue");
 }
 
 Index3 darkest_beside(const airway::Scan& scan, const Index3& voxel) {

@@ -25,20 +25,16 @@ constexpr struct AirwayNoiseParameters {
 
 void check_is_ct(const Context& context, const Image& floats) {
   const Geometry& geometry = floats.geometry();
-  if (geometry.dimension() == 2) {
-    throw Error(ErrorKind::input,
-                worded("<preset=airway> needs a 3D chest CT, and this is one slice; give the whole series"));
-  }
-  if (geometry.units != Units::mm || geometry.finest_spacing() < 0.05 || geometry.coarsest_spacing() > 20) {
-    throw Error(ErrorKind::input,
-                worded("<preset=airway> needs voxels of 0.05 to 20 mm; give their size with <spacing>"));
-  }
+  if (geometry.dimension() == 2)
+    throw input_error("<preset=airway> needs a 3D chest CT, and this is one slice; give the whole series");
+  if (geometry.units != Units::mm || geometry.finest_spacing() < 0.05 || geometry.coarsest_spacing() > 20)
+    throw input_error("<preset=airway> needs voxels of 0.05 to 20 mm; give their size with <spacing>");
   const float darkest = std::ranges::min(scattered_values(context, floats));
   if (darkest > kAir) {
-    throw Error(ErrorKind::input,
-                worded("<preset=airway> needs a CT in Hounsfield units, with air near -1000, but this image "
-                       "goes down only to about {:.0f}; export it with its rescale intercept applied",
-                       darkest));
+    throw input_error(
+        "<preset=airway> needs a CT in Hounsfield units, with air near -1000, but this image goes down only "
+        "to about {:.0f}; export it with its rescale intercept applied",
+        darkest);
   }
 }
 

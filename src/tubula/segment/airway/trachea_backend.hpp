@@ -53,7 +53,6 @@ void measure_holes(const Loops& loops, const Sampler& sample, int axis, const Gr
     lattice.data[point] = hole_radius(sample, lattice.voxel(point).as<float>() * kLatticeStep, u, v);
   });
 }
-
-void measure_holes_cuda(const Context& context, const Sampler& sample, int axis, const Grid<float>& lattice);
+TUBULA_LOOPS_ON_GPU(measure_holes);
 
 }  // namespace tubula::airway

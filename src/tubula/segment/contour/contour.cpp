@@ -10,7 +10,7 @@
 #include "tubula/core/message.hpp"
 #include "tubula/filters/binary/voxel_list.hpp"
 #include "tubula/filters/label.hpp"
-#include "tubula/filters/resample/crop.hpp"
+#include "tubula/filters/resample/box.hpp"
 #include "tubula/filters/values/convert.hpp"
 #include "tubula/filters/values/voxelwise.hpp"
 #include "tubula/segment/contour/levels.hpp"
@@ -35,14 +35,12 @@ constexpr struct ContourParameters {
 } kContour;
 
 void check_contour(const Image& image, const std::vector<Vec3>& seeds, const ContourOptions& options) {
-  if (image.empty()) throw Error(ErrorKind::input, "the image is empty; a contour needs voxels");
-  if (seeds.empty())
-    throw Error(ErrorKind::usage, worded("a contour needs a seed; give <seeds> or <seed_voxels>"));
+  if (image.empty()) throw input_error("the image is empty; a contour needs voxels");
+  if (seeds.empty()) throw usage_error("a contour needs a seed; give <seeds> or <seed_voxels>");
   if (options.level && !(*options.level > 0 && *options.level < 1))
-    throw Error(ErrorKind::usage,
-                worded("<level> cannot be {}; give more than 0 and less than 1", *options.level));
+    throw usage_error("<level> cannot be {}; give more than 0 and less than 1", *options.level);
   if (!(options.smoothness >= 0.01 && options.smoothness <= 100))
-    throw Error(ErrorKind::usage, worded("<smoothness> cannot be {}; give 0.01 to 100", options.smoothness));
+    throw usage_error("<smoothness> cannot be {}; give 0.01 to 100", options.smoothness);
 }
 
 ContourForces forces_for(const GreyLevels& levels, const ContourOptions& options, const Geometry& geometry) {

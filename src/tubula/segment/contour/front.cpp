@@ -6,7 +6,7 @@
 
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/compute/parallel.hpp"
-#include "tubula/filters/resample/crop.hpp"
+#include "tubula/filters/resample/box.hpp"
 #include "tubula/filters/smooth/gaussian.hpp"
 #include "tubula/filters/values/convert.hpp"
 #include "tubula/segment/contour/backend.hpp"

@@ -7,7 +7,6 @@
 
 #include "tubula/compute/cuda/launch.cuh"
 #include "tubula/filters/binary/bit_mask.hpp"
-#include "tubula/filters/loops_cuda.cuh"
 #include "tubula/segment/grow/shape_backend.hpp"
 #include "tubula/segment/grow/tile.cuh"
 
@@ -120,18 +119,6 @@ FloodTally flood_cuda(const Context& context, const FloodJob& job) {
   copy_to_host(context, &tally, &space.progress->tally, sizeof(tally));
   if (tally.failed_seeds > 0) copy_to_host(context, job.seeds, on_device.seeds, seed_bytes);
   return tally;
-}
-
-void add_rim_cuda(const Context& context, const RimJob& job) {
-  add_rim(CudaLoops{context}, job);
-}
-
-void unite_bits_cuda(const Context& context, const BitGrid& part, const BitGrid& whole) {
-  unite_bits(CudaLoops{context}, part, whole);
-}
-
-Index weigh_shape_cuda(const Context& context, const BitGrid& bits, const ShapeWeights& weights) {
-  return weigh_shape(CudaLoops{context}, bits, weights);
 }
 
 }  // namespace tubula

@@ -78,8 +78,8 @@ void check(const GrowOptions& options) {
 
 Growth grow(const Context& context, const Image& image, const GrowOptions& options) {
   check(options);
-  if (image.empty()) throw Error(ErrorKind::usage, "the image has no voxels; read or allocate one first");
-  if (options.seeds.empty()) throw Error(ErrorKind::usage, "growth needs a seed; give at least one");
+  if (image.empty()) throw usage_error("the image has no voxels; read or allocate one first");
+  if (options.seeds.empty()) throw usage_error("growth needs a seed; give at least one");
   std::vector<Index3> seeds;
   seeds.reserve(options.seeds.size());
   for (const Vec3& seed : options.seeds) seeds.push_back(seed_voxel(seed, image.geometry()));

@@ -14,11 +14,10 @@ Index3 seed_voxel(const Vec3& seed, const Geometry& geometry) {
   for (int axis = 0; axis < geometry.dimension(); ++axis) {
     const double nearest = std::floor(index[axis] + 0.5);
     if (!(nearest >= 0 && nearest < static_cast<double>(geometry.size[axis]))) {
-      throw Error(ErrorKind::input,
-                  worded("{} is outside the image: its index {} would be {:.6g}, not 0 to {}; give it {}",
-                         seed_name(seed, geometry), "IJK"[axis], nearest, geometry.size[axis] - 1,
-                         geometry.units == Units::mm ? worded("in LPS, or give indices with <seed_voxels>")
-                                                     : "as x to the right, then y down"));
+      throw input_error("{} is outside the image: its index {} would be {:.6g}, not 0 to {}; give it {}",
+                        seed_name(seed, geometry), "IJK"[axis], nearest, geometry.size[axis] - 1,
+                        geometry.units == Units::mm ? worded("in LPS, or give indices with <seed_voxels>")
+                                                    : "as x to the right, then y down");
     }
     voxel[axis] = static_cast<Index>(nearest);
   }

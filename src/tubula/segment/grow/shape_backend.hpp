@@ -38,6 +38,7 @@ void add_rim(const Loops& loops, const RimJob& job) {
     job.widened.words[word] = widened;
   });
 }
+TUBULA_LOOPS_ON_GPU(add_rim);
 
 template <class Loops>
 void unite_bits(const Loops& loops, const BitGrid& part, const BitGrid& whole) {
@@ -45,6 +46,7 @@ void unite_bits(const Loops& loops, const BitGrid& part, const BitGrid& whole) {
     if (part.words[word] != 0) whole.words[word] |= part.words[word];
   });
 }
+TUBULA_LOOPS_ON_GPU(unite_bits);
 
 template <class Loops>
 Index weigh_shape(const Loops& loops, const BitGrid& bits, const ShapeWeights& weights) {
@@ -62,9 +64,6 @@ Index weigh_shape(const Loops& loops, const BitGrid& bits, const ShapeWeights& w
   };
   return loops.prefix_sums("weigh shape", bits.word_count() / bits.row_words, weigh_row).total;
 }
-
-void add_rim_cuda(const Context& context, const RimJob& job);
-void unite_bits_cuda(const Context& context, const BitGrid& part, const BitGrid& whole);
-Index weigh_shape_cuda(const Context& context, const BitGrid& bits, const ShapeWeights& weights);
+TUBULA_LOOPS_ON_GPU(weigh_shape);
 
 }  // namespace tubula

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "tubula/compute/dispatch.hpp"
-#include "tubula/core/extent.hpp"
+#include "tubula/compute/grid.hpp"
 #include "tubula/core/statistics.hpp"
 #include "tubula/filters/loops_cpu.hpp"
 #include "tubula/filters/regions/pieces.hpp"

@@ -8,7 +8,6 @@
 #include <numeric>
 
 #include "tubula/compute/grid.hpp"
-#include "tubula/core/extent.hpp"
 #include "tubula/core/statistics.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/values/scatter.hpp"

@@ -8,7 +8,7 @@
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/filters/binary/voxel_list.hpp"
 #include "tubula/filters/loops_cpu.hpp"
-#include "tubula/filters/regions/claims_cpu.hpp"
+#include "tubula/filters/regions/claims.hpp"
 #include "tubula/filters/resample/sampler.hpp"
 #include "tubula/filters/section/section.hpp"
 #include "tubula/segment/tubes/growth_backend.hpp"

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "tubula/compute/memory.hpp"
-#include "tubula/core/unset_vector.hpp"
 #include "tubula/filters/smooth/pyramid.hpp"
 #include "tubula/segment/tubes/paint.hpp"
 

@@ -8,7 +8,7 @@
 #include <numbers>
 
 #include "tubula/compute/dispatch.hpp"
-#include "tubula/core/extent.hpp"
+#include "tubula/compute/grid.hpp"
 #include "tubula/filters/smooth/gaussian.hpp"
 #include "tubula/filters/smooth/pyramid.hpp"
 #include "tubula/filters/values/scatter.hpp"

@@ -8,9 +8,9 @@
 #include <utility>
 
 #include "tubula/compute/grid.hpp"
+#include "tubula/compute/memory.hpp"
 #include "tubula/compute/parallel.hpp"
 #include "tubula/core/disjoint_sets.hpp"
-#include "tubula/core/unset_vector.hpp"
 #include "tubula/core/vector_math.hpp"
 
 namespace tubula {

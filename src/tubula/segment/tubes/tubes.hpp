@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "tubula/core/unset_vector.hpp"
+#include "tubula/compute/memory.hpp"
 #include "tubula/filters/section/vessel_limits.hpp"
 #include "tubula/segment/tubes/paint.hpp"
 #include "tubula/segment/tubes/ridge_points.hpp"

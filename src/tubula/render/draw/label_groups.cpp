@@ -1,4 +1,4 @@
-#include "tubula/report/label_groups.hpp"
+#include "tubula/render/draw/label_groups.hpp"
 
 #include <bitset>
 #include <map>
