@@ -17,6 +17,7 @@
 #define TUBULA_LOOPS_ON_GPU(function) template decltype(function<CudaLoops>) function<CudaLoops>
 #else
 #define TUBULA_LOOP_BODY
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is the name of a template.
 #define TUBULA_LOOPS_ON_GPU(function) extern template decltype(function<CudaLoops>) function<CudaLoops>
 #endif
 

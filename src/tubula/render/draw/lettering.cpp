@@ -9,7 +9,7 @@
 #include <stdexcept>
 
 // The font file, which cmake/Embed.cmake puts into the library.
-extern "C" const FT_Byte tubula_font[], tubula_font_end[];
+extern "C" const FT_Byte tubula_font[], tubula_font_end[];  // NOLINT(readability-identifier-naming)
 
 namespace tubula {
 namespace {
