@@ -22,6 +22,7 @@ demo:
 test: build-tests
 	scripts/install-packages view
 	scripts/install-python-packages dask
+	scripts/install-python-packages train
 	scripts/install-python-packages view
 	ctest --preset dev --parallel $(JOBS) --no-tests=error
 	.venv/bin/pytest --numprocesses $(JOBS) --dist loadfile tests --ignore tests/view
@@ -29,8 +30,9 @@ test: build-tests
 
 test-gpu: build-tests
 	scripts/install-python-packages dask
+	scripts/install-python-packages train
 	$(GPU_TESTS)
-	.venv/bin/pytest tests/python/test_gpu.py tests/python/cluster/test_gpu.py
+	.venv/bin/pytest tests/python/test_gpu.py tests/python/*/test_gpu.py
 
 sanitize: build-tests build-sanitized
 	JOBS=$(JOBS) scripts/sanitize

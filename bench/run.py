@@ -30,6 +30,7 @@ JOBS: dict[str, list[str]] = {
     "contour": [],
     "zhang_suen": [],
     "retina": ["--only", "times"],
+    "network": [],
     "measures": [],
     "mesh": [],
     "render": [],

@@ -46,6 +46,7 @@ std::unique_ptr<Command> make_thin_command();
 std::unique_ptr<Command> make_ved_command();
 std::unique_ptr<Command> make_trace_command();
 std::unique_ptr<Command> make_track_command();
+std::unique_ptr<Command> make_train_command();
 std::unique_ptr<Command> make_vesselness_command();
 std::unique_ptr<Command> make_view_command();
 

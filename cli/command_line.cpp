@@ -26,9 +26,8 @@ void add_to(CLI::App& command, const Declaration& declaration) {
       return true;
     };
     option = command.add_option(spelling.name, CLI::callback_t(store_all), help)->type_name(spelling.value);
-    if (declaration.takes == Declaration::Takes::several_values) {
-      option->expected(1, -1)->allow_extra_args(positional);
-    }
+    if (declaration.takes != Declaration::Takes::one_value)
+      option->expected(1, -1)->allow_extra_args(declaration.takes == Declaration::Takes::following_words);
   }
   option->required(declaration.required || (positional && fallback.empty()));
   if (declaration.shared) option->group("Shared options");

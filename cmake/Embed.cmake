@@ -19,11 +19,12 @@ if(NOT CMAKE_SCRIPT_MODE_FILE)
   # Defines the C symbols NAME and NAME_end, around the bytes of a file.
   function(tubula_embed_file target file name)
     set(source ${CMAKE_CURRENT_BINARY_DIR}/${name}.c)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    file(MD5 ${file} digest)
     file(CONFIGURE OUTPUT ${source} @ONLY CONTENT [[
 __asm__(".pushsection .rodata; .globl @name@, @name@_end; .hidden @name@, @name@_end\n"
-        "@name@: .incbin \"@file@\"\n@name@_end: .popsection");
+        "@name@: .incbin \"@file@\"\n@name@_end: .popsection # The digest tells ccache of a new file: @digest@");
 ]])
-    set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${file})
     target_sources(${target} PRIVATE ${source})
   endfunction()
   return()

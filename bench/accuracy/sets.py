@@ -69,11 +69,11 @@ def labelled_volumes(data: Path) -> list[ScanSet]:
 def fundus_sets(data: Path) -> list[ScanSet]:
     stare = [Scan(p, (p.with_suffix(".ah.ppm"),)) for p in sorted(data.glob("retina-stare/im????.ppm"))]
     return [
-        ScanSet("Fundus, STARE", stare, "yes"),
-        ScanSet("Fundus, CHASE_DB1", photographs(data / "fundus-chase"), "4 of them"),
-        ScanSet("Fundus, HRF", photographs(data / "fundus-hrf"), "2 of them"),
-        ScanSet("Fundus, FIVES", photographs(data / "fundus-fives"), "no"),
-        ScanSet("Fundus, ORVS", photographs(data / "fundus-orvs"), "no"),
+        ScanSet("Fundus, STARE", stare, "in view"),
+        ScanSet("Fundus, CHASE_DB1", photographs(data / "fundus-chase"), "trained on"),
+        ScanSet("Fundus, HRF", photographs(data / "fundus-hrf"), "trained on"),
+        ScanSet("Fundus, FIVES", photographs(data / "fundus-fives"), "trained on"),
+        ScanSet("Fundus, ORVS", photographs(data / "fundus-orvs"), "in view"),
         ScanSet("Fundus, AVRDB", photographs(data / "fundus-avrdb"), "no"),
         ScanSet("Fundus, IDRiD", [Scan(p) for p in sorted(data.glob("fundus-idrid/images/*"))[:4]], "no"),
     ]

@@ -89,6 +89,7 @@ class AnalyzeCommand : public JobCommand {
                       {"liver", Preset::liver},
                       {"airway", Preset::airway},
                       {"microscopy", Preset::microscopy}});
+    arguments.path({"--model", "FILE", "Segment with this model, which tubula train wrote"}, model_);
     labels().declare(arguments, "--mask or --within");
     seeds_.declare(arguments);
     arguments.flag("--dark", "The vessels are darker than their surroundings", options.dark);
@@ -113,11 +114,13 @@ class AnalyzeCommand : public JobCommand {
     if (denoise_ && no_denoise_)
       throw Error(ErrorKind::usage, "--denoise and --no-denoise contradict each other; give one");
     if (denoise_ || no_denoise_) job().options.denoise = denoise_;
+    if (!model_.empty()) job().options.model = read_model(model_);
     job().seeds = seeds_;
     return run_timed(session);
   }
 
  private:
+  std::filesystem::path model_;
   SeedOptions seeds_;
   bool denoise_ = false;
   bool no_denoise_ = false;

@@ -81,7 +81,7 @@ Declaration& Arguments::paths(const Spelling& spelling, std::vector<std::filesys
               [spelling, inputs = inputs_, &target](const std::string& text) {
                 inputs.add(target.emplace_back(parse_path(spelling, text)));
               },
-              Declaration::Takes::several_values});
+              Declaration::Takes::following_words});
 }
 
 Declaration& Arguments::output(const Spelling& spelling, std::filesystem::path& target) {

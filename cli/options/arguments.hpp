@@ -31,7 +31,7 @@ inline constexpr Range kPositive{.lowest = 0, .excludes_lowest = true};
 inline constexpr Range kNotNegative{.lowest = 0};
 
 struct Declaration {
-  enum class Takes { nothing, one_value, several_values };
+  enum class Takes { nothing, one_value, several_values, following_words };
 
   Spelling spelling;
   std::function<void(const std::string&)>

@@ -10,9 +10,11 @@
 #include "tubula/pipeline/jobs/session.hpp"
 #include "tubula/pipeline/masks/given_mask.hpp"
 #include "tubula/pipeline/ridges.hpp"
+#include "tubula/pipeline/segmenters/learned.hpp"
 #include "tubula/pipeline/trace.hpp"
 #include "tubula/segment/contour.hpp"
 #include "tubula/segment/grow.hpp"
+#include "tubula/segment/learned/learned.hpp"
 
 namespace tubula::python {
 
@@ -47,6 +49,11 @@ VedOptions ved_options(const nb::kwargs& given) {
   return options;
 }
 
+static Model model_in(const nb::kwargs& given) {
+  const auto path = Options(given).get<std::filesystem::path>("model");
+  return path.empty() ? Model() : read_model(path);
+}
+
 AnalyzeOptions analyze_options(const nb::kwargs& given) {
   AnalyzeOptions options;
   Options(given)
@@ -60,6 +67,7 @@ AnalyzeOptions analyze_options(const nb::kwargs& given) {
       .read("high_contrast", options.high_contrast)
       .read("floor", options.floor)
       .read("ceiling", options.ceiling);
+  options.model = model_in(given);
   return options;
 }
 
@@ -78,7 +86,8 @@ double cost_of(const std::string& stage, const nb::tuple& grid, const nb::kwargs
   if (stage == "vesselness") return cost::of(vesselness_options(given));
   if (stage == "ved") return cost::of(ved_options(given), geometry);
   if (stage == "grow") return cost::of(GrowOptions{.rule = rule_in(given)});
-  if (stage == "analyze") return cost::of(AnalyzeOptions{.denoise = Options(given).get<bool>("denoise")});
+  if (stage == "analyze")
+    return cost::of(AnalyzeOptions{.denoise = Options(given).get<bool>("denoise"), .model = model_in(given)});
   if (stage == "navigate") return cost::of_navigating(geometry.voxel_count(), kUsualFrames);
   return std::map<std::string, double>{{"default analysis", cost::kAnalyze},
                                        {"graph", cost::kGraph},
@@ -99,6 +108,22 @@ nb::tuple run_vesselness(Worker& worker, const Image& image, const nb::kwargs& g
   const auto result = worker.run([&](const Context& context) { return vesselness(context, image, options); });
   const nb::dict info = fields("sigmas", result.sigmas, "gamma", result.gamma);
   return nb::make_tuple(result.response, info, result.scale, result.direction);
+}
+
+/// A network's own output, without resampling, to compare with PyTorch's.
+Image run_network(Worker& worker, const Image& image, const std::filesystem::path& path) {
+  const Model model = read_model(path);
+  return worker.run([&](const Context& context) {
+    return find_lumen(context, model.network(), image, image.geometry()).logits;
+  });
+}
+
+nb::tuple prepare_example(Worker& worker, const Image& image, const Image& mask,
+                          std::optional<Index> unlabelled) {
+  const TrainingExample example =
+      worker.run([&](const Context& context) { return training_example(context, image, mask, unlabelled); });
+  return nb::make_tuple(example.values, example.classes, example.labels, example.names, example.is_ct,
+                        example.warnings);
 }
 
 nb::tuple run_ved(Worker& worker, const Image& image, const nb::kwargs& given) {
@@ -215,6 +240,8 @@ const Binder kStageBinder([](nb::module_& core) {
   core.def("cost", &cost_of);
   core.def("vesselness", &run_vesselness);
   core.def("ved", &run_ved);
+  core.def("training_example", &prepare_example, nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  core.def("logits", &run_network);
   core.def("grow", &run_grow);
   core.def("contour", &run_contour);
   core.def("prepare_mask", &prepare_mask);

@@ -2,9 +2,10 @@
 
 import errno
 import os
+import signal
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import FrameType
 
@@ -52,6 +53,23 @@ class TubulaWarning(UserWarning):
 def make_error(status: int, message: str, option: str) -> Error:
     """The exception for one of the library's kinds of error, which are the program's exit statuses."""
     return {2: UsageError, 3: InputError, 4: ResourceError}.get(status, Error)(message, option or None)
+
+
+def complain(message: object) -> None:
+    print(f"tubula: error: {message}", file=sys.stderr, flush=True)
+
+
+def exit_status_of(command: Callable[[], None]) -> int:
+    """Runs one of the program's commands that are written in Python, and fails as the others do."""
+    try:
+        command()
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except (Error, OSError, MemoryError) as error:
+        complain(error)
+        statuses = {UsageError: 2, InputError: 3, OSError: 3, ResourceError: 4, MemoryError: 4}
+        return next((status for kind, status in statuses.items() if isinstance(error, kind)), 1)
+    return 0
 
 
 def warn(messages: Iterable[str]) -> None:

@@ -18,7 +18,7 @@ from ._errors import UsageError, existing, warn
 from ._image import Spacing, Units
 from ._kinds import FilePath
 from ._labels import Names, label_names, numbers_and_names
-from ._measuring import Preset
+from ._measuring import Preset, model_path
 from ._reading import part_of
 
 #: A row of a CSV file, by column. An empty number is None.
@@ -177,6 +177,7 @@ def job_of(options: Options) -> dict[str, Any]:
     voxels = point_lists("seed_voxels", options["seed_voxels"], spared)
     labels, picked_names = numbers_and_names(options["label"])
     return job | {
+        "model": model_path(options["model"], spared),
         "label": labels,
         "picked_names": picked_names,
         "names": label_names(options["names"], spared),
@@ -202,6 +203,7 @@ def cohort(
     force: bool = False,
     report: bool = True,
     preset: Preset = "auto",
+    model: FilePath | None = None,
     within: FilePath | None = None,
     mask: FilePath | None = None,
     label: ArrayLike | None = None,
@@ -246,7 +248,7 @@ def cohort(
         Write report.html and the index page.
     within, mask
         As for `analyze`, but paths, in which {name} and {dir} stand for each input's.
-    preset, label, names, seeds, seed_voxels, roots
+    preset, model, label, names, seeds, seed_voxels, roots
         As for `analyze`. The same points serve all inputs.
     dark, denoise, sigmas, low_contrast, high_contrast, floor, ceiling
         As for `analyze`.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+from pathlib import Path
 from typing import Any, Literal, TypeAlias, overload
 
 from numpy.typing import ArrayLike
@@ -11,9 +12,9 @@ from numpy.typing import ArrayLike
 from . import _core
 from ._call import Call, Device, Points, Progress, Size, numbers
 from ._editing import is_graph, measure_again
-from ._errors import UsageError, warn
+from ._errors import UsageError, existing, warn
 from ._image import Image, Numbers, Spacing
-from ._kinds import ImageLike
+from ._kinds import FilePath, ImageLike
 from ._labels import Names, label_names, picked_labels
 from ._reading import read
 from ._results import Analysis, ClassicRidges, Ridges
@@ -32,10 +33,19 @@ def _tell(call: Call[object], result: _core.Analysis) -> None:
     result.warnings = call.notices + result.warnings
 
 
+def model_path(model: FilePath | None, inputs: list[Path]) -> Path | None:
+    """The file joins `inputs`."""
+    if model is None:
+        return None
+    inputs.append(Path(existing(model)).absolute())
+    return inputs[-1]
+
+
 def analyze(
     image: ImageLike,
     *,
     preset: Preset = "auto",
+    model: FilePath | None = None,
     within: ImageLike = None,
     mask: ImageLike = None,
     label: ArrayLike | None = None,
@@ -63,8 +73,10 @@ def analyze(
     image
         A path, an `Image`, or anything else that `as_image` takes.
     preset
-        The kind of image. "auto" is "retina" for a colour photograph of the fundus, "microscopy" for an
+        The kind of image. "auto" is "retina" for a photograph of the fundus, "microscopy" for an
         optical stack, and else "angio".
+    model
+        Segment with this file, which `tubula.train.train` wrote, in place of the preset's method.
     within
         Seek vessels only where this mask is set.
     mask
@@ -72,7 +84,7 @@ def analyze(
     label
         Use only this value or name of `mask` or `within`, or these.
     names
-        What the labels of `mask` are called, as in `graph`.
+        What the labels of `mask` or `model` are called, as in `graph`.
     seeds
         Keep only what is connected to these points: X, Y, Z in mm (LPS) or pixels, or a markups file.
     seed_voxels
@@ -106,6 +118,8 @@ def analyze(
     ('mm', 0)
     """
     options = locals() | {"sigmas": numbers("sigmas", sigmas)}
+    models: list[Path] = []
+    options["model"] = model_path(model, models)
     if label is not None and within is None and mask is None:
         raise UsageError("label picks from the mask of mask or within; give one of them", "label")
     if isinstance(mask, str | os.PathLike):
@@ -113,6 +127,7 @@ def analyze(
     if isinstance(within, str | os.PathLike):
         within = read(within, threads=threads)
     with Call(image, options, "analyze") as call:
+        call.inputs += models
         known = label_names(names, call.inputs, mask if isinstance(mask, Image) else None)
         options.update(
             label=picked_labels(label, known, within),

@@ -33,6 +33,9 @@ tubula_embed_file(tubula ${TUBULA_FONT} tubula_font)
 find_package(Freetype REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 target_link_libraries(tubula PRIVATE Freetype::Freetype Eigen3::Eigen)
+foreach(model vessels survey)
+  tubula_embed_file(tubula ${CMAKE_CURRENT_SOURCE_DIR}/segment/learned/fundus-${model}.safetensors tubula_fundus_${model})
+endforeach()
 
 # Without fused multiply-adds, every back end finds the same classic ridges, and every processor the same phantom.
 file(GLOB_RECURSE phantom_sources phantom/*.cpp)
@@ -49,6 +52,7 @@ tubula_public_headers(core camera.hpp error.hpp geometry.hpp graph.hpp image.hpp
                       version.hpp)
 tubula_public_headers(compute context.hpp)
 tubula_public_headers(filters distance.hpp label.hpp)
+tubula_public_headers(nn model.hpp)
 tubula_public_headers(enhance ved.hpp vesselness.hpp)
 tubula_public_headers(centerline classic_ridges.hpp thin.hpp zhang_suen.hpp)
 tubula_public_headers(segment contour.hpp grow.hpp)

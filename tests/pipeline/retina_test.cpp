@@ -7,18 +7,13 @@
 #include "support/backends.hpp"
 #include "support/fundus.hpp"
 #include "support/images.hpp"
-#include "tubula/centerline/thin.hpp"
-#include "tubula/centerline/thin/schedule.hpp"
-#include "tubula/centerline/thin/with_depths.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/link/link.hpp"
 #include "tubula/render/draw/canvas.hpp"
 #include "tubula/render/overview/overview.hpp"
-#include "tubula/segment/fundus/retina.hpp"
 
 namespace tubula::test::retina_test {
 
-TUBULA_BACKEND_SUITE(RetinaLanes, every_backend());
 TUBULA_BACKEND_SUITE(Retina, both_devices());
 
 constexpr Vec3 kFork{200, 120, 0};
@@ -79,22 +74,13 @@ void expect_scene(const Graph& graph, double unit) {
   EXPECT_NEAR(graph.total_length() / unit, length, 0.01 * length);
 }
 
-TEST_P(RetinaLanes, MeasuresADrawnPhotographWithoutSettings) {
+TEST_P(Retina, MeasuresADrawnPhotographWithoutSettings) {
   const Analysis analysis = analyze(context(), photograph());
   EXPECT_EQ(analysis.settings->preset, Preset::retina);
   expect_scene(analysis.graph, 1);
   EXPECT_GT(dice(analysis.mask, tube_mask(photograph().geometry(), scene().vessels)), 0.8);
-  EXPECT_NEAR(analysis.examined / (std::numbers::pi * 190 * 190), 0.98, 0.015);
+  EXPECT_NEAR(analysis.examined / (std::numbers::pi * 190 * 190), 1, 0.01);
   EXPECT_GT(dice(analysis.mask, analyze(Context({.threads = 1}), photograph()).mask), 0.998);
-}
-
-TEST_P(RetinaLanes, BoundedDepthsGiveTheSafeSkeleton) {
-  const VesselMap map =
-      segment_retina(context(), to_device(context(), photograph()), find_field_of_view(photograph()), {},
-                     {kRetinaSigmas.begin(), kRetinaSigmas.end()});
-  const Image depths = vessel_depths(context(), map, kTicksPerVoxel);
-  EXPECT_EQ(values_of<std::uint8_t>(context(), thin_with_depths(context(), map.mask, depths.data<float>())),
-            values_of<std::uint8_t>(context(), thin(context(), map.mask)));
 }
 
 TEST_P(Retina, OneSetOfDefaultsServesEveryResolution) {
@@ -137,7 +123,7 @@ TEST_P(Retina, FindsNothingInNoiseNorAlongTheRim) {
     EXPECT_EQ(analysis.graph.branches.size(), 0) << scale;
     EXPECT_EQ(analysis.warnings.size(), 1);
   }
-  const Image black({.size = {70, 65, 1}}, PixelType::uint8);
+  const Image black({.size = {170, 165, 1}}, PixelType::uint8);
   EXPECT_TRUE(analyze(context(), black, {.preset = Preset::retina}).graph.branches.empty());
 }
 

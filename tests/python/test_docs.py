@@ -28,7 +28,9 @@ def test_the_gpu_example_runs():
 
 
 def test_the_public_names_are_those_that_the_reference_lists():
-    assert {name for name in vars(tubula) if name[0] != "_"} - {"cluster", "view"} == set(tubula.__all__)
+    assert {name for name in vars(tubula) if name[0] != "_"} - {"cluster", "train", "view"} == set(
+        tubula.__all__
+    )
 
 
 def test_help_is_short_enough_to_read_and_names_the_shared_keywords():

@@ -111,7 +111,7 @@ def test_views_need_not_be_packed_or_aligned(gpu, fork, expected):
 
 
 def test_no_voxel_is_copied_on_the_way_in_or_out(gpu, fork):
-    array, worker = gpu.upload(fork.array), _core.Worker(0, 0, 0)
+    array, worker = gpu.upload(fork.array), _core.Worker(_core.DeviceChoice("cuda", 0, 0), 0, 0, 0)
     inside = tubula.Image(array)._to_core(worker)
     assert inside.on_gpu
     assert gpu.address(_arrays.from_library(inside, worker, array)) == gpu.address(array)

@@ -56,6 +56,7 @@ def cohort(
     force: bool = False,
     report: bool = True,
     preset: Preset = "auto",
+    model: FilePath | None = None,
     within: FilePath | None = None,
     mask: FilePath | None = None,
     label: ArrayLike | None = None,
@@ -90,7 +91,7 @@ def cohort(
     ----------
     inputs, folder, stage, resume, force, report, within, mask, series, frame, spacing, roi
         As for `tubula.cohort`.
-    preset, label, names, seeds, seed_voxels, roots
+    preset, model, label, names, seeds, seed_voxels, roots
         As for `tubula.analyze`. The same points serve all inputs.
     dark, denoise, sigmas, low_contrast, high_contrast, floor, ceiling
         As for `tubula.analyze`.

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import signal
 import sys
 import warnings
 from typing import Any
@@ -10,13 +9,10 @@ from typing import Any
 import numpy as np
 
 import tubula
+from tubula._errors import complain, exit_status_of
 from tubula.view._arguments import parse_arguments, parse_spacing
 
 _INSTEAD = "Without a screen, use `tubula render`, or the report.html that `tubula analyze` writes"
-
-
-def _complain(message: object) -> None:
-    print(f"tubula: error: {message}", file=sys.stderr, flush=True)
 
 
 def _require_viewer() -> None:
@@ -46,7 +42,7 @@ def _start_qt() -> None:
 
     def on_message(kind: Any, _: Any, text: str) -> None:
         if kind == QtMsgType.QtFatalMsg:
-            _complain(
+            complain(
                 f"Qt cannot open a window on the display {os.environ.get('DISPLAY', '')}; check that it runs,"
                 f" and install the system packages that docs/tools.md names. {_INSTEAD}"
             )
@@ -93,16 +89,7 @@ def _view(arguments: argparse.Namespace) -> None:
 
 
 def main(arguments: list[str] | None = None) -> int:
-    try:
-        _view(parse_arguments(arguments))
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
-    except (tubula.Error, OSError, MemoryError) as error:
-        _complain(error)
-        statuses = ((tubula.UsageError, 2), (tubula.InputError, 3), (OSError, 3))
-        shortage = isinstance(error, tubula.ResourceError | MemoryError)
-        return next((status for kind, status in statuses if isinstance(error, kind)), 4 if shortage else 1)
-    return 0
+    return exit_status_of(lambda: _view(parse_arguments(arguments)))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,6 @@
 #include "tubula/pipeline/masks/given_mask.hpp"
 #include "tubula/pipeline/presets.hpp"
 #include "tubula/pipeline/results/strips.hpp"
-#include "tubula/pipeline/segmenters/segmenters.hpp"
 #include "tubula/render/overview/overview.hpp"
 
 namespace tubula {
@@ -28,16 +27,7 @@ void finish_overview(const Context& context, const Image& photograph, Analysis& 
 }
 
 Analysis find_vessels(const Context& context, const Image& image, const AnalyzeOptions& options) {
-  const bool is_automatic = options.preset == Preset::automatic;
-  const Recipe& recipe =
-      recipe_of(is_automatic && is_fundus(context, image) ? Preset::retina : options.preset);
-  Analysis analysis = run_pipeline(context, image, options, recipe);
-  if (!analysis.views.empty() && is_automatic && !options.dark && resembles_fundus(context, image)) {
-    analysis.warnings.emplace_back(worded(
-        "bright vessels were sought, but this may be a photograph of the retina; if so give <preset=retina>, "
-        "and if not <preset=angio>"));
-  }
-  return analysis;
+  return run_pipeline(context, image, options, recipe_of(options.preset));
 }
 
 void add_warning(const std::string& warning, Analysis& analysis) {

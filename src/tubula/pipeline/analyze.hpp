@@ -10,10 +10,11 @@
 #include "tubula/core/graph.hpp"
 #include "tubula/graph/measures.hpp"
 #include "tubula/io/label_names.hpp"
+#include "tubula/nn/model.hpp"
 
 namespace tubula {
 
-/// The kind of image. `automatic` is `retina` for a colour photograph of the fundus,
+/// The kind of image. `automatic` is `retina` for a photograph of the fundus,
 /// `microscopy` for an optical stack, and otherwise `angio`.
 enum class Preset { automatic, angio, retina, liver, airway, microscopy };
 
@@ -52,6 +53,9 @@ struct AnalyzeOptions {
   std::optional<double> ceiling;
 
   std::vector<Vec3> roots;  ///< Points in the patient frame that orient the trees, as in `MeasureOptions`.
+
+  /// A trained network, which takes the place of the preset's segmentation. Its classes label the branches.
+  Model model;
 };
 
 struct Strips;

@@ -21,7 +21,8 @@ double scale_count(const std::vector<double>& sigmas) {
 
 double of(const AnalyzeOptions& options) {
   constexpr double kDenoise = 150;
-  return kAnalyze + (options.denoise.value_or(false) ? kDenoise : 0);
+  constexpr double kModel = 1000;
+  return kAnalyze + (options.model.empty() ? 0 : kModel) + (options.denoise.value_or(false) ? kDenoise : 0);
 }
 
 double of(const VesselnessOptions& options) {

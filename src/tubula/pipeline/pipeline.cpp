@@ -5,8 +5,10 @@
 #include "tubula/compute/timings.hpp"
 #include "tubula/core/message.hpp"
 #include "tubula/filters/binary/holes.hpp"
+#include "tubula/filters/binary/voxel_list.hpp"
 #include "tubula/graph/fit/fit.hpp"
 #include "tubula/graph/lesions/lesions.hpp"
+#include "tubula/graph/link/labels.hpp"
 #include "tubula/graph/link/link.hpp"
 #include "tubula/graph/path_loops.hpp"
 #include "tubula/graph/prune/prune.hpp"
@@ -59,6 +61,29 @@ void fit_and_prune(const Context& context, Segmentation& found, Network& network
   if (found.limits) found.limits->noise = found.greys.noise;
 }
 
+void label_by_class(const Context& context, const Image& classes, const AnalyzeOptions& options,
+                    Analysis& analysis) {
+  LabelNames names = options.labelling.names;
+  std::vector<Index> labels;
+  for (const auto& [label, name] : options.model.network().classes) {
+    labels.push_back(label);
+    if (!name.empty()) names.emplace(label, name);
+  }
+  if (labels.size() == 1) {
+    for (Branch& branch : analysis.graph.branches) branch.label = labels.front();
+  } else if (!labels.empty()) {
+    label_branches(analysis.graph, classes.geometry(), [&](const std::vector<Index>& offsets) {
+      std::vector<std::optional<Index>> found;
+      for (const float number : gather(context, classes, Buffer<Index>(context, offsets)))
+        found.emplace_back(labels[static_cast<std::size_t>(number)]);
+      return found;
+    });
+  }
+  name_branches(analysis.graph, names, analysis.warnings);
+  // It is drawn again, in the labels' colours.
+  if (!labels.empty()) analysis.overview = {};
+}
+
 Analysis scan_to_graph(const Context& context, const Image& image, const AnalyzeOptions& options,
                        const Segmenter& segment) {
   Analysis analysis{.settings = options};
@@ -82,8 +107,10 @@ Analysis scan_to_graph(const Context& context, const Image& image, const Analyze
   analysis.mask = scan.stored(lumen_mask(scan, found, network, model)).with_geometry(image.geometry());
   end_stage(context, "mask");
   report(context, network, model, found.projections, analysis);
+  if (!options.model.empty()) label_by_class(context, found.classes, options, analysis);
   if (network.paths.empty()) {
-    scan.warn(analysis.settings->dark
+    scan.warn(!options.model.empty() ? "the model found no vessels"
+              : analysis.settings->dark
                   ? "no dark vessels were found"
                   : worded("no bright vessels were found; if they are dark, use <dark=true>"));
   }
@@ -99,7 +126,9 @@ Analysis run_pipeline(const Context& context, const Image& image, const AnalyzeO
   if (recipe.diffuses_whole_scan && options.denoise.value_or(false)) require_room_to_denoise(context, image);
   return within_memory(context, image, [&](const Context& holder, const Image& reachable) {
     return scan_to_graph(holder, reachable, options,
-                         options.mask.empty() ? recipe.segment : segment_as_given);
+                         !options.mask.empty()    ? segment_as_given
+                         : !options.model.empty() ? segment_with_model
+                                                  : recipe.segment);
   });
 }
 

@@ -21,12 +21,17 @@ std::optional<Message> first_refused(const Recipe& recipe, const AnalyzeOptions&
   return std::nullopt;
 }
 
+Segmentation segment_any_kind(Scan& scan) {
+  std::optional<Segmentation> fundus = segment_if_fundus(scan);
+  return fundus ? std::move(*fundus) : segment_angiogram_or_microscopy(scan);
+}
+
 }  // namespace
 
 const Recipe& recipe_of(Preset preset) {
   // In the order of `Preset`.
   static const std::array recipes{
-      Recipe{.name = "auto", .segment = segment_angiogram_or_microscopy, .diffuses_whole_scan = true},
+      Recipe{.name = "auto", .segment = segment_any_kind, .diffuses_whole_scan = true},
       Recipe{.name = "angio", .segment = segment_angiogram, .diffuses_whole_scan = true},
       Recipe{.name = "retina",
              .segment = segment_fundus,

@@ -39,6 +39,8 @@ struct Segmentation {
   std::function<void(Network&)> prune;
   /// The volume or area that was searched, if that is not the scan's.
   std::optional<double> examined;
+  /// On any grid: the number of each voxel's class among the model's. Empty unless it has several.
+  Image classes;
   /// Whether the centerlines are only to be fitted, and none pruned.
   bool keeps_branches = false;
   /// Whether the seeds have been applied already.

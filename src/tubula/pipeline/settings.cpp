@@ -7,6 +7,7 @@
 #include "tubula/core/message.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/smooth/gaussian.hpp"
+#include "tubula/nn/unet.hpp"
 #include "tubula/pipeline/prepare/region.hpp"
 #include "tubula/pipeline/prepare/scan.hpp"
 
@@ -17,39 +18,39 @@ void check_range(const Message& low_name, std::optional<double> low, const Messa
                  std::optional<double> high, double least) {
   for (const auto& [name, value] : {std::pair(low_name, low), std::pair(high_name, high)}) {
     if (value && !(std::isfinite(*value) && *value >= least)) {
-      throw Error(ErrorKind::usage,
-                  worded("{} cannot be {}; leave it out to take it from the image", name, *value));
+      throw usage_error("{} cannot be {}; leave it out to take it from the image", name, *value);
     }
   }
   if (low && high && *low > *high) {
-    throw Error(ErrorKind::usage,
-                worded("{} {} is above {} {}; swap them", low_name, *low, high_name, *high));
+    throw usage_error("{} {} is above {} {}; swap them", low_name, *low, high_name, *high);
   }
 }
 
 }  // namespace
 
 void check_masks(const AnalyzeOptions& options, bool has_within, bool has_mask) {
-  if (!has_mask) {
-    if (!options.labelling.labels.empty() && !has_within)
-      throw Error(ErrorKind::usage,
-                  worded("<label> picks from the mask of <mask> or <within>; give one of them"));
-    if (!options.labelling.names.empty())
-      throw Error(ErrorKind::usage, worded("<names> is for the labels of <mask>; give both"));
-    return;
+  const bool has_model = !options.model.empty();
+  if (!has_mask && !has_within && !options.labelling.labels.empty())
+    throw usage_error("<label> picks from the mask of <mask> or <within>; give one of them");
+  if (!has_mask && !has_model) {
+    if (options.labelling.names.empty()) return;
+    throw usage_error("<names> is for the labels of <mask> or <model>; give both");
   }
-  for (const auto& [flag, given] : {std::pair(worded("<within>"), has_within),
-                                    std::pair(worded("<preset=liver>"), options.preset == Preset::liver),
-                                    std::pair(worded("<denoise=true>"), options.denoise.value_or(false)),
-                                    std::pair(worded("<sigmas>"), !options.sigmas.empty()),
-                                    std::pair(worded("<low_contrast>"), options.low_contrast.has_value()),
-                                    std::pair(worded("<high_contrast>"), options.high_contrast.has_value()),
-                                    std::pair(worded("<floor>"), options.floor.has_value()),
-                                    std::pair(worded("<ceiling>"), options.ceiling.has_value())}) {
-    if (given) {
-      throw Error(ErrorKind::usage,
-                  worded("{} is for seeking vessels, but <mask> gives them already; leave one out", flag));
-    }
+  const bool takes_scale = !has_mask && options.model.network().scale.kind != nn::Scale::Kind::spacing;
+  for (const auto& [option, given] :
+       {std::pair(worded("<within>"), has_within && has_mask),
+        std::pair(worded("<model>"), has_model && has_mask),
+        std::pair(worded("<preset=liver>"), options.preset == Preset::liver),
+        std::pair(worded("<preset=airway>"), options.preset == Preset::airway && has_model),
+        std::pair(worded("<denoise=true>"), options.denoise.value_or(false)),
+        std::pair(worded("<sigmas>"), !options.sigmas.empty() && !takes_scale),
+        std::pair(worded("<low_contrast>"), options.low_contrast.has_value()),
+        std::pair(worded("<high_contrast>"), options.high_contrast.has_value()),
+        std::pair(worded("<floor>"), options.floor.has_value()),
+        std::pair(worded("<ceiling>"), options.ceiling.has_value())}) {
+    if (!given) continue;
+    throw usage_error("{} is for seeking vessels, but {} gives them already; leave one out", option,
+                      spell_options(has_mask ? "<mask>" : "<model>"));
   }
 }
 
@@ -59,8 +60,7 @@ void check(const AnalyzeOptions& options) {
               options.high_contrast, 0);
   check_range(worded("<floor>"), options.floor, worded("<ceiling>"), options.ceiling, -HUGE_VAL);
   if (options.dark && (options.floor || options.ceiling)) {
-    throw Error(ErrorKind::usage,
-                worded("<floor> and <ceiling> are for bright vessels; leave them out with <dark=true>"));
+    throw usage_error("<floor> and <ceiling> are for bright vessels; leave them out with <dark=true>");
   }
 }
 
@@ -73,10 +73,9 @@ void check(const AnalyzeOptions& options, const Image& image) {
   check_seeds(options.seeds, geometry);
   const double extent = norm(geometry.size.as<double>() * geometry.spacing);
   if (!options.sigmas.empty() && std::ranges::max(options.sigmas) > extent) {
-    throw Error(
-        ErrorKind::usage,
-        worded("<sigmas> holds {}, which is more than the image's diagonal of {:.4g} {}; give smaller scales",
-               std::ranges::max(options.sigmas), extent, name(geometry.units)));
+    throw usage_error(
+        "<sigmas> holds {}, which is more than the image's diagonal of {:.4g} {}; give smaller scales",
+        std::ranges::max(options.sigmas), extent, name(geometry.units));
   }
 }
 

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
+
+from images import load
 
 
 def read_mask(path):
@@ -35,8 +37,8 @@ def test_a_photograph_is_recognised_and_its_settings_repeat_the_run(tubula, phot
 
 
 def test_the_memory_budget_is_kept(tubula, photograph):
-    tubula("analyze", photograph, "-o", "out", "--max-memory", "24M")
-    tubula("analyze", photograph, "-o", "spilled", "--max-memory", "4M")
+    tubula("analyze", photograph, "-o", "out")
+    tubula("analyze", photograph, "-o", "spilled", "--max-memory", "24M")
     assert (read_mask("spilled/mask.png") == read_mask("out/mask.png")).all()
     assert "--max-memory" in tubula.fails(4, "analyze", photograph, "-o", "small", "--max-memory", "10K")
 
@@ -61,9 +63,9 @@ def test_images_that_cannot_show_a_retina_are_refused(tubula):
     ("name", "labels", "least"),
     [
         ("retina-stare/im0077.tif", "im0077.ah.gif", 0.81),
-        ("retina-stare/im0044.ppm", "im0044.ah.ppm", 0.74),
-        ("retina-chase/Image_01L.jpg", "Image_01L_1stHO.png", 0.75),
-        ("retina-hrf/01_h.jpg", "01_h.tif", 0.76),
+        ("retina-stare/im0044.ppm", "im0044.ah.ppm", 0.79),
+        ("retina-chase/Image_01L.jpg", "Image_01L_1stHO.png", 0.8),
+        ("retina-hrf/01_h.jpg", "01_h.tif", 0.8),
     ],
 )
 def test_real_photographs_agree_with_their_labels(tubula, data, name, labels, least):
@@ -73,19 +75,30 @@ def test_real_photographs_agree_with_their_labels(tubula, data, name, labels, le
 
 
 @pytest.mark.parametrize(
-    ("change", "warns"),
+    "change",
     [
-        (lambda picture: picture.convert("L"), True),
-        (lambda picture: picture.crop((70, 60, 230, 220)), True),
-        (lambda picture: picture.crop((70, 60, 230, 220)).convert("L"), False),
+        lambda picture: picture.convert("L"),
+        lambda picture: picture.getchannel("G"),
+        lambda picture: picture.point(lambda value: value // 5),
+        lambda picture: picture.rotate(30, Image.BICUBIC, expand=True),
+        lambda picture: ImageOps.crop(picture, 150),
+        lambda picture: ImageOps.expand(picture, 200, "white"),
     ],
 )
-def test_a_photograph_that_is_not_recognised_gets_a_hint(tubula, photograph, change, warns):
-    change(Image.open(photograph)).save("changed.png")
-    summary = tubula("analyze", "changed.png", "-o", "out")
-    assert summary["settings"]["preset"] == "angio"
-    assert ("--preset retina" in str(summary["warnings"])) == warns
-    assert "retina" not in str(tubula("analyze", "changed.png", "-o", "named", "--preset=angio")["warnings"])
+def test_a_real_photograph_is_recognised_in_disguise(tubula, data, change):
+    change(Image.open(data("retina-stare/im0162.ppm"))).save("eye.png")
+    assert tubula("analyze", "eye.png", "-o", "out")["settings"]["preset"] == "retina"
+
+
+@pytest.mark.parametrize(
+    "name", ["micro-vesselnn/santos2015_tumor/image.nii.gz", "angio-niivue/CT_AVM.nii.gz"]
+)
+@pytest.mark.parametrize("colours", [("black", "white"), ("white", "black"), ("black", "red")])
+def test_a_projection_of_other_vessels_is_no_photograph(tubula, data, name, colours):
+    projection = load(data(name)).max(0).astype(float)
+    grey = Image.fromarray(np.uint8(255 * (projection - projection.min()) / np.ptp(projection)))
+    ImageOps.colorize(grey, *colours).save("other.png")
+    assert tubula("analyze", "other.png", "-o", "out")["settings"]["preset"] != "retina"
 
 
 def test_enlarging_a_photograph_adds_no_bends_or_narrowings(tubula, data):

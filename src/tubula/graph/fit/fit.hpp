@@ -1,7 +1,6 @@
 // Fitting: centres, ends and radii below the voxel, from cross-sections of the image.
 #pragma once
 
-#include "tubula/filters/smooth/plane.hpp"
 #include "tubula/graph/fit/blur_model.hpp"
 #include "tubula/graph/network.hpp"
 
@@ -25,10 +24,9 @@ void finish_ends(const Context& context, const SectionImage& image, Network& net
 // Widths of dark vessels in a photograph, from grey-value profiles across them.
 
 /// Gives every sample of a 2D network a section, for `fit_to_sections`, and cuts off tips that lie in none.
-/// The samples' radii are rough distances to an unset pixel. `channel` is on the context's device, and
-/// `mapping` leads to its pixels.
-void measure_widths(const Context& context, const Channel& channel, const PlaneMapping& mapping,
-                    Network& network);
+/// The network counts in pixels of `grid`, and its radii are rough distances to an unset one. `photograph` is
+/// on the context's device.
+void measure_widths(const Context& context, const Image& photograph, const Geometry& grid, Network& network);
 
 /// The network in the patient frame, with true radii and widths, and how sure they are.
 Graph to_graph(const Context& context, const Network& network, const BlurModel& model);

@@ -8,10 +8,10 @@
 namespace tubula {
 namespace {
 
-void find_walls_cpu(const Context& context, const Channel& channel, const Buffer<Transect>& transects,
+void find_walls_cpu(const Context& context, const Luminance& photograph, const Buffer<Transect>& transects,
                     WallPair* walls) {
   parallel_for(context, transects.size(), 512, [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) walls[i] = find_walls(channel, transects.data()[i]);
+    for (Index i = begin; i < end; ++i) walls[i] = find_walls(photograph, transects.data()[i]);
   });
 }
 
@@ -69,22 +69,24 @@ void take_sections(Path& path, const WallPair* walls) {
 
 }  // namespace
 
-void measure_widths(const Context& context, const Channel& channel, const PlaneMapping& mapping,
-                    Network& network) {
+void measure_widths(const Context& context, const Image& photograph, const Geometry& grid, Network& network) {
+  const Luminance luminance{channel_of(photograph, Primary::red), channel_of(photograph, Primary::green),
+                            channel_of(photograph, Primary::blue)};
+  const Vec3f origin = photograph.geometry().world_to_index(grid.origin).as<float>();
+  const Vec3f zoom = (grid.spacing / photograph.geometry().spacing).as<float>();
   const std::vector<Index> starts = path_starts(network);
   std::vector<Transect> transects(starts.back());
   for_each_path(context, network, [&](Index id) {
     const Path& path = network.paths[id];
     for (int i = 0; i < path.size(); ++i) {
-      const Vec3f middle = mapping.to_source(path.samples[i].position);
+      const Vec3f middle = origin + path.samples[i].position * zoom;
       const Vec3f step = profile_step(path, i);
       const int inner = static_cast<int>(0.8F * path.samples[i].lumen.radius / norm(step));
-      transects[starts[id] + i] = {middle.x, middle.y, step.x * mapping.x.step, step.y * mapping.y.step,
-                                   inner};
+      transects[starts[id] + i] = {middle.x, middle.y, step.x * zoom.x, step.y * zoom.y, inner};
     }
   });
   const Buffer<WallPair> found(context, starts.back());
-  TUBULA_DISPATCH(find_walls, context, channel, Buffer<Transect>(context, transects), found.data());
+  TUBULA_DISPATCH(find_walls, context, luminance, Buffer<Transect>(context, transects), found.data());
   const std::vector<WallPair> walls = found.to_vector(context);
   std::vector<int> degrees(network.node_count);
   for (const Path& path : network.paths) {

@@ -1,10 +1,22 @@
 #pragma once
 
-#include "tubula/filters/smooth/plane.hpp"
+#include "tubula/compute/memory.hpp"
+#include "tubula/filters/values/channel.hpp"
 
 namespace tubula {
 
-/// Where to take a profile, in the channel's pixels.
+/// Green has more contrast, but JPEG blurs all except this, and would widen thin vessels by a tenth.
+struct Luminance {
+  Channel red;
+  Channel green;
+  Channel blue;
+
+  TUBULA_PORTABLE float between(float x, float y) const {
+    return 0.299F * red.between(x, y) + 0.587F * green.between(x, y) + 0.114F * blue.between(x, y);
+  }
+};
+
+/// Where to take a profile, in the photograph's pixels.
 struct Transect {
   float x;
   float y;
@@ -24,12 +36,13 @@ inline constexpr int kProfileReach = 10;
 
 /// A wall is half-way from the darkest value to the brightest on its side. It is sought from the outside of
 /// the vessel's inner part, which steps over the bright stripe along an artery.
-TUBULA_PORTABLE WallPair find_walls(const Channel& channel, const Transect& transect) {
+TUBULA_PORTABLE WallPair find_walls(const Luminance& photograph, const Transect& transect) {
   float values[2 * kProfileReach + 1];
   float* profile = values + kProfileReach;
   for (int k = -kProfileReach; k <= kProfileReach; ++k) {
     const auto along = static_cast<float>(k);
-    profile[k] = channel.between(transect.x + along * transect.step_x, transect.y + along * transect.step_y);
+    profile[k] =
+        photograph.between(transect.x + along * transect.step_x, transect.y + along * transect.step_y);
   }
   int darkest = 0;
   for (int k = -transect.inner; k <= transect.inner; ++k)
@@ -55,7 +68,7 @@ TUBULA_PORTABLE WallPair find_walls(const Channel& channel, const Transect& tran
   return {places[0], places[1], std::min(contrasts[0], contrasts[1])};
 }
 
-void find_walls_cuda(const Context& context, const Channel& channel, const Buffer<Transect>& transects,
+void find_walls_cuda(const Context& context, const Luminance& photograph, const Buffer<Transect>& transects,
                      WallPair* walls);
 
 }  // namespace tubula

@@ -3,12 +3,12 @@
 
 namespace tubula {
 
-void find_walls_cuda(const Context& context, const Channel& channel, const Buffer<Transect>& transects,
+void find_walls_cuda(const Context& context, const Luminance& photograph, const Buffer<Transect>& transects,
                      WallPair* walls) {
   const Transect* transect = transects.data();
   launch_for_each(
       context, "find walls", transects.size(),
-      [=] __device__(Index item) { walls[item] = find_walls(channel, transect[item]); }, 64);
+      [=] __device__(Index item) { walls[item] = find_walls(photograph, transect[item]); }, 64);
 }
 
 }  // namespace tubula

@@ -21,11 +21,6 @@ TubePieces thin_out(const Geometry& geometry, TubePieces pieces);
 /// or through bright voxels into the side of its parent.
 Network link_ridges(const Context& context, const SectionImage& image, const TubePieces& points);
 
-/// As `link_skeleton`, in half the time, for a 2D skeleton that keeps clear of its image's edge and has
-/// radii of 1 to 15 pixels. Paths hold every other pixel, and positions are pixel indices.
-Network link_flat_skeleton(const Geometry& geometry, const std::vector<Index>& pixels,
-                           const std::vector<float>& radii);
-
 // In a 2D image, one vessel can pass over another. Where it does is a node, but no fork.
 
 struct Network;

@@ -16,6 +16,7 @@
 #include "tubula/io/files/text.hpp"
 #include "tubula/io/image/companions.hpp"
 #include "tubula/io/image/format.hpp"
+#include "tubula/nn/unet.hpp"
 #include "tubula/pipeline/jobs/cohort.hpp"
 #include "tubula/pipeline/jobs/cohort_table.hpp"
 #include "tubula/pipeline/masks/given_mask.hpp"
@@ -56,7 +57,7 @@ struct JobSetting {
 std::vector<JobSetting> settings_of(const Job& job) {
   // This stops compiling when an option is added, so that resuming cannot overlook it.
   const auto& [preset, within, mask, labelling, seeds, dark, sigmas, denoise, low_contrast, high_contrast,
-               floor, ceiling, roots] = job.options;
+               floor, ceiling, roots, model] = job.options;
   std::vector<JobSetting> settings;
   const auto add = [&](const Message& option, std::string_view key, const auto& values) {
     if (!values.empty()) settings.push_back({option, fmt::format(" --{}={}", key, fmt::join(values, ","))});
@@ -79,6 +80,7 @@ std::vector<JobSetting> settings_of(const Job& job) {
   for (const auto& [label, text] : labelling.names)
     settings.push_back({worded("<names>"), fmt::format(" --names={},{}", label, checksum_of(text))});
   for (const auto& point : job.roots) add(worded("<roots>"), "root", point);
+  if (!model.empty()) add(worded("<model>"), "model", std::vector{model.network().checksum});
   if (!job.mask.empty()) settings.push_back({worded("<mask>"), " --mask"});
   return settings;
 }

@@ -1,4 +1,5 @@
 #include "tubula/pipeline/results/results.hpp"
+#include "tubula/nn/unet.hpp"
 
 #include <algorithm>
 #include <fstream>
@@ -43,6 +44,7 @@ Json describe(const AnalyzeOptions& settings, int dimension) {
   return {{"preset", name(settings.preset)},
           {"within", !settings.within.empty()},
           {"mask", !settings.mask.empty()},
+          {"model", settings.model.empty() ? Json() : Json(settings.model.network().checksum)},
           {"labels", settings.labelling.labels},
           {"seeds", points(settings.seeds, dimension)},
           {"roots", points(settings.roots, dimension)},

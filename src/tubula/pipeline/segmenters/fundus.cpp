@@ -4,181 +4,169 @@
 #include <cmath>
 #include <utility>
 
-#include "tubula/centerline/thin/schedule.hpp"
-#include "tubula/centerline/thin/with_depths.hpp"
 #include "tubula/compute/timings.hpp"
 #include "tubula/core/message.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/binary/voxel_list.hpp"
-#include "tubula/filters/smooth/gaussian.hpp"
+#include "tubula/filters/regions/pieces.hpp"
+#include "tubula/filters/resample/rescale.hpp"
+#include "tubula/filters/values/voxelwise.hpp"
+#include "tubula/graph/fit/curve.hpp"
 #include "tubula/graph/fit/fit.hpp"
 #include "tubula/graph/link/link.hpp"
 #include "tubula/graph/path_loops.hpp"
-#include "tubula/graph/prune/prune.hpp"
+#include "tubula/pipeline/chain.hpp"
+#include "tubula/pipeline/presets.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
-#include "tubula/segment/fundus/retina.hpp"
-#include "tubula/segment/tubes/paint.hpp"
 
 namespace tubula {
 namespace {
 
-/// The narrowest field of view that can show vessels, in pixels.
-constexpr int kLeastField = 64;
-/// What a pixel's own width and interpolation add to an edge, in pixels. The eye's optics are unknown.
-constexpr float kBlur = 0.5F;
-/// In working pixels.
-constexpr float kShortestTwig = 8;
+/// Lengths and areas are in pixels of the network's grid, unless they say otherwise.
+constexpr struct {
+  double least_field = 64;  // In the photograph's pixels. A narrower one shows no vessel.
+  float blur = 0.5F;  // In those too: a pixel's own width, and interpolation. The eye's optics are unknown.
+  double finest_sigma = 1.6;  // The scale of the thinnest vessels that the network knows.
+  float shortest_twig = 10;   // Beyond the parent's wall. Thinning leaves shorter ones at bumps.
+  int smallest_piece = 40;    // Less is a speck or a microaneurysm.
+  int smallest_hole = 30;     // The reflex along an artery leaves smaller ones.
+} kFundus;
 
-void check_is_flat(const Image& image) {
-  if (image.geometry().dimension() != 2) {
-    throw Error(
-        ErrorKind::input,
-        worded("<preset=retina> takes a 2D photograph, and this image has {} slices; use another preset",
-               image.geometry().size.z));
+/// A given smallest scale sets the pixel size, for a crop or a wide-field camera. Otherwise it is entered.
+Geometry fundus_grid(const nn::UNet& network, const Geometry& geometry, const FundusSurvey& survey,
+                     AnalyzeOptions& settings) {
+  if (network.scale.kind == nn::Scale::Kind::spacing) return working_grid(network, geometry, survey.box);
+  const double usual = kFundus.finest_sigma * survey.diameter / network.scale.pixels;
+  const double sigma = settings.sigmas.empty() ? usual : std::ranges::min(settings.sigmas);
+  if (sigma < usual / 4 || sigma > usual * 16) {
+    throw usage_error("<sigmas> starts at {}; for this field of view give {:.3g} to {:.3g}", sigma, usual / 4,
+                      usual * 16);
   }
+  settings.sigmas = {sigma};
+  return grid_over(geometry, survey.box, Vec3{1, 1, 1} * (sigma / kFundus.finest_sigma));
 }
 
-FieldOfView checked_field(const Image& host) {
-  const FieldOfView field = find_field_of_view(host);
-  if (field.diameter >= kLeastField) return field;
-  throw Error(ErrorKind::input, fmt::format("the field of view is {:.0f} pixels wide, too few to show "
-                                            "vessels; give a photograph in which it has {} or more",
-                                            field.diameter, kLeastField));
-}
-
-/// The scales in working pixels, each of which is `pixel` long. The default ones are entered in `settings`.
-std::vector<double> working_sigmas(double pixel, AnalyzeOptions& settings) {
-  settings.sigmas = ascending(settings.sigmas);
-  if (settings.sigmas.empty()) {
-    for (const double sigma : kRetinaSigmas) settings.sigmas.push_back(sigma * pixel);
-    return {kRetinaSigmas.begin(), kRetinaSigmas.end()};
-  }
-  std::vector<double> sigmas;
-  for (const double sigma : settings.sigmas) {
-    sigmas.push_back(sigma / pixel);
-    if (sigmas.back() >= kLeastRetinaSigma && sigmas.back() <= kGreatestRetinaSigma) continue;
-    throw Error(ErrorKind::usage,
-                worded("<sigmas> holds {}; for this field of view give scales from {:.3g} to {:.3g}", sigma,
-                       kLeastRetinaSigma * pixel, kGreatestRetinaSigma * pixel));
-  }
-  return sigmas;
-}
-
-/// Clears the twigs of a mask that its network has lost. `depths` are those of the mask.
-void trim_to(const Context& context, const Network& network, const Image& depths, Image& mask) {
-  std::vector<Stroke> strokes;
-  for (const Path& path : network.paths) {
-    for (int i = 0; i + 1 < path.size(); i += 2) {
-      const float reach = 1.3F * path.samples[i].lumen.radius + 1.5F;
-      strokes.push_back({path.samples[i].position, path.samples[std::min(i + 2, path.size() - 1)].position,
-                         reach, reach, 0});
-    }
-  }
-  intersect(context, mask, paint(context, depths, strokes));
-}
-
-/// The measured network, on the working grid. The map's mask is trimmed to it.
-Network network_of(const Context& context, VesselMap& map, const Image& photograph) {
-  const Image depths = vessel_depths(context, map, kTicksPerVoxel);
-  const Buffer<Index> pixels =
-      list_set_voxels(context, thin_with_depths(context, map.mask, depths.data<float>()));
-  std::vector<float> radii = gather(context, depths, pixels);
-  for (float& radius : radii) radius /= kTicksPerVoxel;
-  end_stage(context, "thinning");
-  Network network = link_flat_skeleton(map.mask.geometry(), pixels.to_vector(context), radii);
+/// The measured network, in pixels of the mask's grid.
+Network fundus_lines(const Context& context, const Image& mask, const Image& photograph) {
+  const Geometry& grid = mask.geometry();
+  Network network = skeleton_of(context, mask.with_geometry({.size = grid.size}), Walls::rough);
   // The second round takes those that were forked themselves.
-  if (drop_twigs(network, kShortestTwig)) drop_twigs(network, kShortestTwig);
-  smooth_paths(context, network);
+  if (drop_twigs(network, kFundus.shortest_twig)) drop_twigs(network, kFundus.shortest_twig);
   merge_crossings(network);
-  end_stage(context, "linking");
-  measure_widths(context, channel_of(photograph, Primary::green), map.to_photograph, network);
+  measure_widths(context, photograph, grid, network);
   end_stage(context, "cross-sections");
   fit_to_sections(context, network);
   // Fitting brings the two forks of some crossings together.
   simplify(network);
   merge_crossings(network);
-  trim_to(context, network, depths, map.mask);
+  // Bends are counted at this step, so that a finer camera shows no more of them.
+  for_each_path(context, network, [&](Index id) { resample(network.paths[id], kFundus.finest_sigma); });
   return network;
 }
 
-/// Moves a network from the working grid to the photograph's.
-void move_to_photograph(const Context& context, const PlaneMapping& mapping, const Geometry& geometry,
+void move_to_photograph(const Context& context, const Geometry& grid, const Geometry& geometry,
                         Network& network) {
   const Vec3f spacing = geometry.spacing.as<float>();
-  const Vec3f last = geometry.size.as<float>() - Vec3f{1, 1, 1};
+  const Vec3f origin = geometry.world_to_index(grid.origin).as<float>() * spacing;
+  const Vec3f last = (geometry.size.as<float>() - Vec3f{1, 1, 1}) * spacing;
+  const Vec3f pixel = grid.spacing.as<float>();
+  const float least_radius = kFundus.blur * std::sqrt(spacing.x * spacing.y);
   for_each_path(context, network, [&](Index id) {
     Path& path = network.paths[id];
     for (int i = 0; i < path.size(); ++i) {
       // Where pixels are not square, the length of one across the vessel depends on its direction.
       const float across =
-          spacing.x == spacing.y ? spacing.x : spacing.x * spacing.y / norm(path.tangent(i) * spacing);
+          pixel.x * pixel.y / std::max(norm(path.tangent(i) * pixel), std::min(pixel.x, pixel.y));
       float& radius = path.samples[i].lumen.radius;
-      radius = std::max(radius * mapping.x.step, kBlur) * across;
+      radius = std::max(radius * across, least_radius);
     }
     for (Sample& sample : path.samples) {
-      const Vec3f index = mapping.to_source(sample.position);
-      sample.position =
-          Vec3f{std::clamp(index.x, 0.0F, last.x), std::clamp(index.y, 0.0F, last.y), 0} * spacing;
+      const Vec3f place = origin + sample.position * pixel;
+      sample.position = {std::clamp(place.x, 0.0F, last.x), std::clamp(place.y, 0.0F, last.y), 0};
     }
   });
   network.geometry = geometry;
 }
 
-}  // namespace
-
-bool is_fundus(const Context& context, const Image& image) {
-  const Index3& size = image.geometry().size;
-  return size.z == 1 && image.channels() >= 3 && std::min(size.x, size.y) >= 2 * Index{kLeastField} &&
-         shows_fundus(to_host(context, image));
+double area_searched(const FundusSurvey& survey, const Region& region) {
+  const Geometry& grid = survey.field.geometry();
+  const Grid<const float> field = read_grid<float>(survey.field);
+  double pixels = 0;
+  for (Index i = 0; i < field.count(); ++i)
+    pixels +=
+        field.data[i] > 0 && region.contains(grid, (field.voxel(i).as<double>() * grid.spacing).as<float>())
+            ? 1
+            : 0;
+  return pixels * grid.spacing.x * grid.spacing.y;
 }
 
-bool resembles_fundus(const Context& context, const Image& image) {
-  const Index3& size = image.geometry().size;
-  if (size.z > 1 || std::min(size.x, size.y) < kLeastField) return false;
-  const Image host = to_host(context, image);
-  const FieldOfView field = find_field_of_view(host);
-  int warm = 0;
-  int round = 0;
-  for (int ray = 0; ray < FieldOfView::kRays; ++ray) {
-    const Vec3f place = (field.centre + field.corner(ray)) / 2.0F;
-    const float red = channel_of(host, Primary::red).between(place.x, place.y);
-    const float blue = channel_of(host, Primary::blue).between(place.x, place.y);
-    const bool is_on_circle = !field.cut[ray] && std::abs(2 * field.reach[ray] / field.diameter - 1) < 0.05F;
-    warm += red > 1.25F * std::abs(blue) ? 1 : 0;
-    round += is_on_circle && red > field.brightness / 2 ? 1 : 0;
-  }
-  const bool fills_frame = 2 * field.diameter > static_cast<float>(std::min(size.x, size.y));
-  return fills_frame && (warm > FieldOfView::kRays * 7 / 10 || round > FieldOfView::kRays / 3);
-}
-
-Segmentation segment_fundus(Scan& scan) {
+Segmentation segment_surveyed(Scan& scan, const Image& photograph, const FundusSurvey& survey) {
   const Context& context = scan.context();
-  const Image& image = scan.image();
-  check_is_flat(image);
+  const Geometry& geometry = photograph.geometry();
+  const double pixel = std::sqrt(geometry.spacing.x * geometry.spacing.y);
+  if (survey.diameter < kFundus.least_field * pixel) {
+    throw input_error(
+        "the field of view is {:.0f} pixels wide, too few to show "
+        "vessels; give a photograph in which it has {} or more",
+        survey.diameter / pixel, kFundus.least_field);
+  }
   AnalyzeOptions& settings = scan.settings();
   settings.preset = Preset::retina;
   settings.dark = true;
   settings.denoise = false;
-  const Geometry& geometry = image.geometry();
-  const double pixel = std::sqrt(geometry.spacing.x * geometry.spacing.y);
+  const nn::UNet& network = settings.model.empty() ? fundus_network() : settings.model.network();
+  const Geometry grid = fundus_grid(network, geometry, survey, settings);
+  const Prediction found = find_lumen(context, network, photograph, grid);
 
-  // The search for the field waits on memory, and an upload leaves the pixels in the cache.
-  const Image photograph = to_device(context, image);
-  const FieldOfView field = checked_field(to_host(context, image));
-  end_stage(context, "field of view");
-  const std::vector<double> sigmas = working_sigmas(pixel * working_step(field), settings);
-  const Image within = scan.region().is_whole() ? Image() : to_device(context, scan.region().on(geometry));
-  VesselMap map = segment_retina(context, photograph, field, within, sigmas);
+  const Image field = to_device(context, survey.field);
+  Image mask = rescale_to_mask(context, found.logits, grid);
+  intersect(context, mask,
+            rescale_to_mask(context, scale(context, field, 1, -FundusSurvey::kRimLogit), grid));
+  mask = fill_small_holes(context, keep_marked_pieces(context, mask, mask, kFundus.smallest_piece),
+                          kFundus.smallest_hole);
   end_stage(context, "segmenting");
 
-  // Lines are found on the working grid, which is several times smaller than the photograph.
-  Network network = network_of(context, map, photograph);
-  move_to_photograph(context, map.to_photograph, geometry, network);
+  Network lines = fundus_lines(context, mask, photograph);
+  move_to_photograph(context, grid, geometry, lines);
   end_stage(context, "fitting");
-  return {.lumen = photograph_mask(context, map, geometry, within),
-          .centerlines = std::move(network),
-          .blur = kBlur * pixel,
-          .examined = map.area * pixel * pixel};
+  return {.lumen = rescale_to_mask(context, found.logits, geometry),
+          .centerlines = std::move(lines),
+          .blur = kFundus.blur * pixel,
+          .examined = area_searched(survey, scan.region()),
+          .classes = found.classes};
+}
+
+}  // namespace
+
+Segmentation segment_fundus(Scan& scan) {
+  const Image& image = scan.image();
+  if (image.geometry().dimension() != 2) {
+    throw input_error(
+        "<preset=retina> takes a 2D photograph, and this image has {} slices; use another preset",
+        image.geometry().size.z);
+  }
+  const Image photograph = to_device(scan.context(), image);
+  const FundusSurvey survey = survey_fundus(scan.context(), photograph);
+  end_stage(scan.context(), "field of view");
+  return segment_surveyed(scan, photograph, survey);
+}
+
+std::optional<Segmentation> segment_if_fundus(Scan& scan) {
+  const Index3& size = scan.image().geometry().size;
+  if (size.z > 1 || static_cast<double>(std::min(size.x, size.y)) < 2 * kFundus.least_field)
+    return std::nullopt;
+  const Image photograph = to_device(scan.context(), scan.image());
+  const FundusSurvey survey = survey_fundus(scan.context(), photograph);
+  const IsFundus verdict = is_fundus(scan.context(), photograph, survey);
+  end_stage(scan.context(), "field of view");
+  if (verdict != IsFundus::yes) {
+    if (verdict == IsFundus::perhaps && !scan.settings().dark && scan.settings().model.empty())
+      scan.warn(worded(
+          "this may be a photograph of the retina; if so give <preset=retina>, and if not <preset=angio>"));
+    return std::nullopt;
+  }
+  check_applies(recipe_of(Preset::retina), scan.settings());
+  return segment_surveyed(scan, photograph, survey);
 }
 
 }  // namespace tubula

@@ -40,9 +40,12 @@ bool is_darker_than_around(const Context& context, const SectionImage& image, co
 }  // namespace
 
 Segmentation segment_as_given(Scan& scan) {
+  return fit_to_lumen(scan, scan.settings().mask.with_geometry(scan.image().geometry()));
+}
+
+Segmentation fit_to_lumen(Scan& scan, const Image& lumen) {
   const Context& context = scan.context();
   AnalyzeOptions& settings = scan.settings();
-  const Image lumen = settings.mask.with_geometry(scan.image().geometry());
   Segmentation found;
   {
     // The mask says which branches there are, and the grey values only where their walls lie.

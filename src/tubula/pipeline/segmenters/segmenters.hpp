@@ -2,6 +2,7 @@
 
 #include "tubula/filters/smooth/pyramid.hpp"
 #include "tubula/pipeline/segmentation.hpp"
+#include "tubula/segment/learned/learned.hpp"
 #include "tubula/segment/tubes/tubes.hpp"
 
 namespace tubula {
@@ -20,7 +21,13 @@ Segmentation segment_organ(Scan& scan);
 
 Segmentation segment_airways(Scan& scan);
 
+/// By the embedded network, or by `AnalyzeOptions::model`.
 Segmentation segment_fundus(Scan& scan);
+
+/// That, if the image is a photograph of the fundus.
+std::optional<Segmentation> segment_if_fundus(Scan& scan);
+
+Segmentation segment_with_model(Scan& scan);
 
 /// The first half of `segment_angiogram`.
 struct TubeSearch {
@@ -35,14 +42,10 @@ struct TubeSearch {
 
 TubeSearch search_tubes(Scan& scan);
 
-/// Whether this is a colour photograph of the fundus. It reads a few thousand pixels of a 2D colour image,
-/// and none of any other.
-bool is_fundus(const Context& context, const Image& image);
-
-/// Whether a 2D image is red to yellow or shows a round field, as a grey, cropped or framed fundus does.
-bool resembles_fundus(const Context& context, const Image& image);
-
 /// Takes `AnalyzeOptions::mask`, which is a lumen as `thin_mask` takes it, on the image's grid.
 Segmentation segment_as_given(Scan& scan);
+
+/// The same for any such lumen, which may be in canonical orientation.
+Segmentation fit_to_lumen(Scan& scan, const Image& lumen);
 
 }  // namespace tubula

@@ -1,0 +1,189 @@
+// A pass through a network, for both back ends. An `Engine` has the type `Value` of its activations, and
+//
+//   engine.for_each(features, body)          calls body(x, y, z, block) for each place
+//   engine.convolve(layer, source, target)
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "tubula/compute/grid.hpp"
+#include "tubula/compute/parallel.hpp"
+#include "tubula/filters/loops.hpp"
+#include "tubula/nn/backend.hpp"
+
+namespace tubula::nn {
+
+template <class Engine>
+class Layers {
+ public:
+  using Value = typename Engine::Value;
+  using Block = typename Features<Value>::Block;
+
+  struct Activations : Features<Value> {
+    std::shared_ptr<void> storage;
+
+    Index3 size() const { return {this->width, this->height, this->depth}; }
+  };
+
+  Layers(const Context& context, const Engine& engine, const Pass& pass)
+      : context_(context), engine_(engine), pass_(pass) {}
+
+  void run() const {
+    const std::vector<Level>& levels = pass_.network.levels;
+    std::vector<Activations> skips;
+    Activations values = packed();
+    for (const Level& level : levels) {
+      apply(level.enter, values);
+      apply(level.down, values);
+      if (&level != &levels.back()) skips.push_back(std::exchange(values, pooled(values, level.pool)));
+    }
+    for (; !skips.empty(); skips.pop_back()) {
+      const Level& level = levels[skips.size() - 1];
+      apply(level.narrow, values);
+      add_enlarged(values, level.pool, skips.back());
+      values = std::move(skips.back());
+      apply(level.up, values);
+    }
+    apply(pass_.network.head, values);
+    unpack(values);
+  }
+
+  // nvcc wants the functions that hold device lambdas to be public.
+
+  /// Normalised, folded, and with the last voxels repeated up to the stride.
+  Activations packed() const {
+    const Inputs& inputs = pass_.inputs;
+    const Index3 size = inputs.planes[0].geometry().size;
+    const Index3 first = pass_.first;
+    const Index3 stride = stride_of(pass_.network);
+    const int fold = pass_.network.fold;
+    const int channels = pass_.network.channels;
+    Index3 folded;
+    for (int axis = 0; axis < 3; ++axis)
+      folded[axis] = divide_up(size[axis] - first[axis], stride[axis]) * stride[axis] / (axis < 2 ? fold : 1);
+    std::array<const float*, 3> colours{};
+    std::array<const float*, 3> backgrounds{};
+    for (int channel = 0; channel < channels; ++channel) {
+      const int plane = channel % inputs.colours;
+      colours[channel] = inputs.planes[plane].data<float>();
+      if (std::ssize(inputs.planes) > inputs.colours)
+        backgrounds[channel] = inputs.planes[inputs.colours + plane].data<float>();
+    }
+    const InputRule rule = inputs.rule;
+    Activations result = allocate_activations(folded, 1);
+    const Features<Value> target = result;
+    engine_.for_each(target, [=] TUBULA_LOOP_BODY(int x, int y, int z, int /*block*/) {
+      // Values level off at this, so that a bright rim or metal cannot overflow half precision.
+      constexpr float kSaturation = 4;
+      const Index slice = std::min(first.z + z, size.z - 1) * size.y;
+      Block block;
+      for (int i = 0; i < kBlock; ++i) {
+        const int channel = fold == 2 ? i / 4 : i;
+        float value = 0;
+        if (channel < channels) {
+          const Index row = std::min(first.y + (fold == 2 ? 2 * y + i / 2 % 2 : y), size.y - 1);
+          const Index offset =
+              (slice + row) * size.x + std::min(first.x + (fold == 2 ? 2 * x + i % 2 : x), size.x - 1);
+          value = colours[channel][offset] - rule.centre;
+          if (backgrounds[channel] != nullptr) {
+            const float background = std::max(backgrounds[channel][offset], 0.0F);
+            value = (value - background) / (background + rule.dark);
+          }
+          value = std::min(std::max(value * rule.gain, -1e6F), 1e6F);
+          value /= sqrtf(1 + value * value / (kSaturation * kSaturation));
+        }
+        block.values[i] = static_cast<Value>(value);
+      }
+      target.row(y, z, 0)[x] = block;
+    });
+    return result;
+  }
+
+  Activations pooled(const Activations& fine, const Index3& factors) const {
+    Activations result = allocate_activations(fine.size() / factors, fine.blocks);
+    const Features<Value> source = fine;
+    const Features<Value> target = result;
+    const Vector3<int> pool = factors.as<int>();
+    const float share = 1.0F / static_cast<float>(pool.x * pool.y * pool.z);
+    engine_.for_each(target, [=] TUBULA_LOOP_BODY(int x, int y, int z, int block) {
+      float sums[kBlock] = {};
+      for (int k = 0; k < pool.z; ++k) {
+        for (int j = 0; j < pool.y; ++j) {
+          for (int i = 0; i < pool.x; ++i) {
+            const Block cell = source.row(y * pool.y + j, z * pool.z + k, block)[x * pool.x + i];
+            for (int c = 0; c < kBlock; ++c) sums[c] += static_cast<float>(cell.values[c]);
+          }
+        }
+      }
+      Block mean;
+      for (int c = 0; c < kBlock; ++c) mean.values[c] = static_cast<Value>(sums[c] * share);
+      target.row(y, z, block)[x] = mean;
+    });
+    return result;
+  }
+
+  void add_enlarged(const Features<Value> coarse, const Index3& pool, const Features<Value> skip) const {
+    const Vector3<int> shift = (pool - Index3{1, 1, 1}).as<int>();
+    engine_.for_each(skip, [=] TUBULA_LOOP_BODY(int x, int y, int z, int block) {
+      const Block more = coarse.row(y >> shift.y, z >> shift.z, block)[x >> shift.x];
+      Block sum = skip.row(y, z, block)[x];
+      for (int c = 0; c < kBlock; ++c)
+        sum.values[c] =
+            static_cast<Value>(static_cast<float>(sum.values[c]) + static_cast<float>(more.values[c]));
+      skip.row(y, z, block)[x] = sum;
+    });
+  }
+
+  void unpack(const Features<Value> logits) const {
+    const UNet& network = pass_.network;
+    const int fold = network.fold;
+    const Index3 first = pass_.first;
+    Features<Value> places = logits;
+    places.blocks = 1;
+    for (int result = 0; result < std::ssize(pass_.outputs); ++result) {
+      const Grid<float> target = write_grid<float>(pass_.outputs[result]);
+      const bool is_class = result > 0 && network.tells_classes();
+      const int end = is_class ? static_cast<int>(network.outputs.size()) : result + 1;
+      engine_.for_each(places, [=] TUBULA_LOOP_BODY(int x, int y, int z, int /*block*/) {
+        for (int row = 0; row < fold; ++row) {
+          for (int column = 0; column < fold; ++column) {
+            const Index3 voxel = first + Index3{x * fold + column, y * fold + row, z};
+            if (!target.contains(voxel.x, voxel.y, voxel.z)) continue;
+            float highest = -INFINITY;
+            int likeliest = 0;
+            for (int output = result; output < end; ++output) {
+              const int channel = (output * fold + row) * fold + column;
+              const auto logit =
+                  static_cast<float>(logits.row(y, z, channel / kBlock)[x].values[channel % kBlock]);
+              likeliest = logit > highest ? output - result : likeliest;
+              highest = std::max(highest, logit);
+            }
+            target(voxel.x, voxel.y, voxel.z) = is_class ? static_cast<float>(likeliest) : highest;
+          }
+        }
+      });
+    }
+  }
+
+ private:
+  Activations allocate_activations(const Index3& size, int blocks) const {
+    std::shared_ptr<void> storage = allocate(context_, size.x * size.y * size.z * blocks * sizeof(Block));
+    const Vector3<int> sides = size.as<int>();
+    return {{static_cast<Block*>(storage.get()), sides.x, sides.y, sides.z, blocks}, storage};
+  }
+
+  void apply(const Layer& layer, Activations& values) const {
+    Activations result = allocate_activations(values.size(), layer.output_blocks());
+    engine_.convolve(layer, values, result);
+    values = std::move(result);
+  }
+
+  const Context& context_;
+  const Engine& engine_;
+  const Pass& pass_;
+};
+
+}  // namespace tubula::nn
