@@ -172,6 +172,9 @@ EndFit fit_end(const Network& network, const SectionImage& image, const EndProbe
   const Vec3f tip = network.paths[probe.end.path].from(probe.end.side).position - probe.centre;
   const float short_of_face = (face.distance + dot(tip, face.slope) - dot(tip, probe.axis)) / slant;
   if (short_of_face > 1.5F * radius + voxel) return {};
+  // The outer wall of a bend is a slanted plane too, but there the line goes on, and leaves the straight
+  // tube.
+  if (dot(tip, probe.axis) > face.distance && norm(cross(tip, probe.axis)) > radius + voxel) return {};
 
   const float border = distance_to_border(network.geometry, probe.centre, probe.axis);
   const float ring = probe.ring(network.blur);
