@@ -42,6 +42,7 @@ nav:
       - formats.md
       - running.md
       - tools.md
+      - models.md
       - python.md
   - Evidence:
       - methods.md

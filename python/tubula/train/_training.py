@@ -58,7 +58,9 @@ def _check_output(output: Path, inputs: Sequence[object], force: bool) -> None:
     if output.is_dir() or any(file.exists() and file.samefile(output) for file in files):
         raise tubula.UsageError(f"{output} is a folder or one of the inputs; choose another name")
     if not force:
-        raise tubula.UsageError(f"{output} exists already; give force, or choose another name", "force")
+        raise tubula.UsageError(
+            f"{output} exists already; choose another name, or force its replacement", "force"
+        )
 
 
 def train(

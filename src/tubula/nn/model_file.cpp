@@ -9,8 +9,6 @@
 #include <nlohmann/json.hpp>
 
 #include "tubula/core/message.hpp"
-#include "tubula/io/files/file.hpp"
-#include "tubula/nn/model.hpp"
 #include "tubula/nn/unet.hpp"
 
 namespace tubula::nn {
@@ -191,15 +189,3 @@ UNet parse_unet(std::string_view bytes) {
 }
 
 }  // namespace tubula::nn
-
-tubula::Model tubula::read_model(const std::filesystem::path& path) {
-  const MappedFile file(path);
-  try {
-    auto network = std::make_shared<const nn::UNet>(nn::parse_unet(file.bytes()));
-    if (network->outputs.front() != "lumen")
-      throw Error(ErrorKind::input, "this model does not segment vessels");
-    return Model(std::move(network));
-  } catch (const Error& error) {
-    fail_to_read(path, error.what());
-  }
-}

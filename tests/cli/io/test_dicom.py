@@ -1,6 +1,7 @@
 """DICOM series that pydicom writes, and real ones."""
 
 import os
+import resource
 from pathlib import Path
 
 import numpy as np
@@ -281,11 +282,12 @@ def test_compressed_pixels_that_are_cut_short(tubula, syntax):
 
 def test_a_length_that_the_file_cannot_hold_takes_no_memory(tubula):
     path = write_series([make_slice(0)], uid.ImplicitVRLittleEndian)[0]
-    path.write_bytes(path.read_bytes().replace(b"\2\0\0\0CT", b"\0\0\0\x70CT"))
+    path.write_bytes(path.read_bytes().replace(b"\2\0\0\0CT", b"\0\0\0\xf0CT"))
     run = tubula.start("info", path)
     _, status, usage = os.wait4(run.pid, 0)
     assert os.waitstatus_to_exitcode(status) == 3
-    assert usage.ru_maxrss < 1 << 20  # In KiB.
+    # In KiB. A child's peak starts at its parent's.
+    assert usage.ru_maxrss < resource.getrusage(resource.RUSAGE_SELF).ru_maxrss + (1 << 18)
 
 
 def test_what_cannot_be_decoded_does_not_spoil_other_series(tubula):
