@@ -34,7 +34,6 @@ nav:
   - Recipes:
       - recipes/masks.md
       - recipes/angiogram.md
-      - recipes/flow.md
       - recipes/chest.md
       - recipes/fundus.md
       - recipes/bronchoscopy.md

@@ -29,11 +29,10 @@ class Command {
 };
 
 std::unique_ptr<Command> make_analyze_command();
+std::unique_ptr<Command> make_calibrate_command();
 std::unique_ptr<Command> make_contour_command();
 std::unique_ptr<Command> make_convert_command();
-std::unique_ptr<Command> make_dicom_command();
 std::unique_ptr<Command> make_edit_command();
-std::unique_ptr<Command> make_flow_command();
 std::unique_ptr<Command> make_graph_command();
 std::unique_ptr<Command> make_grow_command();
 std::unique_ptr<Command> make_info_command();

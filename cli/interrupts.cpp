@@ -14,8 +14,11 @@ namespace {
 
 sem_t interrupted;
 std::atomic<int> caught_signal = 0;
+std::atomic<bool> may_finish = false;
+std::atomic<bool> should_finish = false;
 
 void pass_on(int signal) {
+  if (signal != SIGHUP && may_finish && !should_finish.exchange(true)) return;
   caught_signal = signal;
   sem_post(&interrupted);
 }
@@ -32,6 +35,14 @@ void end_once_interrupted() {
 }
 
 }  // namespace
+
+void finish_when_interrupted() {
+  may_finish = true;
+}
+
+bool is_asked_to_finish() {
+  return should_finish;
+}
 
 void clean_up_when_interrupted() {
   sem_init(&interrupted, 0, 0);

@@ -4,12 +4,25 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <string>
 
 #include "tubula/compute/parallel.hpp"
 
 namespace tubula::cli {
+namespace {
+
+bool prints_rows = true;
+
+}  // namespace
+
+void print_row(const std::string& row) {
+  if (!prints_rows) return;
+  // A reader that has gone must not cost the run its files.
+  std::signal(SIGPIPE, SIG_IGN);
+  prints_rows = std::fputs(row.c_str(), stdout) >= 0 && std::fflush(stdout) == 0;
+}
 
 void Terminal::declare(Arguments& arguments) {
   const std::size_t own = arguments.declarations().size();
@@ -34,6 +47,7 @@ void Terminal::declare(Arguments& arguments) {
 }
 
 Session Terminal::session(const Inputs& inputs) {
+  prints_rows = !json_;
   Session made = given_;
   made.inputs = inputs;
   made.computing.threads = threads_.value_or(0);

@@ -13,6 +13,13 @@ namespace tubula::cli {
 /// otherwise would. That happens on a thread of its own, so it waits for no stage, decoder or GPU.
 void clean_up_when_interrupted();
 
+/// From now on the first SIGINT or SIGTERM does nothing but make `is_asked_to_finish` true.
+void finish_when_interrupted();
+bool is_asked_to_finish();
+
+/// Prints a line of a table at once on standard output, unless --json has claimed that.
+void print_row(const std::string& row);
+
 /// Shows on standard error how far a long run is: one line that is rewritten on a terminal, and a plain line
 /// now and then elsewhere. A short run shows nothing.
 class ProgressLine {

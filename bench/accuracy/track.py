@@ -91,7 +91,7 @@ def robot(options: argparse.Namespace) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             table = Path(scratch, "motion.csv")
             video = folder / "00_frameVideo.mp4"
-            report = tubula(options, "track", video, "--crop", "0,0,400,400", "-o", table)
+            report = tubula(options, "track", video, "-o", table)
             motion = np.genfromtxt(table, delimiter=",", names=True)
         records = json.loads((folder / "00_episodeData.json").read_text())["frames"].values()
         for ours, theirs in (("advance_mm", "extensionReal_mm"), ("roll_deg", "rotationReal_deg")):

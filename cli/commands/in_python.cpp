@@ -1,5 +1,5 @@
-// `view` is a napari plugin, `train` needs PyTorch and `dicom` highdicom, so these become `python -m
-// tubula.NAME`.
+// `view` is a napari plugin, `train` needs PyTorch and `calibrate` OpenCV, so these run a module of the
+// package.
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -35,6 +35,8 @@ std::string built_package() {
 
 class PythonCommand : public Command {
  protected:
+  virtual std::string module_name() const { return name(); }
+
   /// Declares an option that is passed on as it is given.
   Declaration& pass_on(Arguments& arguments, const Spelling& spelling) {
     const std::string option = spelling.name.substr(spelling.name.find("--"));
@@ -49,7 +51,7 @@ class PythonCommand : public Command {
     const std::string advice = fmt::format("install it with: pip install 'tubula[{}]'", name());
     const char* chosen = std::getenv("TUBULA_PYTHON");
     const std::string python = chosen != nullptr ? chosen : "python3";
-    std::vector<std::string> words{python, "-c", fmt::format(kStart, name(), advice, packages),
+    std::vector<std::string> words{python, "-c", fmt::format(kStart, module_name(), advice, packages),
                                    built_package()};
     words.insert(words.end(), passed_on_.begin(), passed_on_.end());
     if (!files.empty()) words.emplace_back("--");
@@ -91,6 +93,37 @@ class ViewCommand : public PythonCommand {
   std::vector<fs::path> scans_;
 };
 
+class CalibrateCommand : public PythonCommand {
+ public:
+  std::string name() const override { return "calibrate"; }
+  std::string summary() const override { return "Measure a scope's lens from a video of a chessboard"; }
+
+  void declare(Arguments& arguments) override {
+    arguments.paths({"VIDEO", "", "A video file, or a folder of frames"}, videos_).default_text = "none";
+    pass_on(arguments, {"-o,--output", "FILE", "The camera file to write, as JSON"});
+    pass_on(arguments, {"--board", "FILE", "Only write a page of chessboards to print, ending in .svg"});
+    pass_on(arguments,
+            {"--crop", "X,Y,WIDTH,HEIGHT", "The scope's picture in each frame; by default it is found"});
+    pass_on(arguments, {"--force", "", "Overwrite an existing file, but never an input"});
+    pass_on(arguments, {"--quiet", "", "Print no messages but errors"});
+    pass_on(arguments, {"--json", "", "Print the result as one JSON object on standard output"});
+  }
+
+  std::vector<std::string> refused_options() const override {
+    return {"--roi", "--spacing", "--series", "--frame"};
+  }
+
+  Report run(const Session& session) override {
+    session.refuse_image_options("calibrate");
+    become_python(videos_, "cv2");
+  }
+
+ private:
+  std::string module_name() const override { return "_calibrate_command"; }
+
+  std::vector<fs::path> videos_;
+};
+
 class TrainCommand : public PythonCommand {
  public:
   std::string name() const override { return "train"; }
@@ -127,41 +160,10 @@ class TrainCommand : public PythonCommand {
   }
 };
 
-class DicomCommand : public PythonCommand {
- public:
-  std::string name() const override { return "dicom"; }
-  std::string summary() const override {
-    return "Save a result as a DICOM Segmentation and a measurement report";
-  }
-
-  void declare(Arguments& arguments) override {
-    arguments.path({"RESULT", "", "A result folder"}, result_);
-    pass_on(arguments, {"--scan", "DICOM", "The folder or file of the series that was analysed"}).required =
-        true;
-    pass_on(arguments, {"-o,--output", "DIR", "The folder for segmentation.dcm and measurements.dcm"})
-        .required = true;
-    pass_on(arguments,
-            {"--series", "ID", "The DICOM series, by number or UID (default the one that the mask lies on)"});
-    pass_on(arguments, {"--force", "", "Overwrite an earlier export"});
-    pass_on(arguments, {"--quiet", "", "Print no messages but errors"});
-    pass_on(arguments, {"--json", "", "Print the result as one JSON object on standard output"});
-  }
-
-  std::vector<std::string> refused_options() const override { return {"--roi", "--spacing", "--frame"}; }
-
-  Report run(const Session& session) override {
-    session.refuse_image_options("dicom, which takes the result's grid");
-    become_python({result_}, "highdicom");
-  }
-
- private:
-  fs::path result_;
-};
-
 }  // namespace
 
-std::unique_ptr<Command> make_dicom_command() {
-  return std::make_unique<DicomCommand>();
+std::unique_ptr<Command> make_calibrate_command() {
+  return std::make_unique<CalibrateCommand>();
 }
 
 std::unique_ptr<Command> make_train_command() {

@@ -1,13 +1,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <fstream>
+#include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
 #include "cli/options/shared_options.hpp"
 #include "cli/options/video_options.hpp"
 #include "tubula/compute/progress.hpp"
 #include "tubula/core/message.hpp"
+#include "tubula/io/camera_io.hpp"
 #include "tubula/io/files/file.hpp"
 #include "tubula/io/files/text.hpp"
 #include "tubula/io/graph/markups.hpp"
@@ -22,19 +23,21 @@ constexpr Index kFramesIfUnknown = 10000;
 constexpr const char* kPoses = "poses.csv";
 constexpr const char* kGraph = "graph.json";
 constexpr const char* kPlan = "plan.json";
+constexpr const char* kLens = "fitted_camera.json";
 constexpr const char* kVideo = "navigation.mp4";
 /// Without ffmpeg the video is a folder of frames.
 constexpr const char* kFrames = "navigation";
 
 constexpr const char* kPoseColumns = "frame,time_s,x_mm,y_mm,z_mm,qw,qx,qy,qz,branch,confidence,lost,renders";
 constexpr const char* kTargetColumns = ",target_mm,puncture_mm";
+constexpr const char* kUncertaintyColumns = ",uncertainty_mm,uncertainty_deg";
 
 /// The files of an earlier run, which is known by its table.
 FileNames navigation_in(const std::filesystem::path& folder) {
   const std::string table = start_of(folder / kPoses);
   if (!table.starts_with(kPoseColumns)) return {};
   FileNames names = frames_in(folder, kFrames);
-  names.insert({kPoses, kGraph, kVideo});
+  names.insert({kPoses, kGraph, kLens, kVideo});
   if (table.find(kTargetColumns) != std::string::npos) names.insert(kPlan);
   return names;
 }
@@ -59,34 +62,18 @@ std::string plan_text(const BiopsyPlan& plan) {
   return plan_report(plan).text("space", "LPS").matrix("route", route).json() + "\n";
 }
 
-/// poses.csv, written row by row.
-class PoseTable {
- public:
-  PoseTable(const std::filesystem::path& path, bool has_target) : file_(path) {
-    file_ << kPoseColumns << (has_target ? kTargetColumns : "") << '\n';
+std::string pose_row(const VideoFrame& frame, const Placement& placement) {
+  const Vec3& at = placement.pose.position;
+  const Quaternion turn = placement.pose.quaternion();
+  std::string row =
+      fmt::format("{},{:.6f},{:.4f},{:.4f},{:.4f},{:.7f},{:.7f},{:.7f},{:.7f},{},{:.3f},{:d},{}",
+                  frame.number, frame.time_s, at.x, at.y, at.z, turn.w, turn.x, turn.y, turn.z,
+                  placement.branch, placement.confidence, placement.lost, placement.renders);
+  for (const auto& length : {placement.target_distance, placement.puncture_distance}) {
+    if (length) row += fmt::format(",{:.2f}", *length);
   }
-
-  void add(const VideoFrame& frame, const Placement& placement) {
-    const Vec3& at = placement.pose.position;
-    const Quaternion turn = placement.pose.quaternion();
-    file_ << fmt::format("{},{:.6f},{:.4f},{:.4f},{:.4f},{:.7f},{:.7f},{:.7f},{:.7f},{},{:.3f},{:d},{}",
-                         frame.number, frame.time_s, at.x, at.y, at.z, turn.w, turn.x, turn.y, turn.z,
-                         placement.branch, placement.confidence, placement.lost, placement.renders);
-    for (const auto& length : {placement.target_distance, placement.puncture_distance}) {
-      if (length) file_ << fmt::format(",{:.2f}", *length);
-    }
-    file_ << '\n';
-  }
-
-  /// Returns whether all of it was written.
-  bool close() {
-    file_.close();
-    return !file_.fail();
-  }
-
- private:
-  std::ofstream file_;
-};
+  return row + fmt::format(",{:.2f},{:.1f}", placement.uncertainty_mm, placement.uncertainty_deg);
+}
 
 struct PoseTally {
   Index frames = 0;
@@ -102,7 +89,7 @@ class NavigateCommand : public Command {
 
   void declare(Arguments& arguments) override {
     arguments.path({"CT", "", "A chest CT, or a mask of the airways"}, input_);
-    video_.declare(arguments, VideoOptions::Calibration::required);
+    video_.declare(arguments);
     arguments.output_folder(output_);
     arguments.numbers({"--start", "X,Y,Z[,W,I,J,K]",
                        "The tip's first place (LPS), and its quaternion; by default the trachea is searched"},
@@ -131,23 +118,34 @@ class NavigateCommand : public Command {
     OutputFolder folder = session.output_folder(output_, {kPoses, kGraph}, earlier);
     if (!target_point_.empty() || !target_file_.empty()) folder.check(kPlan);
     if (!no_video_) folder.check(has_ffmpeg() ? kVideo : frame_file(kFrames, 0));
+    if (!video_.is_calibrated()) folder.check(kLens);
     for (const std::string& name : earlier) folder.drop(name);
     VideoReader reader = video_.open(session);
-    const Camera camera = video_.camera(session, reader.format());
+    const VideoFormat format = reader.format();
+    std::optional<Camera> camera;
+    if (video_.is_calibrated()) camera = video_.camera(session, format);
     const NavigateOptions options = navigate_options(session);
-    const AirwayMap map = read_map(session, reader.format());
+    const AirwayMap map = read_map(session, format);
     for (const std::string& warning : map.warnings()) session.note("warning: " + warning);
-    Navigator navigator(map, camera, options);
+    if (!camera) camera = fit_lens(session, map, options, format, folder);
+    const char* const source = video_.is_calibrated() ? "calibrated" : camera ? "fitted" : "assumed";
+    if (!camera) camera = video_.camera(session, format);
+    Navigator navigator(map, *camera, options);
     const std::optional<BiopsyPlan>& plan = navigator.plan();
 
     std::optional<VideoWriter> writer;
     if (!no_video_)
       writer.emplace(folder.stage(has_ffmpeg() ? kVideo : kFrames), reader.format().frame_rate, false);
-    PoseTable table(folder.stage(kPoses), plan.has_value());
+    OutputFile table(folder.stage(kPoses));
+    const auto add_row = [&](const std::string& row) {
+      table.append(row + '\n');
+      video_.show(row + '\n');
+    };
+    add_row(fmt::format("{}{}{}", kPoseColumns, plan ? kTargetColumns : "", kUncertaintyColumns));
     PoseTally tally;
-    for (VideoFrame frame; reader.read(frame);) {
+    for (VideoFrame frame; video_.read(reader, frame);) {
       const Placement placement = navigator.locate(frame.picture);
-      table.add(frame, placement);
+      add_row(pose_row(frame, placement));
       if (writer) writer->write(navigator.draw(frame.picture, placement));
       tally = {tally.frames + 1, tally.lost + (placement.lost ? 1 : 0), tally.renders + placement.renders,
                tally.confidence + placement.confidence};
@@ -155,13 +153,15 @@ class NavigateCommand : public Command {
         report_progress(*context_, "navigating",
                         std::min(1.0, static_cast<double>(tally.frames) / static_cast<double>(expected)));
     }
-    if (!table.close())
-      throw resource_error("cannot write {}; free some disk space", (output_ / kPoses).string());
+    table.close();
     write_graph(map.graph(), folder.stage(kGraph));
     if (writer) writer->commit();
     if (plan) write_text(plan_text(*plan), folder.stage(kPlan));
     folder.commit();
-    return conclude(session, tally, plan);
+    std::vector<std::string> warnings = map.warnings();
+    for (const std::string& warning : navigator.warnings())
+      session.note("warning: " + warnings.emplace_back(warning));
+    return conclude(session, tally, plan, warnings).text("camera", source).counts("crop", crop_of(format));
   }
 
  private:
@@ -193,13 +193,23 @@ class NavigateCommand : public Command {
     return {*context_, image, seeds_.resolve(session, image.geometry())};
   }
 
-  Report conclude(const Session& session, const PoseTally& tally, const std::optional<BiopsyPlan>& plan) {
+  std::optional<Camera> fit_lens(const Session& session, const AirwayMap& map, const NavigateOptions& options,
+                                 const VideoFormat& format, OutputFolder& folder) const {
+    const auto fitted = Navigator::fit_lens(
+        map, [&] { return video_.reopen(format); }, options);
+    if (!fitted) return fitted;
+    write_camera(fitted->cropped({-format.crop.x, -format.crop.y, format.full_width, format.full_height}),
+                 folder.stage(kLens));
+    session.note(fmt::format("fitted a focal length of {:.1f} pixels, and a k1 of {:.2f}", fitted->fx,
+                             fitted->distortion[0]));
+    return fitted;
+  }
+
+  Report conclude(const Session& session, const PoseTally& tally, const std::optional<BiopsyPlan>& plan,
+                  const std::vector<std::string>& warnings) {
     session.note(fmt::format("followed {} frames, and was lost in {}", tally.frames, tally.lost));
-    if (2 * tally.lost > tally.frames)
-      session.note(
-          "warning: most frames match no view; check that the CT, the video and --camera belong together");
     const auto frames = static_cast<double>(std::max<Index>(tally.frames, 1));
-    Report report;
+    Report report(nlohmann::json{{"warnings", warnings}}.dump());
     report.text("output", output_.string())
         .text("device", tubula::name(context_->device()))
         .count("frames", tally.frames)

@@ -36,16 +36,19 @@ bool is_earlier_plot(const fs::path& plot, const fs::path& table) {
   return start_of(table).starts_with(kHeader) && start_of(plot).find(size) != std::string::npos;
 }
 
-/// How many frames were of each kind. The first has no motion, and is neither doubtful nor lost.
+/// How many frames were of each kind. The first and the repeated ones have no motion, and are neither
+/// doubtful nor lost.
 struct FrameCounts {
   Index frames = 0;
   Index doubtful = 0;
   Index lost = 0;
+  Index repeated = 0;
   Index with_flare = 0;
 
   void add(const Motion& motion) {
     with_flare += motion.landmark == Landmark::flare ? 1 : 0;
-    if (frames++ == 0) return;
+    repeated += motion.repeated ? 1 : 0;
+    if (frames++ == 0 || motion.repeated) return;
     doubtful += motion.confidence < 0.5 ? 1 : 0;
     lost += motion.confidence == 0 ? 1 : 0;
   }
@@ -57,7 +60,7 @@ class TrackCommand : public Command {
   std::string summary() const override { return "Measure a bronchoscope's motion from its video"; }
 
   void declare(Arguments& arguments) override {
-    video_.declare(arguments, VideoOptions::Calibration::optional);
+    video_.declare(arguments);
     arguments.output({"-o,--output", "FILE", "The table of motions, as CSV"}, output_).required = true;
     arguments.number({"--radius", "MM", "The airway's radius, to which all lengths are in proportion"},
                      radius_, {0.01, 1000});
@@ -94,12 +97,16 @@ class TrackCommand : public Command {
     Tracker tracker(context, camera);
 
     OutputFile table(folder.stage(output_.filename()));
-    table.append(kHeader);
+    const auto add_row = [&](const std::string& row) {
+      table.append(row);
+      video_.show(row);
+    };
+    add_row(std::string(kHeader));
     tracking::PathPlot plot;
     FrameCounts tally;
-    for (VideoFrame frame{tracker.make_frame(format.channels)}; reader.read(frame);) {
+    for (VideoFrame frame{tracker.make_frame(format.channels)}; video_.read(reader, frame);) {
       const Motion motion = tracker.track(frame.picture, radius_);
-      table.append(row_of(frame, motion));
+      add_row(row_of(frame, motion));
       plot.add(frame.time_s, motion);
       tally.add(motion);
       if (overlay) overlay->write(tracking::draw_overlay(tracker, frame.picture, motion));
@@ -122,9 +129,11 @@ class TrackCommand : public Command {
     if (overlay) report.text("overlay", overlay_.string());
     return report.text("device", tubula::name(context.device()))
         .text("camera", video_.is_calibrated() ? "calibrated" : "assumed")
+        .counts("crop", crop_of(format))
         .number("radius_mm", radius_)
         .count("frames", tally.frames)
         .count("flare_frames", tally.with_flare)
+        .count("repeated_frames", tally.repeated)
         .count("doubtful_frames", tally.doubtful)
         .count("lost_frames", tally.lost)
         .number("advance_mm", plot.end().advance_mm)
@@ -168,12 +177,14 @@ class TrackCommand : public Command {
     session.note(fmt::format(
         "{} frame{}: advanced {:.1f} mm in an airway of radius {:g} mm, and rolled {:.1f} degrees",
         tally.frames, tally.frames == 1 ? "" : "s", end.advance_mm, radius_, end.roll_deg));
+    if (tally.repeated > 0)
+      session.note(fmt::format("{} of them only repeat the frame before", tally.repeated));
     if (tally.doubtful == 0) return;
-    session.note(
-        fmt::format("{} of them are doubtful, and {} of those add no motion{}", tally.doubtful, tally.lost,
-                    2 * tally.doubtful > tally.frames
-                        ? "; check with --overlay that the scope's picture fills the frame, or use --crop"
-                        : ""));
+    session.note(fmt::format("{} of them are doubtful, and {} of those add no motion{}", tally.doubtful,
+                             tally.lost,
+                             2 * tally.doubtful > tally.frames - tally.repeated
+                                 ? "; check the picture with --overlay, or record with less compression"
+                                 : ""));
   }
 
   VideoOptions video_;

@@ -19,7 +19,7 @@ nb::dict next_motion(Tracker& tracker, Worker& worker, const Image& frame, doubl
   constexpr std::array kLandmarks{"none", "lumen", "flare"};
   return fields("landmark", kLandmarks.at(static_cast<std::size_t>(motion.landmark)), "flare_px",
                 nb::make_tuple(motion.flare_px.x, motion.flare_px.y), "shift_mm", motion.shift_mm, "turn_deg",
-                motion.turn_deg, "confidence", motion.confidence);
+                motion.turn_deg, "confidence", motion.confidence, "repeated", motion.repeated);
 }
 
 struct Guide {
@@ -54,7 +54,8 @@ nb::dict next_placement(Guide& guide, Worker& worker, const Image& frame) {
   return fields("position", found.pose.position, "orientation",
                 nb::make_tuple(turn.w, turn.x, turn.y, turn.z), "branch", found.branch, "confidence",
                 found.confidence, "lost", found.lost, "target_mm", found.target_distance, "puncture_mm",
-                found.puncture_distance);
+                found.puncture_distance, "uncertainty_mm", found.uncertainty_mm, "uncertainty_deg",
+                found.uncertainty_deg);
 }
 
 nb::object plan_of(const Guide& guide) {
@@ -77,6 +78,7 @@ const Binder kBronchoscopyBinder([](nb::module_& core) {
       .def("__init__", &make_guide)
       .def("graph", [](const Guide& guide) { return guide.map.graph(); })
       .def("warnings", [](const Guide& guide) { return guide.map.warnings(); })
+      .def("doubts", [](const Guide& guide) { return guide.navigator.warnings(); })
       .def("plan", &plan_of)
       .def("locate", &next_placement)
       .def("draw", [](Guide& guide, Worker& worker, const Image& frame) {

@@ -17,35 +17,35 @@ Examples
 
 from . import _core
 from ._bronchoscopy import Motion, Navigator, Placement, Tracker, navigate, track
+from ._calibration import Calibration, calibrate, write_chessboard
 from ._call import Shared, cuda_available, release_memory
 from ._editing import edit
 from ._errors import Error, InputError, ResourceError, TubulaWarning, UsageError
 from ._files import Conversion, ImageInfo, cohort, convert, info
 from ._filters import VesselnessMaps, contour, grow, thin, ved, vesselness, vesselness_maps
-from ._flow import BranchFlow, Face, FlowModel, flow
 from ._graph import Graph
 from ._image import Image
 from ._kinds import as_image
 from ._measuring import RidgeFinder, analyze, graph, ridges, trace
-from ._mesh import Mesh, mesh, mesh_labels
+from ._mesh import Mesh, mesh
 from ._phantoms import Phantom, Scores, phantom, score
 from ._pictures import reformat, render
 from ._reading import read
 from ._records import Branch, Finding, Junction, Label, Node, Sac, Sections
 from ._results import Analysis, ClassicRidges, RidgePoints, Ridges, load, read_graph
+from ._video import Frame, Video
 from ._writing import write
 
 __version__: str = _core.version
 __all__ = [
     "Analysis",
     "Branch",
-    "BranchFlow",
+    "Calibration",
     "ClassicRidges",
     "Conversion",
     "Error",
-    "Face",
     "Finding",
-    "FlowModel",
+    "Frame",
     "Graph",
     "Image",
     "ImageInfo",
@@ -70,20 +70,20 @@ __all__ = [
     "TubulaWarning",
     "UsageError",
     "VesselnessMaps",
+    "Video",
     "analyze",
     "as_image",
+    "calibrate",
     "cohort",
     "contour",
     "convert",
     "cuda_available",
     "edit",
-    "flow",
     "graph",
     "grow",
     "info",
     "load",
     "mesh",
-    "mesh_labels",
     "navigate",
     "phantom",
     "read",
@@ -100,6 +100,7 @@ __all__ = [
     "vesselness",
     "vesselness_maps",
     "write",
+    "write_chessboard",
 ]
 
 # Tracebacks should name what a user can catch.

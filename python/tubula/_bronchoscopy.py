@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import json
-import os
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
@@ -22,21 +18,9 @@ from ._graph import Graph
 from ._image import Grid, Image, Numbers, Spacing
 from ._kinds import FilePath, ImageLike, as_image
 from ._program import flags, operand, run
+from ._video import Camera, file_of
 
-#: A calibration file, or the fields of Tubula's: width, height, fx, fy, cx, cy and distortion.
-Camera: TypeAlias = FilePath | Mapping[str, Any]
 Similarity: TypeAlias = Literal["shading", "mutual-information"]
-
-
-@contextmanager
-def _file_of(camera: Camera) -> Iterator[Path]:
-    if isinstance(camera, str | os.PathLike):
-        yield existing(camera)
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "camera.json")
-        path.write_text(json.dumps({name: np.asarray(value).tolist() for name, value in camera.items()}))
-        yield path
 
 
 def track(
@@ -48,6 +32,7 @@ def track(
     crop: Sequence[int] | None = None,
     fps: float | None = None,
     max_frames: int | None = None,
+    live: bool = False,
     plot: FilePath | None = None,
     overlay: FilePath | None = None,
     force: bool = False,
@@ -68,11 +53,13 @@ def track(
     radius
         The airway's radius in mm, to which all lengths are in proportion.
     crop
-        X, Y, width and height of the part of each frame that holds the scope's picture.
+        X, Y, width and height of the scope's picture in each frame. By default it is found.
     fps
         Frames a second, in place of the video's own times. A folder has 25.
     max_frames
         Stop after this many frames.
+    live
+        As for `Video`, which gives the frames as they come. This function returns at the video's end.
     plot
         Another place for the picture of the path.
     overlay
@@ -96,7 +83,7 @@ def track(
     options = {name: value for name, value in locals().items() if name not in ("video", "output")}
     with tempfile.TemporaryDirectory() as scratch:
         table = Path(output or Path(scratch, "motion.csv"))
-        run(["track", operand(existing(video)), "-o", operand(table), *flags(**options)])
+        run(["track", operand(video if live else existing(video)), "-o", operand(table), *flags(**options)])
         return rows_of(table)
 
 
@@ -105,7 +92,7 @@ def navigate(
     video: FilePath,
     folder: FilePath | None = None,
     *,
-    camera: FilePath,
+    camera: FilePath | None = None,
     start: Numbers | None = None,
     target: Points | None = None,
     similarity: Similarity = "shading",
@@ -116,6 +103,7 @@ def navigate(
     crop: Sequence[int] | None = None,
     fps: float | None = None,
     max_frames: int | None = None,
+    live: bool = False,
     series: str | int | None = None,
     frame: int | None = None,
     spacing: Spacing | None = None,
@@ -131,7 +119,9 @@ def navigate(
     ----------
     ct
         A chest CT, or a mask of the airways.
-    video, camera, crop, fps, max_frames
+    camera
+        The calibration. Without it the lens is fitted to the video, and kept as fitted_camera.json.
+    video, crop, fps, max_frames, live
         As for `track`.
     folder
         Where to keep the table, the plan, and the video of real and virtual views.
@@ -167,10 +157,13 @@ def navigate(
     2
     """
     options = {name: value for name, value in locals().items() if name not in ("ct", "folder", "draw")}
-    settings = flags(**options | {"video": draw and folder is not None, "camera": existing(camera)})
+    settings = flags(
+        **options | {"video": draw and folder is not None, "camera": camera and existing(camera)}
+    )
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(folder or scratch)
-        run(["navigate", operand(existing(ct)), operand(existing(video)), "-o", operand(output), *settings])
+        files = [operand(existing(ct)), operand(video if live else existing(video))]
+        warn(run(["navigate", *files, "-o", operand(output), *settings])["warnings"])
         return rows_of(output / "poses.csv")
 
 
@@ -186,6 +179,8 @@ class Motion(NamedTuple):
     turn_deg: tuple[float, float, float]
     #: Below 0.5 the motion is doubtful. At 0, as in the first frame, none was measured.
     confidence: float
+    #: Whether the frame only repeats an earlier one. The next new frame then gets all the motion.
+    repeated: bool
 
 
 class Tracker:
@@ -219,7 +214,7 @@ class Tracker:
     ) -> None:
         self._worker = Work(locals(), 1, _core.cost("track", Grid((1, 1, 1)))).worker
         self._lock = threading.Lock()
-        with _file_of(camera) as path:
+        with file_of(camera) as path:
             self._tracker = _core.Tracker(self._worker, path)
 
     def track(self, frame: ImageLike, *, radius: float = 8) -> Motion:
@@ -247,6 +242,9 @@ class Placement(NamedTuple):
     #: With a target, the straight distances to it and to the puncture point.
     target_mm: float | None
     puncture_mm: float | None
+    #: The pose's error is less 19 times in 20. While `lost`, these reach to other places that fit.
+    uncertainty_mm: float
+    uncertainty_deg: float
 
 
 class Navigator:
@@ -304,7 +302,7 @@ class Navigator:
         call = Call(ct, locals(), "navigate")
         self._worker = call.worker
         self._lock = threading.Lock()
-        with _file_of(camera) as path:
+        with file_of(camera) as path:
             self._navigator = _core.Navigator(
                 call.worker,
                 call.image,
@@ -325,6 +323,12 @@ class Navigator:
         """Takes the next frame."""
         with self._lock:
             return Placement(**self._navigator.locate(self._worker, as_image(frame)._to_core(self._worker)))
+
+    @property
+    def warnings(self) -> list[str]:
+        """What the frames so far say as a whole: that video and CT do not match, if most were lost."""
+        with self._lock:
+            return self._navigator.doubts()
 
     def draw(self, frame: ImageLike) -> Image:
         """The frame that was last located beside its virtual view, with the route and the target on both."""

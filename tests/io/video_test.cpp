@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
+#include <thread>
 
 #include "io/files.hpp"
 #include "support/data.hpp"
@@ -130,10 +132,12 @@ class VideoFile : public FrameFolder {
   void SetUp() override {
     if (!has_ffmpeg()) GTEST_SKIP() << "no ffmpeg";
   }
-  void TearDown() override {
-    const auto own_child = testing::ContainsRegex(fmt::format("[(]ffmpeg[)] . {} ", getpid()));
-    for (const fs::path& process : fs::directory_iterator("/proc"))
-      EXPECT_THAT(content_of(process / "stat"), testing::Not(own_child));
+  void TearDown() override { EXPECT_FALSE(has_ffmpeg_child()); }
+
+  static bool has_ffmpeg_child() {
+    const auto is_own = testing::Matches(testing::ContainsRegex(fmt::format("[(]ffmpeg[)] . {} ", getpid())));
+    return std::ranges::any_of(fs::directory_iterator("/proc"),
+                               [&](const fs::path& process) { return is_own(content_of(process / "stat")); });
   }
 
   void ffmpeg(const std::string& arguments) const {
@@ -142,6 +146,21 @@ class VideoFile : public FrameFolder {
     ASSERT_EQ(std::system(command.c_str()), 0);  // NOLINT(cert-env33-c)
   }
 };
+
+TEST_F(VideoFile, ALiveReaderDropsTheFramesThatItMissed) {
+  record(at("v.mp4"), 12);
+  VideoReader reader(at("v.mp4"), {.live = true});
+  VideoFrame frame;
+  ASSERT_TRUE(reader.read(frame));
+  const int first = (level_at(frame.picture, 9, 9, 2) + 10) / 20;
+  // Its ffmpeg has given every frame once it has been reaped.
+  while (has_ffmpeg_child()) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  reader.read(frame);
+  EXPECT_NEAR(level_at(frame.picture, 9, 9, 2), 20 * 11, 8);
+  EXPECT_EQ(frame.number, 11 - first);
+  EXPECT_NEAR(frame.time_s, 0.1 * (11 - first), 1e-6);
+  EXPECT_FALSE(reader.read(frame));
+}
 
 TEST_F(VideoFile, KeepsColoursAndTimesAtAnOddSizeAndUnderAnyName) {
   const fs::path path = at("-y http:a%03d 'b'.mp4");

@@ -123,14 +123,14 @@ TEST_P(TrackerOnEveryBackend, MeasuresAllSixMotionsAsOneThreadOfTheCpuDoes) {
   }
 }
 
-TEST_P(TrackerOnEveryBackend, EqualFramesShowNoMotion) {
+TEST_P(TrackerOnEveryBackend, ARepeatedFrameIsPassedOver) {
   const Film& film = short_film();
   Tracker tracker(context(), film.camera);
   tracker.track(film.frames[0]);
   const Motion motion = tracker.track(film.frames[0]);
-  EXPECT_GT(motion.confidence, 0.9);
-  EXPECT_LT(norm(motion.shift_mm), 1e-4);
-  EXPECT_LT(norm(motion.turn_deg), 1e-3);
+  EXPECT_TRUE(motion.repeated);
+  EXPECT_EQ(motion.confidence, 0);
+  EXPECT_EQ(tracker.track(film.frames[1]).shift_mm, film.tracked(context())[1].shift_mm);
 }
 
 TEST_P(TrackerOnBothDevices, FollowsADarkLumenFarFromTheAxis) {

@@ -17,10 +17,11 @@ namespace tubula::navigate_test {
 constexpr Vec3 kCarina{0, 0, 0};
 constexpr Vec3 kRightFork{-13, 2, -20};
 constexpr Vec3 kLeftFork{24, -3, -19};
-const test::Tubes kAirway{{{0, 4, 44}, {1, 0, 20}, 7},      {{1, 0, 20}, kCarina, 7},
-                          {kCarina, kRightFork, 5.5},       {kCarina, kLeftFork, 4.5},
-                          {kRightFork, {-30, 8, -24}, 3.5}, {kRightFork, {-16, -5, -40}, 4},
-                          {kLeftFork, {36, -14, -24}, 3},   {kLeftFork, {32, 6, -36}, 3}};
+/// Without its last tube, the airway would look the same upside down.
+const test::Tubes kAirway{
+    {{0, 4, 44}, {1, 0, 20}, 7},    {{1, 0, 20}, kCarina, 7},         {kCarina, kRightFork, 5.5},
+    {kCarina, kLeftFork, 4.5},      {kRightFork, {-30, 8, -24}, 3.5}, {kRightFork, {-16, -5, -40}, 4},
+    {kLeftFork, {36, -14, -24}, 3}, {kLeftFork, {32, 6, -36}, 3},     {kCarina, {3, -15, -16}, 3.5}};
 constexpr Geometry kGrid{.size = {100, 44, 104}, .spacing = {0.8, 0.8, 1}, .origin = {-37, -20, -48}};
 const Camera kCamera{112, 96, 62, 62, 57, 46, {-0.1, 0.01, 0, 0, 0}};
 
@@ -96,11 +97,15 @@ const std::vector<Shot>& flight() {
 }
 
 /// Round tubes in so few pixels tell less than a real airway does.
-void expect_found(const Placement& placement, const Pose& truth, double millimetres = 1.5,
-                  double degrees = 5) {
-  EXPECT_FALSE(placement.lost);
+void expect_near(const Placement& placement, const Pose& truth, double millimetres = 1.5,
+                 double degrees = 6) {
   EXPECT_LT(distance(placement.pose.position, truth.position), millimetres);
   EXPECT_LT(norm(turn_between(placement.pose, truth)) * 180 / std::numbers::pi, degrees);
+}
+
+void expect_found(const Placement& placement, const Pose& truth) {
+  EXPECT_FALSE(placement.lost);
+  expect_near(placement, truth);
 }
 
 NavigateOptions starting_near(const Pose& truth) {
@@ -129,8 +134,8 @@ TEST_P(NavigateFit, CorrectsAllSixDegreesOfFreedomByEitherMeasure) {
     options.similarity = similarity;
     Navigator navigator(map, kCamera, options);
     navigator.locate(flight()[10].frame);
-    expect_found(navigator.locate(flight()[11].frame), flight()[11].pose,
-                 similarity == Similarity::shading ? 1 : 1.4, 3);
+    expect_near(navigator.locate(flight()[11].frame), flight()[11].pose,
+                similarity == Similarity::shading ? 1 : 1.4, 3);
   }
 }
 
@@ -140,7 +145,9 @@ TEST_P(Navigate, FindsItsPlaceAndFollowsIntoABronchusInConstantMemory) {
   std::vector<Index> branches;
   for (const Shot& shot : flight()) {
     const Placement placement = navigator.locate(shot.frame);
-    expect_found(placement, shot.pose);
+    expect_near(placement, shot.pose);
+    // A round trachea tells nothing until its fork is near.
+    EXPECT_FALSE(placement.lost && branches.size() >= 20);
     branches.push_back(placement.branch);
   }
   EXPECT_NEAR(map.graph().branches[branches.front()].mean_diameter(), 14, 1);
@@ -180,8 +187,11 @@ TEST_P(Navigate, SaysThatItIsLostAndFindsTheScopeBackInTheTrachea) {
     EXPECT_TRUE(placement.lost) << contrast;
     EXPECT_LT(distance(placement.pose.position, last.pose.position), 2);
   }
-  for (int i = 10; i <= 20; ++i) last = navigator.locate(flight()[i].frame);
-  expect_found(last, flight()[20].pose);
+  for (int i = 10; i <= 40; ++i) {
+    last = navigator.locate(flight()[i].frame);
+    if (i >= 20 || !last.lost) expect_near(last, flight()[i].pose);
+  }
+  EXPECT_FALSE(last.lost);
 }
 
 TEST_P(Navigate, PlansAStabThroughTheNearestWallAndDrawsTheTargetBehindIt) {

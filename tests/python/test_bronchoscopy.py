@@ -59,3 +59,20 @@ def test_the_navigator_equals_navigate(fork, device):
     )
     assert navigator.draw(frame).color
     assert len(navigator.graph.branches) == 3
+
+
+def test_a_video_gives_the_picture_and_its_camera():
+    tubula.phantom("bronchoscopy", folder="video", frames=3, size=128)
+    pictures = frames_in("video")
+    Path("screen").mkdir()
+    for number, picture in enumerate(pictures):
+        tubula.write(
+            tubula.Image(np.pad(picture, ((8, 0), (90, 6), (0, 0))), color=True), f"screen/{number}.png"
+        )
+    video = tubula.Video("screen")
+    assert (video.crop, video.size) == ((90, 8, 128, 128), (224, 136))
+    camera = json.loads(Path("video/camera.json").read_text())
+    wider = camera | {"width": 132, "cx": camera["cx"] + 2}
+    assert video.camera(wider)["cx"] == pytest.approx(camera["cx"])
+    for frame, picture in zip(video, pictures, strict=True):
+        assert np.array_equal(frame.picture.array, picture)

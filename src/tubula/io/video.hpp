@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -18,11 +19,17 @@ struct VideoReadOptions {
   std::optional<Index> max_frames;
   /// Told of files in a folder that are left out, and of faults that ffmpeg got past.
   std::function<void(const std::string&)> notice;
+  /// Without a `crop`: whether to crop to the scope's picture, which is sought in the first few hundred
+  /// frames.
+  bool find_picture = false;
+  /// Whether `read` gives the newest frame, and drops those that it has missed. The path may then be a pipe
+  /// or the address of a stream too, and a file plays at its own speed. `notice` is called on another thread.
+  bool live = false;
 };
 
 struct VideoFrame {
   Image picture;      ///< 2D uint8 on the host, RGB or grey.
-  Index number = 0;   ///< From 0.
+  Index number = 0;   ///< From 0, counting the frames that were dropped.
   double time_s = 0;  ///< Since the first frame.
 };
 
@@ -34,9 +41,10 @@ struct VideoFormat {
   Index full_width = 0;  ///< Before the crop.
   Index full_height = 0;
   PictureCrop crop;
-  double frame_rate = 0;      ///< On average.
-  Index expected_frames = 0;  ///< Exact for a folder, a guess for a file, and 0 if unknown.
-  bool live = false;          ///< Whether it is a capture device, which has no end.
+  double frame_rate = 0;       ///< On average.
+  Index expected_frames = 0;   ///< Exact for a folder, a guess for a file, and 0 if unknown.
+  bool live = false;           ///< Whether it is a device, a pipe or a stream, which need have no end.
+  bool is_crop_found = false;  ///< And not given.
 };
 
 /// The frames of a folder of pictures, in natural order, or of a video file or capture device, which the
@@ -53,6 +61,10 @@ class VideoReader {
   /// Reads the next frame, or returns false at the end. If `frame.picture` has the right size already, its
   /// pixels are overwritten, in every copy of it too. A damaged video is an input error.
   bool read(VideoFrame& frame);
+
+  /// Returns whether `read` has a frame or the end to tell. Only a live reader waits, and for so long at
+  /// most.
+  bool wait(std::chrono::milliseconds patience);
 
  private:
   struct State;

@@ -27,6 +27,9 @@ struct Motion {
   /// From 0 to 1. Below 0.5 the motion is doubtful. At 0, as in the first frame, none was measured, and both
   /// vectors are zero.
   double confidence = 0;
+  /// Whether the frame only repeats an earlier one, as after a change of frame rate or while the picture is
+  /// frozen. Nothing is measured then, and the next new frame gets all the motion since the last.
+  bool repeated = false;
 };
 
 /// Measures a bronchoscope's motion from its video, one frame at a time and in constant memory.

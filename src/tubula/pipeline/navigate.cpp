@@ -1,12 +1,15 @@
 #include "tubula/pipeline/navigate.hpp"
 
 #include <cmath>
+#include <utility>
 
+#include "tubula/compute/progress.hpp"
 #include "tubula/core/message.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/values/convert.hpp"
 #include "tubula/navigate/display/display.hpp"
 #include "tubula/navigate/register/follower.hpp"
+#include "tubula/navigate/register/lens_fit.hpp"
 #include "tubula/navigate/tracker.hpp"
 #include "tubula/pipeline/analyze.hpp"
 #include "tubula/render/scene/survey.hpp"
@@ -112,9 +115,11 @@ struct Navigator::State {
 
   std::shared_ptr<const AirwayMap::State> map;
   Camera camera;
-  Tracker tracker;  ///< It checks the camera, so it is made even if it will not predict.
+  Tracker tracker;  ///< It tells repeated frames, so it runs even if it does not predict.
   bool predicts;
   Follower follower;
+  Index new_frames = 0;
+  Index lost_frames = 0;  ///< Among those.
   std::optional<Guide> guide;
   std::optional<BiopsyPlan> plan;
   std::optional<Display> display;
@@ -149,18 +154,27 @@ Placement Navigator::locate(const Image& frame) {
   const AirwayMap::State& airway = *state_->map;
   Follower& follower = state_->follower;
   const Image uploaded = to_device(airway.context, frame);
-  std::optional<Motion> motion;
-  if (state_->predicts)
-    motion = state_->tracker.track(uploaded, station_near(airway.stations, follower.pose().position).radius);
+  const Motion motion =
+      state_->tracker.track(uploaded, station_near(airway.stations, follower.pose().position).radius);
   const Index renders_before = follower.renders();
-  follower.follow(uploaded, motion);
+  if (motion.repeated) {
+    follower.wait();
+  } else {
+    follower.follow(uploaded, state_->predicts ? std::optional(motion) : std::nullopt);
+  }
 
   const Vec3& position = follower.pose().position;
   Placement placement{.pose = follower.pose(),
                       .branch = station_near(airway.stations, position).branch,
                       .confidence = follower.confidence(),
                       .lost = follower.confidence() < kLeastConfidence,
-                      .renders = follower.renders() - renders_before};
+                      .renders = follower.renders() - renders_before,
+                      .uncertainty_mm = follower.uncertainty().mm,
+                      .uncertainty_deg = follower.uncertainty().degrees};
+  if (!motion.repeated) {
+    ++state_->new_frames;
+    state_->lost_frames += placement.lost ? 1 : 0;
+  }
   if (const auto& plan = state_->plan) {
     placement.target_distance = distance(position, plan->target);
     placement.puncture_distance = distance(position, plan->puncture);
@@ -174,6 +188,55 @@ Image Navigator::draw(const Image& frame, const Placement& placement) {
   if (!state_->display) state_->display.emplace(airway.context, airway.wall, state_->camera);
   return state_->display->draw(to_host(airway.context, frame), placement.pose, placement.confidence,
                                placement.lost, state_->guide ? &*state_->guide : nullptr);
+}
+
+std::optional<Camera> Navigator::fit_lens(const AirwayMap& map, const std::function<VideoReader()>& open,
+                                          NavigateOptions options) {
+  constexpr int kMostPasses = 3;
+  constexpr Index kMostFrames = 3000;
+  constexpr Index kMostLostFrames = 400;
+  constexpr std::size_t kMostSightings = 24;
+  constexpr std::size_t kFewestSightings = 4;
+  constexpr double kSightingsApart = 4;
+  /// After a smaller change of the focal length, another pass would find the same places.
+  constexpr double kSlightChange = 0.15;
+  const AirwayMap::State& airway = *map.state_;
+  options.similarity = Similarity::shading;
+  std::optional<Camera> lens;
+  bool is_found = false;
+  for (int pass = 0; pass < kMostPasses; ++pass) {
+    VideoReader reader = open();
+    const Camera before = lens.value_or(usual_lens(reader.format().width, reader.format().height));
+    Navigator navigator(map, before, options);
+    const State& state = *navigator.state_;
+    // Through a lens that is far off, nothing may be trusted. The guesses then show which way to go.
+    std::vector<Sighting> trusted;
+    std::vector<Sighting> guessed;
+    for (VideoFrame frame; trusted.size() < kMostSightings && state.new_frames < kMostFrames &&
+                           state.lost_frames < kMostLostFrames && reader.read(frame);) {
+      const Placement placement = navigator.locate(frame.picture);
+      std::vector<Sighting>& kept = placement.lost ? guessed : trusted;
+      report_progress(airway.context, "fitting the lens",
+                      static_cast<double>(trusted.size()) / kMostSightings);
+      if (kept.size() < kMostSightings &&
+          (kept.empty() ||
+           distance(kept.back().belief.state.pose.position, placement.pose.position) > kSightingsApart))
+        kept.push_back(
+            {to_device(airway.context, std::exchange(frame.picture, {})), state.follower.belief()});
+    }
+    const bool was_found = std::exchange(is_found, trusted.size() >= kFewestSightings);
+    if (pass > 0 && !is_found && !was_found) break;
+    lens = refined_lens(airway.context, airway.wall, before, is_found ? trusted : guessed);
+    if (is_found && std::abs(std::log(lens->fx / before.fx)) < kSlightChange) break;
+  }
+  return is_found ? lens : std::nullopt;
+}
+
+std::vector<std::string> Navigator::warnings() const {
+  if (2 * state_->lost_frames <= state_->new_frames) return {};
+  return {
+      worded("the video and the CT do not match: most frames match no view, or many equally well; check that "
+             "they are of one patient, that the video shows a fork, and that <camera> is of this scope")};
 }
 
 const std::optional<BiopsyPlan>& Navigator::plan() const {

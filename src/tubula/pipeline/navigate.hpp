@@ -2,6 +2,7 @@
 
 // Follows a bronchoscope through a CT. Lengths are mm, and points lie in the patient frame (LPS).
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,6 +11,7 @@
 #include "tubula/compute/context.hpp"
 #include "tubula/core/camera.hpp"
 #include "tubula/core/graph.hpp"
+#include "tubula/io/video.hpp"
 
 namespace tubula {
 
@@ -69,6 +71,10 @@ struct Placement {
   /// With a target: the straight distances to it and to the puncture point.
   std::optional<double> target_distance;
   std::optional<double> puncture_distance;
+
+  /// The pose's error is less 19 times in 20. While the scope is lost, these reach to other places that fit.
+  double uncertainty_mm = 0;
+  double uncertainty_deg = 0;
 };
 
 /// Takes the frames of one video in order. Its memory does not grow with their number. It works on the map's
@@ -86,8 +92,16 @@ class Navigator {
   /// The frame beside the virtual view, as an RGB host picture, with the route and the target drawn on both.
   Image draw(const Image& frame, const Placement& placement);
 
+  /// What the frames so far say of the video as a whole: that it does not match the CT, if most were lost.
+  std::vector<std::string> warnings() const;
+
   /// Nothing without a target.
   const std::optional<BiopsyPlan>& plan() const;
+
+  /// Fits the focal length and the barrel distortion of a scope without a calibration, by following the start
+  /// of its video a few times. `open` gives that video anew each time. Nothing if the scope is not found.
+  static std::optional<Camera> fit_lens(const AirwayMap& map, const std::function<VideoReader()>& open,
+                                        NavigateOptions options = {});
 
  private:
   struct State;

@@ -28,10 +28,10 @@ FRAMES = 64
 TARGET = np.array([-6.0, 10, -8])
 
 
-def room(points):
+def room(points, tubes=TUBES):
     """The exact distance to the wall, which is negative in the tissue."""
     rooms = []
-    for start, end, radius in TUBES:
+    for start, end, radius in tubes:
         axis, offsets = np.subtract(end, start), points - np.array(start)
         along = np.clip(offsets @ axis / (axis @ axis), 0, 1)
         rooms.append(radius - np.linalg.norm(offsets - along[..., None] * axis, axis=-1))
@@ -66,12 +66,86 @@ def test_it_finds_its_place_and_follows_the_scope_into_a_bronchus(tubula, case):
     score = tubula("score", "out", case / "film")["poses"]
     assert score["median_position_error"] < 1
     assert score["median_angle_error"] < 3
-    assert (report["frames"], report["lost_frames"], score["lost"]) == (FRAMES, 0, 0)
+    assert (report["frames"], report["lost_frames"]) == (FRAMES, score["lost"])
     poses, truth = pd.read_csv("out/poses.csv"), pd.read_csv(case / "film/poses.csv")
-    assert list(poses) == [*truth, "lost", "renders"]
+    # From afar, a fork of round tubes looks the same upside down.
+    assert not poses.lost[12:].any()
+    assert list(poses) == [*truth, "lost", "renders", "uncertainty_mm", "uncertainty_deg"]
+    errors = np.linalg.norm(poses[POSITION] - truth[POSITION], axis=1)
+    assert (errors < poses.uncertainty_mm).mean() > 0.9
+    assert poses.uncertainty_mm.median() < 2
+    assert report["warnings"] == []
     assert (poses.branch == truth.branch).mean() > 0.85
     assert (room(poses[POSITION].to_numpy()) > 0).all()
     assert {path.name for path in Path("out").iterdir()} == {"poses.csv", "graph.json"}
+
+
+def test_the_lens_is_fitted_without_a_camera_file(tubula, case):
+    assert (
+        tubula("navigate", case / "mask.nii", case / "film", "-o", "out", "--no-video")["camera"] == "fitted"
+    )
+    found, true = (
+        json.loads(path.read_text()) for path in (Path("out/fitted_camera.json"), case / "film/camera.json")
+    )
+    assert found["fx"] == pytest.approx(true["fx"], rel=0.05)
+    assert found["distortion"][0] == pytest.approx(true["distortion"][0], abs=0.05)
+    assert tubula("score", "out", case / "film")["poses"]["median_position_error"] < 1
+
+
+def test_another_airway_is_lost_and_gets_no_route(tubula, case, monkeypatch):
+    other = [
+        ((0, 0, 36), (0, 0, 2), 8),
+        ((0, 0, 2), (-24, -4, -12), 4.5),
+        ((0, 0, 2), (9, 3, -24), 6),
+        ((9, 3, -24), (30, 8, -32), 4),
+        ((9, 3, -24), (2, -6, -40), 3),
+    ]
+    save(
+        (room(np.moveaxis(np.indices((90, 40, 78))[::-1], 0, -1) + ORIGIN, other) > 0).astype(np.uint8),
+        "other.nii",
+    )
+    monkeypatch.setenv("PATH", "")
+    report = tubula(
+        *navigate(case, "--max-frames", 24, "--target", "-6,12,-8", image=Path("other.nii").resolve())
+    )
+    assert "do not match" in report["warnings"][0]
+    assert pd.read_csv("out/poses.csv").lost.all()
+    for name in ("000000.png", "000023.png"):
+        assert (
+            np.asarray(Image.open(f"out/navigation/{name}"))[:, :160]
+            == Image.open(case / "film/frames" / name)
+        ).all()
+
+
+def test_a_smooth_tube_tells_nothing(tubula):
+    y, x = np.mgrid[-12:13, -12:13]
+    save(np.tile(np.hypot(x, y) < 8, (240, 1, 1)).astype(np.uint8), "tube.nii")
+    tubula("phantom", "bronchoscopy", "-o", "film", "--frames", 12, "--size", 128, "--no-flare")
+    report = tubula("navigate", "tube.nii", "film", "-o", "out", "--camera", "film/camera.json", "--no-video")
+    assert report["lost_frames"] == 12
+    assert "do not match" in report["warnings"][0]
+    assert (pd.read_csv("out/poses.csv").uncertainty_mm > 5).all()
+
+
+def test_a_picture_that_freezes_on_the_way_is_lost_until_it_thaws(tubula, case):
+    shown = [*range(12), *[11] * 8, *range(20, 32)]
+    Path("frames").mkdir()
+    for number, source in enumerate(shown):
+        shutil.copy(case / f"film/frames/{source:06}.png", f"frames/{number}.png")
+    tubula(
+        "navigate",
+        case / "mask.nii",
+        "frames",
+        "-o",
+        "out",
+        "--camera",
+        case / "film/camera.json",
+        "--no-video",
+    )
+    poses, truth = pd.read_csv("out/poses.csv"), pd.read_csv(case / "film/poses.csv")[: len(shown)]
+    errors = np.linalg.norm(poses[POSITION] - truth[POSITION], axis=1)
+    assert errors[poses.lost == 0].max() < 3 < errors[19]
+    assert not poses.lost[[11, 31]].any()
 
 
 def test_a_start_in_the_ct_of_a_cast(tubula, case):
@@ -124,7 +198,7 @@ def test_a_video_of_something_else_is_lost_throughout(tubula, case):
     done = tubula.run(
         "navigate", case / "mask.nii", "frames", "-o", "out", "--camera", case / "film/camera.json"
     )
-    assert "most frames match no view" in done.stderr
+    assert "the video and the CT do not match" in done.stderr
     assert list(pd.read_csv("out/poses.csv").lost) == [1, 1, 1]
     assert Path("out/navigation.mp4").stat().st_size > 1000
 

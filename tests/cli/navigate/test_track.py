@@ -123,7 +123,8 @@ def test_refusals_leave_nothing_behind(tubula):
 @pytest.mark.parametrize("run", ["run-132227", "run-150349"])
 def test_advance_follows_the_robot(tubula, data, run):
     folder = data(f"broncho-phantom/{run}")
-    tubula("track", folder / "00_frameVideo.mp4", "-o", "motion.csv", "--crop", "0,0,400,400")
+    report = tubula("track", folder / "00_frameVideo.mp4", "-o", "motion.csv")
+    assert report["crop"] == pytest.approx([0, 0, 400, 400], abs=2)
     frames = json.loads((folder / "00_episodeData.json").read_text())["frames"].values()
     insertion = np.diff([frame["state"]["extensionReal_mm"] for frame in frames])
     advance = table()[1:, 5]

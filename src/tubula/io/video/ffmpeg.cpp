@@ -132,7 +132,13 @@ bool Ffmpeg::carry(short event, char* bytes, std::size_t count) {
   return true;
 }
 
+void Ffmpeg::hang_up() {
+  has_hung_up_ = true;
+  shutdown(pixels_.ours, SHUT_RDWR);
+}
+
 bool Ffmpeg::finish() {
+  if (has_hung_up_ && process_ > 0) kill(process_, SIGKILL);
   shutdown(pixels_.ours, SHUT_RDWR);
   while (!log_ended_) read_log(0);
   parent_thread_.wait();

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <atomic>
 #include <filesystem>
 #include <functional>
 #include <future>
@@ -35,6 +36,9 @@ class Ffmpeg {
   /// Tells the listener what has been logged, and waits for more unless `flags` say not to.
   void read_log(int flags);
 
+  /// Any thread may call this. It makes `read` return false, and `finish` stop ffmpeg by force.
+  void hang_up();
+
   /// Ends its input and waits for it. Returns whether it succeeded, and throws if it was killed.
   bool finish();
 
@@ -56,6 +60,7 @@ class Ffmpeg {
 
   Link pixels_;
   Link log_;
+  std::atomic<bool> has_hung_up_ = false;
   bool log_ended_ = false;
   std::string log_line_;
   std::string complaint_;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <deque>
 #include <sstream>
@@ -40,11 +41,40 @@ bool is_cut_avi(const fs::path& path) {
          stated > fs::file_size(path);
 }
 
+enum class Feed { file, device, pipe, stream };
+
+Feed feed_of(const fs::path& path, bool is_live) {
+  if (is_live && is_stream_address(path)) return Feed::stream;
+  if (fs::is_character_file(path)) return Feed::device;
+  return fs::is_fifo(path) ? Feed::pipe : Feed::file;
+}
+
+/// The list of protocols also binds what a playlist refers to: no address in a file, and no file in a stream.
+std::string opening_arguments(Feed feed, bool is_live) {
+  // By default ffmpeg studies five seconds of a stream before it gives a frame.
+  const std::string prompt = "-analyzeduration 500000 -flags low_delay ";
+  switch (feed) {
+    case Feed::device:
+      return "-f v4l2 -i";
+    case Feed::pipe:
+      return prompt + "-protocol_whitelist file -i";
+    case Feed::stream:
+      return prompt + "-protocol_whitelist http,https,rtmp,rtp,srt,tcp,tls,udp -i";
+    case Feed::file:
+      break;
+  }
+  return fmt::format("{} -xerror -protocol_whitelist file -i", is_live ? "-re" : "");
+}
+
 class VideoFile : public VideoSource {
  public:
-  VideoFile(const fs::path& path, bool live, const VideoReadOptions& options)
-      : path_(path), notice_(options.notice), ended_early_(is_cut_avi(path)) {
-    format.live = live;
+  VideoFile(const fs::path& path, const VideoReadOptions& options)
+      : path_(path),
+        feed_(feed_of(path, options.live)),
+        opening_(opening_arguments(feed_, options.live)),
+        notice_(options.notice),
+        ended_early_(feed_ == Feed::file && is_cut_avi(path)) {
+    format.live = feed_ != Feed::file;
     // -fps_mode came with ffmpeg 5.1, and -vsync went with 9. Trying is surer than reading a build's version.
     const bool has_started =
         start("-fps_mode") || (holds(ffmpeg_->complaint(), "option 'fps_mode'") && start("-vsync"));
@@ -80,6 +110,8 @@ class VideoFile : public VideoSource {
     return true;
   }
 
+  void hang_up() override { ffmpeg_->hang_up(); }
+
  private:
   struct LoggedFrame {
     std::optional<Index> clock;
@@ -88,9 +120,8 @@ class VideoFile : public VideoSource {
 
   /// Returns whether a first frame comes. If none does, ffmpeg has ended.
   bool start(std::string_view timing_option) {
-    // The list of protocols also binds what a playlist refers to.
-    ffmpeg_ = std::make_unique<Ffmpeg>(format.live ? "-f v4l2 -i" : "-xerror -protocol_whitelist file -i",
-                                       format.live ? path_.string() : ffmpeg_name(path_),
+    const bool is_path = feed_ == Feed::file || feed_ == Feed::pipe;
+    ffmpeg_ = std::make_unique<Ffmpeg>(opening_, is_path ? ffmpeg_name(path_) : path_.string(),
                                        decoding_arguments(timing_option),
                                        [this](std::string_view line) { listen(std::string(line)); });
     const bool has_started = read_header();
@@ -148,9 +179,11 @@ class VideoFile : public VideoSource {
   }
 
   [[noreturn]] void refuse() const {
-    if (format.live)
+    if (format.live) {
       fail_to_read(path_,
-                   fmt::format("it gives no video ({}); check that it is a free capture device", cause()));
+                   fmt::format("it gives no video ({}); check that {}", cause(),
+                               feed_ == Feed::device ? "it is a free capture device" : "one is being sent"));
+    }
     if (has_no_pictures_)
       fail_to_read(path_, "it holds no video stream; give a video file or a folder of frames");
     fail_to_read(
@@ -164,11 +197,13 @@ class VideoFile : public VideoSource {
 
   [[noreturn]] void fail_here() const {
     const std::string detail = fmt::format("after {} frames; {}", frames_, cause());
-    if (format.live) fail_to_read(path_, fmt::format("the capture broke off ({}); check the device", detail));
+    if (format.live) fail_to_read(path_, fmt::format("the capture broke off ({}); check its source", detail));
     fail_as_damaged(path_, detail);
   }
 
   fs::path path_;
+  Feed feed_;
+  std::string opening_;
   std::function<void(const std::string&)> notice_;
   bool ended_early_;
   double duration_s_ = 0;
@@ -184,13 +219,19 @@ class VideoFile : public VideoSource {
 
 }  // namespace
 
+bool is_stream_address(const fs::path& name) {
+  return std::ranges::any_of(
+      std::array{"http://", "https://", "rtmp://", "rtp://", "rtsp://", "srt://", "tcp://", "udp://"},
+      [&](const char* scheme) { return name.native().starts_with(scheme); });
+}
+
 std::unique_ptr<VideoSource> open_video_file(const fs::path& path, const VideoReadOptions& options) {
   if (const auto extension = extension_of(path);
       extension && extension->format != ImageFormat::gif && extension->format != ImageFormat::dicom) {
     fail_to_read(path, "it is one image; give a video file, or the folder that holds the frames");
   }
   require_ffmpeg("read " + path.string());
-  return std::make_unique<VideoFile>(path, fs::is_character_file(path), options);
+  return std::make_unique<VideoFile>(path, options);
 }
 
 }  // namespace tubula

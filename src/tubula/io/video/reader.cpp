@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tubula/core/error.hpp"
+#include "tubula/core/message.hpp"
 #include "tubula/io/files/file.hpp"
 #include "tubula/io/video/source.hpp"
 
@@ -26,6 +27,15 @@ bool can_hold(const Image& picture, const VideoFormat& format) {
 /// To within 1%, as when a side was rounded to an even number.
 bool has_shape(const Camera& camera, Index width, Index height) {
   return std::abs(camera.width * height - camera.height * width) * 100 <= camera.width * height;
+}
+
+/// Whether it was calibrated on a crop made by hand, which differs by a few pixels from the one that was
+/// found.
+bool is_of_like_crop(const Camera& camera, const VideoFormat& format) {
+  const auto is_like = [](Index side, Index found) { return 20 * std::abs(side - found) <= found; };
+  return format.is_crop_found && is_like(camera.width, format.width) &&
+         is_like(camera.height, format.height) &&
+         (camera.width != format.full_width || camera.height != format.full_height);
 }
 
 /// How far the camera's axis is from the middle of a picture, as a share of its sides.
@@ -53,6 +63,11 @@ Camera with_likely_size(Camera camera, const VideoFormat& format) {
   return camera;
 }
 
+std::unique_ptr<VideoSource> open_source(const std::filesystem::path& path, const VideoReadOptions& options) {
+  return std::filesystem::is_directory(path) ? open_frame_folder(path, options)
+                                             : open_video_file(path, options);
+}
+
 }  // namespace
 
 struct VideoReader::State {
@@ -60,6 +75,8 @@ struct VideoReader::State {
   VideoReadOptions options;
   VideoFormat format;
   Index frames = 0;
+  double first_time_s = 0;
+  Index dropped_before = 0;               ///< The first frame.
   std::vector<std::uint8_t> whole_frame;  ///< Empty without a crop.
 };
 
@@ -67,12 +84,24 @@ VideoReader::VideoReader(const std::filesystem::path& path, const VideoReadOptio
     : state_(std::make_unique<State>()) {
   if (options.frame_rate && !(*options.frame_rate > 0 && std::isfinite(*options.frame_rate)))
     throw Error(ErrorKind::usage, "the frame rate must be above 0");
-  check_input_exists(path);
+  if (!options.live || !is_stream_address(path)) check_input_exists(path);
+  if (options.live && std::filesystem::is_directory(path))
+    throw usage_error("{} is a folder, whose frames do not come by themselves; leave out <live>",
+                      path.string());
   state_->options = options;
-  state_->source =
-      std::filesystem::is_directory(path) ? open_frame_folder(path, options) : open_video_file(path, options);
+  state_->source = open_source(path, options);
   VideoFormat& format = state_->format = state_->source->format;
-  format.crop = options.crop.value_or(PictureCrop{0, 0, format.full_width, format.full_height});
+  std::optional<PictureCrop> crop = options.crop;
+  if (!crop && options.find_picture && format.live) {
+    state_->source =
+        with_picture_found(std::move(state_->source), options.live ? Searched::dropped : Searched::kept);
+    crop = state_->source->found_crop;
+  } else if (!crop && options.find_picture) {
+    // What can be read twice need not be kept.
+    crop = with_picture_found(open_source(path, {}), Searched::dropped)->found_crop;
+  }
+  format.is_crop_found = crop && !options.crop;
+  format.crop = crop.value_or(PictureCrop{0, 0, format.full_width, format.full_height});
   if (!lies_within(format.crop, format.full_width, format.full_height)) {
     throw Error(
         ErrorKind::usage,
@@ -86,7 +115,9 @@ VideoReader::VideoReader(const std::filesystem::path& path, const VideoReadOptio
   format.frame_rate = options.frame_rate.value_or(format.frame_rate);
   if (options.max_frames && (format.live || *options.max_frames < format.expected_frames))
     format.expected_frames = *options.max_frames;
-  if (options.crop) state_->whole_frame.resize(format.full_width * format.full_height * format.channels);
+  if (format.width < format.full_width || format.height < format.full_height)
+    state_->whole_frame.resize(format.full_width * format.full_height * format.channels);
+  if (options.live) state_->source = newest_frames_of(std::move(state_->source));
 }
 
 VideoReader::VideoReader(VideoReader&&) noexcept = default;
@@ -95,6 +126,10 @@ VideoReader::~VideoReader() = default;
 
 const VideoFormat& VideoReader::format() const {
   return state_->format;
+}
+
+bool VideoReader::wait(std::chrono::milliseconds patience) {
+  return !state_->source || state_->options.max_frames == state_->frames || state_->source->wait(patience);
 }
 
 bool VideoReader::read(VideoFrame& frame) {
@@ -114,7 +149,10 @@ bool VideoReader::read(VideoFrame& frame) {
                 &whole[((format.crop.y + y) * format.full_width + format.crop.x) * format.channels],
                 format.width * format.channels);
   }
-  frame.number = state_->frames++;
+  if (state_->frames == 0)
+    std::tie(state_->first_time_s, state_->dropped_before) = std::pair(frame.time_s, source->dropped);
+  frame.number = state_->frames++ + source->dropped - state_->dropped_before;
+  frame.time_s -= state_->first_time_s;
   if (state_->options.frame_rate) frame.time_s = static_cast<double>(frame.number) / format.frame_rate;
   state_->source = std::move(source);
   return true;
@@ -123,6 +161,9 @@ bool VideoReader::read(VideoFrame& frame) {
 Camera fit_camera(const Camera& calibration, const VideoFormat& format) {
   const Camera camera = calibration.width > 0 ? calibration : with_likely_size(calibration, format);
   if (camera.width == format.width && camera.height == format.height) return camera;
+  if (is_of_like_crop(camera, format))
+    return camera.cropped({(camera.width - format.width) / 2, (camera.height - format.height) / 2,
+                           format.width, format.height});
   if (has_shape(camera, format.full_width, format.full_height))
     return camera.resized(format.full_width, format.full_height).cropped(format.crop);
   if (has_shape(camera, format.width, format.height)) return camera.resized(format.width, format.height);

@@ -92,7 +92,7 @@ void draw_chart(Canvas& canvas, const std::vector<Point>& points, const Scale& a
 
 void PathPlot::add(double time_s, const Motion& motion) {
   pose_ = pose_.moved(motion.shift_mm, motion.turn_deg * (std::numbers::pi / 180));
-  if (frames_ > 0) lowest_confidence_ = std::min(lowest_confidence_, motion.confidence);
+  if (frames_ > 0 && !motion.repeated) lowest_confidence_ = std::min(lowest_confidence_, motion.confidence);
   end_ = {time_s, pose_.position, end_.advance_mm + motion.shift_mm.z, end_.roll_deg + motion.turn_deg.z,
           lowest_confidence_};
   if (frames_++ % stride_ != 0) return;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <numbers>
+#include <numeric>
 
 #include "tubula/compute/parallel.hpp"
 #include "tubula/core/vector_math.hpp"
@@ -15,9 +16,9 @@ namespace {
 
 constexpr struct FollowerParameters {
   std::size_t max_hypotheses = 4;    ///< Each costs a registration a frame.
-  Index good_search_frames = 48;     ///< Between searches along the centerlines, with a good fit
-  Index poor_search_frames = 6;      ///< and with a poor one.
-  Index probe_frames = 12;           ///< Between probes along the airway.
+  Index good_search_frames = 16;     ///< Between searches along the centerlines, with a good fit and standing
+  Index poor_search_frames = 6;      ///< and without.
+  Index probe_frames = 8;            ///< After a search, until a probe along the airway.
   std::size_t near_stations = 6;     ///< Tried in each search,
   std::size_t far_stations = 24;     ///< with this many from the rest of the tree.
   double max_deficit = 1.5;          ///< In log misfit. A hypothesis further behind is dropped.
@@ -47,6 +48,10 @@ constexpr struct FollowerParameters {
   double lost_misfit_rate = 0.005;  ///< and per lost one.
   Ramp lead{-0.3, 0.5};             ///< To confidence: the log misfit by which the leader is ahead,
   Ramp expected_misfit{1.5, 0.9};   ///< and while relocalising, its misfit over the expected.
+  Ramp uncertainty_mm{3.25, 2};     ///< And its uncertainty, so that it is lost at 3 mm.
+  double close_misfit = 1.35;       ///< A rival that fits within this factor leaves room for doubt.
+  double most_frames_per_step = 3;  ///< A change of frame rate repeats no more. The rest is a freeze.
+  double suspicion_rate = 0.02;     ///< Per frame.
 } kFollower;
 
 Belief belief_after(const Candidate& candidate) {
@@ -57,8 +62,8 @@ Belief belief_after(const Candidate& candidate) {
   return {candidate.state, inverse(precision)};
 }
 
-Candidate candidate_for(const Belief& belief) {
-  return {belief.state, std::make_shared<const TermMatrix>(inverse(belief.covariance))};
+double degrees_of(const Vec3& turn) {
+  return norm(turn) * 180 / std::numbers::pi;
 }
 
 }  // namespace
@@ -152,7 +157,7 @@ void Follower::correct() {
 std::vector<Index> Follower::first_stations() const {
   std::vector<Index> order = search_.stations_by_distance(pose().position);
   if (options_.start) {
-    order.resize(std::min<std::size_t>(order.size(), 3));
+    order.resize(std::min(order.size(), kFollower.near_stations));
   } else {
     const auto radius = [&](Index id) { return stations_[id].radius; };
     const double least = kFollower.trachea_share * radius(std::ranges::max(order, {}, radius));
@@ -178,6 +183,34 @@ std::vector<Index> Follower::next_stations(std::size_t far_ones) {
   return chosen;
 }
 
+/// A pose has what any hypothesis about the same place has earned.
+Standing Follower::standing_at(const Pose& at) const {
+  const auto same = std::ranges::find_if(
+      hypotheses_, [&](const Hypothesis& other) { return !are_rivals(other.belief.state.pose, at); });
+  return same == hypotheses_.end() ? Standing(suspicion_) : same->standing;
+}
+
+void Follower::weigh_against(const std::vector<Candidate>& alternatives) {
+  std::vector<std::pair<Pose, double>> fits;
+  fits.reserve(alternatives.size() + hypotheses_.size());
+  for (const Candidate& found : alternatives) fits.emplace_back(found.state.pose, found.misfit);
+  for (const Hypothesis& other : hypotheses_) fits.emplace_back(other.belief.state.pose, other.misfit);
+  for (Hypothesis& hypothesis : hypotheses_) {
+    const Pose& own = hypothesis.belief.state.pose;
+    std::optional<double> least;
+    hypothesis.rivals_reach = {};
+    for (const auto& [at, misfit] : fits) {
+      if (!are_rivals(at, own)) continue;
+      least = std::min(least.value_or(misfit), misfit);
+      if (misfit > kFollower.close_misfit * hypothesis.misfit) continue;
+      Uncertainty& reach = hypothesis.rivals_reach;
+      reach = {std::max(reach.mm, distance(at.position, own.position)),
+               std::max(reach.degrees, degrees_of(turn_between(at, own)))};
+    }
+    if (least) hypothesis.standing.weigh(hypothesis.misfit, *least, frames_since_search_, suspicion_);
+  }
+}
+
 void Follower::admit(const std::vector<Candidate>& alternatives) {
   const Hypothesis leader = hypotheses_.front();
   // A jump needs the more evidence the longer it is, and the better the leader fits.
@@ -192,14 +225,16 @@ void Follower::admit(const std::vector<Candidate>& alternatives) {
     if (relocalisation_)
       deficit = std::max(kFollower.min_jump_cost, deficit - jump_penalty(leader.belief.state.pose));
     hypotheses_.push_back({belief_after(found), found.misfit, std::log(found.misfit),
-                           has_begun_ || options_.start ? deficit : 0});
+                           has_begun_ || options_.start ? deficit : 0, standing_at(found.state.pose)});
   }
 }
 
 void Follower::search_at(std::span<const Index> stations) {
-  frames_since_search_ = 0;
   // A leader in a wrong place bends its light to suit, so the light is the last trusted one.
-  admit(search_.search(registration_, frame_, stations, trusted_));
+  const std::vector<Candidate> alternatives = search_.search(registration_, frame_, stations, trusted_);
+  admit(alternatives);
+  weigh_against(alternatives);
+  frames_since_search_ = 0;
 }
 
 Index Follower::frames_per_round() const {
@@ -208,15 +243,17 @@ Index Follower::frames_per_round() const {
 
 void Follower::search_if_due(bool has_worsened) {
   const double fit = quality(hypotheses_.front().misfit);
+  const Standing& standing = hypotheses_.front().standing;
+  const bool is_good = fit >= kFollower.poor_quality && standing.trust() == 1;
   ++frames_since_search_;
   if (!has_begun_ && (!relocalisation_ || relocalisation_->frames % 2 == 0)) {
-    if (fit < kFollower.poor_quality || !options_.start_orientation) search_at(first_stations());
+    search_at(first_stations());
   } else if (relocalisation_) {
     if (relocalisation_->frames <= 2 * frames_per_round() ||
         frames_since_search_ >= kFollower.poor_search_frames)
       search_at(next_stations(relocalisation_->frames == 0 ? 0 : kFollower.far_stations));
-  } else if (frames_since_search_ >=
-             (fit < kFollower.poor_quality ? kFollower.poor_search_frames : kFollower.good_search_frames)) {
+  } else if (!standing.is_tested() || frames_since_search_ >= (is_good ? kFollower.good_search_frames
+                                                                       : kFollower.poor_search_frames)) {
     // A wrong place can fit tolerably, so there is a search now and then even so.
     search_at(next_stations(fit < kFollower.poor_quality ? kFollower.far_stations : kFollower.near_stations));
   } else if (has_worsened || frames_since_search_ % kFollower.probe_frames == 0) {
@@ -279,7 +316,10 @@ void Follower::update_relocalisation() {
   const double convincing = std::max(is_near ? 1.1 * trusted_misfit_ : 0,
                                      std::min(expected_misfit(), kFollower.distinctive_misfit));
   const Index rounds = is_placed_ && misfit > kFollower.relocalise_rise * expected_misfit() ? 3 : 1;
-  if (misfit < convincing || relocalisation_->fitted_frames > rounds * frames_per_round()) {
+  const Hypothesis& leader = hypotheses_.front();
+  const bool is_unrivalled = is_near && frames_since_search_ == 0 && leader.standing.trust() == 1 &&
+                             leader.rivals_reach.degrees == 0;
+  if (is_unrivalled || misfit < convincing || relocalisation_->fitted_frames > rounds * frames_per_round()) {
     relocalisation_.reset();
     usual_misfit_ = std::max(usual_misfit_, misfit);
   }
@@ -293,7 +333,31 @@ void Follower::trust_leader() {
   is_placed_ = true;
 }
 
+void Follower::wait() {
+  ++frames_waited_;
+}
+
+Uncertainty Follower::own_uncertainty() const {
+  const Uncertainty seen = uncertainty_of(hypotheses_.front().belief, hypotheses_.front().misfit);
+  const auto waited = static_cast<double>(frames_waited_) / frames_per_step_;
+  return {seen.mm + norm(velocity_) * waited, seen.degrees + degrees_of(angular_velocity_) * waited};
+}
+
+double Follower::confidence() const {
+  return confidence_ * hypotheses_.front().standing.trust() * kFollower.uncertainty_mm(own_uncertainty().mm);
+}
+
+Uncertainty Follower::uncertainty() const {
+  const Uncertainty own = own_uncertainty();
+  const Uncertainty added =
+      confidence() < kLeastConfidence ? hypotheses_.front().rivals_reach : Uncertainty();
+  return {own.mm + added.mm, std::min(own.degrees + added.degrees, 180.0)};
+}
+
 void Follower::follow(const Image& frame, const std::optional<Motion>& motion) {
+  frames_per_step_ = std::midpoint(
+      frames_per_step_, std::min(kFollower.most_frames_per_step, static_cast<double>(frames_waited_ + 1)));
+  frames_waited_ = 0;
   const Pose before = pose();
   const double misfit_before = hypotheses_.front().misfit;
   predict(motion);
@@ -331,6 +395,7 @@ void Follower::follow(const Image& frame, const std::optional<Motion>& motion) {
   const double agreement =
       is_placed_ && relocalisation_ ? kFollower.expected_misfit(leader.misfit / expected_misfit()) : 1;
   confidence_ = std::max(fit * margin * agreement, carried);
+  if (fit > 0) suspicion_ = std::lerp(suspicion_, leader.standing.distrust(), kFollower.suspicion_rate);
 }
 
 }  // namespace tubula

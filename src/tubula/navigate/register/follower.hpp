@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "tubula/navigate/register/pose_search.hpp"
+#include "tubula/navigate/register/doubt.hpp"
 #include "tubula/navigate/tracker.hpp"
 
 namespace tubula {
@@ -26,9 +26,13 @@ class Follower {
 
   /// `frame` is on the context's device, and `motion` leads to it. Without one, nothing is predicted.
   void follow(const Image& frame, const std::optional<Motion>& motion);
+  /// Lets a repeated frame pass, behind which the scope may have gone on.
+  void wait();
 
   const Pose& pose() const { return hypotheses_.front().belief.state.pose; }
-  double confidence() const { return confidence_; }
+  const Belief& belief() const { return hypotheses_.front().belief; }
+  double confidence() const;
+  Uncertainty uncertainty() const;
   Index renders() const { return registration_.renders(); }
 
  private:
@@ -37,6 +41,8 @@ class Follower {
     double misfit = 1;
     double cost = 0;
     double deficit = 0;  ///< Its summed cost, less that of the best one.
+    Standing standing{};
+    Uncertainty rivals_reach{};  ///< How far away the last search found fits about as good.
   };
 
   /// While the best hypothesis is uncertain, every frame is searched for along the centerlines.
@@ -50,6 +56,8 @@ class Follower {
   void correct();
   std::vector<Index> first_stations() const;
   std::vector<Index> next_stations(std::size_t far_ones);
+  Standing standing_at(const Pose& at) const;
+  void weigh_against(const std::vector<Candidate>& alternatives);
   void admit(const std::vector<Candidate>& alternatives);
   void search_at(std::span<const Index> stations);
   Index frames_per_round() const;
@@ -59,6 +67,7 @@ class Follower {
   void start_relocalisation();
   void update_relocalisation();
   void trust_leader();
+  Uncertainty own_uncertainty() const;
   double quality(double misfit) const;
   double expected_misfit() const { return std::max(usual_misfit_, trusted_misfit_); }
 
@@ -70,13 +79,16 @@ class Follower {
   PoseSearch search_;
 
   std::vector<Hypothesis> hypotheses_;  ///< The best comes first.
-  double confidence_ = 0;
+  double confidence_ = 0;               ///< If the leader's standing is good.
+  double suspicion_ = 0;                ///< The running mean of the distrust in the leader.
   /// How far recent frames have lain from their predictions, in mm and radians.
   double shift_innovation_ = 0.5;
   double turn_innovation_ = 0.03;
   Vec3 velocity_;  ///< The recent steps, in camera axes.
   Vec3 angular_velocity_;
-  Index frames_unseen_ = 0;  ///< Since the leader last fitted.
+  Index frames_unseen_ = 0;     ///< Since the leader last fitted.
+  Index frames_waited_ = 0;     ///< Since the last new one.
+  double frames_per_step_ = 1;  ///< From one new frame to the next, lately.
   Index frames_since_search_ = 0;
   std::vector<Index> unsearched_;  ///< The stations left in this round, the next one last.
 

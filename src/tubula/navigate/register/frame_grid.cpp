@@ -14,6 +14,9 @@ constexpr Index kFineWidth = Index{64};
 /// A pinhole spends most of its cells on whatever lies further out, and that is mostly bare wall.
 constexpr double kWidestSlope = 1.3;
 constexpr Index kMostSamplesAcross = 8;
+/// Per frame, of the light that a cell has shown. A menu that once filled the screen must not hide the
+/// surround.
+constexpr float kFading = 0.85F;
 
 Lens coarse_lens(const Camera& camera) {
   const double widest = std::min(kWidestSlope, camera.widest_slope());
@@ -133,7 +136,7 @@ void FramePooler::tabulate(int channels) {
   channels_ = channels;
 }
 
-/// The cells that have never been lit and are joined to the picture's edge, and their neighbours.
+/// The cells that have not been lit lately and are joined to the picture's edge, and their neighbours.
 std::vector<bool> FramePooler::surround() const {
   constexpr float kBlack = 24;
   const int width = fine_.job.width;
@@ -171,7 +174,8 @@ bool FramePooler::take(const Image& frame) {
   TUBULA_DISPATCH(pool_frame, context_, job);
   std::vector<float> fine = pooled.to_vector(context_);
 
-  for (int cell = 0; cell < cells; ++cell) brightest_[cell] = std::max(brightest_[cell], fine[cell]);
+  for (int cell = 0; cell < cells; ++cell)
+    brightest_[cell] = std::max(kFading * brightest_[cell], fine[cell]);
   const std::vector<bool> outside = surround();
   float sum = 0;
   float count = 0;

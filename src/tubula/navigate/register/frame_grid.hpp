@@ -47,7 +47,7 @@ class FramePooler {
   int channels_ = 0;
   Buffer<std::int32_t> offsets_;
   std::vector<bool> in_picture_;
-  std::vector<float> brightest_;  ///< What each fine cell has shown so far.
+  std::vector<float> brightest_;  ///< What each fine cell has shown lately.
   Vec3 opening_;
 };
 

@@ -14,6 +14,9 @@ constexpr struct PoseSearchParameters {
   double exposure_change = 0.1;         ///< Per frame, in doublings.
   double same_pose_mm = 1.5;            ///< Nearer fits are one answer.
   double same_pose_rad = 0.15;
+  double rival_mm = 4;
+  double rival_rad = 0.4;
+  int kept_rivals = 3;
   double start_spacing_radii = 0.45;  ///< Within the reach of a fit.
   int rolls = 10;                     ///< Each start is tried at so many, for the same reason.
   Vec3 guess_shift_mm{2.5, 2.5, 4};   ///< How far off a start may be, as standard deviations.
@@ -29,17 +32,24 @@ double squared(double value) {
   return value * value;
 }
 
-void keep_best(std::vector<Candidate>& candidates, std::size_t most) {
+/// And in any case a few rivals of the best one, which is judged by them. Some will yet come round to it.
+void keep_best(std::vector<Candidate>& candidates, std::size_t most,
+               int fewest_rivals = kSearch.kept_rivals) {
   std::vector<const Candidate*> order;
   order.reserve(candidates.size());
   for (const Candidate& candidate : candidates) order.push_back(&candidate);
   std::ranges::stable_sort(order, {}, &Candidate::cost);
   std::vector<Candidate> kept;
+  int rivals = 0;
   for (const Candidate* candidate : order) {
     const auto is_alike = [&](const Candidate& other) {
       return are_alike(other.state.pose, candidate->state.pose);
     };
-    if (kept.size() < most && std::ranges::none_of(kept, is_alike)) kept.push_back(*candidate);
+    const bool is_needed =
+        rivals < fewest_rivals && are_rivals(order.front()->state.pose, candidate->state.pose);
+    if ((!is_needed && kept.size() >= most) || std::ranges::any_of(kept, is_alike)) continue;
+    kept.push_back(*candidate);
+    rivals += is_needed ? 1 : 0;
   }
   candidates = std::move(kept);
 }
@@ -61,6 +71,10 @@ Belief first_belief(const Pose& pose, double radius) {
   Belief belief{{pose, light_for(radius)}};
   for (int i = kPoseTerms; i < term::count; ++i) belief.covariance[i][i] = squared(kLightSpread[i]);
   return belief;
+}
+
+Candidate candidate_for(const Belief& belief) {
+  return {belief.state, std::make_shared<const TermMatrix>(inverse(belief.covariance))};
 }
 
 void add_process_noise(TermMatrix& covariance, const Vec3& shift, const Vec3& turn) {
@@ -89,6 +103,10 @@ void predict_light(Belief& belief) {
 bool are_alike(const Pose& a, const Pose& b) {
   return distance(a.position, b.position) < kSearch.same_pose_mm &&
          norm(turn_between(a, b)) < kSearch.same_pose_rad;
+}
+
+bool are_rivals(const Pose& a, const Pose& b) {
+  return distance(a.position, b.position) > kSearch.rival_mm || norm(turn_between(a, b)) > kSearch.rival_rad;
 }
 
 PoseSearch::PoseSearch(const Context& context, const Wall& wall, const std::vector<Station>& stations,
@@ -171,7 +189,7 @@ std::vector<Candidate> PoseSearch::probe(Registration& registration, const Frame
   registration.fit_shading(frame.coarse(), candidates, 4);
   std::erase_if(candidates,
                 [&](const Candidate& candidate) { return are_alike(candidate.state.pose, pose); });
-  keep_best(candidates, 2);
+  keep_best(candidates, 2, 0);
   registration.fit_shading(frame.fine(), candidates, 4);
   return candidates;
 }

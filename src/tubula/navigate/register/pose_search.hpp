@@ -16,6 +16,9 @@ struct Belief {
 /// A light that is known only as well as all bronchoscopes are alike.
 Belief first_belief(const Pose& pose, double radius);
 
+/// A fit that starts from a belief, and is held to it.
+Candidate candidate_for(const Belief& belief);
+
 /// Adds the variances of so many mm and radians along each axis.
 void add_process_noise(TermMatrix& covariance, const Vec3& shift, const Vec3& turn);
 
@@ -24,6 +27,9 @@ void predict_light(Belief& belief);
 
 /// Whether two poses are one and the same answer.
 bool are_alike(const Pose& a, const Pose& b);
+
+/// Whether they are too far apart for both to be about right.
+bool are_rivals(const Pose& a, const Pose& b);
 
 /// Looks for a frame's pose along the centerlines.
 class PoseSearch {

@@ -20,11 +20,6 @@ constexpr struct RegistrationParameters {
   double stencil_deviations = 2.5;  ///< The step of the mutual information's differences.
 } kRegistration;
 
-/// Neighbouring cells err alike, so a frame holds far fewer independent measurements than it has cells.
-double measurements_in(const FrameGrid& frame) {
-  return 2.0 * std::sqrt(frame.usable);
-}
-
 double inner(const Terms& a, const Terms& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
 }
@@ -87,6 +82,10 @@ std::vector<Candidate*> pointers_to(std::span<Candidate> candidates) {
 }
 
 }  // namespace
+
+double measurements_in(const FrameGrid& frame) {
+  return 2.0 * std::sqrt(frame.usable);
+}
 
 Light light_for(double radius) {
   Light light;

@@ -64,6 +64,9 @@ class Registration {
   Index renders_ = 0;
 };
 
+/// Neighbouring cells err alike, so a frame holds far fewer independent measurements than it has cells.
+double measurements_in(const FrameGrid& frame);
+
 /// A lamp at the lens, seen by a camera of the usual gamma whose exposure suits an airway of this radius.
 Light light_for(double radius);
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "tubula/core/statistics.hpp"
+#include "tubula/navigate/track/repeats.hpp"
 
 namespace tubula::tracking {
 namespace {
@@ -29,6 +31,14 @@ constexpr struct ConfidenceParameters {
   Ramp axial_share{0.25, 0.5};        ///< that end a spell of being lost,
   Ramp sure_coherence{6, 10};         ///< and that outweigh any clutter.
   Ramp sure_axial_share{0.5, 0.7};
+  // Compression keeps a faint texture where it was, or moves it in blocks. The matches are then good, and all
+  // fall short. That shows as a scatter among them, which counts the more the fainter the wall is.
+  double faint_detail = 0.01;
+  double most_scatter = 0.27;   ///< In samples. The roll is then off by half a degree in one step of 20.
+  double depth_scatter = 0.25;  ///< The part in it of the wall's unknown distance.
+  double most_relative_scatter = 0.042;  ///< Over the flow. The advance then falls short by about 8%.
+  double scatter_rate = 0.3;             ///< Per frame, of the running mean.
+  Ramp exactness{1.15, 0.7};             ///< Of the scatter over its limit.
 } kConfidence;
 
 /// The share of a strip's cells that correlate well, and agree on the motion.
@@ -67,6 +77,16 @@ double agreement_of(const MatchTable& matches, const EgoFit& fit) {
          (1 + error * error);
 }
 
+/// As a share of its limit. One bad frame must not weigh on many.
+double scatter_of(const ConfidenceEstimator::Evidence& evidence) {
+  const ModelNoise& noise = evidence.fit.model_noise;
+  const double faintness = kConfidence.faint_detail / std::max(evidence.detail.median, 1e-6F);
+  const double scatter =
+      std::hypot(noise.samples, kConfidence.depth_scatter * noise.depth * flow_of(evidence.fit.step));
+  return std::min(2.0, faintness * std::max(faintness * scatter / kConfidence.most_scatter,
+                                            misfit_of(evidence.fit) / kConfidence.most_relative_scatter));
+}
+
 }  // namespace
 
 double ConfidenceEstimator::confidence_in(const Evidence& evidence) {
@@ -79,7 +99,10 @@ double ConfidenceEstimator::confidence_in(const Evidence& evidence) {
   if (!std::isfinite(flow_of(evidence.fit.step)) || !(confidence >= kConfidence.min_confidence))
     confidence = 0;
   remember(evidence, confidence);
-  return confidence;
+  if (confidence == 0) return 0;
+  scatter_ =
+      std::lerp(scatter_.value_or(scatter_of(evidence)), scatter_of(evidence), kConfidence.scatter_rate);
+  return confidence * std::lerp(kConfidence.warning_factor, 1.0, kConfidence.exactness(*scatter_));
 }
 
 double ConfidenceEstimator::sharpness_of(const Evidence& evidence) const {
@@ -124,13 +147,8 @@ void ConfidenceEstimator::remember(const Evidence& evidence, double confidence) 
 }
 
 bool ConfidenceEstimator::looks_as_before(const float* thumbnail) const {
-  float change = 0;
-  float sum = 0;
-  for (int i = 0; i < kThumbnailPixels; ++i) {
-    change += std::abs(thumbnail[i] - trusted_[i]);
-    sum += trusted_[i];
-  }
-  return change < kConfidence.max_change * sum;
+  const float brightness = std::accumulate(trusted_.begin(), trusted_.end(), 0.0F) / kThumbnailPixels;
+  return change_between(trusted_.data(), thumbnail) < kConfidence.max_change * brightness;
 }
 
 }  // namespace tubula::tracking

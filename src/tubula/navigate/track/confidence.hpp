@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "tubula/navigate/track/ego_fit.hpp"
 #include "tubula/navigate/tracker.hpp"
@@ -42,6 +43,7 @@ class ConfidenceEstimator {
 
   Detail usual_;
   float usual_misfit_ = 0;
+  std::optional<double> scatter_;
   bool lost_ = false;
   bool has_trusted_ = false;
   std::array<float, kThumbnailPixels> trusted_{};  ///< The thumbnail of the last frame that was sure.

@@ -8,6 +8,7 @@
 #include "tubula/navigate/track/backend.hpp"
 #include "tubula/navigate/track/confidence.hpp"
 #include "tubula/navigate/track/ego_fit.hpp"
+#include "tubula/navigate/track/repeats.hpp"
 
 namespace tubula {
 
@@ -47,6 +48,7 @@ struct Tracker::State {
   std::unique_ptr<tracking::TrackerBackend> backend;
   std::optional<tracking::CarriedState> carried;
   tracking::ConfidenceEstimator estimator;
+  tracking::RepeatDetector repeats;
 
   State(const Context& model, const Camera& frame_camera);
 

@@ -78,6 +78,7 @@ class FrameJob {
     } else {
       state_.estimator = {};
       backend_.wait();
+      state_.repeats.start(backend_.thumbnail());
       carried.landmark = detect_landmark({});
       carried.tube = prior_tube(direction_of(carried.landmark));
     }
@@ -167,6 +168,11 @@ class FrameJob {
     };
     start_pass(state_.coarse, pole, fit);
     backend_.wait();
+    motion.repeated = state_.repeats.is_repeat(backend_.thumbnail());
+    if (motion.repeated) {
+      std::swap(state_.pyramids[0], state_.pyramids[1]);
+      return before;
+    }
     fit_to(matches(state_.coarse, kTracker.search_error_samples), {}, kSearchNoise.samples);
 
     start_pass(state_.coarse, pole, fit);
