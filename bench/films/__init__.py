@@ -1,0 +1,1 @@
+"""Bronchoscopies of real airways with exact poses, rendered by Mitsuba, and CTs that go with them."""
