@@ -1,4 +1,4 @@
-# Everything that a build needs, without root:
+# What a build needs, without root, but for the optional OpenMesh:
 #   conda env create --file environment.yml && conda activate tubula
 #   cmake --preset cpu -DCMAKE_PREFIX_PATH="$CONDA_PREFIX" && cmake --build --preset cpu
 name: tubula

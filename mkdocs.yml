@@ -34,6 +34,7 @@ nav:
   - Recipes:
       - recipes/masks.md
       - recipes/angiogram.md
+      - recipes/flow.md
       - recipes/chest.md
       - recipes/fundus.md
       - recipes/bronchoscopy.md

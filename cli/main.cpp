@@ -24,12 +24,12 @@ void print(const std::string& text) {
 void run_program(int argc, const char* const* argv) {
   // In the order of the help.
   const std::array commands{
-      make_analyze_command(),    make_graph_command(),   make_edit_command(),      make_train_command(),
-      make_vesselness_command(), make_ved_command(),     make_ridges_command(),    make_trace_command(),
-      make_grow_command(),       make_contour_command(), make_thin_command(),      make_render_command(),
-      make_reformat_command(),   make_mesh_command(),    make_calibrate_command(), make_track_command(),
-      make_navigate_command(),   make_view_command(),    make_info_command(),      make_convert_command(),
-      make_phantom_command(),    make_score_command(),
+      make_analyze_command(),    make_graph_command(),    make_edit_command(),    make_train_command(),
+      make_vesselness_command(), make_ved_command(),      make_ridges_command(),  make_trace_command(),
+      make_grow_command(),       make_contour_command(),  make_thin_command(),    make_render_command(),
+      make_reformat_command(),   make_mesh_command(),     make_flow_command(),    make_calibrate_command(),
+      make_track_command(),      make_navigate_command(), make_view_command(),    make_info_command(),
+      make_convert_command(),    make_dicom_command(),    make_phantom_command(), make_score_command(),
   };
   Terminal terminal;
   std::vector<CommandSyntax> syntax;

@@ -4,6 +4,7 @@ Each recipe's inputs and results stay in a folder of its name under --work.
 """
 
 import argparse
+import csv
 import json
 import os
 import re
@@ -16,7 +17,7 @@ from typing import Any
 import numpy as np
 import SimpleITK as sitk
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageDraw
 from scipy import ndimage, spatial
 
 DOCS = Path(__file__).resolve().parent
@@ -71,6 +72,29 @@ def label_maps() -> None:
 def angiogram() -> None:
     shell("tubula phantom tree -o tree --cnr 12; cp tree/image.nii.gz scan.nii.gz")
     write(np.pad(np.ones((120, 184, 184), np.uint8), 4), "liver.nii.gz", like="scan.nii.gz")
+
+
+def draw_model() -> None:
+    """The surface from the front, with its triangles' edges, the inlet in blue and the outlets in red."""
+    facets = np.fromfile(
+        "model/surface.stl", [("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("", "<u2")], offset=84
+    )
+    corners, centres = facets["corners"], facets["corners"].mean(1)
+    colours = np.tile([235.0, 205, 180], (len(facets), 1))
+    for cap in list(csv.DictReader(Path("model/faces.csv").read_text().splitlines()))[1:]:
+        offsets = centres - [float(cap[axis]) for axis in "xyz"]
+        heights = offsets @ [float(cap[f"normal_{axis}"]) for axis in "xyz"]
+        is_near = (heights > -float(cap["extension"])) & (heights < 0.01)
+        is_near &= (offsets**2).sum(1) - heights**2 < 0.6 * float(cap["area"])
+        colours[is_near] = [90, 140, 240] if cap["kind"] == "inlet" else [235, 90, 80]
+    colours *= 0.45 + 0.55 * abs(facets["normal"][:, 1:2])
+    places = (corners[..., ::2] - corners[..., ::2].min((0, 1)) + 2) * 24
+    picture = Image.new("RGB", tuple(places.max((0, 1)).astype(int) + 48), "white")
+    pen = ImageDraw.Draw(picture)
+    for number in np.argsort(-centres[:, 1]):
+        fill, edge = (tuple((colours[number] * share).astype(int)) for share in (1, 0.75))
+        pen.polygon(places[number].ravel().tolist(), fill, edge)
+    picture.transpose(Image.Transpose.FLIP_TOP_BOTTOM).save("picture.png")
 
 
 def chest() -> None:
@@ -150,10 +174,11 @@ def bronchoscopy() -> None:
         rm -r film""")
 
 
-# For each recipe: what makes its inputs, and the command that turns its results into picture.png.
-RECIPES: dict[str, tuple[Callable[[], None], str]] = {
+# For each recipe: what makes its inputs, and what turns its results into picture.png.
+RECIPES: dict[str, tuple[Callable[[], None], str | Callable[[], None]]] = {
     "masks": (label_maps, "cp study/case1/overview.png picture.png"),
     "angiogram": (angiogram, "cp vessel.png picture.png"),
+    "flow": (angiogram, draw_model),
     "chest": (chest, "cp airways.png picture.png"),
     "fundus": (photographs, "cp study/eye1/overview.png picture.png"),
     "bronchoscopy": (
@@ -186,7 +211,10 @@ def main() -> None:
         make_inputs()
         for commands in re.findall(r"```sh\n(.*?)```", (DOCS / f"recipes/{name}.md").read_text(), re.DOTALL):
             shell(commands)
-        shell(take_picture)
+        if isinstance(take_picture, str):
+            shell(take_picture)
+        else:
+            take_picture()
         shrink("picture.png", output / f"{name}.png")
         if name == "angiogram":
             shrink("walls.png", output / "tree.png")

@@ -45,11 +45,7 @@ class EditCommand : public Command {
       throw usage_error(
           "there is nothing to do; give --delete, --join, --name, --split, --root, --path or --subtree");
     }
-    std::error_code ignored;
-    const std::filesystem::path graph =
-        std::filesystem::is_directory(input_, ignored) ? input_ / kGraphName : input_;
-    session.inputs.add(graph);
-    for (const auto& file : files_beside_graph(graph)) session.inputs.add(file);
+    const std::filesystem::path graph = graph_of_result(session, input_);
     ResultFolder folder(folder_, report_.wanted(), session.overwrite(), session.inputs);
     const Analysis original = read_result(graph);
     if (!original.mask.empty()) folder.check(mask_name(original.graph.dimension));

@@ -1,5 +1,4 @@
-// `view` is a napari plugin, `train` needs PyTorch and `calibrate` OpenCV, so these run a module of the
-// package.
+// These need napari, PyTorch, OpenCV or highdicom, so they become `python -m tubula.NAME`.
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -160,10 +159,45 @@ class TrainCommand : public PythonCommand {
   }
 };
 
+class DicomCommand : public PythonCommand {
+ public:
+  std::string name() const override { return "dicom"; }
+  std::string summary() const override {
+    return "Save a result as a DICOM Segmentation and a measurement report";
+  }
+
+  void declare(Arguments& arguments) override {
+    arguments.path({"RESULT", "", "A result folder"}, result_);
+    pass_on(arguments, {"--scan", "DICOM", "The folder or file of the series that was analysed"}).required =
+        true;
+    pass_on(arguments, {"-o,--output", "DIR", "The folder for segmentation.dcm and measurements.dcm"})
+        .required = true;
+    pass_on(arguments,
+            {"--series", "ID", "The DICOM series, by number or UID (default the one that the mask lies on)"});
+    pass_on(arguments, {"--force", "", "Overwrite an earlier export"});
+    pass_on(arguments, {"--quiet", "", "Print no messages but errors"});
+    pass_on(arguments, {"--json", "", "Print the result as one JSON object on standard output"});
+  }
+
+  std::vector<std::string> refused_options() const override { return {"--roi", "--spacing", "--frame"}; }
+
+  Report run(const Session& session) override {
+    session.refuse_image_options("dicom, which takes the result's grid");
+    become_python({result_}, "highdicom");
+  }
+
+ private:
+  fs::path result_;
+};
+
 }  // namespace
 
 std::unique_ptr<Command> make_calibrate_command() {
   return std::make_unique<CalibrateCommand>();
+}
+
+std::unique_ptr<Command> make_dicom_command() {
+  return std::make_unique<DicomCommand>();
 }
 
 std::unique_ptr<Command> make_train_command() {

@@ -25,6 +25,12 @@ void LabelOption::declare(Arguments& arguments, const std::string& mask) {
   };
 }
 
+std::vector<Index> LabelOption::picked(const LabelNames& known) const {
+  std::vector<Index> all = labels_named(names_, known);
+  all.insert(all.end(), labels_.begin(), labels_.end());
+  return all;
+}
+
 Image set_voxels_of(const Session& session, const Image& mask, MaskRole role,
                     const std::vector<Index>& labels) {
   const Context host({.threads = session.computing.cores()});
@@ -34,10 +40,17 @@ Image set_voxels_of(const Session& session, const Image& mask, MaskRole role,
 }
 
 Image read_mask(const Session& session, const std::filesystem::path& path, const LabelOption& labels) {
-  std::vector<Index> picked =
-      labels_named(labels.names(), labels.names().empty() ? LabelNames() : session.segment_names(path));
-  picked.insert(picked.end(), labels.labels().begin(), labels.labels().end());
+  const std::vector<Index> picked =
+      labels.picked(labels.names().empty() ? LabelNames() : session.segment_names(path));
   return set_voxels_of(session, session.read(path), MaskRole::shape, picked);
+}
+
+std::filesystem::path graph_of_result(const Session& session, const std::filesystem::path& path) {
+  std::error_code ignored;
+  std::filesystem::path graph = std::filesystem::is_directory(path, ignored) ? path / kGraphName : path;
+  session.inputs.add(graph);
+  for (const auto& file : files_beside_graph(graph)) session.inputs.add(file);
+  return graph;
 }
 
 void SeedOptions::declare(Arguments& arguments) {

@@ -19,6 +19,8 @@ class LabelOption {
   void declare(Arguments& arguments, const std::string& mask);
   const std::vector<Index>& labels() const { return labels_; }
   const std::vector<std::string>& names() const { return names_; }
+  /// The values, and those that the names have among `known`.
+  std::vector<Index> picked(const LabelNames& known) const;
 
  private:
   std::vector<Index> labels_;
@@ -31,6 +33,9 @@ Image set_voxels_of(const Session& session, const Image& mask, MaskRole role,
 
 /// The same for the mask of any shape in a file.
 Image read_mask(const Session& session, const std::filesystem::path& path, const LabelOption& labels);
+
+/// The graph.json of a result folder, or the path itself. The session spares it and the files beside it.
+std::filesystem::path graph_of_result(const Session& session, const std::filesystem::path& path);
 
 /// The options by which a user points at places in an image. Each may be repeated, and several points may
 /// follow one option.

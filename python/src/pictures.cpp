@@ -1,4 +1,4 @@
-// Pictures, meshes, phantoms and scores.
+// Pictures, phantoms and scores.
 
 #include "tubula/pipeline/pictures.hpp"
 #include "python/src/binding.hpp"
@@ -7,7 +7,6 @@
 #include "tubula/phantom/cylinders.hpp"
 #include "tubula/phantom/tree.hpp"
 #include "tubula/pipeline/masks/given_mask.hpp"
-#include "tubula/render/surface.hpp"
 #include "tubula/score/score.hpp"
 
 namespace tubula::python {
@@ -101,11 +100,6 @@ nb::tuple run_reformat(Worker& worker, const Image& image, const nb::kwargs& key
   return nb::make_tuple(result.image, fields("length", length, "width", result.width, "sections", sections));
 }
 
-nb::tuple run_mesh(Worker& worker, const Image& mask) {
-  const Mesh mesh = worker.run([&](const Context& context) { return mesh_mask(context, mask); });
-  return nb::make_tuple(bytes_of(mesh.vertices), bytes_of(mesh.triangles), mesh.area(), mesh.volume());
-}
-
 nb::tuple make_tree(Worker& worker, const nb::kwargs& given) {
   TreeOptions options;
   Options(given)
@@ -150,7 +144,6 @@ const Binder kPictureBinder([](nb::module_& core) {
   core.def("render", &run_render);
   core.def("preview", &preview, WithoutGil());
   core.def("reformat", &run_reformat);
-  core.def("mesh", &run_mesh);
   core.def("cylinders", &cylinders_phantom);
   core.def("tree", &make_tree);
   core.def("score_masks", &compare_masks);

@@ -23,11 +23,12 @@ from ._editing import edit
 from ._errors import Error, InputError, ResourceError, TubulaWarning, UsageError
 from ._files import Conversion, ImageInfo, cohort, convert, info
 from ._filters import VesselnessMaps, contour, grow, thin, ved, vesselness, vesselness_maps
+from ._flow import BranchFlow, Face, FlowModel, flow
 from ._graph import Graph
 from ._image import Image
 from ._kinds import as_image
 from ._measuring import RidgeFinder, analyze, graph, ridges, trace
-from ._mesh import Mesh, mesh
+from ._mesh import Mesh, mesh, mesh_labels
 from ._phantoms import Phantom, Scores, phantom, score
 from ._pictures import reformat, render
 from ._reading import read
@@ -40,11 +41,14 @@ __version__: str = _core.version
 __all__ = [
     "Analysis",
     "Branch",
+    "BranchFlow",
     "Calibration",
     "ClassicRidges",
     "Conversion",
     "Error",
+    "Face",
     "Finding",
+    "FlowModel",
     "Frame",
     "Graph",
     "Image",
@@ -79,11 +83,13 @@ __all__ = [
     "convert",
     "cuda_available",
     "edit",
+    "flow",
     "graph",
     "grow",
     "info",
     "load",
     "mesh",
+    "mesh_labels",
     "navigate",
     "phantom",
     "read",

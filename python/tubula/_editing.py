@@ -17,7 +17,7 @@ from ._kinds import FilePath
 from ._results import Analysis
 
 
-def _opened(result: Graph | FilePath) -> tuple[_core.Analysis, list[Path]]:
+def opened(result: Graph | FilePath) -> tuple[_core.Analysis, list[Path]]:
     """The library's form of a result, and the files that it came from."""
     if isinstance(result, Analysis):
         inputs = [*result._inputs, *result._loaded_from]
@@ -33,7 +33,7 @@ def _opened(result: Graph | FilePath) -> tuple[_core.Analysis, list[Path]]:
     return _core.read_result(graph), [graph, *_core.files_beside_graph(graph)]
 
 
-def _places(name: str, points: Points | None, dimension: int, inputs: list[Path]) -> list[list[float]]:
+def places_in(name: str, points: Points | None, dimension: int, inputs: list[Path]) -> list[list[float]]:
     given = point_lists(name, points, inputs)
     if any(len(point) < dimension for point in given):
         raise UsageError(f"{name} cannot be {points!r}; give X, Y, Z", name)
@@ -110,10 +110,10 @@ def edit(
     'trunk'
     """
     options = dict(locals())
-    saved, inputs = _opened(result)
+    saved, inputs = opened(result)
     dimension = Graph(saved.graph).dimension
     places = {
-        name: _places(name, options[name], dimension, inputs)
+        name: places_in(name, options[name], dimension, inputs)
         for name in ("split", "roots", "path", "subtree")
     }
     with Work(options) as work:
@@ -143,8 +143,8 @@ def measure_again(result: Graph | FilePath, options: Options) -> Analysis:
     for name in ("label", "names", "spacing"):
         if options[name] is not None:
             raise UsageError(f"{name} does not apply to a graph; leave it out, or use tubula.edit", name)
-    saved, inputs = _opened(result)
-    places = _places("roots", options["roots"], Graph(saved.graph).dimension, inputs)
+    saved, inputs = opened(result)
+    places = places_in("roots", options["roots"], Graph(saved.graph).dimension, inputs)
     with Work(options) as work:
         analysis = Analysis._from_core(_core.measure_again(work.worker, saved, places), inputs)
     warn(analysis.warnings)

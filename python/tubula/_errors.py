@@ -88,4 +88,10 @@ def existing(path: str | os.PathLike[str]) -> Path:
     return Path(path)
 
 
+def refuse_existing(folder: str | os.PathLike[str], names: Iterable[str]) -> None:
+    for name in names:
+        if (path := Path(folder, name)).exists():
+            raise FileExistsError(errno.EEXIST, "Give force=True to replace it, or another folder", str(path))
+
+
 _core.make_error = make_error

@@ -181,7 +181,7 @@ _TYPES: dict[object, tuple[Callable[[str], Any], str]] = {
 }
 
 
-def _columns(record: Record) -> dict[str, tuple[Callable[[str], Any], str]]:
+def _columns(record: type) -> dict[str, tuple[Callable[[str], Any], str]]:
     return {
         column.name: _TYPES.get(column.type, (str, "str"))
         for column in fields(record)
@@ -189,7 +189,7 @@ def _columns(record: Record) -> dict[str, tuple[Callable[[str], Any], str]]:
     }
 
 
-def rows_in(table: str, record: Record) -> Iterator[dict[str, Any]]:
+def rows_in(table: str, record: type) -> Iterator[dict[str, Any]]:
     columns = _columns(record)
     try:
         for row in csv.DictReader(io.StringIO(table, newline="")):

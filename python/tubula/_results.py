@@ -1,8 +1,8 @@
 """What the measuring stages return, and result folders."""
 
 import base64
-import errno
 import html
+import importlib.util
 import json
 import tempfile
 from functools import cached_property
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from . import _core
-from ._errors import InputError, existing
+from ._errors import InputError, ResourceError, UsageError, existing, refuse_existing
 from ._graph import Graph
 from ._image import Floats, Grid, Image
 from ._kinds import FilePath
@@ -135,15 +135,56 @@ class Analysis(Graph):
         """
         output = _core.ResultFolder(Path(folder), report, self._inputs)
         try:
-            for name in [] if force else _core.result_files_in(Path(folder)):
-                if (path := Path(folder, name)).exists():
-                    raise FileExistsError(
-                        errno.EEXIST, "Give force=True to replace it, or another folder", str(path)
-                    )
+            if not force:
+                refuse_existing(folder, _core.result_files_in(Path(folder)))
             self._write(output, report)
         finally:
             # A traceback would keep it, and so the files that it has staged.
             output.discard()
+
+    def save_dicom(
+        self,
+        folder: FilePath,
+        scan: FilePath | None = None,
+        *,
+        series: int | str | None = None,
+        force: bool = False,
+    ) -> tuple[Path, Path]:
+        """Writes a DICOM Segmentation and a measurement report (TID 1500), which refer to the scan's images.
+
+        Unlike any other output, both hold the patient's data. It needs the extra `dicom`.
+
+        Parameters
+        ----------
+        folder
+            It is made if needed.
+        scan
+            The DICOM folder or file that was analysed. An analysis that was just made from it knows it.
+        series
+            Its number or UID, if the mask lies on several.
+        force
+            Replace an earlier export. Without it, that is a FileExistsError. No other file is ever replaced.
+
+        Returns
+        -------
+        tuple
+            The paths of segmentation.dcm and measurements.dcm.
+
+        Examples
+        --------
+        >>> tubula.analyze("series").save_dicom("export")  # doctest: +SKIP
+        """
+        if importlib.util.find_spec("highdicom") is None:
+            raise ResourceError("DICOM export needs highdicom; install it: pip install 'tubula[dicom]'")
+        from .dicom._export import export
+
+        if scan is None and (not self._inputs or self._inputs[0].name == "graph.json"):
+            raise UsageError("this result does not know its scan; give the DICOM folder or file", "scan")
+        if self._mask is None:
+            raise InputError("the result has no mask, so there is no segmentation to export")
+        source = existing(self._inputs[0] if scan is None else scan)
+        are_airways = (self.summary["settings"] or {}).get("preset") == "airway"
+        return export(self, self._mask, Path(folder), source, series, are_airways=are_airways, force=force)
 
     def _files(self) -> _Files:
         if isinstance(self._content, _Files):

@@ -28,7 +28,7 @@ def test_the_gpu_example_runs():
 
 
 def test_the_public_names_are_those_that_the_reference_lists():
-    assert {name for name in vars(tubula) if name[0] != "_"} - {"cluster", "train", "view"} == set(
+    assert {name for name in vars(tubula) if name[0] != "_"} - {"cluster", "dicom", "train", "view"} == set(
         tubula.__all__
     )
 

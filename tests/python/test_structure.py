@@ -46,7 +46,7 @@ def test_only_its_binding_knows_the_cluster():
 
 
 def test_includes_follow_the_order_of_the_stages():
-    order = "core compute filters nn enhance segment centerline graph surface render report navigate io"
+    order = "core compute filters nn enhance segment centerline graph surface flow render report navigate io"
     rank = [*order.split(), "phantom", "score", "pipeline", "cluster"].index
     library = CHECKOUT / "src/tubula"
     backward = {

@@ -113,6 +113,19 @@ class FaceFinder {
   const std::array<CellSurface, 256>& surfaces_ = cell_surfaces();
 };
 
+/// Calls `body(triangle)` for those whose lowest vertex is in a range.
+template <class Body>
+void for_each_triangle(const SurfaceNet& net, Index begin, Index end, const Body& body) {
+  for (auto vertex = static_cast<std::int32_t>(begin); vertex < end; ++vertex) {
+    const auto ring = net.ring(vertex);
+    std::int32_t previous = ring.back();
+    for (const std::int32_t next : ring) {
+      if (vertex < std::min(previous, next)) body(Triangle{vertex, previous, next});
+      previous = next;
+    }
+  }
+}
+
 }  // namespace
 
 SurfaceNet surface_net(const Context& context, const BitGrid& bits) {
@@ -170,6 +183,25 @@ SurfaceNet surface_net(const Context& context, const BitGrid& bits) {
     });
   });
   return net;
+}
+
+std::vector<Triangle> triangles_of(const Context& context, const SurfaceNet& net, bool mirrored) {
+  std::vector<Index> firsts(divide_up(net.size(), SurfaceNet::kPiece) + 1);
+  parallel_for(context, net.size(), SurfaceNet::kPiece, [&](Index begin, Index end) {
+    Index count = 0;
+    for_each_triangle(net, begin, end, [&](const Triangle&) { ++count; });
+    firsts[begin / SurfaceNet::kPiece + 1] = count;
+  });
+  std::partial_sum(firsts.begin(), firsts.end(), firsts.begin());
+  std::vector<Triangle> triangles(firsts.back());
+  parallel_for(context, net.size(), SurfaceNet::kPiece, [&](Index begin, Index end) {
+    Index next = firsts[begin / SurfaceNet::kPiece];
+    for_each_triangle(net, begin, end, [&](Triangle triangle) {
+      if (mirrored) std::swap(triangle[1], triangle[2]);
+      triangles[next++] = triangle;
+    });
+  });
+  return triangles;
 }
 
 }  // namespace tubula

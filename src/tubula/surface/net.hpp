@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "tubula/core/mesh.hpp"
 #include "tubula/filters/binary/bit_mask.hpp"
 
 namespace tubula {
@@ -36,5 +37,8 @@ struct SurfaceNet {
 
 /// The context must be the CPU's.
 SurfaceNet surface_net(const Context& context, const BitGrid& bits);
+
+/// `mirrored` is for axes that are left-handed.
+std::vector<Triangle> triangles_of(const Context& context, const SurfaceNet& net, bool mirrored);
 
 }  // namespace tubula

@@ -1,7 +1,5 @@
 #include "tubula/render/surface.hpp"
 
-#include <numeric>
-
 #include "tubula/compute/overflow.hpp"
 #include "tubula/compute/parallel.hpp"
 #include "tubula/surface/smoothing.hpp"
@@ -15,38 +13,6 @@ BitMask bits_on_host(const Context& context, const Context& host, const Image& m
   BitMask bits(host, packed.grid().size);
   copy_to_host(context, bits.grid().words, packed.grid().words, packed.grid().word_count() * sizeof(Word));
   return bits;
-}
-
-/// Calls `body(triangle)` for those whose lowest vertex is in a range.
-template <class Body>
-void for_each_triangle(const SurfaceNet& net, Index begin, Index end, const Body& body) {
-  for (auto vertex = static_cast<std::int32_t>(begin); vertex < end; ++vertex) {
-    const auto ring = net.ring(vertex);
-    std::int32_t previous = ring.back();
-    for (const std::int32_t next : ring) {
-      if (vertex < std::min(previous, next)) body(Triangle{vertex, previous, next});
-      previous = next;
-    }
-  }
-}
-
-std::vector<Triangle> triangles_of(const Context& context, const SurfaceNet& net, bool mirrored) {
-  std::vector<Index> firsts(divide_up(net.size(), SurfaceNet::kPiece) + 1);
-  parallel_for(context, net.size(), SurfaceNet::kPiece, [&](Index begin, Index end) {
-    Index count = 0;
-    for_each_triangle(net, begin, end, [&](const Triangle&) { ++count; });
-    firsts[begin / SurfaceNet::kPiece + 1] = count;
-  });
-  std::partial_sum(firsts.begin(), firsts.end(), firsts.begin());
-  std::vector<Triangle> triangles(firsts.back());
-  parallel_for(context, net.size(), SurfaceNet::kPiece, [&](Index begin, Index end) {
-    Index next = firsts[begin / SurfaceNet::kPiece];
-    for_each_triangle(net, begin, end, [&](Triangle triangle) {
-      if (mirrored) std::swap(triangle[1], triangle[2]);
-      triangles[next++] = triangle;
-    });
-  });
-  return triangles;
 }
 
 }  // namespace

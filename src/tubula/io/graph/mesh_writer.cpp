@@ -33,7 +33,9 @@ std::string frame_note(const Mesh& mesh) {
   return fmt::format("Tubula surface. SPACE=LPS units={}", name(mesh.units));
 }
 
-void write_stl(const Mesh& mesh, OutputFile& file) {
+using FaceIds = std::span<const std::int32_t>;
+
+void write_stl(const Mesh& mesh, FaceIds /*face_ids*/, OutputFile& file) {
   file.append(fmt::format("{:80}", frame_note(mesh)));
   const auto count = static_cast<std::uint32_t>(mesh.triangles.size());
   file.append(bytes_of(&count));
@@ -48,7 +50,7 @@ void write_stl(const Mesh& mesh, OutputFile& file) {
   });
 }
 
-void write_ply(const Mesh& mesh, OutputFile& file) {
+void write_ply(const Mesh& mesh, FaceIds /*face_ids*/, OutputFile& file) {
   file.append(fmt::format(R"(ply
 format binary_little_endian 1.0
 comment {}
@@ -68,15 +70,23 @@ end_header
   });
 }
 
-void write_vtp(const Mesh& mesh, OutputFile& file) {
+void write_vtp(const Mesh& mesh, FaceIds face_ids, OutputFile& file) {
   const std::string_view points = bytes_of(mesh.vertices.data(), mesh.vertices.size());
   const std::string_view corners = bytes_of(mesh.triangles.data(), mesh.triangles.size());
   const auto append_size = [&](std::uint64_t size) { file.append(bytes_of(&size)); };
   const std::size_t corners_start = sizeof(std::uint64_t) + points.size();
   const std::size_t ends_start = corners_start + sizeof(std::uint64_t) + corners.size();
+  const std::size_t ids_start = ends_start + sizeof(std::uint64_t) + mesh.triangles.size() * sizeof(Index);
+  const std::string cell_data = face_ids.empty() ? ""
+                                                 : fmt::format(R"(<CellData Scalars="ModelFaceID">
+<DataArray type="Int32" Name="ModelFaceID" format="appended" offset="{}"/>
+</CellData>
+)",
+                                                               ids_start);
   // VTK spells a string as its character codes and a zero.
   const std::string_view unit = name(mesh.units);
   file.append(fmt::format(R"(<?xml version="1.0"?>
+<!-- {} -->
 <VTKFile type="PolyData" version="1.0" byte_order="LittleEndian" header_type="UInt64">
 <PolyData>
 <FieldData>
@@ -91,12 +101,12 @@ void write_vtp(const Mesh& mesh, OutputFile& file) {
 <DataArray type="Int32" Name="connectivity" format="appended" offset="{}"/>
 <DataArray type="Int64" Name="offsets" format="appended" offset="{}"/>
 </Polys>
-</Piece>
+{}</Piece>
 </PolyData>
 <AppendedData encoding="raw">
 _)",
-                          'L', 'P', 'S', unit[0], unit[1], mesh.vertices.size(), mesh.triangles.size(),
-                          corners_start, ends_start));
+                          frame_note(mesh), 'L', 'P', 'S', unit[0], unit[1], mesh.vertices.size(),
+                          mesh.triangles.size(), corners_start, ends_start, cell_data));
   for (const std::string_view array : {points, corners}) {
     append_size(array.size());
     file.append(array);
@@ -106,6 +116,10 @@ _)",
     const auto end = static_cast<Index>(3 * (number + 1));
     std::memcpy(record, &end, sizeof(end));
   });
+  if (!face_ids.empty()) {
+    append_size(face_ids.size_bytes());
+    file.append(bytes_of(face_ids.data(), face_ids.size()));
+  }
   file.append("\n</AppendedData>\n</VTKFile>\n");
 }
 
@@ -124,7 +138,13 @@ void check_mesh_path(const std::filesystem::path& path) {
 }
 
 void write_mesh(const Mesh& mesh, const std::filesystem::path& path) {
+  write_mesh(mesh, {}, path);
+}
+
+void write_mesh(const Mesh& mesh, std::span<const std::int32_t> face_ids, const std::filesystem::path& path) {
   const auto write = writer_for(path);
+  if (!face_ids.empty() && face_ids.size() != mesh.triangles.size())
+    throw Error(ErrorKind::usage, "the mesh needs one face id for each triangle");
   for (const Triangle& triangle : mesh.triangles) {
     for (const std::int32_t vertex : triangle) {
       if (vertex < 0 || vertex >= std::ssize(mesh.vertices))
@@ -134,7 +154,7 @@ void write_mesh(const Mesh& mesh, const std::filesystem::path& path) {
   }
   OutputFolder folder(path.parent_path(), {path.filename()}, Overwrite::allow);
   OutputFile file(folder.stage(path.filename()));
-  write(mesh, file);
+  write(mesh, face_ids, file);
   file.close();
   folder.commit();
 }

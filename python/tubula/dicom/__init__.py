@@ -1,0 +1,1 @@
+"""What `Analysis.save_dicom` and `tubula dicom` do. It needs the extra `dicom`, which is highdicom."""
