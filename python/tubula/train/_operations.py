@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+_FAINTEST = -30  # An exponent. Numbers near the end of their range take a CPU many times as long.
+
 
 def uniform(like: Tensor, low: float, high: float, channels: int = 1) -> Tensor:
     """One number for each image of a batch, or for each of its channels."""
@@ -42,7 +44,7 @@ def blur(images: Tensor, sigma: float | Tensor) -> Tensor:
         places = torch.arange(side, device=images.device)
         # As a matrix product it takes the same time at any width.
         reach = torch.arange(-64, side + 64, device=images.device)
-        bell = (-0.5 * ((reach[:, None] - places) / sigma).square()).exp()
+        bell = (-0.5 * ((reach[:, None] - places) / sigma).square()).clamp(min=_FAINTEST).exp()
         bell = bell / bell.sum(-2, keepdim=True)
         ends = bell[..., :65, :].sum(-2, keepdim=True), bell[..., -65:, :].sum(-2, keepdim=True)
         images = (images @ torch.cat([ends[0], bell[..., 65:-65, :], ends[1]], -2)).transpose(-1, -2)

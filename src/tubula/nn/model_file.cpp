@@ -115,6 +115,13 @@ void read_layers(const Json& shape, const Tensors& tensors, UNet& network) {
     level.narrow = add("narrow", {count_within(widths.at(i + 1), kWidest, "width"), width, 1, 1});
     level.up = add("up", {width, width, 3, depth});
   }
+  Index3 cells_in_stride{1, 1, 1};
+  for (std::size_t i = network.levels.size(); i-- > 0;) {
+    Level& level = network.levels[i];
+    cells_in_stride = cells_in_stride * level.pool;
+    level.enter.has_squares = level.down.has_squares = level.up.has_squares =
+        depth == 1 && std::min(cells_in_stride.x, cells_in_stride.y) >= kSquare;
+  }
   const int outputs = count_within(network.outputs.size(), kWidest / cells, "number of outputs");
   network.head =
       tensors.add("head", {network.levels[0].down.outputs, outputs * cells, 1, 1, false}, network.parameters);

@@ -9,11 +9,13 @@ namespace tubula::nn {
 namespace {
 
 /// How far away an input still matters, and the voxels that a tile may skip to pool as the whole image does.
-Index3 halo_of(const UNet& network) {
+Index3 halo_of(const UNet& network, Device device) {
   Index3 cell{network.fold, network.fold, 1};
   Index3 halo;
   for (const Level& level : network.levels) {
-    halo += cell * (&level == &network.levels.back() ? 2 : 3);
+    // In a square, every input bears on every output's rounding.
+    const Index reach = level.down.has_squares && device == Device::cpu ? kSquare : 1;
+    halo += cell * (reach * (&level == &network.levels.back() ? 2 : 3));
     cell = cell * level.pool;
   }
   halo += (cell - Index3{1, 1, 1}) * 2;
@@ -54,10 +56,10 @@ std::vector<Image> predict(const Context& context, const UNet& network, const st
   const Inputs whole = prepare_inputs(context, network.normalisation, colours);
   const std::size_t results = network.tells_classes() ? 2 : network.outputs.size();
   const Index3 stride = stride_of(network);
-  const double bytes =
-      values_per_voxel(network) * (computing_context(context).device() == Device::cuda ? 2 : 4);
+  const Device device = computing_context(context).device();
+  const double bytes = values_per_voxel(network) * (device == Device::cuda ? 2 : 4);
   const TileNeeds needs{.stage = "segmenting",
-                        .halo = halo_of(network),
+                        .halo = halo_of(network, device),
                         .output_bytes = results * sizeof(float),
                         .scratch_bytes = [&](const Index3& size) {
                           const Vec3 padded = rounded_up(size, stride).as<double>();

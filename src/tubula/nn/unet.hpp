@@ -15,6 +15,8 @@ namespace tubula::nn {
 /// Channels lie together in blocks of so many.
 inline constexpr int kBlock = 16;
 
+inline constexpr int kSquare = 4;
+
 /// A convolution with zeros beyond the edge. Its offsets count in `UNet::parameters`.
 struct Layer {
   int inputs = 0;
@@ -24,6 +26,8 @@ struct Layer {
   bool is_rectified = true;
   Index weights = 0;  ///< By output block, input block, z, y, x, output channel and input channel.
   Index biases = 0;
+  /// Whether a CPU may work in squares of `kSquare` places, since every tile starts at a whole one.
+  bool has_squares = false;
 
   constexpr int input_blocks() const { return (inputs + kBlock - 1) / kBlock; }
   constexpr int output_blocks() const { return (outputs + kBlock - 1) / kBlock; }

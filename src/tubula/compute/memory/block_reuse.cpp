@@ -1,5 +1,7 @@
 #include "tubula/compute/memory/block_reuse.hpp"
 
+#include <algorithm>
+#include <cstdint>
 #include <map>
 #include <mutex>
 
@@ -18,7 +20,7 @@ class IdleRanges {
 
   void close() {
     const std::scoped_lock lock(mutex_);
-    if (--users_ == 0) unmap_all();
+    if (--users_ == 0) unmap_at_least(SIZE_MAX);
   }
 
   /// The front of the smallest range that is long enough, or null.
@@ -29,7 +31,7 @@ class IdleRanges {
       if (range->second >= bytes && (best == ranges_.end() || range->second < best->second)) best = range;
     }
     if (best == ranges_.end()) {
-      unmap_all();
+      unmap_at_least(bytes);
       return nullptr;
     }
     const auto [start, length] = *best;
@@ -54,9 +56,14 @@ class IdleRanges {
   }
 
  private:
-  void unmap_all() {
-    for (const auto& [start, length] : ranges_) unmap_pages(start, length);
-    ranges_.clear();
+  /// The shortest first, since they can serve the fewest blocks.
+  void unmap_at_least(std::size_t bytes) {
+    for (std::size_t unmapped = 0; unmapped < bytes && !ranges_.empty();) {
+      const auto range = ranges_.extract(
+          std::ranges::min_element(ranges_, {}, [](const auto& each) { return each.second; }));
+      unmap_pages(range.key(), range.mapped());
+      unmapped += range.mapped();
+    }
   }
 
   std::mutex mutex_;

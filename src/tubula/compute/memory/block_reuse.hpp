@@ -7,7 +7,7 @@ namespace tubula {
 
 /// While one of these lives, the large host blocks that are released wait for the next allocation. The system
 /// takes longer to hand out fresh pages than most passes take over them. A block that none of those waiting
-/// can serve sends them all back first, so the peak of memory does not rise.
+/// can serve sends as much back first, so the peak of memory does not rise.
 class BlockReuse {
  public:
   BlockReuse();

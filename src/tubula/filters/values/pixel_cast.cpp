@@ -64,6 +64,11 @@ Image stretched_to_bytes(const Image& image) {
   const ValueRange range = value_range(image);
   const bool constant = range.highest <= range.lowest;
   Image result(image.geometry(), PixelType::uint8, image.channels());
+  if (image.type() == PixelType::uint8 && range.lowest == 0 && range.highest == 1) {
+    std::ranges::transform(values_of<std::uint8_t>(image), result.data<std::uint8_t>(),
+                           [](std::uint8_t set) { return 255 * set; });
+    return result;
+  }
   visit_pixel_type(image.type(), [&]<class T>(T) {
     std::ranges::transform(values_of<T>(image), result.data<std::uint8_t>(), [=](double value) {
       const double share =

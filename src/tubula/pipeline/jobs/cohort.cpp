@@ -6,6 +6,7 @@
 #include <memory>
 #include <utility>
 
+#include "tubula/compute/memory/block_reuse.hpp"
 #include "tubula/compute/timings.hpp"
 #include "tubula/core/message.hpp"
 #include "tubula/io/files/file.hpp"
@@ -73,6 +74,9 @@ Cohort::Cohort(const Session& session, const Job& job)
 
 void Cohort::run() {
   const DeviceChoice& computing = session_.computing;
+  // Each input needs much the same blocks as the last.
+  std::optional<BlockReuse> reuse;
+  if (computing.max_memory == 0) reuse.emplace();
   std::deque<std::future<Case>> reading;
   std::future<void> writing;
   std::size_t asked = 0;

@@ -5,6 +5,7 @@
 #include "tubula/filters/values/convert.hpp"
 
 // fundus-vessels.safetensors, which cmake/Embed.cmake puts into the library.
+// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" const char tubula_fundus_vessels[], tubula_fundus_vessels_end[];
 
 namespace tubula {

@@ -15,6 +15,7 @@
 #include "tubula/segment/learned/learned.hpp"
 
 // fundus-survey.safetensors, which cmake/Embed.cmake puts into the library.
+// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" const char tubula_fundus_survey[], tubula_fundus_survey_end[];
 
 namespace tubula {
