@@ -146,21 +146,22 @@ def photographs() -> None:
     Path("photos").mkdir()
     y, x = np.ogrid[:640, :640]
     out, disc = np.hypot(y - 320, x - 320) / 310, np.array([320.0, 190])
-    tint = np.exp(-((np.hypot(y - disc[0], x - disc[1]) / 38) ** 4))[..., None] * [40, 90, 70] + [
-        205,
-        105,
-        45,
-    ]
-    arcades = [
-        (side * heading, side * bend) for side in (-1, 1) for heading, bend in ((1.4, -0.036), (2.3, 0))
-    ]
+    pallor = np.exp(-((np.hypot(y - disc[0], x - disc[1]) / 40) ** 10))[..., None] * [40, 80, 60]
+    macula = np.exp(-((np.hypot(y - 330, x - 395) / 40) ** 2))
+    light = (out < 1) * (1 - 0.4 * out**2) * (1 - 0.25 * macula)
+    # For veins and arteries: each trunk's heading and bend, the radius, and how dark they are in each colour.
+    kinds = (
+        (((1.55, -0.036), (2.7, 0)), 4.2, [0.16, 0.4, 0.2]),
+        (((0.95, -0.03), (2.15, 0)), 3.2, [0.05, 0.24, 0.12]),
+    )
     for eye in (1, 2, 3):
         random = np.random.default_rng(eye)
-        tubes = [tube for arcade in arcades for tube in retinal_vessel(random, disc, *arcade, 4.2)]
-        vessels = ndimage.gaussian_filter(np.clip(depth_in(tubes, out.shape) + 0.5, 0, 1), 0.7)
-        colours = (
-            tint * ((out < 1) * (1 - 0.4 * out**2))[..., None] * (1 - vessels[..., None] * [0.12, 0.35, 0.2])
-        )
+        colours = (pallor + np.array([205, 105, 45])) * light[..., None]
+        for trunks, radius, darkness in kinds:
+            courses = [(side * heading, side * bend) for side in (-1, 1) for heading, bend in trunks]
+            tubes = [tube for course in courses for tube in retinal_vessel(random, disc, *course, radius)]
+            vessels = ndimage.gaussian_filter(np.clip(depth_in(tubes, out.shape) + 0.5, 0, 1), 0.7)
+            colours *= 1 - vessels[..., None] * darkness
         noisy = np.clip(colours + random.normal(0, 1.5, colours.shape), 0, 255)
         Image.fromarray(noisy.astype(np.uint8)).save(f"photos/eye{eye}.jpg", quality=95)
 

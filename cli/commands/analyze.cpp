@@ -36,6 +36,9 @@ class JobCommand : public Command {
     arguments.number_lists(
         {"--root", "X,Y[,Z]", "Where a tree starts, in mm (LPS) or pixels (default its widest end)"},
         job_.roots, {2, 3});
+    arguments.numbers(
+        {"--disc", "X,Y,DIAMETER", "A retina's optic disc, in pixels (default the one that is found)"}, disc_,
+        {}, {3});
     arguments.flag("--resume", "Skip the inputs that are done already with these settings", job_.resume);
     report_.declare(arguments);
     arguments.flag("--timings", "Show where the time went, stage by stage", timed_);
@@ -52,6 +55,7 @@ class JobCommand : public Command {
     job_.options.labelling = {labels_.labels(), names_.empty() ? LabelNames() : read_label_names(names_)};
     job_.picked_names = labels_.names();
     job_.report = report_.wanted();
+    if (!disc_.empty()) job_.options.disc = Disc{{disc_[0], disc_[1], 0}, disc_[2]};
     if (!timed_) return run_job(session, job_);
     const Timings timings;
     Report report = run_job(session, job_);
@@ -63,6 +67,7 @@ class JobCommand : public Command {
   Job job_;
   LabelOption labels_;
   std::filesystem::path names_;
+  std::vector<double> disc_;
   ReportOption report_;
   bool timed_ = false;
 };

@@ -16,6 +16,7 @@
 
 #include "python/src/worker.hpp"
 #include "tubula/core/error.hpp"
+#include "tubula/core/graph.hpp"
 #include "tubula/enhance/ved.hpp"
 #include "tubula/enhance/vesselness.hpp"
 
@@ -91,6 +92,11 @@ VesselnessOptions vesselness_options(const nb::kwargs& given);
 VedOptions ved_options(const nb::kwargs& given);
 /// Without its masks and points.
 AnalyzeOptions analyze_options(const nb::kwargs& given);
+
+/// From X, Y and the diameter.
+inline std::optional<Disc> disc_of(const std::optional<Vec3>& numbers) {
+  return numbers ? std::optional(Disc{{numbers->x, numbers->y, 0}, numbers->z}) : std::nullopt;
+}
 
 inline nb::dict fields() {
   return {};

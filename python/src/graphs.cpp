@@ -5,9 +5,11 @@
 #include <algorithm>
 
 #include "python/src/binding.hpp"
+#include "tubula/anatomy/retina/label_picture.hpp"
 #include "tubula/io/files/text.hpp"
 #include "tubula/io/graph/export.hpp"
 #include "tubula/io/graph_io.hpp"
+#include "tubula/pipeline/anatomy/retina.hpp"
 #include "tubula/pipeline/jobs/files.hpp"
 #include "tubula/pipeline/results/results.hpp"
 #include "tubula/pipeline/results/tables.hpp"
@@ -57,6 +59,15 @@ nb::dict parts_of(const Graph& graph) {
              bytes_of(graph.sacs), "roots", graph.roots);
   if (const auto& image = graph.image)
     parts["image"] = nb::make_tuple(grid_of(image->grid), image->examined, image->mask_voxels);
+  if (const auto& retina = graph.retina) {
+    const auto disc =
+        retina->disc
+            ? std::optional(Vec3{retina->disc->centre.x, retina->disc->centre.y, retina->disc->diameter})
+            : std::nullopt;
+    const auto is_left = retina->eye ? std::optional(retina->eye == Eye::left) : std::nullopt;
+    parts["retina"] =
+        nb::make_tuple(disc, retina->is_disc_guessed, retina->fovea, is_left, retina->quality, retina->flaw);
+  }
   return parts;
 }
 
@@ -95,6 +106,15 @@ void restore_graph(Graph* place, const nb::dict& parts) {
     const auto image = nb::cast<nb::tuple>(parts["image"]);
     graph.image = {geometry_of(nb::cast<nb::tuple>(image[0])), nb::cast<double>(image[1]),
                    nb::cast<std::optional<Index>>(image[2])};
+  }
+  if (parts.contains("retina")) {
+    const auto retina = nb::cast<nb::tuple>(parts["retina"]);
+    graph.retina = {.disc = disc_of(nb::cast<std::optional<Vec3>>(retina[0])),
+                    .is_disc_guessed = nb::cast<bool>(retina[1]),
+                    .fovea = nb::cast<std::optional<Vec3>>(retina[2]),
+                    .quality = nb::cast<std::optional<double>>(retina[4]),
+                    .flaw = nb::cast<std::string>(retina[5])};
+    if (!retina[3].is_none()) graph.retina->eye = nb::cast<bool>(retina[3]) ? Eye::left : Eye::right;
   }
   new (place) Graph(std::move(graph));
 }
@@ -194,9 +214,15 @@ const Binder kGraphBinder([](nb::module_& core) {
   core.def("files_beside_graph", &files_beside_graph);
   core.def("read_result", &read_result, WithoutGil());
   core.def("result_of", [](const Graph& graph) { return Analysis{.graph = graph}; });
-  core.def("measure_again", [](Worker& worker, const Analysis& saved, const std::vector<Vec3>& roots) {
-    return worker.run([&](const Context& context) { return measure_again(context, saved, roots); });
-  });
+  core.def(
+      "measure_again",
+      [](Worker& worker, Analysis saved, const std::vector<Vec3>& roots, const std::optional<Vec3>& disc) {
+        if (disc) settle_disc(disc_of(disc), saved);
+        return worker.run(
+            [&](const Context& context) { return measure_again(context, std::move(saved), roots); });
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  core.def("label_picture", &retina::label_picture, WithoutGil());
   core.def("edit", &run_edit);
 });
 

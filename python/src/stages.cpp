@@ -190,6 +190,7 @@ Analysis run_analyze(Worker& worker, const Image& image, const nb::kwargs& given
       .read("mask", options.mask)
       .read("seeds", options.seeds)
       .read("roots", options.roots);
+  options.disc = disc_of(Options(given).get<std::optional<Vec3>>("disc"));
   return worker.run([&](const Context& context) {
     Analysis analysis = analyze(context, image, options);
     // Only whether there was one counts later, and a result should not hold the caller's GPU memory.
@@ -199,9 +200,10 @@ Analysis run_analyze(Worker& worker, const Image& image, const nb::kwargs& given
 }
 
 Analysis run_graph(Worker& worker, const Image& mask, const std::vector<Vec3>& roots,
-                   const std::vector<Index>& labels, const LabelNames& names) {
+                   const std::vector<Index>& labels, const LabelNames& names,
+                   const std::optional<Vec3>& disc) {
   return worker.run([&](const Context& context) {
-    return analyze_mask(context, mask, roots, {labels, names});
+    return analyze_mask(context, mask, roots, {labels, names}, disc_of(disc));
   });
 }
 
@@ -255,7 +257,7 @@ const Binder kStageBinder([](nb::module_& core) {
       nb::arg(), nb::arg(), nb::arg().none(), nb::call_guard<ReleasedGil>());
   core.def("thin", &run_thin);
   core.def("analyze", &run_analyze);
-  core.def("graph", &run_graph);
+  core.def("graph", &run_graph, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
   core.def("trace", &run_trace);
   core.def("ridges", &run_ridges);
   core.def("classic_ridges", [](Worker& worker, const Image& image, const nb::kwargs& given) {

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeGuard
 
 from . import _core
-from ._call import Device, Options, Points, Progress, Size, Work, point_lists
+from ._call import Device, Options, Points, Progress, Size, Work, numbers, point_lists
 from ._errors import UsageError, existing, warn
 from ._graph import Graph
 from ._kinds import FilePath
@@ -146,6 +146,8 @@ def measure_again(result: Graph | FilePath, options: Options) -> Analysis:
     saved, inputs = opened(result)
     places = places_in("roots", options["roots"], Graph(saved.graph).dimension, inputs)
     with Work(options) as work:
-        analysis = Analysis._from_core(_core.measure_again(work.worker, saved, places), inputs)
+        analysis = Analysis._from_core(
+            _core.measure_again(work.worker, saved, places, numbers("disc", options["disc"], 3)), inputs
+        )
     warn(analysis.warnings)
     return analysis

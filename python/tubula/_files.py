@@ -24,7 +24,18 @@ from ._reading import part_of
 #: A row of a CSV file, by column. An empty number is None.
 Row: TypeAlias = dict[str, str | float | None]
 
-_TEXT_COLUMNS = {"input", "folder", "status", "error", "preset", "units", "device", "warnings"}
+_TEXT_COLUMNS = {
+    "input",
+    "folder",
+    "status",
+    "error",
+    "preset",
+    "units",
+    "reason",
+    "eye",
+    "device",
+    "warnings",
+}
 
 
 class ImageInfo(TypedDict, total=False):

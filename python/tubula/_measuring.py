@@ -53,6 +53,7 @@ def analyze(
     seeds: Points | None = None,
     seed_voxels: ArrayLike | None = None,
     roots: Points | None = None,
+    disc: ArrayLike | None = None,
     dark: bool = False,
     denoise: bool | None = None,
     sigmas: ArrayLike | None = None,
@@ -91,6 +92,8 @@ def analyze(
         The same as array indices.
     roots
         Points at which the trees start. By default, each one's widest end.
+    disc
+        A retina's optic disc, as X, Y and its diameter in pixels. By default, the one that is found.
     dark
         The vessels are darker than their surroundings.
     denoise
@@ -117,7 +120,7 @@ def analyze(
     >>> widest.units, widest.generation
     ('mm', 0)
     """
-    options = locals() | {"sigmas": numbers("sigmas", sigmas)}
+    options = locals() | {"sigmas": numbers("sigmas", sigmas), "disc": numbers("disc", disc, 3)}
     models: list[Path] = []
     options["model"] = model_path(model, models)
     if label is not None and within is None and mask is None:
@@ -146,6 +149,7 @@ def graph(
     label: ArrayLike | None = None,
     names: Names | None = None,
     roots: Points | None = None,
+    disc: ArrayLike | None = None,
     spacing: Spacing | None = None,
     device: Device = "auto",
     threads: int | None = None,
@@ -166,6 +170,8 @@ def graph(
         or JSON. By default from the file of a Slicer or DICOM segmentation.
     roots
         Points at which the trees start. By default, each one's widest end.
+    disc
+        A retina's optic disc, as in `analyze`.
     spacing, device, threads, max_memory, progress
         See `Shared`.
 
@@ -186,7 +192,10 @@ def graph(
     with Call(mask, locals(), "graph") as call:
         places, known = call.points("roots", roots), label_names(names, call.inputs, call.given)
         return _delivered(
-            call, _core.graph(call.worker, call.image, places, picked_labels(label, known), known)
+            call,
+            _core.graph(
+                call.worker, call.image, places, picked_labels(label, known), known, numbers("disc", disc, 3)
+            ),
         )
 
 

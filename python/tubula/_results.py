@@ -93,6 +93,13 @@ class Analysis(Graph):
             raise AttributeError("this result has no mask, as it was made without one in memory")
         return self._mask
 
+    @cached_property
+    def label_picture(self) -> Image:
+        """A retina's labels.png: 1 in an artery, 2 in a vein, and 3 where they cross."""
+        if "retina" not in self._parts:
+            raise AttributeError("only a retina has a picture of its arteries and veins")
+        return Image._from_core(_core.label_picture(self._graph, self.mask._to_core()))
+
     @classmethod
     def _from_core(cls, analysis: _core.Analysis, inputs: list[Path]) -> Self:
         result = cls(

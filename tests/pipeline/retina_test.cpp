@@ -121,7 +121,7 @@ TEST_P(Retina, FindsNothingInNoiseNorAlongTheRim) {
     fundus.vessels.clear();
     const Analysis analysis = analyze(context(), fundus.draw());
     EXPECT_EQ(analysis.graph.branches.size(), 0) << scale;
-    EXPECT_EQ(analysis.warnings.size(), 1);
+    EXPECT_EQ(analysis.graph.retina->flaw, "few vessels show in it");
   }
   const Image black({.size = {170, 165, 1}}, PixelType::uint8);
   EXPECT_TRUE(analyze(context(), black, {.preset = Preset::retina}).graph.branches.empty());
@@ -144,8 +144,10 @@ TEST_P(Retina, SeedsAndMasksSelectVessels) {
   EXPECT_EQ(seeded.examined, whole.examined);
 }
 
-TEST(RetinaOverview, MarksForksCrossingsAndEndsOnThePhotograph) {
-  const Analysis analysis = analyze(Context(), photograph());
+TEST(RetinaOverview, MarksForksCrossingsAndEndsWhereThereAreNoLabels) {
+  Analysis analysis = analyze(Context(), photograph());
+  for (Branch& branch : analysis.graph.branches) branch = {branch.nodes, branch.points, branch.radii};
+  analysis.overview = draw_overview(Context(), analysis.views, analysis.graph);
   const Geometry panel = overview_panels(analysis.views, analysis.graph).at(0);
   const auto colour_at = [&](const Vec3& place) {
     const Index width = analysis.overview.geometry().size.x;

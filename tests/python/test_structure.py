@@ -46,8 +46,8 @@ def test_only_its_binding_knows_the_cluster():
 
 
 def test_includes_follow_the_order_of_the_stages():
-    order = "core compute filters nn enhance segment centerline graph surface flow render report navigate io"
-    rank = [*order.split(), "phantom", "score", "pipeline", "cluster"].index
+    order = "core compute filters nn enhance segment centerline graph anatomy surface flow render report"
+    rank = [*order.split(), "navigate", "io", "phantom", "score", "pipeline", "cluster"].index
     library = CHECKOUT / "src/tubula"
     backward = {
         (path.relative_to(library).parts[0], header)

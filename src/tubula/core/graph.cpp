@@ -14,6 +14,10 @@ std::string_view name(NodeKind kind) {
   return kNames.at(static_cast<std::size_t>(kind));
 }
 
+std::string_view name(Eye eye) {
+  return eye == Eye::right ? "right" : "left";
+}
+
 double Branch::length() const {
   double sum = 0;
   for (std::size_t i = 1; i < points.size(); ++i) sum += distance(points[i - 1], points[i]);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -66,6 +67,35 @@ struct ImageRecord {
   std::optional<Index> mask_voxels;  ///< How many the vessels fill. Unknown once the graph has left its mask.
 };
 
+/// The labels and names of a retina's two kinds of vessel.
+inline constexpr std::uint8_t kArtery = 1;
+inline constexpr std::uint8_t kVein = 2;
+inline constexpr std::string_view kArteryName = "artery";
+inline constexpr std::string_view kVeinName = "vein";
+
+/// The optic disc, as the circle of its area.
+struct Disc {
+  /// In diameters from the centre: where zones B and C start, where B ends, and where C does.
+  static constexpr std::array kZoneRadii{1.0, 1.5, 2.5};
+
+  Vec3 centre;
+  double diameter = 0;
+};
+
+enum class Eye { right, left };
+
+std::string_view name(Eye eye);
+
+/// What the measures of a retina need to know besides its vessels.
+struct RetinaRecord {
+  std::optional<Disc> disc;
+  bool is_disc_guessed = false;  ///< From the vessels alone, so that its size is no yardstick.
+  std::optional<Vec3> fovea;
+  std::optional<Eye> eye;
+  std::optional<double> quality;  ///< Of the photograph, from 0 to 1.
+  std::string flaw;               ///< Why that cannot be graded. Empty if it can.
+};
+
 /// A vessel network in the patient frame (LPS). An element's id is its place in its vector. In 2D, z is 0.
 struct Graph {
   int dimension = 3;
@@ -75,6 +105,7 @@ struct Graph {
   std::vector<Sac> sacs;
   std::vector<Vec3> roots;  ///< Points that were chosen for trees to start from.
   std::optional<ImageRecord> image;
+  std::optional<RetinaRecord> retina;  ///< With a disc, the trees that have no chosen root start there.
 
   double total_length() const;
   /// For each node, the branch ends that meet there.

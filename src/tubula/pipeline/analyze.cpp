@@ -7,6 +7,7 @@
 #include "tubula/core/message.hpp"
 #include "tubula/filters/values/convert.hpp"
 #include "tubula/graph/link/labels.hpp"
+#include "tubula/pipeline/anatomy/retina.hpp"
 #include "tubula/pipeline/chain.hpp"
 #include "tubula/pipeline/masks/given_mask.hpp"
 #include "tubula/pipeline/presets.hpp"
@@ -116,6 +117,9 @@ Analysis analyze(const Context& context, const Image& image, const AnalyzeOption
   Analysis analysis = !options.mask.empty()     ? fit_mask(context, image, options, place)
                       : !options.within.empty() ? find_within(context, image, options, place)
                                                 : find_vessels(context, image, options);
+  if (!options.mask.empty() && analysis.settings->preset == Preset::retina)
+    name_given_retina(context, image, analysis);
+  settle_disc(options.disc, analysis);
   finish_overview(context, image, analysis);
   // A segmenter may have found the roots.
   add_measures(context, analysis, analysis.settings.value_or(options).roots);
@@ -131,8 +135,9 @@ Analysis analyze(const Context& context, const Image& image, const AnalyzeOption
 }
 
 Analysis analyze_mask(const Context& context, const Image& mask, const std::vector<Vec3>& roots,
-                      const Labelling& labelling) {
+                      const Labelling& labelling, const std::optional<Disc>& disc) {
   check_spacing(mask.geometry());
+  if (disc) check_disc(*disc, mask.geometry());
   const GivenMask given = interpret_mask(context, mask, MaskRole::vessels, labelling);
   end_stage(context, "interpreting");
   Analysis analysis = trace_layers(given, [&](const GivenMask::Layer& layer) {
@@ -143,6 +148,7 @@ Analysis analyze_mask(const Context& context, const Image& mask, const std::vect
     return traced;
   });
   if (given.layers.size() > 1) analysis.views.clear();
+  settle_disc(disc, analysis);
   finish_overview(context, mask, analysis);
   add_measures(context, analysis, roots);
   add_strips(context, analysis.mask, analysis);

@@ -56,6 +56,9 @@ struct AnalyzeOptions {
 
   /// A trained network, which takes the place of the preset's segmentation. Its classes label the branches.
   Model model;
+
+  /// A retina's optic disc, in pixels of the image, in place of the one that would be found.
+  std::optional<Disc> disc;
 };
 
 struct Strips;
@@ -82,9 +85,9 @@ Analysis analyze(const Context& context, const Image& image, const AnalyzeOption
 
 /// Measures the vessels of a finished mask: a binary one, a label map, probabilities, or a picture of red
 /// arteries and blue veins. It is an input error if it looks like a scan, is inverted or has no clear
-/// background.
+/// background. `disc` is as in `AnalyzeOptions`.
 Analysis analyze_mask(const Context& context, const Image& mask, const std::vector<Vec3>& roots = {},
-                      const Labelling& labelling = {});
+                      const Labelling& labelling = {}, const std::optional<Disc>& disc = {});
 
 /// Writes the files of a result folder, all or none. Without `overwrite`, it is an error if one exists.
 void save(const Analysis& analysis, const std::filesystem::path& folder, bool overwrite = false);

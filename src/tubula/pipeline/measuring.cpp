@@ -5,6 +5,7 @@
 #include "tubula/compute/timings.hpp"
 #include "tubula/graph/measure/image_record.hpp"
 #include "tubula/io/graph/export.hpp"
+#include "tubula/pipeline/anatomy/retina.hpp"
 #include "tubula/pipeline/prepare/scan.hpp"
 
 namespace tubula {
@@ -37,6 +38,7 @@ void add_measures(const Context& context, Analysis& analysis, const std::vector<
   analysis.measures = measure_graph(context, graph, {.examined = analysis.examined});
   end_stage(context, "measures");
   if (analysis.settings) analysis.settings->roots = roots;
+  warn_of_retina(analysis);
   std::erase_if(analysis.warnings,
                 [](const std::string& earlier) { return earlier.starts_with(kRootWarningStart); });
   for (const Vec3& root : roots) {

@@ -108,6 +108,7 @@ Analysis scan_to_graph(const Context& context, const Image& image, const Analyze
   end_stage(context, "mask");
   report(context, network, model, found.projections, analysis);
   if (!options.model.empty()) label_by_class(context, found.classes, options, analysis);
+  if (found.name) found.name(analysis);
   if (network.paths.empty()) {
     scan.warn(!options.model.empty() ? "the model found no vessels"
               : analysis.settings->dark

@@ -41,6 +41,8 @@ struct Segmentation {
   std::optional<double> examined;
   /// On any grid: the number of each voxel's class among the model's. Empty unless it has several.
   Image classes;
+  /// Gives the finished graph the names and landmarks of its anatomy.
+  std::function<void(Analysis&)> name;
   /// Whether the centerlines are only to be fitted, and none pruned.
   bool keeps_branches = false;
   /// Whether the seeds have been applied already.

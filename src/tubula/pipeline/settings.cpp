@@ -8,6 +8,7 @@
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/smooth/gaussian.hpp"
 #include "tubula/nn/unet.hpp"
+#include "tubula/pipeline/anatomy/retina.hpp"
 #include "tubula/pipeline/prepare/region.hpp"
 #include "tubula/pipeline/prepare/scan.hpp"
 
@@ -71,6 +72,7 @@ void check(const AnalyzeOptions& options, const Image& image) {
   check_spacing(geometry);
   check_within(options.within, geometry);
   check_seeds(options.seeds, geometry);
+  if (options.disc) check_disc(*options.disc, geometry);
   const double extent = norm(geometry.size.as<double>() * geometry.spacing);
   if (!options.sigmas.empty() && std::ranges::max(options.sigmas) > extent) {
     throw usage_error(

@@ -7,6 +7,7 @@
 
 #include "tubula/io/picture/encode.hpp"
 #include "tubula/render/draw/label_groups.hpp"
+#include "tubula/render/draw/landmarks.hpp"
 #include "tubula/report/page.hpp"
 
 namespace tubula {
@@ -93,6 +94,14 @@ void add_labels(Json& data, const Graph& graph) {
   data["measures"]["group"] = packed({labels.of_branch.begin(), labels.of_branch.end()});
 }
 
+Json landmarks_of(const Graph& graph) {
+  Json circles = Json::array();
+  for (const Landmark& mark : landmark_circles(graph))
+    circles.push_back(
+        {{"centre", {mark.centre.x, mark.centre.y, 0}}, {"radius", mark.radius}, {"faint", mark.is_faint}});
+  return circles;
+}
+
 std::string as_url(const Image& picture) {
   std::string source = "data:image/jpeg;base64,";
   append_base64(source, encode_jpeg(picture));
@@ -156,6 +165,7 @@ std::string report_page(const Graph& graph, const Measures& measures, std::span<
             {"findings", Json::array()}};
   add_points(data, graph, measures);
   add_labels(data, graph);
+  data["landmarks"] = landmarks_of(graph);
   for (std::size_t i = 0; i < findings.size(); ++i)
     data["findings"].push_back(describe_finding(measures.findings.at(i), findings[i]));
   for (const Image& view : views) data["pictures"].push_back(describe_view(view));
@@ -169,10 +179,16 @@ std::string cohort_entry(const CohortCase& item) {
              {"status", item.status},
              {"error", item.error}};
   const Json summary = Json::parse(item.summary);
-  for (const char* key :
-       {"units", "branches", "total_length", "mean_diameter", "mean_tortuosity", "warnings"}) {
-    if (summary.contains(key)) entry[key] = summary[key];
-  }
+  const auto copy = [&](const Json& from, std::initializer_list<const char*> keys) {
+    for (const char* key : keys) {
+      if (from.contains(key)) entry[key] = from[key];
+    }
+  };
+  const Json retina = summary.value("retina", Json());
+  copy(summary, {"units", "warnings"});
+  copy(retina, {"quality", "crae", "crve", "avr"});
+  if (!retina.contains("gradable") || retina["gradable"] != false)
+    copy(summary, {"branches", "total_length", "mean_diameter", "mean_tortuosity"});
   return text_of(entry);
 }
 

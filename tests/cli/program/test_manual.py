@@ -5,7 +5,9 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from conftest import CHECKOUT, PROGRAM
 
@@ -41,6 +43,14 @@ def test_every_field_of_a_result_is_described(tubula, tmp_path):
         section = page.split(f"## {path.name}\n")[1].split("\n## ")[0]
         assert fields_of(path) - {"units"} <= names_in(section), path.name
     assert set(json.loads(files[-1].read_text())["settings"]) <= names_in(section)
+
+
+def test_every_field_of_a_retina_is_described(tubula):
+    Image.fromarray(np.pad(np.full((5, 60), 255, np.uint8), 20)).save("bar.png")
+    fields = tubula("graph", "bar.png", "-o", "result", "--disc", "20,22,10")["retina"]
+    assert {re.sub("_zone_[bc]$", "", name) for name in fields} <= names_in(
+        (DOCS / "recipes/fundus.md").read_text()
+    )
 
 
 def test_the_example_of_a_graph_opens(tubula, tmp_path):

@@ -410,3 +410,18 @@ def test_doubtful_findings_are_folded_away_and_drawn_from_the_radii(tab, stenosi
     assert page.text_content("#finding-title") == "Sac of 9.0 mm"
     assert "Neck 4 mm, height 8 mm" in page.text_content("#finding-remarks")
     assert not any(word in page.inner_html("main") for word in ("NaN", "undefined", "null"))
+
+
+def test_a_retina_shows_its_calibres_and_its_disc(tubula, tab):
+    rows, columns = np.indices((300, 300)) - 150
+    picture = np.zeros((300, 300, 3), np.uint8)
+    for spoke in range(6):
+        turned = (columns + 1j * rows) * np.exp(-1j * spoke * np.pi / 3)
+        picture[(abs(turned.imag) < 3) & (turned.real > 20) & (turned.real < 140), 2 * (spoke % 2)] = 255
+    Image.fromarray(picture).save("eye.png")
+    summary = tubula("graph", "eye.png", "-o", "small", "--disc", "150,150,30")
+    tubula("graph", "eye.png", "-o", "large", "--disc", "150,150,50")
+    assert f"{summary['retina']['avr']:.2f}" in tab.open("small/report.html").inner_text("#totals")
+    small = tab.pixels().min(2) > 240
+    tab.open("large/report.html")
+    assert (tab.pixels().min(2) > 240).sum() / small.sum() == pytest.approx(50 / 30, rel=0.2)

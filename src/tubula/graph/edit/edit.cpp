@@ -175,11 +175,13 @@ Graph edit_graph(const Context& context, const Graph& graph, const Edits& edits)
   Graph result = draft.finish();
 
   if (!edits.path.empty()) result = path_of(result, edits.path);
+  result.retina = graph.retina;
   reroot(context, result, edits.roots);
   if (!edits.subtree.empty()) result = subtree_of(context, result, edits.subtree);
 
   result.sacs = sacs_left(graph, result);
   result.image = graph.image;
+  result.retina = graph.retina;
   if (result.image && !same_length(result.total_length(), graph.total_length()))
     result.image->mask_voxels.reset();
   return result;

@@ -103,15 +103,19 @@ std::vector<bool> find_crossings(const Graph& graph) {
   if (graph.dimension != 2) return crossings;
   const std::vector<int> degrees = graph.degrees();
   std::vector<std::vector<Vec3>> directions(graph.nodes.size());
+  std::vector<std::array<int, 2>> kinds(graph.nodes.size());
   for (const Branch& branch : graph.branches) {
     for (const int side : {0, 1}) {
+      if (branch.name == kArteryName || branch.name == kVeinName)
+        ++kinds[branch.nodes[side]][branch.name == kVeinName ? 1 : 0];
       if (degrees[branch.nodes[side]] == 4 && branch.points.size() > 1)
         directions[branch.nodes[side]].push_back(branch_direction(branch, side));
     }
   }
   for (std::size_t node = 0; node < crossings.size(); ++node) {
     std::vector<Vec3>& around = directions[node];
-    if (around.size() != 4) continue;
+    crossings[node] = degrees[node] == 4 && kinds[node] == std::array{2, 2};
+    if (around.size() != 4 || kinds[node][0] + kinds[node][1] == 4) continue;
     std::ranges::sort(around, {}, [](const Vec3& way) { return std::atan2(way.y, way.x); });
     crossings[node] = -dot(around[0], around[2]) >= kCrossing.min_cosine &&
                       -dot(around[1], around[3]) >= kCrossing.min_cosine;

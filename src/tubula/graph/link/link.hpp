@@ -26,7 +26,7 @@ Network link_ridges(const Context& context, const SectionImage& image, const Tub
 struct Network;
 
 /// For each node, whether it is a crossing: four branches meet, and each goes on nearly straight in the one
-/// opposite. All false in 3D.
+/// opposite. Among arteries and veins, it is where two of each meet. All false in 3D.
 std::vector<bool> find_crossings(const Graph& graph);
 
 /// Thinning turns a crossing into two forks and a short link. This makes them one node, where the two

@@ -1,6 +1,7 @@
 
 #include <algorithm>
 
+#include "tubula/core/vector_math.hpp"
 #include "tubula/graph/measure/hierarchy.hpp"
 
 namespace tubula {
@@ -33,6 +34,25 @@ Branch branch_of_chain(const Graph& graph, const Chain& chain) {
 
 }  // namespace
 
+Vec3 point_along(const Graph& graph, int arm, double reach) {
+  const std::vector<Vec3>& points = graph.branches[arm / 2].points;
+  const auto at = [&](std::size_t steps) { return points[arm % 2 == 0 ? steps : points.size() - 1 - steps]; };
+  std::size_t steps = 0;
+  while (steps + 1 < points.size() && distance(at(steps), at(0)) < reach) ++steps;
+  return at(steps);
+}
+
+Branch part_of(const Branch& branch, int first, int last, const std::array<Index, 2>& nodes) {
+  const auto part = [&](const auto& values) {
+    return std::vector(values.begin() + first, values.begin() + last + 1);
+  };
+  Branch piece{.nodes = nodes, .points = part(branch.points), .label = branch.label, .name = branch.name};
+  for (const auto profile : Branch::kProfiles) {
+    if (!(branch.*profile).empty()) piece.*profile = part(branch.*profile);
+  }
+  return piece;
+}
+
 Chained chain_through(const Graph& graph, const std::vector<bool>& passed) {
   const Meetings nodes = meetings_at_nodes(graph);
   const auto across = [&](int arm) {
@@ -40,6 +60,7 @@ Chained chain_through(const Graph& graph, const std::vector<bool>& passed) {
     return passed[nodes.place_of(arm)] && here.size() == 2 ? here[0] + here[1] - arm : -1;
   };
   Chained result{{graph.dimension, graph.units, graph.nodes}};
+  result.graph.retina = graph.retina;
   std::vector<bool> taken(graph.branches.size());
   for (int id = 0; id < std::ssize(graph.branches); ++id) {
     if (taken[id]) continue;
@@ -62,7 +83,8 @@ std::vector<bool> borders_between(const Graph& graph, const std::vector<Vec3>& r
   std::vector<bool> borders(graph.nodes.size());
   for (std::size_t id = 0; id < borders.size(); ++id) {
     const Node& node = graph.nodes[id];
-    borders[id] = node.kind == NodeKind::border && std::ranges::count(roots, node.position) == 0;
+    borders[id] = node.kind == NodeKind::border && std::ranges::count(roots, node.position) == 0 &&
+                  !is_at_disc(graph, node.position);
   }
   return borders;
 }

@@ -11,6 +11,8 @@
 namespace tubula {
 namespace {
 
+/// Blood runs from wide to narrow, so a tree has no single root if it could as well be fed from elsewhere.
+/// Shares are of the diameter of the tree's widest branch.
 constexpr struct RootParameters {
   double inlet_share = 0.6;          ///< Of the widest branch. Such an end is a second inlet,
   double neck_share = 0.75;          ///< if the way to it narrows to this share of its own.
@@ -20,10 +22,10 @@ constexpr struct RootParameters {
   Index mesh_branches_per_loop = 7;  ///< and this densely. Touching twigs close one in 16.
 } kRoot;
 
-// Blood runs from wide to narrow, so a tree has no single root if it could as well be fed from elsewhere.
-// Shares are of the diameter of the tree's widest branch.
+bool has_disc(const Graph& graph) {
+  return graph.retina && graph.retina->disc;
+}
 
-/// Blood runs from wide to narrow, so a tree has no single root if it could as well be fed from elsewhere.
 /// Spreads from the roots along the widest branch first, so that a loop is cut at its thinnest.
 class Forest {
  public:
@@ -59,7 +61,10 @@ class Forest {
     plant(arm);
     grow();
     const std::span<const int> tree = std::span(order_).subspan(first);
-    if (is_free(arm) && has_single_root(tree, arms)) return;
+    const bool is_sure = has_disc(graph_)
+                             ? is_at_disc(graph_, graph_.nodes[node_of_arm(graph_, arm)].position)
+                             : is_free(arm) && has_single_root(tree, arms);
+    if (is_sure) return;
     for (const int start : tree) measures_.branches[start / 2].generation.reset();
   }
 
@@ -192,14 +197,22 @@ int arm_at(const Graph& graph, const Meetings& meetings, Vec3 point) {
   return !is_at_node && !is_free(arm) && is_free(arm ^ 1) ? arm ^ 1 : arm;
 }
 
-Meetings separate_crossings(const Meetings& nodes, const std::vector<Arm>& arms,
+bool is_at_disc(const Graph& graph, const Vec3& point) {
+  // Trunks that lie over each other on the disc may only show apart a little outside it.
+  return has_disc(graph) && distance(point, graph.retina->disc->centre) < graph.retina->disc->diameter;
+}
+
+Meetings separate_crossings(const Graph& graph, const Meetings& nodes, const std::vector<Arm>& arms,
                             const std::vector<bool>& crossings) {
   std::vector<int> places = nodes.places();
   int count = nodes.count();
   for (int node = 0; node < nodes.count(); ++node) {
     const std::span<const int> here = nodes.at(node);
     if (!crossings[node] || here.size() != 4) continue;
-    const auto bend = [&](int a, int b) { return dot(arms[here[a]].direction, arms[here[b]].direction); };
+    const auto bend = [&](int a, int b) {
+      const bool are_alike = graph.branches[here[a] / 2].name == graph.branches[here[b] / 2].name;
+      return dot(arms[here[a]].direction, arms[here[b]].direction) + (are_alike ? 0 : 2);
+    };
     const std::array pairings{bend(0, 1) + bend(2, 3), bend(0, 2) + bend(1, 3), bend(0, 3) + bend(1, 2)};
     places[here[0]] = places[here[1 + (std::ranges::min_element(pairings) - pairings.begin())]] = count++;
   }
@@ -216,8 +229,11 @@ std::vector<int> orient(const Graph& graph, const Meetings& meetings, const std:
   for (const bool free_ends : {true, false}) {
     std::vector<std::pair<double, int>> starts;
     for (int arm = 0; arm < std::ssize(arms); ++arm) {
-      if (!forest.has_reached(meetings.place_of(arm)) && (!free_ends || forest.is_free(arm)))
-        starts.emplace_back(-arms[arm].diameter, arm);
+      const Vec3& place = graph.nodes[node_of_arm(graph, arm)].position;
+      if (forest.has_reached(meetings.place_of(arm))) continue;
+      if (free_ends && !forest.is_free(arm) && !is_at_disc(graph, place)) continue;
+      starts.emplace_back(has_disc(graph) ? distance(place, graph.retina->disc->centre) : -arms[arm].diameter,
+                          arm);
     }
     std::sort(starts.begin(), starts.end());
     for (const auto& start : starts) forest.grow_from_guess(start.second, arms);

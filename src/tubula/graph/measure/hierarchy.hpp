@@ -21,6 +21,12 @@ inline Index node_of_arm(const Graph& graph, int arm) {
   return graph.branches[arm / 2].nodes[arm % 2];
 }
 
+/// The first point of an arm that is this far from its node, or else its last.
+Vec3 point_along(const Graph& graph, int arm, double reach);
+
+/// From one of a branch's points to a later one or the same, between these nodes.
+Branch part_of(const Branch& branch, int first, int last, const std::array<Index, 2>& nodes);
+
 /// The arms, grouped by the place at which they meet.
 class Meetings {
  public:
@@ -46,9 +52,12 @@ Meetings meetings_at_nodes(const Graph& graph);
 /// end, unless the point is in the junction itself.
 int arm_at(const Graph& graph, const Meetings& meetings, Vec3 point);
 
+/// Whether a tree that starts here has come out of the graph's optic disc.
+bool is_at_disc(const Graph& graph, const Vec3& point);
+
 /// Where vessels really meet: at the nodes, which keep their numbers, except that each vessel that passes
 /// through a crossing gets a place of its own.
-Meetings separate_crossings(const Meetings& nodes, const std::vector<Arm>& arms,
+Meetings separate_crossings(const Graph& graph, const Meetings& nodes, const std::vector<Arm>& arms,
                             const std::vector<bool>& crossings);
 
 /// Grows a tree from each root, and fills in `Measures::roots` and each branch's place in its tree. Returns,
@@ -82,7 +91,8 @@ struct Chained {
 /// Makes one branch of the two at each node that is `passed`. A ring keeps one of its nodes.
 Chained chain_through(const Graph& graph, const std::vector<bool>& passed);
 
-/// Which nodes are borders that a vessel just runs through: all but those at which a root lies exactly.
+/// Which nodes are borders that a vessel just runs through: all but those at which a root lies exactly, and
+/// those at the optic disc.
 std::vector<bool> borders_between(const Graph& graph, const std::vector<Vec3>& roots);
 
 }  // namespace tubula

@@ -125,7 +125,7 @@ void measure_tree(const Graph& graph, const std::vector<Arm>& arms, const std::v
                   Measures& measures) {
   const Meetings nodes = meetings_at_nodes(graph);
   const std::vector<bool> crossings = find_crossings(graph);
-  const Meetings vessels = separate_crossings(nodes, arms, crossings);
+  const Meetings vessels = separate_crossings(graph, nodes, arms, crossings);
   const std::vector<int> inlets = orient(graph, vessels, arms, roots, measures);
   measures.junctions.reserve(std::ranges::count(graph.nodes, NodeKind::junction, &Node::kind));
   for (Index node = 0; node < nodes.count(); ++node) {

@@ -84,7 +84,7 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
 std::string start_of(const std::filesystem::path& path) {
   // Opening a named pipe would block.
   if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return {};
-  std::string text(1024, 0);
+  std::string text(4096, 0);
   text.resize(std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text)).gcount());
   return text;
 }

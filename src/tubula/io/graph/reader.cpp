@@ -51,6 +51,8 @@ class GraphParser {
     if (addition(root, "sacs") != nullptr) {
       for (const Json& sac : list(root, "sacs")) add_sac(sac);
     }
+    place_.clear();
+    if (const Json* retina = addition(root, "retina")) graph_.retina = retina_record(*retina);
     if (const Json* image = addition(root, "image")) {
       // If the branches were changed by other means, the mask is no longer theirs.
       const Json* length = addition(root, "total_length");
@@ -103,6 +105,11 @@ class GraphParser {
     const double given = number(value, key);
     if (given < 0) fail(key, "holds a negative number");
     return given;
+  }
+
+  std::string text(const Json& value, const char* key) const {
+    if (!value.is_string()) fail(key, fmt::format("must be text, not {}", quoted(value)));
+    return value;
   }
 
   Index id(const Json& value, const char* key) const {
@@ -158,10 +165,7 @@ class GraphParser {
     if (addition(source, "confidences") != nullptr)
       branch.confidences = series(source, "confidences", branch.points.size());
     if (const Json* label = addition(source, "label")) branch.label = id(*label, "label");
-    if (const Json* text = addition(source, "name")) {
-      if (!text->is_string()) fail("name", fmt::format("must be text, not {}", quoted(*text)));
-      branch.name = *text;
-    }
+    if (const Json* name = addition(source, "name")) branch.name = text(*name, "name");
   }
 
   std::vector<double> series(const Json& branch, const char* key, std::size_t points) const {
@@ -177,6 +181,23 @@ class GraphParser {
     sac.base = position(field(source, "base"), "base");
     sac.centre = position(field(source, "centre"), "centre");
     for (const auto& [key, member] : kSacNumbers) sac.*member = size(field(source, key), key);
+  }
+
+  RetinaRecord retina_record(const Json& source) {
+    if (graph_.dimension != 2 || !source.is_object()) fail("retina", "must be an object, in a 2D graph");
+    place_ = "retina.";
+    RetinaRecord record;
+    if (const Json* flaw = addition(source, "flaw")) record.flaw = text(*flaw, "flaw");
+    if (const Json* quality = addition(source, "quality")) record.quality = size(*quality, "quality");
+    if (addition(source, "eye") != nullptr)
+      record.eye = named(source, "eye", {Eye::right, Eye::left}, R"("right" or "left")");
+    if (const Json* fovea = addition(source, "fovea")) record.fovea = position(*fovea, "fovea");
+    if (const Json* disc = addition(source, "disc")) {
+      record.disc = Disc{position(*disc, "disc"), number(field(source, "disc_diameter"), "disc_diameter")};
+      if (record.disc->diameter <= 0) fail("disc_diameter", "must be positive");
+      record.is_disc_guessed = source.value("disc_guessed", Json()) == true;
+    }
+    return record;
   }
 
   Vec3 triple(const Json& value, const char* key) const {

@@ -37,6 +37,21 @@ std::string image_text(const ImageRecord& image) {
                      image.mask_voxels ? std::to_string(*image.mask_voxels) : "null");
 }
 
+std::string retina_text(const RetinaRecord& retina) {
+  std::string text = fmt::format(R"(
+ "retina": {{"flaw": {})",
+                                 json_string(retina.flaw));
+  if (retina.quality) text += R"(, "quality": )" + decimal(*retina.quality);
+  if (retina.eye) text += fmt::format(R"(, "eye": "{}")", name(*retina.eye));
+  if (retina.fovea) text += R"(, "fovea": )" + json_point(*retina.fovea, 2);
+  if (retina.disc) {
+    text += fmt::format(R"(, "disc": {}, "disc_diameter": {}, "disc_guessed": {})",
+                        json_point(retina.disc->centre, 2), decimal(retina.disc->diameter),
+                        retina.is_disc_guessed);
+  }
+  return text += "},";
+}
+
 std::string branch_text(const Branch& branch, std::size_t id, int dimension) {
   const std::optional<double> tortuosity = branch.tortuosity();
   std::string text = fmt::format(R"(
@@ -76,6 +91,13 @@ void round_as_stored(Graph& graph) {
     round_point(sac.centre);
     for (const auto& entry : kSacNumbers) round(sac.*entry.second);
   }
+  if (!graph.retina) return;
+  if (graph.retina->quality) round(*graph.retina->quality);
+  if (graph.retina->fovea) round_point(*graph.retina->fovea);
+  if (graph.retina->disc) {
+    round_point(graph.retina->disc->centre);
+    round(graph.retina->disc->diameter);
+  }
 }
 
 void write_graph(const Graph& graph, const std::filesystem::path& path) {
@@ -90,14 +112,15 @@ void write_graph(const Graph& graph, const std::filesystem::path& path) {
   };
   write_text(
       fmt::format(
-          R"({{"format": "tubula-graph", "version": 2, "space": "LPS", "units": "{}", "dimension": {}, "total_length": {},{}
+          R"({{"format": "tubula-graph", "version": 2, "space": "LPS", "units": "{}", "dimension": {}, "total_length": {},{}{}
  "roots": {},
  "sacs": {},
  "nodes": {},
  "branches": {}}}
 )",
           name(graph.units), dimension, decimal(graph.total_length()),
-          graph.image ? image_text(*graph.image) : "", json_points(graph.roots, dimension),
+          graph.image ? image_text(*graph.image) : "", graph.retina ? retina_text(*graph.retina) : "",
+          json_points(graph.roots, dimension),
           json_list(graph.sacs, [&](const Sac& sac) { return sac_text(sac, dimension); }),
           json_list(graph.nodes, node_text), json_list(graph.branches, branch_with_id)),
       path);

@@ -1,9 +1,12 @@
 #include "tubula/pipeline/jobs/cohort_table.hpp"
 
 #include <array>
+#include <nlohmann/json.hpp>
+#include <span>
 
 #include "tubula/io/files/file.hpp"
 #include "tubula/io/files/text.hpp"
+#include "tubula/pipeline/results/retina_summary.hpp"
 #include "tubula/report/report.hpp"
 
 namespace tubula {
@@ -11,26 +14,62 @@ namespace {
 
 constexpr const char* kFirstColumns = "input,folder,status,error";
 
-/// Fields of summary.json, each named by the last part of its path.
-constexpr std::array<std::string_view, 19> kSummaryColumns{"/settings/preset",
-                                                           "/dimension",
-                                                           "/units",
-                                                           "/branches",
-                                                           "/junctions",
-                                                           "/crossings",
-                                                           "/ends",
-                                                           "/components",
-                                                           "/loops",
-                                                           "/total_length",
-                                                           "/total_volume",
-                                                           "/mean_diameter",
-                                                           "/mean_tortuosity",
-                                                           "/examined",
-                                                           "/density",
-                                                           "/length_density",
-                                                           "/fractal_dimension",
-                                                           "/device",
-                                                           "/warnings"};
+// Fields of summary.json, each named by the last part of its path.
+constexpr std::array kKindColumns{"/settings/preset", "/dimension", "/units"};
+constexpr std::array kMeasureColumns{"/branches",       "/junctions",
+                                     "/crossings",      "/ends",
+                                     "/components",     "/loops",
+                                     "/total_length",   "/total_volume",
+                                     "/mean_diameter",  "/mean_tortuosity",
+                                     "/examined",       "/density",
+                                     "/length_density", "/fractal_dimension"};
+constexpr std::array kRemarkColumns{"/device", "/warnings"};
+
+/// The name and the path of each.
+const std::vector<std::pair<std::string, std::string>>& retina_columns() {
+  static const auto columns = [] {
+    const auto fields = retina_summary({}, {});
+    std::vector<std::pair<std::string, std::string>> all;
+    for (const auto& field : fields.items()) {
+      const std::string& key = field.key();
+      if (key == "disc" || key == "fovea") {
+        all.insert(all.end(), {{key + "_x", "/retina/" + key + "/0"}, {key + "_y", "/retina/" + key + "/1"}});
+      } else {
+        all.emplace_back(key, "/retina/" + key);
+      }
+    }
+    return all;
+  }();
+  return columns;
+}
+
+std::string names_of(std::span<const char* const> columns) {
+  std::string text;
+  for (const std::string_view column : columns) (text += ',') += column.substr(column.rfind('/') + 1);
+  return text;
+}
+
+/// No number here is negative, so none is taken for a formula.
+std::string cells_of(std::span<const char* const> columns, const Report& summary) {
+  std::string text;
+  for (const char* column : columns) text += ',' + csv_cell(summary.field(column));
+  return text;
+}
+
+std::string retina_cells(const Report& summary) {
+  std::string text;
+  for (const auto& [name, path] : retina_columns()) {
+    const std::string value = summary.field(path);
+    // A disc at the edge can have a negative place.
+    const bool is_place = name.ends_with("_x") || name.ends_with("_y");
+    text +=
+        ',' + (value == "true"                                                             ? "1"
+               : value == "false"                                                          ? "0"
+               : is_place && value.find_first_not_of("-.0123456789e") == std::string::npos ? value
+                                                                                           : csv_cell(value));
+  }
+  return text;
+}
 
 constexpr int kPauseInWrites = 20;
 
@@ -73,12 +112,13 @@ void CohortTable::set_failed(std::size_t row, const std::string& error) {
 void CohortTable::set(std::size_t row, const std::string& status, const std::string& error,
                       const Report& summary) {
   const Destination& destination = destinations_[row];
-  std::string& text = rows_[row];
-  text = csv_cell(destination.input()) + ',' + csv_cell(destination.folder().filename()) + ',' + status +
-         ',' + csv_cell(error);
-  // No number here is negative, so none is taken for a formula.
-  for (const std::string_view column : kSummaryColumns) text += ',' + csv_cell(summary.field(column));
-  text += '\n';
+  const std::string gradable = summary.field("/retina/gradable");
+  has_retina_ = has_retina_ || !gradable.empty();
+  rows_[row] = {csv_cell(destination.input()) + ',' + csv_cell(destination.folder().filename()) + ',' +
+                    status + ',' + csv_cell(error) + cells_of(kKindColumns, summary) +
+                    cells_of(kMeasureColumns, gradable == "false" ? Report() : summary),
+                gradable.empty() ? std::string(retina_columns().size(), ',') : retina_cells(summary),
+                cells_of(kRemarkColumns, summary)};
   index_entries_[row] = cohort_entry({.input = destination.input(),
                                       .folder = destination.folder().filename(),
                                       .status = status,
@@ -88,10 +128,11 @@ void CohortTable::set(std::size_t row, const std::string& status, const std::str
 
 void CohortTable::write() {
   const auto start = std::chrono::steady_clock::now();
-  std::string text = kFirstColumns;
-  for (const std::string_view column : kSummaryColumns) (text += ',') += column.substr(column.rfind('/') + 1);
-  text += '\n';
-  for (const std::string& row : rows_) text += row;
+  std::string text = kFirstColumns + names_of(kKindColumns) + names_of(kMeasureColumns);
+  for (const auto& column : retina_columns()) text += has_retina_ ? ',' + column.first : "";
+  text += names_of(kRemarkColumns) + '\n';
+  for (const Row& row : rows_)
+    text.append(row.measures).append(has_retina_ ? row.retina : "").append(row.remarks) += '\n';
   OutputFolder folder = open(job_, inputs_);
   write_file(folder.stage(kFileName), {text});
   if (job_.report) {

@@ -33,7 +33,14 @@ class CohortTable {
   const Job& job_;
   const std::vector<Destination>& destinations_;
   Inputs inputs_;
-  std::vector<std::string> rows_;
+  /// The cells of a row, in the order of the table. Those of the retina are left out unless some row has any.
+  struct Row {
+    std::string measures;
+    std::string retina;
+    std::string remarks;
+  };
+  std::vector<Row> rows_;
+  bool has_retina_ = false;
   std::vector<std::string> index_entries_;
   std::chrono::steady_clock::time_point due_;
 };

@@ -17,6 +17,7 @@
 #include "tubula/io/image/companions.hpp"
 #include "tubula/io/image/format.hpp"
 #include "tubula/nn/unet.hpp"
+#include "tubula/pipeline/anatomy/retina.hpp"
 #include "tubula/pipeline/jobs/cohort.hpp"
 #include "tubula/pipeline/jobs/cohort_table.hpp"
 #include "tubula/pipeline/masks/given_mask.hpp"
@@ -57,7 +58,7 @@ struct JobSetting {
 std::vector<JobSetting> settings_of(const Job& job) {
   // This stops compiling when an option is added, so that resuming cannot overlook it.
   const auto& [preset, within, mask, labelling, seeds, dark, sigmas, denoise, low_contrast, high_contrast,
-               floor, ceiling, roots, model] = job.options;
+               floor, ceiling, roots, model, disc] = job.options;
   std::vector<JobSetting> settings;
   const auto add = [&](const Message& option, std::string_view key, const auto& values) {
     if (!values.empty()) settings.push_back({option, fmt::format(" --{}={}", key, fmt::join(values, ","))});
@@ -81,6 +82,7 @@ std::vector<JobSetting> settings_of(const Job& job) {
     settings.push_back({worded("<names>"), fmt::format(" --names={},{}", label, checksum_of(text))});
   for (const auto& point : job.roots) add(worded("<roots>"), "root", point);
   if (!model.empty()) add(worded("<model>"), "model", std::vector{model.network().checksum});
+  if (disc) add(worded("<disc>"), "disc", std::vector{disc->centre.x, disc->centre.y, disc->diameter});
   if (!job.mask.empty()) settings.push_back({worded("<mask>"), " --mask"});
   return settings;
 }
@@ -98,7 +100,8 @@ void refuse_settings(const Job& job, const std::set<std::string>& allowed, const
 
 void Job::prepare(const Session& session) {
   if (stage == Stage::graph)
-    refuse_settings(*this, {"label", "names", "roots"}, worded("a mask; leave it out, or use <analyze()>"));
+    refuse_settings(*this, {"label", "names", "roots", "disc"},
+                    worded("a mask; leave it out, or use <analyze()>"));
   if (stage == Stage::analyze) {
     check(options);
     if (!picked_names.empty() && within.empty() && mask.empty())
@@ -107,6 +110,7 @@ void Job::prepare(const Session& session) {
     check_masks(options, !within.empty(), !mask.empty());
   }
   if (inputs.size() > 1) drop_further_slices(session, inputs);
+  if (inputs.size() > 1 && options.disc) throw usage_error("<disc> is for one picture; give that one alone");
   for (const fs::path& input : inputs) {
     session.inputs.add(mask_for(input));
     for (const fs::path& file : files_beside_graph(input)) session.inputs.add(file);
@@ -121,7 +125,7 @@ Job::Input Job::read(const Session& session, const fs::path& input, const Result
                      bool starts_gpu) const {
   if (stage == Stage::graph && has_ending(input, ".json")) {
     session.refuse_image_options("a graph");
-    refuse_settings(*this, {"roots"}, worded("a graph; leave it out, or use <edit()>"));
+    refuse_settings(*this, {"roots", "disc"}, worded("a graph; leave it out, or use <edit()>"));
     Analysis saved = read_result(input);
     if (!saved.mask.empty()) folder.check(mask_name(saved.graph.dimension));
     return {.saved = std::move(saved)};
@@ -135,6 +139,7 @@ Job::Input Job::read(const Session& session, const fs::path& input, const Result
 Analysis Job::compute(const Session& session, const Context& context, Input input) const {
   if (input.saved) {
     const std::vector<Vec3> points = points_in(input.saved->graph, worded("<roots>"), roots);
+    if (options.disc) settle_disc(options.disc, *input.saved);
     return measure_again(context, std::move(*input.saved), points);
   }
   const MaskedImage& scan = input.scan;
@@ -151,7 +156,7 @@ Analysis Job::compute(const Session& session, const Context& context, Input inpu
     for (const Index label : labels_named(picked_names, names)) own.labelling.labels.push_back(label);
     if (within.empty()) own.labelling.names = names;
   }
-  if (stage == Stage::graph) return analyze_mask(context, scan.image, own.roots, own.labelling);
+  if (stage == Stage::graph) return analyze_mask(context, scan.image, own.roots, own.labelling, own.disc);
   (mask.empty() ? own.within : own.mask) = scan.mask;
   own.seeds = seeds.resolve(session, scan.image.geometry());
   return analyze(context, scan.image, own, scan.place);
@@ -258,7 +263,8 @@ bool Destination::is_done(const Session& session, const Job& job) const {
                              (name == kReportName && !job.report);
     return is_needless || (earlier.contains(name) && fs::file_size(folder_ / name, error) > 0 && !error);
   };
-  return std::ranges::all_of(result_names(), is_there) &&
+  const bool has_labels = has_mask && !summary_.field("/retina/gradable").empty();
+  return std::ranges::all_of(result_names(), is_there) && (!has_labels || is_there(kLabelsName)) &&
          summary_.field("/source/fingerprint") == source(session, job).fingerprint;
 }
 

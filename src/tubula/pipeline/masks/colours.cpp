@@ -26,6 +26,20 @@ std::uint8_t vessel_of(const T* pixel) {
   return 2 * blue > 3 * std::max(green, red) ? kVein : kUnknownVessel;
 }
 
+bool touches_kind(const Image& kinds, const std::vector<Index>& patch, std::uint8_t kind) {
+  bool touches = false;
+  for (const Index at : patch) {
+    for_each_pixel_around(kinds.geometry().size, at,
+                          [&](Index next) { touches = touches || kinds.data<std::uint8_t>()[next] == kind; });
+  }
+  return touches;
+}
+
+std::vector<std::vector<Index>> unknown_patches(const Image& kinds) {
+  const auto* kind = kinds.data<std::uint8_t>();
+  return pixel_patches(kinds.geometry().size, [&](Index at) { return kind[at] == kUnknownVessel; });
+}
+
 /// A patch of another colour is a crossing if it touches both kinds, and otherwise a vessel of unknown kind.
 std::array<Image, 2> separated(const Image& kinds) {
   const Geometry& grid = kinds.geometry();
@@ -37,16 +51,15 @@ std::array<Image, 2> separated(const Image& kinds) {
     if (kind[at] == kArtery) arteries[at] = kArtery;
     if (kind[at] == kVein) veins[at] = kVein;
   }
-  for (const auto& patch : pixel_patches(grid.size, [&](Index at) { return kind[at] == kUnknownVessel; })) {
-    std::array<bool, 4> touches{};
-    for (const Index at : patch)
-      for_each_pixel_around(grid.size, at, [&](Index next) { touches.at(kind[next]) = true; });
+  for (const auto& patch : unknown_patches(kinds)) {
+    const bool touches_artery = touches_kind(kinds, patch, kArtery);
+    const bool touches_vein = touches_kind(kinds, patch, kVein);
     for (const Index at : patch) {
-      if (touches[kArtery] && touches[kVein]) {
+      if (touches_artery && touches_vein) {
         arteries[at] = kArtery;
         veins[at] = kVein;
       } else {
-        (touches[kVein] ? veins : arteries)[at] = kUnknownVessel;
+        (touches_vein ? veins : arteries)[at] = kUnknownVessel;
       }
     }
   }
@@ -86,6 +99,16 @@ Annotation annotation_of(const Context& context, const Image& picture) {
     }
   });
   return annotation;
+}
+
+std::optional<std::array<Image, 2>> crossing_arteries_and_veins(const Image& kinds) {
+  constexpr Index kFewest = 4;
+  const auto patches = unknown_patches(kinds);
+  const Index crossings = std::ranges::count_if(patches, [&](const auto& patch) {
+    return touches_kind(kinds, patch, kArtery) && touches_kind(kinds, patch, kVein);
+  });
+  if (crossings < kFewest || 4 * crossings < 3 * std::ssize(patches)) return std::nullopt;
+  return separated(kinds);
 }
 
 std::optional<std::array<Image, 2>> arteries_and_veins(const Context& context, const Image& picture,

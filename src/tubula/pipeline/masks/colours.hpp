@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 #include "tubula/compute/context.hpp"
+#include "tubula/core/graph.hpp"
 #include "tubula/core/image.hpp"
 #include "tubula/core/vector.hpp"
 
@@ -19,14 +20,16 @@ struct Annotation {
 /// What is drawn in a picture of several channels: anything on black, or colours on white.
 Annotation annotation_of(const Context& context, const Image& picture);
 
-inline constexpr std::uint8_t kArtery = 1;
-inline constexpr std::uint8_t kVein = 2;
 inline constexpr std::uint8_t kUnknownVessel = 3;
 
 /// If the pixels that uint8 `drawn` sets are mainly red and blue, two uint8 images: the arteries and the
 /// veins, each whole where they cross. A vessel of neither colour is in one of the two, as unknown.
 std::optional<std::array<Image, 2>> arteries_and_veins(const Context& context, const Image& picture,
                                                        const Image& drawn);
+
+/// The same from a uint8 picture of 1 for an artery, 2 for a vein and 3 for a crossing, if that is what its 3
+/// means: nearly every patch of it touches both others.
+std::optional<std::array<Image, 2>> crossing_arteries_and_veins(const Image& kinds);
 
 /// Many pictures show only the upper vessel at a crossing. Where two ends of the vessels in `layer` face each
 /// other across the rest of `drawn`, this paints the hidden stretch with `value`. Both are 2D uint8 host

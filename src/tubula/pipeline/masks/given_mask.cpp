@@ -32,6 +32,13 @@ class MaskInterpreter {
   GivenMask of_grey(const Image& image, const Labelling& labelling) {
     const Census census = take_census(context_, image);
     const std::optional<LabelMeaning> meaning = meaning_of_labels(census, labelling);
+    // As in a result's labels.png.
+    if (meaning && meaning->labels == std::vector<Index>{kArtery, kVein, kUnknownVessel} &&
+        labelling.labels.empty() && !labelling.names.contains(kUnknownVessel) &&
+        image.geometry().dimension() == 2 && image.type() == PixelType::uint8) {
+      if (const auto layers = crossing_arteries_and_veins(image))
+        return of_arteries_and_veins(*layers, {}, {});
+    }
     GivenMask given = meaning ? of_labels(image, *meaning) : of_soft(image, census, labelling);
     if (labelling.labels.empty() && is_inverted(given)) {
       reject_or_warn(given.is_soft
@@ -97,7 +104,8 @@ class MaskInterpreter {
 
   GivenMask of_arteries_and_veins(const std::array<Image, 2>& layers, const std::vector<Index>& picked,
                                   const std::vector<std::string>& warnings) const {
-    GivenMask given{.names = {{kArtery, "artery"}, {kVein, "vein"}}, .warnings = warnings};
+    GivenMask given{.names = {{kArtery, std::string(kArteryName)}, {kVein, std::string(kVeinName)}},
+                    .warnings = warnings};
     for (const Index label : {kArtery, kVein}) {
       if (!picked.empty() && std::ranges::count(picked, label) == 0) continue;
       const Image& layer = layers.at(label - kArtery);

@@ -1,10 +1,10 @@
 #include "tubula/pipeline/results/results.hpp"
-#include "tubula/nn/unet.hpp"
 
 #include <algorithm>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "tubula/anatomy/retina/label_picture.hpp"
 #include "tubula/core/version.hpp"
 #include "tubula/graph/measure/image_record.hpp"
 #include "tubula/io/files/file.hpp"
@@ -14,7 +14,9 @@
 #include "tubula/io/image/writer.hpp"
 #include "tubula/io/image_io.hpp"
 #include "tubula/io/picture/encode.hpp"
+#include "tubula/nn/unet.hpp"
 #include "tubula/pipeline/chain.hpp"
+#include "tubula/pipeline/results/retina_summary.hpp"
 #include "tubula/pipeline/results/strips.hpp"
 #include "tubula/pipeline/results/tables.hpp"
 #include "tubula/report/report.hpp"
@@ -41,20 +43,23 @@ Json points(const std::vector<Vec3>& places, int dimension) {
 }
 
 Json describe(const AnalyzeOptions& settings, int dimension) {
-  return {{"preset", name(settings.preset)},
-          {"within", !settings.within.empty()},
-          {"mask", !settings.mask.empty()},
-          {"model", settings.model.empty() ? Json() : Json(settings.model.network().checksum)},
-          {"labels", settings.labelling.labels},
-          {"seeds", points(settings.seeds, dimension)},
-          {"roots", points(settings.roots, dimension)},
-          {"dark", settings.dark},
-          {"denoise", settings.denoise.value_or(false)},
-          {"sigmas", settings.sigmas},
-          {"low_contrast", number_or_null(settings.low_contrast)},
-          {"high_contrast", number_or_null(settings.high_contrast)},
-          {"floor", number_or_null(settings.floor)},
-          {"ceiling", number_or_null(settings.ceiling)}};
+  return {
+      {"preset", name(settings.preset)},
+      {"within", !settings.within.empty()},
+      {"mask", !settings.mask.empty()},
+      {"model", settings.model.empty() ? Json() : Json(settings.model.network().checksum)},
+      {"labels", settings.labelling.labels},
+      {"seeds", points(settings.seeds, dimension)},
+      {"roots", points(settings.roots, dimension)},
+      {"disc", settings.disc ? Json{settings.disc->centre.x, settings.disc->centre.y, settings.disc->diameter}
+                             : Json()},
+      {"dark", settings.dark},
+      {"denoise", settings.denoise.value_or(false)},
+      {"sigmas", settings.sigmas},
+      {"low_contrast", number_or_null(settings.low_contrast)},
+      {"high_contrast", number_or_null(settings.high_contrast)},
+      {"floor", number_or_null(settings.floor)},
+      {"ceiling", number_or_null(settings.ceiling)}};
 }
 
 /// A caller may have built the analysis, or pruned its graph.
@@ -82,6 +87,7 @@ std::vector<std::string> constant_names() {
 std::vector<std::string> names_to_check(bool with_report, const FileNames& earlier) {
   std::vector<std::string> names = constant_names();
   if (with_report) names.emplace_back(kReportName);
+  if (earlier.contains(kLabelsName)) names.emplace_back(kLabelsName);
   for (const int dimension : {2, 3}) {
     if (earlier.contains(mask_name(dimension))) names.emplace_back(mask_name(dimension));
   }
@@ -99,8 +105,8 @@ Json field_of(const Json& object, const char* key) {
 }
 
 /// Null if the graph is damaged or has no nodes.
-Json dimension_of_graph(const fs::path& path) {
-  const Json nodes = field_of(json_in(path), "nodes");
+Json dimension_of_graph(const Json& graph) {
+  const Json nodes = field_of(graph, "nodes");
   return nodes.is_array() && !nodes.empty() ? Json(field_of(nodes[0], "position").size()) : Json();
 }
 
@@ -131,6 +137,7 @@ Json summary_json(const Analysis& analysis, const std::optional<Source>& source)
       {"density", number_or_null(measures.density)},
       {"length_density", number_or_null(measures.length_density)},
       {"fractal_dimension", number_or_null(measures.fractal_dimension)},
+      {"retina", graph.retina ? retina_summary(graph, measures) : Json()},
       {"root_nodes", measures.roots},
       {"blur", analysis.blur},
       {"settings", analysis.settings ? describe(*analysis.settings, graph.dimension) : Json()},
@@ -168,10 +175,12 @@ FileNames result_files_in(const fs::path& folder) {
   const std::vector<std::string> oldest = oldest_names();
   FileNames names(oldest.begin(), oldest.end());
   if (!has_summary && !summary.is_discarded()) names.erase("summary.json");
-  const Json dimension =
-      has_summary ? field_of(summary, "dimension") : dimension_of_graph(folder / kGraphName);
-  if (dimension.is_number_integer() && field_of(summary, "has_mask") != false)
+  const Json record = has_summary ? summary : json_in(folder / kGraphName);
+  const Json dimension = has_summary ? field_of(summary, "dimension") : dimension_of_graph(record);
+  if (dimension.is_number_integer() && field_of(summary, "has_mask") != false) {
     names.insert(mask_name(dimension.get<int>()));
+    if (field_of(record, "retina").is_object()) names.insert(kLabelsName);
+  }
   // Not every result has these, so each must show that it is Tubula's. An empty file is what a crash leaves.
   for (const auto& [name, mark] :
        {std::pair(kReportName, "<title>Tubula report</title>"),
@@ -212,6 +221,8 @@ void write_results(const Analysis& analysis, ResultFolder& folder, const ReportR
   write_text(text_of(summary), folder.stage("summary.json"));
   write_centerlines_vtp(analysis.graph, folder.stage("centerlines.vtp"));
   if (!analysis.mask.empty()) write_mask(analysis.mask, folder.stage(mask_name(analysis.graph.dimension)));
+  if (!analysis.mask.empty() && analysis.graph.retina)
+    write_image(retina::label_picture(analysis.graph, analysis.mask), folder.stage(kLabelsName));
   write_file(folder.stage("overview.png"), {encode_png(analysis.overview)});
   if (report.wanted) {
     write_file(folder.stage(kReportName),

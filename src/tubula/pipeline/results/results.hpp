@@ -14,10 +14,11 @@ namespace tubula {
 
 inline constexpr const char* kGraphName = "graph.json";
 inline constexpr const char* kReportName = "report.html";
+inline constexpr const char* kLabelsName = "labels.png";
 inline constexpr const char* kRidgePointsName = "ridge_points.csv";
 inline constexpr const char* kClassicRidgesName = "ridges.nii.gz";
 
-/// The files that a result folder may hold.
+/// The files that a result folder may hold, whatever its anatomy.
 std::vector<std::string> result_names();
 
 const char* mask_name(int dimension);

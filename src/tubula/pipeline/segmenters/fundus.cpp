@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "tubula/anatomy/retina/profiles.hpp"
 #include "tubula/compute/timings.hpp"
 #include "tubula/core/message.hpp"
 #include "tubula/core/vector_math.hpp"
@@ -15,7 +16,9 @@
 #include "tubula/graph/fit/fit.hpp"
 #include "tubula/graph/link/link.hpp"
 #include "tubula/graph/path_loops.hpp"
+#include "tubula/pipeline/anatomy/retina.hpp"
 #include "tubula/pipeline/chain.hpp"
+#include "tubula/pipeline/masks/given_mask.hpp"
 #include "tubula/pipeline/presets.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
 
@@ -26,24 +29,23 @@ namespace {
 constexpr struct {
   double least_field = 64;  // In the photograph's pixels. A narrower one shows no vessel.
   float blur = 0.5F;  // In those too: a pixel's own width, and interpolation. The eye's optics are unknown.
-  double finest_sigma = 1.6;  // The scale of the thinnest vessels that the network knows.
-  float shortest_twig = 10;   // Beyond the parent's wall. Thinning leaves shorter ones at bumps.
-  int smallest_piece = 40;    // Less is a speck or a microaneurysm.
-  int smallest_hole = 30;     // The reflex along an artery leaves smaller ones.
+  float shortest_twig = 10;  // Beyond the parent's wall. Thinning leaves shorter ones at bumps.
+  int smallest_piece = 40;   // Less is a speck or a microaneurysm.
+  int smallest_hole = 30;    // The reflex along an artery leaves smaller ones.
 } kFundus;
 
 /// A given smallest scale sets the pixel size, for a crop or a wide-field camera. Otherwise it is entered.
 Geometry fundus_grid(const nn::UNet& network, const Geometry& geometry, const FundusSurvey& survey,
                      AnalyzeOptions& settings) {
   if (network.scale.kind == nn::Scale::Kind::spacing) return working_grid(network, geometry, survey.box);
-  const double usual = kFundus.finest_sigma * survey.diameter / network.scale.pixels;
+  const double usual = kFundusSigma * survey.diameter / network.scale.pixels;
   const double sigma = settings.sigmas.empty() ? usual : std::ranges::min(settings.sigmas);
   if (sigma < usual / 4 || sigma > usual * 16) {
     throw usage_error("<sigmas> starts at {}; for this field of view give {:.3g} to {:.3g}", sigma, usual / 4,
                       usual * 16);
   }
   settings.sigmas = {sigma};
-  return grid_over(geometry, survey.box, Vec3{1, 1, 1} * (sigma / kFundus.finest_sigma));
+  return grid_over(geometry, survey.box, Vec3{1, 1, 1} * (sigma / kFundusSigma));
 }
 
 /// The measured network, in pixels of the mask's grid.
@@ -60,7 +62,7 @@ Network fundus_lines(const Context& context, const Image& mask, const Image& pho
   simplify(network);
   merge_crossings(network);
   // Bends are counted at this step, so that a finer camera shows no more of them.
-  for_each_path(context, network, [&](Index id) { resample(network.paths[id], kFundus.finest_sigma); });
+  for_each_path(context, network, [&](Index id) { resample(network.paths[id], kFundusSigma); });
   return network;
 }
 
@@ -100,6 +102,46 @@ double area_searched(const FundusSurvey& survey, const Region& region) {
   return pixels * grid.spacing.x * grid.spacing.y;
 }
 
+/// The lines of a given lumen, in pixels of `grid`, with the photograph's widths.
+Network given_lines(const Context& context, const Image& lumen, const Image& photograph,
+                    const Geometry& grid) {
+  const Geometry& geometry = photograph.geometry();
+  ThinnedMask mask = thin_mask(context, lumen.with_geometry({.size = geometry.size}));
+  Network& network = mask.network;
+  fit_to_mask(context, mask.smoothed, network);
+  const auto radius_scale =
+      static_cast<float>(std::sqrt(geometry.spacing.x * geometry.spacing.y) / grid.spacing.x);
+  const Vec3 origin = std::exchange(network.geometry, {.size = grid.size}).origin;
+  for_each_path(context, network, [&](Index id) {
+    for (Sample& sample : network.paths[id].samples) {
+      sample.position =
+          grid.world_to_index(geometry.index_to_world(origin + sample.position.as<double>())).as<float>();
+      // Thinning's rough radii, which this stands for, reach to the first unset pixel.
+      sample.lumen = {.radius = sample.lumen.radius * radius_scale + 0.5F};
+    }
+    resample(network.paths[id], 1);
+  });
+  network.is_of_mask = false;
+  measure_widths(context, photograph, grid, network);
+  fit_to_sections(context, network);
+  for_each_path(context, network, [&](Index id) { resample(network.paths[id], kFundusSigma); });
+  return std::move(network);
+}
+
+Segmentation fit_surveyed(Scan& scan, const Image& photograph, const FundusSurvey& survey) {
+  const Context& context = scan.context();
+  const Geometry& geometry = photograph.geometry();
+  const Geometry grid =
+      grid_over(geometry, {{}, geometry.size}, Vec3{1, 1, 1} * (survey.diameter / retina::kUsualField));
+  Network lines = given_lines(context, scan.settings().mask, photograph, grid);
+  move_to_photograph(context, grid, geometry, lines);
+  end_stage(context, "fitting");
+  return {.lumen = set_voxels_of(context, scan.settings().mask).with_geometry(geometry),
+          .centerlines = std::move(lines),
+          .blur = kFundus.blur * std::sqrt(geometry.spacing.x * geometry.spacing.y),
+          .examined = area_searched(survey, scan.region())};
+}
+
 Segmentation segment_surveyed(Scan& scan, const Image& photograph, const FundusSurvey& survey) {
   const Context& context = scan.context();
   const Geometry& geometry = photograph.geometry();
@@ -114,6 +156,7 @@ Segmentation segment_surveyed(Scan& scan, const Image& photograph, const FundusS
   settings.preset = Preset::retina;
   settings.dark = true;
   settings.denoise = false;
+  if (!settings.mask.empty()) return fit_surveyed(scan, photograph, survey);
   const nn::UNet& network = settings.model.empty() ? fundus_network() : settings.model.network();
   const Geometry grid = fundus_grid(network, geometry, survey, settings);
   const Prediction found = find_lumen(context, network, photograph, grid);
@@ -133,7 +176,12 @@ Segmentation segment_surveyed(Scan& scan, const Image& photograph, const FundusS
           .centerlines = std::move(lines),
           .blur = kFundus.blur * pixel,
           .examined = area_searched(survey, scan.region()),
-          .classes = found.classes};
+          .classes = found.classes,
+          .name = [&scan, survey,
+                   usual = settings.sigmas.empty() ? survey.diameter / retina::kUsualField
+                                                   : settings.sigmas[0] / kFundusSigma](Analysis& analysis) {
+            name_retina(scan.context(), scan.image(), survey, usual, analysis);
+          }};
 }
 
 }  // namespace
@@ -160,7 +208,8 @@ std::optional<Segmentation> segment_if_fundus(Scan& scan) {
   const IsFundus verdict = is_fundus(scan.context(), photograph, survey);
   end_stage(scan.context(), "field of view");
   if (verdict != IsFundus::yes) {
-    if (verdict == IsFundus::perhaps && !scan.settings().dark && scan.settings().model.empty())
+    if (verdict == IsFundus::perhaps && !scan.settings().dark && scan.settings().model.empty() &&
+        scan.settings().mask.empty())
       scan.warn(worded(
           "this may be a photograph of the retina; if so give <preset=retina>, and if not <preset=angio>"));
     return std::nullopt;

@@ -40,6 +40,10 @@ bool is_darker_than_around(const Context& context, const SectionImage& image, co
 }  // namespace
 
 Segmentation segment_as_given(Scan& scan) {
+  if (scan.settings().preset == Preset::retina) return segment_fundus(scan);
+  if (scan.settings().preset == Preset::automatic) {
+    if (std::optional<Segmentation> found = segment_if_fundus(scan)) return std::move(*found);
+  }
   return fit_to_lumen(scan, scan.settings().mask.with_geometry(scan.image().geometry()));
 }
 

@@ -21,7 +21,10 @@ Segmentation segment_organ(Scan& scan);
 
 Segmentation segment_airways(Scan& scan);
 
-/// By the embedded network, or by `AnalyzeOptions::model`.
+/// The scale of the thinnest vessels that a fundus model knows, in its pixels.
+inline constexpr double kFundusSigma = 1.6;
+
+/// By the embedded network, by `AnalyzeOptions::model`, or as `AnalyzeOptions::mask` has it.
 Segmentation segment_fundus(Scan& scan);
 
 /// That, if the image is a photograph of the fundus.

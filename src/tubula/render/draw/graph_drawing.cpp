@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <span>
 
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/link/link.hpp"
 #include "tubula/render/draw/canvas.hpp"
+#include "tubula/render/draw/landmarks.hpp"
 
 namespace tubula {
 namespace {
@@ -130,6 +132,30 @@ void draw_branch(Canvas& canvas, std::span<const Sketch::Corner> corners, const 
   }
 }
 
+/// A red line would be lost on a retina.
+void fade_colours(Image& picture) {
+  std::uint8_t* pixel = picture.data<std::uint8_t>();
+  for (Index left = picture.geometry().voxel_count(); left > 0; --left, pixel += 3) {
+    const int grey = pixel[0] + 2 * pixel[1];
+    for (int colour = 0; colour < 3; ++colour)
+      pixel[colour] = static_cast<std::uint8_t>((pixel[colour] + grey) / 4);
+  }
+}
+
+void draw_landmark(Canvas& canvas, const Geometry& panel, const Landmark& mark) {
+  constexpr int kChords = 120;
+  const PanelMapping mapping(panel);
+  const auto at = [&](int chord) {
+    const double angle = 2 * std::numbers::pi * chord / kChords;
+    const Vec3f place =
+        mapping(mark.centre + Vec3{std::cos(angle), std::sin(angle), 0} * mark.radius).as<float>();
+    return PanelPoint{place.x, place.y};
+  };
+  for (int chord = 0; chord < kChords; chord += mark.is_faint ? 2 : 1)
+    canvas.draw_line(at(chord), at(chord + 1), mark.is_faint ? 1.4F : 2, {255, 255, 255},
+                     mark.is_faint ? 0.7F : 1);
+}
+
 /// Marks the nodes that have few others around them. A crowd of dots would hide the vessels.
 void mark_nodes(Canvas& canvas, const Geometry& panel, const Graph& graph, float radius) {
   constexpr int kMostInNineCells = 9;
@@ -191,7 +217,9 @@ Canvas draw_graph(const Context& context, const Image& view, const Geometry& pan
   const Pen pen(sketch, panel);
   // Dimming a photograph lets white lines show on the optic disc.
   const float brightness = is_photograph ? 0.75F : std::lerp(0.85F, 0.3F, pen.crowding);
-  Canvas canvas(resample_picture(context, view, panel, brightness));
+  Image ground = resample_picture(context, view, panel, brightness);
+  if (is_photograph && !labels.groups.empty()) fade_colours(ground);
+  Canvas canvas(std::move(ground));
   const Shades plain = !labels.groups.empty() ? Shades::darkening({235, 235, 235})
                        : is_photograph        ? kOnPhotograph
                                               : kOnProjection;
@@ -200,6 +228,7 @@ Canvas draw_graph(const Context& context, const Image& view, const Geometry& pan
     draw_branch(canvas, std::span(sketch.corners).subspan(line.first, line.count), pen,
                 group < 0 ? plain : Shades::darkening(labels.groups[group].colour));
   }
+  for (const Landmark& mark : landmark_circles(graph)) draw_landmark(canvas, panel, mark);
   // Marks would be taken for the colours of labels.
   if (labels.groups.empty()) {
     const float side = static_cast<float>(std::max(panel.size.x, panel.size.y));

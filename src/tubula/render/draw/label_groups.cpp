@@ -18,8 +18,8 @@ constexpr std::array<std::array<std::uint8_t, 3>, kLabelColourCount> kLabelColou
 
 std::optional<std::size_t> wanted_colour(const LabelGroup& group) {
   // Everyone reads red as an artery and blue as a vein.
-  if (group.name == "artery") return 0;
-  if (group.name == "vein") return 1;
+  if (group.name == kArteryName) return 0;
+  if (group.name == kVeinName) return 1;
   if (!group.label) return std::nullopt;
   return (static_cast<std::size_t>(*group.label) - 1) % kLabelColourCount;
 }

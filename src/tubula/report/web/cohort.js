@@ -28,6 +28,8 @@ function showCohort(cases) {
       cell: (row) => linked(cases[row], html('span', {title: cases[row].input}, cases[row].name)),
     },
     {title: 'Status', key: (row) => cases[row].status, cell: (row) => cases[row].status},
+    ...(cases.some((item) => 'avr' in item) ?
+          [measure('Quality', 'quality', 2), measure('CRAE (px)', 'crae', 1), measure('CRVE (px)', 'crve', 1), measure('AVR', 'avr', 2)] : []),
     measure('Branches', 'branches', 0),
     measure('Total length', 'total_length', 0, true),
     measure('Mean diameter', 'mean_diameter', 2, true),

@@ -36,7 +36,18 @@ function showFacts({title, summary, findings}) {
                                                       quantity(value, 0, unit + (isFlat ? '²' : '³'));
   const density = quantity(summary.density === null ? null : 100 * summary.density, 2, '%');
 
+  const {retina} = summary;
+  const calibre = (name) => retina[`${name}_um`] === null ? quantity(retina[name], 1, 'px') : quantity(retina[`${name}_um`], 0, 'µm');
+  const retinal = !retina ? [] : [
+    ['Eye', retina.eye ?? 'unknown'],
+    ['Quality', fixed(retina.quality, 2)],
+    ['CRAE', calibre('crae')],
+    ['CRVE', calibre('crve')],
+    ['AVR', fixed(retina.avr, 2)],
+  ];
+
   showPairs(byId('totals'), [
+    ...retinal,
     ['Branches', fixed(summary.branches, 0)],
     ['Junctions', fixed(summary.junctions, 0)],
     ['Separate trees', fixed(summary.components, 0)],

@@ -35,6 +35,8 @@ class Model {
     this.groups = data.groups;
     /** The most confident first. */
     this.findings = data.findings;
+    /** Circles for a retina's disc, zones and fovea. */
+    this.landmarks = data.landmarks;
 
     const pointCount = this.points.length / 4;
     this.branchOf = new Int32Array(pointCount);

@@ -49,14 +49,30 @@ class PictureView extends View {
     if (this.image.complete) {
       const [x, y] = corner.map((value, axis) => (value - this.centre[axis]) * this.scale);
       context.imageSmoothingQuality = 'high';
+      // A red line would be lost on a retina.
+      context.filter = this.state.overlay && this.model.groups.length > 0 ? 'saturate(0.25)' : 'none';
       context.drawImage(
         this.image, x + this.width / 2, y + this.height / 2, size[0] * this.scale, size[1] * this.scale);
+      context.filter = 'none';
     }
     if (!this.state.overlay) return;
     context.drawImage(this.centerlines(), 0, 0, this.width, this.height);
+    this.drawLandmarks(context);
     if (this.state.chosen < 0) return;
     if (this.model.summary.dimension === 2) this.drawWalls(context);
     if (this.state.finding < 0) this.drawChosen(context, cssColour(CHOSEN_COLOUR), 2.5);
+  }
+
+  drawLandmarks(context) {
+    for (const {centre, radius, faint} of this.model.landmarks) {
+      const [x, y] = [this.right, this.down].map((way, axis) => (dot(way, centre) - this.centre[axis]) * this.scale);
+      Object.assign(context, {strokeStyle: faint ? '#fffb' : '#fff', lineWidth: faint ? 1 : 2});
+      context.setLineDash(faint ? [6, 6] : []);
+      context.beginPath();
+      context.arc(x + this.width / 2, y + this.height / 2, radius * this.scale, 0, 2 * Math.PI);
+      context.stroke();
+    }
+    context.setLineDash([]);
   }
 
   /** A transparent canvas with all the centerlines, which is kept while only the choice changes. */

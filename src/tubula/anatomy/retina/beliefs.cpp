@@ -1,0 +1,86 @@
+#include "tubula/anatomy/retina/beliefs.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace tubula::retina {
+namespace {
+
+constexpr struct {
+  int sweeps = 16;
+  int deciding_sweeps = 8;
+  double kept = 0.3;    // Of the last message, so that loops do not swing.
+  double least = 1e-7;  // Of a message, so that no factor rules a state out alone.
+} kPropagation;
+
+void normalise(Belief& belief) {
+  const double scale = 1 / (std::accumulate(belief.begin(), belief.end(), 0.0) + 1e-300);
+  for (double& chance : belief) chance *= scale;
+}
+
+/// `messages` are the factor's own, one for each of its variables.
+void update(const Factor& factor, std::vector<Belief>& messages, std::vector<Belief>& beliefs) {
+  const std::size_t count = factor.variables.size();
+  for (std::size_t i = 0; i < count; ++i) {
+    Belief& without = beliefs[factor.variables[i]];
+    for (int state = 0; state < kStates; ++state) {
+      without[state] /= messages[i][state];
+      messages[i][state] *= kPropagation.kept;
+    }
+    normalise(without);
+  }
+  std::array<Belief, kMostVariables> shares{};
+  for (std::size_t row = 0; row < factor.weights.size(); ++row) {
+    const std::uint8_t* states = &factor.states[row * count];
+    double weight = factor.weights[row];
+    for (std::size_t i = 0; i < count; ++i) weight *= beliefs[factor.variables[i]][states[i]];
+    for (std::size_t i = 0; i < count; ++i) shares[i][states[i]] += weight;
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    Belief& sent = shares[i];
+    for (int state = 0; state < kStates; ++state) sent[state] /= beliefs[factor.variables[i]][state] + 1e-200;
+    normalise(sent);
+    for (int state = 0; state < kStates; ++state)
+      messages[i][state] += (1 - kPropagation.kept) * (sent[state] + kPropagation.least);
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    Belief& belief = beliefs[factor.variables[i]];
+    for (int state = 0; state < kStates; ++state) belief[state] *= messages[i][state];
+    normalise(belief);
+  }
+}
+
+}  // namespace
+
+void Factor::tabulate(const std::function<double(std::span<const std::uint8_t>)>& cost) {
+  const auto combinations = static_cast<int>(std::lround(std::pow(kStates, variables.size())));
+  for (int number = 0; number < combinations; ++number) {
+    for (int rest = number, place = 0; place < std::ssize(variables); ++place, rest /= kStates)
+      states.push_back(rest % kStates);
+    weights.push_back(std::exp(-cost(std::span(states).last(variables.size()))));
+  }
+}
+
+std::vector<Belief> propagate_beliefs(std::vector<Belief> priors, const std::vector<Factor>& factors,
+                                      bool decides) {
+  std::vector<Belief> beliefs = std::move(priors);
+  std::ranges::for_each(beliefs, normalise);
+  Belief even;
+  even.fill(1.0 / kStates);
+  std::vector<std::vector<Belief>> messages(factors.size());
+  for (std::size_t id = 0; id < factors.size(); ++id) messages[id].assign(factors[id].variables.size(), even);
+  for (int sweep = -kPropagation.sweeps; sweep < (decides ? kPropagation.deciding_sweeps : 0); ++sweep) {
+    // What is likely becomes more so, and the sweep tells its neighbours.
+    for (std::size_t id = 0; id < beliefs.size() && sweep >= 0; ++id) {
+      for (double& chance : beliefs[id]) chance *= std::sqrt(std::sqrt(chance));
+    }
+    for (std::size_t step = 0; step < factors.size(); ++step) {
+      const std::size_t id = sweep % 2 == 0 ? step : factors.size() - 1 - step;
+      update(factors[id], messages[id], beliefs);
+    }
+  }
+  return beliefs;
+}
+
+}  // namespace tubula::retina

@@ -1,0 +1,280 @@
+#include "tubula/anatomy/retina.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "tubula/anatomy/retina/outline.hpp"
+#include "tubula/core/error.hpp"
+#include "tubula/core/statistics.hpp"
+#include "tubula/graph/measure/hierarchy.hpp"
+
+namespace tubula {
+namespace {
+
+constexpr struct {
+  int circles = 9;            // In zone B. Each gives a calibre, and their median counts.
+  double least_slant = 0.35;  // The sine at which a vessel must cross one.
+  double stretch = 0.15;      // In disc diameters. A width is the median over so much to either side.
+  double steps_across = 300;  // Of the field. Bends are followed in these, whatever the camera.
+  double least_turn = 0.2;    // Radians. A vessel that turns back by less is straight.
+  int least_steps = 10;       // Of a vessel whose tortuosity density counts.
+} kRetinaMeasures;
+
+struct Ring {
+  Vec3 centre;
+  double inner = 0;
+  double outer = HUGE_VAL;
+
+  bool contains(const Vec3& point) const {
+    const double reach = distance(point, centre);
+    return reach >= inner && reach < outer;
+  }
+
+  double area() const { return std::numbers::pi * (outer * outer - inner * inner); }
+
+  double share_in(const retina::Outline& field) const {
+    constexpr int kPlaces = 2000;
+    constexpr double kGoldenAngle = 137.507764 * kDegree;
+    double inside = 0;
+    for (int i = 0; i < kPlaces; ++i) {
+      const double reach = std::sqrt(std::lerp(inner * inner, outer * outer, (i + 0.5) / kPlaces));
+      const Vec3 way{std::cos(i * kGoldenAngle), std::sin(i * kGoldenAngle), 0};
+      inside += field.depth(centre + way * reach) > 0 ? 1 : 0;
+    }
+    return inside / kPlaces;
+  }
+};
+
+/// `edge` counts in `Disc::kZoneRadii`.
+Ring zone_of(const Disc& disc, int edge) {
+  return {disc.centre, disc.diameter * Disc::kZoneRadii[0], disc.diameter * Disc::kZoneRadii[edge]};
+}
+
+struct WeightedMean {
+  double sum = 0;
+  double weights = 0;
+
+  void add(double value, double weight) {
+    sum += value * weight;
+    weights += weight;
+  }
+  std::optional<double> value() const { return weights > 0 ? std::optional(sum / weights) : std::nullopt; }
+};
+
+std::optional<double> median_of(std::vector<float> values) {
+  return values.empty() ? std::nullopt : std::optional<double>(quantile(std::move(values), 0.5));
+}
+
+Graph parts_in(const Graph& graph, const Ring& ring) {
+  Graph parts{.dimension = 2};
+  for (const Branch& branch : graph.branches) {
+    const int count = static_cast<int>(branch.points.size());
+    for (int first = 0, end = 0; first < count; first = end + 1) {
+      for (end = first; end < count && ring.contains(branch.points[end]);) ++end;
+      if (end - first > 1) parts.branches.push_back(part_of(branch, first, end - 1, {0, 1}));
+    }
+  }
+  return parts;
+}
+
+/// Whole vessels of one kind: each runs on through crossings, and at a fork into its widest daughter.
+Graph whole_vessels(const Graph& graph, const Measures& measures, std::string_view kind) {
+  const auto count = std::ssize(graph.branches);
+  std::vector<Index> next(count, -1);
+  for (Index id = 0; id < count; ++id) {
+    const std::optional<Index>& parent = measures.branches[id].parent;
+    if (!parent || graph.branches[id].name != graph.branches[*parent].name) continue;
+    Index& widest = next[*parent];
+    if (widest < 0 || measures.branches[id].mean_diameter > measures.branches[widest].mean_diameter)
+      widest = id;
+  }
+  Graph vessels{.dimension = 2};
+  for (Index first = 0; first < count; ++first) {
+    const std::optional<Index>& parent = measures.branches[first].parent;
+    if (graph.branches[first].name != kind || (parent && next[*parent] == first)) continue;
+    Branch& vessel = vessels.branches.emplace_back();
+    for (Index id = first; id >= 0; id = next[id]) {
+      const Branch& branch = graph.branches[id];
+      const bool is_reversed = measures.branches[id].upstream_node != branch.nodes[0];
+      for (std::size_t step = id == first ? 0 : 1; step < branch.points.size(); ++step) {
+        const std::size_t i = is_reversed ? branch.points.size() - 1 - step : step;
+        vessel.points.push_back(branch.points[i]);
+        vessel.radii.push_back(branch.radii[i]);
+      }
+    }
+  }
+  return vessels;
+}
+
+/// Of Grisan and others (IEEE TMI 27(3), 2008), over the stretches that each bend one way.
+std::optional<double> tortuosity_density(const Branch& vessel, double step) {
+  std::vector<Vec3> points{vessel.points.front()};
+  for (const Vec3& point : vessel.points) {
+    if (distance(point, points.back()) >= step) points.push_back(point);
+  }
+  const int last = static_cast<int>(points.size()) - 1;
+  if (last < kRetinaMeasures.least_steps) return std::nullopt;
+  std::vector<double> along{0};
+  std::vector<double> headings{0};
+  const auto tangent = [&](int i) { return points[std::min(i + 1, last)] - points[std::max(i - 1, 0)]; };
+  for (int i = 1; i <= last; ++i) {
+    along.push_back(along.back() + distance(points[i - 1], points[i]));
+    headings.push_back(headings.back() +
+                       std::atan2(cross(tangent(i - 1), tangent(i)).z, dot(tangent(i - 1), tangent(i))));
+  }
+  // A bend ends where the heading is at an extreme.
+  std::vector<int> ends{0};
+  for (int i = 1, extreme = 0, side = 0; i <= last; ++i) {
+    const double turn = headings[i] - headings[extreme];
+    if (side * turn > 0) extreme = i;
+    if (side * turn > 0 || std::abs(turn) < kRetinaMeasures.least_turn) continue;
+    if (side != 0) ends.push_back(extreme);
+    side = turn > 0 ? 1 : -1;
+    extreme = i;
+  }
+  ends.push_back(last);
+  double excess = 0;
+  for (std::size_t i = 1; i < ends.size(); ++i) {
+    const double chord = std::max(distance(points[ends[i - 1]], points[ends[i]]), step);
+    excess += std::max((along[ends[i]] - along[ends[i - 1]]) / chord - 1, 0.0);
+  }
+  const auto bends = static_cast<double>(ends.size() - 1);
+  return (bends - 1) / bends * excess / along.back();
+}
+
+/// The median of the trusted diameters within `reach` of a point, or of all if none is.
+double width_around(const Branch& vessel, std::size_t middle, double reach) {
+  WeightedValues widths;
+  for (std::size_t i = 0; i < vessel.points.size(); ++i) {
+    if (distance(vessel.points[i], vessel.points[middle]) > reach) continue;
+    const bool is_trusted = vessel.confidences.empty() || vessel.confidences[i] >= 0.5;
+    widths.emplace_back(2 * vessel.radii[i], is_trusted ? 1 : 0.01);
+  }
+  return weighted_quantile(std::move(widths), 0.5);
+}
+
+std::optional<double> calibre_of(const Graph& branches, const Disc& disc, bool are_veins) {
+  std::vector<float> calibres;
+  for (int circle = 0; circle < kRetinaMeasures.circles; ++circle) {
+    const double share = (circle + 0.5) / kRetinaMeasures.circles;
+    const Ring within{disc.centre, 0,
+                      disc.diameter * std::lerp(Disc::kZoneRadii[0], Disc::kZoneRadii[1], share)};
+    std::vector<double> widths;
+    for (const Branch& branch : branches.branches) {
+      const bool starts_within = within.contains(branch.points.front());
+      if (starts_within == within.contains(branch.points.back())) continue;
+      std::size_t i = 1;
+      while (within.contains(branch.points[i]) == starts_within) ++i;
+      const Vec3 tangent =
+          branch.points[std::min(i + 2, branch.points.size() - 1)] - branch.points[i < 3 ? 0 : i - 3];
+      if (std::abs(dot(normalized(tangent), normalized(branch.points[i] - disc.centre))) >
+          kRetinaMeasures.least_slant)
+        widths.push_back(width_around(branch, i, kRetinaMeasures.stretch * disc.diameter));
+    }
+    if (const auto calibre = central_equivalent(widths, are_veins))
+      calibres.push_back(static_cast<float>(*calibre));
+  }
+  return 2 * std::ssize(calibres) > kRetinaMeasures.circles ? median_of(calibres) : std::nullopt;
+}
+
+class KindMeasurer {
+ public:
+  KindMeasurer(const Graph& graph, const Measures& measures, std::string_view kind, double step)
+      : graph_(graph),
+        measures_(measures),
+        kind_(kind),
+        step_(step),
+        vessels_(whole_vessels(graph, measures, kind)) {
+    for (const Branch& branch : graph.branches) {
+      if (branch.name == kind) branches_.branches.push_back(branch);
+    }
+  }
+
+  const Graph& branches() const { return branches_; }
+
+  ZoneMeasures in(const Ring& zone, double area) const {
+    if (branches_.branches.empty()) return {};
+    const Graph parts = parts_in(branches_, zone);
+    double covered = 0;
+    WeightedMean tortuosity;
+    for (const Branch& part : parts.branches) {
+      const double length = part.length();
+      covered += length * part.mean_diameter();
+      if (const double chord = distance(part.points.front(), part.points.back()); chord > step_)
+        tortuosity.add(length / chord, length);
+    }
+    WeightedMean density;
+    for (const Branch& vessel : parts_in(vessels_, zone).branches) {
+      if (const auto value = tortuosity_density(vessel, step_)) density.add(*value, vessel.length());
+    }
+    std::vector<float> angles;
+    for (const JunctionMeasures& junction : measures_.junctions) {
+      if (junction.parent && junction.angle && !junction.is_crossing &&
+          graph_.branches[*junction.parent].name == kind_ &&
+          zone.contains(graph_.nodes[junction.node].position))
+        angles.push_back(static_cast<float>(*junction.angle));
+    }
+    return {.density = area > 0 ? std::optional(covered / area) : std::nullopt,
+            .fractal_dimension = box_dimension(parts, step_ / 3),
+            .tortuosity = tortuosity.value(),
+            .tortuosity_density = density.value(),
+            .branching_angle = median_of(angles)};
+  }
+
+ private:
+  const Graph& graph_;
+  const Measures& measures_;
+  std::string_view kind_;
+  double step_;
+  Graph branches_{.dimension = 2};
+  Graph vessels_;
+};
+
+}  // namespace
+
+std::optional<double> central_equivalent(std::vector<double> widths, bool are_veins) {
+  constexpr std::size_t kMost = 6;
+  if (widths.size() < 3) return std::nullopt;
+  const double branching = are_veins ? 0.95 : 0.88;
+  while (widths.size() > 1) {
+    std::ranges::sort(widths, std::greater());
+    widths.resize(std::min(widths.size(), kMost));
+    // The widest joins the thinnest, and an odd one in the middle waits for the next round.
+    for (std::size_t i = 0; i + 1 < widths.size(); ++i) {
+      widths[i] = branching * std::hypot(widths[i], widths.back());
+      widths.pop_back();
+    }
+  }
+  return widths[0];
+}
+
+double zone_b_seen(const Graph& graph) {
+  return graph.retina && graph.retina->disc ? zone_of(*graph.retina->disc, 1).share_in(retina::Outline(graph))
+                                            : 0;
+}
+
+RetinaMeasures measure_retina(const Graph& graph, const Measures& measures) {
+  RetinaMeasures result;
+  const RetinaRecord record = graph.retina.value_or(RetinaRecord());
+  if (graph.dimension != 2 || graph.branches.empty() || !record.flaw.empty()) return result;
+  if (measures.branches.size() != graph.branches.size())
+    throw Error(ErrorKind::usage, "the measures are not those of this graph; call measure_graph again");
+  const retina::Outline field(graph);
+  for (const auto& [kind, own] :
+       {std::pair(kArteryName, &result.arteries), std::pair(kVeinName, &result.veins)}) {
+    const KindMeasurer measurer(graph, measures, kind, field.width() / kRetinaMeasures.steps_across);
+    own->whole = measurer.in({}, measures.examined.value_or(0));
+    if (!record.disc) continue;
+    const Ring b = zone_of(*record.disc, 1);
+    const Ring c = zone_of(*record.disc, 2);
+    own->zone_b = measurer.in(b, b.area() * b.share_in(field));
+    own->zone_c = measurer.in(c, c.area() * c.share_in(field));
+    own->calibre = calibre_of(measurer.branches(), *record.disc, kind == kVeinName);
+  }
+  if (result.arteries.calibre && result.veins.calibre > 0)
+    result.avr = *result.arteries.calibre / *result.veins.calibre;
+  return result;
+}
+
+}  // namespace tubula
