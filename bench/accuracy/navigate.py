@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import spatial
 from scipy.spatial.transform import Rotation
 
-from accuracy.track import print_header, print_line
+from accuracy.track import print_header, print_line, run_parts
 from common import DATA, tubula
 from films.make import make, parser_with_films
 from fly_throughs import Floats
@@ -191,14 +191,5 @@ def lenses(options: argparse.Namespace) -> None:
         )
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (poses, edits, strangers, steps, lenses)}
-    parser = parser_with_films(__doc__)
-    parser.add_argument("--only", choices=parts)
-    options = parser.parse_args()
-    for name in [options.only] if options.only else parts:
-        parts[name](options)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(parser_with_films(__doc__), poses, edits, strangers, steps, lenses)

@@ -5,6 +5,7 @@ import json
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -101,14 +102,13 @@ def robot(options: argparse.Namespace) -> None:
             print_line(folder.name, report["frames"], report["doubtful_frames"], f"`{ours}`", *correlations)
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (cylinders, spells, robot)}
-    parser = parser_for(__doc__)
-    parser.add_argument("--only", choices=parts)
+def run_parts(parser: argparse.ArgumentParser, *parts: Callable[[argparse.Namespace], None]) -> None:
+    parser.add_argument("--only", choices=[part.__name__ for part in parts])
     options = parser.parse_args()
-    for name in [options.only] if options.only else parts:
-        parts[name](options)
+    for part in parts:
+        if options.only in (None, part.__name__):
+            part(options)
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(parser_for(__doc__), cylinders, spells, robot)
