@@ -42,6 +42,7 @@ def test_a_picture_of_arteries_and_veins_gives_their_calibres(tubula, drawing):
     assert [retina["crae"], retina["crve"]] == pytest.approx([of_six(6, 0.88), of_six(10, 0.95)], rel=0.03)
     assert retina["crve_um"] == pytest.approx(10 * retina["crve"])
     assert retina["crve_dd"] == pytest.approx(retina["crve"] / 80)
+    assert retina["artery_density"] == pytest.approx(6 * 6 * 245 / (0.83 * np.pi * 270**2), rel=0.1)
     assert retina["gradable"]
     assert retina["quality"] is None
     labels = np.asarray(Image.open("out/labels.png"))
@@ -53,7 +54,8 @@ def test_a_picture_of_arteries_and_veins_gives_their_calibres(tubula, drawing):
 def test_a_result_gives_the_same_again_from_its_graph_and_its_labels(tubula, drawing):
     first = tubula("graph", "drawn.png", "-o", "out", "--disc", DISC)["retina"]
     assert tubula("graph", "out/graph.json", "-o", "again")["retina"] == first
-    assert tubula("edit", "out", "-o", "edited", "--split", "400,290")["retina"]["crae"] == first["crae"]
+    edited = tubula("edit", "out", "-o", "edited", "--split", "400,290")["retina"]
+    assert edited["crae"] == pytest.approx(first["crae"], rel=0.002)
     labelled = tubula("graph", "out/labels.png", "-o", "labelled", "--disc", DISC)
     assert labelled["retina"]["avr"] == pytest.approx(first["avr"], rel=0.01)
     assert labelled["branches"] == 12
@@ -74,6 +76,11 @@ def test_the_disc_is_corrected_in_a_saved_graph(tubula, drawing):
 @pytest.mark.parametrize("disc", ["300,280", "300,280,0", "300,280,nan", "5000,280,80"])
 def test_a_disc_that_cannot_be_is_refused(tubula, drawing, disc):
     assert "--disc" in tubula.fails(2, "graph", "drawn.png", "-o", "out", "--disc", disc)
+
+
+def test_a_binary_mask_is_said_to_have_no_arteries(tubula, drawing):
+    Image.fromarray(drawing > 0).save("binary.png")
+    assert "--mask" in tubula("graph", "binary.png", "-o", "out", "--disc", DISC)["warnings"][-1]
 
 
 def test_one_disc_is_not_taken_for_a_cohort(tubula, drawing):
@@ -120,6 +127,11 @@ def test_the_disc_of_a_real_photograph_is_found_or_said_to_be_missing(tubula, da
     assert [*retina["disc"], retina["disc_diameter"]] == pytest.approx(
         [columns.mean(), rows.mean(), diameter], abs=0.06 * diameter
     )
+    wrong = f"{picture.width - columns.mean()},{rows.mean()},{diameter}"
+    tubula("analyze", "eye.png", "-o", "wrong", "--disc", wrong)
+    right = f"{columns.mean()},{rows.mean()},{diameter}"
+    mended = tubula("graph", "wrong/graph.json", "-o", "mended", "--disc", right)["retina"]
+    assert (mended["eye"], mended["gradable"], mended["fovea"]) == (retina["eye"], True, None)
     ImageOps.mirror(picture).save("other.png")
     assert {retina["eye"], tubula("analyze", "other.png", "-o", "other")["retina"]["eye"]} == {
         "left",

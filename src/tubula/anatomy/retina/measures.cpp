@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "tubula/anatomy/retina/outline.hpp"
 #include "tubula/core/error.hpp"
@@ -13,7 +14,7 @@ namespace tubula {
 namespace {
 
 constexpr struct {
-  int circles = 9;            // In zone B. Each gives a calibre, and their median counts.
+  int circles = 24;           // In zone B. Each gives a calibre, and the mean of their middle half counts.
   double least_slant = 0.35;  // The sine at which a vessel must cross one.
   double stretch = 0.15;      // In disc diameters. A width is the median over so much to either side.
   double steps_across = 300;  // Of the field. Bends are followed in these, whatever the camera.
@@ -175,7 +176,11 @@ std::optional<double> calibre_of(const Graph& branches, const Disc& disc, bool a
     if (const auto calibre = central_equivalent(widths, are_veins))
       calibres.push_back(static_cast<float>(*calibre));
   }
-  return 2 * std::ssize(calibres) > kRetinaMeasures.circles ? median_of(calibres) : std::nullopt;
+  if (2 * std::ssize(calibres) <= kRetinaMeasures.circles) return std::nullopt;
+  std::ranges::sort(calibres);
+  const Index outer = std::ssize(calibres) / 4;
+  return std::accumulate(calibres.begin() + outer, calibres.end() - outer, 0.0) /
+         static_cast<double>(std::ssize(calibres) - 2 * outer);
 }
 
 class KindMeasurer {
@@ -264,7 +269,7 @@ RetinaMeasures measure_retina(const Graph& graph, const Measures& measures) {
   for (const auto& [kind, own] :
        {std::pair(kArteryName, &result.arteries), std::pair(kVeinName, &result.veins)}) {
     const KindMeasurer measurer(graph, measures, kind, field.width() / kRetinaMeasures.steps_across);
-    own->whole = measurer.in({}, measures.examined.value_or(0));
+    own->whole = measurer.in({}, field.area());
     if (!record.disc) continue;
     const Ring b = zone_of(*record.disc, 1);
     const Ring c = zone_of(*record.disc, 2);

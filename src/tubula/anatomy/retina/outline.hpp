@@ -34,6 +34,17 @@ class Outline {
     return least;
   }
 
+  double area() const {
+    const double step = 360 * kDegree / kSides;
+    double sum = 0;
+    for (int side = 0; side < kSides; ++side) {
+      const double neighbours = reaches_[(side + 1) % kSides] + reaches_[(side + kSides - 1) % kSides];
+      const double length = (neighbours - 2 * std::cos(step) * reaches_[side]) / std::sin(step);
+      sum += length * reaches_[side] / 2;
+    }
+    return sum;
+  }
+
   /// The greatest.
   double width() const {
     double most = 0;

@@ -105,7 +105,14 @@ void grade(const Grading& grading, RetinaRecord& record) {
   judge(kSureness, median_over(wide, [&](std::size_t i) { return std::abs(grading.evidence.logits[i]); }));
   const double length = static_cast<double>(stations.size()) * kStationLength * grading.pixel;
   judge(kLength, length * kUsualField * grading.pixel / *grading.examined);
-  if (record.disc && !record.is_disc_guessed) judge(kBalance, balance_around(*record.disc, grading));
+  if (record.disc && record.flaw.empty()) judge(kBalance, balance_around(*record.disc, grading));
+}
+
+void forget_disc(RetinaRecord& record) {
+  record.fovea.reset();
+  if (record.flaw != kBalance.flaw) return;
+  record.flaw.clear();
+  record.quality.reset();
 }
 
 }  // namespace tubula::retina

@@ -18,4 +18,7 @@ struct Grading {
 /// Fills in the quality, which is that of the photograph's weakest side, and any flaw.
 void grade(const Grading& grading, RetinaRecord& record);
 
+/// Drops what followed from a disc that turns out to lie elsewhere.
+void forget_disc(RetinaRecord& record);
+
 }  // namespace tubula::retina

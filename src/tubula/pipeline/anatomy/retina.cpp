@@ -1,6 +1,7 @@
 #include "tubula/pipeline/anatomy/retina.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "tubula/anatomy/retina.hpp"
 #include "tubula/anatomy/retina/landmarks.hpp"
@@ -69,7 +70,10 @@ void settle_disc(const std::optional<Disc>& disc, Analysis& analysis) {
       throw usage_error("<disc> is in pixels, and this graph does not record its image; give the mask");
     check_disc(*disc, grid);
     if (!graph.retina) graph.retina.emplace();
-    graph.retina->disc = in_graph_frame(*disc, grid);
+    const Disc given = in_graph_frame(*disc, grid);
+    const std::optional<Disc> earlier = std::exchange(graph.retina->disc, given);
+    if (earlier && distance(earlier->centre, given.centre) > given.diameter / 2)
+      retina::forget_disc(*graph.retina);
     graph.retina->is_disc_guessed = false;
     const auto is_nameless_kind = [](const Branch& branch) {
       return branch.name.empty() && branch.label >= kArtery && branch.label <= kVein;
@@ -121,6 +125,10 @@ void warn_of_retina(Analysis& analysis) {
   } else if (record.is_disc_guessed) {
     warn(worded(
         "was placed by the vessels alone, and its size is a guess; check the overview, or give <disc>"));
+  } else if (!has_branch_named(analysis.graph, kArteryName) && !has_branch_named(analysis.graph, kVeinName)) {
+    warn(worded(
+        "has no arteries or veins around it to measure; to have them told apart, give the photograph to "
+        "<analyze()>, and this as its <mask>"));
   } else if (zone_b_seen(analysis.graph) < kLeastSeen) {
     warn(worded("is so near the edge that much of zone B is not seen, and the calibres may be too small"));
   }
