@@ -55,7 +55,9 @@ class MeshCommand : public Command {
  private:
   static Report written(const Session& session, const Mesh& mesh, const std::filesystem::path& path) {
     session.note(fmt::format("wrote {}{}", path.string(),
-                             mesh.triangles.empty() ? ", without triangles: the mask is empty" : ""));
+                             mesh.triangles.empty()
+                                 ? ", without triangles: the mask is empty, or the result has no vessels"
+                                 : ""));
     return Report()
         .text("output", path.string())
         .text("units", tubula::name(mesh.units))

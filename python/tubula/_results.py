@@ -190,8 +190,7 @@ class Analysis(Graph):
         if self._mask is None:
             raise InputError("the result has no mask, so there is no segmentation to export")
         source = existing(self._inputs[0] if scan is None else scan)
-        are_airways = (self.summary["settings"] or {}).get("preset") == "airway"
-        return export(self, self._mask, Path(folder), source, series, are_airways=are_airways, force=force)
+        return export(self, self._mask, Path(folder), source, series, force=force)
 
     def _files(self) -> _Files:
         if isinstance(self._content, _Files):

@@ -22,11 +22,11 @@ FILLED = np.clip(RADII - np.hypot(Y - 17.3, 1.5 * (Z - 9.6)) + 0.5, 0, 1)
 VOXELS = np.random.default_rng(0).normal(100 + 400 * FILLED, 8).astype(np.int16)
 
 
-def write_series(folder, number=3, shift=0.0):
+def write_series(folder, number=3, shift=0.0, voxels=VOXELS):
     """From the top down, and without the fields that an anonymiser removes. Returns the slices' UIDs."""
     Path(folder).mkdir(exist_ok=True)
     series, names = uid.generate_uid(), []
-    for z, pixels in enumerate(VOXELS):
+    for z, pixels in enumerate(voxels):
         image = pydicom.Dataset()
         image.set_pixel_data(pixels, "MONOCHROME2", 16)
         image.update({
@@ -139,3 +139,33 @@ def test_the_command_finds_the_series_and_spares_other_files():
         analysis.save_dicom("out", series=3, force=True)
     assert Path("out/measurements.dcm").read_text() == "mine"
     assert not Path("other").exists()
+
+
+def test_another_patient_on_the_same_grid_is_refused():
+    write_series("scan")
+    write_series("other", voxels=np.random.default_rng(1).permuted(VOXELS, axis=None))
+    with pytest.raises(tubula.InputError, match="another patient"):
+        tubula.analyze("scan").save_dicom("export", scan="other")
+    assert not Path("export").exists()
+
+
+def test_a_lumen_of_air_is_an_airway_also_after_a_correction():
+    write_series("scan", voxels=(-2 * VOXELS).astype(np.int16))
+    edited = tubula.edit(tubula.analyze("scan", dark=True), names={0: "RMB"})
+    (segment,) = pydicom.dcmread(edited.save_dicom("export", scan="scan")[0]).SegmentSequence
+    assert "Airway" in segment.SegmentedPropertyTypeCodeSequence[0].CodeMeaning
+
+
+@pytest.mark.parametrize(
+    "kind", [uid.XRayAngiographicImageStorage, uid.OphthalmicPhotography16BitImageStorage]
+)
+def test_a_single_picture_of_a_class_with_frames_is_exported(kind):
+    write_series("scan")
+    picture = pydicom.dcmread("scan/3-89")
+    del picture.ImagePositionPatient, picture.ImageOrientationPatient, picture.FrameOfReferenceUID
+    picture.SOPClassUID = picture.file_meta.MediaStorageSOPClassUID = kind
+    picture.save_as("picture.dcm")
+    analysis = tubula.analyze("picture.dcm")
+    segmentation, report = analysis.save_dicom("export")
+    np.testing.assert_array_equal(pydicom.dcmread(segmentation).pixel_array, analysis.mask.array)
+    assert "Branch 0" in groups_in(report)

@@ -45,3 +45,12 @@ def test_errors_name_the_keyword(scan):
         assert [raised.value.option] == list(keywords)
     with pytest.raises(tubula.InputError, match="needs the result's mask"):
         tubula.flow(scan.graph, scan=scan.image)
+
+
+def test_no_blood_passes_between_vessels_that_cross():
+    y, x = np.ogrid[-60:60, -80:80]
+    mask = ((abs(y) < 4) & (abs(x) < 70)) | ((abs(x - y / 3) < 3) & (abs(y) < 50))
+    model = tubula.flow(tubula.graph(mask, spacing=0.01), surface=False)
+    first, second = model.branches
+    assert first.flow == pytest.approx(second.flow)
+    assert first.length + second.length == pytest.approx(1.4, rel=0.05)

@@ -29,7 +29,6 @@ def export(
     scan: Path,
     series: int | str | None,
     *,
-    are_airways: bool,
     force: bool,
 ) -> tuple[Path, Path]:
     with warnings.catch_warnings(action="ignore"):
@@ -38,8 +37,8 @@ def export(
         refuse_existing(folder, earlier)
     if not graph.branches:
         raise InputError("the result has no vessels, so there is nothing to export")
-    sources = sources_of(mask, scan, series)
-    result = Export(graph, mask, sources, are_airways=are_airways)
+    sources, seen = sources_of(graph, mask, scan, series)
+    result = Export(graph, mask, sources, are_airways=seen.are_airways)
     try:
         # Their warnings are about the scan's own fields, and quote the patient's name.
         with warnings.catch_warnings(action="ignore"):

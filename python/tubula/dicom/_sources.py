@@ -11,8 +11,10 @@ import pydicom
 from numpy.typing import NDArray
 
 from .._errors import InputError, UsageError, warn
+from .._graph import Graph
 from .._image import Floats, Image
 from .._reading import read
+from ._evidence import Evidence, evidence_of
 
 # The standard lets these be empty, and anonymisers remove them. A derived object must still have them.
 _MAY_BE_EMPTY = (
@@ -107,13 +109,24 @@ def _holds(volume: Image, mask: Image) -> bool:
     )
 
 
-def _fits(scan: Path, uid: str, mask: Image) -> bool:
+def _evidence_in(scan: Path, uid: str, graph: Graph, mask: Image) -> Evidence | None:
+    """None unless the mask lies on that series."""
     try:
-        return _holds(
-            read(scan, series=uid if scan.is_dir() or scan.name.upper() == "DICOMDIR" else None), mask
-        )
+        volume = read(scan, series=uid if scan.is_dir() or scan.name.upper() == "DICOMDIR" else None)
     except (InputError, UsageError):
-        return False
+        return None
+    return evidence_of(graph, volume) if _holds(volume, mask) else None
+
+
+def _as_one_frame(header: pydicom.Dataset) -> None:
+    """The class of a photograph or an X-ray may have several frames, so highdicom seeks their groups."""
+    header.setdefault("NumberOfFrames", 1)
+    groups, measures = pydicom.Dataset(), pydicom.Dataset()
+    if "PixelSpacing" in header:
+        measures.PixelSpacing = header.PixelSpacing
+    groups.PixelMeasuresSequence = [measures]
+    header.setdefault("SharedFunctionalGroupsSequence", [groups])
+    header.setdefault("PerFrameFunctionalGroupsSequence", [pydicom.Dataset()])
 
 
 def _volume_among(images: list[tuple[Path, pydicom.Dataset]], mask: Image) -> Sources:
@@ -126,6 +139,7 @@ def _volume_among(images: list[tuple[Path, pydicom.Dataset]], mask: Image) -> So
             or int(header.get("NumberOfFrames") or 1) > 1
         ):
             raise InputError("a 2D result needs the one DICOM file that it was made from, whole", "scan")
+        _as_one_frame(header)
         return Sources([path], [header], [])
     normal = mask.direction[:, 2]
     located = [(path, header, _planes_of(header)) for path, header in images]
@@ -149,8 +163,8 @@ def _volume_among(images: list[tuple[Path, pydicom.Dataset]], mask: Image) -> So
     return Sources([path for path, _, _ in kept], [header for _, header, _ in kept], planes)
 
 
-def sources_of(mask: Image, scan: Path, series: int | str | None) -> Sources:
-    """Of the series in `scan`, the one that the mask lies on."""
+def sources_of(graph: Graph, mask: Image, scan: Path, series: int | str | None) -> tuple[Sources, Evidence]:
+    """Of the series in `scan`, the one that the mask lies on and that shows its vessels."""
     with warnings.catch_warnings(action="ignore"):
         found = _images_in(scan)
         if not found:
@@ -159,10 +173,16 @@ def sources_of(mask: Image, scan: Path, series: int | str | None) -> Sources:
         named = [uid for uid in found if series is None or str(series) in (uid, numbers[uid])]
         if not named:
             raise UsageError(f"{scan} has no series {series}; `tubula info` lists them", "series")
-        fitting = [uid for uid in named if _fits(scan, uid, mask)]
-    if not fitting:
+        beneath = {uid: seen for uid in named if (seen := _evidence_in(scan, uid, graph, mask))}
+    if not beneath:
         raise InputError(
             f"the result does not lie on the voxels of {scan}; give its series, analysed at its own spacing",
+            "scan",
+        )
+    fitting = [uid for uid, seen in beneath.items() if seen.shows_vessels]
+    if not fitting:
+        raise InputError(
+            f"{scan} does not show the result's vessels, and may be another patient's; give the one analysed",
             "scan",
         )
     if len(fitting) > 1:
@@ -178,4 +198,4 @@ def sources_of(mask: Image, scan: Path, series: int | str | None) -> Sources:
         warn(["the scan has no FrameOfReferenceUID, so a viewer must go by the images that are referred to"])
         for header in sources.headers:
             header.FrameOfReferenceUID = pydicom.uid.generate_uid(entropy_srcs=fitting)
-    return sources
+    return sources, beneath[fitting[0]]

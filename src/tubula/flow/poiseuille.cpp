@@ -97,8 +97,11 @@ NetworkFlow solve_flow(const Graph& graph, const std::vector<Index>& inlets,
   }
 
   const auto usual_flow = [&](Index outlet) {
+    // The median, since a lesion does not change the bed that its vessel feeds.
+    std::vector<double> radii = graph.branches[last_branches[outlet]].radii;
+    std::ranges::sort(radii);
     const double radius =
-        std::max(graph.branches[last_branches[outlet]].mean_diameter() / 2, kStoredPrecision);
+        std::max((radii[radii.size() / 2] + radii[(radii.size() - 1) / 2]) / 2, kStoredPrecision);
     return kUsualWallShear * std::pow(radius, 3) / unit_wall_shear(conditions);
   };
   double usual_inflow = 0;

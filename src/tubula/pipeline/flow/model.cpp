@@ -9,6 +9,7 @@
 #include "tubula/core/disjoint_sets.hpp"
 #include "tubula/core/graph_checks.hpp"
 #include "tubula/core/message.hpp"
+#include "tubula/graph/link/link.hpp"
 #include "tubula/graph/measure/hierarchy.hpp"
 #include "tubula/graph/measure/tortuosity.hpp"
 #include "tubula/pipeline/flow/shapes.hpp"
@@ -21,6 +22,24 @@ constexpr double kLongestExtension = 50;
 constexpr double kInletDiameters = 5;
 /// Each takes over a thousand triangles.
 constexpr Index kMostSurfaceBranches = 10'000;
+
+/// Where one vessel passes over another in a 2D image, one of the two gets a node of its own.
+Graph uncrossed(Graph graph) {
+  constexpr double kHeadingRadii = 4;
+  if (graph.dimension != 2) return graph;
+  std::vector<Arm> arms;
+  for (int arm = 0; arm < 2 * std::ssize(graph.branches); ++arm) {
+    const Vec3 ahead = point_along(graph, arm, kHeadingRadii * graph.branches[arm / 2].mean_diameter() / 2);
+    arms.push_back({normalized(ahead - graph.nodes[node_of_arm(graph, arm)].position)});
+  }
+  const Meetings vessels = separate_crossings(graph, meetings_at_nodes(graph), arms, find_crossings(graph));
+  graph.nodes.resize(vessels.count());
+  for (int arm = 0; arm < std::ssize(arms); ++arm) {
+    graph.nodes[vessels.place_of(arm)] = graph.nodes[node_of_arm(graph, arm)];
+    graph.branches[arm / 2].nodes[arm % 2] = vessels.place_of(arm);
+  }
+  return graph;
+}
 
 /// Which nodes are joined by the branches that are at least so wide.
 DisjointSets trees_of(const Graph& graph, double min_diameter) {
@@ -229,8 +248,8 @@ std::string_view name(FaceKind kind) {
 }
 
 FlowModel flow_model(const Context& context, const Analysis& analysis, const FlowOptions& options) {
-  const Graph& graph = analysis.graph;
-  check_flow_request(graph, options);
+  check_flow_request(analysis.graph, options);
+  const Graph graph = uncrossed(analysis.graph);
   FlowModel model{.conditions = options.conditions};
   const std::vector<Index> inlets =
       options.inlets.empty() ? usual_inlets(graph) : inlets_near(graph, options.inlets, model.warnings);

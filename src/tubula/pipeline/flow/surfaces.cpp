@@ -12,6 +12,7 @@
 #include "tubula/filters/resample/box.hpp"
 #include "tubula/filters/segment_index.hpp"
 #include "tubula/filters/values/convert.hpp"
+#include "tubula/graph/measure/hierarchy.hpp"
 #include "tubula/pipeline/flow/shapes.hpp"
 #include "tubula/pipeline/masks/given_mask.hpp"
 #include "tubula/pipeline/results/results.hpp"
@@ -64,6 +65,36 @@ Mesh surface_of_lumen(const Context& context, const Image& lumen, bool is_soft,
   if (is_soft && options.scan.empty()) shape.occupancy = occupancy_of(shares);
   shape.keeps_loose_pieces = true;
   return vessel_surface(host, shape).mesh;
+}
+
+/// A branch that leaves a vessel of another label starts at that one's wall, and not on its axis.
+Graph parted_at_walls(const Graph& graph) {
+  const Meetings meetings = meetings_at_nodes(graph);
+  Graph parted = graph;
+  for (int arm = 0; arm < 2 * std::ssize(graph.branches); ++arm) {
+    const std::span<const int> here = meetings.at(meetings.place_of(arm));
+    Branch& branch = parted.branches[arm / 2];
+    double wall = 0;
+    int alike = 0;
+    for (const int other : here) {
+      const Branch& parent = graph.branches[other / 2];
+      if (parent.label == branch.label) {
+        ++alike;
+      } else {
+        wall = std::max(wall, other % 2 == 0 ? parent.radii.front() : parent.radii.back());
+      }
+    }
+    if (here.size() < 3 || alike > 1) continue;
+    const Vec3 start = point_along(parted, arm, std::min(wall, branch.length() / 3));
+    const auto cut = static_cast<int>(std::ranges::find(branch.points, start) - branch.points.begin());
+    const int last = static_cast<int>(branch.points.size()) - 1;
+    if (cut == 0 || cut == last) continue;
+    const Index node = std::ssize(parted.nodes);
+    parted.nodes.push_back({NodeKind::end, start});
+    branch = arm % 2 == 0 ? part_of(branch, cut, last, {node, branch.nodes[1]})
+                          : part_of(branch, 0, cut, {branch.nodes[0], node});
+  }
+  return parted;
 }
 
 std::string name_among(const LabelNames& names, Index label) {
@@ -154,11 +185,12 @@ Surfaces surfaces_of(const Context& context, const Analysis& analysis, const Sur
   const Image scan = options.scan.empty() ? Image() : to_host(context, options.scan);
   Surfaces surfaces;
   if (analysis.mask.empty()) surfaces.warnings.emplace_back(kWithoutMask);
+  const Graph parted = options.each_label ? parted_at_walls(graph) : graph;
   for (const auto& [label, ids] : groups) {
     Surfaces::Part& part = surfaces.parts.emplace_back(Surfaces::Part{label, "", {.units = graph.units}});
     if (ids.empty()) continue;
     if (label) part.name = graph.branches[ids[0]].name;
-    part.mesh = vessel_surface(host, shape_of(host, analysis, with_only(graph, ids), scan)).mesh;
+    part.mesh = vessel_surface(host, shape_of(host, analysis, with_only(parted, ids), scan)).mesh;
   }
   return surfaces;
 }
