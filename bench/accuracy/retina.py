@@ -65,6 +65,39 @@ def print_hrf(data: Path) -> None:
         print(f"| {name.upper()} | {icc(pairs):.2f} | {np.corrcoef(pairs.T)[0, 1]:.2f} | {bias:+.1%} |")
 
 
+def print_pvbm(data: Path) -> None:
+    """Both are given the experts' labels of HRF and one disc."""
+    tubula = importlib.import_module("tubula")
+    peer = importlib.import_module("PVBM.CentralRetinalAnalysis").CREVBMs()
+    sys.setrecursionlimit(100_000)
+    pairs: dict[str, list[tuple[float, float]]] = {"crae": [], "crve": []}
+    for path in sorted(data.glob("fundus-hrf/images/*"))[:15]:
+        found, labels = (
+            analyze(Image.open(path)).summary["retina"],
+            data / "fundus-hrf/av" / f"{path.stem}.png",
+        )
+        x, y, radius = (round(value) for value in (*found["disc"], found["disc_diameter"] / 2))
+        ours = tubula.graph(labels, disc=[x, y, 2 * radius]).summary["retina"]
+        # It measures between these radii, and is slow on a whole picture.
+        kinds = np.pad(kinds_in(labels), 3 * radius)[y : y + 6 * radius + 1, x : x + 6 * radius + 1]
+        reach = np.hypot(*np.indices(kinds.shape) - 3 * radius)
+        in_zone = (reach > 2 * radius) & (reach < 3 * radius)
+        for bit, name in enumerate(pairs, 1):
+            vessels = kinds & bit > 0
+            masks = (np.pad(mask & in_zone, 50).astype(float) for mask in (vessels, skeletonize(vessels)))
+            centre = 3 * radius + 50
+            theirs, _ = peer.compute_central_retinal_equivalents(
+                *masks, centre, centre, radius, artery=bit == 1
+            )
+            if theirs[f"{name}_knudtson"] > 0:
+                pairs[name].append((ours[name], theirs[f"{name}_knudtson"]))
+    for name, rows in pairs.items():
+        ratios = np.divide(*np.transpose(rows))
+        print(
+            f"{name.upper()} over PVBM's on {len(rows)}: {np.median(ratios):.2f}, r {np.corrcoef(np.transpose(rows))[0, 1]:.2f}"
+        )
+
+
 def print_disc(data: Path, fold: list[int] | None) -> None:
     """The Dice of the circle that a result gives."""
     scores = []
@@ -155,7 +188,7 @@ def print_quality(paths: list[Path]) -> None:
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--only", choices=("hrf", "disc", "quality"))
+    parser.add_argument("--only", choices=("hrf", "pvbm", "disc", "quality"))
     parser.add_argument(
         "--fold", type=int, nargs=2, help="what the built-in disc model left out, as in --leave-out"
     )
@@ -165,6 +198,8 @@ def main() -> None:
     data = require(DATA)
     if options.only in (None, "hrf"):
         print_hrf(data)
+    if options.only in (None, "pvbm"):
+        print_pvbm(data)
     if options.only in (None, "disc"):
         print_disc(data, options.fold)
     if options.only in (None, "quality"):
