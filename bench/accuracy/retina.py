@@ -89,13 +89,11 @@ def print_pvbm(data: Path) -> None:
             theirs, _ = peer.compute_central_retinal_equivalents(
                 *masks, centre, centre, radius, artery=bit == 1
             )
-            if theirs[f"{name}_knudtson"] > 0:
-                pairs[name].append((ours[name], theirs[f"{name}_knudtson"]))
+            if theirs[f"{name}k"] > 0:
+                pairs[name].append((ours[name], theirs[f"{name}k"]))
     for name, rows in pairs.items():
-        ratios = np.divide(*np.transpose(rows))
-        print(
-            f"{name.upper()} over PVBM's on {len(rows)}: {np.median(ratios):.2f}, r {np.corrcoef(np.transpose(rows))[0, 1]:.2f}"
-        )
+        ratio, r = np.median(np.divide(*np.transpose(rows))), np.corrcoef(np.transpose(rows))[0, 1]
+        print(f"{name.upper()} over PVBM's, on {len(rows)} masks: {ratio:.2f}, with r = {r:.2f}")
 
 
 def print_disc(data: Path, fold: list[int] | None) -> None:

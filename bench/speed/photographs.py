@@ -26,9 +26,8 @@ def main() -> None:
         decoded = time.perf_counter()
         tubula(options, "analyze", *paths, "-o", folder, "--no-report")
         seconds = time.perf_counter() - decoded
-    print(
-        f"{len(paths) / seconds:.1f} photographs a second, in {seconds / (decoded - start):.1f} times Pillow's decode"
-    )
+    rate, ratio = len(paths) / seconds, seconds / (decoded - start)
+    print(f"{rate:.1f} photographs a second, in {ratio:.1f} times Pillow's decode")
 
 
 if __name__ == "__main__":

@@ -106,7 +106,8 @@ Eigen::MatrixXf neighbours_of(const std::vector<Station>& stations, const Eigen:
         static_cast<float>(stations[i].branch);
   }
   const Eigen::ArrayX4f others = places(some, Eigen::all);
-  const Eigen::MatrixXf compared = own(Eigen::all, some).transpose();
+  Eigen::MatrixXf compared = own(Eigen::all, some);
+  compared.transposeInPlace();
   Eigen::MatrixXf means(own.rows(), own.cols());
   Eigen::VectorXf weights;
   for (Index i = 0; i < own.cols(); ++i) {
