@@ -45,7 +45,8 @@ TEST(Gzip, OurFilesReadInZlibAndInPiecesOfAnySize) {
   EXPECT_TRUE(middle == plain.substr(7, middle.size()));
   for (const std::size_t lost : {1, 8, 9, 5000}) {
     const std::string_view cut = std::string_view(packed).substr(0, packed.size() - lost);
-    EXPECT_THAT(error_of(ErrorKind::input, [&] { Inflater("a.gz", cut).skip(); }), testing::HasSubstr("incomplete"));
+    EXPECT_THAT(error_of(ErrorKind::input, [&] { Inflater("a.gz", cut).skip(); }),
+                testing::HasSubstr("incomplete"));
   }
 }
 

@@ -27,6 +27,7 @@ constexpr struct {
 Convergence::Convergence(const Graph& graph, const std::vector<Station>& stations, double pixel)
     : pixel_(pixel) {
   std::vector<float> radii;
+  radii.reserve(stations.size());
   for (const Station& station : stations) radii.push_back(static_cast<float>(station.radius));
   widest_ = 2 * quantile(radii, 0.98);
   const double share = static_cast<double>(kConvergence.trunks) / static_cast<double>(radii.size() + 1);
