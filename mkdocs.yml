@@ -36,6 +36,7 @@ nav:
       - recipes/angiogram.md
       - recipes/flow.md
       - recipes/chest.md
+      - recipes/liver.md
       - recipes/fundus.md
       - recipes/bronchoscopy.md
   - Guide:

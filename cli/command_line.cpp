@@ -36,7 +36,8 @@ void add_to(CLI::App& command, const Declaration& declaration) {
 
 bool looks_like_point(const std::string& word) {
   return word.find(',') != std::string::npos &&
-         word.find_first_not_of("0123456789+-.,eE ") == std::string::npos;
+         word.find_first_not_of("0123456789+-.,eE ", word.starts_with('-') ? 0 : word.rfind('=') + 1) ==
+             std::string::npos;
 }
 
 /// Turns `--seed P Q` into `--seed P --seed Q`. Left to itself, CLI11 would take file names for points too,

@@ -71,7 +71,6 @@ def label_maps() -> None:
 
 def angiogram() -> None:
     shell("tubula phantom tree -o tree --cnr 12; cp tree/image.nii.gz scan.nii.gz")
-    write(np.pad(np.ones((120, 184, 184), np.uint8), 4), "liver.nii.gz", like="scan.nii.gz")
 
 
 def draw_model() -> None:
@@ -125,8 +124,38 @@ def chest() -> None:
     for depth, value in ((depth_in(arteries, shape), 250), (lumen + 1.2, 30), (lumen, -1000)):
         scan += (value - scan) * np.clip(depth + 0.5, 0, 1)
     write((ndimage.gaussian_filter(scan, 0.5) + random.normal(0, 15, shape)).astype(np.int16), "chest.nii.gz")
-    write(lungs.astype(np.uint8), "lungs.nii.gz")
     write((lumen > 0).astype(np.uint8), "lumen.nii.gz")
+
+
+def abdomen() -> None:
+    """A liver with its two trees of veins, beside the spine and the vena cava, on voxels of 1.5 mm."""
+    random = np.random.default_rng(1)
+    shape = (120, 140, 200)
+    z, y, x = np.ogrid[:120, :140, :200]
+    liver = ((z - 62) / 50) ** 2 + ((y - 66) / 48) ** 2 + ((x - 55) / 42) ** 2 < 1
+
+    def grow(start: Array, end: Array, side: Array, radius: float) -> Iterator[Tube]:
+        yield start, end, radius
+        axis = (end - start) / np.linalg.norm(end - start)
+        for sign in (-1, 1) if radius > 1.5 else ():
+            angle = sign * random.uniform(0.5, 0.7)
+            tip = end + (axis * np.cos(angle) + side * np.sin(angle)) * (6 + 3.5 * radius)
+            if liver[tuple(tip.astype(int))]:
+                yield from grow(end, tip, np.cross(axis, side), radius * 0.72)
+
+    across = np.array([0, 1.0, 0])
+    portal = [*grow(np.array([25.0, 56, 112]), np.array([42.0, 58, 78]), across, 4.5)]
+    hepatic = [*grow(np.array([96.0, 80, 92]), np.array([89.0, 72, 68]), across, 3.6)]
+    cava = [(np.array([0.0, 80, 94]), np.array([120.0, 80, 94]), 7.0)]
+    scan = np.where(liver, 110.0, np.where(((y - 70) / 66) ** 4 + ((x - 100) / 96) ** 4 < 1, -90, -1000))
+    scan = np.where(np.hypot(y - 110, x - 102) < 13, 400, scan)
+    for tubes, value in ((cava, 160), (hepatic, 185), (portal, 200)):
+        scan += (value - scan) * np.clip(depth_in(tubes, shape) + 0.5, 0, 1)
+    image = sitk.GetImageFromArray(
+        (ndimage.gaussian_filter(scan, 0.5) + random.normal(0, 8, shape)).astype(np.int16)
+    )
+    image.SetSpacing([1.5] * 3)
+    sitk.WriteImage(image, "abdomen.nii.gz")
 
 
 def retinal_vessel(
@@ -181,6 +210,7 @@ RECIPES: dict[str, tuple[Callable[[], None], str | Callable[[], None]]] = {
     "angiogram": (angiogram, "cp vessel.png picture.png"),
     "flow": (angiogram, draw_model),
     "chest": (chest, "cp airways.png picture.png"),
+    "liver": (abdomen, "cp liver/overview.png picture.png"),
     "fundus": (photographs, "cp study/eye1/overview.png picture.png"),
     "bronchoscopy": (
         bronchoscopy,

@@ -61,7 +61,7 @@ def labelled_volumes(data: Path) -> list[ScanSet]:
             "Liver veins, IRCAD 17",
             [Scan(liver / "PATIENT_DICOM", veins, organ)],
             "yes",
-            ["--preset", "liver", "--within", str(organ)],
+            ["--preset", "liver"],
         ),
     ]
 
@@ -92,6 +92,10 @@ def unlabelled_volumes(data: Path) -> list[ScanSet]:
         ScanSet(f"Airways, {chest.name.split(', ')[1]}", chest.scans, tuned, ["--preset", "airway"])
         for chest, tuned in zip(chests, ("yes", "no", "yes"), strict=True)
     ]
+    lungs = [
+        ScanSet(f"Lung vessels, {chest.name.split(', ')[1]}", chest.scans, "yes", ["--preset", "lung"])
+        for chest in chests
+    ]
     return [
         one("Aorta MRA, VMTK", "angio-vmtk-aorta/aorta.mha", "yes"),
         one("Fistula MRA", "angio-avf/avf_float_32.nii.gz", "yes"),
@@ -105,6 +109,7 @@ def unlabelled_volumes(data: Path) -> list[ScanSet]:
         one("Head CT without contrast", "dicom-tilt-uneven/GE", "yes", 200),
         *chests,
         *airways,
+        *lungs,
     ]
 
 

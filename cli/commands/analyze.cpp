@@ -33,9 +33,9 @@ class JobCommand : public Command {
     arguments.output_folder(job_.output);
     declare_settings(arguments);
     arguments.path({"--names", "FILE", "The labels' names: a table, a colour table or JSON"}, names_);
-    arguments.number_lists(
-        {"--root", "X,Y[,Z]", "Where a tree starts, in mm (LPS) or pixels (default its widest end)"},
-        job_.roots, {2, 3});
+    arguments.named_points({"--root", "[NAME=]X,Y[,Z]",
+                            "Where a tree starts, in mm (LPS) or pixels; names split trees that touch"},
+                           job_.roots, job_.options.labelling.root_names);
     arguments.numbers(
         {"--disc", "X,Y,DIAMETER", "A retina's optic disc, in pixels (default the one that is found)"}, disc_,
         {}, {3});
@@ -52,7 +52,8 @@ class JobCommand : public Command {
   LabelOption& labels() { return labels_; }
 
   Report run_timed(const Session& session) {
-    job_.options.labelling = {labels_.labels(), names_.empty() ? LabelNames() : read_label_names(names_)};
+    job_.options.labelling.labels = labels_.labels();
+    if (!names_.empty()) job_.options.labelling.names = read_label_names(names_);
     job_.picked_names = labels_.names();
     job_.report = report_.wanted();
     if (!disc_.empty()) job_.options.disc = Disc{{disc_[0], disc_[1], 0}, disc_[2]};
@@ -93,6 +94,7 @@ class AnalyzeCommand : public JobCommand {
                       {"retina", Preset::retina},
                       {"liver", Preset::liver},
                       {"airway", Preset::airway},
+                      {"lung", Preset::lung},
                       {"microscopy", Preset::microscopy}});
     arguments.path({"--model", "FILE", "Segment with this model, which tubula train wrote"}, model_);
     labels().declare(arguments, "--mask or --within");

@@ -100,6 +100,18 @@ Declaration& Arguments::byte_count(const Spelling& spelling, std::size_t& target
       {spelling, [=, &target](const std::string& text) { target = parse_byte_count(spelling, text); }});
 }
 
+Declaration& Arguments::named_points(const Spelling& spelling, std::vector<std::vector<double>>& target,
+                                     std::vector<std::string>& names) {
+  const auto store = [=, &target, &names](const std::string& text) {
+    const std::size_t sign = text.rfind('=');
+    target.push_back(parse_numbers(spelling, text.substr(sign + 1), {}, false, {2, 3}));
+    if (sign == std::string::npos && names.empty()) return;
+    names.resize(target.size());
+    if (sign != std::string::npos) names.back() = text.substr(0, sign);
+  };
+  return add({.spelling = spelling, .store = store, .takes = Declaration::Takes::several_values});
+}
+
 std::vector<double> Arguments::parse_numbers(const Spelling& spelling, const std::string& text, Range range,
                                              bool whole, const std::vector<std::size_t>& counts) {
   std::vector<double> values;

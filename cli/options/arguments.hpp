@@ -94,6 +94,10 @@ class Arguments {
     return add({.spelling = spelling, .store = store, .takes = Declaration::Takes::several_values});
   }
 
+  /// The same for points, each of which may start with NAME=. `names` stays empty unless one does.
+  Declaration& named_points(const Spelling& spelling, std::vector<std::vector<double>>& target,
+                            std::vector<std::string>& names);
+
   template <class T>
   Declaration& choice(const std::string& name, const std::string& help, T& target,
                       const std::vector<std::pair<std::string, T>>& choices) {

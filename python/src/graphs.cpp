@@ -10,7 +10,9 @@
 #include "tubula/io/graph/export.hpp"
 #include "tubula/io/graph_io.hpp"
 #include "tubula/pipeline/anatomy/retina.hpp"
+#include "tubula/pipeline/anatomy/trees.hpp"
 #include "tubula/pipeline/jobs/files.hpp"
+#include "tubula/pipeline/results/anatomy.hpp"
 #include "tubula/pipeline/results/results.hpp"
 #include "tubula/pipeline/results/tables.hpp"
 #include "tubula/pipeline/revise.hpp"
@@ -26,6 +28,7 @@ struct BranchHead {
   Index points;
   Index widths;       ///< As many, or 0.
   Index confidences;  ///< The same.
+  Index walls;        ///< The same.
   Index has_label;
   Index label;
 };
@@ -40,10 +43,13 @@ nb::dict parts_of(const Graph& graph) {
   }
   std::vector<BranchHead> heads;
   std::vector<std::string> names;
+  std::vector<std::string> lobes;
   for (const Branch& branch : graph.branches) {
     heads.push_back({branch.nodes, std::ssize(branch.points), std::ssize(branch.min_diameters),
-                     std::ssize(branch.confidences), branch.label ? 1 : 0, branch.label.value_or(0)});
+                     std::ssize(branch.confidences), std::ssize(branch.wall_thicknesses),
+                     branch.label ? 1 : 0, branch.label.value_or(0)});
     names.push_back(valid_utf8(branch.name));
+    lobes.push_back(valid_utf8(branch.lobe));
   }
   const auto all = [&]<class T>(std::vector<T> Branch::*member) {
     std::vector<T> values;
@@ -56,7 +62,8 @@ nb::dict parts_of(const Graph& graph) {
              bytes_of(positions), "heads", bytes_of(heads), "names", names, "points", all(&Branch::points),
              "radii", all(&Branch::radii), "min_diameters", all(&Branch::min_diameters), "max_diameters",
              all(&Branch::max_diameters), "confidences", all(&Branch::confidences), "sacs",
-             bytes_of(graph.sacs), "roots", graph.roots);
+             bytes_of(graph.sacs), "roots", graph.roots, "wall_thicknesses", all(&Branch::wall_thicknesses),
+             "lobes", lobes, "anatomy", static_cast<int>(graph.anatomy));
   if (const auto& image = graph.image)
     parts["image"] = nb::make_tuple(grid_of(image->grid), image->examined, image->mask_voxels);
   if (const auto& retina = graph.retina) {
@@ -86,22 +93,26 @@ void restore_graph(Graph* place, const nb::dict& parts) {
   Graph graph{.dimension = nb::cast<int>(parts["dimension"]),
               .units = units_named(nb::cast<std::string>(parts["units"])),
               .sacs = values_in<Sac>(bytes("sacs")),
-              .roots = nb::cast<std::vector<Vec3>>(parts["roots"])};
+              .roots = nb::cast<std::vector<Vec3>>(parts["roots"]),
+              .anatomy = static_cast<Anatomy>(nb::cast<int>(parts["anatomy"]))};
   const auto positions = values_in<Vec3>(bytes("positions"));
   for (const Index kind : values_in<Index>(bytes("kinds")))
     graph.nodes.push_back({static_cast<NodeKind>(kind), positions.at(graph.nodes.size())});
   const auto heads = values_in<BranchHead>(bytes("heads"));
   const auto names = nb::cast<std::vector<std::string>>(parts["names"]);
+  const auto lobes = nb::cast<std::vector<std::string>>(parts["lobes"]);
   for (const BranchHead& head : heads) {
     graph.branches.push_back({.nodes = head.nodes,
                               .label = head.has_label != 0 ? std::optional(head.label) : std::nullopt,
-                              .name = names.at(graph.branches.size())});
+                              .name = names.at(graph.branches.size()),
+                              .lobe = lobes.at(graph.branches.size())});
   }
   deal_out(bytes("points"), heads, &BranchHead::points, &Branch::points, graph);
   deal_out(bytes("radii"), heads, &BranchHead::points, &Branch::radii, graph);
   deal_out(bytes("min_diameters"), heads, &BranchHead::widths, &Branch::min_diameters, graph);
   deal_out(bytes("max_diameters"), heads, &BranchHead::widths, &Branch::max_diameters, graph);
   deal_out(bytes("confidences"), heads, &BranchHead::confidences, &Branch::confidences, graph);
+  deal_out(bytes("wall_thicknesses"), heads, &BranchHead::walls, &Branch::wall_thicknesses, graph);
   if (parts.contains("image")) {
     const auto image = nb::cast<nb::tuple>(parts["image"]);
     graph.image = {geometry_of(nb::cast<nb::tuple>(image[0])), nb::cast<double>(image[1]),
@@ -120,6 +131,8 @@ void restore_graph(Graph* place, const nb::dict& parts) {
 }
 
 std::string table_text(const Graph& graph, const Measures& measures, std::string_view file_name) {
+  if (file_name == "generations.csv") return generations_csv(graph, measures);
+  if (file_name == "territories.csv") return territories_csv(graph, measures);
   const auto* table = std::ranges::find(kTables, file_name, &Table::file_name);
   return kTables.at(table - kTables.begin()).text(graph, measures);
 }
@@ -173,6 +186,13 @@ void bind_results(nb::module_& core) {
                    [](const Analysis& analysis) {
                      return analysis.mask.empty() ? std::nullopt : std::optional(analysis.mask);
                    })
+      .def(
+          "volume",
+          [](const Analysis& analysis, std::string_view file_name) {
+            const Image volume = anatomy_volume(analysis, file_name);
+            return volume.empty() ? std::nullopt : std::optional(volume);
+          },
+          WithoutGil())
       .def_ro("overview", &Analysis::overview)
       .def_rw("warnings", &Analysis::warnings)
       .def("summary", [](const Analysis& analysis) { return summary_of(analysis); })
@@ -216,12 +236,15 @@ const Binder kGraphBinder([](nb::module_& core) {
   core.def("result_of", [](const Graph& graph) { return Analysis{.graph = graph}; });
   core.def(
       "measure_again",
-      [](Worker& worker, Analysis saved, const std::vector<Vec3>& roots, const std::optional<Vec3>& disc) {
+      [](Worker& worker, Analysis saved, const std::vector<Vec3>& roots,
+         const std::vector<std::string>& root_names, const std::optional<Vec3>& disc) {
         if (disc) settle_disc(disc_of(disc), saved);
-        return worker.run(
-            [&](const Context& context) { return measure_again(context, std::move(saved), roots); });
+        return worker.run([&](const Context& context) {
+          name_trees(context, {}, roots, root_names, saved);
+          return measure_again(context, std::move(saved), roots);
+        });
       },
-      nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+      nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
   core.def("label_picture", &retina::label_picture, WithoutGil());
   core.def("edit", &run_edit);
 });

@@ -57,9 +57,10 @@ static Model model_in(const nb::kwargs& given) {
 AnalyzeOptions analyze_options(const nb::kwargs& given) {
   AnalyzeOptions options;
   Options(given)
-      .choose("preset", options.preset, {"auto", "angio", "retina", "liver", "airway", "microscopy"})
+      .choose("preset", options.preset, {"auto", "angio", "retina", "liver", "airway", "microscopy", "lung"})
       .read("label", options.labelling.labels)
       .read("names", options.labelling.names)
+      .read("root_names", options.labelling.root_names)
       .read("dark", options.dark)
       .read("denoise", options.denoise)
       .read("sigmas", options.sigmas)
@@ -201,9 +202,9 @@ Analysis run_analyze(Worker& worker, const Image& image, const nb::kwargs& given
 
 Analysis run_graph(Worker& worker, const Image& mask, const std::vector<Vec3>& roots,
                    const std::vector<Index>& labels, const LabelNames& names,
-                   const std::optional<Vec3>& disc) {
+                   const std::vector<std::string>& root_names, const std::optional<Vec3>& disc) {
   return worker.run([&](const Context& context) {
-    return analyze_mask(context, mask, roots, {labels, names}, disc_of(disc));
+    return analyze_mask(context, mask, roots, {labels, names, root_names}, disc_of(disc));
   });
 }
 
@@ -257,7 +258,8 @@ const Binder kStageBinder([](nb::module_& core) {
       nb::arg(), nb::arg(), nb::arg().none(), nb::call_guard<ReleasedGil>());
   core.def("thin", &run_thin);
   core.def("analyze", &run_analyze);
-  core.def("graph", &run_graph, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  core.def("graph", &run_graph, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+           nb::arg().none());
   core.def("trace", &run_trace);
   core.def("ridges", &run_ridges);
   core.def("classic_ridges", [](Worker& worker, const Image& image, const nb::kwargs& given) {

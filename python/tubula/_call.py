@@ -33,6 +33,7 @@ from ._reading import thread_count
 
 #: One point or several, or the path of a 3D Slicer markups file.
 Points: TypeAlias = ArrayLike | FilePath
+Roots: TypeAlias = Points | Mapping[str, Points]
 Device: TypeAlias = Literal["auto", "cpu", "cuda"]
 Size: TypeAlias = int | str
 Progress: TypeAlias = Callable[[str, float], object]
@@ -169,6 +170,16 @@ def point_lists(name: str, points: Points | None, inputs: list[Path]) -> list[li
     if given.shape[-1:] not in ((2,), (3,)):
         raise UsageError(f"{name} cannot be {points!r}; give X, Y, Z, or X, Y in 2D", name)
     return list(given.reshape(-1, given.shape[-1]).tolist())
+
+
+def named_roots(
+    roots: Roots | None, places_of: Callable[[Points | None], list[list[float]]]
+) -> tuple[list[list[float]], list[str]]:
+    """Their places, and a name for each if they have names."""
+    if not isinstance(roots, Mapping):
+        return places_of(roots), []
+    pairs = [(place, str(name)) for name, points in roots.items() for place in places_of(points)]
+    return [place for place, _ in pairs], [name for _, name in pairs]
 
 
 def computing_in(options: Options) -> tuple[Device, int, int]:

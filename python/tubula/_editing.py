@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeGuard
 
 from . import _core
-from ._call import Device, Options, Points, Progress, Size, Work, numbers, point_lists
+from ._call import Device, Options, Points, Progress, Size, Work, named_roots, numbers, point_lists
 from ._errors import UsageError, existing, warn
 from ._graph import Graph
 from ._kinds import FilePath
@@ -144,10 +144,14 @@ def measure_again(result: Graph | FilePath, options: Options) -> Analysis:
         if options[name] is not None:
             raise UsageError(f"{name} does not apply to a graph; leave it out, or use tubula.edit", name)
     saved, inputs = opened(result)
-    places = places_in("roots", options["roots"], Graph(saved.graph).dimension, inputs)
+    dimension = Graph(saved.graph).dimension
+    places, root_names = named_roots(
+        options["roots"], lambda points: places_in("roots", points, dimension, inputs)
+    )
     with Work(options) as work:
         analysis = Analysis._from_core(
-            _core.measure_again(work.worker, saved, places, numbers("disc", options["disc"], 3)), inputs
+            _core.measure_again(work.worker, saved, places, root_names, numbers("disc", options["disc"], 3)),
+            inputs,
         )
     warn(analysis.warnings)
     return analysis

@@ -13,7 +13,19 @@ from typing import Any, Literal, TypeAlias, TypedDict, cast
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._call import Device, Options, Points, Progress, Size, check_range, computing_in, numbers, point_lists
+from ._call import (
+    Device,
+    Options,
+    Points,
+    Progress,
+    Roots,
+    Size,
+    check_range,
+    computing_in,
+    named_roots,
+    numbers,
+    point_lists,
+)
 from ._errors import UsageError, existing, warn
 from ._image import Spacing, Units
 from ._kinds import FilePath
@@ -187,6 +199,7 @@ def job_of(options: Options) -> dict[str, Any]:
     spared = job["spared"]
     voxels = point_lists("seed_voxels", options["seed_voxels"], spared)
     labels, picked_names = numbers_and_names(options["label"])
+    roots, root_names = named_roots(options["roots"], lambda points: point_lists("roots", points, spared))
     return job | {
         "model": model_path(options["model"], spared),
         "label": labels,
@@ -194,7 +207,8 @@ def job_of(options: Options) -> dict[str, Any]:
         "names": label_names(options["names"], spared),
         "seeds": point_lists("seeds", options["seeds"], spared),
         "seed_voxels": [[round(index) for index in reversed(voxel)] for voxel in voxels],
-        "roots": point_lists("roots", options["roots"], spared),
+        "roots": roots,
+        "root_names": root_names,
         "sigmas": numbers("sigmas", options["sigmas"]),
     }
 
@@ -221,7 +235,7 @@ def cohort(
     names: Names | None = None,
     seeds: Points | None = None,
     seed_voxels: ArrayLike | None = None,
-    roots: Points | None = None,
+    roots: Roots | None = None,
     dark: bool = False,
     denoise: bool | None = None,
     sigmas: ArrayLike | None = None,

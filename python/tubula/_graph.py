@@ -15,12 +15,14 @@ from ._image import Floats, Units
 from ._records import (
     Branch,
     Finding,
+    Generation,
     Junction,
     Label,
     Node,
     Record,
     Sac,
     Sections,
+    Territory,
     pandas_types,
     rows_in,
     sections_in,
@@ -36,6 +38,8 @@ _RECORDS: dict[str, Record] = {
     "junctions": Junction,
     "findings": Finding,
     "labels": Label,
+    "generations": Generation,
+    "territories": Territory,
 }
 _SHOWN_BRANCHES = 10
 _SHOWN_COLUMNS = ("id", "length", "mean_diameter", "tortuosity", "generation")
@@ -90,22 +94,28 @@ class Graph:
     @cached_property
     def branches(self) -> tuple[Branch, ...]:
         """A branch's id is its place here."""
-        heads = np.frombuffer(self._parts["heads"], np.int64).reshape(-1, 7)
+        heads = np.frombuffer(self._parts["heads"], np.int64).reshape(-1, 8)
         rows = list(rows_in(self._table("branches"), Branch))
         if [row["id"] for row in rows] != list(range(len(heads))):
             raise InputError("branches.csv does not list the branches of graph.json; use read_graph")
         point_ends = heads[:, 2].cumsum()
         points = np.split(self._positions("points"), point_ends)
         radii = np.split(np.frombuffer(self._parts["radii"]), point_ends)
-        least, greatest, sure = (
+        least, greatest, sure, walls = (
             [
                 part if part.size else None
                 for part in np.split(np.frombuffer(self._parts[key]), heads[:, count].cumsum())
             ]
-            for key, count in (("min_diameters", 3), ("max_diameters", 3), ("confidences", 4))
+            for key, count in (
+                ("min_diameters", 3),
+                ("max_diameters", 3),
+                ("confidences", 4),
+                ("wall_thicknesses", 5),
+            )
         )
         return tuple(
-            Branch(points[i], radii[i], least[i], greatest[i], sure[i], **row) for i, row in enumerate(rows)
+            Branch(points[i], radii[i], least[i], greatest[i], sure[i], walls[i], **row)
+            for i, row in enumerate(rows)
         )
 
     @cached_property
@@ -141,7 +151,10 @@ class Graph:
         return []
 
     def to_pandas(
-        self, table: Literal["branches", "junctions", "sections", "findings", "labels"] = "branches"
+        self,
+        table: Literal[
+            "branches", "junctions", "sections", "findings", "labels", "generations", "territories"
+        ] = "branches",
     ) -> pandas.DataFrame:
         """A DataFrame with the columns of that CSV file. The first two are indexed by id."""
         import pandas

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias, overload
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._call import Call, Device, Points, Progress, Size, numbers
+from ._call import Call, Device, Points, Progress, Roots, Size, named_roots, numbers
 from ._editing import is_graph, measure_again
 from ._errors import UsageError, existing, warn
 from ._image import Image, Numbers, Spacing
@@ -19,7 +19,7 @@ from ._labels import Names, label_names, picked_labels
 from ._reading import read
 from ._results import Analysis, ClassicRidges, Ridges
 
-Preset: TypeAlias = Literal["auto", "angio", "retina", "liver", "airway", "microscopy"]
+Preset: TypeAlias = Literal["auto", "angio", "retina", "liver", "airway", "lung", "microscopy"]
 
 
 def _delivered(call: Call[object], result: _core.Analysis) -> Analysis:
@@ -52,7 +52,7 @@ def analyze(
     names: Names | None = None,
     seeds: Points | None = None,
     seed_voxels: ArrayLike | None = None,
-    roots: Points | None = None,
+    roots: Roots | None = None,
     disc: ArrayLike | None = None,
     dark: bool = False,
     denoise: bool | None = None,
@@ -75,7 +75,8 @@ def analyze(
         A path, an `Image`, or anything else that `as_image` takes.
     preset
         The kind of image. "auto" is "retina" for a photograph of the fundus, "microscopy" for an
-        optical stack, and else "angio".
+        optical stack, and else "angio". "liver" and "lung" find their organ in a CT, unless
+        `within` gives it.
     model
         Segment with this file, which `tubula.train.train` wrote, in place of the preset's method.
     within
@@ -91,7 +92,8 @@ def analyze(
     seed_voxels
         The same as array indices.
     roots
-        Points at which the trees start. By default, each one's widest end.
+        Points at which the trees start. By default, each one's widest end. A dictionary of names and their
+        points, such as {"portal": (0, 10, 5), "hepatic": (5, 30, 70)}, also splits trees that touch.
     disc
         A retina's optic disc, as X, Y and its diameter in pixels. By default, the one that is found.
     dark
@@ -132,13 +134,15 @@ def analyze(
     with Call(image, options, "analyze") as call:
         call.inputs += models
         known = label_names(names, call.inputs, mask if isinstance(mask, Image) else None)
+        places, root_names = named_roots(roots, lambda points: call.points("roots", points))
         options.update(
             label=picked_labels(label, known, within),
             within=None if within is None else call.take("within", within),
             mask=None if mask is None else call.take("mask", mask),
             names=known,
             seeds=call.seeds(seeds, seed_voxels),
-            roots=call.points("roots", roots),
+            roots=places,
+            root_names=root_names,
         )
         return _delivered(call, _core.analyze(call.worker, call.image, **options))
 
@@ -148,7 +152,7 @@ def graph(
     *,
     label: ArrayLike | None = None,
     names: Names | None = None,
-    roots: Points | None = None,
+    roots: Roots | None = None,
     disc: ArrayLike | None = None,
     spacing: Spacing | None = None,
     device: Device = "auto",
@@ -169,7 +173,8 @@ def graph(
         What the labels are called: a dictionary such as {1: "aorta"}, or the path of a table, a colour table
         or JSON. By default from the file of a Slicer or DICOM segmentation.
     roots
-        Points at which the trees start. By default, each one's widest end.
+        Points at which the trees start. By default, each one's widest end. A dictionary of names and their
+        points, such as {"portal": (0, 10, 5), "hepatic": (5, 30, 70)}, also splits trees that touch.
     disc
         A retina's optic disc, as in `analyze`.
     spacing, device, threads, max_memory, progress
@@ -190,11 +195,18 @@ def graph(
     if is_graph(mask):
         return measure_again(mask, locals())
     with Call(mask, locals(), "graph") as call:
-        places, known = call.points("roots", roots), label_names(names, call.inputs, call.given)
+        places, root_names = named_roots(roots, lambda points: call.points("roots", points))
+        known = label_names(names, call.inputs, call.given)
         return _delivered(
             call,
             _core.graph(
-                call.worker, call.image, places, picked_labels(label, known), known, numbers("disc", disc, 3)
+                call.worker,
+                call.image,
+                places,
+                picked_labels(label, known),
+                known,
+                root_names,
+                numbers("disc", disc, 3),
             ),
         )
 

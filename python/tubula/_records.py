@@ -34,6 +34,8 @@ class Branch:
     max_diameters: Floats | None = field(metadata={"column": False})
     #: From 0 to 1, how well the image bears out each radius, if that is known.
     confidences: Floats | None = field(metadata={"column": False})
+    #: An airway's at each point, if they were measured.
+    wall_thicknesses: Floats | None = field(metadata={"column": False})
     id: int
     start_node: int
     end_node: int
@@ -63,6 +65,11 @@ class Branch:
     touches_edge: bool | None
     label: int | None
     name: str | None
+    lobe: str | None
+    wall_thickness: float | None
+    wall_area_percent: float | None
+    tapering: float | None
+    supplied_volume: float | None
 
     @property
     def nodes(self) -> tuple[int, int]:
@@ -146,6 +153,31 @@ class Sac:
     confidence: float
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Generation:
+    """A row of generations.csv."""
+
+    generation: int
+    units: Units
+    branches: int
+    length: float
+    mean_diameter: float
+    wall_thickness: float | None
+    wall_area_percent: float | None
+    tapering: float | None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Territory:
+    """A row of territories.csv."""
+
+    territory: int
+    branch: int
+    units: Units
+    volume: float
+    percent: float
+
+
 class Sections(NamedTuple):
     """The columns of sections.csv, which has a row for each point of each branch. An empty cell is NaN."""
 
@@ -161,12 +193,14 @@ class Sections(NamedTuple):
     confidence: Floats
 
 
-Record: TypeAlias = type[Branch | Junction | Finding | Label]
+Record: TypeAlias = type[Branch | Junction | Finding | Label | Generation | Territory]
 
 # What keeps a spreadsheet from taking a name for a formula.
 _GUARD = re.compile(r"\A'(?=[ ']*[-=+@\t\r\n])")
 # The tables of older results lack these.
-_LATER_COLUMNS = {"label": "", "name": ""}
+_LATER_COLUMNS = dict.fromkeys(
+    ("label", "name", "lobe", "wall_thickness", "wall_area_percent", "tapering", "supplied_volume"), ""
+)
 
 # For each type of column: how a cell is read, and the column's type in pandas.
 _TYPES: dict[object, tuple[Callable[[str], Any], str]] = {

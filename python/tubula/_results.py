@@ -27,6 +27,7 @@ class _Content(Protocol):
     """A result, as a stage left it or as files."""
 
     def table(self, file_name: str, /) -> str | None: ...
+    def volume(self, file_name: str, /) -> _core.Image | None: ...
     def summary(self) -> str: ...
     def write(self, folder: _core.ResultFolder, report: bool, /) -> None: ...
 
@@ -41,6 +42,13 @@ class _Files(NamedTuple):
 
     def table(self, file_name: str, /) -> str | None:
         return self.content[file_name].decode(errors="replace") if file_name in self.content else None
+
+    def volume(self, file_name: str, /) -> _core.Image | None:
+        if file_name not in self.content:
+            return None
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, file_name).write_bytes(self.content[file_name])
+            return read(Path(folder, file_name))._to_core()
 
     def summary(self) -> str:
         return self.content["summary.json"].decode(errors="replace")
@@ -99,6 +107,26 @@ class Analysis(Graph):
         if "retina" not in self._parts:
             raise AttributeError("only a retina has a picture of its arteries and veins")
         return Image._from_core(_core.label_picture(self._graph, self.mask._to_core()))
+
+    def _volume(self, file_name: str, lack: str) -> Image:
+        if (volume := self._content.volume(file_name)) is None:
+            raise AttributeError(f"this result has no {file_name}, which {lack}")
+        return Image._from_core(volume)
+
+    @cached_property
+    def organ(self) -> Image:
+        """organ.nii.gz: 1 in the liver, or 1 in the right lung and 2 in the left."""
+        return self._volume("organ.nii.gz", "only the liver and lung presets give")
+
+    @cached_property
+    def label_volume(self) -> Image:
+        """labels.nii.gz: the mask, with the label of each voxel's tree."""
+        return self._volume("labels.nii.gz", "needs trees that were named from their roots")
+
+    @cached_property
+    def territories(self) -> Image:
+        """territories.nii.gz: the liver, with the numbers of `to_pandas("territories")`."""
+        return self._volume("territories.nii.gz", "needs a liver with a portal tree")
 
     @classmethod
     def _from_core(cls, analysis: _core.Analysis, inputs: list[Path]) -> Self:

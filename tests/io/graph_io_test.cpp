@@ -101,7 +101,7 @@ TEST(GraphIo, ReadsVersion1WithoutWhatCameLater) {
    "points": [[0.0,0.0,0.0],[3.0,0.0,0.0],[3.0,4.0,0.0]],
    "radii": [1.0,1.0,0.5]}]})");
   const Measures measures = measure_graph(Context(), graph);
-  EXPECT_THAT(branches_csv(graph, measures), testing::EndsWith(",0,0,,0,1,,,\n"));
+  EXPECT_THAT(branches_csv(graph, measures), testing::EndsWith(",0,0,,0,1,,,,,,,,\n"));
   EXPECT_EQ(sections_csv(graph, measures),
             "branch,distance,x,y,z,area,diameter,min_diameter,max_diameter,confidence,units\n"
             "0,0.0,0.0,0.0,0.0,3.141593,2.0,,,,mm\n0,3.0,3.0,0.0,0.0,3.141593,2.0,,,,mm\n"
@@ -181,9 +181,10 @@ TEST(GraphTables, HoldARowPerBranchAndJunctionAndLeaveWhatIsUndefinedEmpty) {
       "id,start_node,end_node,units,length,chord,mean_diameter,min_diameter,max_diameter,"
       "cross_section_area,volume,tortuosity,sum_of_angles,inflections,curvature,torsion,narrowing,"
       "narrowing_distance,narrowing_x,narrowing_y,narrowing_z,component,upstream_node,parent,generation,"
-      "strahler_order,touches_edge,label,name\n"
-      "0,0,1,mm,7.0,5.0,2.0,1.5,2.5,3.25,22.0,1.4,90.0,0,0.25,0.125,25.0,4.0,-3.0,0.0,1.0,0,0,,0,1,1,,\n"
-      "1,1,1,mm,12.0,0.0,0.0,0.0,0.0,0.0,0.0,,,,,,,,,,,0,1,0,,,0,4,\"'=A1,\"\"B\"\"\"\n");
+      "strahler_order,touches_edge,label,name,lobe,wall_thickness,wall_area_percent,tapering,supplied_"
+      "volume\n"
+      "0,0,1,mm,7.0,5.0,2.0,1.5,2.5,3.25,22.0,1.4,90.0,0,0.25,0.125,25.0,4.0,-3.0,0.0,1.0,0,0,,0,1,1,,,,,,,\n"
+      "1,1,1,mm,12.0,0.0,0.0,0.0,0.0,0.0,0.0,,,,,,,,,,,0,1,0,,,0,4,\"'=A1,\"\"B\"\"\",,,,,\n");
   EXPECT_EQ(junctions_csv(lollipop(2), measures),
             "id,units,x,y,z,kind,degree,branches,angles,parent,major,minor,angle,major_angle,minor_angle,"
             "symmetry_ratio,murray_exponent\n"

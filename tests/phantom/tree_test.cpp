@@ -38,7 +38,7 @@ double wall_gap(const Graph& graph, const Branch& a, const Branch& b, double mar
 }
 
 template <class Shape>
-double gap_to_vessels(const Anatomy& anatomy, const Shape& shape) {
+double gap_to_vessels(const PhantomBody& anatomy, const Shape& shape) {
   double gap = 1e9;
   for (const TubeSegment& vessel : anatomy.vessels)
     gap = std::min(gap, signed_distance(shape, vessel.start) - vessel.start_radius);
@@ -70,7 +70,7 @@ TEST(TreePhantom, GrowsBifurcatingTreesWhoseBranchesStayApart) {
 
 TEST(TreePhantom, PartialVolumesAddUpToEachSolid) {
   constexpr double kPi = std::numbers::pi;
-  const auto volume_of = [](const Anatomy& anatomy) {
+  const auto volume_of = [](const PhantomBody& anatomy) {
     const Context context;
     const TreeOptions options = small(0);
     const auto values =
@@ -80,11 +80,11 @@ TEST(TreePhantom, PartialVolumesAddUpToEachSolid) {
     return sum / 400 * options.spacing.x * options.spacing.y * options.spacing.z;
   };
   // Two segments overlap where they meet, which must not count twice.
-  const Anatomy tube{.vessels = {{{5, 5, 5}, {9, 9, 7}, 0.5, 0.5}, {{9, 9, 7}, {21, 21, 13}, 0.5, 0.5}}};
+  const PhantomBody tube{.vessels = {{{5, 5, 5}, {9, 9, 7}, 0.5, 0.5}, {{9, 9, 7}, {21, 21, 13}, 0.5, 0.5}}};
   EXPECT_NEAR(volume_of(tube) / (kPi * 0.25 * 24 + kPi / 6), 1, 0.01);
 
   // A cap of height 2 on a sphere of radius 10, and half a torus for its rim.
-  const Anatomy plate{.bones = {{{{15, 9, 8}, {0, 0.6, 0.8}, 10, 6, 2}, 2.5}}};
+  const PhantomBody plate{.bones = {{{{15, 9, 8}, {0, 0.6, 0.8}, 10, 6, 2}, 2.5}}};
   EXPECT_NEAR(volume_of(plate) / (2.5 * (2 * kPi * 10 * 2 * 2 + kPi * kPi * (6 + 0.8 * 4 / (3 * kPi)))), 1,
               0.01);
 }
@@ -150,7 +150,7 @@ TEST(TreePhantom, NoiseAndRampHaveTheirStatedSizes) {
 }
 
 TEST(TreePhantom, ClutterComesCloseToVesselsAndOnlyTwoLesionsTouch) {
-  Anatomy anatomy{.vessels = segments_of(grow_tree(kRoom, Random(1)))};
+  PhantomBody anatomy{.vessels = segments_of(grow_tree(kRoom, Random(1)))};
   add_bones(anatomy, kRoom, Random(2));
   add_lesions(anatomy, kRoom, 8, Random(3));
   EXPECT_EQ(anatomy.bones.size(), 3);

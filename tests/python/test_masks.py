@@ -75,3 +75,16 @@ def test_what_cannot_be_meant_is_refused() -> None:
         tubula.analyze(SCAN, names={1: "stem"})
     with pytest.raises(tubula.InputError, match="inverted"):
         tubula.graph(LABELS == 0)
+
+
+def test_a_dictionary_of_roots_parts_the_trees(tmp_path):
+    z, y, x = np.mgrid[:34, :60, :80]
+    artery = (np.hypot(y - 30, z - 15) < 3.2) & (abs(x - 40) < 36)
+    vein = (np.hypot(x - 40, z - 19) < 2.6) & (abs(y - 30) < 28)
+    result = tubula.graph(artery | vein, spacing=1, roots={"artery": (5, 30, 15), "vein": (40, 3, 19)})
+    result.save(tmp_path / "result")
+    for copy in (result, tubula.load(tmp_path / "result")):
+        assert {(branch.label, branch.name) for branch in copy.branches} == {(1, "artery"), (2, "vein")}
+        assert np.asarray(copy.label_volume)[[15, 19], [30, 10], [10, 40]].tolist() == [1, 2]
+        with pytest.raises(AttributeError, match="liver and lung presets"):
+            _ = copy.organ

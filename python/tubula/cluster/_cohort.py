@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._call import Device, Points, Progress, Size
+from .._call import Device, Points, Progress, Roots, Size
 from .._errors import ResourceError
 from .._files import Row, cohort_rows, job_of
 from .._image import Spacing
@@ -63,7 +63,7 @@ def cohort(
     names: Names | None = None,
     seeds: Points | None = None,
     seed_voxels: ArrayLike | None = None,
-    roots: Points | None = None,
+    roots: Roots | None = None,
     dark: bool = False,
     denoise: bool | None = None,
     sigmas: ArrayLike | None = None,

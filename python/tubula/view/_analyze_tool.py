@@ -18,7 +18,7 @@ from tubula.view._seeds import Seeds
 from tubula.view._tool import Tool
 from tubula.view._workspace import Workspace
 
-_PRESETS = ("auto", "angio", "retina", "liver", "airway", "microscopy")
+_PRESETS = ("auto", "angio", "retina", "liver", "airway", "lung", "microscopy")
 
 
 class AnalyzeTool(Tool):

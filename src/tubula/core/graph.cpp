@@ -18,6 +18,15 @@ std::string_view name(Eye eye) {
   return eye == Eye::right ? "right" : "left";
 }
 
+std::string_view name(Anatomy anatomy) {
+  constexpr std::array kNames{"none", "trees", "liver", "lung", "airway"};
+  return kNames.at(static_cast<std::size_t>(anatomy));
+}
+
+Branch Branch::namesake(const std::array<Index, 2>& ends) const {
+  return {.nodes = ends, .label = label, .name = name, .lobe = lobe};
+}
+
 double Branch::length() const {
   double sum = 0;
   for (std::size_t i = 1; i < points.size(); ++i) sum += distance(points[i - 1], points[i]);
@@ -68,6 +77,8 @@ void check_consistent(const Graph& graph) {
       throw usage_error("branch {} needs a least and a greatest diameter for each point, or none", id);
     if (!branch.confidences.empty() && branch.confidences.size() != branch.points.size())
       throw usage_error("branch {} needs a confidence for each point, or none", id);
+    if (!branch.wall_thicknesses.empty() && branch.wall_thicknesses.size() != branch.points.size())
+      throw usage_error("branch {} needs a wall thickness for each point, or none", id);
   }
 }
 

@@ -37,10 +37,15 @@ struct Branch {
   std::vector<double> confidences;
   std::optional<Index> label;
   std::string name;
+  std::vector<double> wall_thicknesses;  ///< An airway's, at each point. Empty if they were not measured.
+  std::string lobe;                      ///< Of the lung, for an airway.
 
   /// The members that have a number for each point.
   static constexpr std::array kProfiles{&Branch::radii, &Branch::min_diameters, &Branch::max_diameters,
-                                        &Branch::confidences};
+                                        &Branch::confidences, &Branch::wall_thicknesses};
+
+  /// A branch between these nodes that is called as this one is, and has no points yet.
+  Branch namesake(const std::array<Index, 2>& ends) const;
 
   double length() const;
   /// Averaged along the length.
@@ -73,6 +78,12 @@ inline constexpr std::uint8_t kVein = 2;
 inline constexpr std::string_view kArteryName = "artery";
 inline constexpr std::string_view kVeinName = "vein";
 
+/// And in a liver.
+inline constexpr std::uint8_t kPortal = 1;
+inline constexpr std::uint8_t kHepatic = 2;
+inline constexpr std::string_view kPortalName = "portal";
+inline constexpr std::string_view kHepaticName = "hepatic";
+
 /// The optic disc, as the circle of its area.
 struct Disc {
   /// In diameters from the centre: where zones B and C start, where B ends, and where C does.
@@ -96,6 +107,11 @@ struct RetinaRecord {
   std::string flaw;               ///< Why that cannot be graded. Empty if it can.
 };
 
+/// What Tubula has named a graph's branches as, other than a retina's. `trees` are those of named roots.
+enum class Anatomy { none, trees, liver, lung, airway };
+
+std::string_view name(Anatomy anatomy);
+
 /// A vessel network in the patient frame (LPS). An element's id is its place in its vector. In 2D, z is 0.
 struct Graph {
   int dimension = 3;
@@ -106,6 +122,7 @@ struct Graph {
   std::vector<Vec3> roots;  ///< Points that were chosen for trees to start from.
   std::optional<ImageRecord> image;
   std::optional<RetinaRecord> retina;  ///< With a disc, the trees that have no chosen root start there.
+  Anatomy anatomy = Anatomy::none;
 
   double total_length() const;
   /// For each node, the branch ends that meet there.

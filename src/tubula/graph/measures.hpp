@@ -35,6 +35,11 @@ struct BranchMeasures {
   std::optional<int> generation;  ///< This and the order are unknown in a tree without a single root.
   std::optional<int> strahler_order;
   std::optional<bool> touches_edge;
+
+  std::optional<double> wall_thickness;  ///< These three are an airway's.
+  std::optional<double> wall_area_percent;
+  std::optional<double> tapering;  ///< The percentage of the diameter that it loses in each mm from the root.
+  std::optional<double> supplied_volume;  ///< Of the liver, through this portal branch.
 };
 
 struct JunctionMeasures {
@@ -74,6 +79,26 @@ struct Finding {
   std::optional<double> height;
 };
 
+/// The part of a liver that one main portal branch supplies, without those of the main branches below it.
+struct Territory {
+  Index branch = 0;
+  double volume = 0;
+};
+
+/// Of both lungs, or of one.
+struct LungVolumes {
+  double volume = 0;
+  double tbv = 0;  ///< Of all vessels, and of those with sections under 5 and 10 square mm.
+  double bv5 = 0;
+  double bv10 = 0;
+};
+
+struct LungMeasures {
+  LungVolumes both;
+  LungVolumes right;
+  LungVolumes left;
+};
+
 struct Measures {
   std::vector<BranchMeasures> branches;     ///< In the graph's order.
   std::vector<JunctionMeasures> junctions;  ///< For the nodes of that kind, in the graph's order.
@@ -92,6 +117,11 @@ struct Measures {
   std::optional<double> examined;  ///< The volume, or area, that the two densities refer to.
   std::optional<double> density;   ///< The share of it that the mask fills.
   std::optional<double> length_density;
+
+  // These need the organ, so only an analysis has them.
+  std::optional<double> liver_volume;
+  std::vector<Territory> territories;
+  std::optional<LungMeasures> lung;
 };
 
 /// What is left out is taken from the graph's own `roots` and `image`.

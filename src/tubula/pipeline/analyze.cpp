@@ -8,6 +8,7 @@
 #include "tubula/filters/values/convert.hpp"
 #include "tubula/graph/link/labels.hpp"
 #include "tubula/pipeline/anatomy/retina.hpp"
+#include "tubula/pipeline/anatomy/trees.hpp"
 #include "tubula/pipeline/chain.hpp"
 #include "tubula/pipeline/masks/given_mask.hpp"
 #include "tubula/pipeline/presets.hpp"
@@ -119,6 +120,7 @@ Analysis analyze(const Context& context, const Image& image, const AnalyzeOption
                                                 : find_vessels(context, image, options);
   if (!options.mask.empty() && analysis.settings->preset == Preset::retina)
     name_given_retina(context, image, analysis);
+  name_trees(context, image, options.roots, options.labelling.root_names, analysis);
   settle_disc(options.disc, analysis);
   finish_overview(context, image, analysis);
   // A segmenter may have found the roots.
@@ -148,6 +150,7 @@ Analysis analyze_mask(const Context& context, const Image& mask, const std::vect
     return traced;
   });
   if (given.layers.size() > 1) analysis.views.clear();
+  name_trees(context, {}, roots, labelling.root_names, analysis);
   settle_disc(disc, analysis);
   finish_overview(context, mask, analysis);
   add_measures(context, analysis, roots);

@@ -16,15 +16,18 @@ namespace tubula {
 
 /// The kind of image. `automatic` is `retina` for a photograph of the fundus,
 /// `microscopy` for an optical stack, and otherwise `angio`.
-enum class Preset { automatic, angio, retina, liver, airway, microscopy };
+enum class Preset { automatic, angio, retina, liver, airway, microscopy, lung };
 
-/// "auto", "angio", "retina", "liver", "airway" or "microscopy".
+/// "auto", "angio", "retina", "liver", "airway", "microscopy" or "lung".
 std::string_view name(Preset preset);
 
 /// Which labels of a mask count, and what they are called.
 struct Labelling {
   std::vector<Index> labels;  ///< None stands for all but the background.
   LabelNames names;
+  /// One for each root, or none. Trees that touch are split, and each gets the name of its root. The names
+  /// are labelled from 1 as they first come. A root with an empty one only orients its tree.
+  std::vector<std::string> root_names;
 };
 
 /// Whatever is left out is taken from the image.
@@ -78,6 +81,9 @@ struct Analysis {
   Device device = Device::cpu;
   std::vector<std::string> warnings;
   std::shared_ptr<const Strips> strips;  ///< For the report: the image straightened around the findings.
+  /// As `mask`, with the presets for them: 1 in the liver, or 1 in the right lung and 2 in the left.
+  Image organ;
+  Image territories;  ///< The same, with the number of each of `Measures::territories`, from 1.
 };
 
 /// Finds and measures the vessels in an image, 2D or 3D, of any pixel type and on any device.

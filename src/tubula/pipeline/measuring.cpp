@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "tubula/anatomy/liver/liver.hpp"
+#include "tubula/anatomy/lung/lung.hpp"
 #include "tubula/compute/timings.hpp"
 #include "tubula/graph/measure/image_record.hpp"
 #include "tubula/io/graph/export.hpp"
@@ -36,6 +38,12 @@ void add_measures(const Context& context, Analysis& analysis, const std::vector<
   }
   round_as_stored(graph);
   analysis.measures = measure_graph(context, graph, {.examined = analysis.examined});
+  analysis.territories = {};
+  if (!analysis.organ.empty() && graph.dimension == 3) {
+    if (graph.anatomy == Anatomy::lung) analysis.measures.lung = measure_lungs(graph, analysis.organ);
+    if (graph.anatomy == Anatomy::liver)
+      analysis.territories = find_territories(context, graph, analysis.organ, analysis.measures);
+  }
   end_stage(context, "measures");
   if (analysis.settings) analysis.settings->roots = roots;
   warn_of_retina(analysis);

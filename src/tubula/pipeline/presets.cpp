@@ -38,10 +38,9 @@ const Recipe& recipe_of(Preset preset) {
              .refused = {"denoise", "low_contrast", "high_contrast", "floor", "ceiling"},
              .advice = worded("or use <preset=angio> if this is no fundus photograph")},
       Recipe{.name = "liver",
-             .segment = segment_organ,
+             .segment = segment_liver,
              .refused = {"sigmas", "floor"},
-             .advice = worded("and use <low_contrast> to set how far vessels stand out from the tissue"),
-             .needs_region = true},
+             .advice = worded("and use <low_contrast> to set how far vessels stand out from the tissue")},
       Recipe{.name = "airway",
              .segment = segment_airways,
              .refused = {"sigmas", "high_contrast", "floor", "ceiling"},
@@ -50,7 +49,8 @@ const Recipe& recipe_of(Preset preset) {
              .segment = segment_microscopy,
              .refused = {"sigmas", "high_contrast", "floor", "ceiling"},
              .advice = worded("and use <low_contrast> to take fainter or only clearer vessels"),
-             .diffuses_whole_scan = true}};
+             .diffuses_whole_scan = true},
+      Recipe{.name = "lung", .segment = segment_lung, .diffuses_whole_scan = true}};
   return recipes.at(static_cast<std::size_t>(preset));
 }
 
@@ -63,10 +63,6 @@ bool applies(const Recipe& recipe, const AnalyzeOptions& options) {
 }
 
 void check_applies(const Recipe& recipe, const AnalyzeOptions& options) {
-  if (recipe.needs_region && options.within.empty()) {
-    throw Error(ErrorKind::usage,
-                worded("<preset> {0} needs a mask of the {0}; give one with <within>", recipe.name));
-  }
   if (const auto flag = first_refused(recipe, options)) {
     throw Error(ErrorKind::usage, worded("{} does not apply to <preset> {}; leave it out, {}", *flag,
                                          recipe.name, recipe.advice));

@@ -17,7 +17,6 @@ struct Recipe {
   /// The options that its segmenter has no use for, and what to do in their place.
   std::vector<std::string_view> refused;
   Message advice;
-  bool needs_region = false;
   bool diffuses_whole_scan = false;  ///< With `denoise`, which then counts toward the least memory.
 };
 

@@ -76,7 +76,8 @@ Analysis edit(const Context& context, const Analysis& analysis, const Edits& edi
                   .mask = analysis.mask,
                   .blur = analysis.blur,
                   .examined = analysis.examined,
-                  .warnings = analysis.warnings};
+                  .warnings = analysis.warnings,
+                  .organ = analysis.organ};
   const Graph& after = result.graph;
   if (!analysis.mask.empty()) {
     result.mask = edited_mask(context, to_host(context, placed_mask(analysis)), before, after)

@@ -42,6 +42,7 @@ void check_masks(const AnalyzeOptions& options, bool has_within, bool has_mask) 
        {std::pair(worded("<within>"), has_within && has_mask),
         std::pair(worded("<model>"), has_model && has_mask),
         std::pair(worded("<preset=liver>"), options.preset == Preset::liver),
+        std::pair(worded("<preset=lung>"), options.preset == Preset::lung),
         std::pair(worded("<preset=airway>"), options.preset == Preset::airway && has_model),
         std::pair(worded("<denoise=true>"), options.denoise.value_or(false)),
         std::pair(worded("<sigmas>"), !options.sigmas.empty() && !takes_scale),

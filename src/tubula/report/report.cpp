@@ -72,6 +72,8 @@ Json branch_measures(const Graph& graph, const Measures& measures) {
   add("parent", &BranchMeasures::parent);
   add("generation", &BranchMeasures::generation);
   add("touches_edge", &BranchMeasures::touches_edge);
+  if (graph.anatomy == Anatomy::airway) add("wall_thickness", &BranchMeasures::wall_thickness);
+  if (!measures.territories.empty()) add("supplied_volume", &BranchMeasures::supplied_volume);
 
   std::vector<float> distances;
   for (std::size_t id = 0; id < graph.branches.size(); ++id) {

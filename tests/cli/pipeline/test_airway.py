@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas
 import pytest
 import SimpleITK as sitk
 
@@ -66,3 +67,26 @@ def test_any_seed_gives_the_central_airways_from_the_top_of_the_trachea(tubula, 
         assert np.linalg.norm(np.subtract(place, mask.TransformIndexToPhysicalPoint(landmarks[0]))) < 15
         lengths.append(total_length(str(run)))
     assert max(lengths) < 1.03 * min(lengths)
+
+    table = pandas.read_csv("0/branches.csv", index_col="id")
+    parents = table["parent"].map(table["name"])
+    named = table["name"].notna() & (parents != table["name"])
+    expected = {"RMB": "trachea", "LMB": "trachea", "RUL": "RMB", "BI": "RMB", "RML": "BI", "RLL": "BI"}
+    expected |= {"LUL": "LMB", "LLL": "LMB"}
+    if "ricord" in name:
+        del expected["RLL"]
+        assert "RLL" in " ".join(json.loads(Path("0/summary.json").read_text())["warnings"])
+    assert dict(zip(table["name"][named], parents[named].fillna(""), strict=True)) == expected | {
+        "trachea": ""
+    }
+    branches = json.loads(Path("0/graph.json").read_text())["branches"]
+    x, y, z = (
+        pandas.Series([branch["points"][0][axis] for branch in branches]).groupby(table["lobe"]).mean()
+        for axis in range(3)
+    )
+    assert x["RUL"] < x["LUL"]
+    assert z["RUL"] > z["RML"]
+    assert z["LUL"] > z["LLL"]
+    assert y["LUL"] < y["LLL"]
+    # These scans have no true walls, so this only bounds what is plausible.
+    assert 30 < table["wall_area_percent"].median() < 70

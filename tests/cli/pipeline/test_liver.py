@@ -1,6 +1,7 @@
 """`analyze --preset liver`, as its users call it."""
 
 import numpy as np
+import pandas
 import pytest
 import SimpleITK as sitk
 
@@ -41,7 +42,7 @@ def test_thresholds_are_honoured(tubula):
 
 
 def test_what_does_not_apply_is_refused(tubula, organ):
-    assert "--within" in tubula.fails(2, *LIVER[:4], "-o", "out")
+    assert "--within" in tubula.fails(3, *LIVER[:4], "-o", "out")
     assert "--sigmas" in tubula.fails(2, *LIVER, "-o", "out", "--sigmas", "2")
     assert "--floor" in tubula.fails(2, *LIVER, "-o", "out", "--floor", "2")
     save(np.zeros(organ.shape, np.uint8), "organ.nii")
@@ -55,15 +56,33 @@ def test_a_single_slice_gets_a_warning(tubula, organ):
     assert "single slice" in tubula.run(*LIVER, "-o", "slice").stderr
 
 
-def test_a_real_liver_reaches_its_dice(tubula, data):
+def dice(ours, truth):
+    return 2 * (ours & truth).sum() / (ours.sum() + truth.sum())
+
+
+@pytest.mark.parametrize("is_given", [False, True])
+def test_a_real_liver_has_its_organ_its_two_trees_and_territories(tubula, data, is_given):
     case = data("liver-ircad-17")
-    liver, portal, venous = (
-        case / f"masks/{name}.nii.gz" for name in ("liver", "portalvein", "venoussystem")
-    )
-    report = tubula("analyze", case / "PATIENT_DICOM", "--preset", "liver", "--within", liver, "-o", "out")
-    mask = load("out/mask.nii.gz") > 0
-    truth = ((load(portal) > 0) | (load(venous) > 0)) & (load(liver) > 0)
-    dice = 2 * (mask & truth).sum() / (mask.sum() + truth.sum())
-    print(f"Dice {dice:.3f}, {report['branches']} branches in {report['components']} pieces")
-    assert dice >= 0.62
-    assert report["components"] <= 12
+    paths = [case / f"masks/{name}.nii.gz" for name in ("liver", "portalvein", "venoussystem")]
+    liver, portal, venous = (load(path) > 0 for path in paths)
+    within = ["--within", paths[0]] if is_given else []
+    report = tubula("analyze", case / "PATIENT_DICOM", "--preset", "liver", *within, "-o", "out")
+    organ, labels = load("out/organ.nii.gz") > 0, load("out/labels.nii.gz")
+    assert dice(organ, liver) > (0.999 if is_given else 0.9)
+    assert dice((load("out/mask.nii.gz") > 0) & liver, (portal | venous) & liver) > 0.66
+    for label, tree in enumerate((portal, venous), 1):
+        assert (labels[tree & (labels > 0)] == label).mean() > 0.9
+        assert (labels[tree & ~liver] == label).sum() > 5000, "its trunk"
+
+    territories, table = load("out/territories.nii.gz"), pandas.read_csv("out/territories.csv")
+    np.testing.assert_array_equal(territories > 0, organ)
+    shares = np.bincount(territories[organ])[table["territory"]] / organ.sum()
+    np.testing.assert_allclose(table["percent"], 100 * shares, atol=0.01)
+    assert table["volume"].sum() == pytest.approx(report["liver"]["volume"], rel=1e-4)
+    assert tubula("graph", "out/graph.json", "-o", "again")["liver"] == report["liver"]
+
+
+def test_a_head_has_no_liver_and_no_lung(tubula, data):
+    for organ in ("liver", "lung"):
+        message = tubula.fails(3, "analyze", data("dicom-tilt-uneven/GE"), "--preset", organ, "-o", "out")
+        assert f"shows no {organ}" in message

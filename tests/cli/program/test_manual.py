@@ -23,6 +23,10 @@ def fields_of(path):
     return set(json.loads(text) if path.suffix == ".json" else text.splitlines()[0].split(","))
 
 
+def nested_fields_of(path):
+    return fields_of(path) | set(re.findall(r'"(\w+)":', path.read_text()))
+
+
 @pytest.mark.parametrize("page", sorted(DOCS.glob("recipes/*.md")), ids=lambda page: page.stem)
 def test_a_recipe_runs_and_gives_the_columns_to_publish(page, tmp_path):
     places = ["--bin", PROGRAM.parent, "--work", tmp_path, "--output", tmp_path]
@@ -30,7 +34,7 @@ def test_a_recipe_runs_and_gives_the_columns_to_publish(page, tmp_path):
     rows = re.findall(r"(?m)^\| `([\w/]+\.(?:csv|json))` \|(.*)", page.read_text())
     assert rows
     for name, columns in rows:
-        assert names_in(columns) <= fields_of(next(tmp_path.rglob(name))), name
+        assert names_in(columns) <= nested_fields_of(next(tmp_path.rglob(name))), name
 
 
 def test_every_field_of_a_result_is_described(tubula, tmp_path):

@@ -1,1 +1,1 @@
-"""The recipes of the two models that the library embeds. `python -m tubula.train.fundus` trains them."""
+"""The recipes of the models that the library embeds. `python -m tubula.train.fundus` trains them."""

@@ -29,23 +29,6 @@ double mean_step(const Branch& branch) {
   return branch.length() / static_cast<double>(std::max<std::size_t>(branch.points.size() - 1, 1));
 }
 
-/// Drops the nodes without a branch, and gives the others the kind that their branches make them.
-void renumber_nodes(Graph& graph) {
-  const Meetings meetings = meetings_at_nodes(graph);
-  std::vector<Node> nodes;
-  for (Index node = 0; node < meetings.count(); ++node) {
-    const std::span<const int> here = meetings.at(node);
-    if (here.empty()) continue;
-    for (const int arm : here) graph.branches[arm / 2].nodes[arm % 2] = std::ssize(nodes);
-    const NodeKind kind = here.size() == 1             ? NodeKind::end
-                          : here.size() > 2            ? NodeKind::junction
-                          : here[0] / 2 == here[1] / 2 ? NodeKind::loop
-                                                       : NodeKind::border;
-    nodes.push_back({kind, graph.nodes[node].position});
-  }
-  graph.nodes = std::move(nodes);
-}
-
 }  // namespace
 
 std::string point_text(const Vec3& point, int dimension) {
@@ -133,7 +116,7 @@ Index Draft::cut(const Spot& spot) {
   const bool at_start = spot.fraction < kNegligibleShare && spot.step > 0;
   const bool at_next = spot.fraction > 1 - kNegligibleShare && spot.step + 2 < head.points.size();
   const Index seam = static_cast<Index>(spot.step) + (at_start ? 0 : 1);
-  Branch tail{.label = head.label, .name = head.name};
+  Branch tail = head.namesake({});
   for_each_series([&](auto member) {
     auto& values = head.*member;
     if (values.empty()) return;
@@ -227,7 +210,7 @@ void Draft::bridge(Index piece, int side, const Spot& target) {
   const double gap = distance(side == 0 ? from.points.front() : from.points.back(), goal);
   const double stride = std::max(mean_step(from), mean_step(to));
   const double steps = stride > 0 ? std::clamp(std::ceil(gap / stride), 1.0, 1e6) : 1;
-  Branch link{.nodes = {from.nodes[side], node}, .label = from.label, .name = from.name};
+  Branch link = from.namesake({from.nodes[side], node});
   for_each_series([&](auto member) {
     const auto& ours = from.*member;
     const auto& theirs = to.*member;

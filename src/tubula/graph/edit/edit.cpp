@@ -182,6 +182,7 @@ Graph edit_graph(const Context& context, const Graph& graph, const Edits& edits)
   result.sacs = sacs_left(graph, result);
   result.image = graph.image;
   result.retina = graph.retina;
+  result.anatomy = graph.anatomy;
   if (result.image && !same_length(result.total_length(), graph.total_length()))
     result.image->mask_voxels.reset();
   return result;

@@ -221,8 +221,8 @@ void add_pieces(const Branch& branch, const LabelRuns& runs, Graph& graph) {
   Index from = branch.nodes[0];
   for (std::size_t i = wraps ? 1 : 0; i < runs.size(); ++i) {
     const bool is_last = i + 1 == runs.size();
-    Branch piece{.nodes = {from, is_last ? branch.nodes[1] : std::ssize(graph.nodes)},
-                 .label = runs[i].label};
+    Branch piece = branch.namesake({from, is_last ? branch.nodes[1] : std::ssize(graph.nodes)});
+    piece.label = runs[i].label;
     arc.copy(runs[i].begin, runs[i].end, piece);
     if (is_last && wraps) arc.copy(0, runs[0].end, piece);
     if (!is_last) graph.nodes.push_back({NodeKind::border, piece.points.back()});

@@ -24,10 +24,8 @@ std::vector<T> along_chain(const Graph& graph, const Chain& chain, std::vector<T
 
 Branch branch_of_chain(const Graph& graph, const Chain& chain) {
   const Branch& first = graph.branches[chain.front() / 2];
-  Branch branch{.nodes = {node_of_arm(graph, chain.front()), node_of_arm(graph, chain.back() ^ 1)},
-                .points = along_chain(graph, chain, &Branch::points),
-                .label = first.label,
-                .name = first.name};
+  Branch branch = first.namesake({node_of_arm(graph, chain.front()), node_of_arm(graph, chain.back() ^ 1)});
+  branch.points = along_chain(graph, chain, &Branch::points);
   for (const auto profile : Branch::kProfiles) branch.*profile = along_chain(graph, chain, profile);
   return branch;
 }
@@ -46,7 +44,8 @@ Branch part_of(const Branch& branch, int first, int last, const std::array<Index
   const auto part = [&](const auto& values) {
     return std::vector(values.begin() + first, values.begin() + last + 1);
   };
-  Branch piece{.nodes = nodes, .points = part(branch.points), .label = branch.label, .name = branch.name};
+  Branch piece = branch.namesake(nodes);
+  piece.points = part(branch.points);
   for (const auto profile : Branch::kProfiles) {
     if (!(branch.*profile).empty()) piece.*profile = part(branch.*profile);
   }
@@ -77,6 +76,31 @@ Chained chain_through(const Graph& graph, const std::vector<bool>& passed) {
     result.graph.branches.push_back(branch_of_chain(graph, chain));
   }
   return result;
+}
+
+void cut_branch(Graph& graph, Index id, int point) {
+  const Branch whole = graph.branches[id];
+  const Index node = std::ssize(graph.nodes);
+  graph.nodes.push_back({NodeKind::border, whole.points[point]});
+  graph.branches[id] = part_of(whole, 0, point, {whole.nodes[0], node});
+  graph.branches.push_back(
+      part_of(whole, point, static_cast<int>(whole.points.size()) - 1, {node, whole.nodes[1]}));
+}
+
+void renumber_nodes(Graph& graph) {
+  const Meetings meetings = meetings_at_nodes(graph);
+  std::vector<Node> nodes;
+  for (Index node = 0; node < meetings.count(); ++node) {
+    const std::span<const int> here = meetings.at(node);
+    if (here.empty()) continue;
+    for (const int arm : here) graph.branches[arm / 2].nodes[arm % 2] = std::ssize(nodes);
+    const NodeKind kind = here.size() == 1             ? NodeKind::end
+                          : here.size() > 2            ? NodeKind::junction
+                          : here[0] / 2 == here[1] / 2 ? NodeKind::loop
+                                                       : NodeKind::border;
+    nodes.push_back({kind, graph.nodes[node].position});
+  }
+  graph.nodes = std::move(nodes);
 }
 
 std::vector<bool> borders_between(const Graph& graph, const std::vector<Vec3>& roots) {

@@ -91,6 +91,12 @@ struct Chained {
 /// Makes one branch of the two at each node that is `passed`. A ring keeps one of its nodes.
 Chained chain_through(const Graph& graph, const std::vector<bool>& passed);
 
+/// Makes a border node of an inner point. The part beyond it becomes the last branch.
+void cut_branch(Graph& graph, Index id, int point);
+
+/// Drops the nodes without a branch, and gives the others the kind that their branches make them.
+void renumber_nodes(Graph& graph);
+
 /// Which nodes are borders that a vessel just runs through: all but those at which a root lies exactly, and
 /// those at the optic disc.
 std::vector<bool> borders_between(const Graph& graph, const std::vector<Vec3>& roots);

@@ -199,6 +199,43 @@ void measure_components(const Graph& graph, Measures& measures) {
     measures.branches[id].component = numbers[piece_of(id, 0)];
 }
 
+/// The slope of a line through the diameters, away from the junctions that widen them.
+std::optional<double> tapering_of(const Branch& branch, const BranchMeasures& own) {
+  constexpr int kLeastPoints = 5;
+  std::vector<std::pair<double, double>> radii;
+  double along = 0;
+  for (std::size_t i = 1; i < branch.points.size(); ++i) {
+    along += distance(branch.points[i - 1], branch.points[i]);
+    if (std::min(along, own.length - along) > own.mean_diameter / 2)
+      radii.emplace_back(along - own.length / 2, branch.radii[i]);
+  }
+  if (std::ssize(radii) < kLeastPoints) return std::nullopt;
+  double spread = 0;
+  double slope = 0;
+  double mean = 0;
+  for (const auto& entry : radii) mean += entry.second / static_cast<double>(radii.size());
+  for (const auto& [place, radius] : radii) {
+    spread += place * place;
+    slope += place * (radius - mean);
+  }
+  if (spread * mean <= 0) return std::nullopt;
+  return (own.upstream_node == branch.nodes[0] ? -100 : 100) * slope / spread / mean;
+}
+
+void measure_bronchi(const Graph& graph, Measures& measures) {
+  for (std::size_t id = 0; id < graph.branches.size(); ++id) {
+    const Branch& branch = graph.branches[id];
+    BranchMeasures& own = measures.branches[id];
+    own.tapering = tapering_of(branch, own);
+    double thickness = 0;
+    for (const double value : branch.wall_thicknesses) thickness += value;
+    if (thickness == 0) continue;
+    own.wall_thickness = thickness / static_cast<double>(branch.wall_thicknesses.size());
+    const double lumen_share = own.mean_diameter / (own.mean_diameter + 2 * *own.wall_thickness);
+    own.wall_area_percent = 100 * (1 - lumen_share * lumen_share);
+  }
+}
+
 void add_up(Measures& measures) {
   double diameters = 0;
   double open_length = 0;
@@ -253,6 +290,7 @@ Measures measure_graph(const Context& context, const Graph& graph, const Measure
   }
   measure_components(graph, measures);
   find_lesions(context, graph, resolution.outline_step, measures);
+  if (graph.anatomy == Anatomy::airway) measure_bronchi(graph, measures);
   add_up(measures);
   measure_density(image, measures);
   return measures;

@@ -39,6 +39,8 @@ class OutputFolder {
   /// The constructor's check, for a name that is known only later.
   void check(const std::string& name) const;
 
+  bool is_input(const std::string& name) const { return safeguard_.inputs.hold(base_ / missing_ / name); }
+
   /// Where to write the file `name`, which need not have been given to the constructor.
   std::filesystem::path stage(const std::string& name);
 

@@ -53,6 +53,11 @@ class GraphParser {
     }
     place_.clear();
     if (const Json* retina = addition(root, "retina")) graph_.retina = retina_record(*retina);
+    if (addition(root, "anatomy") != nullptr) {
+      graph_.anatomy =
+          named(root, "anatomy", {Anatomy::trees, Anatomy::liver, Anatomy::lung, Anatomy::airway},
+                R"("trees", "liver", "lung" or "airway")");
+    }
     if (const Json* image = addition(root, "image")) {
       // If the branches were changed by other means, the mask is no longer theirs.
       const Json* length = addition(root, "total_length");
@@ -164,6 +169,9 @@ class GraphParser {
     }
     if (addition(source, "confidences") != nullptr)
       branch.confidences = series(source, "confidences", branch.points.size());
+    if (addition(source, "wall_thicknesses") != nullptr)
+      branch.wall_thicknesses = series(source, "wall_thicknesses", branch.points.size());
+    if (const Json* lobe = addition(source, "lobe")) branch.lobe = text(*lobe, "lobe");
     if (const Json* label = addition(source, "label")) branch.label = id(*label, "label");
     if (const Json* name = addition(source, "name")) branch.name = text(*name, "name");
   }

@@ -60,11 +60,13 @@ std::string branch_text(const Branch& branch, std::size_t id, int dimension) {
                                  decimal(branch.mean_diameter()), tortuosity ? decimal(*tortuosity) : "null");
   if (branch.label) text += fmt::format(R"(, "label": {})", *branch.label);
   if (!branch.name.empty()) text += R"(, "name": )" + json_string(branch.name);
+  if (!branch.lobe.empty()) text += R"(, "lobe": )" + json_string(branch.lobe);
   text += ",\n   \"points\": " + json_points(branch.points, dimension);
   for (const auto& [key, values] : {std::pair("radii", &branch.radii),
                                     {"min_diameters", &branch.min_diameters},
                                     {"max_diameters", &branch.max_diameters},
-                                    {"confidences", &branch.confidences}}) {
+                                    {"confidences", &branch.confidences},
+                                    {"wall_thicknesses", &branch.wall_thicknesses}}) {
     if (!values->empty()) text += fmt::format(",\n   \"{}\": {}", key, json_numbers(*values));
   }
   return text += '}';
@@ -112,7 +114,7 @@ void write_graph(const Graph& graph, const std::filesystem::path& path) {
   };
   write_text(
       fmt::format(
-          R"({{"format": "tubula-graph", "version": 2, "space": "LPS", "units": "{}", "dimension": {}, "total_length": {},{}{}
+          R"({{"format": "tubula-graph", "version": 2, "space": "LPS", "units": "{}", "dimension": {}, "total_length": {},{}{}{}
  "roots": {},
  "sacs": {},
  "nodes": {},
@@ -120,6 +122,7 @@ void write_graph(const Graph& graph, const std::filesystem::path& path) {
 )",
           name(graph.units), dimension, decimal(graph.total_length()),
           graph.image ? image_text(*graph.image) : "", graph.retina ? retina_text(*graph.retina) : "",
+          graph.anatomy == Anatomy::none ? "" : fmt::format(R"( "anatomy": "{}",)", name(graph.anatomy)),
           json_points(graph.roots, dimension),
           json_list(graph.sacs, [&](const Sac& sac) { return sac_text(sac, dimension); }),
           json_list(graph.nodes, node_text), json_list(graph.branches, branch_with_id)),

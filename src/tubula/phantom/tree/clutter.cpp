@@ -18,21 +18,21 @@ struct WallPoint {
   Vec3 outward;
 };
 
-WallPoint pick_wall_point(const Anatomy& anatomy, Random& random) {
+WallPoint pick_wall_point(const PhantomBody& anatomy, Random& random) {
   const TubeSegment& vessel = anatomy.vessels[random.below(anatomy.vessels.size())];
   const Vec3 outward = random.direction_across(normalized(vessel.end - vessel.start));
   return {vessel.start + outward * vessel.start_radius, outward};
 }
 
 template <class Shape>
-bool clear_of_vessels(const Anatomy& anatomy, const Shape& shape, double gap) {
+bool clear_of_vessels(const PhantomBody& anatomy, const Shape& shape, double gap) {
   return std::ranges::all_of(anatomy.vessels, [&](const TubeSegment& vessel) {
     return signed_distance(shape, vessel.end) >= vessel.end_radius + gap &&
            signed_distance(shape, vessel.start) >= vessel.start_radius + gap;
   });
 }
 
-std::optional<Plate> place_plate(const Anatomy& anatomy, const Box& room, Random& random) {
+std::optional<Plate> place_plate(const PhantomBody& anatomy, const Box& room, Random& random) {
   const Vec3 extent = room.high - room.low;
   const double widest = std::min(30.0, 0.35 * std::min({extent.x, extent.y, extent.z}));
   for (int draft = 0; draft < kDrafts; ++draft) {
@@ -51,7 +51,8 @@ std::optional<Plate> place_plate(const Anatomy& anatomy, const Box& room, Random
 }
 
 /// A ball whose surface is `gap` from a vessel's wall. A negative gap makes them overlap.
-std::optional<TubeSegment> place_ball(const Anatomy& anatomy, const Box& room, double gap, Random& random) {
+std::optional<TubeSegment> place_ball(const PhantomBody& anatomy, const Box& room, double gap,
+                                      Random& random) {
   for (int draft = 0; draft < kDrafts; ++draft) {
     const WallPoint wall = pick_wall_point(anatomy, random);
     const double radius = random.uniform(1.5, 5);
@@ -68,7 +69,7 @@ std::optional<TubeSegment> place_ball(const Anatomy& anatomy, const Box& room, d
 
 }  // namespace
 
-void add_bones(Anatomy& anatomy, const Box& room, Random random) {
+void add_bones(PhantomBody& anatomy, const Box& room, Random random) {
   const Vec3 extent = room.high - room.low;
   const double side = std::cbrt(extent.x * extent.y * extent.z);
   const Index count = std::lround(std::clamp(side / 25, 1.0, 20.0));
@@ -79,7 +80,7 @@ void add_bones(Anatomy& anatomy, const Box& room, Random random) {
   if (anatomy.bones.empty()) throw usage_error("the phantom has no space for bone; make it larger");
 }
 
-void add_lesions(Anatomy& anatomy, const Box& room, int count, Random random) {
+void add_lesions(PhantomBody& anatomy, const Box& room, int count, Random random) {
   for (int i = 0; i < count; ++i) {
     const bool touching = i == 0 || i == 5;
     const double gap = touching ? -0.25 : i % 2 == 1 ? random.uniform(1, 2) : random.uniform(3, 8);

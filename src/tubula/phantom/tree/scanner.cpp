@@ -123,7 +123,7 @@ void blur_slice(const std::vector<float>& along_x, const std::vector<float>& alo
 }
 
 /// The solids' contrast, blurred within each slice.
-Image paint_scene(const Context& context, const Anatomy& anatomy, double blur, Image& mask) {
+Image paint_scene(const Context& context, const PhantomBody& anatomy, double blur, Image& mask) {
   const Geometry& geometry = mask.geometry();
   Image contrast(geometry, PixelType::float32);
   const std::vector<float> along_x = blur_kernel(blur / geometry.spacing.x);
@@ -142,7 +142,7 @@ Image paint_scene(const Context& context, const Anatomy& anatomy, double blur, I
 
 }  // namespace
 
-Phantom scan_scene(const Context& context, const Anatomy& anatomy, const TreeOptions& options,
+Phantom scan_scene(const Context& context, const PhantomBody& anatomy, const TreeOptions& options,
                    const Random& noise) {
   const Geometry geometry{.size = options.size, .spacing = options.spacing};
   const Index3& size = geometry.size;

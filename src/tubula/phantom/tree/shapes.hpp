@@ -44,7 +44,7 @@ struct Solid {
 };
 
 /// What is scanned. Where solids overlap, the earlier one shows.
-struct Anatomy {
+struct PhantomBody {
   std::vector<TubeSegment> vessels;
   std::vector<Solid<TubeSegment>> lesions;
   std::vector<Solid<Plate>> bones;
@@ -58,13 +58,13 @@ struct Anatomy {
 Graph grow_tree(const Box& room, Random random);
 
 /// Adds plates inside `room` that pass close to the anatomy's vessels without touching any.
-void add_bones(Anatomy& anatomy, const Box& room, Random random);
+void add_bones(PhantomBody& anatomy, const Box& room, Random random);
 
 /// Adds balls inside `room`, clear of the bones and of each other. The first and the sixth touch a vessel.
-void add_lesions(Anatomy& anatomy, const Box& room, int count, Random random);
+void add_lesions(PhantomBody& anatomy, const Box& room, int count, Random random);
 
 /// The image and mask of an anatomy whose origin is the first voxel's centre. The graph stays empty.
-Phantom scan_scene(const Context& context, const Anatomy& anatomy, const TreeOptions& options,
+Phantom scan_scene(const Context& context, const PhantomBody& anatomy, const TreeOptions& options,
                    const Random& noise);
 
 }  // namespace tubula

@@ -53,7 +53,7 @@ Phantom tree_phantom(const Context& context, const TreeOptions& options) {
   Graph graph = grow_tree(room, random.fork(kTree));
   if (graph.branches.empty()) throw usage_error("the phantom has no space for a tree; make it larger");
 
-  Anatomy anatomy{.vessels = segments_of(graph)};
+  PhantomBody anatomy{.vessels = segments_of(graph)};
   if (options.ramp) anatomy.ramp = draw_ramp(extent, random.fork(kRamp));
   if (options.bone) add_bones(anatomy, room, random.fork(kBones));
   add_lesions(anatomy, room, options.lesions, random.fork(kLesions));

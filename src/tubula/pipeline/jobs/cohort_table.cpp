@@ -1,11 +1,13 @@
 #include "tubula/pipeline/jobs/cohort_table.hpp"
 
+#include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
 #include <span>
 
 #include "tubula/io/files/file.hpp"
 #include "tubula/io/files/text.hpp"
+#include "tubula/pipeline/results/anatomy.hpp"
 #include "tubula/pipeline/results/retina_summary.hpp"
 #include "tubula/report/report.hpp"
 
@@ -39,6 +41,21 @@ const std::vector<std::pair<std::string, std::string>>& retina_columns() {
       }
     }
     return all;
+  }();
+  return columns;
+}
+
+/// The paths in summary.json of the liver's, the lung's and the airways' figures.
+const std::array<std::vector<std::string>, 3>& organ_columns() {
+  static const auto columns = [] {
+    const auto paths = [](const char* key, const nlohmann::ordered_json& fields) {
+      const auto flat = fields.flatten();
+      std::vector<std::string> all;
+      for (const auto& field : flat.items()) all.push_back(key + field.key());
+      return all;
+    };
+    return std::array{paths("/liver", liver_summary({}, {})), paths("/lung", lung_summary({})),
+                      paths("/airway", airway_summary({}, {}))};
   }();
   return columns;
 }
@@ -118,7 +135,13 @@ void CohortTable::set(std::size_t row, const std::string& status, const std::str
                     status + ',' + csv_cell(error) + cells_of(kKindColumns, summary) +
                     cells_of(kMeasureColumns, gradable == "false" ? Report() : summary),
                 gradable.empty() ? std::string(retina_columns().size(), ',') : retina_cells(summary),
+                {},
                 cells_of(kRemarkColumns, summary)};
+  for (std::size_t organ = 0; organ < has_organ_.size(); ++organ) {
+    std::string& cells = rows_[row].organs[organ];
+    for (const std::string& path : organ_columns()[organ]) cells += ',' + csv_cell(summary.field(path));
+    has_organ_[organ] = has_organ_[organ] || cells.size() > organ_columns()[organ].size();
+  }
   index_entries_[row] = cohort_entry({.input = destination.input(),
                                       .folder = destination.folder().filename(),
                                       .status = status,
@@ -130,9 +153,19 @@ void CohortTable::write() {
   const auto start = std::chrono::steady_clock::now();
   std::string text = kFirstColumns + names_of(kKindColumns) + names_of(kMeasureColumns);
   for (const auto& column : retina_columns()) text += has_retina_ ? ',' + column.first : "";
+  for (std::size_t organ = 0; organ < has_organ_.size(); ++organ) {
+    for (std::string path : organ_columns()[organ]) {
+      std::ranges::replace(path, '/', '_');
+      if (has_organ_[organ]) text += ',' + path.substr(1);
+    }
+  }
   text += names_of(kRemarkColumns) + '\n';
-  for (const Row& row : rows_)
-    text.append(row.measures).append(has_retina_ ? row.retina : "").append(row.remarks) += '\n';
+  for (const Row& row : rows_) {
+    text.append(row.measures).append(has_retina_ ? row.retina : "");
+    for (std::size_t organ = 0; organ < has_organ_.size(); ++organ)
+      text += has_organ_[organ] ? row.organs[organ] : "";
+    text.append(row.remarks) += '\n';
+  }
   OutputFolder folder = open(job_, inputs_);
   write_file(folder.stage(kFileName), {text});
   if (job_.report) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 
 #include "tubula/pipeline/jobs/job.hpp"
@@ -33,14 +34,16 @@ class CohortTable {
   const Job& job_;
   const std::vector<Destination>& destinations_;
   Inputs inputs_;
-  /// The cells of a row, in the order of the table. Those of the retina are left out unless some row has any.
+  /// The cells of a row, in the order of the table. Those of an anatomy are left out unless some row has any.
   struct Row {
     std::string measures;
     std::string retina;
+    std::array<std::string, 3> organs;
     std::string remarks;
   };
   std::vector<Row> rows_;
   bool has_retina_ = false;
+  std::array<bool, 3> has_organ_{};
   std::vector<std::string> index_entries_;
   std::chrono::steady_clock::time_point due_;
 };

@@ -18,6 +18,7 @@
 #include "tubula/io/image/format.hpp"
 #include "tubula/nn/unet.hpp"
 #include "tubula/pipeline/anatomy/retina.hpp"
+#include "tubula/pipeline/anatomy/trees.hpp"
 #include "tubula/pipeline/jobs/cohort.hpp"
 #include "tubula/pipeline/jobs/cohort_table.hpp"
 #include "tubula/pipeline/masks/given_mask.hpp"
@@ -81,6 +82,8 @@ std::vector<JobSetting> settings_of(const Job& job) {
   for (const auto& [label, text] : labelling.names)
     settings.push_back({worded("<names>"), fmt::format(" --names={},{}", label, checksum_of(text))});
   for (const auto& point : job.roots) add(worded("<roots>"), "root", point);
+  for (const std::string& text : labelling.root_names)
+    settings.push_back({worded("<roots>"), " --root-name=" + checksum_of(text)});
   if (!model.empty()) add(worded("<model>"), "model", std::vector{model.network().checksum});
   if (disc) add(worded("<disc>"), "disc", std::vector{disc->centre.x, disc->centre.y, disc->diameter});
   if (!job.mask.empty()) settings.push_back({worded("<mask>"), " --mask"});
@@ -139,6 +142,7 @@ Job::Input Job::read(const Session& session, const fs::path& input, const Result
 Analysis Job::compute(const Session& session, const Context& context, Input input) const {
   if (input.saved) {
     const std::vector<Vec3> points = points_in(input.saved->graph, worded("<roots>"), roots);
+    name_trees(context, {}, points, options.labelling.root_names, *input.saved);
     if (options.disc) settle_disc(options.disc, *input.saved);
     return measure_again(context, std::move(*input.saved), points);
   }
@@ -264,7 +268,9 @@ bool Destination::is_done(const Session& session, const Job& job) const {
     return is_needless || (earlier.contains(name) && fs::file_size(folder_ / name, error) > 0 && !error);
   };
   const bool has_labels = has_mask && !summary_.field("/retina/gradable").empty();
-  return std::ranges::all_of(result_names(), is_there) && (!has_labels || is_there(kLabelsName)) &&
+  const auto is_there_if_listed = [&](const char* name) { return !earlier.contains(name) || is_there(name); };
+  return std::ranges::all_of(result_names(), is_there) &&
+         std::ranges::all_of(kExtraNames, is_there_if_listed) && (!has_labels || is_there(kLabelsName)) &&
          summary_.field("/source/fingerprint") == source(session, job).fingerprint;
 }
 

@@ -101,9 +101,14 @@ Image Scan::stored(const Image& mask) const {
   const Geometry canonical = canonical_geometry(geometry);
   if (mask.geometry().size == canonical.size)
     return mask_to_host(context_, from_canonical(context_, mask, geometry));
+  return stored_labels(mask_to_host(context_, mask));
+}
+
+Image Scan::stored_labels(const Image& labels) const {
+  const Geometry canonical = canonical_geometry(image_.geometry());
   Image whole(canonical, PixelType::uint8);
-  paste(mask_to_host(context_, mask), box_of(mask.geometry(), canonical).begin, whole);
-  return from_canonical(host_context(context_), whole, geometry);
+  paste(labels, box_of(labels.geometry(), canonical).begin, whole);
+  return from_canonical(host_context(context_), whole, image_.geometry());
 }
 
 }  // namespace tubula

@@ -31,9 +31,11 @@ class Scan {
   const Image& image() const { return image_; }
   const Region& region() const { return region_; }
 
-  /// Makes `read` give only the box around the region.
-  void cut_to_region() { box_ = region_.box(); }
-  /// Makes it give the whole image.
+  /// Takes a mask on the image's grid for the region.
+  void restrict_to(const Image& mask) {
+    region_ = Region(context_, mask, image_.geometry(), image_.geometry());
+  }
+  /// Makes `read` give the whole image.
   void keep_padding();
 
   /// The grey values as floats on the context's device: in canonical orientation, without padding, with dark
@@ -47,6 +49,8 @@ class Scan {
 
   /// A mask on the image's grid or on a box of the canonical one, as a host mask on the image's.
   Image stored(const Image& mask) const;
+  /// The same for uint8 labels on the host, on a box of the canonical grid.
+  Image stored_labels(const Image& labels) const;
 
  private:
   const Context& context_;

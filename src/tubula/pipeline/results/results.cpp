@@ -16,6 +16,7 @@
 #include "tubula/io/picture/encode.hpp"
 #include "tubula/nn/unet.hpp"
 #include "tubula/pipeline/chain.hpp"
+#include "tubula/pipeline/results/anatomy.hpp"
 #include "tubula/pipeline/results/retina_summary.hpp"
 #include "tubula/pipeline/results/strips.hpp"
 #include "tubula/pipeline/results/tables.hpp"
@@ -138,6 +139,9 @@ Json summary_json(const Analysis& analysis, const std::optional<Source>& source)
       {"length_density", number_or_null(measures.length_density)},
       {"fractal_dimension", number_or_null(measures.fractal_dimension)},
       {"retina", graph.retina ? retina_summary(graph, measures) : Json()},
+      {"liver", measures.liver_volume ? liver_summary(graph, measures) : Json()},
+      {"lung", measures.lung ? lung_summary(*measures.lung) : Json()},
+      {"airway", graph.anatomy == Anatomy::airway ? airway_summary(graph, measures) : Json()},
       {"root_nodes", measures.roots},
       {"blur", analysis.blur},
       {"settings", analysis.settings ? describe(*analysis.settings, graph.dimension) : Json()},
@@ -181,6 +185,11 @@ FileNames result_files_in(const fs::path& folder) {
     names.insert(mask_name(dimension.get<int>()));
     if (field_of(record, "retina").is_object()) names.insert(kLabelsName);
   }
+  for (const Json& extra : field_of(summary, "extra_files")) {
+    for (const char* name : kExtraNames) {
+      if (has_summary && extra == name) names.insert(name);
+    }
+  }
   // Not every result has these, so each must show that it is Tubula's. An empty file is what a crash leaves.
   for (const auto& [name, mark] :
        {std::pair(kReportName, "<title>Tubula report</title>"),
@@ -218,6 +227,7 @@ void write_results(const Analysis& analysis, ResultFolder& folder, const ReportR
   Json summary = summary_json(analysis, source);
   // A later run must not take a mask that someone puts here for this result's.
   if (analysis.mask.empty()) summary["has_mask"] = false;
+  if (const auto extras = write_anatomy(analysis, folder); !extras.empty()) summary["extra_files"] = extras;
   write_text(text_of(summary), folder.stage("summary.json"));
   write_centerlines_vtp(analysis.graph, folder.stage("centerlines.vtp"));
   if (!analysis.mask.empty()) write_mask(analysis.mask, folder.stage(mask_name(analysis.graph.dimension)));

@@ -15,6 +15,7 @@ namespace tubula {
 inline constexpr const char* kGraphName = "graph.json";
 inline constexpr const char* kReportName = "report.html";
 inline constexpr const char* kLabelsName = "labels.png";
+inline constexpr const char* kOrganName = "organ.nii.gz";
 inline constexpr const char* kRidgePointsName = "ridge_points.csv";
 inline constexpr const char* kClassicRidgesName = "ridges.nii.gz";
 
@@ -22,6 +23,10 @@ inline constexpr const char* kClassicRidgesName = "ridges.nii.gz";
 std::vector<std::string> result_names();
 
 const char* mask_name(int dimension);
+
+/// Those that only some anatomies have. A summary lists its own, under `extra_files`.
+inline constexpr std::array kExtraNames{kOrganName, "labels.nii.gz", "territories.nii.gz", "territories.csv",
+                                        "generations.csv"};
 
 /// The files in `folder` that belong to a result, or to what is left of one. Others of the same names do not.
 FileNames result_files_in(const std::filesystem::path& folder);

@@ -104,7 +104,7 @@ bool is_mask_of(const Context& context, const Graph& graph, const Image& mask) {
 std::vector<fs::path> files_beside_graph(const fs::path& graph) {
   std::vector<fs::path> files;
   if (graph.filename() != kGraphName) return files;
-  for (const char* name : {"summary.json", "overview.png", mask_name(2), mask_name(3)})
+  for (const char* name : {"summary.json", "overview.png", mask_name(2), mask_name(3), kOrganName})
     files.push_back(graph.parent_path() / name);
   return files;
 }
@@ -139,6 +139,16 @@ Analysis read_result(const fs::path& path) {
     analysis.warnings.push_back(fmt::format(
         "{} is left out, as it cannot be matched to the graph; one of the two may have been changed",
         mask_file));
+  }
+  if (names.contains(kOrganName) && graph.image) {
+    const Image organ = image_if_readable(folder / kOrganName);
+    if (!organ.empty() && organ.type() == PixelType::uint8 && organ.channels() == 1 &&
+        organ.geometry().size == graph.image->grid.size) {
+      analysis.organ = organ.with_geometry(graph.image->grid);
+    } else {
+      analysis.warnings.push_back(fmt::format(
+          "{} is missing or no longer fits the graph, so the organ's measures are left out", kOrganName));
+    }
   }
   return analysis;
 }

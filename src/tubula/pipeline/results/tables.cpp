@@ -4,6 +4,7 @@
 #include <numbers>
 #include <type_traits>
 
+#include "tubula/anatomy/airway/bronchi.hpp"
 #include "tubula/compute/parallel.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/io/files/text.hpp"
@@ -129,6 +130,11 @@ std::string branches_csv(const Graph& graph, const Measures& measures) {
     cell("touches_edge", branch.touches_edge);
     cell("label", own.label);
     cell("name", csv_cell(own.name));
+    cell("lobe", csv_cell(own.lobe));
+    cell("wall_thickness", branch.wall_thickness);
+    cell("wall_area_percent", branch.wall_area_percent);
+    cell("tapering", branch.tapering);
+    cell("supplied_volume", branch.supplied_volume);
   };
   return table_of(measures.branches, columns);
 }
@@ -216,6 +222,31 @@ std::string labels_csv(const Graph& graph, const Measures& measures) {
     cell("max_diameter", group.max_diameter);
   };
   return table_of(measure_labels(graph, measures), columns);
+}
+
+std::string generations_csv(const Graph& graph, const Measures& measures) {
+  const auto columns = [&](std::size_t, const Generation& row, const auto& cell) {
+    cell("generation", row.number);
+    cell("units", name(graph.units));
+    cell("branches", row.branches);
+    cell("length", row.length);
+    cell("mean_diameter", row.mean_diameter);
+    cell("wall_thickness", row.wall_thickness);
+    cell("wall_area_percent", row.wall_area_percent);
+    cell("tapering", row.tapering);
+  };
+  return table_of(measure_generations(measures), columns);
+}
+
+std::string territories_csv(const Graph& graph, const Measures& measures) {
+  const auto columns = [&](std::size_t place, const Territory& territory, const auto& cell) {
+    cell("territory", place + 1);
+    cell("branch", territory.branch);
+    cell("units", name(graph.units));
+    cell("volume", Size{territory.volume});
+    cell("percent", 100 * territory.volume / measures.liver_volume.value_or(1));
+  };
+  return table_of(measures.territories, columns);
 }
 
 }  // namespace tubula

@@ -19,6 +19,10 @@ std::string sections_csv(const Graph& graph, const Measures& measures);
 std::string findings_csv(const Graph& graph, const Measures& measures);
 std::string labels_csv(const Graph& graph, const Measures& measures);
 
+// Those that only one anatomy has.
+std::string generations_csv(const Graph& graph, const Measures& measures);
+std::string territories_csv(const Graph& graph, const Measures& measures);
+
 inline constexpr std::array kTables{Table{"branches.csv", branches_csv},
                                     Table{"junctions.csv", junctions_csv},
                                     Table{"sections.csv", sections_csv}, Table{"findings.csv", findings_csv},

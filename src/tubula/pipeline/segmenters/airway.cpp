@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <utility>
 
+#include "tubula/anatomy/airway/bronchi.hpp"
 #include "tubula/compute/grid.hpp"
 #include "tubula/compute/timings.hpp"
 #include "tubula/core/message.hpp"
@@ -8,6 +10,7 @@
 #include "tubula/graph/prune/prune.hpp"
 #include "tubula/pipeline/chain.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
+#include "tubula/render/overview/overview.hpp"
 #include "tubula/segment/airway/airways.hpp"
 
 namespace tubula {
@@ -61,6 +64,22 @@ void drop_spurs(Network& network, const std::vector<Vec3>& tips) {
 
 }  // namespace
 
+void describe_airways(Scan& scan, Analysis& analysis) {
+  const Context& context = scan.context();
+  Graph& graph = analysis.graph;
+  graph.anatomy = Anatomy::airway;
+  const bool dark = std::exchange(scan.settings().dark, false);
+  const Image values = to_host(context, scan.read());
+  scan.settings().dark = dark;
+  if (const std::optional<double> blur = measure_walls(context, values, graph)) analysis.blur = *blur;
+  end_stage(context, "walls");
+  graph.roots = scan.settings().roots;
+  for (std::string& warning : name_bronchi(graph, measure_graph(context, graph)))
+    scan.warn(std::move(warning));
+  analysis.views = projection_views(context, darkest_around(context, values, graph), graph);
+  analysis.overview = {};
+}
+
 Segmentation segment_airways(Scan& scan) {
   const Context& context = scan.context();
   AnalyzeOptions& settings = scan.settings();
@@ -87,11 +106,11 @@ Segmentation segment_airways(Scan& scan) {
   Segmentation found{.lumen = to_device(context, boxed_mask(airways.voxels, grid)), .is_seeded = true};
   // A wall thinner than the blur has no level of its own to take the half of.
   found.greys = prepare_mask_sections(context, to_float(context, found.lumen));
-  found.projections = project(context, found.lumen);
   found.blur = found.greys.blur;
   drop_spurs(found.centerlines.emplace(skeleton_of(context, without_cavities(context, found.lumen))),
              airways.tips);
   found.prune = reduce_to_tree;
+  found.name = [&scan](Analysis& analysis) { describe_airways(scan, analysis); };
   return found;
 }
 

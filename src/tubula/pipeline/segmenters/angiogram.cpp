@@ -135,10 +135,10 @@ TubeSearch search_tubes(Scan& scan) {
       search.emplace(search_once(scan));
     }
   }
-  settings.preset = Preset::angio;
+  if (settings.preset != Preset::lung) settings.preset = Preset::angio;
   settings.sigmas = search->sigmas;
   record(*search->found.limits, scan.hounsfield().water, settings);
-  if (search->lacks_contrast_agent) {
+  if (search->lacks_contrast_agent && settings.preset != Preset::lung) {
     scan.warn(worded(
         "this CT seems to have no contrast agent, so vessels were sought in the lungs alone; give <floor> to "
         "seek them elsewhere too"));

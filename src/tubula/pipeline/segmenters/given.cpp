@@ -44,7 +44,11 @@ Segmentation segment_as_given(Scan& scan) {
   if (scan.settings().preset == Preset::automatic) {
     if (std::optional<Segmentation> found = segment_if_fundus(scan)) return std::move(*found);
   }
-  return fit_to_lumen(scan, scan.settings().mask.with_geometry(scan.image().geometry()));
+  Segmentation found = fit_to_lumen(scan, scan.settings().mask.with_geometry(scan.image().geometry()));
+  const Geometry& grid = scan.image().geometry();
+  if (scan.settings().preset == Preset::airway && grid.dimension() == 3 && grid.units == Units::mm)
+    found.name = [&scan](Analysis& analysis) { describe_airways(scan, analysis); };
+  return found;
 }
 
 Segmentation fit_to_lumen(Scan& scan, const Image& lumen) {

@@ -16,10 +16,16 @@ Segmentation segment_microscopy(Scan& scan);
 /// One of those two, by what the tubes look like.
 Segmentation segment_angiogram_or_microscopy(Scan& scan);
 
-/// All that stands out from the tissue of the scan's region.
-Segmentation segment_organ(Scan& scan);
+/// All that stands out from the tissue of the liver, with the trunks outside it.
+Segmentation segment_liver(Scan& scan);
+
+/// The angiogram within the lungs.
+Segmentation segment_lung(Scan& scan);
 
 Segmentation segment_airways(Scan& scan);
+
+/// Gives a bronchial tree its names, its walls, and views of the CT.
+void describe_airways(Scan& scan, Analysis& analysis);
 
 /// The scale of the thinnest vessels that a fundus model knows, in its pixels.
 inline constexpr double kFundusSigma = 1.6;

@@ -20,6 +20,8 @@ std::optional<std::size_t> wanted_colour(const LabelGroup& group) {
   // Everyone reads red as an artery and blue as a vein.
   if (group.name == kArteryName) return 0;
   if (group.name == kVeinName) return 1;
+  // Atlases show the portal vein in violet.
+  if (group.name == kPortalName) return 4;
   if (!group.label) return std::nullopt;
   return (static_cast<std::size_t>(*group.label) - 1) % kLabelColourCount;
 }
@@ -51,8 +53,12 @@ void give_colours(std::vector<LabelGroup>& groups) {
 
 LabelGroups group_by_label(const Graph& graph) {
   using Key = std::tuple<bool, std::optional<Index>, std::string_view>;
-  const auto key_of = [](const Branch& branch) { return Key(!branch.label, branch.label, branch.name); };
-  const auto is_plain = [](const Branch& branch) { return !branch.label && branch.name.empty(); };
+  const auto key_of = [](const Branch& branch) {
+    return Key(!branch.label, branch.label, branch.name.empty() ? branch.lobe : branch.name);
+  };
+  const auto is_plain = [](const Branch& branch) {
+    return !branch.label && branch.name.empty() && branch.lobe.empty();
+  };
   std::map<Key, int> places;
   for (const Branch& branch : graph.branches) {
     if (!is_plain(branch)) places.try_emplace(key_of(branch));

@@ -45,6 +45,10 @@ double panel_side(const Graph& graph);
 /// They are radiological if the index axes are nearest to left, posterior and superior.
 std::vector<Geometry> view_geometries(const Geometry& image, double longest_side);
 
+/// The darkest values of a CT on the host in a thin slab, which bends to follow a bronchial tree. An airway
+/// that goes on where the tree ends shows in them.
+Projections darkest_around(const Context& context, const Image& hounsfield, const Graph& graph);
+
 /// Grey views, with a window that suits the graph's vessels.
 std::vector<Image> projection_views(const Context& context, const Projections& projections,
                                     const Graph& graph);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <vector>
 #include "tubula/compute/context.hpp"
 
@@ -18,6 +19,8 @@ struct Projection {
 struct Projections {
   Geometry geometry;
   std::array<Projection, 3> along;  ///< Along x, y and z.
+  /// The values that show as black and as lightest. Without any, they are taken from the projections.
+  std::optional<std::array<float, 2>> window;
 };
 
 /// The three maximum-intensity projections, on the host. One channel of uint8 or of finite floats is read in

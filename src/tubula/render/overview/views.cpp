@@ -194,7 +194,9 @@ std::vector<Image> projection_views(const Context& context, const Projections& p
       panel_side(graph), std::min({wanted, whole / geometry.finest_spacing(), double{kGreatestViewSide}}));
 
   const std::vector<Geometry> geometries = view_geometries(geometry, side);
-  const Window window = fit_to_vessels(window_of(projections, geometries.size()), projections, graph);
+  const Window window = projections.window
+                            ? Window{(*projections.window)[0], (*projections.window)[1]}
+                            : fit_to_vessels(window_of(projections, geometries.size()), projections, graph);
   std::vector<Image> views(geometries.size());
   parallel_for(context, std::ssize(views), 1, [&](Index i, Index) {
     views[i] = stretched(context, projections.along[kViewAxes[i].depth], window, geometries[i],

@@ -31,7 +31,10 @@ class BranchPanel {
   remarks(branch) {
     const {measures, voxel} = this.model;
     const element = this.model.summary.dimension === 2 ? 'pixels' : 'voxels';
+    const lost = measures.supplied_volume?.[branch];
     return [
+      lost >= 0 && `A cut here would take away ${fixed(lost / 1000, 0)} ml of the liver, or ` +
+        `${fixed(100 * lost / this.model.summary.liver.volume, 0)}%.`,
       measures.touches_edge[branch] === 1 && 'It reaches the edge of the image.',
       measures.mean_diameter[branch] < 2 * voxel &&
         `It is under two ${element} wide, so its diameter is less certain.`,

@@ -13,11 +13,13 @@ function describeSetting(value) {
   return typeof value === 'number' ? String(Number(value.toPrecision(4))) : String(value);
 }
 
-/** What the projections are of, where that is not simply the input. */
+/** What the projections show. */
 function projected(settings) {
-  if (settings?.preset === 'airway') return 'of the airways that were found';
-  if (settings?.preset === 'liver') return 'of the liver, with its background taken away';
-  return settings?.dark ? 'of the inverted image' : '';
+  if (settings?.preset === 'airway') return 'The darkest values in a slab that follows the airways';
+  const source = settings?.preset === 'liver' ? ' of the liver, with its background taken away' :
+    settings?.dark                            ? ' of the inverted image' :
+                                                '';
+  return `Maximum-intensity projections${source}`;
 }
 
 function showFacts({title, summary, findings}) {
@@ -46,8 +48,17 @@ function showFacts({title, summary, findings}) {
     ['AVR', fixed(retina.avr, 2)],
   ];
 
+  const {liver, lung, airway} = summary;
+  const organ = [
+    liver && ['Liver', space(liver.volume)],
+    lung && ['Lungs', space(lung.volume)],
+    lung && ['BV5 / TBV', fixed(lung.bv5 / lung.tbv, 3)],
+    airway && ['Pi10', quantity(airway.pi10, 2, unit)],
+  ].filter(Boolean);
+
   showPairs(byId('totals'), [
     ...retinal,
+    ...organ,
     ['Branches', fixed(summary.branches, 0)],
     ['Junctions', fixed(summary.junctions, 0)],
     ['Separate trees', fixed(summary.components, 0)],

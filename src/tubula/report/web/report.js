@@ -33,6 +33,7 @@ function makeBranchTable(model, state) {
     column('mean_diameter', 'Mean ⌀', unit, 2, 'Diameter, averaged along the length'),
     column('min_diameter', 'Min ⌀', unit, 2, 'Least diameter'),
     column('max_diameter', 'Max ⌀', unit, 2, 'Greatest diameter'),
+    ...(model.measures.wall_thickness ? [column('wall_thickness', 'Wall', unit, 2, 'Mean thickness')] : []),
     column('tortuosity', 'Tortuosity', '', 2, 'Length over the distance between the ends'),
     column('narrowing', 'Narrowing', '%', 0, 'The share of the diameter that is lost at the tightest place'),
     {...column('generation', 'Gen.', '', 0, 'Generation: junctions on the way from the root'), rising: true},

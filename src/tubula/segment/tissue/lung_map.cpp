@@ -65,11 +65,10 @@ void classify_gas(const Grid<const float>& values, const Grid<std::uint8_t>& cel
 
 }  // namespace
 
-LungMap::LungMap(const Context& context, Pyramid& scan) {
-  const Image coarse = to_host(context, scan.no_coarser_than(kLungMap.max_cell_mm));
+Image classify_cells(const Context& context, const Image& coarse) {
   const Geometry& geometry = coarse.geometry();
-  cells_ = Image(geometry, PixelType::uint8);
-  const Grid<std::uint8_t> cells = write_grid<std::uint8_t>(cells_);
+  Image kinds(geometry, PixelType::uint8);
+  const Grid<std::uint8_t> cells = write_grid<std::uint8_t>(kinds);
   parallel_for(context, geometry.size.z, 1,
                [&](Index z, Index) { classify_gas(read_grid<float>(coarse), cells, z); });
 
@@ -84,7 +83,11 @@ LungMap::LungMap(const Context& context, Pyramid& scan) {
   std::transform(
       cells.data, cells.data + cells.count(), lungs.data<std::uint8_t>(), cells.data,
       [](std::uint8_t cell, std::uint8_t kept) -> std::uint8_t { return cell == outside ? cell : kept; });
+  return kinds;
 }
+
+LungMap::LungMap(const Context& context, Pyramid& scan)
+    : cells_(classify_cells(context, to_host(context, scan.no_coarser_than(kLungMap.max_cell_mm)))) {}
 
 LungMap::Surroundings LungMap::around(const Vec3f& place, float radius) const {
   const Grid<const std::uint8_t> cells = read_grid<std::uint8_t>(cells_);

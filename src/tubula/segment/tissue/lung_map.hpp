@@ -8,6 +8,9 @@
 
 namespace tubula {
 
+/// Of a coarse CT on the host, as uint8: 1 in the large bodies of gas inside the patient, and 2 around them.
+Image classify_cells(const Context& context, const Image& coarse);
+
 /// Tells a CT's lungs from its other gas, to a few millimetres. Whatever else looks like a tube amid gas is
 /// a lead, the table, a fold of bowel or the wall of a sinus.
 class LungMap {

@@ -11,6 +11,7 @@
 #include "tubula/filters/values/voxelwise.hpp"
 #include "tubula/graph/fit/fit.hpp"
 #include "tubula/graph/prune/prune.hpp"
+#include "tubula/pipeline/anatomy/liver.hpp"
 #include "tubula/pipeline/chain.hpp"
 #include "tubula/pipeline/presets.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
@@ -59,9 +60,9 @@ float blood_level(const Candidates& found) {
   return peaks.size() < kOrgan.min_blood_sections ? 0 : quantile(peaks, kOrgan.blood_quantile);
 }
 
-/// `blood` is that of an earlier search, or 0.
-Candidates search(const Context& context, const Organ& organ, const Image& excess, double sigma, float blood,
-                  const AnalyzeOptions& options) {
+/// Within `room`. `blood` is that of an earlier search, or 0.
+Candidates search(const Context& context, const Organ& organ, const Image& room, const Image& excess,
+                  double sigma, float blood, const AnalyzeOptions& options) {
   Candidates found;
   found.sections =
       smooth_for_sections(context, gaussian(context, excess, {sigma, sigma, sigma}), found.projections);
@@ -81,39 +82,40 @@ Candidates search(const Context& context, const Organ& organ, const Image& exces
   found.limits.high_contrast = static_cast<float>(
       options.high_contrast.value_or(std::max<double>({kOrgan.high_in_noise * found.noise, blood / 3, low})));
   const Image above = between(context, sections.floats, found.limits.low_contrast);
-  found.network = skeleton_of(
-      context, without_cavities(context, to_mask(context, multiply(context, above, organ.inside()))));
+  found.network =
+      skeleton_of(context, without_cavities(context, to_mask(context, multiply(context, above, room))));
   measure(context, sections, found.network);
   found.limits.vessel_contrast = blood_level(found);
   return found;
 }
 
-Candidates find_candidates(const Context& context, const Organ& organ, Image excess,
+Candidates find_candidates(const Context& context, const Organ& organ, const Image& room, Image excess,
                            const AnalyzeOptions& options) {
   const double voxel = excess.geometry().finest_spacing();
   const bool diffuse = options.denoise.value_or(false);
   if (diffuse) excess = diffused(context, excess);
-  Candidates found = search(context, organ, excess, diffuse ? 0.4 * voxel : voxel, 0, options);
+  Candidates found = search(context, organ, room, excess, diffuse ? 0.4 * voxel : voxel, 0, options);
   // A quiet scan is searched again without the smoothing, which only widens its vessels.
   const float blood = found.limits.vessel_contrast;
   if (blood < kOrgan.quiet_contrast_to_noise * found.noise) return found;
   found = {};
-  return search(context, organ, excess, 0, blood, options);
+  return search(context, organ, room, excess, 0, blood, options);
 }
 
 }  // namespace
 
-Segmentation segment_organ(Scan& scan) {
+Segmentation segment_liver(Scan& scan) {
   const Context& context = scan.context();
   AnalyzeOptions& settings = scan.settings();
   if (scan.image().geometry().dimension() == 2)
     scan.warn("in a single slice, the vessels that cross it are left out; give the whole scan");
-  scan.cut_to_region();
-  Image floats = scan.read();
-  const Organ organ(context, to_device(context, scan.region().on(floats.geometry())));
-  auto [excess, tissue] = organ.flatten(std::exchange(floats, {}));
+  Liver liver = locate_liver(scan);
+  const Organ organ(context, to_device(context, liver.mask));
+  auto [excess, tissue] = organ.flatten(liver.floats);
+  const Image room = add_trunks(context, organ, tissue, liver, excess);
+  liver.floats = {};
   end_stage(context, "flattening");
-  Candidates candidates = find_candidates(context, organ, std::move(excess), settings);
+  Candidates candidates = find_candidates(context, organ, room, std::move(excess), settings);
 
   VesselLimits& limits = candidates.limits;
   const float zero = tissue + scan.hounsfield().water;
@@ -124,13 +126,17 @@ Segmentation segment_organ(Scan& scan) {
   limits.lowest_wall = limits.low_contrast;
   record(limits, zero, settings);
   settings.denoise = settings.denoise.value_or(false);
+  const auto name = [&scan, liver, greys = candidates.sections.floats](Analysis& analysis) {
+    name_liver(scan, liver, greys, analysis);
+  };
   return {.centerlines = std::move(candidates.network),
           .greys = std::move(candidates.sections),
           .projections = std::move(candidates.projections),
           .limits = limits,
-          .prune = [&context, depth = distance_transform(context, organ.inside())](Network& network) {
-            drop_paths_along_border(context, depth, network);
-          }};
+          .prune = [&context, depth = distance_transform(context, room)](
+                       Network& network) { drop_paths_along_border(context, depth, network); },
+          .examined = liver.volume,
+          .name = name};
 }
 
 }  // namespace tubula

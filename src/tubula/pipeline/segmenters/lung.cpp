@@ -1,0 +1,105 @@
+#include <algorithm>
+
+#include "tubula/anatomy/lung/lung.hpp"
+#include "tubula/compute/timings.hpp"
+#include "tubula/core/message.hpp"
+#include "tubula/filters/binary/bit_mask.hpp"
+#include "tubula/filters/binary/voxel_list.hpp"
+#include "tubula/filters/values/convert.hpp"
+#include "tubula/pipeline/segmenters/segmenters.hpp"
+#include "tubula/segment/airway/airways.hpp"
+#include "tubula/segment/organs/organs.hpp"
+
+namespace tubula {
+namespace {
+
+constexpr double kBronchialWall = 1;  // In mm.
+
+/// A scan may show lung without a trachea.
+std::vector<Index3> airway_voxels(const Context& context, const Image& floats) {
+  try {
+    return find_airways(context, floats, {}).voxels;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::input) throw;
+    return {};
+  }
+}
+
+/// With their walls, on the host.
+Image airway_mask(const std::vector<Index3>& voxels, const Geometry& geometry) {
+  Image mask(geometry, PixelType::uint8);
+  const auto grid = write_grid<std::uint8_t>(mask);
+  for (int axis = 0; axis < 3; ++axis) {
+    const Index reach = std::lround(kBronchialWall / geometry.spacing[axis]);
+    for (const Index3& voxel : voxels) {
+      for (Index step = -reach; step <= reach; ++step) {
+        Index3 at = voxel;
+        at[axis] += step;
+        if (grid.contains(at.x, at.y, at.z)) grid(at.x, at.y, at.z) = 1;
+      }
+    }
+  }
+  return mask;
+}
+
+/// On the host, on the grid of `Scan::read`.
+Image locate_lungs(Scan& scan) {
+  const Context& context = scan.context();
+  const Geometry& given = scan.image().geometry();
+  if (given.dimension() == 2 || given.units != Units::mm)
+    throw input_error(
+        "<preset=lung> needs a 3D chest CT with a known spacing; give the whole series, or its <spacing>");
+  const Image floats = scan.read();
+  if (scan.hounsfield().certainty == Hounsfield::Certainty::no)
+    throw input_error(
+        "<preset=lung> needs a CT in Hounsfield units, and this image is none; use <preset=angio>");
+  const Geometry& grid = floats.geometry();
+  Image organ(grid, PixelType::uint8);
+  const organs::CoarseScan coarse(context, floats);
+  auto* lungs = organ.data<std::uint8_t>();
+  if (!scan.region().is_whole()) {
+    const Image region = scan.region().on(grid);
+    organs::Mask sides = tell_sides(coarse, coarse.filled_by(region, 0));
+    coarse.spread(sides, organs::Mask(sides.size(), 1), 2);
+    const Image left = mask_to_host(
+        context, coarse.on_grid(coarse.where([&](Index at) { return sides[at] == kLeftLung; }), grid));
+    std::transform(region.data<std::uint8_t>(), region.data<std::uint8_t>() + grid.voxel_count(),
+                   left.data<std::uint8_t>(), lungs, [](std::uint8_t inside, std::uint8_t is_left) {
+                     return inside * (is_left != 0 ? kLeftLung : kRightLung);
+                   });
+    return organ;
+  }
+  const Image airways = airway_mask(airway_voxels(context, floats), grid);
+  end_stage(context, "airways");
+  const std::optional<organs::Mask> sides = find_lungs(context, coarse, coarse.filled_by(airways, 0.1F));
+  if (!sides)
+    throw input_error("this scan shows no lung; give a chest CT, or a mask of the lungs with <within>");
+  const auto* in_airway = airways.data<std::uint8_t>();
+  for (const std::uint8_t side : {kRightLung, kLeftLung}) {
+    const Image own = mask_to_host(
+        context, coarse.on_grid(coarse.where([&](Index at) { return (*sides)[at] == side; }), grid));
+    const auto* inside = own.data<std::uint8_t>();
+    for (Index at = 0, count = grid.voxel_count(); at < count; ++at)
+      lungs[at] = inside[at] > in_airway[at] ? side : lungs[at];
+  }
+  return organ;
+}
+
+}  // namespace
+
+Segmentation segment_lung(Scan& scan) {
+  if (scan.settings().dark) throw usage_error("<dark=true> does not apply to <preset=lung>; leave it out");
+  const Image organ = scan.stored_labels(locate_lungs(scan)).with_geometry(scan.image().geometry());
+  if (scan.region().is_whole()) scan.restrict_to(organ);
+  end_stage(scan.context(), "finding the organ");
+  Segmentation found = segment_angiogram(scan);
+  found.name = [&scan, organ](Analysis& analysis) {
+    weigh_lung_vessels(scan.context(), to_host(scan.context(), scan.read()), analysis.blur, analysis.graph);
+    end_stage(scan.context(), "weighing vessels");
+    analysis.organ = organ;
+    analysis.graph.anatomy = Anatomy::lung;
+  };
+  return found;
+}
+
+}  // namespace tubula

@@ -1,0 +1,224 @@
+// The liver is the largest even body of soft tissue on the right. It is parted from its neighbours of the
+// same grey value where it narrows toward them.
+
+#include <algorithm>
+#include <cmath>
+
+#include "tubula/core/disjoint_sets.hpp"
+#include "tubula/core/statistics.hpp"
+#include "tubula/segment/organs/organs.hpp"
+
+namespace tubula::organs {
+namespace {
+
+/// Lengths are in mm, values in Hounsfield units and volumes in ml.
+constexpr struct LiverParameters {
+  float fine_blur = 1.5F;
+  float broad_blur = 3;
+  float min_soft = 20;     ///< Above fat,
+  float max_soft = 280;    ///< and below bone.
+  double off_centre = 20;  ///< The liver's deepest place lies this far to the right at least,
+  float min_depth = 20;    ///< and is this deep.
+  float core_depth = 17;
+  float core_tolerance = 10;
+  float min_tolerance = 25;       ///< Its tissue is within this of its level,
+  float tolerance_share = 0.25F;  ///< or within this share of that.
+  float vessel_rise = 200;
+  float valley = 0.4F;  ///< In tolerances: the fat between two organs.
+  double widest_vessel = 5;
+  float min_neck = 4;                     ///< Two parts are one organ if the neck between them is this deep,
+  float neck_share = 0.35F;               ///< and has this share of the lesser part's depth,
+  float neck_share_per_tolerance = 0.7F;  ///< or more if their values differ.
+  double bulk_radius = 11;                ///< Muscle and bowel are thinner.
+  double min_bulk = 20;
+  int edge_cells = 6;  ///< The organ's own edges reach this far from its bulk.
+  double lesion_radius = 7.4;
+  double lesion_reach = 7.5;   ///< A lesion has liver this near
+  double lesion_share = 0.35;  ///< to this share of its rim.
+  double closing = 10;
+  double opening = 3.6;
+  double min_volume = 300;
+  double max_bony_rim = 0.25;  ///< The brain has more.
+} kLiver;
+
+/// The brightest of the common values, since tumours and muscle are darker.
+float brightest_mode(const Field& values, const Mask& core) {
+  constexpr float kWidth = 3;
+  constexpr float kCommon = 0.4F;
+  std::vector<float> counts(static_cast<std::size_t>(kLiver.max_soft) + 1);
+  for (std::size_t at = 0; at < core.size(); ++at) {
+    if (core[at] != 0) ++counts[std::lround(std::clamp(values[at], 0.0F, kLiver.max_soft))];
+  }
+  std::vector<float> smooth(counts.size());
+  for (Index i = 0; i < std::ssize(counts); ++i) {
+    for (Index k = 0; k < std::ssize(counts); ++k)
+      smooth[i] += counts[k] * std::exp(-static_cast<float>((i - k) * (i - k)) / (2 * kWidth * kWidth));
+  }
+  const float least = kCommon * std::ranges::max(smooth);
+  Index level = std::ssize(smooth) - 1;
+  while (level > 0 && (smooth[level] < least || smooth[level - 1] > smooth[level])) --level;
+  return static_cast<float>(level);
+}
+
+class LiverFinder {
+ public:
+  explicit LiverFinder(const CoarseScan& scan) : scan_(scan) {
+    const Field soft = scan.field([&](Index at) { return std::clamp(scan.values()[at], -100.0F, 400.0F); });
+    fine_ = scan.smoothed(soft, kLiver.fine_blur);
+    broad_ = scan.smoothed(soft, kLiver.broad_blur);
+  }
+
+  std::optional<Mask> find() {
+    const Mask core = find_core();
+    if (core.empty()) return std::nullopt;
+    tolerance_ = std::max(kLiver.min_tolerance, kLiver.tolerance_share * level_);
+    const Field capped = scan_.field([&](Index at) { return std::min(fine_[at], level_); });
+    const Field closed = scan_.without_valleys(capped);
+    valleys_ = scan_.field([&](Index at) { return (closed[at] - capped[at]) / tolerance_; });
+    brighter_organs_ = scan_.opened(scan_.where([&](Index at) { return broad_[at] > level_ + tolerance_; }),
+                                    kLiver.widest_vessel);
+
+    Mask liver = with_lesions(without_appendages(part_with(core, tissue_like())));
+    liver = scan_.closed(liver, kLiver.closing);
+    const Mask room = scan_.filled_by_slice(
+        scan_.where([&](Index at) { return liver[at] != 0 && fine_[at] > 0 && brighter_organs_[at] == 0; }));
+    liver = scan_.opened(room, kLiver.opening);
+    scan_.spread(liver, room, 1);
+    const Pieces pieces = scan_.pieces(liver);
+    const auto largest = std::ranges::max_element(pieces.volumes);
+    liver = scan_.where([&](Index at) { return pieces.numbers[at] == largest - pieces.volumes.begin(); });
+    if (*largest < kLiver.min_volume || is_in_bone(liver)) return std::nullopt;
+    // Partial volume has kept the outermost cells from looking like the rest.
+    scan_.spread(liver, scan_.where([&](Index at) {
+      return std::abs(scan_.values()[at] - level_) < tolerance_ && valleys_[at] < kLiver.valley;
+    }),
+                 1);
+    return liver;
+  }
+
+ private:
+  /// Empty if nothing is deep enough.
+  Mask find_core() {
+    const double middle = scan_.centre_of(scan_.where([&](Index at) { return scan_.values()[at] > -200; })).x;
+    Field depths = scan_.depths(
+        scan_.where([&](Index at) { return fine_[at] > kLiver.min_soft && broad_[at] < kLiver.max_soft; }));
+    const Index columns = scan_.geometry().size.x;
+    for (Index at = 0; at < scan_.count(); ++at) {
+      if (static_cast<double>(at % columns) * scan_.geometry().spacing.x > middle - kLiver.off_centre)
+        depths[at] = 0;
+    }
+    const auto deepest = std::ranges::max_element(depths);
+    if (*deepest < kLiver.min_depth || std::isinf(*deepest)) return {};
+    const float least = std::min(*deepest / 2, kLiver.core_depth);
+    const Pieces pieces = scan_.pieces(scan_.where([&](Index at) { return depths[at] > least; }));
+    const std::uint32_t number = pieces.numbers[deepest - depths.begin()];
+    const Mask deep = scan_.where([&](Index at) { return pieces.numbers[at] == number; });
+    level_ = brightest_mode(broad_, deep);
+    return scan_.where(
+        [&](Index at) { return deep[at] != 0 && std::abs(broad_[at] - level_) < kLiver.core_tolerance; });
+  }
+
+  Mask tissue_like() const {
+    return scan_.filled(scan_.where([&](Index at) {
+      return fine_[at] > level_ - tolerance_ && fine_[at] < level_ + kLiver.vessel_rise &&
+             valleys_[at] < kLiver.valley && brighter_organs_[at] == 0;
+    }));
+  }
+
+  /// A watershed of the depth, whose basins merge unless a neck parts them. This is the one with most of
+  /// `core`.
+  Mask part_with(const Mask& core, const Mask& tissue) const {
+    struct Basin {
+      float peak;
+      double sum = 0;
+      double cells = 0;
+    };
+    const Field depths = scan_.smoothed(scan_.depths(tissue), kLiver.fine_blur);
+    std::vector<std::pair<float, Index>> order;
+    for (Index at = 0; at < scan_.count(); ++at) {
+      if (tissue[at] != 0) order.emplace_back(-depths[at], at);
+    }
+    std::ranges::sort(order);
+    std::vector<int> owners(scan_.count(), -1);
+    std::vector<Basin> basins;
+    DisjointSets merged(order.size());
+    for (const auto& entry : order) {
+      const Index at = entry.second;
+      Index uphill = -1;
+      scan_.beside(at, [&](Index other) {
+        if (owners[other] >= 0 && (uphill < 0 || depths[other] > depths[uphill])) uphill = other;
+      });
+      owners[at] = uphill < 0 ? static_cast<int>(basins.size()) : merged.find(owners[uphill]);
+      if (uphill < 0) basins.push_back({depths[at]});
+      basins[owners[at]].sum += std::min(fine_[at], level_ + tolerance_);
+      ++basins[owners[at]].cells;
+      if (depths[at] < kLiver.min_neck) continue;
+      scan_.beside(at, [&](Index other) {
+        if (owners[other] < 0 || merged.find(owners[other]) == merged.find(owners[at])) return;
+        const Basin a = basins[merged.find(owners[at])];
+        const Basin b = basins[merged.find(owners[other])];
+        const double difference = std::abs(a.sum / a.cells - b.sum / b.cells) / tolerance_;
+        if (depths[at] <
+            (kLiver.neck_share + kLiver.neck_share_per_tolerance * difference) * std::min(a.peak, b.peak))
+          return;
+        merged.join(owners[at], owners[other]);
+        basins[merged.find(owners[at])] = {std::max(a.peak, b.peak), a.sum + b.sum, a.cells + b.cells};
+      });
+    }
+    std::vector<Index> votes(basins.size() + 1);
+    for (const auto& entry : order) votes[merged.find(owners[entry.second])] += core[entry.second];
+    const Index chosen = std::ranges::max_element(votes) - votes.begin();
+    return scan_.where([&](Index at) { return owners[at] >= 0 && merged.find(owners[at]) == chosen; });
+  }
+
+  Mask without_appendages(const Mask& part) const {
+    const Pieces bulk =
+        scan_.pieces(scan_.opened(scan_.closed(part, kLiver.widest_vessel), kLiver.bulk_radius));
+    Mask kept = scan_.where([&](Index at) { return bulk.volumes[bulk.numbers[at]] > kLiver.min_bulk; });
+    scan_.spread(kept, part, kLiver.edge_cells);
+    return kept;
+  }
+
+  Mask with_lesions(const Mask& liver) const {
+    const Mask darker = scan_.where([&](Index at) {
+      return liver[at] == 0 && fine_[at] > kLiver.min_tolerance && broad_[at] < level_ && valleys_[at] < 1;
+    });
+    const Pieces lumps = scan_.pieces(scan_.opened(scan_.filled(darker), kLiver.lesion_radius));
+    const Field apart = scan_.distances(liver);
+    std::vector<double> votes(lumps.volumes.size());
+    for (Index at = 0; at < scan_.count(); ++at) {
+      if (lumps.numbers[at] == 0) continue;
+      scan_.beside(at, [&](Index other) {
+        if (lumps.numbers[other] == 0)
+          votes[lumps.numbers[at]] += (apart[at] < kLiver.lesion_reach ? 1 : 0) - kLiver.lesion_share;
+      });
+    }
+    return scan_.where([&](Index at) { return liver[at] != 0 || votes[lumps.numbers[at]] > 0; });
+  }
+
+  bool is_in_bone(const Mask& organ) const {
+    const Field apart = scan_.distances(organ);
+    double balance = 0;
+    for (Index at = 0; at < scan_.count(); ++at) {
+      if (apart[at] > kLiver.widest_vessel && apart[at] < kLiver.closing)
+        balance += (fine_[at] > kLiver.max_soft ? 1 : 0) - kLiver.max_bony_rim;
+    }
+    return balance > 0;
+  }
+
+  const CoarseScan& scan_;
+  Field fine_;
+  Field broad_;
+  Field valleys_;
+  Mask brighter_organs_;
+  float level_ = 0;
+  float tolerance_ = 0;
+};
+
+}  // namespace
+
+std::optional<Mask> find_liver(const CoarseScan& scan) {
+  return LiverFinder(scan).find();
+}
+
+}  // namespace tubula::organs

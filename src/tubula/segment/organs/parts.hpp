@@ -1,0 +1,22 @@
+#pragma once
+
+// What is told apart in an organ as it is found.
+
+#include <cstdint>
+#include <vector>
+
+#include "tubula/core/tube_segment.hpp"
+
+namespace tubula {
+
+inline constexpr std::uint8_t kRightLung = 1;
+inline constexpr std::uint8_t kLeftLung = 2;
+
+/// The two trunks of a liver's veins, in the patient frame. Either is empty if it was not found.
+struct LiverTrunks {
+  std::vector<TubeSegment> portal;  ///< From below, up to the hilum.
+  std::vector<TubeSegment> cava;    ///< From the heart down.
+  std::vector<TubeSegment> hilum;   ///< Balls of portal blood between the trunk and the organ.
+};
+
+}  // namespace tubula

@@ -1,0 +1,82 @@
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+#include "support/curves.hpp"
+#include "tubula/anatomy/airway/bronchi.hpp"
+
+namespace tubula::test::bronchus_names_test {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+struct Bronchus {
+  Vec3 from;
+  Vec3 to;
+  double radius;
+  std::string name;
+  std::string lobe;
+};
+
+/// The textbook's tree, down to two segments of each lobe.
+std::vector<Bronchus> usual_tree() {
+  const Vec3 carina{0, 0, 0};
+  const Vec3 right{-20, 0, -16};
+  const Vec3 intermediate{-30, 2, -42};
+  const Vec3 left{40, 6, -28};
+  std::vector<Bronchus> tree{{{0, -15, 100}, carina, 9, "trachea", ""},
+                             {carina, right, 7, "RMB", ""},
+                             {right, intermediate, 5.5, "BI", ""},
+                             {carina, left, 6, "LMB", ""}};
+  const auto add_lobe = [&](const char* lobe, const Vec3& from, const Vec3& fork, const Vec3& first,
+                            const Vec3& second) {
+    tree.push_back({from, fork, 4, lobe, lobe});
+    for (const Vec3& way : {first, second}) tree.push_back({fork, fork + way, 2.5, "", lobe});
+  };
+  add_lobe("RUL", right, {-36, 0, -12}, {-6, 0, 28}, {-20, -20, 4});
+  add_lobe("RML", intermediate, {-40, -12, -50}, {-22, -6, -10}, {-6, -24, -12});
+  add_lobe("RLL", intermediate, {-33, 7, -50}, {-8, 26, 4}, {-12, 12, -40});
+  add_lobe("LUL", left, {54, 0, -26}, {8, 0, 30}, {18, -20, -12});
+  add_lobe("LLL", left, {46, 14, -38}, {8, 26, 2}, {14, 10, -40});
+  return tree;
+}
+
+std::vector<std::string> expect_named(const std::vector<Bronchus>& tree) {
+  Graph graph{.dimension = 3, .units = Units::mm, .roots = {tree[0].from}};
+  for (const Bronchus& bronchus : tree)
+    add_branch(graph, line(bronchus.from, bronchus.to), even(bronchus.radius));
+  std::vector<std::string> warnings = name_bronchi(graph, measure_graph(Context(), graph));
+  for (std::size_t id = 0; id < tree.size(); ++id) {
+    EXPECT_EQ(graph.branches[id].name, tree[id].name) << id;
+    EXPECT_EQ(graph.branches[id].lobe, tree[id].lobe) << id;
+  }
+  return warnings;
+}
+
+TEST(BronchusNames, FollowTheTextbook) {
+  EXPECT_THAT(expect_named(usual_tree()), ElementsAre());
+}
+
+TEST(BronchusNames, RunOnPastATwig) {
+  std::vector<Bronchus> tree = usual_tree();
+  const Vec3 midway = (tree[3].from + tree[3].to) / 2.0;
+  tree.push_back({midway, tree[3].to, 6, "LMB", ""});
+  tree[3].to = midway;
+  tree.push_back({midway, midway + Vec3{4, 0, 8}, 1, "", ""});
+  EXPECT_THAT(expect_named(tree), ElementsAre());
+}
+
+TEST(BronchusNames, SayWhichLobeWasNotReached) {
+  std::vector<Bronchus> tree = usual_tree();
+  std::erase_if(tree, [](const Bronchus& bronchus) { return bronchus.lobe == "RML"; });
+  tree[2].to = tree[7].to;
+  tree.erase(tree.begin() + 7);
+  tree[8].name = "RLL";
+  EXPECT_THAT(expect_named(tree), ElementsAre(HasSubstr("reached in RML,")));
+}
+
+TEST(BronchusNames, NeedTheCarina) {
+  EXPECT_THAT(expect_named({{{0, 0, 100}, {0, 0, 0}, 9, "", ""}}), ElementsAre(HasSubstr("carina")));
+}
+
+}  // namespace tubula::test::bronchus_names_test
