@@ -70,6 +70,7 @@ def test_a_real_liver_has_its_organ_its_two_trees_and_territories(tubula, data, 
     organ, labels = load("out/organ.nii.gz") > 0, load("out/labels.nii.gz")
     assert dice(organ, liver) > (0.999 if is_given else 0.9)
     assert dice((load("out/mask.nii.gz") > 0) & liver, (portal | venous) & liver) > 0.66
+    assert report["components"] <= 12
     for label, tree in enumerate((portal, venous), 1):
         assert (labels[tree & (labels > 0)] == label).mean() > 0.9
         assert (labels[tree & ~liver] == label).sum() > 5000, "its trunk"
