@@ -13,6 +13,7 @@ from scipy.spatial import cKDTree
 
 from accuracy.airway import CHECKOUT, DATA
 from accuracy.chest import Array
+from common import dice
 
 CHESTS = ("ct-tcia/chest-lidc-0004.nii.gz", "ct-tcia/chest-lidc-0009.nii.gz", "chest-ricord/dicom")
 
@@ -25,10 +26,6 @@ def run(program: Path, folder: Path, *arguments: object) -> Any:
 
 def set_voxels(path: Path) -> Array:
     return np.asarray(sitk.GetArrayFromImage(sitk.ReadImage(path)) > 0)
-
-
-def dice(ours: Array, truth: Array) -> float:
-    return float(2 * (ours & truth).sum() / (ours.sum() + truth.sum()))
 
 
 def places_in(path: Path) -> Array:

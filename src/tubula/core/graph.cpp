@@ -27,6 +27,16 @@ Branch Branch::namesake(const std::array<Index, 2>& ends) const {
   return {.nodes = ends, .label = label, .name = name, .lobe = lobe};
 }
 
+void Branch::scale_section(Index point, double factor) {
+  for (std::vector<double>* widths : {&radii, &min_diameters, &max_diameters}) {
+    if (!widths->empty()) (*widths)[point] *= factor;
+  }
+}
+
+double Branch::mean_step() const {
+  return length() / static_cast<double>(std::max<std::size_t>(points.size() - 1, 1));
+}
+
 double Branch::length() const {
   double sum = 0;
   for (std::size_t i = 1; i < points.size(); ++i) sum += distance(points[i - 1], points[i]);

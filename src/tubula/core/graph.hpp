@@ -47,7 +47,11 @@ struct Branch {
   /// A branch between these nodes that is called as this one is, and has no points yet.
   Branch namesake(const std::array<Index, 2>& ends) const;
 
+  /// Widens the lumen at one point, and keeps its shape.
+  void scale_section(Index point, double factor);
+
   double length() const;
+  double mean_step() const;
   /// Averaged along the length.
   double mean_diameter() const;
   /// Length over chord; nothing for a ring.

@@ -25,13 +25,14 @@ struct TubeSegment {
   double radius_at(double fraction) const { return start_radius + (end_radius - start_radius) * fraction; }
 };
 
+inline void append_segments(const Branch& branch, std::vector<TubeSegment>& segments) {
+  for (std::size_t i = 1; i < branch.points.size(); ++i)
+    segments.push_back({branch.points[i - 1], branch.points[i], branch.radii.at(i - 1), branch.radii.at(i)});
+}
+
 inline std::vector<TubeSegment> segments_of(const Graph& graph) {
   std::vector<TubeSegment> segments;
-  for (const Branch& branch : graph.branches) {
-    for (std::size_t i = 1; i < branch.points.size(); ++i)
-      segments.push_back(
-          {branch.points[i - 1], branch.points[i], branch.radii.at(i - 1), branch.radii.at(i)});
-  }
+  for (const Branch& branch : graph.branches) append_segments(branch, segments);
   return segments;
 }
 

@@ -220,9 +220,7 @@ std::optional<Optics> fit_optics(const WallFitter& fitter, const std::vector<Wal
 /// Those clear of the junctions, where a ray would run down another airway.
 std::vector<WallSection> wall_sections(const Graph& graph, const Geometry& grid) {
   constexpr Index kSpan = 3;
-  const auto place_of = [&](const Vec3& point) {
-    return (grid.world_to_index(point) * grid.spacing).as<float>();
-  };
+  const auto place_of = [&](const Vec3& point) { return sampler_position(grid, point); };
   std::vector<WallSection> sections;
   for (Index id = 0; id < std::ssize(graph.branches); ++id) {
     const Branch& branch = graph.branches[id];
@@ -288,9 +286,7 @@ std::optional<double> measure_walls(const Context& context, const Image& hounsfi
           entry.first, static_cast<float>(fitted[entry.first] / std::max(branch.radii[entry.first], 1e-3)));
     std::vector<double> factors = medians_along(changes, branch.points.size());
     for (const auto& [point, factor] : changes) factors[point] = factor;
-    for (const auto profile : {&Branch::radii, &Branch::min_diameters, &Branch::max_diameters}) {
-      for (std::size_t i = 0; i < (branch.*profile).size(); ++i) (branch.*profile)[i] *= factors[i];
-    }
+    for (Index i = 0; i < std::ssize(factors); ++i) branch.scale_section(i, factors[i]);
   }
   return optics->blur_in_slice;
 }

@@ -79,9 +79,7 @@ class VesselScale {
  private:
   static constexpr int kWays = 9;
 
-  Vec3f place_of(const Vec3& point) const {
-    return (grid_.world_to_index(point) * grid_.spacing).as<float>();
-  }
+  Vec3f place_of(const Vec3& point) const { return sampler_position(grid_, point); }
 
   Sampler sample_;
   Geometry grid_;
@@ -102,10 +100,7 @@ void weigh_branch(const VesselScale& scale, float blood, Branch& branch) {
       outlined += std::numbers::pi * outlines[k] * outlines[k];
     }
     if (!(outlined > 0)) continue;
-    const double factor = std::sqrt(std::max(kCalibres.min_area_share, weighed / outlined));
-    for (const auto profile : {&Branch::radii, &Branch::min_diameters, &Branch::max_diameters}) {
-      if (!(branch.*profile).empty()) (branch.*profile)[i] *= factor;
-    }
+    branch.scale_section(i, std::sqrt(std::max(kCalibres.min_area_share, weighed / outlined)));
   }
 }
 

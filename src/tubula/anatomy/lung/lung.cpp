@@ -23,8 +23,7 @@ LungMeasures measure_lungs(const Graph& graph, const Image& lungs) {
   for (const Branch& branch : graph.branches) {
     int leftward = 0;
     for (const Vec3& point : branch.points) {
-      const std::uint8_t side =
-          sides[nearest_voxel(grid, (grid.world_to_index(point) * grid.spacing).as<float>())];
+      const std::uint8_t side = sides[nearest_voxel(grid, sampler_position(grid, point))];
       leftward += side == kLeftLung ? 1 : side == kRightLung ? -1 : 0;
     }
     for (std::size_t i = 1; i < branch.points.size(); ++i) {

@@ -14,16 +14,12 @@ double radius_at_node(const Graph& graph, int arm) {
   return arm % 2 == 0 ? radii.front() : radii.back();
 }
 
-double step_of(const Branch& branch) {
-  return branch.length() / static_cast<double>(std::max<std::size_t>(branch.points.size() - 1, 1));
-}
-
 /// The median over a stretch that starts `from` the node, or over the far half of a shorter branch.
 double radius_beyond(const Graph& graph, int arm, double from) {
   constexpr Index kStretch = 10;
   const Branch& branch = graph.branches[arm / 2];
   const Index count = std::ssize(branch.radii);
-  const double step = step_of(branch);
+  const double step = branch.mean_step();
   const Index first =
       step * static_cast<double>(count) > 2 * from ? static_cast<Index>(from / step) : count / 2;
   std::vector<float> radii;
@@ -52,7 +48,7 @@ Contacts::Contacts(const Graph& graph, const TreeEvidence& evidence)
   for (int id = 0; id < arms / 2; ++id) {
     const Branch& branch = graph.branches[id];
     const auto [a, b] = branch.nodes;
-    const double room = widths[a] + widths[b] + 2 * step_of(branch);
+    const double room = widths[a] + widths[b] + 2 * branch.mean_step();
     if (!has_root[id] && degrees[a] > 2 && degrees[b] > 2 && branch.length() < room)
       short_ones.emplace_back(branch.length() / room, id);
   }
@@ -75,7 +71,7 @@ Contacts::Contacts(const Graph& graph, const TreeEvidence& evidence)
     place_of_arm.push_back(is_bridge[arm / 2] ? nodes.count() : place_of_node[node]);
     const double clear = nodes.at(node).size() > 2 ? widths[node] : 0;
     radii.push_back(radius_beyond(graph, arm, clear));
-    const double reach = clear + 2 * radii.back() + 4 * step_of(graph.branches[arm / 2]);
+    const double reach = clear + 2 * radii.back() + 4 * graph.branches[arm / 2].mean_step();
     directions.push_back(normalized(point_along(graph, arm, reach) - graph.nodes[node].position));
   }
   places = Meetings(std::move(place_of_arm), nodes.count() + 1);

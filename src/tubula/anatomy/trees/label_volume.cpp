@@ -14,10 +14,8 @@ Image label_volume(const Context& context, const Graph& graph, const Image& mask
   // Amid a wide vessel, the axis of a thin one can be the nearest. So each label is searched by itself.
   std::map<Index, std::vector<TubeSegment>> segments;
   for (const Branch& branch : graph.branches) {
-    for (std::size_t i = 1; i < branch.points.size(); ++i) {
-      segments[std::clamp<Index>(branch.label.value_or(0), 0, UINT8_MAX)].push_back(
-          {branch.points[i - 1], branch.points[i], branch.radii[i - 1], branch.radii[i]});
-    }
+    if (branch.points.size() > 1)
+      append_segments(branch, segments[std::clamp<Index>(branch.label.value_or(0), 0, UINT8_MAX)]);
   }
   std::list<std::pair<Index, SegmentIndex>> indices;
   for (const auto& [label, own] : segments) indices.emplace_back(label, own);

@@ -7,6 +7,11 @@
 
 namespace tubula {
 
+/// A point of the patient frame as `Sampler` takes it.
+inline Vec3f sampler_position(const Geometry& geometry, const Vec3& point) {
+  return (geometry.world_to_index(point) * geometry.spacing).as<float>();
+}
+
 /// The offset of the voxel nearest to a position, which is given as for `Sampler`.
 inline Index nearest_voxel(const Geometry& geometry, const Vec3f& position) {
   Index3 voxel;

@@ -25,10 +25,6 @@ void for_each_series(const Function& function) {
   for (const auto member : Branch::kProfiles) function(member);
 }
 
-double mean_step(const Branch& branch) {
-  return branch.length() / static_cast<double>(std::max<std::size_t>(branch.points.size() - 1, 1));
-}
-
 }  // namespace
 
 std::string point_text(const Vec3& point, int dimension) {
@@ -104,8 +100,8 @@ Spot Draft::locate(const Vec3& point, std::string_view role) const {
   const Branch& branch = graph_.branches[spot->piece];
   const double radius = branch.radii[spot->step];
   // Points may be far apart along a straight stretch of another program's graph.
-  const double reach = kPointingReach * std::clamp(mean_step(branch), radius, kPointingReach * radius);
-  if (spot->gap <= reach + kNegligibleShare * mean_step(branch)) return *spot;
+  const double reach = kPointingReach * std::clamp(branch.mean_step(), radius, kPointingReach * radius);
+  if (spot->gap <= reach + kNegligibleShare * branch.mean_step()) return *spot;
   throw refusal(
       fmt::format("is {:.3g} {} from the nearest branch that is left; give a point in a vessel, in {}",
                   spot->gap, tubula::name(graph_.units), graph_.units == Units::mm ? "mm (LPS)" : "pixels"));
@@ -208,7 +204,7 @@ void Draft::bridge(Index piece, int side, const Spot& target) {
   const bool is_end_to_end = states_[node].degree == 1;
   const Vec3 goal = graph_.nodes[node].position;
   const double gap = distance(side == 0 ? from.points.front() : from.points.back(), goal);
-  const double stride = std::max(mean_step(from), mean_step(to));
+  const double stride = std::max(from.mean_step(), to.mean_step());
   const double steps = stride > 0 ? std::clamp(std::ceil(gap / stride), 1.0, 1e6) : 1;
   Branch link = from.namesake({from.nodes[side], node});
   for_each_series([&](auto member) {

@@ -218,9 +218,7 @@ BronchoscopyPhantom::BronchoscopyPhantom(const Context& context, const Image& ma
   state->wall.clearance = clearance_of(state->context, surroundings(to_host(context, mask), descent));
   const Sampler sampler(state->wall.clearance);
   const Geometry& grid = state->wall.clearance.geometry();
-  const auto clearance = [&](const Vec3& point) {
-    return sampler((grid.world_to_index(point) * grid.spacing).as<float>());
-  };
+  const auto clearance = [&](const Vec3& point) { return sampler(sampler_position(grid, point)); };
   state->follow(path_in_airway(descent, clearance, options));
   state_ = state;
 }

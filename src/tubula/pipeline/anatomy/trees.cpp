@@ -17,10 +17,11 @@ namespace {
 
 double bridgeable_gap(const Graph& graph) {
   constexpr double kDiameters = 4;
+  if (graph.anatomy == Anatomy::liver) return kLiverGap;
   std::vector<float> diameters;
   diameters.reserve(graph.branches.size());
   for (const Branch& branch : graph.branches) diameters.push_back(static_cast<float>(branch.mean_diameter()));
-  return graph.anatomy == Anatomy::liver ? kLiverGap : kDiameters * quantile(diameters, 0.5);
+  return kDiameters * quantile(diameters, 0.5);
 }
 
 }  // namespace
@@ -30,7 +31,7 @@ std::vector<float> brightness_of(const Context& context, const Image& floats, co
   std::vector<Index> offsets;
   for (const Branch& branch : graph.branches) {
     for (const Vec3& point : branch.points)
-      offsets.push_back(nearest_voxel(grid, (grid.world_to_index(point) * grid.spacing).as<float>()));
+      offsets.push_back(nearest_voxel(grid, sampler_position(grid, point)));
   }
   if (offsets.empty()) return {};
   const std::vector<float> values = gather(context, floats, Buffer<Index>(context, offsets));

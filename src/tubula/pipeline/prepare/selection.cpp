@@ -9,6 +9,7 @@
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/resample/box.hpp"
 #include "tubula/filters/resample/orient.hpp"
+#include "tubula/filters/resample/sampler.hpp"
 #include "tubula/filters/values/convert.hpp"
 #include "tubula/pipeline/prepare/scan.hpp"
 #include "tubula/segment/grow/seeds.hpp"
@@ -74,7 +75,7 @@ void keep_seeded(const Context& context, const Image& image, Network& network, c
   const Geometry placed = placed_for_measuring(image, given_already).geometry();
   for (const Vec3& seed : seeds) {
     const Vec3 placed_seed = placed.index_to_world(image.geometry().world_to_index(seed));
-    Vec3f place = (geometry.world_to_index(placed_seed) * geometry.spacing).as<float>();
+    Vec3f place = sampler_position(geometry, placed_seed);
     if (geometry.dimension() == 2) place.z = 0;
     const NearestWall nearest = nearest_wall(network, place);
     if (nearest.distance <= 2 * geometry.coarsest_spacing()) {

@@ -4,6 +4,7 @@
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/binary/holes.hpp"
 #include "tubula/filters/resample/orient.hpp"
+#include "tubula/filters/resample/sampler.hpp"
 #include "tubula/graph/fit/curve.hpp"
 #include "tubula/pipeline/masks/given_mask.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
@@ -13,7 +14,7 @@ namespace {
 
 /// From the grid that the mask was made on, which has the same axes.
 void move_to(const Geometry& grid, Network& network) {
-  const Vec3f shift = (grid.world_to_index(network.geometry.origin) * grid.spacing).as<float>();
+  const Vec3f shift = sampler_position(grid, network.geometry.origin);
   network.geometry = grid;
   for (Path& path : network.paths) {
     for (Sample& sample : path.samples) sample.position += shift;

@@ -9,6 +9,7 @@
 
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/compute/grid.hpp"
+#include "tubula/filters/resample/sampler.hpp"
 #include "tubula/filters/smooth/gaussian.hpp"
 #include "tubula/filters/smooth/pyramid.hpp"
 #include "tubula/filters/values/scatter.hpp"
@@ -116,7 +117,7 @@ std::vector<RidgePoints> find_ridge_points(const Context& context, const Section
     noise = std::min({noise, most_noise, units.most_noise(sigma)});
     const RidgeSearch search{.sigma_in_voxels = sigma_in_voxels.as<float>(),
                              .threshold = static_cast<float>(significance * noise),
-                             .origin = (full.world_to_index(grid.origin) * full.spacing).as<float>(),
+                             .origin = sampler_position(full, grid.origin),
                              .spacing = grid.spacing.as<float>(),
                              .radius = static_cast<float>(flat ? sigma : std::numbers::sqrt2 * sigma)};
     scales.push_back({sigma, grid.finest_spacing(), noise,
