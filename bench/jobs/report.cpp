@@ -39,8 +39,10 @@ json time_once(const Context& context, const std::filesystem::path& input,
   const Image floats = is_photograph ? Image() : to_float(context, image);
   const double pictures = cpu_seconds([&] {
     const Image overview =
-        is_photograph ? draw_overview(context, std::vector{photograph_view(context, image)}, analysis.graph)
-                      : draw_overview(context, project(context, floats), analysis.graph);
+        is_photograph
+            ? draw_overview(context, std::vector{photograph_view(context, image)}, analysis.graph)
+            : draw_overview(context, projection_views(context, project(context, floats), analysis.graph),
+                            analysis.graph);
     write_file(folder / "again.png", {encode_png(overview)});
   });
   const double report = cpu_seconds([&] {

@@ -51,7 +51,7 @@ TEST(LungVolumes, CountEachSideAndCalibre) {
   Graph graph{.dimension = 3, .units = Units::mm};
   for (const auto& [x, area] : {std::pair(10.0, 4.0), {20.0, 8.0}, {50.0, 3.0}, {60.0, 12.0}})
     add_branch(graph, line({x, 5, 20}, {x, 55, 20}), even(std::sqrt(area / std::numbers::pi)));
-  const auto [both, right, left] = measure_lungs(graph, lungs);
+  const auto [both, right, left] = measure_lungs(Context(), graph, lungs);
   EXPECT_EQ(right.volume, 30 * 60 * 40);
   EXPECT_EQ(both.volume, 70 * 60 * 40);
   EXPECT_NEAR(both.tbv, 50 * 27, 1e-6);

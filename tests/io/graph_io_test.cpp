@@ -73,7 +73,7 @@ TEST(GraphIo, ReadsBackEverythingAsItWasRounded) {
   graph.sacs = {{{1, 2, 3}, {4, 5, 6}, 7, 8, 9, 10, 2.0 / 3}};
   graph.roots = {{0.1, 0.2, 1.0 / 9}};
   graph.image = {{.size = {4, 5, 6}, .spacing = {1.0 / 3, 0.39F, 2}, .origin = {1e-9, 2, 3}}, 100.0 / 7, 42};
-  round_as_stored(graph);
+  round_as_stored(Context(), graph);
   const std::string text = written(write_graph, graph);
   const Graph read = parsed(text);
   EXPECT_EQ(written(write_graph, read), text);

@@ -196,7 +196,7 @@ Analysis analyze_mask(const Context& context, Workers& workers, const Cutting& c
     for (Branch& branch : analysis.graph.branches) branch.label = meaning.labels.front();
   }
   name_branches(analysis.graph, labelling.names, analysis.warnings);
-  if (!meaning.labels.empty()) analysis.overview = draw_overview(context, analysis.views, analysis.graph);
+
   analysis.graph.image = {.mask_voxels = meaning.set_voxels};
   add_measures(context, analysis, roots);
   analysis.device = job.device();

@@ -10,6 +10,8 @@
 namespace tubula {
 namespace {
 
+constexpr int kChanged = -1;
+
 /// Follows paths from `start` through the nodes where just two meet, and returns them as one.
 Path take_chain(std::vector<Path>& paths, const NodeEnds& ends, PathEnd start, std::vector<int>& chain_of,
                 int number) {
@@ -24,7 +26,9 @@ Path take_chain(std::vector<Path>& paths, const NodeEnds& ends, PathEnd start, s
     }
     if (chain.samples.empty()) {
       chain.samples = std::move(piece.samples);
+      chain.stamp = piece.stamp;
     } else {
+      chain.stamp = kChanged;
       chain.samples.insert(chain.samples.end(), piece.samples.begin() + 1, piece.samples.end());
     }
     chain.nodes[1] = piece.nodes[1 - next.side];
@@ -122,9 +126,15 @@ std::vector<int> Network::rebuild(const std::vector<bool>& marked) {
     }
   }
 
+  std::vector<bool> lost_path(node_count);
+  for (std::size_t id = 0; id < marked.size(); ++id) {
+    if (marked[id]) lost_path[paths[id].nodes[0]] = lost_path[paths[id].nodes[1]] = true;
+  }
   std::vector<int> renumbered(node_count, -1);
   node_count = 0;
   for (Path& chain : chains) {
+    if (chain.stamp == kChanged || lost_path[chain.nodes[0]] || lost_path[chain.nodes[1]])
+      chain.stamp = ++last_stamp;
     for (int& node : chain.nodes) {
       if (renumbered[node] < 0) renumbered[node] = node_count++;
       node = renumbered[node];

@@ -53,6 +53,7 @@ struct Sample {
 struct Path {
   std::array<int, 2> nodes{};
   std::vector<Sample> samples;
+  int stamp = 0;  ///< Rises when `Network::rebuild` changes it, or what meets it.
 
   float length() const;
   float median_radius() const;
@@ -103,6 +104,7 @@ struct Network {
   std::vector<Path> paths;
   std::vector<Sac> sacs;
   bool is_of_mask = false;  ///< Whether that image is a mask.
+  int last_stamp = 0;
 
   float voxel() const { return static_cast<float>(geometry.finest_spacing()); }
   NodeEnds ends_at_nodes() const { return {paths, node_count}; }

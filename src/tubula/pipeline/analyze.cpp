@@ -18,13 +18,12 @@
 namespace tubula {
 namespace {
 
-/// Once the graph has its labels. Without projections, it is drawn on the photograph.
-void finish_overview(const Context& context, const Image& photograph, Analysis& analysis) {
+/// Without projections, the graph is drawn on the photograph.
+void view_photograph(const Context& context, const Image& photograph, Analysis& analysis) {
+  if (!analysis.views.empty()) return;
   std::vector<std::string> given_already;
-  if (analysis.views.empty())
-    analysis.views = {
-        photograph_view(context, placed_for_measuring(to_host(context, photograph), given_already))};
-  if (analysis.overview.empty()) analysis.overview = draw_overview(context, analysis.views, analysis.graph);
+  analysis.views = {
+      photograph_view(context, placed_for_measuring(to_host(context, photograph), given_already))};
   end_stage(context, "overview");
 }
 
@@ -74,7 +73,7 @@ Analysis trace_layers(const GivenMask& given, const Trace& trace) {
   if (given.layers.size() > 1) add_layer(trace(given.layers.back()), analysis);
   for (const std::string& warning : given.warnings) add_warning(warning, analysis);
   name_branches(analysis.graph, given.names, analysis.warnings);
-  if (!given.labels.empty()) analysis.overview = {};
+
   return analysis;
 }
 
@@ -122,7 +121,7 @@ Analysis analyze(const Context& context, const Image& image, const AnalyzeOption
     name_given_retina(context, image, analysis);
   name_trees(context, image, options.roots, options.labelling.root_names, analysis);
   settle_disc(options.disc, analysis);
-  finish_overview(context, image, analysis);
+  view_photograph(context, image, analysis);
   // A segmenter may have found the roots.
   add_measures(context, analysis, analysis.settings.value_or(options).roots);
   add_strips(context, image, analysis);
@@ -152,7 +151,7 @@ Analysis analyze_mask(const Context& context, const Image& mask, const std::vect
   if (given.layers.size() > 1) analysis.views.clear();
   name_trees(context, {}, roots, labelling.root_names, analysis);
   settle_disc(disc, analysis);
-  finish_overview(context, mask, analysis);
+  view_photograph(context, mask, analysis);
   add_measures(context, analysis, roots);
   add_strips(context, analysis.mask, analysis);
   return analysis;

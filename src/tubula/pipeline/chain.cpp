@@ -18,6 +18,7 @@
 #include "tubula/graph/lesions/lesions.hpp"
 #include "tubula/graph/link/link.hpp"
 #include "tubula/graph/prune/prune.hpp"
+#include "tubula/graph/prune/pruner.hpp"
 #include "tubula/render/overview/overview.hpp"
 
 namespace tubula {
@@ -25,8 +26,9 @@ namespace {
 
 /// Before the first fit, which would draw the twigs of a flat lumen onto its axis.
 void trim_walls(const Context& context, const SectionImage& image, Network& network) {
-  if (!drop_wall_twigs(network, image)) return;
-  while (drop_wall_twigs(network, image)) {
+  Pruner pruner(context, network);
+  if (!pruner.drop_wall_twigs(image)) return;
+  while (pruner.drop_wall_twigs(image)) {
   }
   // They leave a wide line in zigzags, across which no section is cut squarely.
   const auto first_wide =
@@ -60,9 +62,10 @@ Network rough_network(const Context& context, const Geometry& geometry, const st
                       const std::vector<float>& radii, Walls walls) {
   Network network = link_skeleton(context, geometry, voxels, radii);
   open_handles(network, walls);
+  Pruner pruner(context, network);
   do {
-    open_pinholes(network);
-  } while (simplify(network, walls == Walls::given ? Stubs::keep : Stubs::drop));
+    pruner.open_pinholes();
+  } while (pruner.simplify(walls == Walls::given ? Stubs::keep : Stubs::drop));
   smooth_paths(context, network);
   end_stage(context, "linking");
   return network;
@@ -108,7 +111,7 @@ void report(const Context& context, const Network& network, const BlurModel& mod
             const Projections& projections, Analysis& analysis) {
   analysis.graph = to_graph(context, network, model);
   if (!projections.along[2].values.empty())
-    analysis.overview = draw_overview(context, projections, analysis.graph, &analysis.views);
+    analysis.views = projection_views(context, projections, analysis.graph);
   analysis.blur = model.blur();
   analysis.device = computing_context(context).device();
   end_stage(context, "overview");
@@ -116,7 +119,8 @@ void report(const Context& context, const Network& network, const BlurModel& mod
 
 void fit_to_mask(const Context& context, const SectionImage& mask, Network& network) {
   fit(context, mask, network, [&] {
-    while (drop_wall_twigs(network, mask) || simplify(network, Stubs::keep)) {
+    Pruner pruner(context, network);
+    while (pruner.drop_wall_twigs(mask) || pruner.simplify(Stubs::keep)) {
     }
     merge_crossings(network);
   });

@@ -50,7 +50,8 @@ Analysis within_memory(const Context& context, const Image& image,
                        const std::function<Analysis(const Context&, const Image&)>& chain);
 
 /// The last step of every route: gives the graph its roots and the record of its image, rounds it as
-/// graph.json will, and fills in `Analysis::measures`. It warns of a root outside the image.
+/// graph.json will, and fills in `Analysis::measures` and any missing overview. It warns of a root outside
+/// the image.
 void add_measures(const Context& context, Analysis& analysis, const std::vector<Vec3>& roots = {});
 
 /// Strokes that outline a fitted network's vessels at their walls.

@@ -4,11 +4,14 @@
 
 #include "tubula/anatomy/liver/liver.hpp"
 #include "tubula/anatomy/lung/lung.hpp"
+#include "tubula/compute/tasks.hpp"
 #include "tubula/compute/timings.hpp"
+#include "tubula/core/graph_checks.hpp"
 #include "tubula/graph/measure/image_record.hpp"
 #include "tubula/io/graph/export.hpp"
 #include "tubula/pipeline/anatomy/retina.hpp"
 #include "tubula/pipeline/prepare/scan.hpp"
+#include "tubula/render/overview/overview.hpp"
 
 namespace tubula {
 namespace {
@@ -36,14 +39,21 @@ void add_measures(const Context& context, Analysis& analysis, const std::vector<
     if (mask.empty() && graph.image) record.mask_voxels = graph.image->mask_voxels;
     graph.image = record;
   }
-  round_as_stored(graph);
-  analysis.measures = measure_graph(context, graph, {.examined = analysis.examined});
-  analysis.territories = {};
-  if (!analysis.organ.empty() && graph.dimension == 3) {
-    if (graph.anatomy == Anatomy::lung) analysis.measures.lung = measure_lungs(graph, analysis.organ);
+  check_consistent(graph);
+  round_as_stored(context, graph);
+  const auto measure = [&] {
+    analysis.measures = measure_graph(context, graph, {.examined = analysis.examined});
+    analysis.territories = {};
+    if (analysis.organ.empty() || graph.dimension == 2) return;
+    if (graph.anatomy == Anatomy::lung)
+      analysis.measures.lung = measure_lungs(context, graph, analysis.organ);
     if (graph.anatomy == Anatomy::liver)
       analysis.territories = find_territories(context, graph, analysis.organ, analysis.measures);
-  }
+  };
+  const auto draw = [&] {
+    if (analysis.overview.empty()) analysis.overview = draw_overview(context, analysis.views, graph);
+  };
+  run_together(context, {measure, draw});
   end_stage(context, "measures");
   if (analysis.settings) analysis.settings->roots = roots;
   warn_of_retina(analysis);

@@ -12,6 +12,7 @@
 #include "tubula/graph/link/link.hpp"
 #include "tubula/graph/path_loops.hpp"
 #include "tubula/graph/prune/prune.hpp"
+#include "tubula/graph/prune/pruner.hpp"
 #include "tubula/pipeline/chain.hpp"
 #include "tubula/pipeline/prepare/region.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
@@ -48,11 +49,12 @@ void fit_and_prune(const Context& context, Segmentation& found, Network& network
   fit(context, judged, network, [&] {
     mark_depths(context, found.grown, network);
     if (found.limits) cut_contacts(context, judged, *found.limits, network);
+    Pruner pruner(context, network);
     do {
-      drop_wall_twigs(network, judged);
+      pruner.drop_wall_twigs(judged);
       if (found.prune) found.prune(network);
-      if (found.limits) drop_unsupported(context, network, *found.limits);
-    } while (simplify(network));
+      if (found.limits) pruner.drop_unsupported(*found.limits);
+    } while (pruner.simplify());
   });
   if (denoised.floats.empty()) return;
   measure(context, found.greys, network);
@@ -80,8 +82,6 @@ void label_by_class(const Context& context, const Image& classes, const AnalyzeO
     });
   }
   name_branches(analysis.graph, names, analysis.warnings);
-  // It is drawn again, in the labels' colours.
-  if (!labels.empty()) analysis.overview = {};
 }
 
 Analysis scan_to_graph(const Context& context, const Image& image, const AnalyzeOptions& options,

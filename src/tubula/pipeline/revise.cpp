@@ -53,15 +53,16 @@ Analysis measure_again(const Context& context, Analysis analysis, const std::vec
     analysis.examined = image->examined;
     if (analysis.mask.empty()) analysis.mask = Image(image->grid, PixelType::uint8, 1, Device::cpu, nullptr);
   }
+  if (analysis.views.empty()) {
+    check_consistent(analysis.graph);
+    // The scan is not at hand, so the mask is what lies behind the centerlines.
+    const Projections projections = analysis.mask.empty()
+                                        ? blank_projections(analysis.graph)
+                                        : project(context, to_canonical(context, placed_mask(analysis)));
+    analysis.views = projection_views(context, projections, analysis.graph);
+  }
   add_measures(context, analysis, roots.empty() ? std::vector(analysis.graph.roots) : roots);
   analysis.device = context.device();
-  if (!analysis.views.empty()) return analysis;
-  // The scan is not at hand, so the mask is what lies behind the centerlines.
-  const Projections projections = analysis.mask.empty()
-                                      ? blank_projections(analysis.graph)
-                                      : project(context, to_canonical(context, placed_mask(analysis)));
-  const Image overview = draw_overview(context, projections, analysis.graph, &analysis.views);
-  if (analysis.overview.empty()) analysis.overview = overview;
   return analysis;
 }
 

@@ -7,6 +7,7 @@
 #include "tubula/graph/fit/fit.hpp"
 #include "tubula/graph/link/link.hpp"
 #include "tubula/graph/prune/prune.hpp"
+#include "tubula/graph/prune/pruner.hpp"
 #include "tubula/pipeline/chain.hpp"
 #include "tubula/pipeline/presets.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
@@ -40,7 +41,7 @@ Ridges ridges(const Context& context, const Image& image, const RidgeOptions& op
     }
     Network network = link_ridges(scan.context(), greys, points);
     smooth_paths(scan.context(), network);
-    simplify(network);
+    Pruner(scan.context(), network).simplify();
     tubes.found.centerlines = std::move(network);
     return std::move(tubes.found);
   };

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
+#include "tubula/compute/tasks.hpp"
 #include "tubula/io/picture/encode.hpp"
 #include "tubula/render/draw/label_groups.hpp"
 #include "tubula/render/draw/landmarks.hpp"
@@ -160,17 +161,22 @@ Json describe_view(const Image& view) {
 std::string report_page(const Graph& graph, const Measures& measures, std::span<const Image> views,
                         std::span<const FindingView> findings, std::string_view summary,
                         const std::string& title) {
-  Json data{{"title", title},
-            {"summary", Json::parse(summary)},
-            {"measures", branch_measures(graph, measures)},
-            {"pictures", Json::array()},
-            {"findings", Json::array()}};
-  add_points(data, graph, measures);
-  add_labels(data, graph);
-  data["landmarks"] = landmarks_of(graph);
+  std::vector<Json> entries(findings.size());
+  std::vector<Json> pictures(views.size());
+  Json data{{"title", title}, {"summary", Json::parse(summary)}};
+  std::vector<std::function<void()>> jobs{[&] {
+    data["measures"] = branch_measures(graph, measures);
+    add_points(data, graph, measures);
+    add_labels(data, graph);
+    data["landmarks"] = landmarks_of(graph);
+  }};
+  for (std::size_t i = 0; i < views.size(); ++i)
+    jobs.emplace_back([&, i] { pictures[i] = describe_view(views[i]); });
   for (std::size_t i = 0; i < findings.size(); ++i)
-    data["findings"].push_back(describe_finding(measures.findings.at(i), findings[i]));
-  for (const Image& view : views) data["pictures"].push_back(describe_view(view));
+    jobs.emplace_back([&, i] { entries[i] = describe_finding(measures.findings.at(i), findings[i]); });
+  run_together(jobs);
+  data["pictures"] = std::move(pictures);
+  data["findings"] = std::move(entries);
   return fill_page(report_template(), text_of(data));
 }
 

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numbers>
 
+#include <numeric>
 #include "tubula/anatomy/airway/bronchi.hpp"
 #include "tubula/anatomy/airway/wall_profile.hpp"
 #include "tubula/compute/parallel.hpp"
@@ -174,7 +175,8 @@ void fit_section(const WallFitter& fitter, const Optics& optics, WallSection& se
 }
 
 /// The blur and the density with which some clear rays are fitted best, by a compass search.
-std::optional<Optics> fit_optics(const WallFitter& fitter, const std::vector<WallSection>& sections) {
+std::optional<Optics> fit_optics(const Context& context, const WallFitter& fitter,
+                                 const std::vector<WallSection>& sections) {
   constexpr std::size_t kSections = 150;
   Optics optics;
   std::vector<WallRay> all;
@@ -186,15 +188,19 @@ std::optional<Optics> fit_optics(const WallFitter& fitter, const std::vector<Wal
     }
   }
   if (all.size() < kWalls.min_optics_rays) return std::nullopt;
+  const std::size_t stride = all.size() / kWalls.optics_rays + 1;
+  std::vector<double> misfits((all.size() + stride - 1) / stride);
   const auto cost_of = [&](const Optics& tried) {
-    double sum = 0;
-    double count = 0;
-    for (std::size_t i = 0; i < all.size(); i += all.size() / kWalls.optics_rays + 1, ++count) {
-      WallRay ray = all[i];
-      fit_wall(tried, ray);
-      sum += std::log(ray.misfit + 1);
-    }
-    return kWalls.optics_weight * sum / count + std::pow(tried.wall / kWalls.wall_deviation_hu, 2) / 2;
+    parallel_for(context, std::ssize(misfits), 8, [&](Index begin, Index end) {
+      for (Index i = begin; i < end; ++i) {
+        WallRay ray = all[i * stride];
+        fit_wall(tried, ray);
+        misfits[i] = std::log(ray.misfit + 1);
+      }
+    });
+    return kWalls.optics_weight * std::accumulate(misfits.begin(), misfits.end(), 0.0) /
+               static_cast<double>(misfits.size()) +
+           std::pow(tried.wall / kWalls.wall_deviation_hu, 2) / 2;
   };
   double best = cost_of(optics);
   for (const float step : {0.16F, 0.08F, 0.04F, 0.02F, 0.01F}) {
@@ -259,7 +265,7 @@ std::vector<double> medians_along(const std::vector<std::pair<Index, float>>& kn
 std::optional<double> measure_walls(const Context& context, const Image& hounsfield, Graph& graph) {
   const WallFitter fitter(hounsfield);
   std::vector<WallSection> sections = wall_sections(graph, hounsfield.geometry());
-  const std::optional<Optics> optics = fit_optics(fitter, sections);
+  const std::optional<Optics> optics = fit_optics(context, fitter, sections);
   if (!optics) return std::nullopt;
   parallel_for(context, std::ssize(sections), 16, [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) fit_section(fitter, *optics, sections[i]);

@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <atomic>
 
 #include "tubula/anatomy/liver/liver.hpp"
 #include "tubula/anatomy/trees/lineage.hpp"
 #include "tubula/compute/grid.hpp"
 #include "tubula/compute/parallel.hpp"
 #include "tubula/core/vector_math.hpp"
+#include "tubula/filters/binary/voxel_list.hpp"
 #include "tubula/filters/segment_index.hpp"
 #include "tubula/graph/measure/image_record.hpp"
 
@@ -29,18 +29,25 @@ struct BranchAxes {
   }
 };
 
-/// Calls `visit(offset, branch)` for each voxel of the liver, on any thread. Within a small block, only the
-/// segments that are nearest to its corners are tried.
-template <class Visit>
-void for_each_supplied(const Context& context, const Image& liver, const BranchAxes& axes,
-                       const Visit& visit) {
+/// A voxel of the liver, and the branch that is nearest to it.
+struct SuppliedVoxel {
+  Index offset;
+  Index branch;
+};
+
+/// In lists of any length. Within a small block, only the segments that are nearest to its corners are tried.
+std::vector<std::vector<SuppliedVoxel>> supplied_voxels(const Context& context, const Image& liver,
+                                                        const BranchAxes& axes) {
+  constexpr Index kBlocksPerTask = 512;
   constexpr Index kBlock = 4;
   const SegmentIndex index(axes.segments);
   const Geometry& geometry = liver.geometry();
   const auto inside = read_grid<std::uint8_t>(liver);
   const Grid<const int> blocks{nullptr, (inside.size + Index3{kBlock - 1, kBlock - 1, kBlock - 1}) / kBlock};
   const Grid<const int> cells{nullptr, {kBlock, kBlock, kBlock}};
-  parallel_for(context, blocks.count(), 512, [&](Index begin, Index end) {
+  std::vector<std::vector<SuppliedVoxel>> lists(divide_up(blocks.count(), kBlocksPerTask));
+  parallel_for(context, blocks.count(), kBlocksPerTask, [&](Index begin, Index end) {
+    std::vector<SuppliedVoxel> found;
     std::vector<Index> near;
     for (Index block = begin; block < end; ++block) {
       const Index3 corner = blocks.voxel(block) * kBlock;
@@ -59,10 +66,12 @@ void for_each_supplied(const Context& context, const Image& liver, const BranchA
           const Vec3 apart = place - axes.segments[segment].position_at(0.5);
           return dot(apart, apart);
         });
-        visit(inside.offset(at.x, at.y, at.z), axes.owners[nearest]);
+        found.push_back({inside.offset(at.x, at.y, at.z), axes.owners[nearest]});
       }
     }
+    lists[begin / kBlocksPerTask] = std::move(found);
   });
+  return lists;
 }
 
 /// The portal branches, each after the one that feeds it.
@@ -108,18 +117,17 @@ PortalTree portal_tree(const Graph& graph, const Measures& measures) {
 
 Image find_territories(const Context& context, const Graph& graph, const Image& liver, Measures& measures) {
   const double voxel = voxel_size(liver.geometry());
-  const auto inside = read_grid<std::uint8_t>(liver);
-  const double whole =
-      voxel * static_cast<double>(inside.count() - std::count(inside.data, inside.data + inside.count(), 0));
+  const double whole = voxel * static_cast<double>(count_set(context, liver));
   measures.liver_volume = whole;
   const PortalTree tree = portal_tree(graph, measures);
   if (tree.order.empty() || whole == 0) return {};
   BranchAxes axes;
   for (const Index id : tree.order) axes.add(graph, id);
   std::vector<Index> counts(graph.branches.size());
-  for_each_supplied(context, liver, axes, [&](Index, Index id) {
-    std::atomic_ref(counts[id]).fetch_add(1, std::memory_order_relaxed);
-  });
+  const auto lists = supplied_voxels(context, liver, axes);
+  for (const std::vector<SuppliedVoxel>& list : lists) {
+    for (const SuppliedVoxel& each : list) ++counts[each.branch];
+  }
 
   std::vector<double> supplied(counts.size());
   for (auto id = tree.order.rbegin(); id != tree.order.rend(); ++id) {
@@ -143,7 +151,9 @@ Image find_territories(const Context& context, const Graph& graph, const Image& 
   }
   Image territories(liver.geometry(), PixelType::uint8);
   auto* values = territories.data<std::uint8_t>();
-  for_each_supplied(context, liver, axes, [&](Index offset, Index id) { values[offset] = numbers[id]; });
+  parallel_for(context, std::ssize(lists), 1, [&](Index list, Index) {
+    for (const auto& [offset, branch] : lists[list]) values[offset] = numbers[branch];
+  });
   return territories;
 }
 

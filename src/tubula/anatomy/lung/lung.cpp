@@ -3,22 +3,28 @@
 #include <algorithm>
 #include <numbers>
 
+#include <atomic>
+#include "tubula/compute/parallel.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/resample/sampler.hpp"
 #include "tubula/graph/measure/image_record.hpp"
 
 namespace tubula {
 
-LungMeasures measure_lungs(const Graph& graph, const Image& lungs) {
+LungMeasures measure_lungs(const Context& context, const Graph& graph, const Image& lungs) {
   constexpr double kSmallArea = 5;
   constexpr double kMediumArea = 10;
   const Geometry& grid = lungs.geometry();
   const auto* sides = lungs.data<std::uint8_t>();
   LungMeasures measures;
-  measures.right.volume =
-      voxel_size(grid) * static_cast<double>(std::count(sides, sides + grid.voxel_count(), kRightLung));
-  measures.left.volume =
-      voxel_size(grid) * static_cast<double>(std::count(sides, sides + grid.voxel_count(), kLeftLung));
+  std::atomic<Index> right = 0;
+  std::atomic<Index> left = 0;
+  parallel_for(context, grid.voxel_count(), Index{1} << 19, [&](Index begin, Index end) {
+    right += std::count(sides + begin, sides + end, kRightLung);
+    left += std::count(sides + begin, sides + end, kLeftLung);
+  });
+  measures.right.volume = voxel_size(grid) * static_cast<double>(right);
+  measures.left.volume = voxel_size(grid) * static_cast<double>(left);
   measures.both.volume = measures.right.volume + measures.left.volume;
   for (const Branch& branch : graph.branches) {
     int leftward = 0;

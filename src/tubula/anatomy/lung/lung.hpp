@@ -11,6 +11,6 @@ void weigh_lung_vessels(const Context& context, const Image& hounsfield, double 
 
 /// `lungs` has `kRightLung` and `kLeftLung`, on the host. The small vessels' volumes are those of Estépar and
 /// others (AJRCCM 188(2), 2013).
-LungMeasures measure_lungs(const Graph& graph, const Image& lungs);
+LungMeasures measure_lungs(const Context& context, const Graph& graph, const Image& lungs);
 
 }  // namespace tubula

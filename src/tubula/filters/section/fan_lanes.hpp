@@ -124,7 +124,19 @@ HWY_NOINLINE inline Lane mix_by_voxel(const SectionProbe& probe, const LaneVecto
 }
 
 #if HWY_TARGET != HWY_SCALAR
-/// The same by gathering pairs along x. Rows must have two voxels, and be few enough to count in floats.
+/// Pairs of floats, each at one of `offsets` in bytes. Plain loads are quicker than most processors' gathers.
+template <class Pairs>
+HWY_INLINE hn::Vec<Pairs> load_pairs(Pairs pairs, const char* base, const std::int64_t* offsets) {
+  if constexpr (hn::MaxLanes(Pairs()) == 1) {
+    return hn::LoadU(pairs, reinterpret_cast<const std::int64_t*>(base + *offsets));
+  } else {
+    const hn::Half<Pairs> half;
+    return hn::Combine(pairs, load_pairs(half, base, offsets + hn::MaxLanes(half)),
+                       load_pairs(half, base, offsets));
+  }
+}
+
+/// The same by loading pairs along x. Rows must have two voxels, and be few enough to count in floats.
 HWY_INLINE Lane mix_by_pairs(const Grid<const float>& grid, const LaneVector& first,
                              const LaneVector& share) {
   const Index3& size = grid.size;
@@ -141,10 +153,13 @@ HWY_INLINE Lane mix_by_pairs(const Grid<const float>& grid, const LaneVector& fi
   const auto odd = hn::ShiftLeft<2>(MulEven(hn::BitCast(integers, upper(rows)), width) +
                                     hn::BitCast(pairs, upper(columns)));
 
+  alignas(64) std::int64_t offsets[2][kLanes / 2];
+  hn::Store(even, pairs, offsets[0]);
+  hn::Store(odd, pairs, offsets[1]);
   const auto along_x = [&](const float* row) TUBULA_LANE_LAMBDA {
-    const auto* base = reinterpret_cast<const std::int64_t*>(row);
-    const Lane of_even = hn::BitCast(LaneTag(), hn::GatherOffset(pairs, base, even));
-    const Lane of_odd = hn::BitCast(LaneTag(), hn::GatherOffset(pairs, base, odd));
+    const auto* base = reinterpret_cast<const char*>(row);
+    const Lane of_even = hn::BitCast(LaneTag(), load_pairs(pairs, base, offsets[0]));
+    const Lane of_odd = hn::BitCast(LaneTag(), load_pairs(pairs, base, offsets[1]));
     return mix_lanes(OddEven(DupEven(of_odd), of_even), OddEven(of_odd, DupOdd(of_even)), share.x);
   };
   const auto along_y = [&](const float* slice) TUBULA_LANE_LAMBDA {

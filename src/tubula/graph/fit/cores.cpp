@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include <numeric>
 #include "tubula/compute/parallel.hpp"
 #include "tubula/core/statistics.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/fit/node_placement.hpp"
+#include "tubula/graph/path_loops.hpp"
 
 namespace tubula {
 namespace {
@@ -81,21 +83,33 @@ std::vector<float> own_radii(const Network& network, Ends ends) {
   return radii;
 }
 
-std::vector<Core> find_cores(const Context& context, const Network& network) {
-  const auto ends = network.ends_at_nodes();
+std::vector<Core> find_cores(const Context& context, const Network& network, const std::vector<int>& paths) {
+  const NodeEnds ends = network.ends_at_nodes();
+  std::vector<bool> is_listed(network.node_count);
+  std::vector<int> nodes;
+  for (const int id : paths) {
+    for (const int node : network.paths[id].nodes) {
+      if (!is_listed[node]) nodes.push_back(node);
+      is_listed[node] = true;
+    }
+  }
   std::vector<Core> cores(network.paths.size());
-  parallel_for(context, network.node_count, 16, [&](Index begin, Index end) {
-    for (Index node = begin; node < end; ++node) {
-      const PathEnd& first = ends[node].front();
-      if (ends[node].size() == 1) {
-        cores[first.path].skipped[first.side] =
-            cap_samples(network.paths[first.path], first.side, network.voxel());
-      } else if (ends[node].size() > 2) {
-        skip_junction(network, ends[node], network.blur, cores);
-      }
+  for_each_of(context, nodes, [&](int node) {
+    const PathEnd& first = ends[node].front();
+    if (ends[node].size() == 1) {
+      cores[first.path].skipped[first.side] =
+          cap_samples(network.paths[first.path], first.side, network.voxel());
+    } else if (ends[node].size() > 2) {
+      skip_junction(network, ends[node], network.blur, cores);
     }
   });
   return cores;
+}
+
+std::vector<Core> find_cores(const Context& context, const Network& network) {
+  std::vector<int> all(network.paths.size());
+  std::iota(all.begin(), all.end(), 0);
+  return find_cores(context, network, all);
 }
 
 }  // namespace tubula

@@ -31,6 +31,8 @@ std::vector<float> own_radii(const Network& network, Ends ends);
 
 /// One core per path, from the samples' latest sections.
 std::vector<Core> find_cores(const Context& context, const Network& network);
+/// The same list, in which only the cores of these paths are sure to be filled in.
+std::vector<Core> find_cores(const Context& context, const Network& network, const std::vector<int>& paths);
 
 /// Moves every node to where the cores around it point, reconnects the cores to it, and resamples the paths.
 void place_nodes(const Context& context, Network& network, const std::vector<Core>& cores);

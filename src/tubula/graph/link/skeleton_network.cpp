@@ -8,6 +8,7 @@
 #include "tubula/compute/grid.hpp"
 #include "tubula/core/disjoint_sets.hpp"
 #include "tubula/filters/regions/adjacency.hpp"
+#include "tubula/graph/path_loops.hpp"
 
 namespace tubula {
 namespace {
@@ -16,7 +17,8 @@ class Linker {
  public:
   Linker(const Context& context, const Geometry& geometry, const std::vector<Index>& voxels,
          const std::vector<float>& radii)
-      : grid_{nullptr, geometry.size},
+      : context_(context),
+        grid_{nullptr, geometry.size},
         voxels_(voxels),
         radii_(radii),
         adjacency_(context, geometry.size, voxels),
@@ -36,6 +38,7 @@ class Linker {
       node_samples_.push_back(sample_at(voxel));
       walk_from(voxel);
     }
+    for_each_path(context_, network_, [&](Index id) { fill_in(id); });
     network_.rebuild(std::vector<bool>(network_.paths.size()));
     return std::move(network_);
   }
@@ -92,20 +95,33 @@ class Linker {
       // Two nodes that touch are linked once, from the one with the lower number.
       if (walked_[current] || (node_of_[current] != kNoNode && node_of_[current] <= node_of_[start]))
         continue;
-      Path path{.samples = {node_samples_[node_of_[start]]}};
+
       for (int previous = start; node_of_[current] == kNoNode;) {
         walked_[current] = true;
-        path.samples.push_back(sample_at(current));
+        walk_.push_back(current);
         const std::span<const int> both = adjacency_.of(current);
         previous = std::exchange(current, both[0] == previous ? both[1] : both[0]);
       }
-      path.nodes = {node_of_[start], node_of_[current]};
-      path.samples.push_back(node_samples_[node_of_[current]]);
       // A lone voxel that touches one cluster twice is a part of it, and no loop.
-      if (!path.is_ring() || path.size() > 3) network_.paths.push_back(std::move(path));
+      if (node_of_[start] == node_of_[current] && walk_.size() < path_starts_.back() + 2) {
+        walk_.resize(path_starts_.back());
+        continue;
+      }
+      network_.paths.push_back({.nodes = {node_of_[start], node_of_[current]}});
+      path_starts_.push_back(walk_.size());
     }
   }
 
+  void fill_in(Index id) {
+    Path& path = network_.paths[id];
+    path.samples.reserve(path_starts_[id + 1] - path_starts_[id] + 2);
+    path.samples.push_back(node_samples_[path.nodes[0]]);
+    for (std::size_t i = path_starts_[id]; i < path_starts_[id + 1]; ++i)
+      path.samples.push_back(sample_at(walk_[i]));
+    path.samples.push_back(node_samples_[path.nodes[1]]);
+  }
+
+  const Context& context_;
   Grid<void*> grid_;
   const std::vector<Index>& voxels_;
   const std::vector<float>& radii_;
@@ -113,6 +129,8 @@ class Linker {
   std::vector<int> node_of_;
   std::vector<bool> walked_;
   std::vector<Sample> node_samples_;
+  std::vector<int> walk_;  ///< The voxels between the nodes, path by path.
+  std::vector<std::size_t> path_starts_{0};
   Network network_;
 };
 

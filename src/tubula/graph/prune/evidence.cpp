@@ -5,6 +5,7 @@
 
 #include "tubula/graph/fit/node_placement.hpp"
 #include "tubula/graph/path_loops.hpp"
+#include "tubula/graph/prune/pruner.hpp"
 
 namespace tubula {
 namespace {
@@ -32,22 +33,7 @@ bool shows_vessel(const Sample& sample, const VesselLimits& limits) {
   return limits.is_clear(section) || section.is_round();
 }
 
-/// What a path's own stretch, outside its junctions, shows.
-struct Support {
-  float diameters = 0;        ///< The length that is vessel, counted in diameters.
-  float clear_diameters = 0;  ///< The part of that which reaches the high threshold.
-  float clean_diameters = 0;  ///< The part of that which has no bone near.
-  float known_diameters = 0;  ///< The length in a wide lumen that the segmenter confirmed.
-  float share = 0;            ///< Of the stretch.
-
-  /// At least 1 for a path that is a vessel by its own sections.
-  float score() const {
-    return std::max(clear_diameters / kEvidence.clear_diameters,
-                    std::min(diameters / kEvidence.faint_diameters, share / kEvidence.faint_share));
-  }
-};
-
-Support weigh(const Network& network, const Path& path, const Core& core, const VesselLimits& limits) {
+Support weigh_path(const Network& network, const Path& path, const Core& core, const VesselLimits& limits) {
   const float voxel = network.voxel();
   Support support;
   for (const Sample& sample : path.samples) {
@@ -74,14 +60,6 @@ Support weigh(const Network& network, const Path& path, const Core& core, const 
   return support;
 }
 
-std::vector<Support> weigh(const Context& context, const Network& network, const VesselLimits& limits) {
-  const std::vector<Core> cores = find_cores(context, network);
-  std::vector<Support> supports(cores.size());
-  for_each_path(context, network,
-                [&](Index id) { supports[id] = weigh(network, network.paths[id], cores[id], limits); });
-  return supports;
-}
-
 /// The run of samples in which those that show no vessel outweigh the others by most.
 struct Gap {
   int begin = 0;
@@ -103,42 +81,25 @@ Gap worst_gap(const Path& path, const VesselLimits& limits) {
   return worst;
 }
 
-/// Takes long stretches without a vessel out of paths. A free end is allowed less than a crossing, where a
+/// The gap that is long enough to be taken out of a path. A free end is allowed less than a crossing, where a
 /// vessel may have touched bone or another vessel.
-bool cut_gaps(Network& network, const VesselLimits& limits) {
-  const auto ends = network.ends_at_nodes();
-  const float voxel = network.voxel();
-  std::vector<bool> marked(network.paths.size());
-  std::vector<Path> remains;
-  for (std::size_t i = 0; i < marked.size(); ++i) {
-    const Path& path = network.paths[i];
-    const Gap gap = worst_gap(path, limits);
-    if (static_cast<float>(gap.weight) < kEvidence.min_tail_radii) continue;
-    const std::array<bool, 2> reaches{gap.begin == 0, gap.end == path.size()};
-    float radius = path.median_radius();
-    bool is_tail = false;
-    for (const int side : {0, 1}) {
-      if (!reaches[side]) continue;
-      is_tail = is_tail || ends[path.nodes[side]].size() == 1;
-      radius = std::max(radius, network.radius_at(ends[path.nodes[side]]));
-    }
-    // A stub with no vessel in it is left to be weighed against its siblings.
-    if (is_tail && reaches[0] && reaches[1]) continue;
-    if (static_cast<float>(gap.weight) * voxel <
-        (is_tail ? kEvidence.min_tail_radii : kEvidence.min_gap_radii) * (radius + voxel))
-      continue;
-    marked[i] = true;
-    for (const int side : {0, 1}) {
-      const int kept = side == 0 ? gap.begin : path.size() - gap.end;
-      if (kept < 2) continue;
-      Path& part = remains.emplace_back(path);
-      part.shorten(1 - side, path.size() - kept);
-      part.nodes[1 - side] = network.node_count++;
-    }
+std::optional<Gap> gap_to_cut(const Network& network, const NodeEnds& ends, const Path& path,
+                              const VesselLimits& limits) {
+  const Gap gap = worst_gap(path, limits);
+  if (static_cast<float>(gap.weight) < kEvidence.min_tail_radii) return std::nullopt;
+  const std::array<bool, 2> reaches{gap.begin == 0, gap.end == path.size()};
+  float radius = path.median_radius();
+  bool is_tail = false;
+  for (const int side : {0, 1}) {
+    if (!reaches[side]) continue;
+    is_tail = is_tail || ends[path.nodes[side]].size() == 1;
+    radius = std::max(radius, network.radius_at(ends[path.nodes[side]]));
   }
-  network.paths.insert(network.paths.end(), remains.begin(), remains.end());
-  marked.resize(network.paths.size());
-  return network.remove(marked);
+  // A stub with no vessel in it is left to be weighed against its siblings.
+  if (is_tail && reaches[0] && reaches[1]) return std::nullopt;
+  const float voxel = network.voxel();
+  const float least = (is_tail ? kEvidence.min_tail_radii : kEvidence.min_gap_radii) * (radius + voxel);
+  return static_cast<float>(gap.weight) * voxel < least ? std::nullopt : std::optional(gap);
 }
 
 /// A bright twig that runs out of the image shows too little of itself to be judged by its shape.
@@ -167,78 +128,112 @@ bool continues_lumen(const Network& network, Ends junction, const PathEnd& twig)
          (network.paths[twig.path].length() > 3 * depth || std::ranges::count_if(junction, is_wide) <= 2);
 }
 
-/// One per junction at a time: with it gone, its sibling may prove to be the rest of the parent.
-bool drop_weakest_twigs(Network& network, const std::vector<Support>& supports, const VesselLimits& limits) {
-  const auto ends = network.ends_at_nodes();
-  std::vector<bool> marked(network.paths.size());
-  for (const Ends at_node : ends) {
-    int weakest = -1;
-    const auto rank = [&](int path) {
-      return std::pair(supports[path].score(), network.paths[path].median_radius());
-    };
-    for (const auto& [path, side] : at_node) {
-      const bool is_twig = at_node.size() > 2 && ends[network.paths[path].nodes[1 - side]].size() == 1 &&
-                           !is_cut_off(network, network.paths[path].from(1 - side), limits);
-      if (!is_twig || supports[path].score() >= 1 || continues_trunk(network, at_node, {path, side}) ||
-          continues_lumen(network, at_node, {path, side}))
-        continue;
-      if (weakest < 0 || rank(path) < rank(weakest)) weakest = path;
+}  // namespace
+
+float Support::score() const {
+  return std::max(clear_diameters / kEvidence.clear_diameters,
+                  std::min(diameters / kEvidence.faint_diameters, share / kEvidence.faint_share));
+}
+
+void Pruner::weigh(const VesselLimits& limits) {
+  const std::vector<int> changed = changes_.supports.paths(network_);
+  const std::vector<Core> cores = find_cores(context_, network_, changed);
+  supports_.resize(network_.last_stamp + 1 - first_stamp_);
+  for_each_of(context_, changed, [&](int id) {
+    const Path& path = network_.paths[id];
+    supports_[path.stamp - first_stamp_] = weigh_path(network_, path, cores[id], limits);
+  });
+}
+
+bool Pruner::cut_gaps(const VesselLimits& limits) {
+  const std::vector<int> changed = changes_.gaps.paths(network_);
+  const NodeEnds ends = network_.ends_at_nodes();
+  std::vector<Path>& paths = network_.paths;
+  std::vector<std::optional<Gap>> gaps(paths.size());
+  for_each_of(context_, changed, [&](int id) { gaps[id] = gap_to_cut(network_, ends, paths[id], limits); });
+  std::vector<bool> marked(paths.size());
+  for (const int id : changed) {
+    if (!gaps[id]) continue;
+    marked[id] = true;
+    for (const int side : {0, 1}) {
+      const int kept = side == 0 ? gaps[id]->begin : paths[id].size() - gaps[id]->end;
+      if (kept < 2) continue;
+      Path part = paths[id];
+      part.shorten(1 - side, part.size() - kept);
+      part.nodes[1 - side] = network_.node_count++;
+      paths.push_back(std::move(part));
     }
-    if (weakest >= 0) marked[weakest] = true;
   }
-  return network.remove(marked);
+  marked.resize(paths.size());
+  return network_.remove(marked);
+}
+
+/// One per junction at a time: with it gone, its sibling may prove to be the rest of the parent.
+bool Pruner::drop_weakest_twigs(const VesselLimits& limits) {
+  const auto rank = [&](int path) {
+    return std::pair(support_of(path).score(), network_.paths[path].median_radius());
+  };
+  return drop_at_junctions(changes_.weak_twigs,
+                           [&](const NodeEnds& ends, Ends at_node, std::vector<int>& dropped) {
+                             int weakest = -1;
+                             for (const auto& [path, side] : at_node) {
+                               const Path& twig = network_.paths[path];
+                               if (ends[twig.nodes[1 - side]].size() != 1 || support_of(path).score() >= 1 ||
+                                   is_cut_off(network_, twig.from(1 - side), limits) ||
+                                   continues_trunk(network_, at_node, {path, side}) ||
+                                   continues_lumen(network_, at_node, {path, side}))
+                                 continue;
+                               if (weakest < 0 || rank(path) < rank(weakest)) weakest = path;
+                             }
+                             if (weakest >= 0) dropped.push_back(weakest);
+                           });
 }
 
 /// Opens the small loops that have a side with no vessel in it, at the slenderest such side.
-bool drop_shortcuts(Network& network, const std::vector<Support>& supports) {
-  const auto ends = network.ends_at_nodes();
-  std::vector<Shortcut> shortcuts;
-  for (int i = 0; i < std::ssize(supports); ++i) {
-    if (supports[i].score() >= 1) continue;
-    const Path& path = network.paths[i];
+bool Pruner::drop_shortcuts() {
+  return open_loops(changes_.shortcuts, [&](const NodeEnds& ends, int id) -> std::optional<Shortcut> {
+    if (support_of(id).score() >= 1) return std::nullopt;
+    const Path& path = network_.paths[id];
     const float length = path.length();
     const float radius =
-        std::max(network.radius_at(ends[path.nodes[0]]), network.radius_at(ends[path.nodes[1]]));
+        std::max(network_.radius_at(ends[path.nodes[0]]), network_.radius_at(ends[path.nodes[1]]));
     const float own_radius = path.median_radius();
-    shortcuts.push_back({.rank = own_radius / length,
-                         .path = i,
-                         .longest_detour = 2 * length + kEvidence.detour_radii * radius,
-                         .least_radius = kEvidence.detour_radius_ratio * own_radius});
-  }
-  return open_loops(network, std::move(shortcuts));
+    return Shortcut{.rank = own_radius / length,
+                    .path = id,
+                    .longest_detour = 2 * length + kEvidence.detour_radii * radius,
+                    .least_radius = kEvidence.detour_radius_ratio * own_radius};
+  });
 }
 
-void drop_faint_components(Network& network, const std::vector<Support>& supports) {
-  DisjointSets components = network.pieces();
-  std::vector<float> clear(network.node_count);
-  std::vector<float> clean(network.node_count);
-  for (std::size_t i = 0; i < supports.size(); ++i) {
-    const int component = components.find(network.paths[i].nodes[0]);
-    clear[component] += supports[i].clear_diameters;
-    clean[component] += std::max(supports[i].clean_diameters, supports[i].known_diameters / 2);
+void Pruner::drop_faint_components() {
+  DisjointSets components = network_.pieces();
+  std::vector<float> clear(network_.node_count);
+  std::vector<float> clean(network_.node_count);
+  for (int id = 0; id < std::ssize(network_.paths); ++id) {
+    const int component = components.find(network_.paths[id].nodes[0]);
+    const Support& support = support_of(id);
+    clear[component] += support.clear_diameters;
+    clean[component] += std::max(support.clean_diameters, support.known_diameters / 2);
   }
   std::vector<bool> marked;
-  for (const Path& path : network.paths) {
-    // What crosses the whole image cannot show more of itself.
-    const bool crosses = crosses_image(network, path) && path.length() > 2 * path.median_radius();
+  for (const Path& path : network_.paths) {
     const int component = components.find(path.nodes[0]);
-    marked.push_back(clean[component] <
-                     std::max(crosses ? kEvidence.crossing_diameters : kEvidence.component_diameters,
-                              kEvidence.component_clean_share * clear[component]));
+    const auto has_less_than = [&](float diameters) {
+      return clean[component] < std::max(diameters, kEvidence.component_clean_share * clear[component]);
+    };
+    // What crosses the whole image cannot show more of itself.
+    marked.push_back(has_less_than(kEvidence.component_diameters) &&
+                     (has_less_than(kEvidence.crossing_diameters) || !crosses_image(network_, path) ||
+                      path.length() <= 2 * path.median_radius()));
   }
-  network.remove(marked);
+  network_.remove(marked);
 }
 
-}  // namespace
-
-void drop_unsupported(const Context& context, Network& network, const VesselLimits& limits) {
-  for (;;) {
-    const std::vector<Support> supports = weigh(context, network, limits);
-    if (!drop_weakest_twigs(network, supports, limits) && !drop_shortcuts(network, supports) &&
-        !cut_gaps(network, limits)) {
-      return drop_faint_components(network, supports);
-    }
-  }
+void Pruner::drop_unsupported(const VesselLimits& limits) {
+  do {
+    weigh(limits);
+  } while (drop_weakest_twigs(limits) || drop_shortcuts() || cut_gaps(limits));
+  drop_faint_components();
 }
 
 }  // namespace tubula

@@ -1,12 +1,15 @@
 #include "tubula/graph/prune/prune.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <functional>
 #include <numeric>
 #include <optional>
 #include <queue>
 #include <unordered_set>
 #include <utility>
+#include "tubula/graph/path_loops.hpp"
+#include "tubula/graph/prune/pruner.hpp"
 
 namespace tubula {
 
@@ -15,21 +18,26 @@ constexpr struct PinholeParameters {
   float detour_walls = 4;        ///< The way round by the fork, in sums of the two radii.
 } kPinhole;
 
-bool open_loops(Network& network, std::vector<Shortcut> shortcuts) {
-  const auto ends = network.ends_at_nodes();
-  // Detours are short, so few paths are ever measured.
-  std::vector<std::optional<std::pair<float, float>>> measured(network.paths.size());
-  const auto length_and_radius = [&](int path) {
-    if (!measured[path]) measured[path] = {network.paths[path].length(), network.paths[path].median_radius()};
-    return *measured[path];
+bool Pruner::open_loops(Changes& changes,
+                        const std::function<std::optional<Shortcut>(const NodeEnds&, int)>& as_shortcut) {
+  const std::vector<int> changed = changes.paths(network_);
+  if (changed.empty()) return false;
+  const NodeEnds ends = network_.ends_at_nodes();
+  const std::vector<Path>& paths = network_.paths;
+  // Detours are short, so few paths are ever measured. Threads that both measure one find the same.
+  std::vector<std::atomic<float>> lengths(paths.size());
+  std::vector<std::atomic<float>> radii(paths.size());
+  const auto remembered = [](std::atomic<float>& value, const Path& path, float (Path::*measure)() const) {
+    if (value.load(std::memory_order_relaxed) == 0) value.store((path.*measure)(), std::memory_order_relaxed);
+    return value.load(std::memory_order_relaxed);
   };
-  std::vector<bool> marked(network.paths.size());
+  std::vector<bool> marked(paths.size());
 
   const auto has_detour = [&](const Shortcut& shortcut) {
     using Visit = std::pair<float, int>;
     std::priority_queue<Visit, std::vector<Visit>, std::greater<>> queue;
     std::unordered_set<int> seen;
-    const std::array<int, 2>& nodes = network.paths[shortcut.path].nodes;
+    const std::array<int, 2>& nodes = paths[shortcut.path].nodes;
     for (queue.emplace(0, nodes[0]); !queue.empty() && queue.top().first <= shortcut.longest_detour;) {
       const auto [travelled, node] = queue.top();
       queue.pop();
@@ -37,17 +45,25 @@ bool open_loops(Network& network, std::vector<Shortcut> shortcuts) {
       if (!seen.insert(node).second) continue;
       for (const auto& [path, side] : ends[node]) {
         if (path == shortcut.path || marked[path]) continue;
-        const auto [length, radius] = length_and_radius(path);
-        if (radius >= shortcut.least_radius)
-          queue.emplace(travelled + length, network.paths[path].nodes[1 - side]);
+        const int next = paths[path].nodes[1 - side];
+        if (ends[next].size() > 1 &&
+            remembered(radii[path], paths[path], &Path::median_radius) >= shortcut.least_radius)
+          queue.emplace(travelled + remembered(lengths[path], paths[path], &Path::length), next);
       }
     }
     return false;
   };
 
-  std::ranges::stable_sort(shortcuts, {}, &Shortcut::rank);
-  for (const Shortcut& shortcut : shortcuts) marked[shortcut.path] = has_detour(shortcut);
-  return network.remove(marked);
+  // Removals give no path a detour, so all threads can first rule out those that have none.
+  std::vector<std::optional<Shortcut>> found(paths.size());
+  for_each_of(context_, changed, [&](int id) {
+    if (ends[paths[id].nodes[0]].size() == 1 || ends[paths[id].nodes[1]].size() == 1) return;
+    if (const auto shortcut = as_shortcut(ends, id); shortcut && has_detour(*shortcut)) found[id] = shortcut;
+  });
+  std::erase_if(found, std::logical_not());
+  std::ranges::stable_sort(found, {}, [](const std::optional<Shortcut>& shortcut) { return shortcut->rank; });
+  for (const std::optional<Shortcut>& shortcut : found) marked[shortcut->path] = has_detour(*shortcut);
+  return network_.remove(marked);
 }
 
 std::vector<bool> narrowest_of_loops(const Network& network, const std::vector<float>& widths) {
@@ -64,19 +80,18 @@ std::vector<bool> narrowest_of_loops(const Network& network, const std::vector<f
   return closing;
 }
 
-bool open_pinholes(Network& network) {
-  const auto voxel = static_cast<float>(network.geometry.coarsest_spacing());
-  std::vector<Shortcut> shortcuts;
-  for (int i = 0; i < std::ssize(network.paths); ++i) {
-    const Path& path = network.paths[i];
+bool Pruner::open_pinholes() {
+  const auto voxel = static_cast<float>(network_.geometry.coarsest_spacing());
+  return open_loops(changes_.pinholes, [&](const NodeEnds&, int id) -> std::optional<Shortcut> {
+    const Path& path = network_.paths[id];
     const float neck = std::ranges::min(path.samples, {}, [](const Sample& sample) {
                          return sample.lumen.radius;
                        }).lumen.radius;
     const float walls = path.from(0).lumen.radius + path.from(1).lumen.radius;
     if (neck < kPinhole.max_neck_voxels * voxel && path.length() < walls + 2 * voxel)
-      shortcuts.push_back({neck / walls, i, kPinhole.detour_walls * walls + 2 * voxel});
-  }
-  return open_loops(network, std::move(shortcuts));
+      return Shortcut{neck / walls, id, kPinhole.detour_walls * walls + 2 * voxel};
+    return std::nullopt;
+  });
 }
 
 }  // namespace tubula

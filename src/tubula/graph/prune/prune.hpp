@@ -15,21 +15,12 @@ enum class Stubs { drop, keep };
 /// With `Stubs::keep`, only those of a voxel or so. Returns whether it removed any.
 bool drop_stubs(Network& network, Stubs stubs);
 
-/// Removes what thinning adds to a vessel tree: spurs that barely leave their parent, stubs that are no
-/// longer than they are wide, and links between junctions that lie inside each other. Returns whether it
-/// changed any.
-bool simplify(Network& network, Stubs stubs = Stubs::drop);
-
 /// Removes side branches that end less than `length` beyond their parent's wall, as noise that touches a
 /// vessel does. A vessel that ends in several keeps the longest. Returns whether it removed any.
 bool drop_twigs(Network& network, float length);
 
 /// Drops the short side branches without a section of their own, which a rough wall leaves.
 void drop_unmeasured_twigs(Network& network);
-
-/// Thinning leaves twigs toward the edges of a flat lumen, and into each bump or sac. None of their sections
-/// is a tube of its own, which those of a branch are. Returns whether it removed any.
-bool drop_wall_twigs(Network& network, const SectionImage& image);
 
 /// Whether a mask's outline was given, so that only threads are handles, or is a rough threshold.
 enum class Walls { given, rough };
@@ -39,31 +30,13 @@ enum class Walls { given, rough };
 /// never leaves a much wider lumen's side. The radii must be the skeleton's. Returns whether it opened any.
 bool open_handles(Network& network, Walls walls);
 
-/// Removes what the latest sections do not show to be vessels: tails and side branches that run into plates
-/// or balls, shortcuts between touching walls, and pieces that are faint throughout.
-void drop_unsupported(const Context& context, Network& network, const VesselLimits& limits);
-
 /// A mask that is drawn too wide takes in slivers of its neighbours, which look like vessels. This removes
 /// the paths that run along an organ's border, but for short routes that join deeper trees, as the hepatic
 /// veins meet. `depth` is the distance transform of the organ's mask, on the context's device.
 void drop_paths_along_border(const Context& context, const Image& depth, Network& network);
 
-/// A path that may be no more than two walls touching.
-struct Shortcut {
-  float rank;  ///< The lowest goes first.
-  int path;
-  float longest_detour;
-  float least_radius = 0;  ///< Of the detour's paths: threads beside a trunk do not replace it.
-};
-
-/// Removes each shortcut whose nodes stay joined within its longest detour. Returns whether it removed any.
-bool open_loops(Network& network, std::vector<Shortcut> shortcuts);
-
 /// Marks the narrowest path of each loop, given a width for every path. The others form trees.
 std::vector<bool> narrowest_of_loops(const Network& network, const std::vector<float>& widths);
-
-/// Opens the loops that voxel steps leave in the crotch of a narrow fork. The radii must be the skeleton's.
-bool open_pinholes(Network& network);
 
 // Free-ended paths that are too short to be judged by their own cross-sections, and are vessels all the same.
 

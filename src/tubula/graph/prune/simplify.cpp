@@ -6,6 +6,8 @@
 
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/fit/node_placement.hpp"
+#include "tubula/graph/path_loops.hpp"
+#include "tubula/graph/prune/pruner.hpp"
 
 namespace tubula {
 namespace {
@@ -31,37 +33,6 @@ float prominence(const Network& network, const Path& path, int side, float junct
   return beyond ? std::max(share, (reach + norm(*beyond)) / (1.2F * junction_radius + 2 * voxel)) : share;
 }
 
-/// Marks at most one spur per junction, so that a forked tip keeps the prong that continues the vessel.
-bool prune_spurs(Network& network) {
-  const auto ends = network.ends_at_nodes();
-  const float voxel = network.voxel();
-  std::vector<bool> marked(network.paths.size());
-  for (const Ends at_node : ends) {
-    if (at_node.size() < 3) continue;
-    const float radius = network.radius_at(at_node);
-    const auto direction = [&](const PathEnd& end) {
-      return leaving_direction(network.paths[end.path], end.side, 2 * radius + 2 * voxel);
-    };
-    const PathEnd& longest = *std::ranges::max_element(
-        at_node, {}, [&](const PathEnd& end) { return network.paths[end.path].size(); });
-    int weakest = -1;
-    float least_rank = INFINITY;
-    for (const PathEnd& end : at_node) {
-      const Path& path = network.paths[end.path];
-      if (ends[path.nodes[1 - end.side]].size() != 1) continue;
-      const float share = prominence(network, path, end.side, radius);
-      if (share >= 1 || continues_trunk(network, at_node, end)) continue;
-      const float rank = &end == &longest ? share + 1 : share - dot(direction(end), direction(longest));
-      if (rank < least_rank) {
-        least_rank = rank;
-        weakest = end.path;
-      }
-    }
-    if (weakest >= 0) marked[weakest] = true;
-  }
-  return network.remove(marked);
-}
-
 /// Junctions are one if they are nearer than their radius. On a trunk, it is the side branches' that counts.
 float length_to_merge(const Network& network, const NodeEnds& ends, int link, float radius) {
   float length = radius;
@@ -75,43 +46,74 @@ float length_to_merge(const Network& network, const NodeEnds& ends, int link, fl
   return length;
 }
 
+}  // namespace
+
+/// Marks at most one spur per junction, so that a forked tip keeps the prong that continues the vessel.
+bool Pruner::prune_spurs() {
+  const float voxel = network_.voxel();
+  return drop_at_junctions(changes_.spurs, [&](const NodeEnds& ends, Ends at_node, std::vector<int>& spurs) {
+    const float radius = network_.radius_at(at_node);
+    const auto direction = [&](const PathEnd& end) {
+      return leaving_direction(network_.paths[end.path], end.side, 2 * radius + 2 * voxel);
+    };
+    const PathEnd& longest = *std::ranges::max_element(
+        at_node, {}, [&](const PathEnd& end) { return network_.paths[end.path].size(); });
+    int weakest = -1;
+    float least_rank = INFINITY;
+    for (const PathEnd& end : at_node) {
+      const Path& path = network_.paths[end.path];
+      if (ends[path.nodes[1 - end.side]].size() != 1) continue;
+      const float share = prominence(network_, path, end.side, radius);
+      if (share >= 1 || continues_trunk(network_, at_node, end)) continue;
+      const float rank = &end == &longest ? share + 1 : share - dot(direction(end), direction(longest));
+      if (rank < least_rank) {
+        least_rank = rank;
+        weakest = end.path;
+      }
+    }
+    if (weakest >= 0) spurs.push_back(weakest);
+  });
+}
+
 /// Contracts the shortest links first, one per junction at a time, so that a row of them survives.
-bool merge_junctions(Network& network) {
-  const auto ends = network.ends_at_nodes();
-  std::vector<std::pair<float, int>> links;
-  for (int i = 0; i < std::ssize(network.paths); ++i) {
-    const Path& path = network.paths[i];
+bool Pruner::merge_junctions() {
+  const std::vector<int> changed = changes_.links.paths(network_);
+  if (changed.empty()) return false;
+  const NodeEnds ends = network_.ends_at_nodes();
+  std::vector<std::pair<float, int>> links(network_.paths.size(), {INFINITY, 0});
+  for_each_of(context_, changed, [&](int i) {
+    const Path& path = network_.paths[i];
     const auto& [a, b] = path.nodes;
-    if (ends[a].size() < 3 || ends[b].size() < 3) continue;
-    const float radius = std::max(network.radius_at(ends[a]), network.radius_at(ends[b]));
+    if (ends[a].size() < 3 || ends[b].size() < 3) return;
+    const float radius = std::max(network_.radius_at(ends[a]), network_.radius_at(ends[b]));
     const float length = path.length();
     const float least = path.is_ring()    ? 3 * radius
-                        : length < radius ? length_to_merge(network, ends, i, radius)
+                        : length < radius ? length_to_merge(network_, ends, i, radius)
                                           : radius;
-    const float share = length / std::max(least, kSpur.min_link_voxels * network.voxel());
+    const float share = length / std::max(least, kSpur.min_link_voxels * network_.voxel());
     if (share < 1 && (path.is_ring() || ends[a].size() + ends[b].size() - 2 <= kSpur.max_arms))
-      links.emplace_back(share, i);
-  }
+      links[i] = {share, i};
+  });
+  std::erase_if(links, [](const auto& link) { return std::isinf(link.first); });
   std::ranges::sort(links);
 
-  std::vector<bool> marked(network.paths.size());
-  std::vector<bool> moved(network.node_count);
+  std::vector<bool> marked(network_.paths.size());
+  std::vector<bool> moved(network_.node_count);
   for (const auto& [share, link] : links) {
-    const auto [a, b] = network.paths[link].nodes;
+    const auto [a, b] = network_.paths[link].nodes;
     if (moved[a] || moved[b]) continue;
     moved[a] = moved[b] = marked[link] = true;
-    const Vec3f middle = (network.paths[link].from(0).position + network.paths[link].from(1).position) / 2.0F;
+    const Vec3f middle =
+        (network_.paths[link].from(0).position + network_.paths[link].from(1).position) / 2.0F;
     for (const int node : {a, b}) {
       for (const PathEnd& end : ends[node]) {
-        network.paths[end.path].nodes[end.side] = a;
-        network.paths[end.path].from(end.side).position = middle;
+        network_.paths[end.path].nodes[end.side] = a;
+        network_.paths[end.path].from(end.side).position = middle;
       }
     }
   }
-  return network.remove(marked);
+  return network_.remove(marked);
 }
-
-}  // namespace
 
 bool drop_stubs(Network& network, Stubs stubs) {
   const auto ends = network.ends_at_nodes();
@@ -126,10 +128,10 @@ bool drop_stubs(Network& network, Stubs stubs) {
   return network.remove(marked);
 }
 
-bool simplify(Network& network, Stubs stubs) {
+bool Pruner::simplify(Stubs stubs) {
   bool changed = false;
-  while (prune_spurs(network) || merge_junctions(network)) changed = true;
-  return drop_stubs(network, stubs) || changed;
+  while (prune_spurs() || merge_junctions()) changed = true;
+  return drop_stubs(network_, stubs) || changed;
 }
 
 }  // namespace tubula

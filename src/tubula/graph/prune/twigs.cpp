@@ -6,6 +6,7 @@
 
 #include "tubula/core/statistics.hpp"
 #include "tubula/core/vector_math.hpp"
+#include "tubula/graph/prune/pruner.hpp"
 
 namespace tubula {
 namespace {
@@ -113,28 +114,6 @@ bool is_wall_twig(const Network& network, const PathEnd& end, float radius,
          !(length > radius && way_out(network, path, 1 - end.side));
 }
 
-/// A hole through the thin edge of a flat lumen makes a loop within it.
-bool open_loops_in_walls(Network& network) {
-  const NodeEnds ends = network.ends_at_nodes();
-  std::vector<Shortcut> shortcuts;
-  for (int id = 0; id < std::ssize(network.paths); ++id) {
-    const Path& path = network.paths[id];
-    if (ends[path.nodes[0]].size() < 3 || ends[path.nodes[1]].size() < 3) continue;
-    for (const int node : path.nodes) {
-      const float radius = network.radius_at(ends[node]);
-      const std::optional<Trunk> trunk =
-          radius < 3 * network.voxel() ? std::nullopt : trunk_at(network, ends[node], radius);
-      if (!trunk || trunk->path == id || path.length() > 4 * trunk->half_width ||
-          !std::ranges::all_of(path.samples,
-                               [&](const Sample& sample) { return trunk->holds(sample.position); }))
-        continue;
-      shortcuts.push_back({path.median_radius(), id, path.length() + 2 * trunk->half_width});
-      break;
-    }
-  }
-  return !shortcuts.empty() && open_loops(network, std::move(shortcuts));
-}
-
 }  // namespace
 
 bool drop_twigs(Network& network, float length) {
@@ -189,45 +168,60 @@ void drop_unmeasured_twigs(Network& network) {
   network.remove(marked);
 }
 
-bool drop_wall_twigs(Network& network, const SectionImage& image) {
-  const NodeEnds ends = network.ends_at_nodes();
-  std::vector<bool> marked(network.paths.size());
-  for (const Ends at_node : ends) {
-    if (at_node.size() < 3) continue;
-    const float radius = network.radius_at(at_node);
+/// A hole through the thin edge of a flat lumen makes a loop within it.
+bool Pruner::open_loops_in_walls() {
+  return open_loops(changes_.wall_loops, [&](const NodeEnds& ends, int id) -> std::optional<Shortcut> {
+    const Path& path = network_.paths[id];
+    if (ends[path.nodes[0]].size() < 3 || ends[path.nodes[1]].size() < 3) return std::nullopt;
+    for (const int node : path.nodes) {
+      const float radius = network_.radius_at(ends[node]);
+      const std::optional<Trunk> trunk =
+          radius < 3 * network_.voxel() ? std::nullopt : trunk_at(network_, ends[node], radius);
+      if (trunk && trunk->path != id && path.length() <= 4 * trunk->half_width &&
+          std::ranges::all_of(path.samples,
+                              [&](const Sample& sample) { return trunk->holds(sample.position); }))
+        return Shortcut{path.median_radius(), id, path.length() + 2 * trunk->half_width};
+    }
+    return std::nullopt;
+  });
+}
+
+bool Pruner::drop_wall_twigs(const SectionImage& image) {
+  const auto pick = [&](const NodeEnds& ends, Ends at_node, std::vector<int>& dropped) {
+    const float radius = network_.radius_at(at_node);
     const auto is_free = [&](const PathEnd& end) {
-      return ends[network.paths[end.path].nodes[1 - end.side]].size() == 1;
+      return ends[network_.paths[end.path].nodes[1 - end.side]].size() == 1;
     };
-    if (radius < 1.5F * network.voxel() || std::ranges::none_of(at_node, is_free)) continue;
-    const std::optional<Trunk> trunk = trunk_at(network, at_node, radius);
+    if (radius < 1.5F * network_.voxel() || std::ranges::none_of(at_node, is_free)) return;
+    const std::optional<Trunk> trunk = trunk_at(network_, at_node, radius);
     // In a scan, bone or a neighbour may also hide a branch's sections.
-    const auto is_flat = [&](const PathEnd& end) { return has_flat_sections(network.paths[end.path]); };
+    const auto is_flat = [&](const PathEnd& end) { return has_flat_sections(network_.paths[end.path]); };
     const bool shows_wall = image.is_mask || trunk || std::ranges::count_if(at_node, is_flat) > 1;
     std::vector<PathEnd> twigs;
     std::vector<PathEnd> others;
     for (const PathEnd& end : at_node) {
-      const bool is_twig = is_free(end) && (is_sac(network, at_node, end) ||
-                                            (shows_wall && is_wall_twig(network, end, radius, trunk)));
+      const bool is_twig = is_free(end) && (is_sac(network_, at_node, end) ||
+                                            (shows_wall && is_wall_twig(network_, end, radius, trunk)));
       (is_twig ? twigs : others).push_back(end);
     }
-    if (twigs.empty()) continue;
-    for (const PathEnd& twig : twigs) marked[twig.path] = true;
+    if (twigs.empty()) return;
+    for (const PathEnd& twig : twigs) dropped.push_back(twig.path);
 
-    const auto width = [&](const PathEnd& end) { return network.paths[end.path].median_radius(); };
+    const auto width = [&](const PathEnd& end) { return network_.paths[end.path].median_radius(); };
     if (std::ranges::count_if(others, [&](const PathEnd& end) { return width(end) > radius / 2; }) > 1)
-      continue;
+      return;
     // The straightest is the rest of the vessel.
     const PathEnd main = std::ranges::max(others.empty() ? twigs : others, {}, width);
     const auto way = [&](const PathEnd& end) {
-      return leaving_direction(network.paths[end.path], end.side, 3 * radius);
+      return leaving_direction(network_.paths[end.path], end.side, 3 * radius);
     };
     const PathEnd rest =
         std::ranges::min(twigs, {}, [&](const PathEnd& end) { return dot(way(end), way(main)); });
-    marked[main.path] = false;
+    std::erase(dropped, main.path);
     if (others.size() < 2 || (width(rest) > radius / 2 && dot(way(rest), way(main)) < -0.5F))
-      marked[rest.path] = false;
-  }
-  return network.remove(marked) || open_loops_in_walls(network);
+      std::erase(dropped, rest.path);
+  };
+  return drop_at_junctions(changes_.wall_twigs, pick) || open_loops_in_walls();
 }
 
 }  // namespace tubula

@@ -19,6 +19,7 @@ inline constexpr std::array kSacNumbers{std::pair("diameter", &Sac::diameter), s
                                         std::pair("height", &Sac::height), std::pair("volume", &Sac::volume),
                                         std::pair("confidence", &Sac::confidence)};
 
+inline constexpr Index kBranchesPerTask = 64;
 inline constexpr Index kDecimalScale = 1'000'000;
 
 /// Appends `value` with up to six decimals, in any locale. Integer arithmetic is several times faster than

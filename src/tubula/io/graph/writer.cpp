@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <span>
+#include "tubula/compute/tasks.hpp"
 #include "tubula/io/files/output_folder.hpp"
 #include "tubula/io/files/text.hpp"
 #include "tubula/io/graph/export.hpp"
@@ -74,7 +76,7 @@ std::string branch_text(const Branch& branch, std::size_t id, int dimension) {
 
 }  // namespace
 
-void round_as_stored(Graph& graph) {
+void round_as_stored(const Context& context, Graph& graph) {
   // The quotient is the double nearest to the decimal, which is what a reader gets.
   const auto round = [](double& value) { value = std::round(value * kDecimalScale) / kDecimalScale + 0.0; };
   const auto round_point = [&](Vec3& point) {
@@ -83,11 +85,13 @@ void round_as_stored(Graph& graph) {
   };
   std::ranges::for_each(graph.roots, round_point);
   for (Node& node : graph.nodes) round_point(node.position);
-  for (Branch& branch : graph.branches) {
-    std::ranges::for_each(branch.points, round_point);
-    for (const auto profile : Branch::kProfiles) std::ranges::for_each(branch.*profile, round);
-    branch.name = valid_utf8(branch.name);
-  }
+  parallel_for(context, std::ssize(graph.branches), kBranchesPerTask, [&](Index begin, Index end) {
+    for (Branch& branch : std::span(graph.branches).subspan(begin, end - begin)) {
+      std::ranges::for_each(branch.points, round_point);
+      for (const auto profile : Branch::kProfiles) std::ranges::for_each(branch.*profile, round);
+      branch.name = valid_utf8(branch.name);
+    }
+  });
   for (Sac& sac : graph.sacs) {
     round_point(sac.base);
     round_point(sac.centre);
@@ -109,23 +113,24 @@ void write_graph(const Graph& graph, const std::filesystem::path& path) {
     return fmt::format("\n  {{\"id\": {}, \"kind\": \"{}\", \"position\": {}}}", &node - graph.nodes.data(),
                        name(node.kind), json_point(node.position, dimension));
   };
-  const auto branch_with_id = [&](const Branch& branch) {
-    return branch_text(branch, &branch - graph.branches.data(), dimension);
-  };
+  const std::string branches =
+      text_in_parallel(std::ssize(graph.branches), kBranchesPerTask, [&](std::string& text, Index id) {
+        (id == 0 ? text : text += ',') += branch_text(graph.branches[id], id, dimension);
+      });
   write_text(
       fmt::format(
           R"({{"format": "tubula-graph", "version": 2, "space": "LPS", "units": "{}", "dimension": {}, "total_length": {},{}{}{}
  "roots": {},
  "sacs": {},
  "nodes": {},
- "branches": {}}}
+ "branches": [{}]}}
 )",
           name(graph.units), dimension, decimal(graph.total_length()),
           graph.image ? image_text(*graph.image) : "", graph.retina ? retina_text(*graph.retina) : "",
           graph.anatomy == Anatomy::none ? "" : fmt::format(R"( "anatomy": "{}",)", name(graph.anatomy)),
           json_points(graph.roots, dimension),
           json_list(graph.sacs, [&](const Sac& sac) { return sac_text(sac, dimension); }),
-          json_list(graph.nodes, node_text), json_list(graph.branches, branch_with_id)),
+          json_list(graph.nodes, node_text), branches),
       path);
 }
 

@@ -10,6 +10,7 @@
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/binary/bit_mask.hpp"
 #include "tubula/filters/binary/voxel_list.hpp"
+#include "tubula/filters/loops_cpu.hpp"
 #include "tubula/filters/resample/box.hpp"
 #include "tubula/filters/smooth/gaussian.hpp"
 #include "tubula/filters/values/voxelwise.hpp"
@@ -45,11 +46,18 @@ VoxelBox box_around(const Geometry& grid, const TubeSegment& segment) {
 }
 
 /// Calls `visit(offset, outside)` near a tube, with the distance from its wall, several times for each voxel.
+/// Each slice has its own thread.
 template <class Visit>
-void for_each_near(const Geometry& grid, const std::vector<TubeSegment>& tube, const Visit& visit) {
-  for (const TubeSegment& segment : tube) {
-    const auto [begin, end] = box_around(grid, segment);
-    for (Index z = begin.z; z < end.z; ++z) {
+void for_each_near(const Context& context, const Geometry& grid, const std::vector<TubeSegment>& tube,
+                   const Visit& visit) {
+  std::vector<VoxelBox> boxes(tube.size());
+  std::ranges::transform(tube, boxes.begin(),
+                         [&](const TubeSegment& segment) { return box_around(grid, segment); });
+  parallel_for(context, grid.size.z, 1, [&](Index z, Index) {
+    for (std::size_t i = 0; i < tube.size(); ++i) {
+      const TubeSegment& segment = tube[i];
+      const auto [begin, end] = boxes[i];
+      if (z < begin.z || z >= end.z) continue;
       for (Index y = begin.y; y < end.y; ++y) {
         for (Index x = begin.x; x < end.x; ++x) {
           const Vec3 place = grid.index_to_world(Index3{x, y, z}.as<double>());
@@ -59,7 +67,7 @@ void for_each_near(const Geometry& grid, const std::vector<TubeSegment>& tube, c
         }
       }
     }
-  }
+  });
 }
 
 }  // namespace
@@ -114,7 +122,7 @@ Image add_trunks(const Context& context, const Organ& organ, float tissue, const
   Image near(grid, PixelType::float32);
   auto* add = added.data<float>();
   auto* room = near.data<float>();
-  std::fill_n(add, grid.voxel_count(), -HUGE_VALF);
+  CpuLoops{context, Index{1} << 19}.for_each("", grid.voxel_count(), [=](Index at) { add[at] = -HUGE_VALF; });
   const auto take_in = [&](Index at, double outside) {
     if (outside > kTrunkPainting.margin_mm || inside[at] != 0) return;
     room[at] = 1;
@@ -123,9 +131,9 @@ Image add_trunks(const Context& context, const Organ& organ, float tissue, const
   const std::vector<TubeSegment>& cava = liver.trunks.cava;
   const std::vector confluence(cava.begin(), cava.begin() + std::ssize(cava) / 3);
   for (const auto* tube : {&liver.trunks.portal, &liver.trunks.hilum, &confluence})
-    for_each_near(grid, *tube, take_in);
+    for_each_near(context, grid, *tube, take_in);
   // Blood from the legs has no contrast agent yet, so the cava is drawn as the tube that was found.
-  for_each_near(grid, liver.trunks.cava, [&](Index at, double outside) {
+  for_each_near(context, grid, liver.trunks.cava, [&](Index at, double outside) {
     if (outside > kTrunkPainting.margin_mm) return;
     room[at] = 1;
     const double share = ramp(outside, kTrunkPainting.edge_mm, -kTrunkPainting.edge_mm);
@@ -150,7 +158,7 @@ void name_liver(Scan& scan, const Liver& liver, const Image& greys, Analysis& an
         liver.trunks.cava.empty() ? "vena cava" : "portal trunk"));
   }
   if (settings.roots.empty()) settings.roots = roots;
-  analysis.overview = {};
+
   end_stage(scan.context(), "naming");
 }
 

@@ -10,6 +10,7 @@
 #include "tubula/compute/timings.hpp"
 #include "tubula/core/message.hpp"
 #include "tubula/io/files/file.hpp"
+#include "tubula/pipeline/jobs/cohort_lanes.hpp"
 
 namespace tubula {
 namespace {
@@ -37,8 +38,8 @@ struct Cohort::Case {
   std::unique_ptr<ResultFolder> folder;
   Source source;
   Job::Input input;
-  std::vector<std::string> notices;
-  Analysis analysis;
+  Report summary;
+  std::vector<std::string> messages;  ///< They wait, to come in the order of the inputs.
   std::optional<Error> error;
 
   /// Once a step has failed, the later ones are left out.
@@ -78,7 +79,7 @@ void Cohort::run() {
   std::optional<BlockReuse> reuse;
   if (computing.max_memory == 0) reuse.emplace();
   std::deque<std::future<Case>> reading;
-  std::future<void> writing;
+
   std::size_t asked = 0;
   const auto read_up_to = [&](std::size_t end) {
     for (; asked < std::min(end, rows_.size()); ++asked)
@@ -86,21 +87,60 @@ void Cohort::run() {
   };
   // One core unpacks a scan several times slower than a GPU analyses it.
   const std::size_t ahead = computing.max_memory > 0 ? 1 : std::clamp(computing.cores() / 2, 1, 4);
-  read_up_to(ahead);
-  for (std::size_t i = 0; i < rows_.size(); ++i) {
-    const double done = static_cast<double>(i) / static_cast<double>(rows_.size());
-    if (computing.progress && !computing.progress("cohort", done))
+  const auto go_on = [&](std::string_view stage, std::size_t done) {
+    if (computing.progress &&
+        !computing.progress(stage, static_cast<double>(done) / static_cast<double>(rows_.size())))
       throw Error(ErrorKind::cancelled, worded("the cohort was stopped; run it again with <resume=true>"));
-    Case item = reading.front().get();
-    reading.pop_front();
-    end_stage("reading");
-    read_up_to(i + 1 + ahead);
-    compute(item, static_cast<Index>(rows_.size() - i));
-    if (writing.valid()) writing.get();
-    end_stage("writing");
-    writing = std::async(std::launch::async, &Cohort::write, this, std::move(item));
+  };
+
+  struct Running {
+    Index voxels;
+    Context context;
+    std::future<Case> outcome;
+  };
+  CohortLanes lanes(computing, job_.nanoseconds_per_voxel());
+  std::deque<Running> running;
+  Index running_voxels = 0;
+  std::size_t done = 0;
+  const auto has_ended = [&](std::chrono::milliseconds patience) {
+    return running.front().outcome.wait_for(patience) == std::future_status::ready;
+  };
+  const auto finish_oldest = [&] {
+    while (!has_ended(std::chrono::milliseconds(50))) go_on("analysing", done);
+    Running oldest = std::move(running.front());
+    running.pop_front();
+    running_voxels -= oldest.voxels;
+    lanes.give_back(oldest.context);
+    enter(oldest.outcome.get());
+    end_stage("analysing");
+    if (++done < rows_.size()) go_on("cohort", done);
+  };
+
+  try {
+    read_up_to(ahead);
+    if (!rows_.empty()) go_on("cohort", 0);
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      while (!running.empty() && (running.size() == lanes.count() || has_ended({}))) finish_oldest();
+      Case item = reading.front().get();
+      reading.pop_front();
+      end_stage("reading");
+      const Index voxels = item.input.scan.image.geometry().voxel_count();
+      while (!running.empty() && !lanes.have_room(running_voxels + voxels)) finish_oldest();
+      read_up_to(i + 1 + ahead);
+      // The inputs that are left are taken to be like this one, so a small first one does not rule out the
+      // GPU. A device that cannot be opened ends the run, since it would fail every input.
+      const Context context = lanes.take(voxels * static_cast<Index>(rows_.size() - i));
+      end_stage("starting the device");
+      running_voxels += voxels;
+      running.push_back(
+          {voxels, context,
+           std::async(std::launch::async, &Cohort::compute_and_write, this, std::move(item), context)});
+    }
+    while (!running.empty()) finish_oldest();
+  } catch (...) {
+    lanes.stop();
+    throw;
   }
-  if (writing.valid()) writing.get();
   table_.write();
 }
 
@@ -142,33 +182,31 @@ Cohort::Case Cohort::read(std::size_t row) const {
   return item;
 }
 
-/// A device that cannot be opened ends the run, since it would fail every input.
-void Cohort::compute(Case& item, Index inputs_left) {
-  if (item.error) return;
-  // The inputs that are left are taken to be like this one, so a small first one does not rule out the GPU.
-  const Index voxels = item.input.scan.image.geometry().voxel_count() * inputs_left;
-  const bool wants_gpu = session_.computing.tries_gpu(voxels, job_.nanoseconds_per_voxel());
-  if (!context_ || (wants_gpu && !tried_gpu_))
-    context_ = session_.computing.open(voxels, job_.nanoseconds_per_voxel());
-  tried_gpu_ = tried_gpu_ || wants_gpu;
-  end_stage("starting the device");
-  item.notices = item.input.scan.notices;
-  item.attempt([&] { item.analysis = job_.compute(session_, *context_, std::exchange(item.input, {})); });
+std::string Cohort::label_of(std::size_t row) const {
+  return fmt::format("[{}/{}] {}: ", row + 1, destinations_.size(), destination(row).input().string());
 }
 
-void Cohort::write(Case handed_over) {
-  // The future would keep an argument, and with it the voxels and any staged files.
-  Case item = std::move(handed_over);
-  const std::filesystem::path& input = destination(item.row).input();
-  const std::string label = fmt::format("[{}/{}] {}: ", item.row + 1, destinations_.size(), input.string());
+Cohort::Case Cohort::compute_and_write(Case item, const Context& context) const {
   item.attempt([&] {
-    table_.set_done(item.row, deliver(session_, std::move(item.analysis), item.notices, *item.folder,
-                                      destination(item.row).folder(), report_for(input, job_.report),
-                                      item.source, label));
+    const std::vector<std::string> notices = item.input.scan.notices;
+    Analysis analysis = job_.compute(session_, context, std::exchange(item.input, {}));
+    const Destination& place = destination(item.row);
+    Session later;
+    later.note = [&](std::string_view message) { item.messages.emplace_back(message); };
+    item.summary = deliver(later, std::move(analysis), notices, *item.folder, place.folder(),
+                           report_for(place.input(), job_.report), item.source, label_of(item.row));
   });
+  item.folder.reset();
+  return item;
+}
+
+void Cohort::enter(const Case& item) {
+  for (const std::string& message : item.messages) session_.note(message);
   if (item.error) {
-    session_.complain(label + item.error->what());
+    session_.complain(label_of(item.row) + item.error->what());
     fail(item.row, *item.error);
+  } else {
+    table_.set_done(item.row, item.summary);
   }
   table_.write_if_due();
 }

@@ -17,8 +17,8 @@ class Cohort {
   /// The job has been prepared. Both must outlive the cohort.
   Cohort(const Session& session, const Job& job);
 
-  /// While the calling thread computes one input, others read the next few and write the last. The session's
-  /// progress callback is also told of the stage "cohort", between inputs.
+  /// Other threads read the next few inputs, and compute and write several at once. The session's progress
+  /// callback is told of the stage "cohort" between inputs, and of "analysing" meanwhile.
   void run();
 
   /// In place of `run`, for a caller that has each input done by a `run_job` of its own: the rows that are to
@@ -35,17 +35,16 @@ class Cohort {
   struct Case;
 
   Case read(std::size_t row) const;
-  void compute(Case& item, Index inputs_left);
-  void write(Case handed_over);
+  Case compute_and_write(Case item, const Context& context) const;
+  void enter(const Case& item);
+  std::string label_of(std::size_t row) const;
   void fail(std::size_t row, const Error& error);
 
   const Session& session_;
   const Job& job_;
   std::vector<Destination> destinations_;
   std::vector<std::size_t> rows_;  ///< Those that are not done already.
-  std::optional<Context> context_;
-  bool tried_gpu_ = false;
-  // While the run goes on, only the writing thread uses these.
+
   CohortTable table_;
   std::vector<ErrorKind> failures_;
 };

@@ -7,10 +7,12 @@
 #include "tubula/compute/grid.hpp"
 #include "tubula/compute/overflow.hpp"
 #include "tubula/core/message.hpp"
+#include "tubula/filters/binary/voxel_list.hpp"
 #include "tubula/filters/resample/box.hpp"
 #include "tubula/filters/resample/orient.hpp"
 #include "tubula/filters/resample/sampler.hpp"
 #include "tubula/filters/values/convert.hpp"
+#include "tubula/graph/path_loops.hpp"
 #include "tubula/render/overview/projection.hpp"
 
 namespace tubula {
@@ -20,8 +22,7 @@ Region::Region(const Context& context, const Image& within, const Geometry& stor
   if (within.empty()) return;
   const Image binary = to_mask(host_, to_host(computing_context(context), within));
   mask_ = to_canonical(host_, stored_like(host_, binary, stored).with_geometry(placed));
-  const std::uint8_t* voxels = mask_.data<std::uint8_t>();
-  size_ = static_cast<double>(std::count(voxels, voxels + placed.voxel_count(), 1));
+  size_ = static_cast<double>(count_set(host_, mask_));
   if (size_ == 0) throw input_error("the <within> mask is zero everywhere; give one that marks an organ");
   for (int axis = 0; axis < placed.dimension(); ++axis) size_ *= placed.spacing[axis];
 }
@@ -65,8 +66,16 @@ Image Region::on(const Geometry& grid) const {
 void Region::keep_inside(Network& network) const {
   if (mask_.empty()) return;
   const auto is_inside = [&](const Sample& sample) { return contains(network.geometry, sample.position); };
+  std::vector<char> stays_whole(network.paths.size());
+  for_each_path(host_, network, [&](Index id) {
+    stays_whole[id] = std::ranges::all_of(network.paths[id].samples, is_inside) ? 1 : 0;
+  });
   std::vector<Path> parts;
-  for (const Path& path : network.paths) {
+  for (Path& path : network.paths) {
+    if (stays_whole[&path - network.paths.data()] != 0) {
+      parts.push_back(std::move(path));
+      continue;
+    }
     const auto first = path.samples.begin();
     const auto last = path.samples.end();
     for (auto begin = std::find_if(first, last, is_inside); begin != last;) {

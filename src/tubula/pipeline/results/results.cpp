@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tubula/anatomy/retina/label_picture.hpp"
+#include "tubula/compute/tasks.hpp"
 #include "tubula/core/version.hpp"
 #include "tubula/graph/measure/image_record.hpp"
 #include "tubula/io/files/file.hpp"
@@ -221,24 +222,38 @@ std::string summary_of(const Analysis& analysis, const std::optional<Source>& so
 
 void write_results(const Analysis& analysis, ResultFolder& folder, const ReportRequest& report,
                    const std::optional<Source>& source) {
-  write_graph(analysis.graph, folder.stage(kGraphName));
-  for (const Table& table : kTables)
-    write_file(folder.stage(table.file_name), {table.text(analysis.graph, analysis.measures)});
-  Json summary = summary_json(analysis, source);
-  // A later run must not take a mask that someone puts here for this result's.
-  if (analysis.mask.empty()) summary["has_mask"] = false;
-  if (const auto extras = write_anatomy(analysis, folder); !extras.empty()) summary["extra_files"] = extras;
-  write_text(text_of(summary), folder.stage("summary.json"));
-  write_centerlines_vtp(analysis.graph, folder.stage("centerlines.vtp"));
-  if (!analysis.mask.empty()) write_mask(analysis.mask, folder.stage(mask_name(analysis.graph.dimension)));
-  if (!analysis.mask.empty() && analysis.graph.retina)
-    write_image(retina::label_picture(analysis.graph, analysis.mask), folder.stage(kLabelsName));
-  write_file(folder.stage("overview.png"), {encode_png(analysis.overview)});
+  const Graph& graph = analysis.graph;
+  std::vector<std::function<void()>> jobs;
+  const auto add = [&](const char* name, const std::function<void(const fs::path&)>& write) {
+    jobs.emplace_back([write, path = folder.stage(name)] { write(path); });
+  };
   if (report.wanted) {
-    write_file(folder.stage(kReportName),
-               {report_page(analysis.graph, analysis.measures, analysis.views, finding_views(analysis),
-                            summary_of(analysis), report.title)});
+    add(kReportName, [&](const fs::path& path) {
+      write_file(path, {report_page(graph, analysis.measures, analysis.views, finding_views(analysis),
+                                    summary_of(analysis), report.title)});
+    });
   }
+  add(kGraphName, [&](const fs::path& path) { write_graph(graph, path); });
+  for (const Table& table : kTables)
+    add(table.file_name,
+        [&](const fs::path& path) { write_file(path, {table.text(graph, analysis.measures)}); });
+  add("centerlines.vtp", [&](const fs::path& path) { write_centerlines_vtp(graph, path); });
+  add("overview.png", [&](const fs::path& path) { write_file(path, {encode_png(analysis.overview)}); });
+  if (!analysis.mask.empty()) {
+    add(mask_name(graph.dimension), [&](const fs::path& path) { write_mask(analysis.mask, path); });
+    if (graph.retina)
+      add(kLabelsName,
+          [&](const fs::path& path) { write_image(retina::label_picture(graph, analysis.mask), path); });
+  }
+  // This job alone stages files of its own.
+  jobs.emplace_back([&] {
+    Json summary = summary_json(analysis, source);
+    // A later run must not take a mask that someone puts here for this result's.
+    if (analysis.mask.empty()) summary["has_mask"] = false;
+    if (const auto extras = write_anatomy(analysis, folder); !extras.empty()) summary["extra_files"] = extras;
+    write_text(text_of(summary), folder.stage("summary.json"));
+  });
+  run_together(jobs);
   folder.commit();
 }
 

@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "tubula/anatomy/airway/bronchi.hpp"
-#include "tubula/compute/parallel.hpp"
+#include "tubula/compute/tasks.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/io/files/text.hpp"
 #include "tubula/io/graph/text.hpp"
@@ -13,7 +13,7 @@
 namespace tubula {
 namespace {
 
-constexpr Index kRowsPerTask = 2048;
+constexpr Index kRowsPerTask = 1024;
 
 /// An area or a volume. Six decimals would make a capillary's 0.
 struct Size {
@@ -54,27 +54,13 @@ std::string table_of(const std::vector<Row>& rows, const Columns& columns) {
   std::string text;
   columns(0, Row{}, [&](std::string_view name, const auto&) { (text += name) += ','; });
   text.back() = '\n';
-  if (rows.empty()) return text;
-  std::vector<std::string> parts(divide_up(std::ssize(rows), kRowsPerTask));
-  const auto format_rows = [&](Index begin, Index end) {
-    std::string part;
-    for (Index i = begin; i < end; ++i) {
-      columns(i, rows[i], [&](std::string_view, const auto& value) {
-        append_cell(part, value);
-        part += ',';
-      });
-      part.back() = '\n';
-    }
-    parts[begin / kRowsPerTask] = std::move(part);
-  };
-  if (parts.size() == 1) {
-    format_rows(0, std::ssize(rows));
-  } else {
-    parallel_for(Context(), std::ssize(rows), kRowsPerTask, format_rows);
-  }
-  text.reserve(text.size() + parts.size() * (parts[0].size() + kRowsPerTask));
-  for (const std::string& part : parts) text += part;
-  return text;
+  return text + text_in_parallel(std::ssize(rows), kRowsPerTask, [&](std::string& part, Index i) {
+           columns(i, rows[i], [&](std::string_view, const auto& value) {
+             append_cell(part, value);
+             part += ',';
+           });
+           part.back() = '\n';
+         });
 }
 
 /// A point of a branch.

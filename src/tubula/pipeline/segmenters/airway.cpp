@@ -77,7 +77,6 @@ void describe_airways(Scan& scan, Analysis& analysis) {
   for (std::string& warning : name_bronchi(graph, measure_graph(context, graph)))
     scan.warn(std::move(warning));
   analysis.views = projection_views(context, darkest_around(context, values, graph), graph);
-  analysis.overview = {};
 }
 
 Segmentation segment_airways(Scan& scan) {

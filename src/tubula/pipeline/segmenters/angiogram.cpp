@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "tubula/compute/tasks.hpp"
 #include "tubula/compute/timings.hpp"
 #include "tubula/core/message.hpp"
 #include "tubula/filters/resample/regrid.hpp"
@@ -81,11 +82,15 @@ TubeSearch search_once(Scan& scan) {
   Pyramid& pyramid = search.pyramid.emplace(context, greys.floats);
   const Blood blood = find_blood(context, pyramid, greys, units, given, search.pieces);
   // The blood's value is best seen in the wide vessels, which may lie outside the region.
-  std::erase_if(search.pieces,
-                [&](const TubePiece& piece) { return !scan.region().contains(grid, piece.section.centre); });
+  if (!scan.region().is_whole()) {
+    search.pieces = filtered(context, search.pieces, [&](const TubePiece& piece) {
+      return scan.region().contains(grid, piece.section.centre);
+    });
+  }
   search.lacks_contrast_agent = blood.only_in_lung;
   const VesselLimits& limits = search.found.limits.emplace(choose_limits(greys, blood, search.pieces, given));
-  std::erase_if(search.pieces, [&](const TubePiece& piece) { return !limits.admit(piece.section); });
+  search.pieces =
+      filtered(context, search.pieces, [&](const TubePiece& piece) { return limits.admit(piece.section); });
   end_stage(context, "choosing limits");
   return search;
 }

@@ -16,6 +16,7 @@
 #include "tubula/graph/fit/fit.hpp"
 #include "tubula/graph/link/link.hpp"
 #include "tubula/graph/path_loops.hpp"
+#include "tubula/graph/prune/pruner.hpp"
 #include "tubula/pipeline/anatomy/retina.hpp"
 #include "tubula/pipeline/chain.hpp"
 #include "tubula/pipeline/masks/given_mask.hpp"
@@ -59,7 +60,7 @@ Network fundus_lines(const Context& context, const Image& mask, const Image& pho
   end_stage(context, "cross-sections");
   fit_to_sections(context, network);
   // Fitting brings the two forks of some crossings together.
-  simplify(network);
+  Pruner(context, network).simplify();
   merge_crossings(network);
   // Bends are counted at this step, so that a finer camera shows no more of them.
   for_each_path(context, network, [&](Index id) { resample(network.paths[id], kFundusSigma); });

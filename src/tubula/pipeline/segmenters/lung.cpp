@@ -5,6 +5,7 @@
 #include "tubula/core/message.hpp"
 #include "tubula/filters/binary/bit_mask.hpp"
 #include "tubula/filters/binary/voxel_list.hpp"
+#include "tubula/filters/loops_cpu.hpp"
 #include "tubula/filters/values/convert.hpp"
 #include "tubula/pipeline/segmenters/segmenters.hpp"
 #include "tubula/segment/airway/airways.hpp"
@@ -79,8 +80,8 @@ Image locate_lungs(Scan& scan) {
     const Image own = mask_to_host(
         context, coarse.on_grid(coarse.where([&](Index at) { return (*sides)[at] == side; }), grid));
     const auto* inside = own.data<std::uint8_t>();
-    for (Index at = 0, count = grid.voxel_count(); at < count; ++at)
-      lungs[at] = inside[at] > in_airway[at] ? side : lungs[at];
+    CpuLoops{context, Index{1} << 18}.for_each(
+        "", grid.voxel_count(), [=](Index at) { lungs[at] = inside[at] > in_airway[at] ? side : lungs[at]; });
   }
   return organ;
 }

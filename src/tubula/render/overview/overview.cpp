@@ -158,11 +158,4 @@ Image draw_overview(const Context& context, std::span<const Image> views, const 
   return whole.picture();
 }
 
-Image draw_overview(const Context& context, const Projections& projections, const Graph& graph,
-                    std::vector<Image>* views) {
-  const std::vector<Image> made = projection_views(context, projections, graph);
-  if (views != nullptr) *views = made;
-  return draw_overview(context, made, graph);
-}
-
 }  // namespace tubula

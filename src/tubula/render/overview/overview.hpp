@@ -61,10 +61,6 @@ std::vector<Image> blank_views(const Graph& graph);
 /// black.
 Image draw_overview(const Context& context, std::span<const Image> views, const Graph& graph);
 
-/// The same over the views of these projections, which `views` gets if it is given.
-Image draw_overview(const Context& context, const Projections& projections, const Graph& graph,
-                    std::vector<Image>* views = nullptr);
-
 /// Where the pixels of the overview's panels lie. They have one scale.
 std::vector<Geometry> overview_panels(std::span<const Image> views, const Graph& graph);
 

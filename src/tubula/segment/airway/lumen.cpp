@@ -37,16 +37,13 @@ void LumenMask::add(const Segment& segment) {
   }
 }
 
-bool LumenMask::touches(const Index3& voxel) const {
-  if (scan_->is_inner(voxel)) return std::ranges::any_of(owners_.around(voxel), std::identity());
-  return owner(voxel) >= 0 ||
-         std::ranges::any_of(kSteps, [&](const Index3& step) { return owner(voxel + step) >= 0; });
-}
-
 void LumenMask::claim(const Index3& voxel) {
-  if (owners_.get(voxel) != 0) return;
+  if (owners_.get(voxel) > 0) return;
   owners_.set(voxel, segments_);
   voxels_.push_back(voxel);
+  for (const Index3& step : kSteps) {
+    if (scan_->contains(voxel + step) && owners_.get(voxel + step) == 0) owners_.set(voxel + step, kRim);
+  }
 }
 
 void LumenMask::flood(const Index3& start, const CrossSection& section) {

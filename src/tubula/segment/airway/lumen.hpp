@@ -41,19 +41,23 @@ class LumenMask {
   void add(const Segment& segment);
 
   /// The first segment that holds the voxel, or -1.
-  int owner(const Index3& voxel) const { return scan_->contains(voxel) ? owners_.get(voxel) - 1 : -1; }
+  int owner(const Index3& voxel) const {
+    return scan_->contains(voxel) ? std::max(owners_.get(voxel), 0) - 1 : -1;
+  }
   /// Whether the voxel is in a segment, or on its rim.
-  bool touches(const Index3& voxel) const;
+  bool touches(const Index3& voxel) const { return scan_->contains(voxel) && owners_.get(voxel) != 0; }
   const StopPlane& stop_plane() const { return stop_plane_; }
   const std::vector<Index3>& voxels() const { return voxels_; }
 
  private:
+  static constexpr int kRim = -1;
+
   void claim(const Index3& voxel);
   void flood(const Index3& start, const CrossSection& section);
 
   const Scan* scan_;
   StopPlane stop_plane_;
-  SparseGrid owners_;
+  SparseGrid owners_;  ///< Segments from 1, or `kRim`.
   SparseGrid stamps_;  ///< The last flood that came by.
   std::vector<Index3> voxels_;
   int segments_ = 0;

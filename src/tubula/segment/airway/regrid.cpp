@@ -102,7 +102,7 @@ Image resampled(const Context& context, const Scan& scan, const Vec3f& corner, f
   const Kernel along_x(from.x, scan.spacing.x, corner.x, voxel, size.x);
   const Kernel along_y(from.y, scan.spacing.y, corner.y, voxel, size.y);
   const Kernel along_z(from.z, scan.spacing.z, corner.z, voxel, size.z);
-  parallel_for(host, size.z, 16, [&](Index begin, Index end) {
+  parallel_for(host, size.z, 6, [&](Index begin, Index end) {
     const Index width = along_x.span();
     std::vector<float> a(std::max(width, size.x) * std::max(along_y.span(), size.y));
     std::vector<float> b(a.size());
@@ -165,13 +165,20 @@ IsotropicGrid::IsotropicGrid(const Context& context, const Scan& scan)
       scan_(scan),
       voxel_(std::clamp(std::cbrt(scan.spacing.x * scan.spacing.y * scan.spacing.z), kIsotropic.min_voxel_mm,
                         kIsotropic.max_voxel_mm)) {
-  float brightest = -INFINITY;
-  for (Index at = 0; at < scan.values.count(); ++at) {
-    if (scan.values.data[at] > brightest) [[unlikely]] {
-      brightest = scan.values.data[at];
-      anchor_ = scan.place_of(scan.values.voxel(at));
+  const Grid<const float>& values = scan.values;
+  std::vector<const float*> of_slice(values.size.z);
+  parallel_for(context, values.size.z, 1, [&](Index z, Index) {
+    const float* first = values.row(0, z);
+    float most = *first;
+    for (const float* value = of_slice[z] = first; value != values.row(0, z + 1); ++value) {
+      if (*value > most) [[unlikely]] {
+        most = *value;
+        of_slice[z] = value;
+      }
     }
-  }
+  });
+  const float* brightest = std::ranges::max(of_slice, {}, [](const float* value) { return *value; });
+  anchor_ = scan.place_of(values.voxel(brightest - values.data));
 }
 
 Tree IsotropicGrid::grow(const Tree& initial_tree, const Vec3f& seed, const StopPlane& stop_plane) const {

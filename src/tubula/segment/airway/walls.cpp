@@ -30,9 +30,22 @@ WallProbe::WallProbe(const Scan& scan)
     : scan_(scan),
       narrow_margin_(margin_for(kProbe.narrow_reach_mm)),
       wide_margin_(margin_for(kProbe.wide_reach_mm)) {
+  std::size_t most_steps = 0;
   for (int axis = 0; axis < kAxes; ++axis) {
     narrow_.at(axis) = make_fan(axis, kProbe.narrow_reach_mm);
     wide_.at(axis) = make_fan(axis, kProbe.wide_reach_mm);
+    most_steps = std::max(most_steps, std::ranges::max(narrow_[axis], {}, &std::vector<Step>::size).size());
+  }
+  for (int axis = 0; axis < kAxes; ++axis) {
+    for (int ray = 0; ray < kRays; ++ray) {
+      const std::vector<Step>& own = narrow_[axis][ray];
+      std::vector<StepsOfFour>& shared = narrow_in_fours_[axis][ray / 4];
+      shared.resize(most_steps);
+      for (std::size_t k = 0; k < most_steps; ++k) {
+        shared[k].offsets[ray % 4] = k < own.size() ? own[k].offset : 0;
+        shared[k].penalties[ray % 4] = k < own.size() ? own[k].penalty : INFINITY;
+      }
+    }
   }
 }
 
@@ -75,15 +88,27 @@ float WallProbe::narrow_wall(const Index3& voxel, int axis, float least) const {
   const float* centre = &scan_.values(voxel.x, voxel.y, voxel.z);
   float lowest = kSolid;
   float second = kSolid;
-  for (const std::vector<Step>& ray : narrow_[axis]) {
-    float crest = *centre - scan_.min_wall_contrast;
-    for (const Step& step : ray) {
-      const float value = room ? centre[step.offset] : clamped_value(voxel, step);
-      crest = std::max(crest, std::min(value, kSolid) - step.penalty);
-      if (crest >= second) break;
+  // Four whole rays at a time take less than the mispredicted branches that would cut each one short.
+  for (int group = 0; group < kRays / 4; ++group) {
+    std::array<float, 4> crests{};
+    crests.fill(*centre - scan_.min_wall_contrast);
+    const auto meet = [&](int ray, float value, float cost) {
+      crests[ray] = std::max(crests[ray], std::min(value, kSolid) - cost);
+    };
+    if (room) {
+      for (const StepsOfFour& steps : narrow_in_fours_[axis][group]) {
+        for (int ray = 0; ray < 4; ++ray) meet(ray, centre[steps.offsets[ray]], steps.penalties[ray]);
+      }
+    } else {
+      for (int ray = 0; ray < 4; ++ray) {
+        for (const Step& step : narrow_[axis][4 * group + ray])
+          meet(ray, clamped_value(voxel, step), step.penalty);
+      }
     }
-    second = std::min(second, std::max(lowest, crest));
-    lowest = std::min(lowest, crest);
+    for (const float crest : crests) {
+      second = std::min(second, std::max(lowest, crest));
+      lowest = std::min(lowest, crest);
+    }
     if (lowest + second <= 2 * (*centre + least)) return 0;
   }
   return (lowest + second) / 2 - *centre;

@@ -30,6 +30,12 @@ class WallProbe {
   };
   using Fan = std::array<std::vector<Step>, kRays>;
 
+  /// The same steps of four rays side by side. Those past the end of a ray cost infinitely much.
+  struct StepsOfFour {
+    std::array<Index, 4> offsets;
+    std::array<float, 4> penalties;
+  };
+
   Fan make_fan(int axis, float reach) const;
   Index3 margin_for(float reach) const;
   bool has_room(const Index3& voxel, const Index3& margin) const {
@@ -41,6 +47,7 @@ class WallProbe {
   Index3 narrow_margin_;
   Index3 wide_margin_;
   std::array<Fan, kAxes> narrow_;
+  std::array<std::array<std::vector<StepsOfFour>, kRays / 4>, kAxes> narrow_in_fours_;
   std::array<Fan, kAxes> wide_;
 };
 

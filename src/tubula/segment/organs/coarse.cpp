@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include <string_view>
 #include "tubula/compute/overflow.hpp"
+#include "tubula/filters/binary/voxel_list.hpp"
 #include "tubula/filters/distance.hpp"
 #include "tubula/filters/label.hpp"
 #include "tubula/filters/regions/pieces.hpp"
@@ -41,14 +43,39 @@ Index CoarseScan::cell_at(const Vec3& place) const {
 }
 
 Vec3 CoarseScan::centre_of(const Mask& mask) const {
-  Vec3 sum;
-  double cells = 0;
-  for (Index at = 0; at < count(); ++at) {
-    if (mask[at] == 0) continue;
-    sum += place(at);
-    ++cells;
+  const Grid<const std::uint8_t> cells{mask.data(), geometry_.size};
+  Index3 sum;
+  Index total = 0;
+  for (Index row = 0; row < cells.size.y * cells.size.z; ++row) {
+    const std::uint8_t* values = cells.row(row, 0);
+    Index set = 0;
+    Index moment = 0;
+    for (Index x = 0; x < cells.size.x; ++x) {
+      set += values[x] != 0 ? 1 : 0;
+      moment += values[x] != 0 ? x : 0;
+    }
+    sum += Index3{moment, set * (row % cells.size.y), set * (row / cells.size.y)};
+    total += set;
   }
-  return sum / std::max(cells, 1.0);
+  return sum.as<double>() * geometry_.spacing / static_cast<double>(std::max<Index>(total, 1));
+}
+
+std::vector<Index> CoarseScan::cells_of(const Mask& mask) const {
+  return list_set_voxels(host_, shared_image(geometry_, mask.data())).to_vector(host_);
+}
+
+VoxelBox CoarseScan::box_around(const Mask& mask) const {
+  const Grid<const std::uint8_t> cells{mask.data(), geometry_.size};
+  VoxelBox box{cells.size, {}};
+  for (Index z = 0; z < cells.size.z; ++z) {
+    for (Index y = 0; y < cells.size.y; ++y) {
+      const std::string_view row(reinterpret_cast<const char*>(cells.row(y, z)), cells.size.x);
+      const auto first = static_cast<Index>(row.find_first_not_of('\0'));
+      if (first >= 0)
+        box.take_in({{first, y, z}, {static_cast<Index>(row.find_last_not_of('\0')) + 1, y + 1, z + 1}});
+    }
+  }
+  return box.end.x == 0 ? VoxelBox{} : box;
 }
 
 Image CoarseScan::image_of(const Field& field) const {
@@ -72,16 +99,18 @@ Field CoarseScan::smoothed(const Field& field, const Vec3& sigma) const {
 
 Field CoarseScan::without_valleys(Field field) const {
   const Index3& size = geometry_.size;
+  const Index3 strides{1, size.x, size.x * size.y};
+  const Index cells = count();
   Field next(field.size());
   // The least of the negated maxima is the maximum of the minima.
-  for (int half = 0; half < 2; ++half) {
-    for (const Index stride : {Index{1}, size.x, size.x * size.y}) {
-      for (Index at = 0; at < count(); ++at)
-        next[at] = std::max({field[at], field[at >= stride ? at - stride : at],
-                             field[at + stride < std::ssize(field) ? at + stride : at]});
-      std::swap(field, next);
-    }
-    for (float& value : field) value = -value;
+  for (int pass = 0; pass < 6; ++pass) {
+    const Index stride = strides[pass % 3];
+    const float sign = pass % 3 == 2 ? -1 : 1;
+    for_each([=, from = field.data(), to = next.data()](Index at) {
+      to[at] = sign * std::max({from[at], from[at >= stride ? at - stride : at],
+                                from[at + stride < cells ? at + stride : at]});
+    });
+    std::swap(field, next);
   }
   return field;
 }
@@ -95,44 +124,56 @@ Field CoarseScan::distances(const Mask& mask) const {
 }
 
 Mask CoarseScan::eroded(const Mask& mask, double radius) const {
-  const Field depth = depths(mask);
-  return where([&](Index at) { return depth[at] > radius; });
+  const Image depths = distance_transform(host_, shared_image(geometry_, mask.data()));
+  return where([radius, depth = depths.data<float>()](Index at) { return depth[at] > radius; });
 }
 
-Mask CoarseScan::dilated(const Mask& mask, double radius) const {
-  const Field apart = distances(mask);
-  return where([&](Index at) { return apart[at] <= radius; });
-}
-
-Mask CoarseScan::closed(const Mask& mask, double radius) const {
-  // Without a margin, the gap between an organ and the scan's edge would close too.
-  const auto margin = static_cast<Index>(radius / geometry_.finest_spacing()) + 1;
-  const Index3& size = geometry_.size;
-  Geometry wide = geometry_;
-  wide.size = size + Index3{2 * margin, 2 * margin, 2 * margin};
-  const auto in_wide = [&](Index at) {
-    const Index row = at / size.x;
-    return ((row / size.y + margin) * wide.size.y + row % size.y + margin) * wide.size.x + at % size.x +
-           margin;
+/// Only the mask's box is worked on, since distances take longest where there is nothing.
+Mask CoarseScan::grown(const Mask& mask, double radius, bool shrinks_again) const {
+  const VoxelBox box = box_around(mask);
+  Mask result(count());
+  if (box.end.x == 0) return result;
+  // The margin may lie outside the scan, so that the gap between an organ and its edge stays open.
+  const auto cells = static_cast<Index>(radius / geometry_.finest_spacing()) + 1;
+  const Index3 first = box.begin - Index3{cells, cells, cells};
+  Geometry part = geometry_;
+  part.size = box.size() + Index3{2 * cells, 2 * cells, 2 * cells};
+  const Grid<const std::uint8_t> whole{mask.data(), geometry_.size};
+  const Grid<const float> inner{nullptr, part.size};
+  const auto for_each_shared = [&](const auto& body) {
+    parallel_for(host_, part.size.z, 4, [&](Index begin, Index end) {
+      for (Index z = begin; z < end; ++z) {
+        for (Index y = 0; y < part.size.y; ++y) {
+          if (!whole.contains(0, first.y + y, first.z + z)) continue;
+          for (Index x = std::max<Index>(-first.x, 0); x < std::min(part.size.x, whole.size.x - first.x); ++x)
+            body(inner.offset(x, y, z), whole.offset(first.x + x, first.y + y, first.z + z));
+        }
+      }
+    });
   };
-  Mask cells(wide.voxel_count(), 1);
-  for (Index at = 0; at < count(); ++at) cells[in_wide(at)] = mask[at] == 0 ? 1 : 0;
-  const auto cell_depths = [&] {
-    return values_of<float>(distance_transform(host_, shared_image(wide, cells.data())));
-  };
-  std::ranges::transform(cell_depths(), cells.begin(), [&](float apart) { return apart <= radius; });
-  const Field depth = cell_depths();
-  return where([&](Index at) { return depth[in_wide(at)] > radius; });
+  Mask flags(part.voxel_count(), 1);
+  for_each_shared([&](Index here, Index at) { flags[here] = mask[at] == 0 ? 1 : 0; });
+  Image distances = distance_transform(host_, shared_image(part, flags.data()));
+  if (shrinks_again) {
+    std::transform(distances.data<float>(), distances.data<float>() + flags.size(), flags.begin(),
+                   [radius](float apart) { return apart <= radius; });
+    distances = distance_transform(host_, shared_image(part, flags.data()));
+  }
+  const float* apart = distances.data<float>();
+  for_each_shared(
+      [&](Index here, Index at) { result[at] = (apart[here] > radius) == shrinks_again ? 1 : 0; });
+  return result;
 }
 
 Mask CoarseScan::filled_by_slice(const Mask& mask) const {
   Geometry slice = geometry_;
   slice.size.z = 1;
-  Mask result;
-  for (Index first = 0; first < count(); first += slice.voxel_count()) {
-    const Mask plane = values_of<std::uint8_t>(fill_cavities(host_, shared_image(slice, &mask[first])));
-    result.insert(result.end(), plane.begin(), plane.end());
-  }
+  Mask result(count());
+  parallel_for(host_, geometry_.size.z, 1, [&](Index z, Index) {
+    const Index first = z * slice.voxel_count();
+    const Image plane = fill_cavities(host_, shared_image(slice, &mask[first]));
+    std::copy_n(plane.data<std::uint8_t>(), slice.voxel_count(), &result[first]);
+  });
   return result;
 }
 
@@ -143,16 +184,22 @@ Mask CoarseScan::filled(const Mask& mask) const {
 Pieces CoarseScan::pieces(const Mask& mask) const {
   const Components found = label_components(host_, shared_image(geometry_, mask.data()), Connectivity::faces);
   Pieces result{values_of<std::uint32_t>(found.labels), std::vector<double>(found.count + 1)};
-  for (const std::uint32_t number : result.numbers) result.volumes[number] += cell_volume();
-  result.volumes[0] = 0;
+  for (auto run = result.numbers.begin(); run != result.numbers.end();) {
+    const auto end =
+        std::find_if(run, result.numbers.end(), [&](std::uint32_t number) { return number != *run; });
+    if (*run != 0) result.volumes[*run] += cell_volume() * static_cast<double>(end - run);
+    run = end;
+  }
   return result;
 }
 
 void CoarseScan::spread(Mask& labels, const Mask& room, int steps) const {
-  std::vector<Index> front;
-  for (Index at = 0; at < count(); ++at) {
-    if (labels[at] != 0) front.push_back(at);
-  }
+  std::vector<Index> front = cells_of(where([&](Index at) {
+    bool has_room = false;
+    if (labels[at] != 0)
+      beside(at, [&](Index to) { has_room = has_room || (room[to] != 0 && labels[to] == 0); });
+    return has_room;
+  }));
   for (int step = 0; step < steps && !front.empty(); ++step) {
     for (const Index from : std::exchange(front, {})) {
       beside(from, [&](Index to) {

@@ -5,6 +5,7 @@
 
 #include "tubula/compute/context.hpp"
 #include "tubula/compute/grid.hpp"
+#include "tubula/compute/parallel.hpp"
 
 namespace tubula::organs {
 
@@ -23,6 +24,7 @@ class CoarseScan {
   /// `floats` is in canonical orientation, on the context's device.
   CoarseScan(const Context& context, const Image& floats);
 
+  const Context& host() const { return host_; }
   const Geometry& geometry() const { return geometry_; }
   const Field& values() const { return values_; }
   Index count() const { return geometry_.voxel_count(); }
@@ -38,19 +40,31 @@ class CoarseScan {
   Index cell_at(const Vec3& place) const;
   Vec3 centre_of(const Mask& mask) const;
 
+  /// These three call their function for each cell, on any thread.
+  template <class Body>
+  void for_each(const Body& body) const {
+    parallel_for(host_, count(), kCellsPerTask, [&](Index begin, Index end) {
+      const Body local = body;
+      for (Index at = begin; at < end; ++at) local(at);
+    });
+  }
+
   template <class Test>
   Mask where(const Test& test) const {
     Mask mask(count());
-    for (Index at = 0; at < std::ssize(mask); ++at) mask[at] = test(at) ? 1 : 0;
+    for_each([test, cells = mask.data()](Index at) { cells[at] = test(at) ? 1 : 0; });
     return mask;
   }
 
   template <class Value>
   Field field(const Value& value) const {
     Field values(count());
-    for (Index at = 0; at < std::ssize(values); ++at) values[at] = static_cast<float>(value(at));
+    for_each([value, cells = values.data()](Index at) { cells[at] = static_cast<float>(value(at)); });
     return values;
   }
+
+  /// The cells that are set, in ascending order.
+  std::vector<Index> cells_of(const Mask& mask) const;
 
   /// Calls `visit` with each cell that shares a face.
   template <class Visit>
@@ -79,9 +93,9 @@ class CoarseScan {
   Field depths(const Mask& mask) const;
   Field distances(const Mask& mask) const;
   Mask eroded(const Mask& mask, double radius) const;
-  Mask dilated(const Mask& mask, double radius) const;
+  Mask dilated(const Mask& mask, double radius) const { return grown(mask, radius, false); }
   Mask opened(const Mask& mask, double radius) const { return dilated(eroded(mask, radius), radius); }
-  Mask closed(const Mask& mask, double radius) const;
+  Mask closed(const Mask& mask, double radius) const { return grown(mask, radius, true); }
   /// With the holes of each axial slice.
   Mask filled_by_slice(const Mask& mask) const;
   Mask filled(const Mask& mask) const;
@@ -90,6 +104,12 @@ class CoarseScan {
   void spread(Mask& labels, const Mask& room, int steps) const;
 
  private:
+  static constexpr Index kCellsPerTask = 8192;
+
+  /// Around the cells that are set, and empty if none is.
+  VoxelBox box_around(const Mask& mask) const;
+  Mask grown(const Mask& mask, double radius, bool shrinks_again) const;
+
   Context context_;
   Context host_;
   Geometry geometry_;

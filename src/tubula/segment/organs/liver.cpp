@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tubula/compute/tasks.hpp"
 #include "tubula/core/disjoint_sets.hpp"
 #include "tubula/core/statistics.hpp"
 #include "tubula/segment/organs/organs.hpp"
@@ -103,10 +104,10 @@ class LiverFinder {
     Field depths = scan_.depths(
         scan_.where([&](Index at) { return fine_[at] > kLiver.min_soft && broad_[at] < kLiver.max_soft; }));
     const Index columns = scan_.geometry().size.x;
-    for (Index at = 0; at < scan_.count(); ++at) {
+    scan_.for_each([&](Index at) {
       if (static_cast<double>(at % columns) * scan_.geometry().spacing.x > middle - kLiver.off_centre)
         depths[at] = 0;
-    }
+    });
     const auto deepest = std::ranges::max_element(depths);
     if (*deepest < kLiver.min_depth || std::isinf(*deepest)) return {};
     const float least = std::min(*deepest / 2, kLiver.core_depth);
@@ -135,10 +136,8 @@ class LiverFinder {
     };
     const Field depths = scan_.smoothed(scan_.depths(tissue), kLiver.fine_blur);
     std::vector<std::pair<float, Index>> order;
-    for (Index at = 0; at < scan_.count(); ++at) {
-      if (tissue[at] != 0) order.emplace_back(-depths[at], at);
-    }
-    std::ranges::sort(order);
+    for (const Index at : scan_.cells_of(tissue)) order.emplace_back(-depths[at], at);
+    sort_in_parallel(scan_.host(), order);
     std::vector<int> owners(scan_.count(), -1);
     std::vector<Basin> basins;
     DisjointSets merged(order.size());
@@ -184,24 +183,22 @@ class LiverFinder {
       return liver[at] == 0 && fine_[at] > kLiver.min_tolerance && broad_[at] < level_ && valleys_[at] < 1;
     });
     const Pieces lumps = scan_.pieces(scan_.opened(scan_.filled(darker), kLiver.lesion_radius));
-    const Field apart = scan_.distances(liver);
+    const Mask near = scan_.dilated(liver, kLiver.lesion_reach);
     std::vector<double> votes(lumps.volumes.size());
     for (Index at = 0; at < scan_.count(); ++at) {
       if (lumps.numbers[at] == 0) continue;
       scan_.beside(at, [&](Index other) {
-        if (lumps.numbers[other] == 0)
-          votes[lumps.numbers[at]] += (apart[at] < kLiver.lesion_reach ? 1 : 0) - kLiver.lesion_share;
+        if (lumps.numbers[other] == 0) votes[lumps.numbers[at]] += near[at] - kLiver.lesion_share;
       });
     }
     return scan_.where([&](Index at) { return liver[at] != 0 || votes[lumps.numbers[at]] > 0; });
   }
 
   bool is_in_bone(const Mask& organ) const {
-    const Field apart = scan_.distances(organ);
+    const Mask inner = scan_.dilated(organ, kLiver.widest_vessel);
     double balance = 0;
-    for (Index at = 0; at < scan_.count(); ++at) {
-      if (apart[at] > kLiver.widest_vessel && apart[at] < kLiver.closing)
-        balance += (fine_[at] > kLiver.max_soft ? 1 : 0) - kLiver.max_bony_rim;
+    for (const Index at : scan_.cells_of(scan_.dilated(organ, kLiver.closing))) {
+      if (inner[at] == 0) balance += (fine_[at] > kLiver.max_soft ? 1 : 0) - kLiver.max_bony_rim;
     }
     return balance > 0;
   }

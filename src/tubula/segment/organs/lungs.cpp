@@ -28,8 +28,7 @@ constexpr struct LungParameters {
 double midline_of(const CoarseScan& scan, const Mask& lungs) {
   double least = HUGE_VAL;
   double most = -HUGE_VAL;
-  for (Index at = 0; at < scan.count(); ++at) {
-    if (lungs[at] == 0) continue;
+  for (const Index at : scan.cells_of(lungs)) {
     least = std::min(least, scan.place(at).x);
     most = std::max(most, scan.place(at).x);
   }
@@ -44,8 +43,12 @@ double back_of(const CoarseScan& scan) {
   const Mask tissue = scan.where([&](Index at) { return scan.values()[at] > kLungs.max_aerated; });
   const double middle = scan.centre_of(tissue).y;
   double squares = 0;
-  for (Index at = 0; at < scan.count(); ++at)
-    squares += tissue[at] != 0 ? std::pow(scan.place(at).y - middle, 2) : 0;
+  const Index3& size = scan.geometry().size;
+  for (Index row = 0; row < size.y * size.z; ++row) {
+    const auto first = tissue.begin() + row * size.x;
+    squares += static_cast<double>(std::count(first, first + size.x, 1)) *
+               std::pow(scan.place(row * size.x).y - middle, 2);
+  }
   return middle +
          kLungs.max_backward * std::sqrt(squares / static_cast<double>(std::ranges::count(tissue, 1) + 1));
 }
@@ -57,7 +60,7 @@ Mask kinds_of_gas(const CoarseScan& scan, const Mask& gas, const Mask& airways) 
   const Pieces pieces = scan.pieces(
       scan.eroded(scan.where([&](Index at) { return gas[at] != 0 && scan.values()[at] < kLungs.max_core; }),
                   kLungs.neck));
-  const Field from_airways = scan.distances(airways);
+  const Mask near_airways = scan.dilated(airways, 2 * kLungs.neck);
   std::vector<Field> values(pieces.volumes.size());
   Mask has_airway(values.size());
   std::vector<double> backward(values.size());
@@ -67,7 +70,7 @@ Mask kinds_of_gas(const CoarseScan& scan, const Mask& gas, const Mask& airways) 
     if (pieces.volumes[number] < kLungs.min_piece) continue;
     values[number].push_back(scan.values()[at]);
     backward[number] += scan.place(at).y - back;
-    if (from_airways[at] < 2 * kLungs.neck) has_airway[number] = 1;
+    if (near_airways[at] != 0) has_airway[number] = 1;
   }
   Mask kinds(values.size());
   for (std::size_t number = 0; number < values.size(); ++number) {
@@ -103,14 +106,15 @@ Mask tell_sides(const CoarseScan& scan, const Mask& lungs) {
       return std::min(right, left) > kLungs.max_stray_share * (right + left) / 2;
     };
     sides.assign(scan.count(), 0);
-    bool any_joined = false;
-    for (Index at = 0; at < scan.count(); ++at) {
+    scan.for_each([&](Index at) {
       const std::uint32_t number = pieces.numbers[at];
-      if (number == 0) continue;
+      if (number != 0)
+        sides[at] = (is_joined(number) ? scan.place(at).x - midline : tallies[number][2]) > 0 ? kLeftLung
+                                                                                              : kRightLung;
+    });
+    bool any_joined = false;
+    for (std::uint32_t number = 1; number < tallies.size(); ++number)
       any_joined = any_joined || is_joined(number);
-      sides[at] =
-          (is_joined(number) ? scan.place(at).x - midline : tallies[number][2]) > 0 ? kLeftLung : kRightLung;
-    }
     if (!any_joined) break;
   }
   scan.spread(sides, lungs, INT32_MAX);
@@ -130,7 +134,7 @@ std::optional<Mask> find_lungs(const Context& context, const CoarseScan& scan, c
 
   Mask sides = tell_sides(scan, scan.where([&](Index at) { return owners[at] == 1; }));
   const Mask aerated = sides;
-  const Field apart = scan.distances(aerated);
+  const Mask rim = scan.dilated(aerated, kLungs.neck);
   // The rim of healthy lung is as dense, so only what lies clear of it counts as specks.
   Mask specks = sides;
   scan.spread(specks, scan.where([&](Index at) {
@@ -138,12 +142,12 @@ std::optional<Mask> find_lungs(const Context& context, const CoarseScan& scan, c
   }),
               8);
   for (const std::uint8_t side : {kRightLung, kLeftLung}) {
-    const Mask own = scan.where(
-        [&](Index at) { return specks[at] == side && (aerated[at] != 0 || apart[at] > kLungs.neck); });
+    const Mask own =
+        scan.where([&](Index at) { return specks[at] == side && (aerated[at] != 0 || rim[at] == 0); });
     const Mask whole = scan.filled_by_slice(scan.closed(own, kLungs.closing));
-    for (Index at = 0; at < scan.count(); ++at) {
+    scan.for_each([&](Index at) {
       if (whole[at] != 0 && sides[at] == 0 && owners[at] != kOtherGas) sides[at] = side;
-    }
+    });
   }
   return sides;
 }

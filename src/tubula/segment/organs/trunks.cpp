@@ -58,9 +58,11 @@ std::vector<Index> best_column(const CoarseScan& scan, Field scores, Index first
     return best;
   };
   for (Index z = first + 1; z <= last; ++z) {
-    for (Index y = 0; y < sums.size.y; ++y) {
-      for (Index x = 0; x < sums.size.x; ++x) sums(x, y, z) += best_below(x, y, z).first;
-    }
+    parallel_for(scan.host(), sums.size.y, 16, [&](Index begin, Index end) {
+      for (Index y = begin; y < end; ++y) {
+        for (Index x = 0; x < sums.size.x; ++x) sums(x, y, z) += best_below(x, y, z).first;
+      }
+    });
   }
   std::vector<Index> column(last - first + 1);
   column.back() = std::max_element(sums.row(0, last), sums.row(0, last + 1)) - sums.data;
@@ -110,10 +112,7 @@ class TrunkFinder {
   std::vector<TubeSegment> find_cava() const {
     std::vector<float> heights;
     const Index slice = scan_.geometry().size.x * scan_.geometry().size.y;
-    for (Index at = 0; at < scan_.count(); ++at) {
-      const Index z = at / slice;
-      if (liver_[at] != 0) heights.push_back(static_cast<float>(z));
-    }
+    for (const Index at : scan_.cells_of(liver_)) heights.push_back(static_cast<float>(scan_.cell(at).z));
     const auto first = static_cast<Index>(quantile(heights, kTrunks.cava_levels.low));
     const auto last = static_cast<Index>(quantile(heights, kTrunks.cava_levels.high));
     const Field bone = scan_.smoothed(scan_.field([&](Index at) {

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "tubula/compute/grid.hpp"
+#include "tubula/compute/tasks.hpp"
 #include "tubula/core/statistics.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/values/scatter.hpp"
@@ -48,18 +49,18 @@ double sum_of(const TubePieces& pieces, const std::function<float(const TubePiec
 }
 
 /// Those that are equally bright across and along, with nothing brighter beside them. Few bones are.
-TubePieces even_pieces(const Context& context, const SectionImage& image, TubePieces pieces) {
+TubePieces even_pieces(const Context& context, const SectionImage& image, const TubePieces& all) {
   constexpr std::array kRadiiAlong{-1.5F, -0.75F, 0.75F, 1.5F};
   const auto tolerance = [&](const Section& section) {
     return kBlood.even_in_contrast * (section.peak - std::max(section.background, kBlood.gas_hu)) +
            kBlood.even_in_noise * image.noise;
   };
-  std::erase_if(pieces, [&](const TubePiece& piece) {
+  const TubePieces pieces = filtered(context, all, [&](const TubePiece& piece) {
     const Section& section = piece.section;
     const bool must_be_round =
         section.radius > kBlood.max_branch_radius_mm || VesselLimits::has_size_of_rib(section, image.blur);
-    return section.evidence(image.blur) < (must_be_round ? 1 : 0.5F) ||
-           section.brightest > section.peak + tolerance(section);
+    return section.evidence(image.blur) >= (must_be_round ? 1 : 0.5F) &&
+           section.brightest <= section.peak + tolerance(section);
   });
   std::vector<Vec3f> places;
   for (const TubePiece& piece : pieces) {
@@ -67,13 +68,12 @@ TubePieces even_pieces(const Context& context, const SectionImage& image, TubePi
       places.push_back(piece.section.centre + piece.axis * (radii * piece.section.radius));
   }
   const std::vector<float> values = sample_values(context, image, places);
-  std::erase_if(pieces, [&](const TubePiece& piece) {
+  return filtered(context, pieces, [&](const TubePiece& piece) {
     const auto first = values.begin() + (&piece - pieces.data()) * std::ssize(kRadiiAlong);
-    return std::any_of(first, first + kRadiiAlong.size(), [&](float value) {
+    return std::none_of(first, first + kRadiiAlong.size(), [&](float value) {
       return std::abs(value - piece.section.peak) > tolerance(piece.section);
     });
   });
-  return pieces;
 }
 
 /// Where to look for blood.
@@ -87,8 +87,7 @@ struct BloodSearch {
 /// The pieces that show enhanced blood, if there are any.
 TubePieces blood_pieces(const Context& context, const SectionImage& image, const TubePieces& pieces,
                         const BloodSearch& search) {
-  TubePieces bright;
-  std::ranges::copy_if(pieces, std::back_inserter(bright), [&](const TubePiece& piece) {
+  const TubePieces bright = filtered(context, pieces, [&](const TubePiece& piece) {
     return piece.section.peak >= kBlood.min_enhanced_hu &&
            piece.section.radius >= search.least_radius * image.blur;
   });
@@ -173,10 +172,10 @@ Blood find_blood(const Context& context, Pyramid& pyramid, const SectionImage& i
       units.certainty == Hounsfield::Certainty::sure && image.floats.geometry().dimension() == 3;
   if (has_body) {
     const LungMap lungs(context, pyramid);
-    std::erase_if(pieces, [&](const TubePiece& piece) {
+    pieces = filtered(context, pieces, [&](const TubePiece& piece) {
       const LungMap::Surroundings around = lungs.around(piece.section.centre, piece.section.radius);
-      return around == LungMap::Surroundings::outside ||
-             (is_in_gas(piece) && around != LungMap::Surroundings::lung);
+      return is_in_gas(piece) ? around == LungMap::Surroundings::lung
+                              : around != LungMap::Surroundings::outside;
     });
   }
 
@@ -198,8 +197,8 @@ Blood find_blood(const Context& context, Pyramid& pyramid, const SectionImage& i
   }
   if (!has_body || given.floor) return {};
   // The heart lies amid gas too.
-  std::erase_if(pieces, [](const TubePiece& piece) {
-    return !is_in_gas(piece) || piece.section.radius > kBlood.max_branch_radius_mm;
+  pieces = filtered(context, pieces, [](const TubePiece& piece) {
+    return is_in_gas(piece) && piece.section.radius <= kBlood.max_branch_radius_mm;
   });
   return {.limits = {.ceiling = 2 * kBlood.min_enhanced_hu + 2 * image.noise}, .only_in_lung = true};
 }

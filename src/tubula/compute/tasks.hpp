@@ -1,0 +1,47 @@
+// Work on the host's threads that is no plain loop over an image.
+#pragma once
+
+#include <functional>
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include "tubula/compute/parallel.hpp"
+
+namespace tubula {
+
+/// Runs jobs that do not depend on each other on the context's threads. None may give a GPU work.
+void run_together(const Context& context, const std::vector<std::function<void()>>& jobs);
+
+/// The same for work that has no context, as writing files, on the threads that the process may use.
+void run_together(const std::vector<std::function<void()>>& jobs);
+
+/// What `append(text, item)` gives for 0..count, in that order, made on those threads.
+std::string text_in_parallel(Index count, Index items_per_task,
+                             const std::function<void(std::string&, Index)>& append);
+
+/// Sorts numbers by their keys, and those of equal keys by themselves.
+void sort_in_parallel(const Context& context, std::vector<std::pair<float, Index>>& keyed);
+
+/// Those of a long list that pass `test`, in their order.
+template <class List, class Test>
+List filtered(const Context& context, const List& items, const Test& test) {
+  constexpr Index kItemsPerTask = 2048;
+  std::vector<char> passes(items.size());
+  std::vector<Index> starts(divide_up(std::ssize(items), kItemsPerTask) + 1);
+  parallel_for(context, std::ssize(items), kItemsPerTask, [&](Index begin, Index end) {
+    Index count = 0;
+    for (Index i = begin; i < end; ++i) count += passes[i] = test(items[i]) ? 1 : 0;
+    starts[begin / kItemsPerTask + 1] = count;
+  });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  List kept(starts.back());
+  parallel_for(context, std::ssize(items), kItemsPerTask, [&](Index begin, Index end) {
+    for (Index i = begin, next = starts[begin / kItemsPerTask]; i < end; ++i) {
+      if (passes[i] != 0) kept[next++] = items[i];
+    }
+  });
+  return kept;
+}
+
+}  // namespace tubula
