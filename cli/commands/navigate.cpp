@@ -30,7 +30,7 @@ constexpr const char* kFrames = "navigation";
 
 constexpr const char* kPoseColumns = "frame,time_s,x_mm,y_mm,z_mm,qw,qx,qy,qz,branch,confidence,lost,renders";
 constexpr const char* kTargetColumns = ",target_mm,puncture_mm";
-constexpr const char* kUncertaintyColumns = ",uncertainty_mm,uncertainty_deg";
+constexpr const char* kLastColumns = ",uncertainty_mm,uncertainty_deg,bronchus,lobe";
 
 /// The files of an earlier run, which is known by its table.
 FileNames navigation_in(const std::filesystem::path& folder) {
@@ -46,13 +46,20 @@ std::vector<double> coordinates(const Vec3& point) {
   return {point.x, point.y, point.z};
 }
 
+Report with_warnings(const std::vector<std::string>& warnings) {
+  return Report(nlohmann::json{{"warnings", warnings}}.dump());
+}
+
 Report plan_report(const BiopsyPlan& plan) {
-  return Report()
+  return with_warnings(plan.warnings)
       .numbers("position", coordinates(plan.target))
       .numbers("puncture", coordinates(plan.puncture))
       .number("depth_mm", plan.depth)
       .number("angle_deg", plan.angle)
-      .number("route_mm", plan.route.length());
+      .number("route_mm", plan.route.length())
+      .text("bronchus", plan.bronchus)
+      .text("lobe", plan.lobe)
+      .number("vessel_clearance_mm", plan.vessel_clearance);
 }
 
 std::string plan_text(const BiopsyPlan& plan) {
@@ -60,6 +67,16 @@ std::string plan_text(const BiopsyPlan& plan) {
   route.reserve(plan.route.points.size());
   for (const Vec3& point : plan.route.points) route.push_back(coordinates(point));
   return plan_report(plan).text("space", "LPS").matrix("route", route).json() + "\n";
+}
+
+std::string plan_summary(const BiopsyPlan& plan) {
+  std::string text =
+      fmt::format("puncture at {:.1f},{:.1f},{:.1f}", plan.puncture.x, plan.puncture.y, plan.puncture.z);
+  if (!plan.bronchus.empty()) text += " in " + on_one_line(plan.bronchus);
+  text += fmt::format(", {:.1f} mm from the target", plan.depth);
+  if (plan.vessel_clearance.value_or(0) > 0)
+    text += fmt::format("; the needle passes {:.1f} mm from a vessel", *plan.vessel_clearance);
+  return text;
 }
 
 std::string pose_row(const VideoFrame& frame, const Placement& placement) {
@@ -72,7 +89,8 @@ std::string pose_row(const VideoFrame& frame, const Placement& placement) {
   for (const auto& length : {placement.target_distance, placement.puncture_distance}) {
     if (length) row += fmt::format(",{:.2f}", *length);
   }
-  return row + fmt::format(",{:.2f},{:.1f}", placement.uncertainty_mm, placement.uncertainty_deg);
+  return row + fmt::format(",{:.2f},{:.1f},{},{}", placement.uncertainty_mm, placement.uncertainty_deg,
+                           csv_cell(placement.bronchus), placement.lobe);
 }
 
 struct PoseTally {
@@ -102,6 +120,9 @@ class NavigateCommand : public Command {
                             file = kinds.path(target, target_file_).store](const std::string& text) {
                      (text.find_first_not_of("0123456789+-.,eE ") == std::string::npos ? point : file)(text);
                    }});
+    arguments.path(
+        {"--vessels", "MASK", "What the needle must avoid; by default the vessels in the lungs of the CT"},
+        vessels_file_);
     arguments.choice(
         "--similarity", "How views are compared with frames", similarity_,
         {{"shading", Similarity::shading}, {"mutual-information", Similarity::mutual_information}});
@@ -114,9 +135,10 @@ class NavigateCommand : public Command {
 
   Report run(const Session& session) override {
     session.inputs.add(target_file_);
+    session.inputs.add(vessels_file_);
     const FileNames earlier = navigation_in(output_);
     OutputFolder folder = session.output_folder(output_, {kPoses, kGraph}, earlier);
-    if (!target_point_.empty() || !target_file_.empty()) folder.check(kPlan);
+    if (has_target()) folder.check(kPlan);
     if (!no_video_) folder.check(has_ffmpeg() ? kVideo : frame_file(kFrames, 0));
     if (!video_.is_calibrated()) folder.check(kLens);
     for (const std::string& name : earlier) folder.drop(name);
@@ -132,6 +154,12 @@ class NavigateCommand : public Command {
     if (!camera) camera = video_.camera(session, format);
     Navigator navigator(map, *camera, options);
     const std::optional<BiopsyPlan>& plan = navigator.plan();
+    std::vector<std::string> warnings = map.warnings();
+    if (plan) {
+      session.note(plan_summary(*plan));
+      for (const std::string& warning : plan->warnings)
+        session.note("warning: " + warnings.emplace_back(warning));
+    }
 
     std::optional<VideoWriter> writer;
     if (!no_video_)
@@ -141,7 +169,7 @@ class NavigateCommand : public Command {
       table.append(row + '\n');
       video_.show(row + '\n');
     };
-    add_row(fmt::format("{}{}{}", kPoseColumns, plan ? kTargetColumns : "", kUncertaintyColumns));
+    add_row(fmt::format("{}{}{}", kPoseColumns, plan ? kTargetColumns : "", kLastColumns));
     PoseTally tally;
     for (VideoFrame frame; video_.read(reader, frame);) {
       const Placement placement = navigator.locate(frame.picture);
@@ -158,13 +186,14 @@ class NavigateCommand : public Command {
     if (writer) writer->commit();
     if (plan) write_text(plan_text(*plan), folder.stage(kPlan));
     folder.commit();
-    std::vector<std::string> warnings = map.warnings();
     for (const std::string& warning : navigator.warnings())
       session.note("warning: " + warnings.emplace_back(warning));
     return conclude(session, tally, plan, warnings).text("camera", source).counts("crop", crop_of(format));
   }
 
  private:
+  bool has_target() const { return !target_point_.empty() || !target_file_.empty(); }
+
   NavigateOptions navigate_options(const Session& session) const {
     NavigateOptions options{.similarity = similarity_, .predict = !no_prediction_};
     if (!start_.empty()) options.start = {start_[0], start_[1], start_[2]};
@@ -182,6 +211,7 @@ class NavigateCommand : public Command {
       // It has a grid of its own, which the CT's --roi and --series say nothing about.
       options.target_mask = Session().read(target_file_);
     }
+    if (!vessels_file_.empty()) options.vessels = Session().read(vessels_file_);
     return options;
   }
 
@@ -189,7 +219,9 @@ class NavigateCommand : public Command {
     const Image image = session.read(input_);
     const Index voxels = image.geometry().voxel_count();
     const Index frames = format.expected_frames > 0 ? format.expected_frames : kFramesIfUnknown;
-    context_ = session.computing.open(voxels, cost::of_navigating(voxels, frames));
+    const bool seeks_vessels = has_target() && vessels_file_.empty();
+    context_ = session.computing.open(
+        voxels, cost::of_navigating(voxels, frames) + (seeks_vessels ? cost::kAnalyze : 0));
     return {*context_, image, seeds_.resolve(session, image.geometry())};
   }
 
@@ -209,17 +241,14 @@ class NavigateCommand : public Command {
                   const std::vector<std::string>& warnings) {
     session.note(fmt::format("followed {} frames, and was lost in {}", tally.frames, tally.lost));
     const auto frames = static_cast<double>(std::max<Index>(tally.frames, 1));
-    Report report(nlohmann::json{{"warnings", warnings}}.dump());
+    Report report = with_warnings(warnings);
     report.text("output", output_.string())
         .text("device", tubula::name(context_->device()))
         .count("frames", tally.frames)
         .count("lost_frames", tally.lost)
         .number("mean_confidence", tally.confidence / frames)
         .number("renders_per_frame", static_cast<double>(tally.renders) / frames);
-    if (!plan) return report;
-    session.note(fmt::format("puncture at {:.1f},{:.1f},{:.1f}, {:.1f} mm from the target", plan->puncture.x,
-                             plan->puncture.y, plan->puncture.z, plan->depth));
-    return report.section("target", plan_report(*plan));
+    return plan ? report.section("target", plan_report(*plan)) : report;
   }
 
   std::filesystem::path input_;
@@ -229,6 +258,7 @@ class NavigateCommand : public Command {
   std::vector<double> start_;
   std::vector<double> target_point_;
   std::filesystem::path target_file_;
+  std::filesystem::path vessels_file_;
   Similarity similarity_ = Similarity::shading;
   bool no_prediction_ = false;
   bool no_video_ = false;

@@ -35,6 +35,7 @@ void make_guide(Guide* place, Worker& worker, const Image& scan, const std::file
   given.read("start", options.start)
       .read("target", options.target)
       .read("target_mask", options.target_mask)
+      .read("vessels", options.vessels)
       .choose("similarity", options.similarity, {"shading", "mutual-information"})
       .read("prediction", options.predict);
   if (const auto turn = given.get<std::vector<double>>("orientation"); turn.size() == 4)
@@ -55,14 +56,16 @@ nb::dict next_placement(Guide& guide, Worker& worker, const Image& frame) {
                 nb::make_tuple(turn.w, turn.x, turn.y, turn.z), "branch", found.branch, "confidence",
                 found.confidence, "lost", found.lost, "target_mm", found.target_distance, "puncture_mm",
                 found.puncture_distance, "uncertainty_mm", found.uncertainty_mm, "uncertainty_deg",
-                found.uncertainty_deg);
+                found.uncertainty_deg, "bronchus", found.bronchus, "lobe", found.lobe);
 }
 
 nb::object plan_of(const Guide& guide) {
   const std::optional<BiopsyPlan>& plan = guide.navigator.plan();
   if (!plan) return nb::none();
   return fields("position", plan->target, "puncture", plan->puncture, "depth_mm", plan->depth, "angle_deg",
-                plan->angle, "route_mm", plan->route.length(), "route", plan->route.points);
+                plan->angle, "route_mm", plan->route.length(), "route", plan->route.points, "bronchus",
+                plan->bronchus, "lobe", plan->lobe, "vessel_clearance_mm", plan->vessel_clearance, "warnings",
+                plan->warnings);
 }
 
 const Binder kBronchoscopyBinder([](nb::module_& core) {

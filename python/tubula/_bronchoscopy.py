@@ -95,6 +95,7 @@ def navigate(
     camera: FilePath | None = None,
     start: Numbers | None = None,
     target: Points | None = None,
+    vessels: FilePath | None = None,
     similarity: Similarity = "shading",
     prediction: bool = True,
     draw: bool = True,
@@ -129,6 +130,8 @@ def navigate(
         The tip's first place X, Y, Z, and perhaps its quaternion. By default the trachea is searched.
     target
         What to reach: a point, or the path of a 3D Slicer markups file or a mask.
+    vessels
+        A mask of what the needle must avoid. By default, the vessels in the lungs of the CT.
     similarity
         How views are compared with frames.
     prediction
@@ -245,6 +248,9 @@ class Placement(NamedTuple):
     #: The pose's error is less 19 times in 20. While `lost`, these reach to other places that fit.
     uncertainty_mm: float
     uncertainty_deg: float
+    #: As in poses.csv, such as "RUL+2" and "RUL". Both are empty while `lost`.
+    bronchus: str
+    lobe: str
 
 
 class Navigator:
@@ -258,6 +264,8 @@ class Navigator:
         As for `Tracker`.
     target, target_mask
         What to reach: one point, or a mask.
+    vessels
+        A mask of what the needle must avoid. By default, the vessels in the lungs of the CT.
     start, similarity, prediction, seeds, seed_voxels
         As for `navigate`.
     spacing, device, threads, max_memory, progress
@@ -287,6 +295,7 @@ class Navigator:
         start: Numbers | None = None,
         target: Points | None = None,
         target_mask: ImageLike = None,
+        vessels: ImageLike = None,
         similarity: Similarity = "shading",
         prediction: bool = True,
         seeds: Points | None = None,
@@ -311,13 +320,14 @@ class Navigator:
                 orientation=pose and pose[3:],
                 target=call.point("target", target),
                 target_mask=None if target_mask is None else call.take("target_mask", target_mask),
+                vessels=None if vessels is None else call.take("vessels", vessels),
                 similarity=similarity,
                 prediction=prediction,
                 seeds=call.seeds(seeds, seed_voxels),
             )
         self.graph = Graph(self._navigator.graph())
         self.plan = self._navigator.plan()
-        warn(self._navigator.warnings())
+        warn([*self._navigator.warnings(), *(self.plan["warnings"] if self.plan else [])])
 
     def locate(self, frame: ImageLike) -> Placement:
         """Takes the next frame."""

@@ -45,6 +45,8 @@ _TEXT_COLUMNS = {
     "units",
     "reason",
     "eye",
+    "bronchus",
+    "lobe",
     "device",
     "warnings",
 }

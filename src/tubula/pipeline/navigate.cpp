@@ -1,13 +1,17 @@
 #include "tubula/pipeline/navigate.hpp"
 
 #include <cmath>
+#include <mutex>
 #include <utility>
 
+#include "tubula/anatomy/airway/bronchi.hpp"
 #include "tubula/compute/progress.hpp"
 #include "tubula/core/message.hpp"
 #include "tubula/core/vector_math.hpp"
+#include "tubula/filters/binary/voxel_list.hpp"
 #include "tubula/filters/values/convert.hpp"
 #include "tubula/navigate/display/display.hpp"
+#include "tubula/navigate/register/bronchus_names.hpp"
 #include "tubula/navigate/register/follower.hpp"
 #include "tubula/navigate/register/lens_fit.hpp"
 #include "tubula/navigate/tracker.hpp"
@@ -37,6 +41,32 @@ Analysis segmented(const Context& context, const Image& scan, const std::vector<
   }
 }
 
+/// Finds the lungs' vessels once, and only if a plan needs them, since that takes longer than the airways do.
+class LungVessels {
+ public:
+  /// `scan` is empty if the airways came as a mask.
+  explicit LungVessels(Image scan) : scan_(std::move(scan)) {}
+
+  /// Nothing without a scan, or without lungs in it.
+  const std::optional<KnownVessels>& find(const Context& context) {
+    const std::scoped_lock lock(mutex_);
+    if (scan_.empty()) return found_;
+    try {
+      const Analysis lungs = analyze(context, scan_, {.preset = Preset::lung});
+      found_ = {lungs.mask, lungs.organ};
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::input) throw;
+    }
+    scan_ = {};
+    return found_;
+  }
+
+ private:
+  std::mutex mutex_;
+  Image scan_;
+  std::optional<KnownVessels> found_;
+};
+
 }  // namespace
 
 struct AirwayMap::State {
@@ -45,6 +75,8 @@ struct AirwayMap::State {
   std::vector<std::string> warnings;
   Wall wall;
   std::vector<Station> stations;
+  std::vector<std::string> bronchi;  ///< For each branch.
+  std::unique_ptr<LungVessels> lung_vessels;
 };
 
 AirwayMap::AirwayMap(const Context& context, const Image& scan_or_mask, const std::vector<Vec3>& seeds) {
@@ -55,13 +87,20 @@ AirwayMap::AirwayMap(const Context& context, const Image& scan_or_mask, const st
   if (!is_scan && !seeds.empty())
     throw usage_error("seeds are for finding the airways in a CT, but this is a mask; leave them out");
   Analysis analysis = is_scan ? segmented(context, image, seeds) : analyze_mask(context, image);
-  if (const auto top = overlooked_top(analysis.graph, analysis.measures))
-    analysis.measures = measure_graph(context, analysis.graph, {.roots = {*top}});
+  Graph& graph = analysis.graph;
+  if (const auto top = overlooked_top(graph, analysis.measures)) graph.roots = {*top};
+  if (!is_scan) {
+    graph.anatomy = Anatomy::airway;
+    for (std::string& warning : name_bronchi(graph, measure_graph(context, graph)))
+      analysis.warnings.push_back(std::move(warning));
+  }
+  const Measures measures = measure_graph(context, graph);
   Wall wall(context, analysis.mask, is_scan ? image : Image());
-  std::vector<Station> stations = stations_of(analysis.graph, analysis.measures, wall);
-  state_ =
-      std::make_shared<const State>(State{context, std::move(analysis.graph), std::move(analysis.warnings),
-                                          std::move(wall), std::move(stations)});
+  std::vector<Station> stations = stations_of(graph, measures, wall);
+  std::vector<std::string> bronchi = bronchus_names(graph, measures);
+  state_ = std::make_shared<const State>(State{context, std::move(graph), std::move(analysis.warnings),
+                                               std::move(wall), std::move(stations), std::move(bronchi),
+                                               std::make_unique<LungVessels>(is_scan ? image : Image())});
 }
 
 const Graph& AirwayMap::graph() const {
@@ -91,6 +130,22 @@ void check_start(const std::vector<Station>& stations, const NavigateOptions& op
       "the start at {:g},{:g},{:g} is {:.4g} mm from the nearest airway; give a point in the lumen, in LPS, "
       "or leave it out",
       start.x, start.y, start.z, gap);
+}
+
+/// As a host mask of 0 and 1.
+Image placed_mask(const Context& context, const Image& given, std::string_view owner) {
+  if (given.geometry().units != Units::mm || given.geometry().dimension() != 3)
+    throw input_error("{} mask is a picture without a place in the patient; give a volume", owner);
+  return to_host(context, to_mask(context, given));
+}
+
+KnownVessels given_vessels(const Context& context, const Image& given) {
+  const Image mask = placed_mask(context, given, "the vessels'");
+  if (count_set(context, mask) == 0)
+    throw input_error("the mask for <vessels> is empty; give one in which they are not 0");
+  if (!survey(context, to_host(context, given)).is_mask)
+    throw input_error("the image for <vessels> is no mask; give one in which all but the vessels is 0");
+  return {.mask = mask};
 }
 
 void check_frame(const Image& frame, const Camera& camera) {
@@ -130,18 +185,36 @@ Navigator::Navigator(const AirwayMap& map, const Camera& camera, const NavigateO
   check_start(airway.stations, options);
   if (options.target && !options.target_mask.empty())
     throw usage_error("the target is given both as a point and as a mask; leave one out");
-  if (!options.target_mask.empty() && options.target_mask.geometry().units != Units::mm)
-    throw input_error(
-        "the target's mask is a picture without a place in the patient; give a volume, or a point");
+  const bool has_target = options.target || !options.target_mask.empty();
+  if (!has_target && !options.vessels.empty())
+    throw usage_error("<vessels> are for the plan of a needle; give its <target> too");
   state_ = std::make_unique<State>(map.state_, camera, options);
-  if (!options.target && options.target_mask.empty()) return;
+  if (!has_target) return;
 
   Target target = options.target
                       ? target_at(*options.target)
-                      : target_in(to_host(airway.context, to_mask(airway.context, options.target_mask)));
-  Approach approach = approach_to(airway.wall, airway.stations, target.centre);
-  state_->plan = {target.centre, approach.route, approach.puncture,
-                  distance(approach.puncture, target.centre), approach.angle};
+                      : target_in(placed_mask(airway.context, options.target_mask, "the target's"));
+  check_within_chest(airway.stations, target.centre);
+  std::optional<Obstacles> obstacles;
+  if (!options.vessels.empty()) {
+    obstacles.emplace(given_vessels(airway.context, options.vessels), target);
+  } else if (const auto& vessels = airway.lung_vessels->find(airway.context)) {
+    obstacles.emplace(*vessels, target);
+  }
+  Approach approach = approach_to(airway.wall, airway.stations, target.centre, obstacles);
+  state_->plan = {.target = target.centre,
+                  .route = approach.route,
+                  .puncture = approach.puncture,
+                  .depth = distance(approach.puncture, target.centre),
+                  .angle = approach.angle,
+                  .bronchus = airway.bronchi[approach.branch],
+                  .lobe = airway.graph.branches[approach.branch].lobe,
+                  .vessel_clearance = approach.passage.clearance,
+                  .warnings = hazards_of(approach)};
+  if (!obstacles) {
+    state_->plan->warnings.push_back(
+        worded("the plan knows nothing of vessels; give a CT that shows the lungs, or a mask to <vessels>"));
+  }
   state_->guide = {std::move(target), std::move(approach)};
 }
 
@@ -171,6 +244,10 @@ Placement Navigator::locate(const Image& frame) {
                       .renders = follower.renders() - renders_before,
                       .uncertainty_mm = follower.uncertainty().mm,
                       .uncertainty_deg = follower.uncertainty().degrees};
+  if (!placement.lost) {
+    placement.bronchus = airway.bronchi[placement.branch];
+    placement.lobe = airway.graph.branches[placement.branch].lobe;
+  }
   if (!motion.repeated) {
     ++state_->new_frames;
     state_->lost_frames += placement.lost ? 1 : 0;
@@ -187,7 +264,7 @@ Image Navigator::draw(const Image& frame, const Placement& placement) {
   const AirwayMap::State& airway = *state_->map;
   if (!state_->display) state_->display.emplace(airway.context, airway.wall, state_->camera);
   return state_->display->draw(to_host(airway.context, frame), placement.pose, placement.confidence,
-                               placement.lost, state_->guide ? &*state_->guide : nullptr);
+                               placement.lost, placement.bronchus, state_->guide ? &*state_->guide : nullptr);
 }
 
 std::optional<Camera> Navigator::fit_lens(const AirwayMap& map, const std::function<VideoReader()>& open,

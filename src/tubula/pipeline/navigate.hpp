@@ -23,6 +23,7 @@ class AirwayMap {
   /// a CT in which the trachea is not found.
   AirwayMap(const Context& context, const Image& scan_or_mask, const std::vector<Vec3>& seeds = {});
 
+  /// With the names and lobes of its bronchi.
   const Graph& graph() const;
   const std::vector<std::string>& warnings() const;
 
@@ -49,6 +50,10 @@ struct NavigateOptions {
 
   Similarity similarity = Similarity::shading;
   bool predict = true;  ///< Whether the search starts from the motion that `Tracker` sees.
+
+  /// A mask, on any grid, of the vessels that the needle is to avoid. Without it, a map from a CT finds those
+  /// in the lungs, as `Preset::lung` does, when it is first asked for a plan.
+  Image vessels;
 };
 
 /// The way to a target.
@@ -58,6 +63,13 @@ struct BiopsyPlan {
   Vec3 puncture;     ///< Where the line from the route's end to the target passes the wall.
   double depth = 0;  ///< From there to the target.
   double angle = 0;  ///< In degrees, between that line and the airway.
+
+  std::string bronchus;  ///< This and the lobe are those of the route's end, as in `Placement`.
+  std::string lobe;
+  /// From that stab to the nearest vessel outside the target's mask; 0 if it crosses one. Nothing if no
+  /// vessels are known.
+  std::optional<double> vessel_clearance;
+  std::vector<std::string> warnings;
 };
 
 /// Where the camera is in one frame.
@@ -75,6 +87,11 @@ struct Placement {
   /// The pose's error is less 19 times in 20. While the scope is lost, these reach to other places that fit.
   double uncertainty_mm = 0;
   double uncertainty_deg = 0;
+
+  /// The branch's name, or the last named one's above it with the forks since, as in "RUL+2". Both are empty
+  /// while the scope is lost.
+  std::string bronchus;
+  std::string lobe;
 };
 
 /// Takes the frames of one video in order. Its memory does not grow with their number. It works on the map's

@@ -155,7 +155,7 @@ void Display::draw_target(Canvas& canvas, const Pose& pose, const Guide& guide) 
 }
 
 Image Display::draw(const Image& frame, const Pose& pose, double confidence, bool is_lost,
-                    const Guide* guide) const {
+                    std::string_view bronchus, const Guide* guide) const {
   std::vector<Canvas> panels{real_view(frame), virtual_view(pose)};
   for (Canvas& panel : panels) {
     // Guidance from a pose that is not trusted would mislead.
@@ -173,6 +173,7 @@ Image Display::draw(const Image& frame, const Pose& pose, double confidence, boo
     view.stroke({0, 0}, {right, 0}, thickness);
   }
   view.ink(is_lost ? kLostColour : kGoodColour);
+  write_label(view, bronchus, {right - thickness, bottom - 2 * thickness}, thickness, Align::right);
   return tiled(panels, 2).picture();
 }
 

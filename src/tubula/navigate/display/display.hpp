@@ -1,10 +1,11 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "tubula/core/camera.hpp"
-#include "tubula/navigate/display/guidance.hpp"
+#include "tubula/navigate/plan/approach.hpp"
 #include "tubula/render/draw/canvas.hpp"
 
 namespace tubula {
@@ -22,7 +23,8 @@ class Display {
   Display(const Context& context, const Wall& wall, const Camera& camera);
 
   /// `frame` is on the host. `guide` may be null.
-  Image draw(const Image& frame, const Pose& pose, double confidence, bool is_lost, const Guide* guide) const;
+  Image draw(const Image& frame, const Pose& pose, double confidence, bool is_lost, std::string_view bronchus,
+             const Guide* guide) const;
 
  private:
   Canvas real_view(const Image& frame) const;
