@@ -73,7 +73,7 @@ std::string plan_summary(const BiopsyPlan& plan) {
   std::string text =
       fmt::format("puncture at {:.1f},{:.1f},{:.1f}", plan.puncture.x, plan.puncture.y, plan.puncture.z);
   if (!plan.bronchus.empty()) text += " in " + on_one_line(plan.bronchus);
-  text += fmt::format(", {:.1f} mm from the target", plan.depth);
+  text += fmt::format(", {:.1f} mm from the target at {:.0f} degrees", plan.depth, plan.angle);
   if (plan.vessel_clearance.value_or(0) > 0)
     text += fmt::format("; the needle passes {:.1f} mm from a vessel", *plan.vessel_clearance);
   return text;

@@ -43,7 +43,8 @@ def test_the_navigator_equals_navigate(fork, device):
     tubula.phantom("bronchoscopy", folder="video", mask="airway.nii", frames=3, size=96)
     truth = rows_of(Path("video/poses.csv"))[0]
     start = [truth[name] for name in ("x_mm", "y_mm", "z_mm", "qw", "qx", "qy", "qz")]
-    options = {"start": start, "target": (10, 20, 20), "device": device}
+    tubula.write(tubula.Image(np.roll(airway.array, 3, axis=1), spacing=airway.spacing), "vessels.nii")
+    options = {"start": start, "target": (10, 20, 20), "vessels": "vessels.nii", "device": device}
     rows = tubula.navigate("airway.nii", "video", "out", camera="video/camera.json", draw=False, **options)
     navigator = tubula.Navigator("airway.nii", "video/camera.json", **options)
     for frame, row in zip(frames_in("video"), rows, strict=True):
@@ -54,9 +55,11 @@ def test_the_navigator_equals_navigate(fork, device):
             row["lost"],
             pytest.approx(row["target_mm"], abs=0.01),
         )
-    assert navigator.plan["puncture"] == pytest.approx(
-        json.loads(Path("out/plan.json").read_text())["puncture"]
-    )
+        assert (placement.bronchus, placement.lobe) == (row["bronchus"], row["lobe"])
+    plan = json.loads(Path("out/plan.json").read_text())
+    assert set(navigator.plan) == set(plan) - {"space"}
+    assert navigator.plan["puncture"] == pytest.approx(plan["puncture"])
+    assert navigator.plan["vessel_clearance_mm"] == pytest.approx(float(plan["vessel_clearance_mm"]))
     assert navigator.draw(frame).color
     assert len(navigator.graph.branches) == 3
 

@@ -21,9 +21,8 @@ constexpr struct ApproachParameters {
   double margin_mm = 2;           ///< More room than this gains nothing.
   double no_margin_cost = 10;     ///< This and the others are in mm of depth.
   double touching_cost = 30;
-  double cost_per_mm_of_blood = 5;    ///< So a thin vessel is crossed before a thick one.
-  double cost_per_mm_unsearched = 4;  ///< Or the hilum, whose vessels are not known, would seem safest.
-  double negligible_mm = 2;
+  double cost_per_mm_of_blood = 5;  ///< So a thin vessel is crossed before a thick one.
+  double negligible_unsearched_mm = 1;
 } kApproach;
 
 double cost_of_angle(double degrees) {
@@ -31,12 +30,20 @@ double cost_of_angle(double degrees) {
          kApproach.mm_per_degree_back * std::max(0.0, degrees - kApproach.hardest_angle_deg);
 }
 
+bool touches_vessel(const Passage& passage) {
+  return passage.clearance && *passage.clearance < kApproach.touching_mm;
+}
+
+bool is_blind(const Passage& passage) {
+  return passage.unsearched > kApproach.negligible_unsearched_mm;
+}
+
 double cost_of_passage(const Passage& passage) {
   const double clearance = passage.clearance.value_or(kApproach.margin_mm);
+  // What was not searched counts as blood, or the hilum would seem the safest way.
   return kApproach.no_margin_cost * std::max(0.0, 1 - clearance / kApproach.margin_mm) +
-         (clearance < kApproach.touching_mm ? kApproach.touching_cost : 0) +
-         kApproach.cost_per_mm_of_blood * passage.in_vessels +
-         kApproach.cost_per_mm_unsearched * passage.unsearched;
+         (touches_vessel(passage) || is_blind(passage) ? kApproach.touching_cost : 0) +
+         kApproach.cost_per_mm_of_blood * (passage.in_vessels + passage.unsearched);
 }
 
 }  // namespace
@@ -83,13 +90,13 @@ Approach approach_to(const Wall& wall, const std::vector<Station>& stations, con
 std::vector<std::string> hazards_of(const Approach& approach) {
   const Passage& passage = approach.passage;
   std::vector<std::string> hazards;
-  if (passage.clearance && *passage.clearance < kApproach.touching_mm) {
+  if (touches_vessel(passage)) {
     hazards.push_back(worded(
-        "no stab within reach clears the vessels: the needle {}; check the plan on the CT, and give the "
+        "no easy stab clears the vessels: the needle {}; check the plan on the CT, and give the "
         "target as a mask if it may pass for a vessel itself",
         passage.in_vessels > 0 ? fmt::format("runs {:.1f} mm in them", passage.in_vessels) : "grazes one"));
   }
-  if (passage.unsearched > kApproach.negligible_mm) {
+  if (is_blind(passage)) {
     hazards.push_back(
         worded("the needle runs {:.0f} mm where no vessels were sought, as between the lungs; check the plan "
                "on the CT, or give <vessels> that cover it",
