@@ -171,6 +171,7 @@ class NavigateCommand : public Command {
     };
     add_row(fmt::format("{}{}{}", kPoseColumns, plan ? kTargetColumns : "", kLastColumns));
     PoseTally tally;
+    video_.rewind(reader);
     for (VideoFrame frame; video_.read(reader, frame);) {
       const Placement placement = navigator.locate(frame.picture);
       add_row(pose_row(frame, placement));

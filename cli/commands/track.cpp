@@ -104,6 +104,7 @@ class TrackCommand : public Command {
     add_row(std::string(kHeader));
     tracking::PathPlot plot;
     FrameCounts tally;
+    video_.rewind(reader);
     for (VideoFrame frame{tracker.make_frame(format.channels)}; video_.read(reader, frame);) {
       const Motion motion = tracker.track(frame.picture, radius_);
       add_row(row_of(frame, motion));

@@ -48,6 +48,13 @@ VideoReader VideoOptions::reopen(const VideoFormat& format) const {
   return VideoReader(path_, {.crop = format.crop, .max_frames = max_frames_});
 }
 
+void VideoOptions::rewind(VideoReader& reader) const {
+  if (std::error_code ignored; !is_live_ || !std::filesystem::is_regular_file(path_, ignored)) return;
+  reader = VideoReader(
+      path_,
+      {.crop = reader.format().crop, .frame_rate = frame_rate_, .max_frames = max_frames_, .live = true});
+}
+
 bool VideoOptions::read(VideoReader& reader, VideoFrame& frame) const {
   constexpr std::chrono::milliseconds kPatience{100};
   if (is_live_) finish_when_interrupted();

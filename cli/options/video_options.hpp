@@ -21,6 +21,8 @@ class VideoOptions {
   VideoReader open(const Session& session) const;
   /// Another reader of the same frames. What cannot be read twice is a usage error that asks for --camera.
   VideoReader reopen(const VideoFormat& format) const;
+  /// Once all is ready: a file that has been playing live during the preparations starts anew.
+  void rewind(VideoReader& reader) const;
   /// Reads the next frame. A live video also ends when the user interrupts it.
   bool read(VideoReader& reader, VideoFrame& frame) const;
   /// Prints a row of a live video's table.

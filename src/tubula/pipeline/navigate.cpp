@@ -136,16 +136,12 @@ void check_start(const std::vector<Station>& stations, const NavigateOptions& op
 Image placed_mask(const Context& context, const Image& given, std::string_view owner) {
   if (given.geometry().units != Units::mm || given.geometry().dimension() != 3)
     throw input_error("{} mask is a picture without a place in the patient; give a volume", owner);
-  return to_host(context, to_mask(context, given));
-}
-
-KnownVessels given_vessels(const Context& context, const Image& given) {
-  const Image mask = placed_mask(context, given, "the vessels'");
-  if (count_set(context, mask) == 0)
-    throw input_error("the mask for <vessels> is empty; give one in which they are not 0");
-  if (!survey(context, to_host(context, given)).is_mask)
-    throw input_error("the image for <vessels> is no mask; give one in which all but the vessels is 0");
-  return {.mask = mask};
+  Image mask = to_host(context, to_mask(context, given));
+  const Index set = count_set(context, mask);
+  if (set == 0) throw input_error("{} mask is empty; give one in which not all is 0", owner);
+  if (2 * set > mask.geometry().voxel_count() && !survey(context, to_host(context, given)).is_mask)
+    throw input_error("{} mask looks like a scan; give one in which all else is 0", owner);
+  return mask;
 }
 
 void check_frame(const Image& frame, const Camera& camera) {
@@ -197,7 +193,8 @@ Navigator::Navigator(const AirwayMap& map, const Camera& camera, const NavigateO
   check_within_chest(airway.stations, target.centre);
   std::optional<Obstacles> obstacles;
   if (!options.vessels.empty()) {
-    obstacles.emplace(given_vessels(airway.context, options.vessels), target);
+    obstacles.emplace(KnownVessels{.mask = placed_mask(airway.context, options.vessels, "the vessels'")},
+                      target);
   } else if (const auto& vessels = airway.lung_vessels->find(airway.context)) {
     obstacles.emplace(*vessels, target);
   }
@@ -213,7 +210,7 @@ Navigator::Navigator(const AirwayMap& map, const Camera& camera, const NavigateO
                   .warnings = hazards_of(approach)};
   if (!obstacles) {
     state_->plan->warnings.push_back(
-        worded("the plan knows nothing of vessels; give a CT that shows the lungs, or a mask to <vessels>"));
+        worded("the plan knows nothing of vessels; give a CT that shows the lungs, or a mask as <vessels>"));
   }
   state_->guide = {std::move(target), std::move(approach)};
 }

@@ -60,7 +60,11 @@ def chest(tmp_path_factory):
     x, y, z = np.moveaxis(points, -1, 0)
     lumen, blood = room(points, [*BRONCHI.values(), SIDE_BRANCH]), room(points, [VESSEL])
     lungs = ((abs(x) - 42) / 26) ** 4 + (y / 32) ** 4 + ((z + 14) / 52) ** 4 < 1
-    scan = np.where(lungs, -850 + 120 * np.sin(x / 9) * np.sin(y / 9), np.where((y / 39) ** 8 + (x / 75) ** 8 < 1, 30, -1000))
+    scan = np.where(
+        lungs,
+        -850 + 120 * np.sin(x / 9) * np.sin(y / 9),
+        np.where((y / 39) ** 8 + (x / 75) ** 8 < 1, 30, -1000),
+    )
     for depth, value in ((blood, 40), (lumen + 1.5, 30), (lumen, -1000)):
         scan += np.clip(depth + 0.5, 0, 1) * (value - scan)
     save((scan + np.random.default_rng(0).normal(0, 10, SHAPE)).astype(np.int16), folder / "ct.nii")
@@ -109,7 +113,10 @@ def test_a_target_in_a_vessel_is_warned_of_unless_its_mask_covers_that(tubula, c
     plan = plan_for(tubula, chest, "airways.nii", "--vessels", "nodule.nii", target=centre)
     assert plan["vessel_clearance_mm"] == 0
     assert float(plan["warnings"][0].split("runs ")[1].split()[0]) == pytest.approx(4, abs=0.7)
-    assert plan_for(tubula, chest, "airways.nii", "--vessels", "nodule.nii", target="nodule.nii")["warnings"] == []
+    assert (
+        plan_for(tubula, chest, "airways.nii", "--vessels", "nodule.nii", target="nodule.nii")["warnings"]
+        == []
+    )
 
 
 def test_a_stab_between_the_lungs_is_warned_of(tubula, chest):
@@ -140,21 +147,27 @@ def test_each_trusted_pose_names_its_bronchus(tubula, chest):
 
 
 @pytest.mark.skipif(not shutil.which("ffmpeg"), reason="no ffmpeg")
-def test_live_rows_are_those_of_the_table(tubula, chest):
+def test_a_file_that_plays_live_waits_for_the_plan(tubula, chest):
     subprocess.run(["ffmpeg", "-i", chest / "film/frames/%06d.png", "film.mp4"], check=True)
-    arguments = navigate(chest, "airways.nii", "--live", "--max-frames", 5)
+    start = pd.read_csv(chest / "film/poses.csv").loc[0, "x_mm":"qz"].to_numpy(float)
+    more = "--start", ",".join(map(str, start)), "--target", "-50,7,-46"
+    arguments = navigate(chest, "ct.nii", "--live", "--max-frames", 5, *more)
     printed = tubula.run(*arguments[:2], "film.mp4", *arguments[3:]).stdout
     assert printed == Path("out/poses.csv").read_text()
     assert printed.splitlines()[0].endswith(",bronchus,lobe")
+    poses = pd.read_csv("out/poses.csv")
+    assert len(poses) == 5
+    assert np.linalg.norm(poses.loc[0, "x_mm":"z_mm"].to_numpy(float) - start[:3]) < 5
 
 
-def test_vessels_that_cannot_be_used_are_refused(tubula, chest):
+def test_masks_that_cannot_be_used_are_refused(tubula, chest):
     save(np.zeros((4, 4, 4), np.uint8), "empty.nii")
     assert "--target" in tubula.fails(2, *navigate(chest, "airways.nii", "--vessels", chest / "vessel.nii"))
     for words, vessels in {
         "is empty": "empty.nii",
-        "is no mask": chest / "ct.nii",
+        "looks like a scan": chest / "ct.nii",
         "without a place": chest / "film/frames/000000.png",
     }.items():
         arguments = navigate(chest, "airways.nii", "--target", "0,0,0", "--vessels", vessels)
         assert words in tubula.fails(3, *arguments)
+        assert words in tubula.fails(3, *navigate(chest, "airways.nii", "--target", vessels))

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "tubula/core/message.hpp"
 #include "tubula/navigate/plan/mask_voxels.hpp"
 
 namespace tubula {
@@ -32,7 +31,6 @@ Target target_in(const Image& mask) {
     ++count;
     if (is_on_rim) rim.push_back(position);
   });
-  if (rim.empty()) throw input_error("the target's mask is empty; give one in which the target is not 0");
 
   // The centre of a curved target, or of several, can lie outside it.
   Target target{.centre = rim.front(), .mask = mask};

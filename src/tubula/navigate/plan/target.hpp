@@ -16,7 +16,7 @@ struct Target {
 
 /// A small ball.
 Target target_at(const Vec3& point);
-/// From a host mask of 0 and 1. Throws an input error if it is empty.
+/// From a host mask of 0 and 1, which is not empty.
 Target target_in(const Image& mask);
 
 }  // namespace tubula
