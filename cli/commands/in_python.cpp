@@ -114,7 +114,7 @@ class CalibrateCommand : public PythonCommand {
 
   Report run(const Session& session) override {
     session.refuse_image_options("calibrate");
-    become_python(videos_, videos_.empty() ? "" : "cv2");
+    become_python(videos_, videos_.empty() ? "numpy" : "cv2");
   }
 
  private:

@@ -18,6 +18,7 @@ from ._video import Video
 MOST_LOOKS = 80  # frames that are searched for the board
 FEWEST_VIEWS = 4
 FEWEST_CORNERS = (5, 4)  # a board may reach out of the picture, which tells most about the rim
+LEAST_CHEQUERED = 0.95  # of the pairs of cells. A glint may spoil the others
 SAME_VIEW = 0.01  # of the picture's width: how far the corners must move for a view to be new
 OUTLIER_RATIO = 2.5  # a view with so much more than the median error has corners in wrong places
 MOST_ERROR = 0.005  # of the picture's width
@@ -54,12 +55,30 @@ def _opencv() -> Any:
     return cv2
 
 
+def _is_chequered(grey: NDArray[np.uint8], corners: NDArray[np.float32]) -> bool:
+    """OpenCV also finds grids that skip corners or run askew. Their cells are not dark and light by turns."""
+
+    def part_way(points: NDArray[np.float32], axis: int) -> list[NDArray[np.float32]]:
+        first, steps = np.delete(points, -1, axis), np.diff(points, axis=axis)
+        return [first + steps / 3, first + 2 * steps / 3]
+
+    x, y = np.moveaxis(np.rint([part_way(rows, 1) for rows in part_way(corners, 0)]).astype(int), -1, 0)
+    shades = grey[y.clip(0, grey.shape[0] - 1), x.clip(0, grey.shape[1] - 1)].astype(float)
+    signs = (-1) ** np.indices(shades.shape[2:]).sum(axis=0)
+    shares = []
+    for sign in (signs, -signs):
+        # Two cells side by side sum to more than 0 if all of the light one outshines all of the dark one.
+        least = (shades * sign).min(axis=(0, 1))
+        shares.append(np.mean(np.append(least[1:] + least[:-1], least[:, 1:] + least[:, :-1]) > 0))
+    return bool(max(shares) >= LEAST_CHEQUERED)
+
+
 def _view_in(picture: NDArray[np.uint8]) -> _View | None:
     cv2 = _opencv()
     grey = picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
     flags = cv2.CALIB_CB_LARGER | cv2.CALIB_CB_NORMALIZE_IMAGE
     is_found, corners, grid = cv2.findChessboardCornersSBWithMeta(grey, FEWEST_CORNERS, flags)
-    if not is_found:
+    if not (is_found and _is_chequered(grey, corners.reshape(*grid.shape, 2))):
         return None
     row, column = np.indices(grid.shape).reshape(2, -1)
     return _View(np.c_[column, row, 0 * row].astype(np.float32), corners.reshape(-1, 2))

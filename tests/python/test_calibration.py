@@ -13,6 +13,7 @@ from PIL import Image
 from scipy.spatial.transform import Rotation
 
 import tubula
+from tubula._calibration import _is_chequered
 from tubula._program import PROGRAM
 
 SIDE, CORNER = 240, (60, 10)
@@ -83,6 +84,20 @@ def test_views_that_tell_too_little_are_refused(tilt, views, words):
     with pytest.raises(tubula.InputError, match=words):
         tubula.calibrate("frames", "scope.json")
     assert not Path("scope.json").exists()
+
+
+def test_only_the_boards_own_grid_passes_for_one():
+    y, x = np.mgrid[:200, :200]
+    board = np.where((x // 10 + y // 10) % 2 == 0, 40, 220).astype(np.uint8)
+    steps = np.moveaxis(np.mgrid[:4, :5][::-1], 0, -1)
+    for across, down, is_true in [
+        ((10, 0), (0, 10), True),
+        ((0, 10), (-10, 0), True),
+        ((20, 0), (0, 10), False),
+        ((10, 0), (10, 10), False),
+        ((10, 10), (-10, 10), False),
+    ]:
+        assert _is_chequered(board, 59.5 + steps @ np.array([across, down])) == is_true, (across, down)
 
 
 def test_the_command_writes_the_board():
