@@ -96,7 +96,7 @@ def draw_model() -> None:
     picture.transpose(Image.Transpose.FLIP_TOP_BOTTOM).save("picture.png")
 
 
-def chest() -> None:
+def chest(unevenness_mm: float = 0) -> None:
     """Two lungs in a body, on voxels of 1 mm. Each bronchus has a wall, and an artery beside it."""
     random = np.random.default_rng(1)
     shape = (170, 120, 200)
@@ -123,6 +123,12 @@ def chest() -> None:
     lumen = depth_in(bronchi, shape)
     for depth, value in ((depth_in(arteries, shape), 250), (lumen + 1.2, 30), (lumen, -1000)):
         scan += (value - scan) * np.clip(depth + 0.5, 0, 1)
+    if unevenness_mm:
+        shifts = ndimage.gaussian_filter(random.normal(size=(3, *shape)), (0, 5, 5, 5), mode="wrap")
+        places = np.indices(shape) + shifts * unevenness_mm / shifts.std()
+        scan, lumen = (
+            ndimage.map_coordinates(part, places, order=1, mode="nearest") for part in (scan, lumen)
+        )
     write((ndimage.gaussian_filter(scan, 0.5) + random.normal(0, 15, shape)).astype(np.int16), "chest.nii.gz")
     write((lumen > 0).astype(np.uint8), "lumen.nii.gz")
 
@@ -196,7 +202,8 @@ def photographs() -> None:
 
 
 def bronchoscopy() -> None:
-    chest()
+    # Round tubes all look alike, so the scope would be lost in them.
+    chest(unevenness_mm=1.2)
     shell("""
         tubula phantom bronchoscopy -o film --mask lumen.nii.gz --frames 60 --size 320,320
         ffmpeg -loglevel error -i film/frames/%06d.png -pix_fmt yuv420p exam.mp4
