@@ -58,7 +58,7 @@ def _opencv() -> Any:
 def _is_chequered(grey: NDArray[np.uint8], corners: NDArray[np.float32]) -> bool:
     """OpenCV also finds grids that skip corners or run askew. Their cells are not dark and light by turns."""
 
-    def part_way(points: NDArray[np.float32], axis: int) -> list[NDArray[np.float32]]:
+    def part_way(points: NDArray[np.floating], axis: int) -> list[NDArray[np.floating]]:
         first, steps = np.delete(points, -1, axis), np.diff(points, axis=axis)
         return [first + steps / 3, first + 2 * steps / 3]
 
