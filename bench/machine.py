@@ -19,6 +19,7 @@ PACKAGES = [
     "itk-tubetk",
     "scikit-image",
     "skan",
+    "kimimaro",
     "opencv-python",
     "opencv-python-headless",
     "opencv-contrib-python",

@@ -21,6 +21,7 @@ from tables import put_section, section
 
 BENCH = Path(__file__).resolve().parent
 JOBS: dict[str, list[str]] = {
+    "real_scans": [],
     "analyze": [],
     "vesselness": [],
     "ved": [],

@@ -1,12 +1,7 @@
-"""Thinning and `tubula graph` on a mask, by default Med-MPD's lung vessels, beside scikit-image and skan."""
+"""Thinning and `tubula graph` on a mask, by default Med-MPD's lung vessels."""
 
 import argparse
-import importlib
-import json
-import os
-import subprocess
 import sys
-import tempfile
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,14 +14,12 @@ from common import (
     dimensions,
     near_in,
     parser_for,
-    process_row,
     run_program,
     spans,
     timed,
     transfers,
 )
-from peers import skeletons
-from rows import PROCESS, RESIDENT, Log, Peer, Row, Work
+from rows import RESIDENT, Log, Peer, Row, Work
 from scans import LUNG_VESSELS, read_scan
 
 Mask = NDArray[np.uint8]
@@ -57,35 +50,6 @@ def thinning(options: argparse.Namespace, mask: Mask, spacing: list[float]) -> R
     return row
 
 
-def command(options: argparse.Namespace, mask: Mask, length: float, folder: Path) -> Row:
-    work = transfers(Work(mask.size), PROCESS, mask.size)
-    arguments = ["graph", options.mask, "-o", folder, "--timings"]
-    workload = f"{dimensions(mask)}, from .nii.gz to all files"
-    row, summary = process_row(options, "Graph of a mask", workload, work, *arguments)
-    row.correct = abs(summary["total_length"] / length - 1) <= 0.01
-    if options.peer_repeats > 0 and options.device == "cpu" and not options.quick:
-        with row.peer("scikit-image, SimpleITK and skan") as peer:
-            for module in ("SimpleITK", "skan"):
-                importlib.import_module(module)
-            script: list[str | Path] = [
-                sys.executable,
-                skeletons.__file__,
-                options.mask,
-                folder / "peer.csv",
-            ]
-            threads = os.environ | {"ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS": str(options.threads)}
-            peer.seconds, output = timed(
-                lambda: subprocess.check_output(script, env=threads), options.peer_repeats
-            )
-            branches, theirs = json.loads(output)
-            share = theirs / summary["total_length"]
-            peer.agrees, peer.remark = (
-                abs(share - 1) <= 0.2,
-                f"{branches} branches, {share:.0%} of our length",
-            )
-    return row
-
-
 def main() -> int:
     parser = parser_for(__doc__)
     parser.add_argument("mask", nargs="?", type=Path, default=LUNG_VESSELS)
@@ -101,8 +65,6 @@ def main() -> int:
     row = run.row("Graph of a mask", workload, span, transfers(Work(mask.size), span, mask.size))
     compare_with_cpu(options, row, run, again, near_in("length"))
     log.add(row)
-    with tempfile.TemporaryDirectory() as folder:
-        log.add(command(options, mask, run.report["length"], Path(folder)))
     return log.status
 
 

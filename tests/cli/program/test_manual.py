@@ -23,8 +23,11 @@ def fields_of(path):
     return set(json.loads(text) if path.suffix == ".json" else text.splitlines()[0].split(","))
 
 
-def nested_fields_of(path):
-    return fields_of(path) | set(re.findall(r'"(\w+)":', path.read_text()))
+def fields_for(columns, path):
+    """A row that starts with "Under `key`" names the fields of that object."""
+    if under := re.match(r" *Under `(\w+)`", columns):
+        return {under[1], *json.loads(path.read_text())[under[1]]}
+    return fields_of(path)
 
 
 @pytest.mark.parametrize("page", sorted(DOCS.glob("recipes/*.md")), ids=lambda page: page.stem)
@@ -34,7 +37,7 @@ def test_a_recipe_runs_and_gives_the_columns_to_publish(page, tmp_path):
     rows = re.findall(r"(?m)^\| `([\w/]+\.(?:csv|json))` \|(.*)", page.read_text())
     assert rows
     for name, columns in rows:
-        assert names_in(columns) <= nested_fields_of(next(tmp_path.rglob(name))), name
+        assert names_in(columns) <= fields_for(columns, next(tmp_path.rglob(name))), name
 
 
 def test_every_field_of_a_result_is_described(tubula, tmp_path):

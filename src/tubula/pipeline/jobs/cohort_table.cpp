@@ -27,35 +27,37 @@ constexpr std::array kMeasureColumns{"/branches",       "/junctions",
                                      "/length_density", "/fractal_dimension"};
 constexpr std::array kRemarkColumns{"/device", "/warnings"};
 
-/// The name and the path of each.
-const std::vector<std::pair<std::string, std::string>>& retina_columns() {
+struct AnatomyColumn {
+  std::string name;
+  std::string path;       ///< In summary.json.
+  bool is_place = false;  ///< A disc at the edge can have a negative one.
+};
+
+/// Those of the retina, the liver, the lung and the airways.
+const std::vector<std::vector<AnatomyColumn>>& anatomy_columns() {
   static const auto columns = [] {
-    const auto fields = retina_summary({}, {});
-    std::vector<std::pair<std::string, std::string>> all;
-    for (const auto& field : fields.items()) {
+    std::vector<std::vector<AnatomyColumn>> all(1);
+    const auto retina = retina_summary({}, {});
+    for (const auto& field : retina.items()) {
       const std::string& key = field.key();
       if (key == "disc" || key == "fovea") {
-        all.insert(all.end(), {{key + "_x", "/retina/" + key + "/0"}, {key + "_y", "/retina/" + key + "/1"}});
+        all[0].insert(all[0].end(), {{key + "_x", "/retina/" + key + "/0", true},
+                                     {key + "_y", "/retina/" + key + "/1", true}});
       } else {
-        all.emplace_back(key, "/retina/" + key);
+        all[0].push_back({key, "/retina/" + key});
+      }
+    }
+    for (const auto& [organ, fields] :
+         {std::pair("liver", liver_summary({}, {})), std::pair("lung", lung_summary({})),
+          std::pair("airway", airway_summary({}, {}))}) {
+      std::vector<AnatomyColumn>& own = all.emplace_back();
+      const auto flat = fields.flatten();
+      for (const auto& field : flat.items()) {
+        own.push_back({organ + field.key(), '/' + (organ + field.key())});
+        std::ranges::replace(own.back().name, '/', '_');
       }
     }
     return all;
-  }();
-  return columns;
-}
-
-/// The paths in summary.json of the liver's, the lung's and the airways' figures.
-const std::array<std::vector<std::string>, 3>& organ_columns() {
-  static const auto columns = [] {
-    const auto paths = [](const char* key, const nlohmann::ordered_json& fields) {
-      const auto flat = fields.flatten();
-      std::vector<std::string> all;
-      for (const auto& field : flat.items()) all.push_back(key + field.key());
-      return all;
-    };
-    return std::array{paths("/liver", liver_summary({}, {})), paths("/lung", lung_summary({})),
-                      paths("/airway", airway_summary({}, {}))};
   }();
   return columns;
 }
@@ -73,19 +75,11 @@ std::string cells_of(std::span<const char* const> columns, const Report& summary
   return text;
 }
 
-std::string retina_cells(const Report& summary) {
-  std::string text;
-  for (const auto& [name, path] : retina_columns()) {
-    const std::string value = summary.field(path);
-    // A disc at the edge can have a negative place.
-    const bool is_place = name.ends_with("_x") || name.ends_with("_y");
-    text +=
-        ',' + (value == "true"                                                             ? "1"
-               : value == "false"                                                          ? "0"
-               : is_place && value.find_first_not_of("-.0123456789e") == std::string::npos ? value
-                                                                                           : csv_cell(value));
-  }
-  return text;
+std::string anatomy_cell(const AnatomyColumn& column, const Report& summary) {
+  std::string value = summary.field(column.path);
+  if (value == "true" || value == "false") return value == "true" ? "1" : "0";
+  return column.is_place && value.find_first_not_of("-.0123456789e") == std::string::npos ? value
+                                                                                          : csv_cell(value);
 }
 
 constexpr int kPauseInWrites = 20;
@@ -114,6 +108,7 @@ CohortTable::CohortTable(const Job& job, const std::vector<Destination>& destina
       destinations_(destinations),
       inputs_(std::move(inputs)),
       rows_(destinations.size()),
+      has_anatomy_(anatomy_columns().size()),
       index_entries_(destinations.size()) {
   for (std::size_t row = 0; row < rows_.size(); ++row) set(row, "pending", "", {});
 }
@@ -130,17 +125,18 @@ void CohortTable::set(std::size_t row, const std::string& status, const std::str
                       const Report& summary) {
   const Destination& destination = destinations_[row];
   const std::string gradable = summary.field("/retina/gradable");
-  has_retina_ = has_retina_ || !gradable.empty();
+
   rows_[row] = {csv_cell(destination.input()) + ',' + csv_cell(destination.folder().filename()) + ',' +
                     status + ',' + csv_cell(error) + cells_of(kKindColumns, summary) +
                     cells_of(kMeasureColumns, gradable == "false" ? Report() : summary),
-                gradable.empty() ? std::string(retina_columns().size(), ',') : retina_cells(summary),
+
                 {},
                 cells_of(kRemarkColumns, summary)};
-  for (std::size_t organ = 0; organ < has_organ_.size(); ++organ) {
-    std::string& cells = rows_[row].organs[organ];
-    for (const std::string& path : organ_columns()[organ]) cells += ',' + csv_cell(summary.field(path));
-    has_organ_[organ] = has_organ_[organ] || cells.size() > organ_columns()[organ].size();
+  for (std::size_t anatomy = 0; anatomy < has_anatomy_.size(); ++anatomy) {
+    std::string& cells = rows_[row].anatomies.emplace_back();
+    for (const AnatomyColumn& column : anatomy_columns()[anatomy])
+      cells += ',' + anatomy_cell(column, summary);
+    if (cells.size() > anatomy_columns()[anatomy].size()) has_anatomy_[anatomy] = true;
   }
   index_entries_[row] = cohort_entry({.input = destination.input(),
                                       .folder = destination.folder().filename(),
@@ -152,18 +148,15 @@ void CohortTable::set(std::size_t row, const std::string& status, const std::str
 void CohortTable::write() {
   const auto start = std::chrono::steady_clock::now();
   std::string text = kFirstColumns + names_of(kKindColumns) + names_of(kMeasureColumns);
-  for (const auto& column : retina_columns()) text += has_retina_ ? ',' + column.first : "";
-  for (std::size_t organ = 0; organ < has_organ_.size(); ++organ) {
-    for (std::string path : organ_columns()[organ]) {
-      std::ranges::replace(path, '/', '_');
-      if (has_organ_[organ]) text += ',' + path.substr(1);
-    }
+  for (std::size_t anatomy = 0; anatomy < has_anatomy_.size(); ++anatomy) {
+    for (const AnatomyColumn& column : anatomy_columns()[anatomy])
+      text += has_anatomy_[anatomy] ? ',' + column.name : "";
   }
   text += names_of(kRemarkColumns) + '\n';
   for (const Row& row : rows_) {
-    text.append(row.measures).append(has_retina_ ? row.retina : "");
-    for (std::size_t organ = 0; organ < has_organ_.size(); ++organ)
-      text += has_organ_[organ] ? row.organs[organ] : "";
+    text += row.measures;
+    for (std::size_t anatomy = 0; anatomy < has_anatomy_.size(); ++anatomy)
+      text += has_anatomy_[anatomy] ? row.anatomies[anatomy] : "";
     text.append(row.remarks) += '\n';
   }
   OutputFolder folder = open(job_, inputs_);

@@ -37,13 +37,11 @@ class CohortTable {
   /// The cells of a row, in the order of the table. Those of an anatomy are left out unless some row has any.
   struct Row {
     std::string measures;
-    std::string retina;
-    std::array<std::string, 3> organs;
+    std::vector<std::string> anatomies;
     std::string remarks;
   };
   std::vector<Row> rows_;
-  bool has_retina_ = false;
-  std::array<bool, 3> has_organ_{};
+  std::vector<bool> has_anatomy_;
   std::vector<std::string> index_entries_;
   std::chrono::steady_clock::time_point due_;
 };

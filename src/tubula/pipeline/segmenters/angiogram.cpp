@@ -128,9 +128,8 @@ Segmentation adopt(Scan& scan, Segmentation found, Foreground foreground) {
   return found;
 }
 
-}  // namespace
-
-TubeSearch search_tubes(Scan& scan) {
+/// Searches again if the first search shows that the scan needs denoising.
+TubeSearch search_until_settled(Scan& scan) {
   AnalyzeOptions& settings = scan.settings();
   std::optional<TubeSearch> search = search_once(scan);
   if (!settings.denoise) {
@@ -140,15 +139,27 @@ TubeSearch search_tubes(Scan& scan) {
       search.emplace(search_once(scan));
     }
   }
-  if (settings.preset != Preset::lung) settings.preset = Preset::angio;
+
   settings.sigmas = search->sigmas;
   record(*search->found.limits, scan.hounsfield().water, settings);
-  if (search->lacks_contrast_agent && settings.preset != Preset::lung) {
+  return std::move(*search);
+}
+
+}  // namespace
+
+TubeSearch search_tubes(Scan& scan) {
+  TubeSearch search = search_until_settled(scan);
+  scan.settings().preset = Preset::angio;
+  if (search.lacks_contrast_agent) {
     scan.warn(worded(
         "this CT seems to have no contrast agent, so vessels were sought in the lungs alone; give <floor> to "
         "seek them elsewhere too"));
   }
-  return std::move(*search);
+  return search;
+}
+
+Segmentation segment_tubes(Scan& scan) {
+  return grow_from(scan, search_until_settled(scan));
 }
 
 Segmentation segment_angiogram(Scan& scan) {

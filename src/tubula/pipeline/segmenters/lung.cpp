@@ -93,7 +93,7 @@ Segmentation segment_lung(Scan& scan) {
   const Image organ = scan.stored_labels(locate_lungs(scan)).with_geometry(scan.image().geometry());
   if (scan.region().is_whole()) scan.restrict_to(organ);
   end_stage(scan.context(), "finding the organ");
-  Segmentation found = segment_angiogram(scan);
+  Segmentation found = segment_tubes(scan);
   found.name = [&scan, organ](Analysis& analysis) {
     weigh_lung_vessels(scan.context(), to_host(scan.context(), scan.read()), analysis.blur, analysis.graph);
     end_stage(scan.context(), "weighing vessels");

@@ -19,7 +19,10 @@ Segmentation segment_angiogram_or_microscopy(Scan& scan);
 /// All that stands out from the tissue of the liver, with the trunks outside it.
 Segmentation segment_liver(Scan& scan);
 
-/// The angiogram within the lungs.
+/// As `segment_angiogram`, for a preset that keeps its own name and needs no contrast agent.
+Segmentation segment_tubes(Scan& scan);
+
+/// Those within the lungs.
 Segmentation segment_lung(Scan& scan);
 
 Segmentation segment_airways(Scan& scan);

@@ -80,6 +80,22 @@ class SparseGrid {
     (*brick)[cell_of(voxel)] = value;
   }
 
+  /// Afterwards, several threads may set different voxels from `first` to `last`, as far as the grid has
+  /// them.
+  void make_room(const Index3& first, const Index3& last) {
+    for (Index z = std::max<Index>(first.z, 0) / kSide; z <= std::min(last.z / kSide, bricks_across_.z - 1);
+         ++z) {
+      for (Index y = std::max<Index>(first.y, 0) / kSide; y <= std::min(last.y / kSide, bricks_across_.y - 1);
+           ++y) {
+        for (Index x = std::max<Index>(first.x, 0) / kSide;
+             x <= std::min(last.x / kSide, bricks_across_.x - 1); ++x) {
+          auto& brick = bricks_[brick_of(Index3{x, y, z} * kSide)];
+          if (!brick) brick = std::make_unique<Brick>();
+        }
+      }
+    }
+  }
+
  private:
   static constexpr Index kSide = 8;
   using Brick = std::array<std::int32_t, kSide * kSide * kSide>;

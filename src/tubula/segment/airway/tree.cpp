@@ -285,7 +285,7 @@ class PathValidator {
 Tree grow(const Context& context, const Scan& scan, const Index3& seed, const StopPlane& stop_plane,
           bool stops_early) {
   Tree tree{.seed = seed, .reached = LumenMask(scan, stop_plane)};
-  Front front(scan, seed, stop_plane);
+  Front front(context, scan, seed, stop_plane);
   PathValidator validator(scan, front.visits(), tree.reached, tree.segments);
   bool was_wide = false;
   float in_lung = 0;
