@@ -282,7 +282,7 @@ def cohort(
     series, frame, spacing, roi
         As for `read`, but each slice of `roi` needs its end.
     device, threads, max_memory, progress
-        See `Shared`. Between inputs, the stage that `progress` is told of is "cohort".
+        See `Shared`. `progress` is told of the stage "cohort" between inputs, and of "analysing" meanwhile.
 
     Returns
     -------

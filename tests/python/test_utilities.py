@@ -107,7 +107,7 @@ def test_an_exception_from_progress_ends_a_cohort_and_keeps_what_is_done(fork_fi
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        tubula.cohort([fork_file, "copy.nrrd"], "study", progress=interrupt)
+        tubula.cohort([fork_file, "copy.nrrd"], "study", progress=interrupt, threads=1)
     assert [row["status"] for row in rows_of(Path("study/cohort.csv"))] == ["done", "pending"]
     assert {path.name for path in Path("study").iterdir()} == {"fork", "cohort.csv", "index.html"}
 

@@ -106,7 +106,9 @@ void Cohort::run() {
     return running.front().outcome.wait_for(patience) == std::future_status::ready;
   };
   const auto finish_oldest = [&] {
-    while (!has_ended(std::chrono::milliseconds(50))) go_on("analysing", done);
+    do {
+      go_on("analysing", done);
+    } while (!has_ended(std::chrono::milliseconds(50)));
     Running oldest = std::move(running.front());
     running.pop_front();
     running_voxels -= oldest.voxels;
