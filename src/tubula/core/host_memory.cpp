@@ -28,6 +28,14 @@ std::shared_ptr<void> allocate_host_zeros(std::size_t bytes) {
   return {map_pages(bytes), [bytes](void* memory) { unmap_pages(memory, bytes); }};
 }
 
+std::shared_ptr<void> allocate_sparse_zeros(std::size_t bytes) {
+  std::shared_ptr<void> block = allocate_host_zeros(bytes);
+#ifdef MADV_NOHUGEPAGE
+  if (bytes >= kHugePage) madvise(block.get(), bytes, MADV_NOHUGEPAGE);
+#endif
+  return block;
+}
+
 void* map_pages(std::size_t bytes) {
   void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (block == MAP_FAILED) fail(bytes);

@@ -8,6 +8,9 @@ namespace tubula {
 /// Zeroed host memory, aligned for any SIMD vector. Large blocks cost nothing until they are touched.
 std::shared_ptr<void> allocate_host_zeros(std::size_t bytes);
 
+/// For a block of which little is ever written. The rest takes neither time nor memory.
+std::shared_ptr<void> allocate_sparse_zeros(std::size_t bytes);
+
 inline constexpr std::size_t kHugePage = std::size_t{2} << 20;
 
 /// Zeroed pages straight from the system. Any whole pages among them may be unmapped apart.

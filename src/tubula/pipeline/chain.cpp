@@ -51,11 +51,23 @@ Image without_cavities(const Context& context, Image mask) {
 }
 
 Network skeleton_of(const Context& context, const Image& mask, Walls walls) {
-  const Buffer<Index> voxels = list_set_voxels(context, thin(context, mask));
+  return skeleton_of(context, mask, {}, mask.geometry(), walls);
+}
+
+Network skeleton_of(const Context& context, const Image& part, const Index3& first, const Geometry& whole,
+                    Walls walls) {
+  const Buffer<Index> voxels = list_set_voxels(context, thin(context, part));
   end_stage(context, "thinning");
-  const std::vector<float> radii = gather(context, distances_of_set_voxels(context, mask), voxels);
+  const std::vector<float> radii = gather(context, distances_of_set_voxels(context, part), voxels);
   end_stage(context, "distances");
-  return rough_network(context, mask.geometry(), voxels.to_vector(context), radii, walls);
+  std::vector<Index> offsets = voxels.to_vector(context);
+  if (part.geometry().size != whole.size) {
+    for (Index& offset : offsets) {
+      const Index3 at = first + Grid<const char>{nullptr, part.geometry().size}.voxel(offset);
+      offset = Grid<const char>{nullptr, whole.size}.offset(at.x, at.y, at.z);
+    }
+  }
+  return rough_network(context, whole, offsets, radii, walls);
 }
 
 Network rough_network(const Context& context, const Geometry& geometry, const std::vector<Index>& voxels,

@@ -17,6 +17,10 @@ Image without_cavities(const Context& context, Image mask);
 /// The rough network of such a uint8 mask in canonical orientation, by thinning.
 Network skeleton_of(const Context& context, const Image& mask, Walls walls = Walls::given);
 
+/// The same, on the whole grid, for a mask of one of its boxes.
+Network skeleton_of(const Context& context, const Image& part, const Index3& first, const Geometry& whole,
+                    Walls walls = Walls::given);
+
 /// The same from the voxels that thinning left, as `link_skeleton` takes them.
 Network rough_network(const Context& context, const Geometry& geometry, const std::vector<Index>& voxels,
                       const std::vector<float>& radii, Walls walls = Walls::given);

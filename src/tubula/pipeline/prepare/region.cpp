@@ -29,12 +29,15 @@ Region::Region(const Context& context, const Image& within, const Geometry& stor
 
 VoxelBox Region::box() const {
   constexpr Index kMargin = 4;
-  const Projections projections = project(host_, mask_);
-  const Index3& size = mask_.geometry().size;
+  return box_of_set_voxels(project(host_, mask_), kMargin);
+}
+
+VoxelBox box_of_set_voxels(const Projections& projections, Index margin) {
+  const Index3& size = projections.geometry.size;
   VoxelBox box{size, {}};
   const auto take = [&](int axis, Index i) {
-    box.begin[axis] = std::min(box.begin[axis], std::max<Index>(i - kMargin, 0));
-    box.end[axis] = std::max(box.end[axis], std::min(i + 1 + kMargin, size[axis]));
+    box.begin[axis] = std::min(box.begin[axis], std::max<Index>(i - margin, 0));
+    box.end[axis] = std::max(box.end[axis], std::min(i + 1 + margin, size[axis]));
   };
   for (const int across : {0, 1}) {
     const Projection& view = projections.along[1 - across];

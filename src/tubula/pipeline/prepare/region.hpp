@@ -5,6 +5,7 @@
 
 #include "tubula/compute/grid.hpp"
 #include "tubula/graph/network.hpp"
+#include "tubula/render/overview/projection.hpp"
 
 namespace tubula {
 
@@ -45,5 +46,8 @@ void check_seeds(const std::vector<Vec3>& seeds, const Geometry& geometry);
 /// A seed that touches nothing gets a warning, and it is an input error if none does.
 void keep_seeded(const Context& context, const Image& image, Network& network, const std::vector<Vec3>& seeds,
                  std::vector<std::string>& warnings);
+
+/// Of a mask, from its projections. Without any, it ends at 0.
+VoxelBox box_of_set_voxels(const Projections& projections, Index margin);
 
 }  // namespace tubula
