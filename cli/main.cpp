@@ -59,6 +59,8 @@ void run_program(int argc, const char* const* argv) {
 int main(int argc, char** argv) {
   // A limit on file size should fail the write, as a full disk does, and not end the process.
   std::signal(SIGXFSZ, SIG_IGN);
+  // CUDA starts sooner with fewer queues to the GPU than its usual eight.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);  // NOLINT(concurrency-mt-unsafe): there is one thread yet.
   // The Python package runs some commands, and hands their errors to callers who know keywords and no flags.
   const bool serves_python = std::getenv("TUBULA_FOR_PYTHON") != nullptr;
   if (!serves_python) tubula::spell_options_as_flags();

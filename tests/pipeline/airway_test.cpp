@@ -4,6 +4,7 @@
 #include <functional>
 #include <random>
 
+#include <cstring>
 #include "support/backends.hpp"
 #include "support/images.hpp"
 #include "support/masks.hpp"
@@ -102,6 +103,13 @@ void expect_no_leak(const Analysis& analysis) {
 }
 
 TUBULA_BACKEND_SUITE(Airway, both_devices());
+
+TEST(AirwayFront, GivesTheSameLumenOnAnyNumberOfThreads) {
+  const Image image = chest(100);
+  const Image alone = airways_of(Context({.threads = 1}), image).mask;
+  const Image shared = airways_of(Context(), image).mask;
+  EXPECT_EQ(std::memcmp(shared.bytes(), alone.bytes(), alone.byte_count()), 0);
+}
 
 TEST_P(Airway, FindsTheTreeAndNothingElse) {
   for (const double noise : {15.0, 100.0}) {

@@ -43,6 +43,20 @@ Tubes fork_at(const Vec3& centre, double rise, double radius) {
 
 TUBULA_BACKEND_SUITE(MaskGraph, both_devices());
 
+TEST(MaskGraphBox, GivesWhatTheWholeImageGives) {
+  const Tubes fork = fork_at({41, 37, 33}, 5, 3);
+  const Geometry wide{.size = {130, 120, 110}};
+  Image with_specks = tube_mask(wide, fork);
+  auto* voxels = with_specks.data<std::uint8_t>();
+  // They are no vessels, but no smaller box holds them.
+  voxels[0] = voxels[wide.voxel_count() - 1] = 1;
+  const Graph whole = analyze_mask(Context(), with_specks).graph;
+  const Graph boxed = graph_of(Context(), wide, fork);
+  ASSERT_EQ(boxed.branches.size(), 3);
+  EXPECT_EQ(junction_of(boxed), junction_of(whole));
+  EXPECT_NEAR(boxed.total_length(), whole.total_length(), 1e-4);
+}
+
 TEST_P(MaskGraph, AThickPlusSignHasOneNodeOfDegreeFour) {
   for (const Geometry& geometry : {kCube, kSquare}) {
     for (const double radius : {2.0, 3.5, 5.0, 7.0}) {

@@ -73,7 +73,7 @@ Network skeleton_of(const Context& context, const Image& part, const Index3& fir
 Network rough_network(const Context& context, const Geometry& geometry, const std::vector<Index>& voxels,
                       const std::vector<float>& radii, Walls walls) {
   Network network = link_skeleton(context, geometry, voxels, radii);
-  open_handles(network, walls);
+  open_handles(context, network, walls);
   Pruner pruner(context, network);
   do {
     pruner.open_pinholes();

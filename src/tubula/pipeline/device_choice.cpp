@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <cmath>
 #include "tubula/compute/parallel.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/enhance/diffusion/schedule.hpp"
@@ -22,6 +23,8 @@ double scale_count(const std::vector<double>& sigmas) {
 double of(const AnalyzeOptions& options) {
   constexpr double kDenoise = 150;
   constexpr double kModel = 1000;
+  // The airways are followed on the host.
+  if (options.preset == Preset::airway && options.model.empty()) return kGraph;
   return kAnalyze + (options.model.empty() ? 0 : kModel) + (options.denoise.value_or(false) ? kDenoise : 0);
 }
 
@@ -54,13 +57,14 @@ int DeviceChoice::cores() const {
 }
 
 bool DeviceChoice::tries_gpu(Index voxels, double nanoseconds_per_voxel) const {
-  constexpr double kGpuStartSeconds = 0.5;
+  constexpr double kGpuStartSeconds = 0.3;  // With its end, and less what reading hides.
+  constexpr double kCoreExponent = 0.75;    // Sixteen cores do the work of eight.
   constexpr double kGpuWorthInCores = 300;
   constexpr double kTransferNanosecondsPerVoxel = 1;
   if (device) return *device == Device::cuda;
   const double billions = static_cast<double>(voxels) * 1e-9;
   const double on_gpu = billions * (nanoseconds_per_voxel / kGpuWorthInCores + kTransferNanosecondsPerVoxel);
-  return kGpuStartSeconds + on_gpu < billions * nanoseconds_per_voxel / cores();
+  return kGpuStartSeconds + on_gpu < billions * nanoseconds_per_voxel / std::pow(cores(), kCoreExponent);
 }
 
 Context DeviceChoice::open(Index voxels, double nanoseconds_per_voxel) const {

@@ -94,7 +94,7 @@ Analysis scan_to_graph(const Context& context, const Image& image, const Analyze
 
   Network network = thin_and_link(context, found);
   fit_and_prune(context, found, network);
-  if (found.limits && network.geometry.dimension() == 3) join_meeting_lines(network);
+  if (found.limits && network.geometry.dimension() == 3) join_meeting_lines(context, network);
   const BlurModel model = found.blur ? BlurModel(network.geometry.dimension(), *found.blur)
                                      : BlurModel::fitted(context, network, found.greys.blur);
   scan.region().keep_inside(network);

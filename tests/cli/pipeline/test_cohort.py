@@ -56,6 +56,18 @@ def test_each_input_gets_what_it_would_get_alone(tubula, command):
         assert path.read_bytes() == Path("out/b", path.name).read_bytes()
 
 
+def test_inputs_that_run_side_by_side_keep_their_order_and_results(tubula):
+    # The first takes the longest.
+    save(np.pad(np.full((9, 2000), 255, np.uint8), 900), "0.png")
+    names = ["0.png", *(bar(f"{width}.png", width) for width in range(3, 14, 2))]
+    done = tubula.run("graph", *names, "-o", "out")
+    assert re.findall(r"\[(\d)/7\] \S+ wrote", done.stderr) == list("1234567")
+    assert widths() == [9, 3, 5, 7, 9, 11, 13]
+    tubula("graph", *names, "-o", "serial", "--threads", "1")
+    for path in Path("serial").rglob("*.*"):
+        assert path.read_bytes() == Path("out", *path.parts[1:]).read_bytes(), path
+
+
 def test_colliding_names_get_distinct_folders_in_any_order(tubula):
     names = {
         "a/scan.png": "a_scan",

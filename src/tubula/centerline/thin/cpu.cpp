@@ -27,7 +27,7 @@ struct Share {
 };
 
 std::vector<Share> share_out(const BitGrid& bits, const Buffer<ThinVoxel>& voxels) {
-  constexpr std::size_t kShareWords = 1024;
+  constexpr std::size_t kShareWords = 256;
   std::vector<Share> shares;
   for (const ThinVoxel* voxel = voxels.data(); voxel != voxels.data() + voxels.size();) {
     if (shares.empty() || shares.back().words.size() == kShareWords) shares.emplace_back();

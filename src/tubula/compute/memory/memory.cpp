@@ -12,6 +12,7 @@
 #include "tubula/compute/context_state.hpp"
 #include "tubula/compute/memory/block_reuse.hpp"
 #include "tubula/compute/memory/spill_files.hpp"
+#include "tubula/compute/overflow.hpp"
 #include "tubula/core/host_memory.hpp"
 #include "tubula/core/message.hpp"
 
@@ -20,8 +21,7 @@ namespace {
 
 std::shared_ptr<void> host_block(const Context& context, std::size_t bytes, Fill fill) {
   // Blocks that wait for reuse would not count against a budget.
-  if (context.state()->options.max_memory != 0 || context.state()->overflow)
-    return allocate_host_zeros(bytes);
+  if (computing_context(context).state()->options.max_memory != 0) return allocate_host_zeros(bytes);
   const HostBlock block = allocate_reusable(bytes);
   if (fill == Fill::zeros && !block.is_zeroed) {
     parallel_for(context, static_cast<Index>(bytes), kHugePage, [&](Index begin, Index end) {

@@ -75,7 +75,7 @@ namespace tubula {
 namespace {
 
 Index rows_per_piece(const BitGrid& bits) {
-  return divide_up(Index{1} << 21, bits.size.x);
+  return divide_up(Index{1} << 18, bits.size.x);
 }
 
 }  // namespace

@@ -52,7 +52,7 @@ Buffer<std::uint32_t> advance_fronts(const Context& context, Index voxel_count, 
 /// once, since threads that share one counter for each claim spend most of their time waiting for it.
 template <class Step, class Body>
 void for_each_of_front(const Context& context, const Step& step, const Body& body) {
-  constexpr Index kItems = 128;
+  constexpr Index kItems = 48;
   using Claimed = std::array<Index, 26 * kItems>;  // an item claims its neighbours at most
   parallel_for(context, step.front.size, kItems, [&](Index begin, Index end) {
     Claimed claimed;

@@ -32,7 +32,7 @@ Image measure_distances(const Context& context, const Image& mask, Fill unset_vo
     throw input_error("the mask is over 2^30 voxels long in y or z; crop it with <roi>");
   const BitMask bits = pack_bits(context, mask);
   Image distances = allocate_image(context, geometry, PixelType::float32, 1, unset_voxels);
-  TUBULA_RUN_LOOPS(measure_rows, CpuLoops{context}, bits.grid(), distances.data<float>());
+  TUBULA_RUN_LOOPS(measure_rows, (CpuLoops{context, 1024}), bits.grid(), distances.data<float>());
   for (int axis = 1; axis < geometry.dimension(); ++axis) {
     TUBULA_DISPATCH(distance_pass, context, bits.grid(), plan_pass(geometry, bits.grid(), axis),
                     distances.data<float>());

@@ -46,7 +46,7 @@ void distance_pass_cpu(const Context& context, const BitGrid& bits, const Distan
   const Index columns = divide_up(bits.size.x, kWordBits);
   const Index lines = std::min<Index>(bits.size.x, kWordBits);
   parallel_for(
-      context, columns * pass.sheets, divide_up(Index{1} << 13, pass.length), [&](Index begin, Index end) {
+      context, columns * pass.sheets, divide_up(Index{1} << 10, pass.length), [&](Index begin, Index end) {
         const auto stacks = std::make_unique_for_overwrite<Parabola[]>(lines * pass.length);
         for (Index item = begin; item < end; ++item) {
           const Index sheet = item / columns;

@@ -8,12 +8,14 @@
 
 namespace tubula {
 
+constexpr Index kWordsPerTask = 4096;
+
 Image keep_marked_pieces(const Context& context, const Image& mask, const Image& marks, int least_size) {
   const BitMask bits = pack_bits(context, mask);
   const BitMask marked = pack_bits(context, marks);
   const BitMask kept(context, mask.geometry().size);
   const PieceRule rule{marked.grid(), Connectivity::full, static_cast<std::uint32_t>(least_size)};
-  TUBULA_RUN_LOOPS(copy_pieces, CpuLoops{context}, bits.grid(), rule, kept.grid());
+  TUBULA_RUN_LOOPS(copy_pieces, (CpuLoops{context, kWordsPerTask}), bits.grid(), rule, kept.grid());
   return unpack_bits(context, kept, mask.geometry());
 }
 
@@ -21,7 +23,7 @@ Image fill_small_holes(const Context& context, const Image& mask, int least_size
   const BitMask background = pack_bits(context, mask, BitsFor::unset_voxels);
   const BitMask kept(context, mask.geometry().size);
   const PieceRule rule{background.grid(), Connectivity::faces, static_cast<std::uint32_t>(least_size)};
-  TUBULA_RUN_LOOPS(copy_pieces, CpuLoops{context}, background.grid(), rule, kept.grid());
+  TUBULA_RUN_LOOPS(copy_pieces, (CpuLoops{context, kWordsPerTask}), background.grid(), rule, kept.grid());
   return unpack_bits(context, kept, mask.geometry(), BitsFor::unset_voxels);
 }
 
@@ -48,15 +50,15 @@ Image separate_territories(const Context& context, const Image& mask, std::span<
 Components label_components(const Context& context, const Image& mask, Connectivity connectivity) {
   const BitMask bits = pack_bits(context, mask);
   Image labels = allocate_image(context, mask.geometry(), PixelType::uint32, 1, Fill::zeros);
-  const Index count = TUBULA_RUN_LOOPS(label_bits, CpuLoops{context}, bits.grid(), connectivity,
-                                       labels.data<std::uint32_t>());
+  const Index count = TUBULA_RUN_LOOPS(label_bits, (CpuLoops{context, kWordsPerTask}), bits.grid(),
+                                       connectivity, labels.data<std::uint32_t>());
   return {labels, count};
 }
 
 Image fill_cavities(const Context& context, const Image& mask) {
   const BitMask background = pack_bits(context, mask, BitsFor::unset_voxels);
   const BitMask outside(context, mask.geometry().size);
-  TUBULA_RUN_LOOPS(copy_border_pieces, CpuLoops{context}, background.grid(), outside.grid());
+  TUBULA_RUN_LOOPS(copy_border_pieces, (CpuLoops{context, kWordsPerTask}), background.grid(), outside.grid());
   return unpack_bits(context, outside, mask.geometry(), BitsFor::unset_voxels);
 }
 

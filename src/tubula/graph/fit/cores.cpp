@@ -83,8 +83,8 @@ std::vector<float> own_radii(const Network& network, Ends ends) {
   return radii;
 }
 
-std::vector<Core> find_cores(const Context& context, const Network& network, const std::vector<int>& paths) {
-  const NodeEnds ends = network.ends_at_nodes();
+std::vector<Core> find_cores(const Context& context, const Network& network, const NodeEnds& ends,
+                             const std::vector<int>& paths) {
   std::vector<bool> is_listed(network.node_count);
   std::vector<int> nodes;
   for (const int id : paths) {
@@ -109,7 +109,7 @@ std::vector<Core> find_cores(const Context& context, const Network& network, con
 std::vector<Core> find_cores(const Context& context, const Network& network) {
   std::vector<int> all(network.paths.size());
   std::iota(all.begin(), all.end(), 0);
-  return find_cores(context, network, all);
+  return find_cores(context, network, network.ends_at_nodes(), all);
 }
 
 }  // namespace tubula

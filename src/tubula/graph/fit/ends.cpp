@@ -11,6 +11,7 @@
 
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/fit/curve.hpp"
+#include "tubula/graph/path_loops.hpp"
 #include "tubula/graph/prune/prune.hpp"
 
 namespace tubula {
@@ -266,7 +267,7 @@ void finish_ends(const Context& context, const SectionImage& image, Network& net
                     std::span(lengths).subspan(first, spokes + 1));
     }
   }
-  for (std::size_t id = 0; id < fits.size(); ++id) move_ends(network.paths[id], fits[id], network.voxel());
+  for_each_path(context, network, [&](Index id) { move_ends(network.paths[id], fits[id], network.voxel()); });
 }
 
 }  // namespace tubula

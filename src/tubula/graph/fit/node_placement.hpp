@@ -32,7 +32,8 @@ std::vector<float> own_radii(const Network& network, Ends ends);
 /// One core per path, from the samples' latest sections.
 std::vector<Core> find_cores(const Context& context, const Network& network);
 /// The same list, in which only the cores of these paths are sure to be filled in.
-std::vector<Core> find_cores(const Context& context, const Network& network, const std::vector<int>& paths);
+std::vector<Core> find_cores(const Context& context, const Network& network, const NodeEnds& ends,
+                             const std::vector<int>& paths);
 
 /// Moves every node to where the cores around it point, reconnects the cores to it, and resamples the paths.
 void place_nodes(const Context& context, Network& network, const std::vector<Core>& cores);
@@ -47,6 +48,6 @@ std::optional<float> side_branch_radius(const Network& network, Ends ends);
 /// path of each one's trunk, by that number.
 std::vector<int> detach_side_branches(Network& network, const std::vector<Core>& cores);
 
-void attach_side_branches(Network& network, const std::vector<int>& trunks);
+void attach_side_branches(const Context& context, Network& network, const std::vector<int>& trunks);
 
 }  // namespace tubula

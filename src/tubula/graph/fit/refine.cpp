@@ -218,7 +218,7 @@ void fit_to_sections(const Context& context, Network& network) {
     fit_core(path, cores[i], voxel);
   });
   place_nodes(context, network, cores);
-  attach_side_branches(network, trunks);
+  attach_side_branches(context, network, trunks);
 }
 
 }  // namespace tubula

@@ -6,6 +6,7 @@
 
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/fit/curve.hpp"
+#include "tubula/graph/path_loops.hpp"
 #include "tubula/graph/prune/prune.hpp"
 
 namespace tubula {
@@ -52,22 +53,30 @@ float place_on_trunk(const Path& trunk, const Axis& axis) {
   return static_cast<float>(best) + std::clamp(shift, -0.49F, 0.49F);
 }
 
-std::vector<Attachment> attachments_of(Network& network, const std::vector<int>& trunks) {
+std::vector<Attachment> attachments_of(const Context& context, Network& network,
+                                       const std::vector<int>& trunks) {
   for (const int id : trunks) {
     Path& trunk = network.paths[id];
     if (trunk.size() < 3) resample(trunk, trunk.length() / 2 + 1e-6F);
   }
-  std::vector<Attachment> attachments;
-  for (Path& path : network.paths) {
+  std::vector<std::array<std::optional<Attachment>, 2>> of_path(network.paths.size());
+  for_each_path(context, network, [&](Index id) {
+    Path& path = network.paths[id];
     for (int i = 1; i + 1 < path.size(); ++i) path.samples[i].side_branch = Sample::kNoSideBranch;
     for (const int side : {0, 1}) {
       const Sample& first = path.from(side);
       if (first.side_branch == Sample::kNoSideBranch) continue;
       const int trunk = trunks[first.side_branch];
-      attachments.push_back(
-          {trunk,
-           place_on_trunk(network.paths[trunk], heading_of(path, side, network.paths[trunk].median_radius())),
-           first.lumen.radius, first.side_branch});
+      of_path[id][side] = Attachment{
+          trunk,
+          place_on_trunk(network.paths[trunk], heading_of(path, side, network.paths[trunk].median_radius())),
+          first.lumen.radius, first.side_branch};
+    }
+  });
+  std::vector<Attachment> attachments;
+  for (const auto& both : of_path) {
+    for (const std::optional<Attachment>& attachment : both) {
+      if (attachment) attachments.push_back(*attachment);
     }
   }
   // From the far end of each trunk, so that a split leaves the other places as they are.
@@ -117,10 +126,10 @@ std::vector<int> detach_side_branches(Network& network, const std::vector<Core>&
   return trunks;
 }
 
-void attach_side_branches(Network& network, const std::vector<int>& trunks) {
+void attach_side_branches(const Context& context, Network& network, const std::vector<int>& trunks) {
   if (trunks.empty()) return;
   const float voxel = network.voxel();
-  const std::vector<Attachment> attachments = attachments_of(network, trunks);
+  const std::vector<Attachment> attachments = attachments_of(context, network, trunks);
   std::vector<std::pair<int, Vec3f>> junctions(trunks.size());
   for (auto first = attachments.begin(); first != attachments.end();) {
     // Branches whose origins lie side by side around the trunk share a junction.
@@ -137,9 +146,10 @@ void attach_side_branches(Network& network, const std::vector<int>& trunks) {
     const int node = network.node_at(first->trunk, sample);
     for (; first != last; ++first) junctions[first->side_branch] = {node, position};
   }
-  for (Path& path : network.paths) {
+  for_each_path(context, network, [&](Index id) {
+    Path& path = network.paths[id];
     const std::array numbers{path.from(0).side_branch, path.from(1).side_branch};
-    if (numbers[0] == Sample::kNoSideBranch && numbers[1] == Sample::kNoSideBranch) continue;
+    if (numbers[0] == Sample::kNoSideBranch && numbers[1] == Sample::kNoSideBranch) return;
     path.from(0).side_branch = path.from(1).side_branch = Sample::kNoSideBranch;
     for (const int side : {0, 1}) {
       if (numbers[side] == Sample::kNoSideBranch) continue;
@@ -147,7 +157,7 @@ void attach_side_branches(Network& network, const std::vector<int>& trunks) {
       bridge(path, side, junctions[numbers[side]].second, voxel);
     }
     resample(path, voxel);
-  }
+  });
   network.rebuild(std::vector<bool>(network.paths.size()));
 }
 

@@ -38,7 +38,7 @@ inline constexpr int kTipSamples = 3;
 
 /// Joins two pieces of a network where their lines pass through neighbouring voxels. They are then in one
 /// lumen, and no mask could show them apart.
-void join_meeting_lines(Network& network);
+void join_meeting_lines(const Context& context, Network& network);
 
 /// Parts vessels that only touch. A line from one to the other goes through a dip in brightness, as it does
 /// in a narrowing. It is cut if it meets both from the side, or one in a hairpin; and, where that opens a

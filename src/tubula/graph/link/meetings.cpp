@@ -6,6 +6,7 @@
 
 #include "tubula/compute/grid.hpp"
 #include "tubula/filters/resample/sampler.hpp"
+#include "tubula/graph/path_loops.hpp"
 
 namespace tubula {
 namespace {
@@ -23,7 +24,8 @@ struct Passage {
 };
 
 /// Pairs of places, no two on one path, that would join pieces.
-std::vector<std::pair<SampleIndex, SampleIndex>> find_meetings(const Network& network) {
+std::vector<std::pair<SampleIndex, SampleIndex>> find_meetings(const Context& context,
+                                                               const Network& network) {
   constexpr Index kCell = 8;
   DisjointSets pieces = network.pieces();
   std::vector<Index> sizes(network.node_count);
@@ -61,32 +63,41 @@ std::vector<std::pair<SampleIndex, SampleIndex>> find_meetings(const Network& ne
   if (passages.empty()) return {};
   std::ranges::stable_sort(passages, {}, &Passage::cell);
 
-  std::vector<std::pair<SampleIndex, SampleIndex>> meetings;
-  std::vector<bool> is_split(network.paths.size());
-  for (int id = 0; id < std::ssize(network.paths); ++id) {
-    for_each_voxel(id, [&](const Index3& voxel, const SampleIndex& place) {
+  std::vector<int> piece_of(network.paths.size());
+  std::ranges::transform(network.paths, piece_of.begin(),
+                         [&](const Path& path) { return pieces.find(path.nodes[0]); });
+  std::vector<std::vector<std::pair<SampleIndex, SampleIndex>>> touches(network.paths.size());
+  for_each_path(context, network, [&](Index id) {
+    for_each_voxel(static_cast<int>(id), [&](const Index3& voxel, const SampleIndex& place) {
       const Index cell = cell_of(voxel);
       for (auto near = std::ranges::lower_bound(passages, cell, {}, &Passage::cell);
            near != passages.end() && near->cell == cell; ++near) {
-        const Passage& other = *near;
-        const Index3 step = other.voxel - voxel;
-        if (dot(step, step) > 3 || is_split[id] || is_split[other.place.path]) continue;
-        const int a = network.paths[id].nodes[0];
-        const int b = network.paths[other.place.path].nodes[0];
-        if (pieces.find(a) == pieces.find(b)) continue;
-        pieces.join(a, b);
-        is_split[id] = is_split[other.place.path] = true;
-        meetings.emplace_back(other.place, place);
+        const Index3 step = near->voxel - voxel;
+        if (dot(step, step) <= 3 && piece_of[near->place.path] != piece_of[id])
+          touches[id].emplace_back(near->place, place);
       }
     });
+  });
+
+  std::vector<std::pair<SampleIndex, SampleIndex>> meetings;
+  std::vector<bool> is_split(network.paths.size());
+  for (const auto& of_path : touches) {
+    for (const auto& [other, own] : of_path) {
+      if (is_split[own.path] || is_split[other.path] ||
+          pieces.find(piece_of[own.path]) == pieces.find(piece_of[other.path]))
+        continue;
+      pieces.join(piece_of[own.path], piece_of[other.path]);
+      is_split[own.path] = is_split[other.path] = true;
+      meetings.emplace_back(other, own);
+    }
   }
   return meetings;
 }
 
 }  // namespace
 
-void join_meeting_lines(Network& network) {
-  const auto meetings = find_meetings(network);
+void join_meeting_lines(const Context& context, Network& network) {
+  const auto meetings = find_meetings(context, network);
   if (meetings.empty()) return;
   for (const auto& [first, second] : meetings) {
     const Vec3f position = network.paths[second.path].samples[second.sample].position;

@@ -137,7 +137,7 @@ float Support::score() const {
 
 void Pruner::weigh(const VesselLimits& limits) {
   const std::vector<int> changed = changes_.supports.paths(network_);
-  const std::vector<Core> cores = find_cores(context_, network_, changed);
+  const std::vector<Core> cores = find_cores(context_, network_, ends_at_nodes(), changed);
   supports_.resize(network_.last_stamp + 1 - first_stamp_);
   for_each_of(context_, changed, [&](int id) {
     const Path& path = network_.paths[id];
@@ -147,7 +147,7 @@ void Pruner::weigh(const VesselLimits& limits) {
 
 bool Pruner::cut_gaps(const VesselLimits& limits) {
   const std::vector<int> changed = changes_.gaps.paths(network_);
-  const NodeEnds ends = network_.ends_at_nodes();
+  const NodeEnds& ends = ends_at_nodes();
   std::vector<Path>& paths = network_.paths;
   std::vector<std::optional<Gap>> gaps(paths.size());
   for_each_of(context_, changed, [&](int id) { gaps[id] = gap_to_cut(network_, ends, paths[id], limits); });

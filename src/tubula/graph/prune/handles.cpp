@@ -7,6 +7,7 @@
 #include "tubula/compute/grid.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/resample/sampler.hpp"
+#include "tubula/graph/path_loops.hpp"
 
 namespace tubula {
 namespace {
@@ -21,10 +22,11 @@ constexpr struct HandleParameters {
 /// For each place, the radius of the widest lumen that it lies in or beside.
 class WideLumens {
  public:
-  WideLumens(const Network& network, float least) {
+  WideLumens(const Context& context, const Network& network, float least) {
     const Geometry& grid = network.geometry;
     cells_.spacing = Vec3{1, 1, 1} * (0.75 * least);
     cells_.size = (grid.size.as<double>() * grid.spacing / cells_.spacing).as<Index>() + Index3{1, 1, 1};
+    std::vector<const Sample*> balls;
     for (const Path& path : network.paths) {
       const Sample* last = nullptr;
       for (const Sample& sample : path.samples) {
@@ -32,23 +34,31 @@ class WideLumens {
         if (radius < least || (last != nullptr && distance(last->position, sample.position) < radius / 2))
           continue;
         last = &sample;
-        enter(sample.position, radius);
+        balls.push_back(last);
       }
     }
+    if (balls.empty()) return;
+    radii_.resize(cells_.voxel_count());
+    parallel_for(context, cells_.size.z, 2, [&](Index begin, Index end) {
+      for (const Sample* ball : balls) enter(ball->position, ball->lumen.radius, begin, end);
+    });
   }
 
   bool empty() const { return radii_.empty(); }
   float at(const Vec3f& place) const { return radii_[nearest_voxel(cells_, place)]; }
 
  private:
-  void enter(const Vec3f& centre, float radius) {
-    radii_.resize(cells_.voxel_count());
+  /// In the layers of cells from `begin` up to `end`.
+  void enter(const Vec3f& centre, float radius, Index begin, Index end) {
     const Grid<float> grid{radii_.data(), cells_.size};
     const auto side = static_cast<float>(cells_.spacing.x);
     const float reach = kHandle.beside_radii * radius + side / 2;
+    if (centre.z + reach < side * static_cast<float>(begin) ||
+        centre.z - reach > side * static_cast<float>(end))
+      return;
     const Index3 first = grid.voxel(nearest_voxel(cells_, centre - Vec3f{reach, reach, reach}));
     const Index3 last = grid.voxel(nearest_voxel(cells_, centre + Vec3f{reach, reach, reach}));
-    for (Index z = first.z; z <= last.z; ++z) {
+    for (Index z = std::max(first.z, begin); z < std::min(last.z + 1, end); ++z) {
       for (Index y = first.y; y <= last.y; ++y) {
         for (Index x = first.x; x <= last.x; ++x) {
           if (distance(Index3{x, y, z}.as<float>() * side, centre) < reach)
@@ -64,20 +74,21 @@ class WideLumens {
 
 }  // namespace
 
-bool open_handles(Network& network, Walls walls) {
+bool open_handles(const Context& context, Network& network, Walls walls) {
   const bool is_rough = walls == Walls::rough;
   const float much_wider = is_rough ? kHandle.rough_ratio : kHandle.given_ratio;
   if (network.geometry.dimension() == 2) return false;
   const WideLumens wide(
-      network, is_rough ? std::max(kHandle.min_radius_mm, 3 * network.voxel()) : 5 * network.voxel());
+      context, network,
+      is_rough ? std::max(kHandle.min_radius_mm, 3 * network.voxel()) : 5 * network.voxel());
   if (wide.empty()) return false;
-  std::vector<const Sample*> necks;
-  std::vector<float> widths;
-  for (const Path& path : network.paths) {
-    necks.push_back(&*std::ranges::min_element(path.samples, {},
-                                               [](const Sample& sample) { return sample.lumen.radius; }));
-    widths.push_back(necks.back()->lumen.radius);
-  }
+  std::vector<const Sample*> necks(network.paths.size());
+  std::vector<float> widths(necks.size());
+  for_each_path(context, network, [&](Index id) {
+    necks[id] = &*std::ranges::min_element(network.paths[id].samples, {},
+                                           [](const Sample& sample) { return sample.lumen.radius; });
+    widths[id] = necks[id]->lumen.radius;
+  });
   const auto is_beside = [&](const Sample& sample) { return wide.at(sample.position) > 0; };
   std::vector<bool> closing = narrowest_of_loops(network, widths);
   for (std::size_t id = 0; id < closing.size(); ++id) {

@@ -22,7 +22,7 @@ bool Pruner::open_loops(Changes& changes,
                         const std::function<std::optional<Shortcut>(const NodeEnds&, int)>& as_shortcut) {
   const std::vector<int> changed = changes.paths(network_);
   if (changed.empty()) return false;
-  const NodeEnds ends = network_.ends_at_nodes();
+  const NodeEnds& ends = ends_at_nodes();
   const std::vector<Path>& paths = network_.paths;
   // Detours are short, so few paths are ever measured. Threads that both measure one find the same.
   std::vector<std::atomic<float>> lengths(paths.size());

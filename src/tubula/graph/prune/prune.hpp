@@ -28,7 +28,7 @@ enum class Walls { given, rough };
 /// Opens the loops that the rough wall of a wide lumen leaves in its skeleton: around trabeculae and the
 /// struts of a stent, and through the spots where it touches another. Each loses its narrowest path, if that
 /// never leaves a much wider lumen's side. The radii must be the skeleton's. Returns whether it opened any.
-bool open_handles(Network& network, Walls walls);
+bool open_handles(const Context& context, Network& network, Walls walls);
 
 /// A mask that is drawn too wide takes in slivers of its neighbours, which look like vessels. This removes
 /// the paths that run along an organ's border, but for short routes that join deeper trees, as the hepatic

@@ -39,11 +39,18 @@ Pruner::Pruner(const Context& context, Network& network)
   for (Path& path : network.paths) path.stamp = ++network.last_stamp;
 }
 
+const NodeEnds& Pruner::ends_at_nodes() {
+  const std::pair state(network_.last_stamp, network_.paths.size());
+  if (std::exchange(ends_state_, state) != state || !ends_)
+    ends_.emplace(network_.paths, network_.node_count);
+  return *ends_;
+}
+
 bool Pruner::drop_at_junctions(Changes& changes,
                                const std::function<void(const NodeEnds&, Ends, std::vector<int>&)>& pick) {
   const std::vector<int> nodes = changes.nodes(network_);
   if (nodes.empty()) return false;
-  const NodeEnds ends = network_.ends_at_nodes();
+  const NodeEnds& ends = ends_at_nodes();
   // Only free-ended paths are picked, so no two junctions pick the same.
   std::vector<char> marked(network_.paths.size());
   for_each_of(context_, nodes, [&](int node) {

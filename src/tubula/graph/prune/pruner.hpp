@@ -70,6 +70,8 @@ class Pruner {
   /// Removes the paths that `pick` adds to its list for any changed junction.
   bool drop_at_junctions(Changes& changes,
                          const std::function<void(const NodeEnds&, Ends, std::vector<int>&)>& pick);
+  /// Listed again only once the network has changed.
+  const NodeEnds& ends_at_nodes();
   bool prune_spurs();
   bool merge_junctions();
   bool open_loops_in_walls();
@@ -83,7 +85,9 @@ class Pruner {
   const Context& context_;
   Network& network_;
   int first_stamp_;
-  std::vector<Support> supports_;  ///< By stamp, from the first.
+  std::optional<NodeEnds> ends_;
+  std::pair<int, std::size_t> ends_state_;  ///< The last stamp and the number of paths that they are of.
+  std::vector<Support> supports_;           ///< By stamp, from the first.
   struct {
     Changes spurs, links, pinholes, wall_twigs, wall_loops, supports, weak_twigs, shortcuts, gaps;
   } changes_;

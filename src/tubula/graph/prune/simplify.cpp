@@ -79,7 +79,7 @@ bool Pruner::prune_spurs() {
 bool Pruner::merge_junctions() {
   const std::vector<int> changed = changes_.links.paths(network_);
   if (changed.empty()) return false;
-  const NodeEnds ends = network_.ends_at_nodes();
+  const NodeEnds& ends = ends_at_nodes();
   std::vector<std::pair<float, int>> links(network_.paths.size(), {INFINITY, 0});
   for_each_of(context_, changed, [&](int i) {
     const Path& path = network_.paths[i];

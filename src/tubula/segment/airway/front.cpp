@@ -5,8 +5,10 @@
 #include <utility>
 
 #include <limits>
+#include <numeric>
 #include "tubula/compute/tasks.hpp"
 #include "tubula/core/vector_math.hpp"
+#include "tubula/filters/loops_cpu.hpp"
 
 namespace tubula::airway {
 namespace {
@@ -156,24 +158,33 @@ void Front::search_cube(Index cube, Cubes& woken) {
 
 /// Makes the paths so far final. Each costs more than its parent's, and so comes after it.
 void Front::record_visits() {
-  std::vector<std::pair<float, Index>> reached;
-  for (const State& state : std::span(states_).first(state_count_)) {
-    const Vector3<std::int32_t>& at = state.visit.voxel;
-    if (state.order < 0 && state.cost < INFINITY)
-      reached.emplace_back(state.cost, scan_.values.offset(at.x, at.y, at.z));
-  }
+  std::vector<int> numbers(state_count_);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  numbers = filtered(context_, numbers, [&](int number) {
+    return states_[number].order < 0 && states_[number].cost < INFINITY;
+  });
+  const CpuLoops loops{context_, 2048};
+  std::vector<std::pair<float, Index>> reached(numbers.size());
+  loops.for_each("", std::ssize(numbers), [&](Index i) {
+    const State& state = states_[numbers[i]];
+    reached[i] = {state.cost,
+                  scan_.values.offset(state.visit.voxel.x, state.visit.voxel.y, state.visit.voxel.z)};
+  });
   sort_in_parallel(context_, reached);
-  std::erase_if(waiting_, [&](int number) { return !states_[number].waits; });
-  for (const auto& [cost, offset] : reached) {
-    const Index3 voxel = scan_.values.voxel(offset);
-    const int number = numbers_.get(voxel) - 1;
-    numbers_.set(voxel, -number - 1);
-    State& state = states_[number];
-    state.order = static_cast<int>(visits_.size());
-    visits_.push_back(state.visit);
-    if (state.visit.parent >= 0) visits_.back().parent = states_[state.visit.parent].order;
-    if (state.waits) waiting_.push_back(number);
-  }
+  const Index known = std::ssize(visits_);
+  visits_.resize(known + reached.size());
+  loops.for_each("", std::ssize(numbers), [&](Index i) {
+    const Index3 voxel = scan_.values.voxel(reached[i].second);
+    numbers[i] = numbers_.get(voxel) - 1;
+    numbers_.set(voxel, -numbers[i] - 1);
+    states_[numbers[i]].order = static_cast<int>(known + i);
+  });
+  loops.for_each("", std::ssize(numbers), [&](Index i) {
+    Visit& visit = visits_[known + i] = states_[numbers[i]].visit;
+    if (visit.parent >= 0) visit.parent = states_[visit.parent].order;
+  });
+  waiting_.insert(waiting_.end(), numbers.begin(), numbers.end());
+  waiting_ = filtered(context_, waiting_, [&](int number) { return states_[number].waits; });
 }
 
 int Front::add_state(const Index3& voxel) {

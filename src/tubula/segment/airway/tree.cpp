@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "tubula/compute/progress.hpp"
+#include "tubula/compute/tasks.hpp"
 #include "tubula/core/statistics.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/segment/airway/front.hpp"
@@ -92,11 +93,11 @@ float heading_from(const Segment& parent, const Vec3f& place, const Vec3f& direc
 }
 
 /// The tips of the paths into which the front's tree falls when each fork is left by the arm with the most
-/// gain. Long, well-walled paths come first.
-std::vector<int> ranked_tips(const std::vector<Visit>& visits) {
+/// gain. Long, well-walled paths come first. The first `known` visits are left out.
+std::vector<int> ranked_tips(const Context& context, const std::vector<Visit>& visits, Index known) {
   std::vector<float> best_gain(visits.size());
   std::vector<int> tip(visits.size());
-  std::vector<std::pair<float, int>> ranked;
+  std::vector<std::pair<float, Index>> ranked;
   for (int i = 0; i < std::ssize(visits); ++i) tip[i] = i;
   for (int i = static_cast<int>(visits.size()) - 1; i > 0; --i) {
     std::pair arm{best_gain[i] + visits[i].gain, tip[i]};
@@ -105,13 +106,14 @@ std::vector<int> ranked_tips(const std::vector<Visit>& visits) {
       std::swap(arm.first, best_gain[parent]);
       std::swap(arm.second, tip[parent]);
     }
-    if (arm.first > kValidation.min_support_mm / 2) ranked.push_back(arm);
+    if (arm.first > kValidation.min_support_mm / 2 && arm.second >= known) ranked.emplace_back(arm);
   }
-  ranked.emplace_back(INFINITY, tip[0]);
-  std::ranges::sort(ranked, std::greater<>());
+  if (tip[0] >= known) ranked.emplace_back(INFINITY, tip[0]);
+  sort_in_parallel(context, ranked);
+  std::ranges::reverse(ranked);
   std::vector<int> tips;
   tips.reserve(ranked.size());
-  for (const auto& [gain, visit] : ranked) tips.push_back(visit);
+  for (const auto& [gain, visit] : ranked) tips.push_back(static_cast<int>(visit));
   return tips;
 }
 
@@ -144,19 +146,39 @@ class Polyline {
 
 class PathValidator {
  public:
-  PathValidator(const Scan& scan, const std::vector<Visit>& visits, LumenMask& lumen,
+  PathValidator(const Context& context, const Scan& scan, const std::vector<Visit>& visits, LumenMask& lumen,
                 std::vector<Segment>& segments)
-      : scan_(scan),
+      : context_(context),
+        scan_(scan),
         visits_(visits),
         lumen_(lumen),
         segments_(segments),
         span_(std::clamp(1.5F * std::max({scan.spacing.x, scan.spacing.y, scan.spacing.z}), 2.5F, 4.0F)) {}
 
+  /// Several paths are judged at once. A verdict that those before it have outdated is made again, and the
+  /// fewer are, the more paths go at once.
   void consider_new_paths() {
+    constexpr std::size_t kMostAtOnce = 128;
     const auto known = std::ssize(rejected_);
     rejected_.resize(visits_.size());
-    for (const int tip : ranked_tips(visits_)) {
-      if (tip >= known) consider(tip);
+    const std::vector<int> tips = ranked_tips(context_, visits_, known);
+    std::vector<Verdict> verdicts;
+    for (std::size_t first = 0, count = 1; first < tips.size(); first += verdicts.size()) {
+      verdicts.resize(std::min(count, tips.size() - first));
+      parallel_for(context_, std::ssize(verdicts), 1,
+                   [&](Index i, Index) { verdicts[i] = judge(tips[first + i]); });
+      std::size_t outdated = 0;
+      const std::size_t segments_before = segments_.size();
+      for (std::size_t i = 0; i < verdicts.size(); ++i) {
+        Verdict& verdict = verdicts[i];
+        const bool may_overlap = !verdict.segment.path.empty() && segments_.size() > segments_before;
+        if (may_overlap || open_path(tips[first + i]) != verdict.path) {
+          outdated += verdict.cuts.empty() ? 0 : 1;
+          verdict = judge(tips[first + i]);
+        }
+        apply(std::move(verdict));
+      }
+      count = 4 * outdated > count ? (count + 1) / 2 : std::min(2 * count, kMostAtOnce);
     }
   }
 
@@ -165,6 +187,13 @@ class PathValidator {
     Vec3f axis;
     bool wide = false;
     CrossSection section;
+  };
+
+  struct Verdict {
+    std::vector<int> path;
+    Segment segment;                        ///< The part that its sections confirm, which may be none.
+    int rejected = -1;                      ///< The visit at which it leaks.
+    std::vector<std::pair<int, Cut>> cuts;  ///< The new ones, by their visits.
   };
 
   Index3 voxel_of(int visit) const { return visits_[visit].voxel.as<Index>(); }
@@ -193,21 +222,24 @@ class PathValidator {
     return brightest - segment.sections.back().lumen;
   }
 
-  CrossSection cut_at(int visit, const Polyline& curve, float at, float last_radius) {
+  CrossSection cut_at(int visit, const Polyline& curve, float at, float last_radius, Verdict& verdict) const {
     // Noise or a bifurcation hides the wall from some voxels of a wide airway.
     const bool wide = visits_[visit].wide || last_radius > kWideRadius;
     const float span = std::max(wide ? last_radius : 0, span_);
     const Vec3f axis = curve.direction(at - span, at + span);
     // Many paths share their start.
-    Cut& cut = cuts_[visit];
-    if (cut.wide != wide || dot(cut.axis, axis) < kValidation.same_direction_cosine)
-      cut = {axis, wide, measure_section(scan_, curve.at(at), axis, wide)};
-    return cut.section;
+    const auto known = cuts_.find(visit);
+    if (known != cuts_.end() && known->second.wide == wide &&
+        dot(known->second.axis, axis) >= kValidation.same_direction_cosine)
+      return known->second.section;
+    return verdict.cuts.emplace_back(visit, Cut{axis, wide, measure_section(scan_, curve.at(at), axis, wide)})
+        .second.section;
   }
 
-  /// The part of a path that its sections confirm, which may be none.
-  Segment confirmed_part(const std::vector<int>& path, const Polyline& curve) {
-    Segment segment{.parent = lumen_.owner(voxel_of(path[0]))};
+  void confirm(const Polyline& curve, Verdict& verdict) const {
+    const std::vector<int>& path = verdict.path;
+    Segment& segment = verdict.segment;
+    segment.parent = lumen_.owner(voxel_of(path[0]));
     float calibre = segment.parent < 0 ? INFINITY : calibre_near(segments_[segment.parent], curve.at(0));
     // A small airway seldom turns back from its parent, and one that seems to must show more.
     const float heading = calibre < kValidation.small_radius_mm
@@ -223,7 +255,8 @@ class PathValidator {
     for (int i = 0; i < std::ssize(path); ++i) {
       const float at = curve.length_at(i);
       const float step = i == 0 ? 0 : visits_[path[i]].step;
-      const CrossSection section = cut_at(path[i], curve, at, i == 0 ? 0 : segment.sections.back().radius);
+      const CrossSection section =
+          cut_at(path[i], curve, at, i == 0 ? 0 : segment.sections.back().radius, verdict);
       segment.path.push_back(voxel_of(path[i]));
       segment.sections.push_back(section);
       segment.steps.push_back(step);
@@ -246,7 +279,7 @@ class PathValidator {
       // Wide air behind a wall is the oesophagus, or a bulla.
       if (support < most_support - kValidation.max_support_loss_mm ||
           (fall > kValidation.max_fall_hu && section.radius > kValidation.bulla_radius_mm)) {
-        rejected_[path[i]] = true;
+        verdict.rejected = path[i];
         break;
       }
       steepest_fall = std::max(steepest_fall, fall);
@@ -258,21 +291,26 @@ class PathValidator {
       }
     }
     segment.truncate(kept);
-    return segment;
   }
 
-  void consider(int tip) {
-    const std::vector<int> path = open_path(tip);
-    if (path.size() < 2) return;
+  Verdict judge(int tip) const {
+    Verdict verdict{open_path(tip)};
+    if (verdict.path.size() < 2) return verdict;
     Polyline curve;
-    for (const int visit : path) curve.append(scan_.place_of(voxel_of(visit)));
-    if (curve.length() < kValidation.min_length_mm) return;
-    Segment segment = confirmed_part(path, curve);
-    if (segment.path.empty()) return;
-    lumen_.add(segment);
-    segments_.push_back(std::move(segment));
+    for (const int visit : verdict.path) curve.append(scan_.place_of(voxel_of(visit)));
+    if (curve.length() >= kValidation.min_length_mm) confirm(curve, verdict);
+    return verdict;
   }
 
+  void apply(Verdict verdict) {
+    for (const auto& [visit, cut] : verdict.cuts) cuts_[visit] = cut;
+    if (verdict.rejected >= 0) rejected_[verdict.rejected] = true;
+    if (verdict.segment.path.empty()) return;
+    lumen_.add(verdict.segment);
+    segments_.push_back(std::move(verdict.segment));
+  }
+
+  const Context& context_;
   const Scan& scan_;
   const std::vector<Visit>& visits_;
   LumenMask& lumen_;
@@ -286,7 +324,7 @@ Tree grow(const Context& context, const Scan& scan, const Index3& seed, const St
           bool stops_early) {
   Tree tree{.seed = seed, .reached = LumenMask(scan, stop_plane)};
   Front front(context, scan, seed, stop_plane);
-  PathValidator validator(scan, front.visits(), tree.reached, tree.segments);
+  PathValidator validator(context, scan, front.visits(), tree.reached, tree.segments);
   bool was_wide = false;
   float in_lung = 0;
   int segments_in_lung = 0;

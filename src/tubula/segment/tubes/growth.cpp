@@ -140,9 +140,10 @@ std::vector<float> GrownLumen::depths_at(const Context& context, const std::vect
   std::vector<float> deepest(places.size());
   std::vector<Vec3f> moved(places.size());
   for (const Layer& layer : layers_) {
-    std::ranges::transform(places, moved.begin(), [&](const Vec3f& place) { return place - layer.origin; });
-    std::ranges::transform(deepest, sample_values(context, {layer.depths}, moved), deepest.begin(),
-                           std::ranges::max);
+    CpuLoops{context}.for_each("", std::ssize(places), [&](Index i) { moved[i] = places[i] - layer.origin; });
+    const std::vector<float> depths = sample_values(context, {layer.depths}, moved);
+    CpuLoops{context}.for_each("", std::ssize(places),
+                               [&](Index i) { deepest[i] = std::max(deepest[i], depths[i]); });
   }
   return deepest;
 }
