@@ -13,8 +13,8 @@ namespace {
 nb::tuple describe_stations(Worker& worker, const Image& photograph, const Graph& graph, double pixel) {
   const std::vector<retina::Station> stations = retina::stations_of(graph, pixel);
   const auto looks = worker.run([&](const Context& context) {
-    return retina::appearances(stations, retina::cross_profiles(context, photograph, graph, stations, pixel),
-                               pixel);
+    return retina::appearances(context, stations,
+                               retina::cross_profiles(context, photograph, graph, stations, pixel), pixel);
   });
   std::vector<Vec3> places;
   places.reserve(stations.size());

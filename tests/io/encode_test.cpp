@@ -11,9 +11,9 @@ namespace tubula::test::encode_test {
 
 TEST(Encode, PngIsReadBackExactly) {
   const ScratchFolder scratch;
-  // Noise does not compress, so the largest fills the output buffer many times.
+  // Noise does not compress, so the largest fills the output buffer many times, in several pieces.
   std::minstd_rand random;
-  for (const Index3& size : {Index3{2, 2, 1}, Index3{7, 32, 1}, Index3{901, 97, 1}}) {
+  for (const Index3& size : {Index3{2, 2, 1}, Index3{7, 32, 1}, Index3{901, 397, 1}}) {
     for (const int channels : {1, 3}) {
       Image picture({.size = size}, PixelType::uint8, channels);
       for (std::size_t i = 0; i < picture.byte_count(); ++i) picture.data<std::uint8_t>()[i] = random() >> 8;

@@ -64,38 +64,46 @@ class Layers {
     Index3 folded;
     for (int axis = 0; axis < 3; ++axis)
       folded[axis] = divide_up(size[axis] - first[axis], stride[axis]) * stride[axis] / (axis < 2 ? fold : 1);
+    const bool has_backgrounds = std::ssize(inputs.planes) > inputs.colours;
     std::array<const float*, 3> colours{};
     std::array<const float*, 3> backgrounds{};
     for (int channel = 0; channel < channels; ++channel) {
       const int plane = channel % inputs.colours;
       colours[channel] = inputs.planes[plane].data<float>();
-      if (std::ssize(inputs.planes) > inputs.colours)
-        backgrounds[channel] = inputs.planes[inputs.colours + plane].data<float>();
+      if (has_backgrounds) backgrounds[channel] = inputs.planes[inputs.colours + plane].data<float>();
     }
     const InputRule rule = inputs.rule;
+    const float dark = has_backgrounds ? rule.dark : 1;
     Activations result = allocate_activations(folded, 1);
     const Features<Value> target = result;
     engine_.for_each(target, [=] TUBULA_LOOP_BODY(int x, int y, int z, int /*block*/) {
       // Values level off at this, so that a bright rim or metal cannot overflow half precision.
       constexpr float kSaturation = 4;
+      constexpr int kInputs = 3 * 4;
       const Index slice = std::min(first.z + z, size.z - 1) * size.y;
-      Block block;
-      for (int i = 0; i < kBlock; ++i) {
-        const int channel = fold == 2 ? i / 4 : i;
-        float value = 0;
-        if (channel < channels) {
-          const Index row = std::min(first.y + (fold == 2 ? 2 * y + i / 2 % 2 : y), size.y - 1);
-          const Index offset =
-              (slice + row) * size.x + std::min(first.x + (fold == 2 ? 2 * x + i % 2 : x), size.x - 1);
-          value = colours[channel][offset] - rule.centre;
-          if (backgrounds[channel] != nullptr) {
-            const float background = std::max(backgrounds[channel][offset], 0.0F);
-            value = (value - background) / (background + rule.dark);
-          }
-          value = std::min(std::max(value * rule.gain, -1e6F), 1e6F);
-          value /= sqrtf(1 + value * value / (kSaturation * kSaturation));
-        }
-        block.values[i] = static_cast<Value>(value);
+      Index offsets[4];
+      for (int cell = 0; cell < 4; ++cell) {
+        offsets[cell] = (slice + std::min(first.y + fold * y + cell / 2, size.y - 1)) * size.x +
+                        std::min(first.x + fold * x + cell % 2, size.x - 1);
+      }
+      // Fetched first, so that the arithmetic can be in vectors.
+      float values[kInputs] = {};
+      float grounds[kInputs] = {};
+      const auto fetch = [&](int channel, int cell, int i) {
+        values[i] = colours[channel][offsets[cell]] - rule.centre;
+        if (has_backgrounds) grounds[i] = std::max(backgrounds[channel][offsets[cell]], 0.0F);
+      };
+      for (int channel = 0; channel < 3; ++channel) {
+        if (channel >= channels) continue;
+        if (fold == 1) fetch(channel, 0, channel);
+        for (int cell = 0; cell < 4 && fold == 2; ++cell) fetch(channel, cell, 4 * channel + cell);
+      }
+      Block block{};
+      for (int i = 0; i < kInputs; ++i) {
+        const float contrast = (values[i] - grounds[i]) / (grounds[i] + dark) * rule.gain;
+        const float bounded = contrast < -1e6F ? -1e6F : contrast > 1e6F ? 1e6F : contrast;
+        block.values[i] =
+            static_cast<Value>(bounded / sqrtf(1 + bounded * bounded / (kSaturation * kSaturation)));
       }
       target.row(y, z, 0)[x] = block;
     });

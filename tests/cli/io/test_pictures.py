@@ -147,3 +147,14 @@ def test_a_picture_that_is_cut_short_is_refused(tubula, name):
         for length in [1, 11, len(whole) // 2, len(whole) - 2]:
             Path(name).write_bytes(whole[:length])
             assert "truncated" in tubula.fails(3, "info", name)
+
+
+@pytest.mark.parametrize(
+    "options", [{"subsampling": 0}, {"subsampling": 1}, {"subsampling": 2}, {"progressive": True}]
+)
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+def test_a_large_jpeg_reads_the_same_on_many_threads(tubula, mode, options):
+    Image.fromarray(noise((1003, 1101, 3), np.uint8)).convert(mode).save("large.jpg", **options)
+    for threads in (1, 8):
+        tubula("convert", "large.jpg", f"{threads}.nrrd", "--threads", threads)
+    assert Path("1.nrrd").read_bytes() == Path("8.nrrd").read_bytes()

@@ -45,8 +45,7 @@ double step_across(const Station& station, double pixel) {
 }
 
 Samples mean_across(const Image& photograph, const Branch& branch, const Station& station, double step) {
-  const std::array channels{channel_of(photograph, Primary::red), channel_of(photograph, Primary::green),
-                            channel_of(photograph, Primary::blue)};
+  const Primaries primaries(photograph);
   const Geometry& geometry = photograph.geometry();
   const int last = static_cast<int>(branch.points.size()) - 1;
   Samples samples;
@@ -61,8 +60,11 @@ Samples mean_across(const Image& photograph, const Branch& branch, const Station
         middle;
     for (int k = -kReach; k <= kReach; ++k) {
       const Vec3f place = middle + across * static_cast<float>(k);
+      const Vec3f colours = primaries.between(place.x, place.y, [](float red, float green, float blue) {
+        return Vec3f{red, green, blue};
+      });
       for (int colour = 0; colour < 3; ++colour) {
-        const float value = std::max(channels[colour].between(place.x, place.y), 0.0F);
+        const float value = std::max(colours[colour], 0.0F);
         samples.means[colour][kReach + k] += share * value;
         if (colour != 1 || std::abs(k) != kReach) continue;
         const float before = std::exchange(last_green[k > 0 ? 1 : 0], value);
@@ -96,8 +98,8 @@ constexpr int kRadiusRow = kGroundRow + 3;
 constexpr int kWeightRow = kRadiusRow + 1;
 
 /// The means over the other branches that are near and about as wide, and in the last row their weight.
-Eigen::MatrixXf neighbours_of(const std::vector<Station>& stations, const Eigen::MatrixXf& own,
-                              double pixel) {
+Eigen::MatrixXf neighbours_of(const Context& host, const std::vector<Station>& stations,
+                              const Eigen::MatrixXf& own, double pixel) {
   const auto some = Eigen::seq(0, own.cols() - 1, divide_up(own.cols(), kProfile.most_compared));
   Eigen::ArrayX4f places(own.cols(), 4);
   for (Index i = 0; i < own.cols(); ++i) {
@@ -109,15 +111,17 @@ Eigen::MatrixXf neighbours_of(const std::vector<Station>& stations, const Eigen:
   Eigen::MatrixXf compared = own(Eigen::all, some);
   compared.transposeInPlace();
   Eigen::MatrixXf means(own.rows(), own.cols());
-  Eigen::VectorXf weights;
-  for (Index i = 0; i < own.cols(); ++i) {
-    const auto apart = [&](int column) { return (others.col(column) - places(i, column)).square(); };
-    // Nearly Gaussians, and several times quicker.
-    const auto bell = [](const auto& squares) { return (1 - squares / 8).max(0).square().square(); };
-    weights = (bell(apart(0) + apart(1)) + kProfile.far_weight) * bell(apart(2)) * apart(3).min(1);
-    means.col(i) = compared.transpose().lazyProduct(weights) + kProfile.far_weight * own.col(i);
-    means.col(i).head(kWeightRow) /= means(kWeightRow, i);
-  }
+  parallel_for(host, own.cols(), 128, [&](Index begin, Index end) {
+    Eigen::VectorXf weights;
+    for (Index i = begin; i < end; ++i) {
+      const auto apart = [&](int column) { return (others.col(column) - places(i, column)).square(); };
+      // Nearly Gaussians, and several times quicker.
+      const auto bell = [](const auto& squares) { return (1 - squares / 8).max(0).square().square(); };
+      weights = (bell(apart(0) + apart(1)) + kProfile.far_weight) * bell(apart(2)) * apart(3).min(1);
+      means.col(i) = compared.transpose().lazyProduct(weights) + kProfile.far_weight * own.col(i);
+      means.col(i).head(kWeightRow) /= means(kWeightRow, i);
+    }
+  });
   return means;
 }
 
@@ -171,7 +175,7 @@ std::vector<CrossProfile> cross_profiles(const Context& host, const Image& photo
   return profiles;
 }
 
-std::vector<Appearance> appearances(const std::vector<Station>& stations,
+std::vector<Appearance> appearances(const Context& host, const std::vector<Station>& stations,
                                     const std::vector<CrossProfile>& profiles, double pixel) {
   constexpr int kSteps = CrossProfile::kSteps;
   constexpr float kLeastSpread = 0.002F;
@@ -184,7 +188,7 @@ std::vector<Appearance> appearances(const std::vector<Station>& stations,
     }
     own(kRadiusRow, i) = static_cast<float>(std::log(std::max(stations[i].radius / pixel, 0.1)));
   }
-  const Eigen::MatrixXf around = neighbours_of(stations, own, pixel);
+  const Eigen::MatrixXf around = neighbours_of(host, stations, own, pixel);
   std::array<float, 3> spreads{};
   for (int colour = 0; colour < 3; ++colour) {
     const Eigen::RowVectorXf differences =

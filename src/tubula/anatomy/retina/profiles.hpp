@@ -45,7 +45,7 @@ using Appearance = std::array<float, kAppearanceSize>;
 
 /// The profiles, compared with those of vessels nearby that are about as wide, so that light and camera
 /// drop out.
-std::vector<Appearance> appearances(const std::vector<Station>& stations,
+std::vector<Appearance> appearances(const Context& host, const std::vector<Station>& stations,
                                     const std::vector<CrossProfile>& profiles, double pixel);
 
 /// For each, the logarithm of the odds that it is a vein's, by the embedded network.

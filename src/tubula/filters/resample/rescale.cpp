@@ -17,40 +17,42 @@ AxisMapping axis_mapping(const Geometry& from, const Geometry& to, int axis) {
           static_cast<float>(to.spacing[axis] / from.spacing[axis])};
 }
 
-/// Only the size of the result's geometry means anything.
-Image rescaled_across(const Context& context, const Image& image, const AxisMapping& mapping, int axis,
-                      PixelType type) {
-  Index3 size = image.geometry().size;
-  const RowRescaling pass{mapping, size.x * image.channels() * (axis == 2 ? size.y : 1),
-                          axis == 2 ? 1 : size.z};
-  size[axis] = mapping.new_size;
-  Image result = allocate_image(context, {.size = size}, type, image.channels());
-  TUBULA_DISPATCH(rescale_across, context, pass, image, result);
+/// Along z. Only the size of the result's geometry means anything.
+Image with_slices_rescaled(const Context& context, const Image& image, const AxisMapping& slices,
+                           PixelType type) {
+  const Index3& size = image.geometry().size;
+  const auto length = static_cast<int>(size.x * size.y * image.channels());
+  Image result = allocate_image(context, {.size = {size.x, size.y, slices.new_size}}, type, image.channels());
+  TUBULA_DISPATCH(rescale_sheets, context, {{length, length}, slices}, image, {&result, 1});
   return result;
 }
 
-Image rescaled_along(const Context& context, const Image& floats, const AxisMapping& mapping, int channel) {
-  Index3 size = floats.geometry().size;
-  size.x = mapping.new_size;
-  Image result = allocate_image(context, {.size = size}, PixelType::float32);
-  TUBULA_DISPATCH(rescale_along, context, mapping, floats, channel, result);
-  return result;
+/// Along x and y, an image for each colour. They keep the source's slices.
+std::vector<Image> with_sheets_rescaled(const Context& context, const Image& image, const Geometry& from,
+                                        Geometry to, PixelType type) {
+  to.size.z = image.geometry().size.z;
+  std::vector<Image> colours(image.channels() >= 3 ? 3 : 1);
+  for (Image& colour : colours) colour = allocate_image(context, to, type);
+  const SheetRescaling pass{axis_mapping(from, to, 0), axis_mapping(from, to, 1), to.size.z,
+                            image.channels()};
+  TUBULA_DISPATCH(rescale_sheets, context, pass, image, colours);
+  return colours;
 }
 
-Image rescaled_rows(const Context& context, Image values, const Geometry& from, const Geometry& to) {
-  for (int axis = from.dimension() - 1; axis > 0; --axis)
-    values = rescaled_across(context, values, axis_mapping(from, to, axis), axis, PixelType::float32);
-  return values;
+std::vector<Image> slices_first(const Context& context, const Image& image, const Geometry& grid) {
+  const Geometry& from = image.geometry();
+  const Image sheets =
+      from.dimension() == 2
+          ? image
+          : with_slices_rescaled(context, image, axis_mapping(from, grid, 2), PixelType::float32);
+  return with_sheets_rescaled(context, sheets, from, grid, PixelType::float32);
 }
 
-Image enlarged(const Context& context, const Image& floats, const Geometry& grid, PixelType type) {
+Image sheets_first(const Context& context, const Image& floats, const Geometry& grid, PixelType type) {
   const Geometry& from = floats.geometry();
-  Image values = rescaled_along(context, floats, axis_mapping(from, grid, 0), 0);
-  for (int axis = 1; axis < from.dimension(); ++axis) {
-    values = rescaled_across(context, values, axis_mapping(from, grid, axis), axis,
-                             axis + 1 == from.dimension() ? type : PixelType::float32);
-  }
-  return values.with_geometry(grid);
+  if (from.dimension() == 2) return with_sheets_rescaled(context, floats, from, grid, type)[0];
+  const Image sheets = with_sheets_rescaled(context, floats, from, grid, PixelType::float32)[0];
+  return with_slices_rescaled(context, sheets, axis_mapping(from, grid, 2), type).with_geometry(grid);
 }
 
 /// The same values with another number of channels.
@@ -82,29 +84,20 @@ Geometry grid_over(const Geometry& geometry, const VoxelBox& box, const Vec3& sp
 }
 
 std::vector<Image> rescale(const Context& context, const Image& image, const Geometry& grid) {
-  const Geometry& from = image.geometry();
-  const Image values = rescaled_rows(
-      context,
-      image.type() == PixelType::uint8 ? to_device(context, image)
-                                       : regrouped(to_float(context, regrouped(image, 1)), image.channels()),
-      from, grid);
-  std::vector<Image> colours(image.channels() >= 3 ? 3 : 1);
-  for (int colour = 0; colour < std::ssize(colours); ++colour)
-    colours[colour] =
-        rescaled_along(context, values, axis_mapping(from, grid, 0), colour).with_geometry(grid);
-  return colours;
+  const Image values = image.type() == PixelType::uint8
+                           ? to_device(context, image)
+                           : regrouped(to_float(context, regrouped(image, 1)), image.channels());
+  return slices_first(context, values.with_geometry(image.geometry()), grid);
 }
 
 Image rescale_floats(const Context& context, const Image& floats, const Geometry& grid) {
-  const Geometry& from = floats.geometry();
-  // The pass along x is slow, so it comes where the image is smaller.
-  if (grid.size.y > from.size.y) return enlarged(context, floats, grid, PixelType::float32);
-  return rescaled_along(context, rescaled_rows(context, floats, from, grid), axis_mapping(from, grid, 0), 0)
-      .with_geometry(grid);
+  // The sheets are slower, so they come where there are fewer.
+  return grid.size.z > floats.geometry().size.z ? sheets_first(context, floats, grid, PixelType::float32)
+                                                : slices_first(context, floats, grid)[0];
 }
 
 Image rescale_to_mask(const Context& context, const Image& floats, const Geometry& grid) {
-  return enlarged(context, floats, grid, PixelType::uint8);
+  return sheets_first(context, floats, grid, PixelType::uint8);
 }
 
 }  // namespace tubula

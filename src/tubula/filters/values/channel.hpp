@@ -38,6 +38,12 @@ struct Channel {
 
   /// Interpolated linearly. The edge's values go on outside.
   TUBULA_PORTABLE float between(float x, float y) const {
+    return blend(x, y, [this](int column, int row) { return at(column, row); });
+  }
+
+  /// The same for any `value(column, row)` that can be scaled and added.
+  template <class Value>
+  TUBULA_PORTABLE auto blend(float x, float y, const Value& value) const -> decltype(value(0, 0)) {
     x = std::clamp(x, 0.0F, static_cast<float>(width - 1));
     y = std::clamp(y, 0.0F, static_cast<float>(height - 1));
     const int left = static_cast<int>(x);
@@ -45,8 +51,8 @@ struct Channel {
     const int right = std::min(left + 1, width - 1);
     const int bottom = std::min(top + 1, height - 1);
     const float across = x - static_cast<float>(left);
-    const float upper = at(left, top) * (1 - across) + at(right, top) * across;
-    const float lower = at(left, bottom) * (1 - across) + at(right, bottom) * across;
+    const auto upper = value(left, top) * (1 - across) + value(right, top) * across;
+    const auto lower = value(left, bottom) * (1 - across) + value(right, bottom) * across;
     return upper + (lower - upper) * (y - static_cast<float>(top));
   }
 
@@ -70,5 +76,31 @@ inline Channel channel_of(const Image& image, Primary primary = Primary::red) {
           .pixel_bytes = value_bytes * image.channels(),
           .row_bytes = size.x * value_bytes * image.channels()};
 }
+
+/// All three of a photograph, which share the work of finding a place.
+struct Primaries {
+  Channel red;
+  Channel green;
+  Channel blue;
+
+  explicit Primaries(const Image& image)
+      : red(channel_of(image, Primary::red)),
+        green(channel_of(image, Primary::green)),
+        blue(channel_of(image, Primary::blue)) {}
+
+  /// Interpolates what `mix` makes of each pixel's three values.
+  template <class Mix>
+  TUBULA_PORTABLE auto between(float x, float y, const Mix& mix) const {
+    if (red.type != PixelType::uint8) {
+      return red.blend(x, y, [&](int column, int row) {
+        return mix(red.at(column, row), green.at(column, row), blue.at(column, row));
+      });
+    }
+    return red.blend(x, y, [&, step = green.first - red.first](int column, int row) {
+      const std::uint8_t* pixel = red.address(column, row);
+      return mix(pixel[0], pixel[step], pixel[2 * step]);
+    });
+  }
+};
 
 }  // namespace tubula

@@ -70,8 +70,7 @@ void take_sections(Path& path, const WallPair* walls) {
 }  // namespace
 
 void measure_widths(const Context& context, const Image& photograph, const Geometry& grid, Network& network) {
-  const Luminance luminance{channel_of(photograph, Primary::red), channel_of(photograph, Primary::green),
-                            channel_of(photograph, Primary::blue)};
+  const Luminance luminance{Primaries(photograph)};
   const Vec3f origin = photograph.geometry().world_to_index(grid.origin).as<float>();
   const Vec3f zoom = (grid.spacing / photograph.geometry().spacing).as<float>();
   const std::vector<Index> starts = path_starts(network);

@@ -7,12 +7,12 @@ namespace tubula {
 
 /// Green has more contrast, but JPEG blurs all except this, and would widen thin vessels by a tenth.
 struct Luminance {
-  Channel red;
-  Channel green;
-  Channel blue;
+  Primaries colours;
 
   TUBULA_PORTABLE float between(float x, float y) const {
-    return 0.299F * red.between(x, y) + 0.587F * green.between(x, y) + 0.114F * blue.between(x, y);
+    return colours.between(x, y, [](float red, float green, float blue) {
+      return 0.299F * red + 0.587F * green + 0.114F * blue;
+    });
   }
 };
 

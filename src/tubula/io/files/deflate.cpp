@@ -91,27 +91,44 @@ void deflate(std::initializer_list<std::string_view> parts, Wrapper wrapper,
     for (std::size_t at = 0; at == 0 || at < part.size(); at += kDeflatePiece)
       pieces.push_back(part.substr(at, kDeflatePiece));
   }
+  deflate(
+      pieces.size(), [&](std::size_t number, std::string&) { return pieces[number]; }, wrapper, take);
+}
+
+void deflate(std::size_t pieces, const PieceMaker& make, Wrapper wrapper,
+             const std::function<void(std::string_view)>& take) {
+  struct Piece {
+    std::string room;
+    std::string_view plain;
+    std::string packed;
+  };
+  // No more are under way at once, so a piece finds its slot free.
+  std::vector<Piece> slots(2 * static_cast<std::size_t>(available_cores()));
   const bool is_gzip = wrapper == Wrapper::gzip;
   take(is_gzip ? std::string_view("\x1f\x8b\x08\0\0\0\0\0\0\x03", 10) : "\x78\x01");  // No name and no date.
   std::uint32_t checksum = is_gzip ? 0 : 1;
   std::uint32_t size = 0;
   std::size_t next = 0;
   const auto begin = [&](tbb::flow_control& flow) {
-    if (next == pieces.size()) {
-      flow.stop();
-      return next;
-    }
-    checksum = (is_gzip ? crc32_gzip_refl : isal_adler32)(checksum, unsigned_bytes(pieces[next]),
-                                                          pieces[next].size());
-    size += pieces[next].size();
+    if (next == pieces) flow.stop();
     return next++;
   };
-  const auto compress = [&](std::size_t i) { return deflated_piece(pieces[i], i + 1 == pieces.size()); };
+  const auto compress = [&](std::size_t number) {
+    Piece& piece = slots[number % slots.size()];
+    piece.plain = make(number, piece.room);
+    piece.packed = deflated_piece(piece.plain, number + 1 == pieces);
+    return &piece;
+  };
+  const auto finish = [&](const Piece* piece) {
+    checksum = (is_gzip ? crc32_gzip_refl : isal_adler32)(checksum, unsigned_bytes(piece->plain),
+                                                          piece->plain.size());
+    size += piece->plain.size();
+    take(piece->packed);
+  };
   using enum tbb::filter_mode;
-  tbb::parallel_pipeline(2 * static_cast<std::size_t>(available_cores()),
-                         tbb::make_filter<void, std::size_t>(serial_in_order, begin) &
-                             tbb::make_filter<std::size_t, std::string>(parallel, compress) &
-                             tbb::make_filter<std::string, void>(serial_in_order, take));
+  tbb::parallel_pipeline(slots.size(), tbb::make_filter<void, std::size_t>(serial_in_order, begin) &
+                                           tbb::make_filter<std::size_t, Piece*>(parallel, compress) &
+                                           tbb::make_filter<Piece*, void>(serial_in_order, finish));
   if (!is_gzip) checksum = value_at<std::uint32_t>(bytes_of(&checksum), 0, true);
   take(bytes_of(&checksum));
   if (is_gzip) take(bytes_of(&size));

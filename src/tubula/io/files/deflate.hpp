@@ -4,6 +4,7 @@
 #include <functional>
 #include <initializer_list>
 #include <memory>
+#include <string>
 #include <string_view>
 
 struct inflate_state;
@@ -42,6 +43,13 @@ class Inflater {
 /// Compresses in pieces on all threads, and hands the stream to `take` in order. Its bytes do not depend on
 /// the threads. gzip gets a single member, because some viewers read only the first.
 void deflate(std::initializer_list<std::string_view> parts, Wrapper wrapper,
+             const std::function<void(std::string_view)>& take);
+
+/// Gives the piece of a stream with some number, on any thread. It may lie in `room`.
+using PieceMaker = std::function<std::string_view(std::size_t number, std::string& room)>;
+
+/// The same for one or more pieces that are made as they are needed.
+void deflate(std::size_t pieces, const PieceMaker& make, Wrapper wrapper,
              const std::function<void(std::string_view)>& take);
 
 /// Writes `plain_start` and then `parts` as gzip, straight to `path`, which should be a staged one.

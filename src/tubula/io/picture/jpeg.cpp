@@ -8,6 +8,7 @@
 #include "tubula/io/image/formats.hpp"
 #include "tubula/io/image/header_checks.hpp"
 #include "tubula/io/picture/encode.hpp"
+#include "tubula/io/picture/jpeg_strips.hpp"
 
 namespace tubula {
 namespace {
@@ -57,8 +58,10 @@ Image read_jpeg(const std::filesystem::path& path, std::string_view bytes, std::
   if (options.expect) options.expect(image.geometry().voxel_count());
   auto* const pixels = image.data<std::uint8_t>();
   const std::string_view complaint =
-      complaint_after(tjDecompress2(codec.get(), unsigned_bytes(bytes), bytes.size(), pixels, width, 0,
-                                    height, layout, TJFLAG_ACCURATEDCT));
+      decode_jpeg_in_strips(bytes, options.threads, image)
+          ? ""
+          : complaint_after(tjDecompress2(codec.get(), unsigned_bytes(bytes), bytes.size(), pixels, width, 0,
+                                          height, layout, TJFLAG_ACCURATEDCT));
   // Only the first warning is told, so a later one may be of lost pixels.
   if (!complaint.empty())
     notify(options, path, fmt::format("its data are faulty ({}); look for grey patches", complaint));

@@ -1,10 +1,14 @@
-// LodePNG, with ISA-L in place of its own slow compression.
+// LodePNG reads, with ISA-L in place of its own slow decompression.
 
 #include <fmt/format.h>
+#include <isa-l/crc.h>
 #include <lodepng.h>
 
+#include <algorithm>
 #include <cstring>
+#include <functional>
 
+#include "tubula/compute/parallel.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/values/pixel_cast.hpp"
 #include "tubula/io/files/bytes.hpp"
@@ -42,40 +46,66 @@ unsigned inflate_for_png(unsigned char** out, std::size_t* count, const unsigned
   return 1;
 }
 
-unsigned deflate_for_png(unsigned char** out, std::size_t* count, const unsigned char* in, std::size_t size,
-                         const LodePNGCompressSettings* /*settings*/) {
-  // What does not compress grows by less than this.
-  *out = static_cast<unsigned char*>(std::malloc(size + size / 32 + 2048));
-  if (*out == nullptr) return 1;
-  *count = 0;
-  deflate({bytes_of(in, size)}, Wrapper::zlib, [&](std::string_view piece) {
-    std::ranges::copy(piece, *out + std::exchange(*count, *count + piece.size()));
-  });
-  return 0;
-}
-
 std::string_view png_chunk(std::string_view bytes, const char* type) {
   const unsigned char* start = unsigned_bytes(bytes);
   const unsigned char* chunk = lodepng_chunk_find_const(start, start + bytes.size(), type);
   return chunk == nullptr ? "" : bytes.substr(chunk + 8 - start, lodepng_chunk_length(chunk));
 }
 
-std::string png_of(const Image& picture, lodepng::State& state) {
+std::string big_endian_bytes(std::size_t number) {
+  const auto swapped = value_at<std::uint32_t>(bytes_of(&number), 0, true);
+  return std::string(bytes_of(&swapped));
+}
+
+void add_png_chunk(std::string& file, std::string_view type, std::string_view content) {
+  file.append(big_endian_bytes(content.size())).append(type).append(content);
+  const std::size_t checked = type.size() + content.size();
+  file += big_endian_bytes(crc32_gzip_refl(0, unsigned_bytes(file) + file.size() - checked, checked));
+}
+
+/// Each row as its difference from the one above.
+void filter_png_rows(std::string_view pixels, Index length, Index top, Index end, std::string& rows) {
+  constexpr char kUp = 2;
+  rows.resize((end - top) * (length + 1));
+  char* target = rows.data();
+  for (Index y = top; y < end; ++y) {
+    const char* row = pixels.data() + y * length;
+    *target++ = kUp;
+    target = y == 0 ? std::copy_n(row, length, target)
+                    : std::transform(row, row + length, row - length, target, std::minus());
+  }
+}
+
+using PngChunks = std::initializer_list<std::pair<std::string_view, std::string_view>>;
+
+std::string png_of(const Image& picture, PngChunks extras) {
+  constexpr Index kRowBytesAtOnce = 1 << 18;
+  constexpr std::size_t kLongestChunk = 1 << 30;
   Image stored = picture;
   if (picture.type() == PixelType::uint16) swap_bytes(stored = channels_of(picture, 0, picture.channels()));
-  state.info_raw = state.info_png.color =
-      lodepng_color_mode_make(kColourTypes.at(picture.channels() - 1), 8 * size_in_bytes(picture.type()));
-  state.encoder.auto_convert = 0;
-  state.encoder.filter_strategy = LFS_TWO;  // Each row as its difference from the one above.
-  state.encoder.zlibsettings.custom_zlib = deflate_for_png;
-  unsigned char* bytes = nullptr;
-  std::size_t count = 0;
   const Index3& size = picture.geometry().size;
-  const unsigned failure =
-      lodepng_encode(&bytes, &count, unsigned_bytes(voxel_bytes(stored)), size.x, size.y, &state);
-  const PngBytes owner(bytes, std::free);
-  if (failure != 0) throw std::bad_alloc();
-  return std::string(bytes_of(bytes, count));
+  std::string file = "\x89PNG\r\n\x1a\n";
+  const auto add = [&](std::string_view type, std::string_view content) {
+    add_png_chunk(file, type, content);
+  };
+  add("IHDR", big_endian_bytes(size.x) + big_endian_bytes(size.y) +
+                  std::string{static_cast<char>(8 * size_in_bytes(picture.type())),
+                              static_cast<char>(kColourTypes.at(picture.channels() - 1)), 0, 0, 0});
+  for (const auto& [type, content] : extras) add(type, content);
+
+  const Index length = static_cast<Index>(stored.byte_count()) / size.y;
+  const Index rows = divide_up(kRowBytesAtOnce, length);
+  const auto filter = [&](std::size_t piece, std::string& room) -> std::string_view {
+    const Index top = static_cast<Index>(piece) * rows;
+    filter_png_rows(voxel_bytes(stored), length, top, std::min(top + rows, size.y), room);
+    return room;
+  };
+  std::string packed;
+  deflate(divide_up(size.y, rows), filter, Wrapper::zlib, [&](std::string_view piece) { packed += piece; });
+  for (std::size_t at = 0; at < packed.size(); at += kLongestChunk)
+    add("IDAT", std::string_view(packed).substr(at, kLongestChunk));
+  add("IEND", {});
+  return file;
 }
 
 }  // namespace
@@ -126,22 +156,15 @@ Image read_png(const std::filesystem::path& path, std::string_view bytes, std::s
 
 std::string encode_png(const Image& picture) {
   check_is_picture(picture);
-  lodepng::State state;
-  return png_of(picture, state);
+  return png_of(picture, {});
 }
 
 std::string placed_png(const Image& picture) {
   const Geometry& grid = picture.geometry();
   const PngPlace place{grid.spacing, grid.origin, grid.direction, grid.units == Units::pixels ? 1 : 0};
-  lodepng::State state;
-  const auto add = [&](const char* type, std::string_view content) {
-    lodepng_chunk_create(state.info_png.unknown_chunks_data, state.info_png.unknown_chunks_size,
-                         content.size(), type, unsigned_bytes(content));
-  };
-  add(kPlaceChunk, bytes_of(&place));
   // ITK, and so 3D Slicer, takes the numbers of this one for mm.
-  add("sCAL", fmt::format("\1{}{}{}", grid.spacing.x, '\0', grid.spacing.y));
-  return png_of(picture, state);
+  const std::string scale = fmt::format("\1{}{}{}", grid.spacing.x, '\0', grid.spacing.y);
+  return png_of(picture, {{kPlaceChunk, bytes_of(&place)}, {"sCAL", scale}});
 }
 
 }  // namespace tubula

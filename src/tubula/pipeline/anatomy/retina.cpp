@@ -43,7 +43,7 @@ void name_retina(const Context& context, const Image& photograph, const FundusSu
   retina::find_landmarks(host, picture, survey, evidence.stations, pixel, graph);
   end_stage("landmarks");
   const auto profiles = retina::cross_profiles(host, picture, graph, evidence.stations, pixel);
-  evidence.logits = retina::vein_logits(retina::appearances(evidence.stations, profiles, pixel));
+  evidence.logits = retina::vein_logits(retina::appearances(host, evidence.stations, profiles, pixel));
   const bool is_chosen = !settings.mask.empty() || !settings.within.empty() || !settings.seeds.empty();
   retina::grade({profiles, evidence, pixel, is_chosen ? std::nullopt : std::optional(analysis.examined)},
                 *graph.retina);
