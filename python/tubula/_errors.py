@@ -66,7 +66,9 @@ def exit_status_of(command: Callable[[], None]) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except (Error, OSError, MemoryError) as error:
-        complain(error)
+        complain(
+            f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
+        )
         statuses = {UsageError: 2, InputError: 3, OSError: 3, ResourceError: 4, MemoryError: 4}
         return next((status for kind, status in statuses.items() if isinstance(error, kind)), 1)
     return 0

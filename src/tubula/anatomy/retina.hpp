@@ -39,6 +39,9 @@ RetinaMeasures measure_retina(const Graph& graph, const Measures& measures);
 /// The share of zone B that lies in the field of view, or 0 without a disc.
 double zone_b_seen(const Graph& graph);
 
+/// CRAE or CRVE alone, from the branches of that name. Empty without a disc, or if too few cross zone B.
+std::optional<double> central_calibre(const Graph& graph, bool of_veins);
+
 /// The width of the trunk that the six widest of these vessels would join into (Knudtson and others, Curr Eye
 /// Res 27(3), 2003). Nothing for fewer than three.
 std::optional<double> central_equivalent(std::vector<double> widths, bool are_veins);

@@ -61,6 +61,16 @@ def test_a_result_gives_the_same_again_from_its_graph_and_its_labels(tubula, dra
     assert labelled["branches"] == 12
 
 
+def test_a_missing_calibre_is_explained(tubula, drawing):
+    colours = np.array(Image.open("drawn.png"))
+    colours[:, :380][drawing[:, :380] == 1] = 0
+    Image.fromarray(colours).save("few.png")
+    summary = tubula("graph", "few.png", "-o", "out", "--disc", DISC)
+    assert summary["retina"]["crae"] is None
+    assert summary["retina"]["crve"] == pytest.approx(of_six(10, 0.95), rel=0.03)
+    assert "fewer than three" in summary["warnings"][-1]
+
+
 def test_the_disc_is_corrected_in_a_saved_graph(tubula, drawing):
     first = tubula("graph", "drawn.png", "-o", "out", "--disc", "900,280,400")
     assert "zone B" in first["warnings"][-1]

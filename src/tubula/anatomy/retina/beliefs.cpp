@@ -19,6 +19,19 @@ void normalise(Belief& belief) {
   for (double& chance : belief) chance *= scale;
 }
 
+/// For each variable and state, the weight of the factor's combinations that have it.
+template <std::size_t kCount>
+void sum_shares(const Factor& factor, const std::vector<Belief>& beliefs, Belief* __restrict shares) {
+  std::array<const double*, kCount> chances{};
+  for (std::size_t i = 0; i < kCount; ++i) chances[i] = beliefs[factor.variables[i]].data();
+  const std::uint8_t* states = factor.states.data();
+  for (double weight : factor.weights) {
+    for (std::size_t i = 0; i < kCount; ++i) weight *= chances[i][states[i]];
+    for (std::size_t i = 0; i < kCount; ++i) shares[i][states[i]] += weight;
+    states += kCount;
+  }
+}
+
 /// `messages` are the factor's own, one for each of its variables.
 void update(const Factor& factor, std::vector<Belief>& messages, std::vector<Belief>& beliefs) {
   const std::size_t count = factor.variables.size();
@@ -30,13 +43,10 @@ void update(const Factor& factor, std::vector<Belief>& messages, std::vector<Bel
     }
     normalise(without);
   }
+  static constexpr std::array kSummers{sum_shares<1>, sum_shares<2>, sum_shares<3>,
+                                       sum_shares<4>, sum_shares<5>, sum_shares<kMostVariables>};
   std::array<Belief, kMostVariables> shares{};
-  for (std::size_t row = 0; row < factor.weights.size(); ++row) {
-    const std::uint8_t* states = &factor.states[row * count];
-    double weight = factor.weights[row];
-    for (std::size_t i = 0; i < count; ++i) weight *= beliefs[factor.variables[i]][states[i]];
-    for (std::size_t i = 0; i < count; ++i) shares[i][states[i]] += weight;
-  }
+  kSummers[count - 1](factor, beliefs, shares.data());
   for (std::size_t i = 0; i < count; ++i) {
     Belief& sent = shares[i];
     for (int state = 0; state < kStates; ++state) sent[state] /= beliefs[factor.variables[i]][state] + 1e-200;

@@ -155,34 +155,6 @@ double width_around(const Branch& vessel, std::size_t middle, double reach) {
   return weighted_quantile(std::move(widths), 0.5);
 }
 
-std::optional<double> calibre_of(const Graph& branches, const Disc& disc, bool are_veins) {
-  std::vector<float> calibres;
-  for (int circle = 0; circle < kRetinaMeasures.circles; ++circle) {
-    const double share = (circle + 0.5) / kRetinaMeasures.circles;
-    const Ring within{disc.centre, 0,
-                      disc.diameter * std::lerp(Disc::kZoneRadii[0], Disc::kZoneRadii[1], share)};
-    std::vector<double> widths;
-    for (const Branch& branch : branches.branches) {
-      const bool starts_within = within.contains(branch.points.front());
-      if (starts_within == within.contains(branch.points.back())) continue;
-      std::size_t i = 1;
-      while (within.contains(branch.points[i]) == starts_within) ++i;
-      const Vec3 tangent =
-          branch.points[std::min(i + 2, branch.points.size() - 1)] - branch.points[i < 3 ? 0 : i - 3];
-      if (std::abs(dot(normalized(tangent), normalized(branch.points[i] - disc.centre))) >
-          kRetinaMeasures.least_slant)
-        widths.push_back(width_around(branch, i, kRetinaMeasures.stretch * disc.diameter));
-    }
-    if (const auto calibre = central_equivalent(widths, are_veins))
-      calibres.push_back(static_cast<float>(*calibre));
-  }
-  if (2 * std::ssize(calibres) <= kRetinaMeasures.circles) return std::nullopt;
-  std::ranges::sort(calibres);
-  const Index outer = std::ssize(calibres) / 4;
-  return std::accumulate(calibres.begin() + outer, calibres.end() - outer, 0.0) /
-         static_cast<double>(std::ssize(calibres) - 2 * outer);
-}
-
 class KindMeasurer {
  public:
   KindMeasurer(const Graph& graph, const Measures& measures, std::string_view kind, double step)
@@ -195,8 +167,6 @@ class KindMeasurer {
       if (branch.name == kind) branches_.branches.push_back(branch);
     }
   }
-
-  const Graph& branches() const { return branches_; }
 
   ZoneMeasures in(const Ring& zone, double area) const {
     if (branches_.branches.empty()) return {};
@@ -254,6 +224,37 @@ std::optional<double> central_equivalent(std::vector<double> widths, bool are_ve
   return widths[0];
 }
 
+std::optional<double> central_calibre(const Graph& graph, bool of_veins) {
+  if (!graph.retina || !graph.retina->disc) return std::nullopt;
+  const Disc& disc = *graph.retina->disc;
+  std::vector<float> calibres;
+  for (int circle = 0; circle < kRetinaMeasures.circles; ++circle) {
+    const double share = (circle + 0.5) / kRetinaMeasures.circles;
+    const Ring within{disc.centre, 0,
+                      disc.diameter * std::lerp(Disc::kZoneRadii[0], Disc::kZoneRadii[1], share)};
+    std::vector<double> widths;
+    for (const Branch& branch : graph.branches) {
+      if (branch.name != (of_veins ? kVeinName : kArteryName)) continue;
+      const bool starts_within = within.contains(branch.points.front());
+      if (starts_within == within.contains(branch.points.back())) continue;
+      std::size_t i = 1;
+      while (within.contains(branch.points[i]) == starts_within) ++i;
+      const Vec3 tangent =
+          branch.points[std::min(i + 2, branch.points.size() - 1)] - branch.points[i < 3 ? 0 : i - 3];
+      if (std::abs(dot(normalized(tangent), normalized(branch.points[i] - disc.centre))) >
+          kRetinaMeasures.least_slant)
+        widths.push_back(width_around(branch, i, kRetinaMeasures.stretch * disc.diameter));
+    }
+    if (const auto calibre = central_equivalent(widths, of_veins))
+      calibres.push_back(static_cast<float>(*calibre));
+  }
+  if (2 * std::ssize(calibres) <= kRetinaMeasures.circles) return std::nullopt;
+  std::ranges::sort(calibres);
+  const Index outer = std::ssize(calibres) / 4;
+  return std::accumulate(calibres.begin() + outer, calibres.end() - outer, 0.0) /
+         static_cast<double>(std::ssize(calibres) - 2 * outer);
+}
+
 double zone_b_seen(const Graph& graph) {
   return graph.retina && graph.retina->disc ? zone_of(*graph.retina->disc, 1).share_in(retina::Outline(graph))
                                             : 0;
@@ -275,7 +276,7 @@ RetinaMeasures measure_retina(const Graph& graph, const Measures& measures) {
     const Ring c = zone_of(*record.disc, 2);
     own->zone_b = measurer.in(b, b.area() * b.share_in(field));
     own->zone_c = measurer.in(c, c.area() * c.share_in(field));
-    own->calibre = calibre_of(measurer.branches(), *record.disc, kind == kVeinName);
+    own->calibre = central_calibre(graph, kind == kVeinName);
   }
   if (result.arteries.calibre && result.veins.calibre > 0)
     result.avr = *result.arteries.calibre / *result.veins.calibre;

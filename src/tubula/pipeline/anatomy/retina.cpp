@@ -131,6 +131,11 @@ void warn_of_retina(Analysis& analysis) {
         "<analyze()>, and this as its <mask>"));
   } else if (zone_b_seen(analysis.graph) < kLeastSeen) {
     warn(worded("is so near the edge that much of zone B is not seen, and the calibres may be too small"));
+  } else if (record.flaw.empty() &&
+             !(central_calibre(analysis.graph, false) && central_calibre(analysis.graph, true))) {
+    warn(
+        worded("has fewer than three arteries or three veins around it, so a calibre is missing; check the "
+               "overview"));
   }
 }
 
