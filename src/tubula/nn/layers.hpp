@@ -14,6 +14,13 @@
 #include "tubula/filters/loops.hpp"
 #include "tubula/nn/backend.hpp"
 
+// GCC makes no vectors of a short loop that it has unrolled first.
+#ifdef __CUDACC__
+#define TUBULA_VECTOR_LOOP
+#else
+#define TUBULA_VECTOR_LOOP _Pragma("GCC unroll 1")
+#endif
+
 namespace tubula::nn {
 
 template <class Engine>
@@ -98,13 +105,16 @@ class Layers {
         if (fold == 1) fetch(channel, 0, channel);
         for (int cell = 0; cell < 4 && fold == 2; ++cell) fetch(channel, cell, 4 * channel + cell);
       }
-      Block block{};
+      TUBULA_VECTOR_LOOP
       for (int i = 0; i < kInputs; ++i) {
         const float contrast = (values[i] - grounds[i]) / (grounds[i] + dark) * rule.gain;
-        const float bounded = contrast < -1e6F ? -1e6F : contrast > 1e6F ? 1e6F : contrast;
-        block.values[i] =
-            static_cast<Value>(bounded / sqrtf(1 + bounded * bounded / (kSaturation * kSaturation)));
+        values[i] = std::min(std::max(contrast, -1e6F), 1e6F);
       }
+      Block block{};
+      TUBULA_VECTOR_LOOP
+      for (int i = 0; i < kInputs; ++i)
+        block.values[i] =
+            static_cast<Value>(values[i] / sqrtf(1 + values[i] * values[i] / (kSaturation * kSaturation)));
       target.row(y, z, 0)[x] = block;
     });
     return result;
