@@ -46,7 +46,7 @@ def icc(pairs: NDArray[Any]) -> float:
 
 def print_hrf(data: Path) -> None:
     tubula = importlib.import_module("tubula")
-    shares, calibres = [], []
+    shares, calibres, is_healthy = [], [], []
     for path in sorted(data.glob("fundus-hrf/images/*")):
         picture, labels = Image.open(path), data / "fundus-hrf/av" / f"{path.stem}.png"
         results = analyze(picture), analyze(picture.reduce(round(1 / SMALL)))
@@ -56,13 +56,15 @@ def print_hrf(data: Path) -> None:
         theirs = tubula.graph(labels, disc=[*ours["disc"], ours["disc_diameter"]]).summary["retina"]
         if ours["gradable"]:
             calibres.append([[ours[name], theirs[name]] for name in CALIBRES])
+            is_healthy.append(path.stem.endswith("_h"))
     print("| HRF | Right kind | Worst | Without the first five of each group |\n|---|---|---|---|")
     for name, column in zip(("As it is", "At a sixth of its size"), np.transpose(shares), strict=True):
         print(f"| {name} | {column.mean():.1%} | {column.min():.1%} | {column[15:].mean():.1%} |")
-    print(f"\n| {len(calibres)} gradable | ICC | r | Bias |\n|---|---|---|---|")
+    print(f"\n| {len(calibres)} gradable | ICC | r | Bias | In healthy eyes | In the others |\n{'|---' * 6}|")
     for name, pairs in zip(CALIBRES, np.moveaxis(np.array(calibres, float), 1, 0), strict=True):
-        bias = pairs[:, 0].mean() / pairs[:, 1].mean() - 1
-        print(f"| {name.upper()} | {icc(pairs):.2f} | {np.corrcoef(pairs.T)[0, 1]:.2f} | {bias:+.1%} |")
+        groups = pairs, pairs[is_healthy], pairs[np.logical_not(is_healthy)]
+        biases = " | ".join(f"{group[:, 0].mean() / group[:, 1].mean() - 1:+.1%}" for group in groups)
+        print(f"| {name.upper()} | {icc(pairs):.2f} | {np.corrcoef(pairs.T)[0, 1]:.2f} | {biases} |")
 
 
 def print_pvbm(data: Path) -> None:

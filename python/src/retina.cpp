@@ -27,7 +27,7 @@ nb::bytes weigh_stations(const Graph& graph, const nb::bytes& logits, double pix
   const retina::KindEvidence evidence{retina::stations_of(graph, pixel), values_in<float>(logits)};
   if (!graph.retina || evidence.stations.size() != evidence.logits.size())
     throw nb::value_error("give a logit for each station of a retina's graph");
-  return bytes_of(retina::weighed_logits(graph, evidence, pixel));
+  return bytes_of(retina::weighed_logits(Context({.threads = 1}), graph, evidence, pixel));
 }
 
 const Binder kRetinaBinder([](nb::module_& core) {

@@ -153,7 +153,7 @@ Graph parted(Drawing eye, const std::vector<float>& looks) {
   retina::KindEvidence evidence{retina::stations_of(eye.graph, 1)};
   for (const retina::Station& station : evidence.stations)
     evidence.logits.push_back(looks.at(station.branch));
-  retina::part_arteries_and_veins(eye.graph, evidence, 1);
+  retina::part_arteries_and_veins(Context(), eye.graph, evidence, 1);
   return eye.graph;
 }
 

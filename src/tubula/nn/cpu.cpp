@@ -292,7 +292,7 @@ struct CpuEngine {
     const Index weights = layer.biases - layer.weights;
     const Buffer<float> squared(context, weights / layer.taps() * (kSquare + 2) * (kSquare + 2));
     HWY_DYNAMIC_DISPATCH(square_weights)(parameters, Index{source.blocks} * target.blocks, squared.data());
-    parallel_for(context, target.height / kSquare, divide_up(Index{1} << 24, weights * target.width),
+    parallel_for(context, target.height / kSquare, divide_up(Index{1} << 21, weights * target.width),
                  [&](Index begin, Index end) {
                    const FlushDenormals flush;
                    HWY_DYNAMIC_DISPATCH(convolve_squares)
@@ -304,7 +304,7 @@ struct CpuEngine {
   void in_rows(const Layer& layer, const float* parameters, const Features<float>& source,
                const Features<float>& target) const {
     parallel_for(context, target.rows(),
-                 divide_up(Index{1} << 22, (layer.biases - layer.weights) * target.width),
+                 divide_up(Index{1} << 20, (layer.biases - layer.weights) * target.width),
                  [&](Index begin, Index end) {
                    const FlushDenormals flush;
                    for (Index row = begin; row < end; ++row) {

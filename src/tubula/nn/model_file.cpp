@@ -80,7 +80,8 @@ class Tensors {
     std::vector<std::uint16_t> values(count);
     std::memcpy(values.data(), bytes.data(), bytes.size());
     constexpr std::uint16_t kExponent = 0x7C00;
-    if (std::ranges::any_of(values, [](std::uint16_t value) { return (value & kExponent) == kExponent; }))
+    if (std::ranges::count_if(values, [](std::uint16_t value) { return (value & kExponent) == kExponent; }) >
+        0)
       refuse_as_damaged(name + " is not finite");
     return values;
   }
@@ -162,6 +163,8 @@ UNet unet_of(const Json& header, std::string_view data) {
   }
   UNet network{.checksum = fmt::format("{:08x}", checksum)};
   if (metadata.at("crc32") != network.checksum) refuse_as_damaged("its weights do not have their checksum");
+  // Padding to whole blocks adds a little.
+  network.parameters.reserve(data.size() * 5 / 8);
   read_layers(part("shape"), tensors, network);
   network.scale = scale_of(part("scale"), network.dimension);
   network.normalisation = normalisation_of(part("normalisation"));

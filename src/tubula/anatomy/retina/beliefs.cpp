@@ -26,9 +26,15 @@ void sum_shares(const Factor& factor, const std::vector<Belief>& beliefs, Belief
   for (std::size_t i = 0; i < kCount; ++i) chances[i] = beliefs[factor.variables[i]].data();
   const std::uint8_t* states = factor.states.data();
   for (double weight : factor.weights) {
-    for (std::size_t i = 0; i < kCount; ++i) weight *= chances[i][states[i]];
-    for (std::size_t i = 0; i < kCount; ++i) shares[i][states[i]] += weight;
-    states += kCount;
+    // Read first, since a byte may be anything that is written.
+    std::array<int, kCount> row{};
+#pragma GCC unroll 6
+    for (std::size_t i = 0; i < kCount; ++i) {
+      row[i] = *states++;
+      weight *= chances[i][row[i]];
+    }
+#pragma GCC unroll 6
+    for (std::size_t i = 0; i < kCount; ++i) shares[i][row[i]] += weight;
   }
 }
 

@@ -8,6 +8,7 @@
 #include "tubula/anatomy/retina/beliefs.hpp"
 #include "tubula/anatomy/retina/outline.hpp"
 #include "tubula/anatomy/retina/web.hpp"
+#include "tubula/compute/parallel.hpp"
 #include "tubula/core/statistics.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/graph/measure/hierarchy.hpp"
@@ -149,18 +150,26 @@ std::vector<Passage> passages_at(const Meeting& meeting, std::span<const int> ar
 
 class KindModel {
  public:
-  KindModel(const Graph& graph, const KindEvidence& evidence, double pixel)
+  KindModel(const Context& host, const Graph& graph, const KindEvidence& evidence, double pixel)
       : web_(web_of(graph, pixel)), disc_(graph.retina->disc), outline_(graph), pixel_(pixel) {
     const Graph& links = web_.links;
-    Profile profile;
-    for (int link = 0; link < std::ssize(links.branches); ++link) {
-      profile.assign(links.branches[link]);
-      for (const int side : {0, 1}) arms_.push_back(web_arm(links, profile, 2 * link + side, pixel));
-      priors_.push_back(prior_of(link, evidence));
-    }
+    arms_.resize(2 * links.branches.size());
+    priors_.resize(links.branches.size());
+    parallel_for(host, std::ssize(priors_), 64, [&](Index begin, Index end) {
+      Profile profile;
+      for (auto link = static_cast<int>(begin); link < end; ++link) {
+        profile.assign(links.branches[link]);
+        for (const int arm : {2 * link, 2 * link + 1}) arms_[arm] = web_arm(links, profile, arm, pixel);
+        priors_[link] = prior_of(link, evidence);
+      }
+    });
     const Meetings meetings = meetings_at_nodes(links);
-    for (int node = 0; node < meetings.count(); ++node)
-      add_node(links.nodes[node].position, meetings.at(node));
+    factors_.resize(meetings.count());
+    parallel_for(host, meetings.count(), 16, [&](Index begin, Index end) {
+      for (auto node = static_cast<int>(begin); node < end; ++node)
+        factors_[node] = node_factor(links.nodes[node].position, meetings.at(node));
+    });
+    std::erase_if(factors_, [](const Factor& factor) { return factor.variables.empty(); });
     for (int link = 0; link < std::ssize(links.branches); ++link) add_overlap(link, meetings);
     if (disc_) add_ring(*disc_);
   }
@@ -215,13 +224,13 @@ class KindModel {
     return prior;
   }
 
-  void add_node(const Vec3& place, std::span<const int> arms) {
+  Factor node_factor(const Vec3& place, std::span<const int> arms) const {
     Factor factor;
     std::vector<WebArm> here;
     unsigned real = 0;
     for (const int arm : arms) {
       // A tangle or a ring tells nothing.
-      if (arms.size() > kMostVariables || std::ranges::count(arms, arm ^ 1) > 0) return;
+      if (arms.size() > kMostVariables || std::ranges::count(arms, arm ^ 1) > 0) return {};
       if (!web_.origins[arm / 2].is_bridge()) real |= 1U << here.size();
       here.push_back(arms_[arm]);
       factor.variables.push_back(arm / 2);
@@ -246,7 +255,7 @@ class KindModel {
       }
     }
     for (double& value : factor.weights) value = std::exp(weight * (least - value));
-    if (!arms.empty()) factors_.push_back(std::move(factor));
+    return factor;
   }
 
   /// An artery and a vein that overlap for a short way have mostly changed sides after it.
@@ -317,8 +326,9 @@ std::array<double, 4> chances_of_kinds(const Belief& belief) {
 
 }  // namespace
 
-std::vector<float> weighed_logits(const Graph& graph, const KindEvidence& evidence, double pixel) {
-  const KindModel model(graph, evidence, pixel);
+std::vector<float> weighed_logits(const Context& host, const Graph& graph, const KindEvidence& evidence,
+                                  double pixel) {
+  const KindModel model(host, graph, evidence, pixel);
   const std::vector<Belief> beliefs = model.beliefs(false);
   const std::vector<Web::Origin>& origins = model.web().origins;
   std::vector<float> logits;
@@ -332,8 +342,8 @@ std::vector<float> weighed_logits(const Graph& graph, const KindEvidence& eviden
   return logits;
 }
 
-void part_arteries_and_veins(Graph& graph, const KindEvidence& evidence, double pixel) {
-  const KindModel model(graph, evidence, pixel);
+void part_arteries_and_veins(const Context& host, Graph& graph, const KindEvidence& evidence, double pixel) {
+  const KindModel model(host, graph, evidence, pixel);
   std::vector<Carried> carried;
   for (const Belief& belief : model.beliefs(true)) {
     const auto chances = chances_of_kinds(belief);

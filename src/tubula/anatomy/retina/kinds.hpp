@@ -15,9 +15,10 @@ struct KindEvidence {
 };
 
 /// For each station, those odds by everything: looks, forks, crossings, and the order around the disc.
-std::vector<float> weighed_logits(const Graph& graph, const KindEvidence& evidence, double pixel);
+std::vector<float> weighed_logits(const Context& host, const Graph& graph, const KindEvidence& evidence,
+                                  double pixel);
 
 /// Labels and names the branches, parts the vessels that only touch, and joins trees across short gaps.
-void part_arteries_and_veins(Graph& graph, const KindEvidence& evidence, double pixel);
+void part_arteries_and_veins(const Context& host, Graph& graph, const KindEvidence& evidence, double pixel);
 
 }  // namespace tubula::retina

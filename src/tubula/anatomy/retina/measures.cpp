@@ -1,5 +1,7 @@
 #include "tubula/anatomy/retina.hpp"
 
+#include <tbb/parallel_invoke.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -148,7 +150,8 @@ std::optional<double> tortuosity_density(const Branch& vessel, double step) {
 double width_around(const Branch& vessel, std::size_t middle, double reach) {
   WeightedValues widths;
   for (std::size_t i = 0; i < vessel.points.size(); ++i) {
-    if (distance(vessel.points[i], vessel.points[middle]) > reach) continue;
+    const Vec3 offset = vessel.points[i] - vessel.points[middle];
+    if (dot(offset, offset) > reach * reach) continue;
     const bool is_trusted = vessel.confidences.empty() || vessel.confidences[i] >= 0.5;
     widths.emplace_back(2 * vessel.radii[i], is_trusted ? 1 : 0.01);
   }
@@ -267,17 +270,19 @@ RetinaMeasures measure_retina(const Graph& graph, const Measures& measures) {
   if (measures.branches.size() != graph.branches.size())
     throw Error(ErrorKind::usage, "the measures are not those of this graph; call measure_graph again");
   const retina::Outline field(graph);
-  for (const auto& [kind, own] :
-       {std::pair(kArteryName, &result.arteries), std::pair(kVeinName, &result.veins)}) {
+  const auto measure_kind = [&](std::string_view kind, VesselKindMeasures& own) {
     const KindMeasurer measurer(graph, measures, kind, field.width() / kRetinaMeasures.steps_across);
-    own->whole = measurer.in({}, field.area());
-    if (!record.disc) continue;
-    const Ring b = zone_of(*record.disc, 1);
-    const Ring c = zone_of(*record.disc, 2);
-    own->zone_b = measurer.in(b, b.area() * b.share_in(field));
-    own->zone_c = measurer.in(c, c.area() * c.share_in(field));
-    own->calibre = central_calibre(graph, kind == kVeinName);
-  }
+    const auto in_zone = [&](int edge) {
+      if (!record.disc) return ZoneMeasures();
+      const Ring zone = zone_of(*record.disc, edge);
+      return measurer.in(zone, zone.area() * zone.share_in(field));
+    };
+    tbb::parallel_invoke([&] { own.whole = measurer.in({}, field.area()); }, [&] { own.zone_b = in_zone(1); },
+                         [&] { own.zone_c = in_zone(2); },
+                         [&] { own.calibre = central_calibre(graph, kind == kVeinName); });
+  };
+  tbb::parallel_invoke([&] { measure_kind(kArteryName, result.arteries); },
+                       [&] { measure_kind(kVeinName, result.veins); });
   if (result.arteries.calibre && result.veins.calibre > 0)
     result.avr = *result.arteries.calibre / *result.veins.calibre;
   return result;

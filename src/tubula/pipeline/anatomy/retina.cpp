@@ -48,7 +48,7 @@ void name_retina(const Context& context, const Image& photograph, const FundusSu
   retina::grade({profiles, evidence, pixel, is_chosen ? std::nullopt : std::optional(analysis.examined)},
                 *graph.retina);
   if (std::ranges::none_of(graph.branches, [](const Branch& branch) { return branch.label.has_value(); }))
-    retina::part_arteries_and_veins(graph, evidence, pixel);
+    retina::part_arteries_and_veins(host, graph, evidence, pixel);
   analysis.overview = {};
   end_stage("arteries and veins");
 }
