@@ -13,8 +13,8 @@ namespace {
 nb::tuple describe_stations(Worker& worker, const Image& photograph, const Graph& graph, double pixel) {
   const std::vector<retina::Station> stations = retina::stations_of(graph, pixel);
   const auto looks = worker.run([&](const Context& context) {
-    return retina::appearances(stations, retina::cross_profiles(context, photograph, graph, stations, pixel),
-                               pixel);
+    return retina::appearances(context, stations,
+                               retina::cross_profiles(context, photograph, graph, stations, pixel), pixel);
   });
   std::vector<Vec3> places;
   places.reserve(stations.size());
@@ -27,7 +27,7 @@ nb::bytes weigh_stations(const Graph& graph, const nb::bytes& logits, double pix
   const retina::KindEvidence evidence{retina::stations_of(graph, pixel), values_in<float>(logits)};
   if (!graph.retina || evidence.stations.size() != evidence.logits.size())
     throw nb::value_error("give a logit for each station of a retina's graph");
-  return bytes_of(retina::weighed_logits(graph, evidence, pixel));
+  return bytes_of(retina::weighed_logits(Context({.threads = 1}), graph, evidence, pixel));
 }
 
 const Binder kRetinaBinder([](nb::module_& core) {

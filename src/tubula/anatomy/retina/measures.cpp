@@ -1,5 +1,7 @@
 #include "tubula/anatomy/retina.hpp"
 
+#include <tbb/parallel_invoke.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -148,39 +150,12 @@ std::optional<double> tortuosity_density(const Branch& vessel, double step) {
 double width_around(const Branch& vessel, std::size_t middle, double reach) {
   WeightedValues widths;
   for (std::size_t i = 0; i < vessel.points.size(); ++i) {
-    if (distance(vessel.points[i], vessel.points[middle]) > reach) continue;
+    const Vec3 offset = vessel.points[i] - vessel.points[middle];
+    if (dot(offset, offset) > reach * reach) continue;
     const bool is_trusted = vessel.confidences.empty() || vessel.confidences[i] >= 0.5;
     widths.emplace_back(2 * vessel.radii[i], is_trusted ? 1 : 0.01);
   }
   return weighted_quantile(std::move(widths), 0.5);
-}
-
-std::optional<double> calibre_of(const Graph& branches, const Disc& disc, bool are_veins) {
-  std::vector<float> calibres;
-  for (int circle = 0; circle < kRetinaMeasures.circles; ++circle) {
-    const double share = (circle + 0.5) / kRetinaMeasures.circles;
-    const Ring within{disc.centre, 0,
-                      disc.diameter * std::lerp(Disc::kZoneRadii[0], Disc::kZoneRadii[1], share)};
-    std::vector<double> widths;
-    for (const Branch& branch : branches.branches) {
-      const bool starts_within = within.contains(branch.points.front());
-      if (starts_within == within.contains(branch.points.back())) continue;
-      std::size_t i = 1;
-      while (within.contains(branch.points[i]) == starts_within) ++i;
-      const Vec3 tangent =
-          branch.points[std::min(i + 2, branch.points.size() - 1)] - branch.points[i < 3 ? 0 : i - 3];
-      if (std::abs(dot(normalized(tangent), normalized(branch.points[i] - disc.centre))) >
-          kRetinaMeasures.least_slant)
-        widths.push_back(width_around(branch, i, kRetinaMeasures.stretch * disc.diameter));
-    }
-    if (const auto calibre = central_equivalent(widths, are_veins))
-      calibres.push_back(static_cast<float>(*calibre));
-  }
-  if (2 * std::ssize(calibres) <= kRetinaMeasures.circles) return std::nullopt;
-  std::ranges::sort(calibres);
-  const Index outer = std::ssize(calibres) / 4;
-  return std::accumulate(calibres.begin() + outer, calibres.end() - outer, 0.0) /
-         static_cast<double>(std::ssize(calibres) - 2 * outer);
 }
 
 class KindMeasurer {
@@ -195,8 +170,6 @@ class KindMeasurer {
       if (branch.name == kind) branches_.branches.push_back(branch);
     }
   }
-
-  const Graph& branches() const { return branches_; }
 
   ZoneMeasures in(const Ring& zone, double area) const {
     if (branches_.branches.empty()) return {};
@@ -254,6 +227,37 @@ std::optional<double> central_equivalent(std::vector<double> widths, bool are_ve
   return widths[0];
 }
 
+std::optional<double> central_calibre(const Graph& graph, bool of_veins) {
+  if (!graph.retina || !graph.retina->disc) return std::nullopt;
+  const Disc& disc = *graph.retina->disc;
+  std::vector<float> calibres;
+  for (int circle = 0; circle < kRetinaMeasures.circles; ++circle) {
+    const double share = (circle + 0.5) / kRetinaMeasures.circles;
+    const Ring within{disc.centre, 0,
+                      disc.diameter * std::lerp(Disc::kZoneRadii[0], Disc::kZoneRadii[1], share)};
+    std::vector<double> widths;
+    for (const Branch& branch : graph.branches) {
+      if (branch.name != (of_veins ? kVeinName : kArteryName)) continue;
+      const bool starts_within = within.contains(branch.points.front());
+      if (starts_within == within.contains(branch.points.back())) continue;
+      std::size_t i = 1;
+      while (within.contains(branch.points[i]) == starts_within) ++i;
+      const Vec3 tangent =
+          branch.points[std::min(i + 2, branch.points.size() - 1)] - branch.points[i < 3 ? 0 : i - 3];
+      if (std::abs(dot(normalized(tangent), normalized(branch.points[i] - disc.centre))) >
+          kRetinaMeasures.least_slant)
+        widths.push_back(width_around(branch, i, kRetinaMeasures.stretch * disc.diameter));
+    }
+    if (const auto calibre = central_equivalent(widths, of_veins))
+      calibres.push_back(static_cast<float>(*calibre));
+  }
+  if (2 * std::ssize(calibres) <= kRetinaMeasures.circles) return std::nullopt;
+  std::ranges::sort(calibres);
+  const Index outer = std::ssize(calibres) / 4;
+  return std::accumulate(calibres.begin() + outer, calibres.end() - outer, 0.0) /
+         static_cast<double>(std::ssize(calibres) - 2 * outer);
+}
+
 double zone_b_seen(const Graph& graph) {
   return graph.retina && graph.retina->disc ? zone_of(*graph.retina->disc, 1).share_in(retina::Outline(graph))
                                             : 0;
@@ -266,17 +270,19 @@ RetinaMeasures measure_retina(const Graph& graph, const Measures& measures) {
   if (measures.branches.size() != graph.branches.size())
     throw Error(ErrorKind::usage, "the measures are not those of this graph; call measure_graph again");
   const retina::Outline field(graph);
-  for (const auto& [kind, own] :
-       {std::pair(kArteryName, &result.arteries), std::pair(kVeinName, &result.veins)}) {
+  const auto measure_kind = [&](std::string_view kind, VesselKindMeasures& own) {
     const KindMeasurer measurer(graph, measures, kind, field.width() / kRetinaMeasures.steps_across);
-    own->whole = measurer.in({}, field.area());
-    if (!record.disc) continue;
-    const Ring b = zone_of(*record.disc, 1);
-    const Ring c = zone_of(*record.disc, 2);
-    own->zone_b = measurer.in(b, b.area() * b.share_in(field));
-    own->zone_c = measurer.in(c, c.area() * c.share_in(field));
-    own->calibre = calibre_of(measurer.branches(), *record.disc, kind == kVeinName);
-  }
+    const auto in_zone = [&](int edge) {
+      if (!record.disc) return ZoneMeasures();
+      const Ring zone = zone_of(*record.disc, edge);
+      return measurer.in(zone, zone.area() * zone.share_in(field));
+    };
+    tbb::parallel_invoke([&] { own.whole = measurer.in({}, field.area()); }, [&] { own.zone_b = in_zone(1); },
+                         [&] { own.zone_c = in_zone(2); },
+                         [&] { own.calibre = central_calibre(graph, kind == kVeinName); });
+  };
+  tbb::parallel_invoke([&] { measure_kind(kArteryName, result.arteries); },
+                       [&] { measure_kind(kVeinName, result.veins); });
   if (result.arteries.calibre && result.veins.calibre > 0)
     result.avr = *result.arteries.calibre / *result.veins.calibre;
   return result;

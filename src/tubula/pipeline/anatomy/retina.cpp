@@ -43,12 +43,12 @@ void name_retina(const Context& context, const Image& photograph, const FundusSu
   retina::find_landmarks(host, picture, survey, evidence.stations, pixel, graph);
   end_stage("landmarks");
   const auto profiles = retina::cross_profiles(host, picture, graph, evidence.stations, pixel);
-  evidence.logits = retina::vein_logits(retina::appearances(evidence.stations, profiles, pixel));
+  evidence.logits = retina::vein_logits(retina::appearances(host, evidence.stations, profiles, pixel));
   const bool is_chosen = !settings.mask.empty() || !settings.within.empty() || !settings.seeds.empty();
   retina::grade({profiles, evidence, pixel, is_chosen ? std::nullopt : std::optional(analysis.examined)},
                 *graph.retina);
   if (std::ranges::none_of(graph.branches, [](const Branch& branch) { return branch.label.has_value(); }))
-    retina::part_arteries_and_veins(graph, evidence, pixel);
+    retina::part_arteries_and_veins(host, graph, evidence, pixel);
   analysis.overview = {};
   end_stage("arteries and veins");
 }
@@ -131,6 +131,11 @@ void warn_of_retina(Analysis& analysis) {
         "<analyze()>, and this as its <mask>"));
   } else if (zone_b_seen(analysis.graph) < kLeastSeen) {
     warn(worded("is so near the edge that much of zone B is not seen, and the calibres may be too small"));
+  } else if (record.flaw.empty() &&
+             !(central_calibre(analysis.graph, false) && central_calibre(analysis.graph, true))) {
+    warn(
+        worded("has fewer than three arteries or three veins around it, so a calibre is missing; check the "
+               "overview"));
   }
 }
 
