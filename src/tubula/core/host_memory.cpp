@@ -19,11 +19,17 @@ constexpr std::size_t kAlignment = 64;
 
 }  // namespace
 
+std::shared_ptr<void> allocate_small_block(std::size_t bytes) {
+  void* block = std::aligned_alloc(kAlignment, (bytes / kAlignment + 1) * kAlignment);
+  if (block == nullptr) fail(bytes);
+  return {block, [](void* memory) { std::free(memory); }};
+}
+
 std::shared_ptr<void> allocate_host_zeros(std::size_t bytes) {
   if (bytes < kHugePage) {
-    void* block = std::aligned_alloc(kAlignment, (bytes / kAlignment + 1) * kAlignment);
-    if (block == nullptr) fail(bytes);
-    return {std::memset(block, 0, bytes), [](void* memory) { std::free(memory); }};
+    std::shared_ptr<void> block = allocate_small_block(bytes);
+    std::memset(block.get(), 0, bytes);
+    return block;
   }
   return {map_pages(bytes), [bytes](void* memory) { unmap_pages(memory, bytes); }};
 }

@@ -13,6 +13,9 @@ std::shared_ptr<void> allocate_sparse_zeros(std::size_t bytes);
 
 inline constexpr std::size_t kHugePage = std::size_t{2} << 20;
 
+/// Aligned as well, and not zeroed. It is for less than a huge page.
+std::shared_ptr<void> allocate_small_block(std::size_t bytes);
+
 /// Zeroed pages straight from the system. Any whole pages among them may be unmapped apart.
 void* map_pages(std::size_t bytes);
 void unmap_pages(void* start, std::size_t bytes);

@@ -1,13 +1,12 @@
 #include "tubula/anatomy/retina.hpp"
 
-#include <tbb/parallel_invoke.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <numeric>
 
 #include "tubula/anatomy/retina/outline.hpp"
+#include "tubula/compute/tasks.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/core/statistics.hpp"
 #include "tubula/graph/measure/hierarchy.hpp"
@@ -277,12 +276,12 @@ RetinaMeasures measure_retina(const Graph& graph, const Measures& measures) {
       const Ring zone = zone_of(*record.disc, edge);
       return measurer.in(zone, zone.area() * zone.share_in(field));
     };
-    tbb::parallel_invoke([&] { own.whole = measurer.in({}, field.area()); }, [&] { own.zone_b = in_zone(1); },
-                         [&] { own.zone_c = in_zone(2); },
-                         [&] { own.calibre = central_calibre(graph, kind == kVeinName); });
+    run_together({[&] { own.whole = measurer.in({}, field.area()); }, [&] { own.zone_b = in_zone(1); },
+                  [&] { own.zone_c = in_zone(2); },
+                  [&] { own.calibre = central_calibre(graph, kind == kVeinName); }});
   };
-  tbb::parallel_invoke([&] { measure_kind(kArteryName, result.arteries); },
-                       [&] { measure_kind(kVeinName, result.veins); });
+  run_together(
+      {[&] { measure_kind(kArteryName, result.arteries); }, [&] { measure_kind(kVeinName, result.veins); }});
   if (result.arteries.calibre && result.veins.calibre > 0)
     result.avr = *result.arteries.calibre / *result.veins.calibre;
   return result;

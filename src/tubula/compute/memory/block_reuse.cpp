@@ -88,7 +88,7 @@ BlockReuse::~BlockReuse() {
 }
 
 HostBlock allocate_reusable(std::size_t bytes) {
-  if (bytes < kHugePage) return {allocate_host_zeros(bytes), true};
+  if (bytes < kHugePage) return {allocate_small_block(bytes), false};
   const std::size_t length = (bytes + kHugePage - 1) / kHugePage * kHugePage;
   char* const used = idle_ranges().take(length);
   void* const start = used != nullptr ? used : map_pages(length);

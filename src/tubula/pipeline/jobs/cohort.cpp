@@ -15,6 +15,8 @@
 namespace tubula {
 namespace {
 
+constexpr int kMostAhead = 4;
+
 std::vector<Destination> checked_destinations(const Session& session, const Job& job) {
   const OutputFolder writable = CohortTable::open(job, session.inputs);
   if (const FileNames earlier = CohortTable::files_in(job.output);
@@ -56,9 +58,11 @@ struct Cohort::Case {
 
 Cohort::Cohort(const Session& session, const Job& job)
     : session_(session),
+      reading_(session),
       job_(job),
       destinations_(checked_destinations(session, job)),
       table_(job, destinations_, session.inputs) {
+  reading_.computing.threads = std::max(session.computing.cores() / kMostAhead, 1);
   // Whatever is done gets its row at once, so that it survives if this run is stopped too.
   for (std::size_t row = 0; row < destinations_.size(); ++row) {
     if (job.resume && destinations_[row].is_done(session, job)) {
@@ -86,7 +90,7 @@ void Cohort::run() {
       reading.push_back(std::async(std::launch::async, &Cohort::read, this, rows_[asked]));
   };
   // One core unpacks a scan several times slower than a GPU analyses it.
-  const std::size_t ahead = computing.max_memory > 0 ? 1 : std::clamp(computing.cores() / 2, 1, 4);
+  const std::size_t ahead = computing.max_memory > 0 ? 1 : std::clamp(computing.cores() / 2, 1, kMostAhead);
   const auto go_on = [&](std::string_view stage, std::size_t done) {
     if (computing.progress &&
         !computing.progress(stage, static_cast<double>(done) / static_cast<double>(rows_.size())))
@@ -179,7 +183,7 @@ Cohort::Case Cohort::read(std::size_t row) const {
   item.attempt([&] {
     item.folder = destination(row).open(session_, job_);
     item.source = destination(row).source(session_, job_);
-    item.input = job_.read(session_, destination(row).input(), *item.folder, false);
+    item.input = job_.read(reading_, destination(row).input(), *item.folder, false);
   });
   return item;
 }

@@ -41,6 +41,7 @@ class Cohort {
   void fail(std::size_t row, const Error& error);
 
   const Session& session_;
+  Session reading_;  ///< With a share of the threads, since several inputs are read at once.
   const Job& job_;
   std::vector<Destination> destinations_;
   std::vector<std::size_t> rows_;  ///< Those that are not done already.
