@@ -6,6 +6,7 @@
 #include "support/backends.hpp"
 #include "support/images.hpp"
 #include "support/masks.hpp"
+#include "tubula/centerline/thin/backend.hpp"
 #include "tubula/compute/grid.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/resample/orient.hpp"
@@ -213,6 +214,30 @@ TEST_P(Thin, EqualsOneCpuThread) {
     EXPECT_EQ(skeleton.device(), context().device());
     EXPECT_EQ(values_of<std::uint8_t>(context(), skeleton),
               values_of<std::uint8_t>(serial, thin(serial, mask)));
+  }
+}
+
+TEST_P(Thin, MeasuresTheDepthsInASparseMaskAsOneCpuThreadDoes) {
+  const auto depths_in = [](const Context& on, const Image& mask) {
+    const BitMask bits = pack_bits(on, mask);
+    std::vector<Index> depths;
+    for (const ThinVoxel voxel :
+         measure_depths(on, mask, bits.grid(), plan_schedule(mask.geometry())).to_vector(on))
+      depths.push_back(voxel.depth);
+    return depths;
+  };
+  for (const Geometry& geometry : {Geometry{.size = {130, 70, 60}, .spacing = {0.39, 0.47, 0.6}},
+                                   Geometry{.size = {64, 90, 70}, .spacing = {1.3, 0.7, 0.7}},
+                                   Geometry{.size = {200, 150, 1}, .spacing = {0.7, 1, 1}}}) {
+    // A ball in the middle, one in a corner, and a line along each axis from face to face.
+    const Image mask = make_image<std::uint8_t>(geometry, [&](Index x, Index y, Index z) {
+      const Vec3 place = Index3{x, y, z}.as<double>();
+      return distance(place, geometry.size.as<double>() / 2.0) < 13 || distance(place, {2, 3, 1}) < 15 ||
+             (x == 40) + (y == 20) + (z == 0) >= 2;
+    });
+    const std::vector<Index> depths = depths_in(context(), mask);
+    EXPECT_GT(std::ranges::max(depths), 10 * kTicksPerVoxel);
+    EXPECT_EQ(depths, depths_in(Context({.threads = 1}), mask));
   }
 }
 

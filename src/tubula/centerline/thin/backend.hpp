@@ -74,6 +74,10 @@ ThinSchedule plan_schedule(const Geometry& geometry);
 Buffer<ThinVoxel> measure_depths(const Context& context, const Image& mask, const BitGrid& bits,
                                  const ThinSchedule& schedule);
 
+/// As `distances_of_set_voxels`, given their offsets. Its time grows with their number and their depth.
+Image search_distances_cuda(const Context& context, const BitGrid& bits, const Buffer<Index>& set_voxels,
+                            const Geometry& geometry);
+
 // These thin `bits` in place, and use up `voxels`.
 void thin_cpu(const Context& context, const BitGrid& bits, const Buffer<ThinVoxel>& voxels,
               const ThinSchedule& schedule);

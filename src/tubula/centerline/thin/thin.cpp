@@ -24,9 +24,23 @@ ThinSchedule plan_schedule(const Geometry& geometry) {
 
 Buffer<ThinVoxel> measure_depths(const Context& context, const Image& mask, const BitGrid& bits,
                                  const ThinSchedule& schedule) {
-  const Image distances = distances_of_set_voxels(
-      context, mask.with_geometry({.size = bits.size, .spacing = schedule.spacing.as<double>()}));
-  return TUBULA_RUN_LOOPS(describe_voxels, CpuLoops{context}, bits, distances.data<float>(), schedule);
+  const Geometry in_ticks{.size = bits.size, .spacing = schedule.spacing.as<double>()};
+  const auto describe = [&](const Buffer<Index>& list, const Image& distances) {
+    return TUBULA_RUN_LOOPS(describe_voxels, CpuLoops{context}, bits, list, distances.data<float>(),
+                            schedule);
+  };
+  const auto list_set = [&] { return TUBULA_RUN_LOOPS(list_offsets, CpuLoops{context}, bits); };
+#if TUBULA_HAS_CUDA
+  if (context.device() == Device::cuda) {
+    constexpr Index kVoxelsPerSetOne = 16;
+    const Buffer<Index> list = list_set();
+    if (list.size() * kVoxelsPerSetOne <= in_ticks.voxel_count())
+      return describe(list, search_distances_cuda(context, bits, list, in_ticks));
+  }
+#endif
+  // The list comes second, so that it is not held beside the transform's scratch.
+  const Image distances = distances_of_set_voxels(context, mask.with_geometry(in_ticks));
+  return describe(list_set(), distances);
 }
 
 namespace {

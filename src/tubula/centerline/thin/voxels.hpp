@@ -19,11 +19,10 @@ struct ThinVoxel {
   constexpr bool within_reach(const Peel& peel) const { return static_cast<Index>(depth) <= peel.reach; }
 };
 
-/// The set voxels in raster order. `distances` is the mask's distance transform in ticks.
+/// The set voxels, from the `list` of their offsets. `distances` is the mask's distance transform in ticks.
 template <class Loops>
-Buffer<ThinVoxel> describe_voxels(const Loops& loops, const BitGrid& bits, const float* distances,
-                                  const ThinSchedule& schedule) {
-  const Buffer<Index> list = list_offsets(loops, bits);
+Buffer<ThinVoxel> describe_voxels(const Loops& loops, const BitGrid& bits, const Buffer<Index>& list,
+                                  const float* distances, const ThinSchedule& schedule) {
   Buffer<ThinVoxel> described(loops.context, list.size());
   const Index* offsets = list.data();
   ThinVoxel* voxels = described.data();
