@@ -71,7 +71,7 @@ Image Smoother::operator()(const Context& context, const Image& floats, const Ve
   if (floats.channels() != 1) throw usage_error("smoothing needs an image of one channel");
   Image latest = to_device(context, floats);
   const Geometry& geometry = floats.geometry();
-  SeparableKernel kernel{.border = border_};
+  SeparableKernel kernel{.border = border_, .size = geometry.size};
   for (int axis = 0; axis < 3; ++axis) {
     if (!std::isfinite(sigma[axis]) || sigma[axis] < 0)
       throw usage_error("sigma must be finite and not negative, not {}", sigma[axis]);

@@ -14,6 +14,7 @@ namespace tubula {
 struct SeparableKernel {
   std::array<std::vector<float>, 3> weights;
   Border border = Border::repeat;
+  Index3 size;  ///< Of the image.
 
   Index radius(int axis) const { return static_cast<Index>(weights[axis].size()) - 1; }
 };

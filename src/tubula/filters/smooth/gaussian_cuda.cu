@@ -1,40 +1,20 @@
-// Two passes that each run near the speed of a copy: y and x together, then z. Kernels are unrolled for a few
+// Pictures, and kernels too wide for one pass: y and x together, then z. Kernels are unrolled for a few
 // radii, with zero weights filling the gap; wider ones loop over their taps, in a pass per axis.
 
 #include <algorithm>
 
-#include "tubula/compute/cuda/launch.cuh"
 #include "tubula/compute/memory.hpp"
-#include "tubula/filters/smooth/gaussian_backend.hpp"
+#include "tubula/filters/smooth/gaussian_cuda.cuh"
 
 namespace tubula {
 namespace {
 
-constexpr int kWidestUnrolled = 16;
 constexpr int kRun = 32;  // Outputs that a thread makes along y or z.
 constexpr int kTileWidth = 4 * kWarp;
-constexpr int kTileThreads = kTileWidth + 2 * kWidestUnrolled;
 constexpr int kDepthThreads = 128;
 
-struct Taps {
-  float weights[kWidestUnrolled + 1] = {};
-
-  explicit Taps(const std::vector<float>& values) { std::copy(values.begin(), values.end(), weights); }
-
-  template <int kRadius>
-  __device__ __forceinline__ float around(const float* centre) const {
-    float sum = 0;
-#pragma unroll
-    for (int k = kRadius; k > 0; --k) sum += weights[k] * (centre[-k] + centre[k]);
-    return sum + weights[0] * centre[0];
-  }
-};
-
-template <int kCount>
-__device__ __forceinline__ void load_quads(const float* source, float* registers) {
-#pragma unroll
-  for (int k = 0; k < kCount; k += 4)
-    *reinterpret_cast<float4*>(registers + k) = *reinterpret_cast<const float4*>(source + k);
+constexpr unsigned tile_threads(int radius) {
+  return kTileWidth + divide_up(2 * radius, kWarp) * kWarp;
 }
 
 /// Calls `emit(k, value)` with outputs `first + k` of a line. All loads are in flight before the first sum.
@@ -71,7 +51,7 @@ __device__ __forceinline__ void smooth_run(const float* __restrict__ line, Index
 }
 
 template <int kRadius>
-__global__ void __launch_bounds__(kTileThreads)
+__global__ void __launch_bounds__(tile_threads(kRadius))
     smooth_slices_kernel(Grid<const float> source, float* __restrict__ target, Taps along_x, Taps along_y,
                          Border border, unsigned tiles_x, unsigned tiles_y) {
   constexpr int kMargin = (kRadius + 3) / 4 * 4;
@@ -81,7 +61,7 @@ __global__ void __launch_bounds__(kTileThreads)
   const Index top = Index{blockIdx.x / tiles_x % tiles_y} * kRun;
   const Index z = blockIdx.x / tiles_x / tiles_y;
 
-  // Four warps take the tile's own columns, which keeps their loads aligned, and the fifth both margins.
+  // Four warps take the tile's own columns, which keeps their loads aligned, and the rest both margins.
   const int thread = static_cast<int>(threadIdx.x);
   const int column = thread < kTileWidth + kMargin ? thread + kMargin : thread - kTileWidth - kMargin;
   const bool has_column = thread < kTileWidth + 2 * kMargin;
@@ -108,7 +88,7 @@ __global__ void __launch_bounds__(kTileThreads)
   if (remaining <= 0) return;
   const int rows = static_cast<int>(min(size.y - top, Index{kRun}));
   float* corner = target + source.offset(left + quad, top, z);
-  for (int row = thread / kWarp; row < rows; row += kTileThreads / kWarp) {
+  for (int row = thread / kWarp; row < rows; row += tile_threads(kRadius) / kWarp) {
     __align__(16) float samples[4 + 2 * kMargin];
     load_quads<4 + 2 * kMargin>(&tile[row][quad], samples);
     float sums[4];
@@ -145,11 +125,10 @@ __global__ void __launch_bounds__(kDepthThreads)
 
 template <class Visitor>
 void visit_unrolled_radius(Index radius, const Visitor& visitor) {
-  if (radius <= 2) return visitor(std::integral_constant<int, 2>{});
   if (radius <= 4) return visitor(std::integral_constant<int, 4>{});
-  if (radius <= 6) return visitor(std::integral_constant<int, 6>{});
   if (radius <= 8) return visitor(std::integral_constant<int, 8>{});
   if (radius <= 11) return visitor(std::integral_constant<int, 11>{});
+  if (radius <= 16) return visitor(std::integral_constant<int, 16>{});
   visitor(std::integral_constant<int, kWidestUnrolled>{});
 }
 
@@ -157,8 +136,8 @@ void smooth_slices(const Context& context, const SeparableKernel& kernel, Grid<c
                    float* target) {
   const auto tiles_x = static_cast<unsigned>(divide_up(source.size.x, kTileWidth));
   const auto tiles_y = static_cast<unsigned>(divide_up(source.size.y, kRun));
-  const LaunchShape shape{static_cast<unsigned>(source.size.z) * tiles_x * tiles_y, kTileThreads};
   visit_unrolled_radius(std::max(kernel.radius(0), kernel.radius(1)), [&](auto radius) {
+    const LaunchShape shape{static_cast<unsigned>(source.size.z) * tiles_x * tiles_y, tile_threads(radius)};
     launch(context, "smoothing slices", smooth_slices_kernel<decltype(radius)::value>, shape, source, target,
            Taps(kernel.weights[0]), Taps(kernel.weights[1]), kernel.border, tiles_x, tiles_y);
   });
@@ -284,6 +263,7 @@ void smooth_wide(const Context& context, const SeparableKernel& kernel, int axis
 }  // namespace
 
 void smooth_cuda(const Context& context, const SeparableKernel& kernel, const PassRunner& run) {
+  if (smooth_in_one_pass(context, kernel, run)) return;
   const auto run_wide = [&](int axis) {
     run([&](Grid<const float> from, Grid<float> to) { smooth_wide(context, kernel, axis, from, to.data); });
   };
