@@ -49,6 +49,15 @@ __global__ void __launch_bounds__(kColumns* kStepRows, 2)
     return PackedVoxel{__ldg(step.image.data + offset), __ldg(step.vesselness + offset),
                        __ldg(step.packed_axis + offset)};
   };
+  // A warp asks the cache for its row of the next round: each lane for one slice, volume and part of the row.
+  constexpr int kLead = 3;
+  const int lead = kLead + column % 3;
+  const int volume = column / 3 % 3;
+  const float* wanted = (volume == 0   ? step.image.data
+                         : volume == 1 ? step.vesselness
+                                       : step.packed_axis) +
+                        step.image.offset(min(max(x - column + column / 9 * 10, Index{0}), size.x - 1),
+                                          min(max(y, Index{0}), size.y - 1), first + lead);
   // The rim reads what an inner thread does, to stay inside the array.
   const int inner_column = min(max(column, 1), kColumns - 2);
   const int inner_row = min(max(row, 1), kStepRows - 2);
@@ -82,6 +91,9 @@ __global__ void __launch_bounds__(kColumns* kStepRows, 2)
     return window[dz + 1].fields[field][dy + 1][dx + 1];
   };
   for (int round = 0; round < count; round += 3) {
+    if (round + lead <= last)
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(wanted)));
+    wanted += 3 * area;
 #pragma unroll
     for (int turn = 0; turn < 3; ++turn, voxel += area) {
       const int z = round + turn;

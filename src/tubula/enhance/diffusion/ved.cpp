@@ -70,9 +70,11 @@ struct Plan {
 TensorField tensors_of(const Tile& tile, const Image& floats, const Plan& plan, const ProgressSpan& span) {
   const auto& [options, measure, schedule] = plan;
   const Index count = floats.geometry().voxel_count();
-  TensorField field{{tile.context, count, Fill::zeros}, {tile.context, count, Fill::zeros}};
+  const Fill fill = measure.gamma ? Fill::undefined : Fill::zeros;
+  TensorField field{{tile.context, count, fill}, {tile.context, count, fill}};
   if (!measure.gamma) return field;
-  const ResponseTarget target{.response = field.vesselness.data(), .packed_axis = field.packed_axis.data()};
+  ResponseTarget target{
+      .response = field.vesselness.data(), .packed_axis = field.packed_axis.data(), .blank = true};
   ScaleSpace space(tile.context, floats, measure);
   const SmoothShape shape{.plate = bounded(0.5 / std::pow(options.alpha, 2)),
                           .blob = bounded(0.5 / std::pow(options.beta, 2)),
@@ -83,6 +85,7 @@ TensorField tensors_of(const Tile& tile, const Image& floats, const Plan& plan, 
     view.contrast = static_cast<float>(contrast_of(space, view, *measure.gamma));
     view.shape = shape;
     TUBULA_DISPATCH(keep_best, tile.context, view, target);
+    target.blank = false;
     tile.report(span.at(++done / static_cast<double>(measure.sigmas.size())));
   }
   return field;

@@ -38,6 +38,8 @@ struct ResponseTarget {
   /// If set, the response is the smooth form of Frangi's, and only this goes with it: the vessel's axis in
   /// the frame of the index axes, as `pack_axis` gives it.
   float* packed_axis = nullptr;
+  /// With `packed_axis`: both volumes are yet to be written, and count as zeros.
+  bool blank = false;
 };
 
 /// The largest absolute value. It is not finite if any value is not.
