@@ -91,6 +91,8 @@ std::optional<std::size_t> parse_command_line(int argc, const char* const* argv,
   program.get_formatter()->label("SUBCOMMAND", "COMMAND");
   for (CommandSyntax& syntax : commands) {
     CLI::App& command = *program.add_subcommand(syntax.name, syntax.summary)->group("Commands");
+    // Only the first word can be the command, and setting up the options of all takes as long as a small job.
+    if (argc < 2 || syntax.name != argv[1]) continue;
     for (const Declaration& declaration : syntax.arguments.declarations()) {
       const bool replaced =
           declaration.shared && command.get_option_no_throw(declaration.spelling.name) != nullptr;

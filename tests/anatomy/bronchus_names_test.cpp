@@ -4,6 +4,7 @@
 
 #include "support/curves.hpp"
 #include "tubula/anatomy/airway/bronchi.hpp"
+#include "tubula/core/vector_math.hpp"
 
 namespace tubula::test::bronchus_names_test {
 
@@ -45,7 +46,7 @@ std::vector<std::string> expect_named(const std::vector<Bronchus>& tree) {
   Graph graph{.dimension = 3, .units = Units::mm, .roots = {tree[0].from}};
   for (const Bronchus& bronchus : tree)
     add_branch(graph, line(bronchus.from, bronchus.to), even(bronchus.radius));
-  std::vector<std::string> warnings = name_bronchi(graph, measure_graph(Context(), graph));
+  std::vector<std::string> warnings = name_bronchi(Context(), graph);
   for (std::size_t id = 0; id < tree.size(); ++id) {
     EXPECT_EQ(graph.branches[id].name, tree[id].name) << id;
     EXPECT_EQ(graph.branches[id].lobe, tree[id].lobe) << id;
@@ -73,6 +74,21 @@ TEST(BronchusNames, SayWhichLobeWasNotReached) {
   tree.erase(tree.begin() + 7);
   tree[8].name = "RLL";
   EXPECT_THAT(expect_named(tree), ElementsAre(HasSubstr("reached in RML,")));
+}
+
+TEST(BronchusNames, NeedNoTrachea) {
+  const std::vector<Bronchus> tree = usual_tree();
+  Graph graph{.dimension = 3, .units = Units::mm};
+  add_branch(
+      graph, [&](double t) { return t < 0.5 ? tree[1].to * (1 - 2 * t) : tree[3].to * (2 * t - 1); },
+      even(6.5));
+  for (std::size_t id = 2; id < tree.size(); ++id) {
+    if (id != 3) add_branch(graph, line(tree[id].from, tree[id].to), even(tree[id].radius));
+  }
+  EXPECT_THAT(name_bronchi(Context(), graph), ElementsAre());
+  EXPECT_EQ(graph.branches.front().name, "RMB");
+  EXPECT_EQ(graph.branches.back().name, "LMB");
+  EXPECT_LT(norm(graph.roots.at(0)), 1);
 }
 
 TEST(BronchusNames, NeedTheCarina) {

@@ -91,8 +91,7 @@ AirwayMap::AirwayMap(const Context& context, const Image& scan_or_mask, const st
   if (const auto top = overlooked_top(graph, analysis.measures)) graph.roots = {*top};
   if (!is_scan) {
     graph.anatomy = Anatomy::airway;
-    for (std::string& warning : name_bronchi(graph, measure_graph(context, graph)))
-      analysis.warnings.push_back(std::move(warning));
+    for (std::string& warning : name_bronchi(context, graph)) analysis.warnings.push_back(std::move(warning));
   }
   const Measures measures = measure_graph(context, graph);
   Wall wall(context, analysis.mask, is_scan ? image : Image());

@@ -79,6 +79,7 @@ def test_any_seed_gives_the_central_airways_from_the_top_of_the_trachea(tubula, 
     assert dict(zip(table["name"][named], parents[named].fillna(""), strict=True)) == expected | {
         "trachea": ""
     }
+    assert table["name"][named].is_unique
     branches = json.loads(Path("0/graph.json").read_text())["branches"]
     x, y, z = (
         pandas.Series([branch["points"][0][axis] for branch in branches]).groupby(table["lobe"]).mean()

@@ -83,6 +83,19 @@ def test_a_real_liver_has_its_organ_its_two_trees_and_territories(tubula, data, 
     assert tubula("graph", "out/graph.json", "-o", "again")["liver"] == report["liver"]
 
 
+@pytest.mark.parametrize("name", ["007", "015"])
+def test_thick_slices_keep_the_portal_tree(tubula, data, name):
+    scan = sitk.ReadImage(data(f"ct-tcia/liver-hcc-{name}.nii.gz"))
+    sitk.WriteImage(sitk.BinShrink(scan, [1, 1, 2]), "thick.nii")
+    liver = tubula("analyze", "thick.nii", "--preset", "liver", "-o", "out")["liver"]
+    assert liver["portal_length"] > 0.25 * liver["hepatic_length"] > 0
+
+
+def test_a_liver_without_contrast_agent_is_refused(tubula, data):
+    chest = data("ct-tcia/chest-lidc-0009.nii.gz")
+    assert "contrast agent" in tubula.fails(3, "analyze", chest, "--preset", "liver", "-o", "out")
+
+
 def test_a_head_has_no_liver_and_no_lung(tubula, data):
     for organ in ("liver", "lung"):
         message = tubula.fails(3, "analyze", data("dicom-tilt-uneven/GE"), "--preset", organ, "-o", "out")

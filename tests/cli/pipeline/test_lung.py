@@ -70,3 +70,10 @@ def test_real_lungs_lie_on_their_sides_and_hold_their_vessels(tubula, data, name
     assert 0.8 < lung["right"]["volume"] / lung["left"]["volume"] < 1.5
     assert 0.02 < lung["tbv"] / lung["volume"] < 0.08
     assert not load("out/mask.nii.gz")[load("out/organ.nii.gz") == 0].any()
+
+
+def test_a_missing_lung_is_told_of(tubula, lungs):
+    save(np.where(lungs == 2, 30, load("chest.nii")).astype(np.int16), "one.nii")
+    report = tubula("analyze", "one.nii", "--preset", "lung", "-o", "out")
+    assert report["lung"]["left"]["volume"] == 0
+    assert any("no left lung" in warning for warning in report["warnings"])

@@ -15,8 +15,8 @@ namespace tubula {
 std::optional<double> measure_walls(const Context& context, const Image& hounsfield, Graph& graph);
 
 /// Names the trachea and the main and lobar bronchi that have no name yet, and gives all below their lobes.
-/// Returns warnings of what was not found.
-std::vector<std::string> name_bronchi(Graph& graph, const Measures& measures);
+/// Without a trachea, it roots the tree at the carina. Returns warnings of what was not found.
+std::vector<std::string> name_bronchi(const Context& context, Graph& graph);
 
 /// The branches of one generation. All but their count and total length are means over them.
 struct Generation {

@@ -18,6 +18,7 @@ constexpr struct BronchusNameParameters {
   double min_sideways = 0.25;     ///< The cosine with which each makes for its own side.
   double min_lobar_share = 0.45;  ///< Of its stem's diameter. A thinner twig is no lobar bronchus
   double min_lobar_length = 15;   ///< unless it has this many mm.
+
   double lower_lobe_margin = 12;  ///< The middle lobe can part this much later than the lower lobe's apex.
   double upper_lobe_rise = 15;    ///< Only that lobe rises so far from the right stem's first fork.
 } kBronchi;
@@ -33,8 +34,14 @@ constexpr Vec3 kTowardBase{0, 0.5, -1};
 
 class BronchusNamer {
  public:
-  BronchusNamer(Graph& graph, const Measures& measures)
-      : graph_(graph), measures_(measures), lineage_(measures) {}
+  BronchusNamer(Graph& graph, Measures measures)
+      : graph_(graph), measures_(std::move(measures)), lineage_(measures_) {}
+
+  /// That of the thinner main bronchus, or 0.
+  double carina_width() const {
+    const std::optional<Carina> carina = find_carina();
+    return carina ? std::min(diameter(carina->right), diameter(carina->left)) : 0;
+  }
 
   std::vector<std::string> name_all() {
     const std::optional<Carina> carina = find_carina();
@@ -50,7 +57,9 @@ class BronchusNamer {
     }
     name_lung(carina->right, -1);
     name_lung(carina->left, 1);
+    join_middle_segments();
     part_intermediate();
+
     std::vector<std::string_view> missing;
     for (const std::string_view lobe : {"RUL", "RML", "RLL", "LUL", "LLL"}) {
       if (std::ranges::count(graph_.branches, lobe, &Branch::lobe) == 0) missing.push_back(lobe);
@@ -62,7 +71,7 @@ class BronchusNamer {
 
  private:
   struct Carina {
-    Index trachea;
+    std::optional<Index> trachea;
     Index right;
     Index left;
   };
@@ -111,18 +120,20 @@ class BronchusNamer {
     for (const BranchMeasures& branch : measures_.branches) widest = std::max(widest, branch.mean_diameter);
     double best = kBronchi.min_main_share * widest;
     std::optional<Carina> carina;
-    for (Index id = 0; id < std::ssize(graph_.branches); ++id) {
-      for (const Index right : lineage_.daughters[id]) {
-        for (const Index left : lineage_.daughters[id]) {
+    const auto try_pairs = [&](std::optional<Index> trachea, const std::vector<Index>& daughters) {
+      for (const Index right : daughters) {
+        for (const Index left : daughters) {
           const double width = std::min(diameter(right), diameter(left));
-          if (width <= best || heading_of(right).x > -kBronchi.min_sideways ||
-              heading_of(left).x < kBronchi.min_sideways)
+          if (width <= best || start_of(right) != start_of(left) ||
+              heading_of(right).x > -kBronchi.min_sideways || heading_of(left).x < kBronchi.min_sideways)
             continue;
           best = width;
-          carina = {id, right, left};
+          carina = {trachea, right, left};
         }
       }
-    }
+    };
+    try_pairs(std::nullopt, lineage_.firsts);
+    for (Index id = 0; id < std::ssize(graph_.branches); ++id) try_pairs(id, lineage_.daughters[id]);
     return carina;
   }
 
@@ -218,6 +229,18 @@ class BronchusNamer {
     if (lower_start < stem.size()) start_lobe(stem[lower_start], lower);
   }
 
+  /// Two daughters that both head for the middle lobe, and leave nothing for the lower, are its segments.
+  void join_middle_segments() {
+    const auto is_middle = [&](Index id) { return graph_.branches[id].name == "RML"; };
+    if (std::ranges::count(graph_.branches, "RLL", &Branch::name) > 0) return;
+    for (Index id = 0; id < std::ssize(graph_.branches); ++id) {
+      if (graph_.branches[id].name != "BI" || std::ranges::count_if(lineage_.daughters[id], is_middle) < 2)
+        continue;
+      for (const Index branch : lineage_.from(id)) graph_.branches[branch].name.clear();
+      return start_lobe(id, "RML");
+    }
+  }
+
   /// With the lower lobe shut, the middle lobe's bronchus begins where the stem turns forward.
   void part_intermediate() {
     const auto named = [&](const char* text) {
@@ -239,14 +262,31 @@ class BronchusNamer {
   }
 
   Graph& graph_;
-  const Measures& measures_;
+  Measures measures_;
   Lineage lineage_;
 };
 
+/// With hardly any trachea, the main bronchi are one arch, whose top is the carina.
+void root_at_top_of_widest(Graph& graph) {
+  const auto widest = std::ranges::max_element(graph.branches, {}, &Branch::mean_diameter);
+  const auto top = std::ranges::max_element(widest->points, {}, &Vec3::z);
+  graph.roots = {*top};
+  if (top != widest->points.begin() && top + 1 != widest->points.end())
+    cut_branch(graph, widest - graph.branches.begin(), static_cast<int>(top - widest->points.begin()));
+}
+
 }  // namespace
 
-std::vector<std::string> name_bronchi(Graph& graph, const Measures& measures) {
-  return BronchusNamer(graph, measures).name_all();
+std::vector<std::string> name_bronchi(const Context& context, Graph& graph) {
+  if (graph.roots.size() < 2 && !graph.branches.empty()) {
+    Graph arch = graph;
+    root_at_top_of_widest(arch);
+    const auto carina_width = [&](Graph& tree) {
+      return BronchusNamer(tree, measure_graph(context, tree)).carina_width();
+    };
+    if (carina_width(arch) > carina_width(graph)) graph = std::move(arch);
+  }
+  return BronchusNamer(graph, measure_graph(context, graph)).name_all();
 }
 
 }  // namespace tubula

@@ -17,6 +17,7 @@ constexpr struct LiverVeinParameters {
   double confluence_gap_mm = 20;      ///< and no portal branch comes this near to its wall there
   double confluence_radius_mm = 2.2;  ///< with this width.
   double max_root_gap_mm = 25;        ///< From a trunk to the nearest vessel that was found.
+  double min_portal_share = 0.12;     ///< Of the length. It is commonly a third or more.
 } kLiverVeins;
 
 /// The node of a wide branch that is nearest to a trunk's own start.
@@ -98,6 +99,13 @@ std::vector<Vec3> name_liver_veins(Graph& graph, const LiverTrunks& trunks,
     }
   }
   split_trees(graph, evidence);
+  double portal_length = 0;
+  for (const Branch& branch : graph.branches) portal_length += branch.label == kPortal ? branch.length() : 0;
+  if (portal_length < kLiverVeins.min_portal_share * graph.total_length()) {
+    // That was no trunk, and the portal tree has gone to the hepatic veins.
+    for (Branch& branch : graph.branches) branch.label.reset();
+    return {};
+  }
   for (Branch& branch : graph.branches) {
     if (branch.label) branch.name = *branch.label == kPortal ? kPortalName : kHepaticName;
   }

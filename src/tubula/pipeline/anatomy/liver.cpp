@@ -93,6 +93,11 @@ Liver locate_liver(Scan& scan) {
           "this scan shows no liver; give a CT of the upper abdomen, or a mask of the liver with <within>");
     if (!is_given) liver.mask = mask_to_host(context, coarse.on_grid(*cells, grid));
     liver.trunks = find_trunks(coarse, *cells);
+    // It would run on into the heart and the chest wall, which are as bright.
+    if (!is_given && !liver.trunks.is_enhanced)
+      throw input_error(
+          "this scan shows no liver with contrast agent; give a CT in the portal phase, or a mask of the "
+          "liver with <within>");
   }
   // The trunks lie outside the organ.
   if (!liver.trunks.portal.empty()) scan.restrict_to({});

@@ -133,9 +133,8 @@ void Cohort::run() {
       const Index voxels = item.input.scan.image.geometry().voxel_count();
       while (!running.empty() && !lanes.have_room(running_voxels + voxels)) finish_oldest();
       read_up_to(i + 1 + ahead);
-      // The inputs that are left are taken to be like this one, so a small first one does not rule out the
-      // GPU. A device that cannot be opened ends the run, since it would fail every input.
-      const Context context = lanes.take(voxels * static_cast<Index>(rows_.size() - i));
+      // A device that cannot be opened ends the run, since it would fail every input.
+      const Context context = lanes.take(voxels, static_cast<Index>(rows_.size() - i));
       end_stage("starting the device");
       running_voxels += voxels;
       running.push_back(

@@ -10,7 +10,7 @@ namespace tubula {
 constexpr struct CohortLaneParameters {
   int most = 8;
   Index most_voxels = Index{1} << 28;  ///< Four chest CTs. Larger scans keep a machine busy by themselves.
-  std::size_t bytes_per_voxel = 32;    ///< More than any preset takes.
+  std::size_t bytes_per_voxel = 40;    ///< The liver takes the most.
 } kCohortLanes;
 
 CohortLanes::CohortLanes(const DeviceChoice& computing, double nanoseconds_per_voxel)
@@ -28,23 +28,29 @@ bool CohortLanes::have_room(Index voxels) const {
   return bytes <= device_bytes_;
 }
 
-Context CohortLanes::take(Index voxels_left) {
+Context CohortLanes::take(Index voxels, Index inputs_left) {
+  // The inputs that are left are taken to be like this one, so a small first one does not rule out the GPU.
+  const Index voxels_left = voxels * inputs_left;
   const bool wants_gpu = computing_.tries_gpu(voxels_left, nanoseconds_per_voxel_);
-  if (!first_ || (wants_gpu && !tried_gpu_)) {
-    first_ = computing_.open(voxels_left, nanoseconds_per_voxel_);
-    idle_ = {*first_};
-    if (const auto& gpu = first_->state()->gpu) device_bytes_ = gpu->capacity(SIZE_MAX) / 2;
+  if (!options_ || (wants_gpu && !tried_gpu_)) {
+    idle_ = {computing_.open(voxels_left, nanoseconds_per_voxel_)};
+    options_ = idle_[0].state()->options;
+    if (const auto& gpu = idle_[0].state()->gpu) device_bytes_ = gpu->capacity(SIZE_MAX) / 2;
   }
   tried_gpu_ = tried_gpu_ || wants_gpu;
-  if (idle_.empty()) return Context(first_->state()->options);
+  if (idle_.empty()) return Context(*options_);
   // The last to be used still holds the memory of a large input.
   Context context = std::move(idle_.back());
   idle_.pop_back();
+  // Each keeps the most memory that it ever had, until it is closed.
+  std::size_t bytes = kCohortLanes.bytes_per_voxel * voxels;
+  for (const Context& other : idle_) bytes += other.peak_memory();
+  if (bytes > device_bytes_) idle_.clear();
   return context;
 }
 
 void CohortLanes::give_back(const Context& context) {
-  if (context.device() == first_->device()) idle_.push_back(context);
+  if (context.device() == options_->device) idle_.push_back(context);
 }
 
 }  // namespace tubula

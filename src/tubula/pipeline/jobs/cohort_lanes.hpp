@@ -19,8 +19,8 @@ class CohortLanes {
   /// Whether inputs of so many voxels in all may be.
   bool have_room(Index voxels) const;
 
-  /// For one input. `voxels_left` are those of the rest of the cohort.
-  Context take(Index voxels_left);
+  /// For an input of so many voxels, which is one of `inputs_left`.
+  Context take(Index voxels, Index inputs_left);
   void give_back(const Context& context);
 
   /// Makes the work on all of them throw an error of kind `cancelled`.
@@ -29,7 +29,7 @@ class CohortLanes {
  private:
   DeviceChoice computing_;
   double nanoseconds_per_voxel_;
-  std::optional<Context> first_;
+  std::optional<ContextOptions> options_;  ///< Once a device is chosen.
   bool tried_gpu_ = false;
   std::size_t device_bytes_ = SIZE_MAX;  ///< Half of a GPU, since idle lanes keep what they had.
   std::vector<Context> idle_;

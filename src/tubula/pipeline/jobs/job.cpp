@@ -194,13 +194,13 @@ Report deliver(const Session& session, Analysis analysis, const std::vector<std:
                const std::optional<Source>& source, const std::string& label) {
   const std::vector<std::string> untold = analysis.warnings;
   analysis.warnings.insert(analysis.warnings.begin(), notices.begin(), notices.end());
-  write_results(analysis, folder, report, source);
+  const std::string summary = write_results(analysis, folder, report, source);
   for (const std::string& warning : untold) session.note(fmt::format("{}warning: {}", label, warning));
   const Graph& graph = analysis.graph;
   session.note(fmt::format("{}wrote {} branch{}, {:.1f} {} in all, to {}", label, graph.branches.size(),
                            graph.branches.size() == 1 ? "" : "es", graph.total_length(), name(graph.units),
                            path.string()));
-  return Report(summary_of(analysis, source)).text("output", path.string());
+  return Report(summary).text("output", path.string());
 }
 
 fs::path full_path(const fs::path& path) {

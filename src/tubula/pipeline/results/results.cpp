@@ -220,8 +220,8 @@ std::string summary_of(const Analysis& analysis, const std::optional<Source>& so
   return text_of(summary_json(analysis, source));
 }
 
-void write_results(const Analysis& analysis, ResultFolder& folder, const ReportRequest& report,
-                   const std::optional<Source>& source) {
+std::string write_results(const Analysis& analysis, ResultFolder& folder, const ReportRequest& report,
+                          const std::optional<Source>& source) {
   const Graph& graph = analysis.graph;
   std::vector<std::function<void()>> jobs;
   const auto add = [&](const char* name, const std::function<void(const fs::path&)>& write) {
@@ -245,9 +245,11 @@ void write_results(const Analysis& analysis, ResultFolder& folder, const ReportR
       add(kLabelsName,
           [&](const fs::path& path) { write_image(retina::label_picture(graph, analysis.mask), path); });
   }
+  std::string plain_summary;
   // This job alone stages files of its own.
   jobs.emplace_back([&] {
     Json summary = summary_json(analysis, source);
+    plain_summary = text_of(summary);
     // A later run must not take a mask that someone puts here for this result's.
     if (analysis.mask.empty()) summary["has_mask"] = false;
     if (const auto extras = write_anatomy(analysis, folder); !extras.empty()) summary["extra_files"] = extras;
@@ -255,6 +257,7 @@ void write_results(const Analysis& analysis, ResultFolder& folder, const ReportR
   });
   run_together(jobs);
   folder.commit();
+  return plain_summary;
 }
 
 void write_ridge_points(const Ridges& ridges, const std::filesystem::path& path) {
@@ -278,7 +281,10 @@ void write_ridge_points(const Ridges& ridges, const std::filesystem::path& path)
 
 void save(const Analysis& analysis, const std::filesystem::path& folder, bool overwrite) {
   ResultFolder output(folder, true, overwrite ? Overwrite::allow : Overwrite::refuse);
-  if (are_current(analysis.measures, analysis.graph)) return write_results(analysis, output);
+  if (are_current(analysis.measures, analysis.graph)) {
+    write_results(analysis, output);
+    return;
+  }
   Analysis measured = analysis;
   add_measures(Context(), measured, analysis.settings ? analysis.settings->roots : analysis.graph.roots);
   write_results(measured, output);

@@ -57,9 +57,10 @@ struct ReportRequest {
 /// The text of summary.json.
 std::string summary_of(const Analysis& analysis, const std::optional<Source>& source = {});
 
-/// Writes every file, and commits the folder, which removes the rest of an earlier result.
-void write_results(const Analysis& analysis, ResultFolder& folder, const ReportRequest& report = {},
-                   const std::optional<Source>& source = {});
+/// Writes every file, and commits the folder, which removes the rest of an earlier result. Returns
+/// `summary_of`.
+std::string write_results(const Analysis& analysis, ResultFolder& folder, const ReportRequest& report = {},
+                          const std::optional<Source>& source = {});
 
 /// A CSV table with a row per point.
 void write_ridge_points(const Ridges& ridges, const std::filesystem::path& path);

@@ -74,8 +74,7 @@ void describe_airways(Scan& scan, Analysis& analysis) {
   if (const std::optional<double> blur = measure_walls(context, values, graph)) analysis.blur = *blur;
   end_stage(context, "walls");
   graph.roots = scan.settings().roots;
-  for (std::string& warning : name_bronchi(graph, measure_graph(context, graph)))
-    scan.warn(std::move(warning));
+  for (std::string& warning : name_bronchi(context, graph)) scan.warn(std::move(warning));
   analysis.views = projection_views(context, darkest_around(context, values, graph), graph);
 }
 
@@ -97,7 +96,8 @@ Segmentation segment_airways(Scan& scan) {
   end_stage(context, "segmenting");
   for (const std::string& warning : airways.warnings) scan.warn(warning);
   settings.seeds = airways.seeds;
-  if (settings.roots.empty()) settings.roots = airways.roots;
+  const bool finds_roots = settings.roots.empty();
+  if (finds_roots) settings.roots = airways.roots;
   settings.dark = true;
   settings.denoise = airways.smoothed;
   settings.low_contrast = airways.min_wall_contrast;
@@ -109,7 +109,10 @@ Segmentation segment_airways(Scan& scan) {
   drop_spurs(found.centerlines.emplace(skeleton_of(context, without_cavities(context, found.lumen))),
              airways.tips);
   found.prune = reduce_to_tree;
-  found.name = [&scan](Analysis& analysis) { describe_airways(scan, analysis); };
+  found.name = [&scan, finds_roots](Analysis& analysis) {
+    describe_airways(scan, analysis);
+    if (finds_roots) scan.settings().roots = analysis.graph.roots;
+  };
   return found;
 }
 

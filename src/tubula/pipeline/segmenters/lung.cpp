@@ -75,6 +75,11 @@ Image locate_lungs(Scan& scan) {
   const std::optional<organs::Mask> sides = find_lungs(context, coarse, coarse.filled_by(airways, 0.1F));
   if (!sides)
     throw input_error("this scan shows no lung; give a chest CT, or a mask of the lungs with <within>");
+  for (const std::uint8_t side : {kRightLung, kLeftLung}) {
+    if (std::ranges::find(*sides, side) == sides->end())
+      scan.warn(fmt::format("no {} lung was found; it may be removed, collapsed or mostly outside the scan",
+                            side == kLeftLung ? "left" : "right"));
+  }
   const auto* in_airway = airways.data<std::uint8_t>();
   for (const std::uint8_t side : {kRightLung, kLeftLung}) {
     const Image own = mask_to_host(

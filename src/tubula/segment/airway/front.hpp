@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include <atomic>
 #include "tubula/compute/memory.hpp"
 #include "tubula/segment/airway/lumen.hpp"

@@ -17,6 +17,7 @@ struct LiverTrunks {
   std::vector<TubeSegment> portal;  ///< From below, up to the hilum.
   std::vector<TubeSegment> cava;    ///< From the heart down.
   std::vector<TubeSegment> hilum;   ///< Balls of portal blood between the trunk and the organ.
+  bool is_enhanced = true;          ///< Whether the liver or its veins show contrast agent.
 };
 
 }  // namespace tubula

@@ -6,6 +6,7 @@
 #include <numbers>
 #include <queue>
 
+#include <unordered_map>
 #include "tubula/core/statistics.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/resample/sampler.hpp"
@@ -33,12 +34,15 @@ constexpr struct TrunkParameters {
   float cava_step_cost = 0.15F;
   double blood_quantile = 0.995;  ///< Of the liver's inside.
   float min_blood_contrast = 25;  ///< With less, the veins have no contrast agent yet.
+  float min_enhanced_liver = 80;  ///< Without it, the liver is duller too.
   float portal_share = 0.45F;     ///< Of that contrast.
   double cava_clearance = 15;
   double hilum_radius = 25;  ///< A closing by this fills the hilum.
   int hilum_cells = 50;      ///< The portal vein's branches are in the organ within so many steps.
   float min_portal_radius = 3.4F;
   double portal_length = 45;
+  int portal_tries = 12;          ///< Of places,
+  double portal_spacing = 12;     ///< this far apart.
   Vec3 portal_way{0.6, 0, -0.8};  ///< From the hilum toward the pancreas.
 } kTrunks;
 
@@ -150,9 +154,14 @@ class TrunkFinder {
     return tube_through(scan_, places, 3);
   }
 
+  float blood_contrast() const { return quantile(tissue_, kTrunks.blood_quantile) - level_; }
+  bool is_enhanced() const {
+    return level_ > kTrunks.min_enhanced_liver || blood_contrast() > kTrunks.min_blood_contrast;
+  }
+
   void find_portal(LiverTrunks& trunks) const {
     const std::vector<TubeSegment>& cava = trunks.cava;
-    const float contrast = quantile(tissue_, kTrunks.blood_quantile) - level_;
+    const float contrast = blood_contrast();
     if (contrast < kTrunks.min_blood_contrast) return;
     const auto from_cava = [&](Index at) {
       const Vec3 place = scan_.to_world(scan_.place(at));
@@ -168,16 +177,15 @@ class TrunkFinder {
     }));
     const Mask hilum = scan_.closed(liver_, kTrunks.hilum_radius);
     const Field wide = scan_.smoothed(depths, 2);
-    Index seed = -1;
-    for (Index at = 0; at < scan_.count(); ++at) {
-      if (hilum[at] == 0 || depths[at] < kTrunks.min_portal_radius || (seed >= 0 && wide[at] <= wide[seed]))
-        continue;
-      const Vec3 off = from_cava(at);
+    std::vector<Index> seeds = scan_.cells_of(scan_.where([&](Index at) {
       // The hepatic veins are as wide where they meet, at the top.
-      const bool is_low = scan_.to_world(scan_.place(at)).z < cava.front().start.z - kTrunks.hilum_radius;
-      if (is_low && norm(off) < 2.5 * kTrunks.hilum_radius) seed = at;
-    }
-    if (seed < 0) return;
+      return hilum[at] != 0 && depths[at] >= kTrunks.min_portal_radius &&
+             scan_.to_world(scan_.place(at)).z < cava.front().start.z - kTrunks.hilum_radius &&
+             norm(from_cava(at)) < 2.5 * kTrunks.hilum_radius;
+    }));
+    if (seeds.empty()) return;
+    std::ranges::stable_sort(seeds, std::greater(), [&](Index at) { return wide[at]; });
+    const Index seed = first_that_leads_out(seeds, hilum, depths);
     trunks.portal = tube_through(scan_, way_down(seed, depths), 2);
     Mask joined(scan_.count());
     joined[seed] = 1;
@@ -228,9 +236,26 @@ class TrunkFinder {
     return {*best, kRadii[best - sums.begin()]};
   }
 
+  /// Branches within the organ can be as wide as the trunk, but no way down from them leaves it so soon.
+  Index first_that_leads_out(std::vector<Index> seeds, const Mask& hilum, const Field& depths) const {
+    const Index widest = seeds.front();
+    for (int tried = 0; tried < kTrunks.portal_tries && !seeds.empty(); ++tried) {
+      const Index seed = seeds.front();
+      const auto way = way_down(seed, depths);
+      const auto is_outside = [&](const auto& step) { return hilum[scan_.cell_at(step.first)] == 0; };
+      if (4 * std::ranges::count_if(way, is_outside) > std::ssize(way) &&
+          distance(way.front().first, way.back().first) > kTrunks.portal_length / 2)
+        return seed;
+      std::erase_if(seeds, [&](Index at) {
+        return distance(scan_.place(at), scan_.place(seed)) < kTrunks.portal_spacing;
+      });
+    }
+    return widest;
+  }
+
   /// The way through the middle of the blood that gets farthest from the liver, back to the seed.
   std::vector<std::pair<Vec3, double>> way_down(Index seed, const Field& depths) const {
-    std::vector<Index> before(scan_.count(), -1);
+    std::unordered_map<Index, Index> before;
     std::priority_queue<std::tuple<float, Index, Index>> queue;
     queue.emplace(0, seed, seed);
     std::pair<double, Index> best{0, seed};
@@ -238,12 +263,12 @@ class TrunkFinder {
       const auto [gain, at, from] = queue.top();
       queue.pop();
       const Vec3 off = scan_.place(at) - scan_.place(seed);
-      if (before[at] >= 0 || norm(off) > kTrunks.portal_length) continue;
+      if (before.contains(at) || norm(off) > kTrunks.portal_length) continue;
       before[at] = from;
       if (depths[at] >= kTrunks.min_portal_radius)
         best = std::max(best, {dot(off, kTrunks.portal_way) + 2 * depths[at], at});
       scan_.beside(at, [&, so_far = gain, here = at](Index next) {
-        if (before[next] < 0 && depths[next] > 0)
+        if (!before.contains(next) && depths[next] > 0)
           queue.emplace(so_far - 1 / (depths[next] * depths[next]), next, here);
       });
     }
@@ -267,7 +292,7 @@ class TrunkFinder {
 
 LiverTrunks find_trunks(const CoarseScan& scan, const Mask& liver) {
   const TrunkFinder finder(scan, liver);
-  LiverTrunks trunks{.cava = finder.find_cava()};
+  LiverTrunks trunks{.cava = finder.find_cava(), .is_enhanced = finder.is_enhanced()};
   if (!trunks.cava.empty()) finder.find_portal(trunks);
   return trunks;
 }
