@@ -1,4 +1,4 @@
-"""Real scans and masks, warm and as a whole process; on the CPU beside the shortest scripts that give a graph.
+"""Real scans and masks, warm and as a whole process; on the CPU beside the shortest scripts for a graph.
 
 Our time is the whole process with its report. A peer's is warm, from the file, without its imports.
 """

@@ -39,17 +39,17 @@ class SectionSampler {
   SectionSampler(const Scan& scan, const Vec3f& axis, bool wide)
       : probe_{.sample = scan.sample},
         fan_{.along = axis, .wide = wide, .min_wall_contrast = scan.min_wall_contrast} {
-    static const auto kWays = [] {
-      PerRay<std::complex<float>> ways;
+    static const auto ways = [] {
+      PerRay<std::complex<float>> turns;
       for (int ray = 0; ray < kSectionRays; ++ray)
-        ways[ray] = std::polar(1.0F, 2 * std::numbers::pi_v<float> * static_cast<float>(ray) / kSectionRays);
-      return ways;
+        turns[ray] = std::polar(1.0F, 2 * std::numbers::pi_v<float> * static_cast<float>(ray) / kSectionRays);
+      return turns;
     }();
     const Vec3f u = perpendicular(axis);
     const Vec3f v = cross(axis, u);
     for (int i = 0; i < 3; ++i) {
       for (int ray = 0; ray < kSectionRays; ++ray)
-        fan_.directions[i][ray] = u[i] * kWays[ray].real() + v[i] * kWays[ray].imag();
+        fan_.directions[i][ray] = u[i] * ways[ray].real() + v[i] * ways[ray].imag();
     }
   }
 
