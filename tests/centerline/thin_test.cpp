@@ -219,10 +219,9 @@ TEST_P(Thin, EqualsOneCpuThread) {
 
 TEST_P(Thin, MeasuresTheDepthsInASparseMaskAsOneCpuThreadDoes) {
   const auto depths_in = [](const Context& on, const Image& mask) {
-    const BitMask bits = pack_bits(on, mask);
     std::vector<Index> depths;
     for (const ThinVoxel voxel :
-         measure_depths(on, mask, bits.grid(), plan_schedule(mask.geometry())).to_vector(on))
+         measure_depths(on, pack_bits(on, mask), plan_schedule(mask.geometry())).to_vector(on))
       depths.push_back(voxel.depth);
     return depths;
   };

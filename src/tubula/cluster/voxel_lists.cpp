@@ -7,6 +7,7 @@
 
 #include "tubula/centerline/thin/backend.hpp"
 #include "tubula/filters/binary/voxel_list.hpp"
+#include "tubula/filters/regions/listed_distances.hpp"
 
 namespace tubula::cluster {
 namespace {
@@ -48,7 +49,7 @@ struct Measured {
 
 Measured measure_radii(const Task& task, const Image& mask, const VoxelBox& window) {
   const Buffer<Index> set = list_set_voxels(task.context, mask);
-  const std::vector<float> radii = gather(task.context, distances_of_set_voxels(task.context, mask), set);
+  const std::vector<float> radii = distances_at(task.context, mask, set);
   const Grid<void*> grid{nullptr, window.size()};
   const VoxelBox core = task.core();
   Measured measured;
@@ -65,9 +66,9 @@ Measured measure_radii(const Task& task, const Image& mask, const VoxelBox& wind
 
 /// Thinning takes a window's sides for the volume's, but only the true ones are nearer than the background.
 void add_depths(const Task& task, const Image& mask, Measured& measured) {
-  const BitMask bits = pack_bits(task.context, mask);
   const std::vector<ThinVoxel> described =
-      measure_depths(task.context, mask, bits.grid(), plan_schedule(task.geometry)).to_vector(task.context);
+      measure_depths(task.context, pack_bits(task.context, mask), plan_schedule(task.geometry))
+          .to_vector(task.context);
   auto voxel = measured.voxels.begin();
   for (std::size_t i = 0; i < described.size(); ++i) {
     if (measured.in_core[i]) voxel++->depth = static_cast<std::uint16_t>(described[i].depth);

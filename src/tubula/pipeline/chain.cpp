@@ -12,6 +12,7 @@
 #include "tubula/compute/timings.hpp"
 #include "tubula/core/message.hpp"
 #include "tubula/filters/binary/voxel_list.hpp"
+#include "tubula/filters/regions/listed_distances.hpp"
 #include "tubula/filters/regions/pieces.hpp"
 #include "tubula/filters/smooth/gaussian.hpp"
 #include "tubula/graph/fit/fit.hpp"
@@ -58,7 +59,7 @@ Network skeleton_of(const Context& context, const Image& part, const Index3& fir
                     Walls walls) {
   const Buffer<Index> voxels = list_set_voxels(context, thin(context, part));
   end_stage(context, "thinning");
-  const std::vector<float> radii = gather(context, distances_of_set_voxels(context, part), voxels);
+  const std::vector<float> radii = distances_at(context, part, voxels);
   end_stage(context, "distances");
   std::vector<Index> offsets = voxels.to_vector(context);
   if (part.geometry().size != whole.size) {

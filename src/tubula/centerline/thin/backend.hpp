@@ -70,13 +70,8 @@ TUBULA_PORTABLE bool try_delete(const BitGrid& bits, ThinVoxel voxel) {
 
 ThinSchedule plan_schedule(const Geometry& geometry);
 
-/// The set voxels of a uint8 mask in raster order. `bits` are the mask's.
-Buffer<ThinVoxel> measure_depths(const Context& context, const Image& mask, const BitGrid& bits,
-                                 const ThinSchedule& schedule);
-
-/// As `distances_of_set_voxels`, given their offsets. Its time grows with their number and their depth.
-Image search_distances_cuda(const Context& context, const BitGrid& bits, const Buffer<Index>& set_voxels,
-                            const Geometry& geometry);
+/// The set voxels in raster order.
+Buffer<ThinVoxel> measure_depths(const Context& context, const BitMask& bits, const ThinSchedule& schedule);
 
 // These thin `bits` in place, and use up `voxels`.
 void thin_cpu(const Context& context, const BitGrid& bits, const Buffer<ThinVoxel>& voxels,

@@ -5,8 +5,8 @@
 
 #include "tubula/centerline/thin/backend.hpp"
 #include "tubula/compute/dispatch.hpp"
-#include "tubula/filters/binary/voxel_list.hpp"
 #include "tubula/filters/loops_cpu.hpp"
+#include "tubula/filters/regions/listed_distances.hpp"
 #include "tubula/filters/resample/orient.hpp"
 
 namespace tubula {
@@ -22,25 +22,13 @@ ThinSchedule plan_schedule(const Geometry& geometry) {
   return schedule;
 }
 
-Buffer<ThinVoxel> measure_depths(const Context& context, const Image& mask, const BitGrid& bits,
-                                 const ThinSchedule& schedule) {
-  const Geometry in_ticks{.size = bits.size, .spacing = schedule.spacing.as<double>()};
-  const auto describe = [&](const Buffer<Index>& list, const Image& distances) {
-    return TUBULA_RUN_LOOPS(describe_voxels, CpuLoops{context}, bits, list, distances.data<float>(),
-                            schedule);
-  };
-  const auto list_set = [&] { return TUBULA_RUN_LOOPS(list_offsets, CpuLoops{context}, bits); };
-#if TUBULA_HAS_CUDA
-  if (context.device() == Device::cuda) {
-    constexpr Index kVoxelsPerSetOne = 16;
-    const Buffer<Index> list = list_set();
-    if (list.size() * kVoxelsPerSetOne <= in_ticks.voxel_count())
-      return describe(list, search_distances_cuda(context, bits, list, in_ticks));
-  }
-#endif
-  // The list comes second, so that it is not held beside the transform's scratch.
-  const Image distances = distances_of_set_voxels(context, mask.with_geometry(in_ticks));
-  return describe(list_set(), distances);
+Buffer<ThinVoxel> measure_depths(const Context& context, const BitMask& bits, const ThinSchedule& schedule) {
+  const NumberedMask set(context, bits);
+  const Buffer<float> distances = distances_of_set_voxels(context, set, schedule.spacing.as<double>());
+  Buffer<ThinVoxel> voxels(context, set.count());
+  TUBULA_RUN_LOOPS(describe_voxels, (CpuLoops{context, 1024}), set.grid(), distances.data(), schedule,
+                   voxels.data());
+  return voxels;
 }
 
 namespace {
@@ -48,7 +36,7 @@ namespace {
 Image thin_canonical(const Context& context, const Image& mask) {
   const ThinSchedule schedule = plan_schedule(mask.geometry());
   const BitMask bits = pack_bits(context, mask);
-  TUBULA_DISPATCH(thin, context, bits.grid(), measure_depths(context, mask, bits.grid(), schedule), schedule);
+  TUBULA_DISPATCH(thin, context, bits.grid(), measure_depths(context, bits, schedule), schedule);
   return unpack_bits(context, bits, mask.geometry());
 }
 

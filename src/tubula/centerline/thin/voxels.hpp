@@ -1,8 +1,7 @@
 #pragma once
 
 #include "tubula/centerline/thin/schedule.hpp"
-#include "tubula/compute/grid.hpp"
-#include "tubula/filters/binary/voxel_list_backend.hpp"
+#include "tubula/filters/binary/numbered_mask.hpp"
 
 namespace tubula {
 
@@ -19,26 +18,29 @@ struct ThinVoxel {
   constexpr bool within_reach(const Peel& peel) const { return static_cast<Index>(depth) <= peel.reach; }
 };
 
-/// The set voxels, from the `list` of their offsets. `distances` is the mask's distance transform in ticks.
+/// `distances` are in ticks. They and `voxels` have an entry for each set voxel.
 template <class Loops>
-Buffer<ThinVoxel> describe_voxels(const Loops& loops, const BitGrid& bits, const Buffer<Index>& list,
-                                  const float* distances, const ThinSchedule& schedule) {
-  Buffer<ThinVoxel> described(loops.context, list.size());
-  const Index* offsets = list.data();
-  ThinVoxel* voxels = described.data();
-  loops.for_each("describe voxels", list.size(), [=] TUBULA_LOOP_BODY(Index item) {
-    const Index3 voxel = Grid<const float>{distances, bits.size}.voxel(offsets[item]);
-    const float distance = distances[offsets[item]];
-    Index depth = distance < ThinVoxel::kDeepest ? static_cast<Index>(distance) : Index{ThinVoxel::kDeepest};
-    for (int axis = 0; axis < schedule.dimension; ++axis) {
-      const Index steps = 2 * voxel[axis] < bits.size[axis] ? voxel[axis] + 1 : bits.size[axis] - voxel[axis];
-      if (steps * schedule.spacing[axis] < depth) depth = steps * schedule.spacing[axis];
-    }
-    voxels[item] = {static_cast<Word>((bits.row(voxel.y, voxel.z) - bits.words) * kWordBits + voxel.x),
-                    static_cast<Word>((voxel.x & 1) | (voxel.y & 1) << 1 | (voxel.z & 1) << 2), 0,
-                    static_cast<Word>(depth)};
+void describe_voxels(const Loops& loops, const NumberedGrid& mask, const float* distances,
+                     const ThinSchedule& schedule, ThinVoxel* voxels) {
+  loops.for_each("describe voxels", mask.bits.word_count(), [=] TUBULA_LOOP_BODY(Index word) {
+    if (mask.bits.words[word] == 0) return;
+    const Index3 first = mask.bits.first_voxel(word);
+    Index number = mask.before[word];
+    for_each_bit(mask.bits.words[word], [&](int bit) {
+      const Index3 voxel = first + Index3{bit, 0, 0};
+      const float distance = distances[number];
+      Index depth =
+          distance < ThinVoxel::kDeepest ? static_cast<Index>(distance) : Index{ThinVoxel::kDeepest};
+      for (int axis = 0; axis < schedule.dimension; ++axis) {
+        const Index steps =
+            2 * voxel[axis] < mask.bits.size[axis] ? voxel[axis] + 1 : mask.bits.size[axis] - voxel[axis];
+        if (steps * schedule.spacing[axis] < depth) depth = steps * schedule.spacing[axis];
+      }
+      voxels[number++] = {static_cast<Word>(word * kWordBits + bit),
+                          static_cast<Word>((voxel.x & 1) | (voxel.y & 1) << 1 | (voxel.z & 1) << 2), 0,
+                          static_cast<Word>(depth)};
+    });
   });
-  return described;
 }
 TUBULA_LOOPS_ON_GPU(describe_voxels);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tubula/compute/grid.hpp"
 #include "tubula/compute/memory.hpp"
 #include "tubula/filters/binary/bits.hpp"
 
@@ -19,6 +20,12 @@ struct BitGrid {
   constexpr Index word_count() const { return slice_words * size.z; }
   constexpr Index margin() const { return slice_words + row_words + 1; }
   constexpr Word* row(Index y, Index z) const { return words + z * slice_words + y * row_words; }
+
+  /// False outside the grid.
+  constexpr bool is_set(const Index3& at) const {
+    return VoxelBox{{}, size}.contains(at) &&
+           (row(at.y, at.z)[at.x / kWordBits] >> at.x % kWordBits & 1) != 0;
+  }
 
   /// The voxel in the lowest bit of a word.
   constexpr Index3 first_voxel(Index word) const {

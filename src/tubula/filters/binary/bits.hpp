@@ -74,6 +74,14 @@ TUBULA_PORTABLE void store_relaxed(T& target, T value) {
 #endif
 }
 
+TUBULA_PORTABLE void atomic_set(Word& word, Word bits) {
+#ifdef __CUDA_ARCH__
+  atomicOr(reinterpret_cast<unsigned long long*>(&word), bits);
+#else
+  std::atomic_ref<Word>(word).fetch_or(bits, std::memory_order_relaxed);
+#endif
+}
+
 TUBULA_PORTABLE void atomic_clear(Word& word, Word bits) {
 #ifdef __CUDA_ARCH__
   atomicAnd(reinterpret_cast<unsigned long long*>(&word), ~bits);

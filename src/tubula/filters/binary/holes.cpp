@@ -3,30 +3,39 @@
 #include <utility>
 
 #include "tubula/filters/binary/holes_backend.hpp"
-#include "tubula/filters/binary/voxel_list.hpp"
+#include "tubula/filters/binary/numbered_mask.hpp"
 #include "tubula/filters/loops_cpu.hpp"
 
 namespace tubula {
 
-Image fill_holes(const Context& context, const Image& mask, int passes) {
-  const Geometry& geometry = mask.geometry();
-  BitMask bits = pack_bits(context, mask);
-  BitMask filled(context, geometry.size);
+namespace {
+
+BitMask with_holes_set(const Context& context, BitMask bits, const Geometry& geometry, int passes) {
   for (int pass = 0; pass < passes; ++pass) {
+    const BitMask given = std::exchange(bits, BitMask(context, geometry.size));
     TUBULA_RUN_LOOPS(set_holes, (CpuLoops{context, 2048}),
-                     HoleSearch{bits.grid(), geometry.spacing.as<float>()}, filled.grid());
-    std::swap(bits, filled);
+                     HoleSearch{given.grid(), geometry.spacing.as<float>()}, bits.grid());
   }
-  return unpack_bits(context, bits, geometry);
+  return bits;
+}
+
+}  // namespace
+
+Image fill_holes(const Context& context, const Image& mask, int passes) {
+  return unpack_bits(context, with_holes_set(context, pack_bits(context, mask), mask.geometry(), passes),
+                     mask.geometry());
 }
 
 void paint_over_holes(const Context& context, Image& lumen, Image& greys) {
-  const Image given = std::exchange(lumen, fill_holes(context, lumen));
-  Image skirts = allocate_image(context, lumen.geometry(), PixelType::uint8, 1, Fill::zeros);
-  const HolePainting painting{read_grid<std::uint8_t>(given), read_grid<std::uint8_t>(lumen),
-                              write_grid<float>(greys), skirts.data<std::uint8_t>()};
-  TUBULA_RUN_LOOPS(mark_halos, CpuLoops{context}, painting);
-  TUBULA_RUN_LOOPS(paint_halos, (CpuLoops{context, 1024}), painting, list_set_voxels(context, skirts));
+  const Geometry geometry = lumen.geometry();
+  const BitMask given = pack_bits(context, std::exchange(lumen, {}));
+  const BitMask filled = with_holes_set(context, given, geometry, kHolePasses);
+  const BitMask skirts(context, geometry.size);
+  const HolePainting painting{given.grid(), filled.grid(), write_grid<float>(greys)};
+  TUBULA_RUN_LOOPS(mark_halos, CpuLoops{context}, painting, skirts.grid());
+  TUBULA_RUN_LOOPS(paint_halos, (CpuLoops{context, 1024}), painting,
+                   NumberedMask(context, skirts).offsets(context));
+  lumen = unpack_bits(context, filled, geometry);
 }
 
 }  // namespace tubula

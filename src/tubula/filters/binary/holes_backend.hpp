@@ -20,11 +20,6 @@ struct HoleSearch {
     return bits.size.z == 1 || std::min(spacing.x, spacing.y) < 0.35F ? kHoleReach / 2 : kHoleReach / 4;
   }
 
-  TUBULA_PORTABLE bool is_set(const Index3& at) const {
-    return VoxelBox{{}, bits.size}.contains(at) &&
-           (bits.row(at.y, at.z)[at.x / kWordBits] >> at.x % kWordBits & 1) != 0;
-  }
-
   /// The voxels of a word that have a wall on both sides along an axis.
   TUBULA_PORTABLE Word walled(Index word, const Index3& first, int axis) const {
     Word before = 0;
@@ -51,7 +46,7 @@ struct HoleSearch {
   /// The number of steps to the first wall, or 0. A wall that is joined by its corners stops a diagonal too.
   TUBULA_PORTABLE int steps_to_wall(Index3 at, const Index3& one, const Index3& other) const {
     for (int steps = 1; steps <= farthest_wall(); ++steps, at += one + other) {
-      if (is_set(at + one + other) || (is_set(at + one) && is_set(at + other))) return steps;
+      if (bits.is_set(at + one + other) || (bits.is_set(at + one) && bits.is_set(at + other))) return steps;
     }
     return 0;
   }
@@ -99,8 +94,8 @@ struct HoleSearch {
         star.longest = gap;
         star.middle = at + step * ((ahead - behind) / 2);
       }
-      while (ahead <= kHoleReach * 3 / 4 && is_set(at + step * ahead)) ++ahead;
-      while (behind <= kHoleReach * 3 / 4 && is_set(at - step * behind)) ++behind;
+      while (ahead <= kHoleReach * 3 / 4 && bits.is_set(at + step * ahead)) ++ahead;
+      while (behind <= kHoleReach * 3 / 4 && bits.is_set(at - step * behind)) ++behind;
       // The margins keep rounding from deciding ties.
       star.lumen = std::min(star.lumen, 1.001F * stride * static_cast<float>(ahead + behind - 1));
     }
@@ -149,19 +144,16 @@ TUBULA_LOOPS_ON_GPU(set_holes);
 struct HolePainting {
   static constexpr Index kHalo = 2;
 
-  Grid<const std::uint8_t> given;
-  Grid<const std::uint8_t> filled;
+  BitGrid given;
+  BitGrid filled;
   Grid<float> greys;
-  std::uint8_t* skirts;
 
-  /// Calls `body` with the offset of each lumen voxel up to `kHalo` from one.
-  template <class Body>
-  TUBULA_PORTABLE void around(Index offset, const Body& body) const {
-    const Index3 at = greys.voxel(offset);
+  /// Sets in `skirts` each lumen voxel up to `kHalo` from one.
+  TUBULA_PORTABLE void mark_around(const Index3& at, const BitGrid& skirts) const {
     for (Index z = at.z - kHalo; z <= at.z + kHalo; ++z) {
       for (Index y = at.y - kHalo; y <= at.y + kHalo; ++y) {
         for (Index x = at.x - kHalo; x <= at.x + kHalo; ++x) {
-          if (filled.contains(x, y, z) && filled(x, y, z) != 0) body(filled.offset(x, y, z));
+          if (filled.is_set({x, y, z})) atomic_set(skirts.row(y, z)[x / kWordBits], Word{1} << x % kWordBits);
         }
       }
     }
@@ -176,9 +168,9 @@ struct HolePainting {
       Index3 at = greys.voxel(offset);
       for (int steps = 0, clear = 0; steps < kHoleReach && clear <= 2 * kHalo; ++steps) {
         at[way / 2] += way % 2 * 2 - 1;
-        if (!filled.contains(at.x, at.y, at.z) || filled(at.x, at.y, at.z) == 0) break;
+        if (!filled.is_set(at)) break;
         brightest[way] = std::max(brightest[way], greys(at.x, at.y, at.z));
-        clear += given(at.x, at.y, at.z);
+        clear += given.is_set(at) ? 1 : 0;
       }
     }
     float middle = FLT_MAX;
@@ -193,10 +185,11 @@ struct HolePainting {
 
 /// Marks the voxels to paint.
 template <class Loops>
-void mark_halos(const Loops& loops, const HolePainting& painting) {
-  loops.for_each("mark holes", painting.greys.count(), [=] TUBULA_LOOP_BODY(Index offset) {
-    if (painting.filled.data[offset] <= painting.given.data[offset]) return;
-    painting.around(offset, [&](Index near) { store_relaxed<std::uint8_t>(painting.skirts[near], 1); });
+void mark_halos(const Loops& loops, const HolePainting& painting, const BitGrid& skirts) {
+  loops.for_each("mark holes", skirts.word_count(), [=] TUBULA_LOOP_BODY(Index word) {
+    for_each_bit(painting.filled.words[word] & ~painting.given.words[word], [&](int bit) {
+      painting.mark_around(skirts.first_voxel(word) + Index3{bit, 0, 0}, skirts);
+    });
   });
 }
 TUBULA_LOOPS_ON_GPU(mark_halos);

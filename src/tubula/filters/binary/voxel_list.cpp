@@ -1,13 +1,23 @@
 #include "tubula/filters/binary/voxel_list.hpp"
 
+#include <utility>
+
 #include "tubula/filters/binary/voxel_list_backend.hpp"
 #include "tubula/filters/loops_cpu.hpp"
 
 namespace tubula {
 
+NumberedMask::NumberedMask(const Context& context, BitMask bits)
+    : bits_(std::move(bits)), counts_(TUBULA_RUN_LOOPS(count_by_word, CpuLoops{context}, bits_.grid())) {}
+
+Buffer<Index> NumberedMask::offsets(const Context& context) const {
+  Buffer<Index> list(context, count());
+  TUBULA_RUN_LOOPS(list_offsets, CpuLoops{context}, grid(), list.data());
+  return list;
+}
+
 Buffer<Index> list_set_voxels(const Context& context, const Image& mask) {
-  const BitMask bits = pack_bits(context, mask);
-  return TUBULA_RUN_LOOPS(list_offsets, CpuLoops{context}, bits.grid());
+  return NumberedMask(context, pack_bits(context, mask)).offsets(context);
 }
 
 std::vector<float> gather(const Context& context, const Image& floats, const Buffer<Index>& offsets) {

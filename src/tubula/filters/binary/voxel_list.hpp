@@ -31,7 +31,4 @@ void set_voxels(const Context& context, Image& mask, const Buffer<Index>& offset
 /// Clears what is not set in `other`.
 void intersect(const Context& context, Image& mask, const Image& other);
 
-/// As `distance_transform`, but the unset voxels hold anything, since clearing them is most of the work.
-Image distances_of_set_voxels(const Context& context, const Image& mask);
-
 }  // namespace tubula

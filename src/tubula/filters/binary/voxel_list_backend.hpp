@@ -2,28 +2,29 @@
 
 #include <cstdint>
 
-#include "tubula/filters/binary/bit_mask.hpp"
 #include "tubula/filters/binary/bits.hpp"
+#include "tubula/filters/binary/numbered_mask.hpp"
 #include "tubula/filters/loops.hpp"
 
 namespace tubula {
 
 template <class Loops>
-Buffer<Index> list_offsets(const Loops& loops, const BitGrid& bits) {
+PrefixSums count_by_word(const Loops& loops, const BitGrid& bits) {
   const Word* words = bits.words;
-  const PrefixSums counts = loops.prefix_sums(
-      "count voxels", bits.word_count(),
-      [=] TUBULA_LOOP_BODY(Index word) { return words[word] == 0 ? 0 : count_bits(words[word]); });
-  Buffer<Index> list(loops.context, counts.total);
-  const Index* before = counts.before.data();
-  Index* entries = list.data();
-  loops.for_each("list voxels", bits.word_count(), [=] TUBULA_LOOP_BODY(Index word) {
-    if (words[word] == 0) return;
-    const Index first = bits.first_offset(word);
-    Index* entry = entries + before[word];
-    for_each_bit(words[word], [&](int bit) { *entry++ = first + bit; });
+  return loops.prefix_sums("count voxels", bits.word_count(), [=] TUBULA_LOOP_BODY(Index word) {
+    return words[word] == 0 ? 0 : count_bits(words[word]);
   });
-  return list;
+}
+TUBULA_LOOPS_ON_GPU(count_by_word);
+
+template <class Loops>
+void list_offsets(const Loops& loops, const NumberedGrid& mask, Index* offsets) {
+  loops.for_each("list voxels", mask.bits.word_count(), [=] TUBULA_LOOP_BODY(Index word) {
+    if (mask.bits.words[word] == 0) return;
+    const Index first = mask.bits.first_offset(word);
+    Index* entry = offsets + mask.before[word];
+    for_each_bit(mask.bits.words[word], [&](int bit) { *entry++ = first + bit; });
+  });
 }
 TUBULA_LOOPS_ON_GPU(list_offsets);
 

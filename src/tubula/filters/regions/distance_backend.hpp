@@ -1,14 +1,14 @@
 #pragma once
 
-// The distance is found along x, then y, then z, in place. Between passes a set voxel holds its squared
-// distance in voxels of the axis just done. Every product that is added to something is exact in double
-// precision, so fused multiply-adds change nothing, and the back ends agree to the bit.
+// The distance is found along x, then y, then z, in a list of the set voxels. Between passes a set voxel
+// holds its squared distance in voxels of the axis just done. Every product that is added to something is
+// exact in double precision, so fused multiply-adds change nothing, and the back ends agree to the bit.
 
 #include <cmath>
 #include <cstdint>
 #include <limits>
 
-#include "tubula/filters/binary/bit_mask.hpp"
+#include "tubula/filters/binary/numbered_mask.hpp"
 #include "tubula/filters/loops.hpp"
 
 namespace tubula {
@@ -16,7 +16,8 @@ namespace tubula {
 inline constexpr float kNoUnsetVoxel = std::numeric_limits<float>::infinity();
 
 /// Writes the squared distance along x of the set voxels of one word.
-TUBULA_PORTABLE void measure_along_row(const BitGrid& bits, Index word, float* distances) {
+TUBULA_PORTABLE void measure_along_row(const NumberedGrid& mask, Index word, float* distances) {
+  const BitGrid& bits = mask.bits;
   const Word set = bits.words[word];
   if (set == 0) return;
   // The guard bits end both searches.
@@ -25,7 +26,7 @@ TUBULA_PORTABLE void measure_along_row(const BitGrid& bits, Index word, float* d
   while ((set & 1) != 0 && ~bits.words[before] == 0) --before;
   while ((set >> (kWordBits - 1)) != 0 && ~bits.words[after] == 0) ++after;
   const Index first_x = bits.first_voxel(word).x;
-  float* target = distances + bits.first_offset(word);
+  float* target = distances + mask.before[word];
   for (Word rest = set; rest != 0;) {
     const int first = lowest_bit(rest);
     const Word gaps = ~(set | bits_through(first));
@@ -36,29 +37,53 @@ TUBULA_PORTABLE void measure_along_row(const BitGrid& bits, Index word, float* d
       const float to_left = first_x + left < 0 ? kNoUnsetVoxel : static_cast<float>(bit - left);
       const float to_right = first_x + right >= bits.size.x ? kNoUnsetVoxel : static_cast<float>(right - bit);
       const float nearest = to_left < to_right ? to_left : to_right;
-      target[bit] = nearest * nearest;
+      *target++ = nearest * nearest;
     }
     rest &= ~bits_through(end - 1);
   }
 }
 
 template <class Loops>
-void measure_rows(const Loops& loops, const BitGrid& bits, float* distances) {
-  loops.for_each("distance along x", bits.word_count(),
-                 [=] TUBULA_LOOP_BODY(Index word) { measure_along_row(bits, word, distances); });
+void measure_rows(const Loops& loops, const NumberedGrid& mask, float* distances) {
+  loops.for_each("distance along x", mask.bits.word_count(),
+                 [=] TUBULA_LOOP_BODY(Index word) { measure_along_row(mask, word, distances); });
 }
 TUBULA_LOOPS_ON_GPU(measure_rows);
 
+template <class Loops>
+void spread_distances(const Loops& loops, const NumberedGrid& mask, const float* distances, float* image) {
+  loops.for_each("spread distances", mask.bits.word_count(), [=] TUBULA_LOOP_BODY(Index word) {
+    if (mask.bits.words[word] == 0) return;
+    const float* next = distances + mask.before[word];
+    float* target = image + mask.bits.first_offset(word);
+    for_each_bit(mask.bits.words[word], [&](int bit) { target[bit] = *next++; });
+  });
+}
+TUBULA_LOOPS_ON_GPU(spread_distances);
+
+template <class Loops>
+void pick_distances(const Loops& loops, const NumberedGrid& mask, const float* distances,
+                    const Buffer<Index>& offsets, float* picked) {
+  const Index* offset = offsets.data();
+  loops.for_each("pick distances", offsets.size(), [=] TUBULA_LOOP_BODY(Index item) {
+    picked[item] = distances[mask.number_at(mask.voxel(offset[item]))];
+  });
+}
+TUBULA_LOOPS_ON_GPU(pick_distances);
+
 /// A pass along y or z. Its lines form sheets, each of which holds one line for every x.
 struct DistancePass {
+  int axis = 1;
   int length = 0;
   Index sheets = 0;
-  Index voxel_step = 0;  ///< Along a line.
-  Index word_step = 0;
-  Index sheet_voxel_step = 0;
+  Index word_step = 0;  ///< Along a line.
   Index sheet_word_step = 0;
   float rescale = 1;         ///< From squared voxels of the previous axis to those of this one.
   double final_spacing = 0;  ///< In the last pass, this axis's spacing.
+
+  TUBULA_PORTABLE float stored(double squared) const {
+    return static_cast<float>(final_spacing > 0 ? sqrt(squared) * final_spacing : squared);
+  }
 };
 
 struct Parabola {
@@ -92,8 +117,7 @@ class LowerEnvelope {
   TUBULA_PORTABLE float distance_at(const DistancePass& pass, int place) {
     if (count_ == 0) return kNoUnsetVoxel;
     while (top_.lowest_from > place) pop();
-    const double squared = value(pass, top_, place);
-    return static_cast<float>(pass.final_spacing > 0 ? sqrt(squared) * pass.final_spacing : squared);
+    return pass.stored(value(pass, top_, place));
   }
 
  private:
@@ -112,10 +136,14 @@ class LowerEnvelope {
   int count_ = 0;
 };
 
-// These read and write `distances` only at set voxels.
-void distance_pass_cpu(const Context& context, const BitGrid& bits, const DistancePass& pass,
+// These sweep whole lines, in place.
+void distance_pass_cpu(const Context& context, const NumberedGrid& mask, const DistancePass& pass,
                        float* distances);
-void distance_pass_cuda(const Context& context, const BitGrid& bits, const DistancePass& pass,
+void distance_pass_cuda(const Context& context, const NumberedGrid& mask, const DistancePass& pass,
                         float* distances);
+
+/// The same pass, to the same bits, for a sparse mask. Its time grows with the voxels' number and depth.
+Buffer<float> search_pass_cuda(const Context& context, const NumberedGrid& mask, const Buffer<Index>& offsets,
+                               const DistancePass& pass, const Buffer<float>& distances);
 
 }  // namespace tubula

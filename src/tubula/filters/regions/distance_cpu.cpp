@@ -10,11 +10,11 @@ namespace {
 
 /// Sweeps the 64 lines that share a column of words together, so that memory is read along x. Unset voxels
 /// matter only beside set ones.
-void sweep_column(const DistancePass pass, const Word* words, float* distances, Parabola* stacks,
-                  Index lines) {
+void sweep_column(const DistancePass pass, const Word* words, const Index* before, float* distances,
+                  Parabola* stacks, Index lines) {
   std::array<LowerEnvelope, kWordBits> envelopes;
   for (Index line = 0; line < lines; ++line) envelopes[line] = {stacks + line, lines};
-  constexpr int kLookAhead = 4;
+
   int first = pass.length;
   int last = -1;
   for (int place = 0; place < pass.length; ++place) {
@@ -23,38 +23,33 @@ void sweep_column(const DistancePass pass, const Word* words, float* distances, 
     if (sites == 0) continue;
     first = std::min(first, place);
     last = place;
-    const float* row = distances + place * pass.voxel_step;
-    if (place + kLookAhead < pass.length) {
-      __builtin_prefetch(row + kLookAhead * pass.voxel_step + lowest_bit(sites));
-      __builtin_prefetch(row + kLookAhead * pass.voxel_step + highest_bit(sites));
-    }
-    for_each_bit(sites, [&](int line) {
-      envelopes[line].add(pass, place, (word[0] >> line & 1) != 0 ? row[line] : 0);
-    });
+    const float* next = distances + before[place * pass.word_step];
+    for_each_bit(
+        sites, [&](int line) { envelopes[line].add(pass, place, (word[0] >> line & 1) != 0 ? *next++ : 0); });
   }
   for (int place = last; place >= first; --place) {
-    float* row = distances + place * pass.voxel_step;
-    for_each_bit(words[place * pass.word_step],
-                 [&](int line) { row[line] = envelopes[line].distance_at(pass, place); });
+    const Word set = words[place * pass.word_step];
+    if (set == 0) continue;
+    float* next = distances + before[place * pass.word_step];
+    for_each_bit(set, [&](int line) { *next++ = envelopes[line].distance_at(pass, place); });
   }
 }
 
 }  // namespace
 
-void distance_pass_cpu(const Context& context, const BitGrid& bits, const DistancePass& pass,
+void distance_pass_cpu(const Context& context, const NumberedGrid& mask, const DistancePass& pass,
                        float* distances) {
+  const BitGrid& bits = mask.bits;
   const Index columns = divide_up(bits.size.x, kWordBits);
   const Index lines = std::min<Index>(bits.size.x, kWordBits);
-  parallel_for(
-      context, columns * pass.sheets, divide_up(Index{1} << 10, pass.length), [&](Index begin, Index end) {
-        const auto stacks = std::make_unique_for_overwrite<Parabola[]>(lines * pass.length);
-        for (Index item = begin; item < end; ++item) {
-          const Index sheet = item / columns;
-          const Index column = item % columns;
-          sweep_column(pass, bits.words + sheet * pass.sheet_word_step + column,
-                       distances + sheet * pass.sheet_voxel_step + column * kWordBits, stacks.get(), lines);
-        }
-      });
+  parallel_for(context, columns * pass.sheets, divide_up(Index{1} << 10, pass.length),
+               [&](Index begin, Index end) {
+                 const auto stacks = std::make_unique_for_overwrite<Parabola[]>(lines * pass.length);
+                 for (Index item = begin; item < end; ++item) {
+                   const Index word = item / columns * pass.sheet_word_step + item % columns;
+                   sweep_column(pass, bits.words + word, mask.before + word, distances, stacks.get(), lines);
+                 }
+               });
 }
 
 }  // namespace tubula

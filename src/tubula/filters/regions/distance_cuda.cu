@@ -10,15 +10,22 @@ constexpr int kBatch = 16;
 constexpr Index kLinesPerThread = 4;
 
 struct Line {
-  const Word* words;
+  NumberedGrid mask;
+  Index first_word;
   int bit;
   float* distances;
+
+  /// Of a set voxel.
+  __device__ float& distance(const DistancePass& pass, int place) const {
+    return distances[mask.number_at(first_word + place * pass.word_step, bit)];
+  }
 
   /// Bit k says whether the voxel at `first + k` is set.
   template <int Count>
   __device__ unsigned set_voxels(const DistancePass& pass, int first) const {
     // Reading only the half of a word that holds the bit saves registers.
-    const auto* half = reinterpret_cast<const unsigned*>(words + first * pass.word_step) + bit / 32;
+    const auto* half =
+        reinterpret_cast<const unsigned*>(mask.bits.words + first_word + first * pass.word_step) + bit / 32;
     unsigned set = 0;
 #pragma unroll
     for (int k = 0; k < Count; ++k) {
@@ -40,7 +47,7 @@ __device__ void sweep_line(const DistancePass& pass, const Line& line, LowerEnve
     float heights[kBatch];
 #pragma unroll
     for (int k = 0; k < kBatch; ++k) {
-      heights[k] = (around >> k & 2) != 0 ? line.distances[(first + k) * pass.voxel_step] : 0.0F;
+      heights[k] = (around >> k & 2) != 0 ? line.distance(pass, first + k) : 0.0F;
     }
 #pragma unroll
     for (int k = 0; k < kBatch; ++k) {
@@ -50,26 +57,25 @@ __device__ void sweep_line(const DistancePass& pass, const Line& line, LowerEnve
   for (int first = last_batch; first >= first_batch; first -= kBatch) {
     const unsigned set = line.set_voxels<kBatch>(pass, first);
     for (int k = kBatch - 1; set != 0 && k >= 0; --k) {
-      if ((set >> k & 1) != 0)
-        line.distances[(first + k) * pass.voxel_step] = envelope.distance_at(pass, first + k);
+      if ((set >> k & 1) != 0) line.distance(pass, first + k) = envelope.distance_at(pass, first + k);
     }
   }
 }
 
 }  // namespace
 
-void distance_pass_cuda(const Context& context, const BitGrid& bits, const DistancePass& pass,
+void distance_pass_cuda(const Context& context, const NumberedGrid& mask, const DistancePass& pass,
                         float* distances) {
-  const Index lines = bits.size.x * pass.sheets;
+  const Index width = mask.bits.size.x;
+  const Index lines = width * pass.sheets;
   const Index threads = divide_up(lines, kLinesPerThread);
   const Buffer<Parabola> stacks(context, threads * pass.length);
   Parabola* stack = stacks.data();
   const auto sweep_lines = [=] __device__(Index thread) {
     for (Index item = thread; item < lines; item += threads) {
-      const Index sheet = item / bits.size.x;
-      const Index x = item % bits.size.x;
-      const Line line{bits.words + sheet * pass.sheet_word_step + x / kWordBits,
-                      static_cast<int>(x % kWordBits), distances + sheet * pass.sheet_voxel_step + x};
+      const Index x = item % width;
+      const Line line{mask, item / width * pass.sheet_word_step + x / kWordBits,
+                      static_cast<int>(x % kWordBits), distances};
       sweep_line(pass, line, {stack + thread, threads});
     }
   };

@@ -38,12 +38,13 @@ void spread_cpu(const Context& context, const TerritoryStep& step) {
 Image separate_territories(const Context& context, const Image& mask, std::span<const OwnedVoxel> starts) {
   Image kept = allocate_image(context, mask.geometry(), PixelType::uint8, 1, Fill::zeros);
   const Buffer<OwnedVoxel> device_starts(context, starts);
-  advance_fronts(context, mask.geometry().voxel_count(), device_starts.size(), 26, Front::kMostSteps,
-                 [&](const Front& front) {
-                   const TerritoryStep step{read_grid<std::uint8_t>(mask), kept.data<std::uint8_t>(),
-                                            device_starts.data(), front};
-                   TUBULA_DISPATCH(spread, context, step);
-                 });
+  const NumberedMask set(context, pack_bits(context, mask));
+  const Buffer<Index> offsets = set.offsets(context);
+  advance_fronts(context, set.count(), device_starts.size(), 26, Front::kMostSteps, [&](const Front& front) {
+    const TerritoryStep step{set.grid(), offsets.data(), kept.data<std::uint8_t>(), device_starts.data(),
+                             front};
+    TUBULA_DISPATCH(spread, context, step);
+  });
   return kept;
 }
 

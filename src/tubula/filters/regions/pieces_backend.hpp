@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "tubula/compute/grid.hpp"
+#include "tubula/filters/binary/numbered_mask.hpp"
 #include "tubula/filters/regions/claims.hpp"
 #include "tubula/filters/regions/label_runs.hpp"
 #include "tubula/filters/regions/pieces.hpp"
@@ -54,28 +54,30 @@ void copy_pieces(const Loops& loops, const BitGrid& bits, const PieceRule& rule,
 }
 TUBULA_LOOPS_ON_GPU(copy_pieces);
 
-/// One step of all owners' fronts. In step 0 the front is the starts.
+/// One step of all owners' fronts, which know a voxel by its number. In step 0 the front is the starts.
 struct TerritoryStep {
-  Grid<const std::uint8_t> mask;
+  NumberedGrid mask;
+  const Index* offsets;
   std::uint8_t* kept;
   const OwnedVoxel* starts;
   Front front;
 
   TUBULA_PORTABLE void operator()(Index item) const {
     if (front.step == 0) {
-      if (mask.data[starts[item].offset] != 0) front.claim(starts[item].offset, starts[item].owner);
+      const Index start = mask.number_at(mask.voxel(starts[item].offset));
+      if (start != NumberedGrid::kUnset) front.claim(start, starts[item].owner);
       return;
     }
-    const Index offset = front.voxels[item];
-    const Index3 at = mask.voxel(offset);
-    const std::uint32_t owner = front.owner_of(offset);
+    const Index number = front.voxels[item];
+    const Index3 at = mask.voxel(offsets[number]);
+    const std::uint32_t owner = front.owner_of(number);
     Index free[26];
     int count = 0;
-    for (Index z = at.z > 0 ? -1 : 0; z <= (at.z + 1 < mask.size.z ? 1 : 0); ++z) {
-      for (Index y = at.y > 0 ? -1 : 0; y <= (at.y + 1 < mask.size.y ? 1 : 0); ++y) {
-        for (Index x = at.x > 0 ? -1 : 0; x <= (at.x + 1 < mask.size.x ? 1 : 0); ++x) {
-          const Index other = offset + mask.offset(x, y, z);
-          if (mask.data[other] == 0) continue;
+    for (Index z = -1; z <= 1; ++z) {
+      for (Index y = -1; y <= 1; ++y) {
+        for (Index x = -1; x <= 1; ++x) {
+          const Index other = mask.number_at(at + Index3{x, y, z});
+          if (other == NumberedGrid::kUnset) continue;
           if (!front.is_settled(other)) {
             free[count++] = other;
           } else if (front.step > 1 && front.owner_of(other) != owner) {
@@ -84,7 +86,7 @@ struct TerritoryStep {
         }
       }
     }
-    kept[offset] = 1;
+    kept[offsets[number]] = 1;
     for (int i = 0; i < count; ++i) front.claim(free[i], owner);
   }
 };
