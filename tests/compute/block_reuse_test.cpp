@@ -24,6 +24,13 @@ TEST(BlockReuse, PartsOfAReleasedBlockServeSmallerOnesAndJoinAgain) {
   EXPECT_FALSE(again.is_zeroed);
 }
 
+TEST(BlockReuse, ALongListTakesAReleasedBlockAndGivesItBack) {
+  const BlockReuse reuse;
+  const void* block = allocate_reusable(8 * kMiB).memory.get();
+  EXPECT_EQ(UnsetVector<float>(kMiB + 1).data(), block);
+  EXPECT_EQ(allocate_reusable(8 * kMiB).memory.get(), block);
+}
+
 TEST(BlockReuse, NothingWaitsAfterItsEndOrAfterALargerBlock) {
   {
     const BlockReuse reuse;

@@ -22,12 +22,10 @@ TEST_P(CurvatureNoise, FollowsFromWhiteNoiseHoweverTheVoxelsAreRead) {
   const double expected = kDeviation * std::sqrt(42.0 / 5) * kSigmaInVoxels * kSigmaInVoxels;
   EXPECT_NEAR(found, expected, 0.06 * expected);
 
-  const auto values_at = [&](const std::vector<Index>& offsets) {
-    std::vector<float> values(offsets.size());
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] = image.data<float>()[offsets[i]];
-    return values;
-  };
-  EXPECT_EQ(curvature_noise(image.geometry(), kSigmaInVoxels / 2, values_at), found);
+  std::vector<float> probed;
+  for (const Index offset : noise_probes(image.geometry().size))
+    probed.push_back(image.data<float>()[offset]);
+  EXPECT_EQ(curvature_noise(image.geometry(), kSigmaInVoxels / 2, probed), found);
 }
 
 }  // namespace tubula::test::scatter_test

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tubula/compute/context.hpp"
+#include "tubula/compute/memory/block_reuse.hpp"
 
 namespace tubula {
 
@@ -61,11 +62,14 @@ template <class T>
 struct UnsetAllocator : std::allocator<T> {
   static_assert(std::is_trivially_copyable_v<T>);
 
+  T* allocate(std::size_t count) const { return static_cast<T*>(allocate_list(count * sizeof(T))); }
+  void deallocate(T* list, std::size_t count) const { release_list(list, count * sizeof(T)); }
   void construct(T* /*place*/) const {}
 };
 
 /// A vector whose constructor and `resize` leave new elements unset. It is for long lists that all threads
-/// fill, where clearing them first on one thread would take longer than that.
+/// fill, where clearing them first on one thread would take longer than that. The longest take the pages that
+/// images have left.
 template <class T>
 using UnsetVector = std::vector<T, UnsetAllocator<T>>;
 

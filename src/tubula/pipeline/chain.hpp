@@ -25,7 +25,7 @@ Network skeleton_of(const Context& context, const Image& part, const Index3& fir
 Network rough_network(const Context& context, const Geometry& geometry, const std::vector<Index>& voxels,
                       const std::vector<float>& radii, Walls walls = Walls::given);
 
-/// Leaves the projections of `floats`, and lets go of it as soon as it can.
+/// Leaves the projections of `floats`, which it may then overwrite.
 SectionImage smooth_for_sections(const Context& context, Image floats, Projections& projections,
                                  double oversampling = 1);
 

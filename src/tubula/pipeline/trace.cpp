@@ -97,9 +97,9 @@ Analysis trace(const Context& context, const Image& image, const TraceOptions& o
 
   const auto [begin, end] = surroundings(*ridge, geometry);
   floats = to_device(context, crop(floats, begin, end));
-  const SectionImage sections = prepare_sections(context, floats);
-  Network network = network_of_trace(*ridge, floats.geometry(), begin.as<double>() * geometry.spacing);
-  floats = {};
+  const SectionImage sections = prepare_sections(context, std::move(floats));
+  Network network =
+      network_of_trace(*ridge, sections.floats.geometry(), begin.as<double>() * geometry.spacing);
   smooth_paths(context, network);
   fit(context, sections, network, {});
 

@@ -77,6 +77,10 @@ IdleRanges& idle_ranges() {
   return *ranges;
 }
 
+std::size_t in_whole_pages(std::size_t bytes) {
+  return (bytes + kHugePage - 1) / kHugePage * kHugePage;
+}
+
 }  // namespace
 
 BlockReuse::BlockReuse() {
@@ -89,11 +93,22 @@ BlockReuse::~BlockReuse() {
 
 HostBlock allocate_reusable(std::size_t bytes) {
   if (bytes < kHugePage) return {allocate_small_block(bytes), false};
-  const std::size_t length = (bytes + kHugePage - 1) / kHugePage * kHugePage;
+  const std::size_t length = in_whole_pages(bytes);
   char* const used = idle_ranges().take(length);
   void* const start = used != nullptr ? used : map_pages(length);
   return {{start, [length](void* block) { idle_ranges().put(static_cast<char*>(block), length); }},
           used == nullptr};
+}
+
+void* allocate_list(std::size_t bytes) {
+  if (bytes < kHugePage) return ::operator new(bytes);
+  char* const used = idle_ranges().take(in_whole_pages(bytes));
+  return used != nullptr ? used : map_pages(in_whole_pages(bytes));
+}
+
+void release_list(void* list, std::size_t bytes) {
+  if (bytes < kHugePage) return ::operator delete(list);
+  idle_ranges().put(static_cast<char*>(list), in_whole_pages(bytes));
 }
 
 }  // namespace tubula

@@ -23,4 +23,8 @@ struct HostBlock {
 
 HostBlock allocate_reusable(std::size_t bytes);
 
+// The same for an allocator.
+void* allocate_list(std::size_t bytes);
+void release_list(void* list, std::size_t bytes);
+
 }  // namespace tubula

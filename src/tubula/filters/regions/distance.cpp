@@ -22,28 +22,36 @@ DistancePass plan_pass(const Geometry& geometry, const BitGrid& bits, int axis) 
           .final_spacing = axis == geometry.dimension() - 1 ? geometry.spacing[axis] : 0};
 }
 
+void check_size(const Index3& size) {
+  constexpr Index kLongestLine = Index{1} << 30;
+  if (size.y > kLongestLine || size.z > kLongestLine)
+    throw input_error("the mask is over 2^30 voxels long in y or z; crop it with <roi>");
+}
+
+void sweep(const Context& context, const NumberedGrid& mask, const Geometry& geometry, float* distances) {
+  TUBULA_RUN_LOOPS(measure_rows, (CpuLoops{context, 1024}), mask, distances);
+  for (int axis = 1; axis < geometry.dimension(); ++axis)
+    TUBULA_DISPATCH(distance_pass, context, mask, plan_pass(geometry, mask.bits, axis), distances);
+}
+
 }  // namespace
 
 Buffer<float> distances_of_set_voxels(const Context& context, const NumberedMask& mask, const Vec3& spacing) {
   const NumberedGrid grid = mask.grid();
   const Geometry geometry{.size = grid.bits.size, .spacing = spacing};
-  constexpr Index kLongestLine = Index{1} << 30;
-  if (geometry.size.y > kLongestLine || geometry.size.z > kLongestLine)
-    throw input_error("the mask is over 2^30 voxels long in y or z; crop it with <roi>");
+  check_size(geometry.size);
   Buffer<float> distances(context, mask.count());
-  if (mask.count() == 0) return distances;
-  TUBULA_RUN_LOOPS(measure_rows, (CpuLoops{context, 1024}), grid, distances.data());
 #if TUBULA_HAS_CUDA
   constexpr Index kVoxelsPerSetOne = 16;
   if (context.device() == Device::cuda && mask.count() * kVoxelsPerSetOne <= geometry.voxel_count()) {
+    measure_rows(CudaLoops{context}, grid, distances.data());
     const Buffer<Index> offsets = mask.offsets(context);
     for (int axis = 1; axis < geometry.dimension(); ++axis)
       distances = search_pass_cuda(context, grid, offsets, plan_pass(geometry, grid.bits, axis), distances);
     return distances;
   }
 #endif
-  for (int axis = 1; axis < geometry.dimension(); ++axis)
-    TUBULA_DISPATCH(distance_pass, context, grid, plan_pass(geometry, grid.bits, axis), distances.data());
+  sweep(context, grid, geometry, distances.data());
   return distances;
 }
 
@@ -56,11 +64,14 @@ std::vector<float> distances_at(const Context& context, const Image& mask, const
 }
 
 Image distance_transform(const Context& context, const Image& mask) {
-  const NumberedMask set(context, pack_bits(context, mask));
-  const Buffer<float> distances = distances_of_set_voxels(context, set, mask.geometry().spacing);
+  check_size(mask.geometry().size);
+  const BitMask bits = pack_bits(context, mask);
+  const Buffer<Index> before(context, bits.grid().word_count());
+  TUBULA_RUN_LOOPS(number_by_offsets, CpuLoops{context}, bits.grid(), before.data());
+  const NumberedGrid grid{bits.grid(), before.data()};
   Image image = allocate_image(context, mask.geometry(), PixelType::float32, 1, Fill::zeros);
-  TUBULA_RUN_LOOPS(spread_distances, (CpuLoops{context, 1024}), set.grid(), distances.data(),
-                   image.data<float>());
+  sweep(context, grid, mask.geometry(), image.data<float>());
+  TUBULA_RUN_LOOPS(spread_distances, (CpuLoops{context, 1024}), grid, image.data<float>());
   return image;
 }
 

@@ -50,13 +50,26 @@ void measure_rows(const Loops& loops, const NumberedGrid& mask, float* distances
 }
 TUBULA_LOOPS_ON_GPU(measure_rows);
 
+/// Numbers with gaps, so that an image can serve as the list: each word's start where its voxels do.
 template <class Loops>
-void spread_distances(const Loops& loops, const NumberedGrid& mask, const float* distances, float* image) {
+void number_by_offsets(const Loops& loops, const BitGrid& bits, Index* before) {
+  loops.for_each("number words", bits.word_count(),
+                 [=] TUBULA_LOOP_BODY(Index word) { before[word] = bits.first_offset(word); });
+}
+TUBULA_LOOPS_ON_GPU(number_by_offsets);
+
+/// Moves the entries of such a list to their voxels.
+template <class Loops>
+void spread_distances(const Loops& loops, const NumberedGrid& mask, float* image) {
   loops.for_each("spread distances", mask.bits.word_count(), [=] TUBULA_LOOP_BODY(Index word) {
-    if (mask.bits.words[word] == 0) return;
-    const float* next = distances + mask.before[word];
-    float* target = image + mask.bits.first_offset(word);
-    for_each_bit(mask.bits.words[word], [&](int bit) { target[bit] = *next++; });
+    Word rest = mask.bits.words[word];
+    for (int entry = count_bits(rest) - 1; entry >= 0 && entry < highest_bit(rest); --entry) {
+      const int bit = highest_bit(rest);
+      float* values = image + mask.before[word];
+      values[bit] = values[entry];
+      values[entry] = 0;
+      rest ^= Word{1} << bit;
+    }
   });
 }
 TUBULA_LOOPS_ON_GPU(spread_distances);

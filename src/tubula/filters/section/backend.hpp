@@ -32,10 +32,11 @@ void cast_rays_cpu(const Context& context, const SectionProbe& probe, const Buff
 void cast_rays_cuda(const Context& context, const SectionProbe& probe, const Buffer<Ray>& rays,
                     const Buffer<float>& lengths);
 
-void measure_sections_cpu(const Context& context, const SectionProbe& probe, const Buffer<Cut>& cuts,
-                          const Buffer<Section>& sections);
-void measure_sections_cuda(const Context& context, const SectionProbe& probe, const Buffer<Cut>& cuts,
-                           const Buffer<Section>& sections);
+// The lists are on the host.
+void measure_sections_cpu(const Context& context, const SectionProbe& probe, std::span<const Cut> cuts,
+                          Section* sections);
+void measure_sections_cuda(const Context& context, const SectionProbe& probe, std::span<const Cut> cuts,
+                           Section* sections);
 
 void sample_values_cpu(const Context& context, const Sampler& sample, const Buffer<Vec3f>& places,
                        const Buffer<float>& values);

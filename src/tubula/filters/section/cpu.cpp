@@ -63,10 +63,10 @@ void measure_cuts_cpu(const SectionProbe& probe, const Cut* cuts, Index count, S
   HWY_DYNAMIC_DISPATCH(measure_cuts)(probe, cuts, count, sections);
 }
 
-void measure_sections_cpu(const Context& context, const SectionProbe& probe, const Buffer<Cut>& cuts,
-                          const Buffer<Section>& sections) {
-  parallel_for(context, cuts.size(), 64, [&](Index begin, Index end) {
-    measure_cuts_cpu(probe, cuts.data() + begin, end - begin, sections.data() + begin);
+void measure_sections_cpu(const Context& context, const SectionProbe& probe, std::span<const Cut> cuts,
+                          Section* sections) {
+  parallel_for(context, std::ssize(cuts), 64, [&](Index begin, Index end) {
+    measure_cuts_cpu(probe, cuts.data() + begin, end - begin, sections + begin);
   });
 }
 

@@ -17,12 +17,16 @@ __global__ void sections_kernel(const __grid_constant__ SectionProbe probe, cons
 
 }  // namespace
 
-void measure_sections_cuda(const Context& context, const SectionProbe& probe, const Buffer<Cut>& cuts,
-                           const Buffer<Section>& sections) {
-  if (cuts.size() == 0) return;
+void measure_sections_cuda(const Context& context, const SectionProbe& probe, std::span<const Cut> cuts,
+                           Section* sections) {
+  if (cuts.empty()) return;
+  const Buffer<Cut> device_cuts(context, cuts);
+  const Index count = device_cuts.size();
+  const Buffer<Section> measured(context, count);
   launch(context, "cross-sections", sections_kernel,
-         {static_cast<unsigned>(divide_up(cuts.size(), kCutsPerBlock)), kCutsPerBlock * kFanRays}, probe,
-         cuts.data(), cuts.size(), sections.data());
+         {static_cast<unsigned>(divide_up(count, kCutsPerBlock)), kCutsPerBlock * kFanRays}, probe,
+         device_cuts.data(), count, measured.data());
+  copy_to_host(context, sections, measured.data(), count * sizeof(Section));
 }
 
 void cast_rays_cuda(const Context& context, const SectionProbe& probe, const Buffer<Ray>& rays,

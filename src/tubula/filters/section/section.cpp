@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/filters/section/backend.hpp"
@@ -60,11 +61,11 @@ float section_blur(const Geometry& geometry) {
   return static_cast<float>(std::sqrt(variance));
 }
 
-SectionImage prepare_sections(const Context& context, const Image& floats, double oversampling) {
+SectionImage prepare_sections(const Context& context, Image floats, double oversampling) {
   Geometry geometry = floats.geometry();
   geometry.spacing = geometry.spacing * oversampling;
   const double sigma = section_smoothing(geometry);
-  const Image smoothed = gaussian_pass(context, floats, {sigma, sigma, sigma}, {0, 0.1});
+  const Image smoothed = gaussian_pass_over(context, std::move(floats), {sigma, sigma, sigma}, {0, 0.1});
   return {smoothed, section_blur(geometry),
           static_cast<float>(curvature_noise(context, smoothed, geometry.finest_spacing())), oversampling};
 }
@@ -75,10 +76,9 @@ UnsetVector<Section> measure_sections(const Context& context, const SectionImage
     const std::vector<Section> sections = image.remote_sections({cuts.begin(), cuts.end()});
     return {sections.begin(), sections.end()};
   }
-  const Buffer<Cut> device_cuts(context, cuts);
-  const Buffer<Section> sections(context, device_cuts.size());
-  TUBULA_DISPATCH(measure_sections, context, probe_for(image, outlines), device_cuts, sections);
-  return sections.first<UnsetVector<Section>>(context, sections.size());
+  UnsetVector<Section> sections(cuts.size());
+  TUBULA_DISPATCH(measure_sections, context, probe_for(image, outlines), cuts, sections.data());
+  return sections;
 }
 
 std::vector<Section> measure_sections(const SectionImage& image, const VoxelReader& voxel,

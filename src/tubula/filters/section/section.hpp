@@ -87,8 +87,8 @@ struct SectionImage {
 };
 
 /// Smooths just enough for outlines to be traced through noise and voxel steps. It takes the voxels to be
-/// `oversampling` times as large as they are.
-SectionImage prepare_sections(const Context& context, const Image& floats, double oversampling = 1);
+/// `oversampling` times as large as they are. It may overwrite `floats`.
+SectionImage prepare_sections(const Context& context, Image floats, double oversampling = 1);
 
 /// The standard deviation of that smoothing.
 double section_smoothing(const Geometry& geometry);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/compute/memory.hpp"
@@ -129,6 +130,26 @@ Image gaussian_pass(const Context& context, const Image& floats, const Vec3& sig
                     const ProgressSpan& span) {
   return chain_pass(context, floats, search_needs(context), span,
                     [&](const Tile& tile) { return gaussian(tile.context, tile.inputs[0], sigma); });
+}
+
+Image gaussian_pass_over(const Context& context, Image floats, const Vec3& sigma, const ProgressSpan& span) {
+  const std::vector<Slab> slabs = slabs_of(context, floats.geometry());
+  if (slabs.size() == 1) return gaussian_pass(context, floats, sigma, span);
+  // A slab's result waits until the next slab has read its halo.
+  SlabImage waiting;
+  for (const Slab& slab : slabs) {
+    const SlabImage done = std::exchange(waiting, gaussian_in(context, {floats}, slab, sigma));
+    if (!done.image.empty()) done.copy_into(context, floats);
+  }
+  waiting.copy_into(context, floats);
+  report_progress(context, search_needs(context).stage, span.to);
+  return floats;
+}
+
+SlabImage gaussian_in(const Context& context, const SlabImage& floats, const Slab& slab, const Vec3& sigma) {
+  SlabImage part = floats.within(slab.widened(smoothing_radius(sigma.z / floats.image.geometry().spacing.z)));
+  part.image = gaussian(context, part.image, sigma);
+  return part.within(slab);
 }
 
 }  // namespace tubula

@@ -4,6 +4,7 @@
 
 #include "tubula/compute/context.hpp"
 #include "tubula/compute/overflow.hpp"
+#include "tubula/compute/slabs.hpp"
 
 namespace tubula {
 
@@ -44,6 +45,12 @@ TileNeeds search_needs(const Context& context);
 
 /// `gaussian` as such a pass. Along an axis of eight voxels or more, `sigma` is at most two of them.
 Image gaussian_pass(const Context& context, const Image& floats, const Vec3& sigma, const ProgressSpan& span);
+
+/// The same for an image that nothing else reads, which it may overwrite.
+Image gaussian_pass_over(const Context& context, Image floats, const Vec3& sigma, const ProgressSpan& span);
+
+/// What `gaussian` of the whole volume has in a slab. `floats` has the slices within its reach.
+SlabImage gaussian_in(const Context& context, const SlabImage& floats, const Slab& slab, const Vec3& sigma);
 
 // The lists of Gaussian scales that users give.
 

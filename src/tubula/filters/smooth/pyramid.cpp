@@ -29,18 +29,29 @@ Image Pyramid::no_coarser_than(double spacing) {
   return at(std::max(std::ilogb(factor), 0));
 }
 
-Image downsample(const Context& context, const Image& floats, std::array<bool, 3> halve) {
-  const Image source = to_device(context, floats);
-  Geometry geometry = source.geometry();
+namespace {
+
+Index3 steps_of(const Geometry& geometry, std::array<bool, 3> halve) {
   Index3 step;
-  for (int axis = 0; axis < 3; ++axis) {
-    step[axis] = halve[axis] && geometry.size[axis] > 1 ? 2 : 1;
-    geometry.size[axis] = divide_up(geometry.size[axis], step[axis]);
-  }
+  for (int axis = 0; axis < 3; ++axis) step[axis] = halve[axis] && geometry.size[axis] > 1 ? 2 : 1;
+  return step;
+}
+
+}  // namespace
+
+Geometry halved(Geometry geometry, std::array<bool, 3> halve) {
+  const Index3 step = steps_of(geometry, halve);
+  for (int axis = 0; axis < 3; ++axis) geometry.size[axis] = divide_up(geometry.size[axis], step[axis]);
   geometry.origin = geometry.index_to_world((step - Index3{1, 1, 1}).as<double>() / 2.0);
   geometry.spacing = geometry.spacing * step.as<double>();
-  Image target = allocate_image(context, geometry, PixelType::float32);
-  TUBULA_DISPATCH(downsample, context, read_grid<float>(source), step, write_grid<float>(target));
+  return geometry;
+}
+
+Image downsample(const Context& context, const Image& floats, std::array<bool, 3> halve) {
+  const Image source = to_device(context, floats);
+  Image target = allocate_image(context, halved(source.geometry(), halve), PixelType::float32);
+  TUBULA_DISPATCH(downsample, context, read_grid<float>(source), steps_of(source.geometry(), halve),
+                  write_grid<float>(target));
   return target;
 }
 

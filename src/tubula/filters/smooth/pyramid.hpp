@@ -26,4 +26,7 @@ class Pyramid {
 /// stays as it is.
 Image downsample(const Context& context, const Image& floats, std::array<bool, 3> halve);
 
+/// The grid that it gives.
+Geometry halved(Geometry geometry, std::array<bool, 3> halve);
+
 }  // namespace tubula

@@ -67,11 +67,8 @@ std::vector<float> scattered_values(const Context& context, const Image& floats)
 
 double curvature_noise(const Context& context, const Image& floats, double sigma, DataProbes* on_data) {
   const Geometry& geometry = floats.geometry();
-  if (is_overflow(context)) {
-    return curvature_noise(
-        geometry, sigma,
-        [&](const std::vector<Index>& offsets) { return values_at(context, floats, offsets); }, on_data);
-  }
+  if (is_overflow(context))
+    return curvature_noise(geometry, sigma, values_at(context, floats, noise_probes(geometry.size)), on_data);
   const Image image = to_device(context, floats);
   const Buffer<Bend> bends(context, kScatteredProbes);
   TUBULA_RUN_LOOPS(probe_bends, CpuLoops{context}, read_grid<float>(image),
@@ -79,23 +76,24 @@ double curvature_noise(const Context& context, const Image& floats, double sigma
   return noise_of(bends.to_vector(context), geometry, on_data);
 }
 
-double curvature_noise(const Geometry& geometry, double sigma,
-                       const std::function<std::vector<float>(const std::vector<Index>&)>& values_at_offsets,
+std::vector<Index> noise_probes(const Index3& size) {
+  std::vector<Index> offsets;
+  for (Index probe = 0; probe < kScatteredProbes; ++probe) {
+    bend_at(size, {}, probe, [&](Index offset) {
+      offsets.push_back(offset);
+      return 0.0F;
+    });
+  }
+  return offsets;
+}
+
+double curvature_noise(const Geometry& geometry, double sigma, const std::vector<float>& probed,
                        DataProbes* on_data) {
   std::vector<Bend> bends(kScatteredProbes);
-  const auto probe_all = [&](const auto& value_at) {
-    for (Index probe = 0; probe < kScatteredProbes; ++probe)
-      bends[probe] = bend_at(geometry.size, Vec3{sigma, sigma, sigma} / geometry.spacing, probe, value_at);
-  };
-  // The first pass only notes what the second will read.
-  std::vector<Index> offsets;
-  probe_all([&](Index offset) {
-    offsets.push_back(offset);
-    return 0.0F;
-  });
-  const std::vector<float> values = values_at_offsets(offsets);
-  auto next = values.begin();
-  probe_all([&](Index /*offset*/) { return *next++; });
+  auto next = probed.begin();
+  for (Index probe = 0; probe < kScatteredProbes; ++probe)
+    bends[probe] = bend_at(geometry.size, Vec3{sigma, sigma, sigma} / geometry.spacing, probe,
+                           [&](Index /*offset*/) { return *next++; });
   return noise_of(bends, geometry, on_data);
 }
 

@@ -2,7 +2,6 @@
 
 // Statistics of a float image on the context's device, from a few thousand scattered voxels.
 
-#include <functional>
 #include <vector>
 
 #include "tubula/compute/context.hpp"
@@ -23,9 +22,11 @@ using DataProbes = std::vector<bool>;
 double curvature_noise(const Context& context, const Image& floats, double sigma,
                        DataProbes* on_data = nullptr);
 
-/// The same for an image that is known by its values at linear offsets.
-double curvature_noise(const Geometry& geometry, double sigma,
-                       const std::function<std::vector<float>(const std::vector<Index>&)>& values_at_offsets,
+/// The linear offsets that it reads.
+std::vector<Index> noise_probes(const Index3& size);
+
+/// The same from the values at those.
+double curvature_noise(const Geometry& geometry, double sigma, const std::vector<float>& probed,
                        DataProbes* on_data = nullptr);
 
 }  // namespace tubula

@@ -99,16 +99,17 @@ Segmentation grow_from(Scan& scan, TubeSearch search) {
   const Context& context = scan.context();
   Segmentation found = std::move(search.found);
   const Image& greys = found.greys.floats;
-  found.lumen = paint(context, greys, rough_strokes(context, search.pieces, *found.limits, found.greys.blur));
-  end_stage(context, "painting tubes");
   if (!search.lacks_contrast_agent) {
     const std::vector<Section> pools = find_blood_pools(context, *search.pyramid, *found.limits);
     found.grown =
         GrownLumen(context, *search.pyramid, lumen_seeds(search.pieces, *found.limits, found.greys, pools),
                    undiluted_seed(*found.limits));
-    found.grown.add_to(context, greys, found.lumen);
     end_stage(context, "growing");
   }
+  search.pyramid.reset();
+  found.lumen = paint(context, greys, rough_strokes(context, search.pieces, *found.limits, found.greys.blur));
+  found.grown.add_to(context, greys, found.lumen);
+  end_stage(context, "painting tubes");
   if (*scan.settings().denoise) {
     search = {};
     found.denoised = std::exchange(found.greys, {});
