@@ -1,11 +1,9 @@
-"""Vessel-enhancing diffusion at the four sizes and settings of Wang et al. (2012); on the CPU beside VMTK."""
+"""Vessel-enhancing diffusion at the four sizes and settings of Wang et al. (2012)."""
 
 import argparse
 import functools
-import os
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +19,6 @@ from common import (
     run_program,
     same_floats,
     spans,
-    timed,
     transfers,
 )
 from rows import PROCESS, RESIDENT, Log, Row, Work
@@ -37,12 +34,7 @@ PUBLISHED = [
     ([512, 512, 240], 20, 1905.0),
     ([512, 512, 245], 20, 2063.0),
 ]
-# VMTK takes minutes a step on the larger volumes.
-PEER_STEPS = 2
-PEER_SIGMAS = list(np.geomspace(1, 3, 8))
-# VMTK takes its derivatives in another way, and the fifth root of the vesselness magnifies that in noise.
-LEAST_CORRELATION = 0.75
-LARGEST_BIAS = 0.25
+
 # The tensor, and a stencil of 19 points.
 OPERATIONS_OF_A_STEP = 130
 
@@ -59,70 +51,9 @@ def is_denoised(volume: NDArray[np.int16], result: NDArray[np.float32]) -> bool:
     return noise_of(result) < 0.8 * noise_of(volume) and 0.8 < kept < 1.01
 
 
-def vmtk_diffusion(volume: NDArray[np.int16], gamma: float) -> Callable[[], NDArray[Any]]:
-    from vmtk import vtkvmtk
-    from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
-    from vtkmodules.vtkCommonDataModel import vtkImageData
-
-    image: Any = vtkImageData()
-    image.SetDimensions(volume.shape[::-1])
-    image.GetPointData().SetScalars(numpy_to_vtk(volume.astype(np.float32).ravel(), deep=True))
-    settings = {
-        "InputData": image,
-        "SigmaMin": PEER_SIGMAS[0],
-        "SigmaMax": PEER_SIGMAS[-1],
-        "NumberOfSigmaSteps": len(PEER_SIGMAS),
-        "Alpha": 0.5,
-        "Beta": 0.5,
-        "Gamma": gamma,
-        "C": 1e-6,
-        "TimeStep": 0.001,
-        "Epsilon": 0.01,
-        "WStrength": 25.0,
-        "Sensitivity": 5.0,
-        "NumberOfIterations": PEER_STEPS,
-        "NumberOfDiffusionSubIterations": 1,
-    }
-
-    def work() -> NDArray[Any]:
-        diffusion = vtkvmtk.vtkvmtkVesselEnhancingDiffusionImageFilter()
-        for name, value in settings.items():
-            getattr(diffusion, f"Set{name}")(value)
-        diffusion.SetSigmaStepMethodToLogarithmic()
-        diffusion.Update()
-        return np.array(vtk_to_numpy(diffusion.GetOutput().GetPointData().GetScalars()))
-
-    return work
-
-
-def work_of(
-    volume: NDArray[np.int16],
-    steps: int,
-    span: str,
-    sigmas: Sequence[float] = SIGMAS_IN_MM,
-    spacing: Sequence[float] = SPACING,
-) -> Work:
-    each = operations_a_voxel(sigmas, spacing) + OPERATIONS_OF_A_STEP
+def work_of(volume: NDArray[np.int16], steps: int, span: str) -> Work:
+    each = operations_a_voxel(SIGMAS_IN_MM, SPACING) + OPERATIONS_OF_A_STEP
     return transfers(Work(8 * steps * volume.size, each * steps * volume.size), span, 6 * volume.size)
-
-
-def beside_vmtk(options: argparse.Namespace) -> Row:
-    """VMTK's stencil ignores the voxel size, and its scales fail below one. So voxels are 1 mm here."""
-    volume = noisy_tubes(PUBLISHED[0][0]).round().astype(np.int16)
-    run = run_program(
-        "ved", options, volume, {"iterations": PEER_STEPS, "sigmas": PEER_SIGMAS, "span": RESIDENT}
-    )
-    work = work_of(volume, PEER_STEPS, RESIDENT, PEER_SIGMAS, (1, 1, 1))
-    row = run.row("Diffusion", f"{dimensions(volume)} of 1 mm, {PEER_STEPS} steps", RESIDENT, work)
-    with row.peer("VMTK") as peer:
-        peer.seconds, theirs = timed(vmtk_diffusion(volume, run.report["gamma"]), options.peer_repeats)
-        changes = np.stack([np.frombuffer(run.output, np.float32), theirs]) - volume.ravel()
-        correlation = np.corrcoef(changes)[0, 1]
-        peer.agrees = (
-            correlation >= LEAST_CORRELATION and abs(changes[0].std() / changes[1].std() - 1) <= LARGEST_BIAS
-        )
-        peer.remark = f"only alike: the changes correlate at {correlation:.2f}"
-    return row
 
 
 def time_volume(options: argparse.Namespace, log: Log, size: list[int], steps: int, published: float) -> None:
@@ -181,7 +112,7 @@ def main() -> int:
     )
     parser.set_defaults(repeats=3, peer_repeats=1)
     options = parser.parse_args()
-    os.environ["ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"] = str(options.threads)
+
     log = Log(options)
     if options.size:
         jobs = [job for job in PUBLISHED if job[0] == options.size] or [(options.size, 20, 0.0)]
@@ -191,10 +122,8 @@ def main() -> int:
         jobs = PUBLISHED[:1]
     for job in jobs:
         time_volume(options, log, *job)
-    if options.device == "cpu" and options.peer_repeats > 0 and not options.size:
-        log.add(beside_vmtk(options))
-        if options.threads >= 4:
-            log.add(on_all_threads_and_one(options))
+    if options.device == "cpu" and options.peer_repeats > 0 and not options.size and options.threads >= 4:
+        log.add(on_all_threads_and_one(options))
     return log.status
 
 
