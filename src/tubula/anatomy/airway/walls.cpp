@@ -179,9 +179,12 @@ std::optional<Optics> fit_optics(const Context& context, const WallFitter& fitte
                                  const std::vector<WallSection>& sections) {
   constexpr std::size_t kSections = 150;
   Optics optics;
+  const auto apart = static_cast<Index>(sections.size() / kSections + 1);
+  std::vector<WallFan> fans(divide_up(std::ssize(sections), apart));
+  parallel_for(context, std::ssize(fans), 1,
+               [&](Index i, Index) { fans[i] = fitter.fan_at(optics, sections[i * apart]); });
   std::vector<WallRay> all;
-  for (std::size_t i = 0; i < sections.size(); i += sections.size() / kSections + 1) {
-    const WallFan fan = fitter.fan_at(optics, sections[i]);
+  for (const WallFan& fan : fans) {
     const auto clear = clear_rays(fan);
     for (int k = 0; k < kWallRays; ++k) {
       if (clear[k]) all.push_back(fan[k]);

@@ -82,9 +82,10 @@ class Floods {
 
   /// A priority flood, until it leaks or meets an earlier one. Returns what it held well before that.
   std::vector<FloodVoxel> basin_at(const FloodVoxel& mouth) {
-    if (numbers_.get(mouth.voxel) != 0) return {};
+    if (numbers_.get(mouth.voxel) > 0) return {};
     const float most = kBasin.leak_volume_mm3 / (scan_.spacing.x * scan_.spacing.y * scan_.spacing.z);
     const int earlier = static_cast<int>(spills_.size());
+    const int queued = -earlier - 1;
     float level = mouth.cost;
     float spill = kBasin.max_threshold_hu;
     std::vector<FloodVoxel> entries;
@@ -93,9 +94,8 @@ class Floods {
       const FloodVoxel entry = queue.top();
       queue.pop();
       const int number = numbers_.get(entry.voxel);
-      if (number > earlier) continue;
-      if (number != 0 || static_cast<float>(entries.size()) > most) {
-        spill = number != 0 ? spills_[number - 1] : entry.cost;
+      if (number > 0 || static_cast<float>(entries.size()) > most) {
+        spill = number > 0 ? spills_[number - 1] : entry.cost;
         break;
       }
       level = std::max(level, entry.cost);
@@ -103,8 +103,11 @@ class Floods {
       numbers_.set(entry.voxel, earlier + static_cast<int>(entries.size()));
       for (const Index3& step : kFaceSteps) {
         const Index3 voxel = entry.voxel + step;
-        if (is_open(voxel) && numbers_.get(voxel) <= earlier && !lumen_.touches(voxel))
-          queue.push({voxel, scan_[voxel]});
+        if (!is_open(voxel)) continue;
+        const int other = numbers_.get(voxel);
+        if (other == queued || other > earlier || lumen_.touches(voxel)) continue;
+        if (other <= 0) numbers_.set(voxel, queued);
+        queue.push({voxel, scan_[voxel]});
       }
     }
     // A voxel spills over the brightest of those that were taken after it.
@@ -152,7 +155,7 @@ class Floods {
   const Scan& scan_;
   const LumenMask& lumen_;
   SparseGrid seen_;            ///< The rim, and the mouths beside it.
-  SparseGrid numbers_;         ///< Of the flooded voxels, from 1.
+  SparseGrid numbers_;         ///< Of the flooded voxels, from 1. Those in a queue are negative.
   SparseGrid unvisited_;       ///< The part of a basin that no path has reached yet.
   std::vector<float> spills_;  ///< The threshold at which each flooded voxel leaks.
 };

@@ -59,6 +59,7 @@ Front::Front(const Context& context, const Scan& scan, const Index3& seed, const
   cubes_.data = woken_voxels_.data();
   // A chest takes up to this many, which are too large to be copied as they grow.
   states_.resize(1 << 20);
+  visits_.reserve(states_.size());
   State& first = states_[add_state(seed)];
   probe_width(first, 0);
   first.cost = 0;
@@ -67,11 +68,13 @@ Front::Front(const Context& context, const Scan& scan, const Index3& seed, const
 bool Front::advance(const LumenMask& confirmed) {
   Cubes woken;
   if (visits_.empty()) wake(states_[0].visit.voxel.as<Index>(), woken);
+  std::vector<char> is_confirmed(visits_.size());
+  CpuLoops{context_}.for_each("", std::ssize(visits_), [&](Index i) {
+    is_confirmed[i] = confirmed.owner(visits_[i].voxel.as<Index>()) >= 0 ? 1 : 0;
+  });
   std::vector<float> unconfirmed(visits_.size());
   for (std::size_t i = 1; i < visits_.size(); ++i) {
-    const Visit& visit = visits_[i];
-    if (confirmed.owner(visit.voxel.as<Index>()) < 0)
-      unconfirmed[i] = unconfirmed[visit.parent] + unconfirmed_step(visit);
+    if (is_confirmed[i] == 0) unconfirmed[i] = unconfirmed[visits_[i].parent] + unconfirmed_step(visits_[i]);
   }
   for (const int number : waiting_) {
     State& state = states_[number];

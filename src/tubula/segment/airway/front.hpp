@@ -17,6 +17,8 @@ struct Visit {
   bool wide = false;        ///< It is air inside a closed wall.
 };
 
+using Visits = UnsetVector<Visit>;
+
 /// Seeks the path with the densest wall from a seed to each voxel that may be airway. A path goes on for a
 /// few millimetres without a wall, so these are proposals: some lead into the lung.
 ///
@@ -30,7 +32,7 @@ class Front {
   /// Returns whether there are new visits.
   bool advance(const LumenMask& confirmed);
 
-  const std::vector<Visit>& visits() const { return visits_; }
+  const Visits& visits() const { return visits_; }
 
  private:
   struct alignas(64) State {
@@ -71,7 +73,7 @@ class Front {
   std::atomic<int> state_count_ = 0;
   std::vector<std::uint64_t> woken_voxels_;  ///< A bit for each voxel of each cube.
   Grid<std::uint64_t> cubes_;
-  std::vector<Visit> visits_;
+  Visits visits_;
   std::vector<int> waiting_;  ///< The final states that wait.
 };
 

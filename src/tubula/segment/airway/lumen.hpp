@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tubula/compute/context.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/segment/airway/section.hpp"
 
@@ -34,8 +35,8 @@ struct Segment {
 /// The voxels inside the segments that have been added.
 class LumenMask {
  public:
-  LumenMask(const Scan& scan, const StopPlane& stop_plane)
-      : scan_(&scan), stop_plane_(stop_plane), owners_(scan.values.size), stamps_(scan.values.size) {}
+  LumenMask(const Context& context, const Scan& scan, const StopPlane& stop_plane)
+      : context_(&context), scan_(&scan), stop_plane_(stop_plane), owners_(scan.values.size) {}
 
   /// Floods each section up to its level, and no farther than it reaches. Segments are numbered as they come.
   void add(const Segment& segment);
@@ -53,15 +54,16 @@ class LumenMask {
   static constexpr int kRim = -1;
 
   void claim(const Index3& voxel);
-  void flood(const Index3& start, const CrossSection& section);
+  /// The voxels that it would add.
+  std::vector<Index3> flood(const Index3& start, const CrossSection& section) const;
 
+  const Context* context_;
   const Scan* scan_;
   StopPlane stop_plane_;
   SparseGrid owners_;  ///< Segments from 1, or `kRim`.
-  SparseGrid stamps_;  ///< The last flood that came by.
+
   std::vector<Index3> voxels_;
   int segments_ = 0;
-  int floods_ = 0;
 };
 
 }  // namespace tubula::airway

@@ -200,7 +200,7 @@ Tree IsotropicGrid::grow(const Tree& initial_tree, const Vec3f& seed, const Stop
   Tree grown = grow_tree(context_, even, start, {stop_plane.place - corner, stop_plane.outward});
   add_flooded_segments(even, grown);
 
-  Tree tree{scan_.nearest_voxel(seed), {}, LumenMask(scan_, stop_plane), grown.lung_length};
+  Tree tree{scan_.nearest_voxel(seed), {}, LumenMask(context_, scan_, stop_plane), grown.lung_length};
   for (const Segment& segment : grown.segments)
     tree.reached.add(tree.segments.emplace_back(moved_to(scan_, tree, segment, corner, voxel_)));
   return tree;

@@ -94,7 +94,7 @@ float heading_from(const Segment& parent, const Vec3f& place, const Vec3f& direc
 
 /// The tips of the paths into which the front's tree falls when each fork is left by the arm with the most
 /// gain. Long, well-walled paths come first. The first `known` visits are left out.
-std::vector<int> ranked_tips(const Context& context, const std::vector<Visit>& visits, Index known) {
+std::vector<int> ranked_tips(const Context& context, const Visits& visits, Index known) {
   std::vector<float> best_gain(visits.size());
   std::vector<int> tip(visits.size());
   std::vector<std::pair<float, Index>> ranked;
@@ -146,7 +146,7 @@ class Polyline {
 
 class PathValidator {
  public:
-  PathValidator(const Context& context, const Scan& scan, const std::vector<Visit>& visits, LumenMask& lumen,
+  PathValidator(const Context& context, const Scan& scan, const Visits& visits, LumenMask& lumen,
                 std::vector<Segment>& segments)
       : context_(context),
         scan_(scan),
@@ -312,7 +312,7 @@ class PathValidator {
 
   const Context& context_;
   const Scan& scan_;
-  const std::vector<Visit>& visits_;
+  const Visits& visits_;
   LumenMask& lumen_;
   std::vector<Segment>& segments_;
   float span_;  ///< Directions are taken over this length each way, which evens out the voxels' steps.
@@ -322,7 +322,7 @@ class PathValidator {
 
 Tree grow(const Context& context, const Scan& scan, const Index3& seed, const StopPlane& stop_plane,
           bool stops_early) {
-  Tree tree{.seed = seed, .reached = LumenMask(scan, stop_plane)};
+  Tree tree{.seed = seed, .reached = LumenMask(context, scan, stop_plane)};
   Front front(context, scan, seed, stop_plane);
   PathValidator validator(context, scan, front.visits(), tree.reached, tree.segments);
   bool was_wide = false;

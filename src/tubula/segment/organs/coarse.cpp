@@ -1,13 +1,16 @@
 #include "tubula/segment/organs/coarse.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
+#include <string_view>
 #include <utility>
 
-#include <string_view>
 #include "tubula/compute/overflow.hpp"
 #include "tubula/filters/binary/voxel_list.hpp"
 #include "tubula/filters/distance.hpp"
 #include "tubula/filters/label.hpp"
+#include "tubula/filters/loops_cpu.hpp"
 #include "tubula/filters/regions/pieces.hpp"
 #include "tubula/filters/resample/rescale.hpp"
 #include "tubula/filters/resample/sampler.hpp"
@@ -24,12 +27,14 @@ Image shared_image(const Geometry& geometry, const T* values) {
   return {geometry, pixel_type_of<T>(), 1, Device::cpu, {std::shared_ptr<void>(), const_cast<T*>(values)}};
 }
 
-template <class T>
-std::vector<T> values_of(const Image& image) {
-  return {image.data<T>(), image.data<T>() + image.geometry().voxel_count()};
-}
-
 }  // namespace
+
+template <class T>
+UnsetVector<T> CoarseScan::values_of(const Image& host_image) const {
+  UnsetVector<T> values(count());
+  for_each([from = host_image.data<T>(), to = values.data()](Index at) { to[at] = from[at]; });
+  return values;
+}
 
 CoarseScan::CoarseScan(const Context& context, const Image& floats)
     : context_(context),
@@ -69,10 +74,12 @@ VoxelBox CoarseScan::box_around(const Mask& mask) const {
   VoxelBox box{cells.size, {}};
   for (Index z = 0; z < cells.size.z; ++z) {
     for (Index y = 0; y < cells.size.y; ++y) {
-      const std::string_view row(reinterpret_cast<const char*>(cells.row(y, z)), cells.size.x);
-      const auto first = static_cast<Index>(row.find_first_not_of('\0'));
-      if (first >= 0)
-        box.take_in({{first, y, z}, {static_cast<Index>(row.find_last_not_of('\0')) + 1, y + 1, z + 1}});
+      const std::uint8_t* row = cells.row(y, z);
+      if (std::accumulate(row, row + cells.size.x, std::uint8_t{0}, std::bit_or<std::uint8_t>()) == 0)
+        continue;
+      const std::string_view text(reinterpret_cast<const char*>(row), cells.size.x);
+      box.take_in({{static_cast<Index>(text.find_first_not_of('\0')), y, z},
+                   {static_cast<Index>(text.find_last_not_of('\0')) + 1, y + 1, z + 1}});
     }
   }
   return box.end.x == 0 ? VoxelBox{} : box;
@@ -131,7 +138,7 @@ Mask CoarseScan::eroded(const Mask& mask, double radius) const {
 /// Only the mask's box is worked on, since distances take longest where there is nothing.
 Mask CoarseScan::grown(const Mask& mask, double radius, bool shrinks_again) const {
   const VoxelBox box = box_around(mask);
-  Mask result(count());
+  Mask result(count(), 0);
   if (box.end.x == 0) return result;
   // The margin may lie outside the scan, so that the gap between an organ and its edge stays open.
   const auto cells = static_cast<Index>(radius / geometry_.finest_spacing()) + 1;
@@ -155,8 +162,10 @@ Mask CoarseScan::grown(const Mask& mask, double radius, bool shrinks_again) cons
   for_each_shared([&](Index here, Index at) { flags[here] = mask[at] == 0 ? 1 : 0; });
   Image distances = distance_transform(host_, shared_image(part, flags.data()));
   if (shrinks_again) {
-    std::transform(distances.data<float>(), distances.data<float>() + flags.size(), flags.begin(),
-                   [radius](float apart) { return apart <= radius; });
+    CpuLoops{host_}.for_each("", std::ssize(flags),
+                             [radius, apart = distances.data<float>(), near = flags.data()](Index at) {
+                               near[at] = apart[at] <= radius ? 1 : 0;
+                             });
     distances = distance_transform(host_, shared_image(part, flags.data()));
   }
   const float* apart = distances.data<float>();

@@ -5,15 +5,16 @@
 
 #include "tubula/compute/context.hpp"
 #include "tubula/compute/grid.hpp"
+#include "tubula/compute/memory.hpp"
 #include "tubula/compute/parallel.hpp"
 
 namespace tubula::organs {
 
-using Mask = std::vector<std::uint8_t>;
-using Field = std::vector<float>;
+using Mask = UnsetVector<std::uint8_t>;
+using Field = UnsetVector<float>;
 
 struct Pieces {
-  std::vector<std::uint32_t> numbers;  ///< Of each cell, from 1. 0 outside the mask.
+  UnsetVector<std::uint32_t> numbers;  ///< Of each cell, from 1. 0 outside the mask.
   std::vector<double> volumes;         ///< By number, in ml.
 };
 
@@ -106,6 +107,8 @@ class CoarseScan {
  private:
   static constexpr Index kCellsPerTask = 8192;
 
+  template <class T>
+  UnsetVector<T> values_of(const Image& host_image) const;
   /// Around the cells that are set, and empty if none is.
   VoxelBox box_around(const Mask& mask) const;
   Mask grown(const Mask& mask, double radius, bool shrinks_again) const;

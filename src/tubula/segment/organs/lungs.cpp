@@ -61,8 +61,8 @@ Mask kinds_of_gas(const CoarseScan& scan, const Mask& gas, const Mask& airways) 
       scan.eroded(scan.where([&](Index at) { return gas[at] != 0 && scan.values()[at] < kLungs.max_core; }),
                   kLungs.neck));
   const Mask near_airways = scan.dilated(airways, 2 * kLungs.neck);
-  std::vector<Field> values(pieces.volumes.size());
-  Mask has_airway(values.size());
+  std::vector<std::vector<float>> values(pieces.volumes.size());
+  Mask has_airway(values.size(), 0);
   std::vector<double> backward(values.size());
   const double back = back_of(scan);
   for (Index at = 0; at < scan.count(); ++at) {
@@ -72,9 +72,9 @@ Mask kinds_of_gas(const CoarseScan& scan, const Mask& gas, const Mask& airways) 
     backward[number] += scan.place(at).y - back;
     if (near_airways[at] != 0) has_airway[number] = 1;
   }
-  Mask kinds(values.size());
+  Mask kinds(values.size(), 0);
   for (std::size_t number = 0; number < values.size(); ++number) {
-    const Field& own = values[number];
+    const std::vector<float>& own = values[number];
     if (own.empty()) continue;
     const bool is_lung = (backward[number] < 0 && quantile(own, 0.5) > kLungs.min_median &&
                           quantile(own, 0.9) - quantile(own, 0.1) > kLungs.min_spread) ||
@@ -82,7 +82,7 @@ Mask kinds_of_gas(const CoarseScan& scan, const Mask& gas, const Mask& airways) 
     kinds[number] = is_lung ? 1 : kOtherGas;
   }
   Mask cells(scan.count());
-  std::ranges::transform(pieces.numbers, cells.begin(), [&](std::uint32_t number) { return kinds[number]; });
+  scan.for_each([&](Index at) { cells[at] = kinds[pieces.numbers[at]]; });
   return cells;
 }
 

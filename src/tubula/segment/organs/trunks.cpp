@@ -187,7 +187,7 @@ class TrunkFinder {
     std::ranges::stable_sort(seeds, std::greater(), [&](Index at) { return wide[at]; });
     const Index seed = first_that_leads_out(seeds, hilum, depths);
     trunks.portal = tube_through(scan_, way_down(seed, depths), 2);
-    Mask joined(scan_.count());
+    Mask joined(scan_.count(), 0);
     joined[seed] = 1;
     scan_.spread(joined, scan_.where([&](Index at) { return hilum[at] != 0 && depths[at] > 0; }),
                  kTrunks.hilum_cells);
