@@ -118,7 +118,7 @@ def main() -> int:
     last = dict(list(masks.items())[-1:])
     log.add(timed_row(options, last if options.quick else masks))
     if not options.quick and not options.spells:
-        log.add(timed_row(changed(options, spells=1), last))
+        log.add(timed_row(changed(options, spells=1), masks))
     return log.status
 
 

@@ -20,7 +20,7 @@ namespace tubula {
 /// the devices are far apart. A stage that a GPU does not speed up costs 0.
 namespace cost {
 
-inline constexpr double kAnalyze = 100;
+inline constexpr double kAnalyze = 150;
 inline constexpr double kGraph = 20;
 inline constexpr double kRidges = 50;
 inline constexpr double kClassicRidges = 5;
