@@ -10,6 +10,8 @@
 #include "tubula/core/error.hpp"
 #include "tubula/core/statistics.hpp"
 #include "tubula/graph/measure/hierarchy.hpp"
+#include "tubula/graph/measure/tortuosity.hpp"
+#include "tubula/core/vector_math.hpp"
 
 namespace tubula {
 namespace {
@@ -21,6 +23,9 @@ constexpr struct {
   double steps_across = 300;  // Of the field. Bends are followed in these, whatever the camera.
   double least_turn = 0.2;    // Radians. A vessel that turns back by less is straight.
   int least_steps = 10;       // Of a vessel whose tortuosity density counts.
+  double corner_steps = 2;  // Within so many to each side,
+  double corner = 30 * kDegree;  // a line turns by this where two vessels meet,
+  double parting = 75 * kDegree;  // and by this between its ends. A meander keeps its course.
 } kRetinaMeasures;
 
 struct Ring {
@@ -78,6 +83,38 @@ Graph parts_in(const Graph& graph, const Ring& ring) {
     }
   }
   return parts;
+}
+
+/// The sharpest point of a V, if the line has one.
+std::optional<int> corner_of(const Branch& line, double step) {
+  const std::vector<Vec3>& points = line.points;
+  const int last = static_cast<int>(points.size()) - 1;
+  if (line.length() < 2 * kRetinaMeasures.corner_steps * step) return std::nullopt;
+  const int reach = std::max(static_cast<int>(std::lround(kRetinaMeasures.corner_steps * step * last / line.length())), 1);
+  const auto turn = [&](int from, int at, int to) {
+    return angle_between(normalized(points[at] - points[from]), normalized(points[to] - points[at]));
+  };
+  std::optional<int> corner;
+  double sharpest = kRetinaMeasures.corner;
+  for (int i = reach; i <= last - reach; ++i) {
+    const double here = turn(i - reach, i, i + reach);
+    if (here <= sharpest || turn(0, i, last) <= kRetinaMeasures.parting) continue;
+    corner = i;
+    sharpest = here;
+  }
+  return corner;
+}
+
+/// Two vessels that meet at their tips, or the daughters of a fork whose parent was missed, are traced as one line. It would pass for the most tortuous of all.
+Graph cut_at_corners(Graph lines, double step) {
+  for (std::size_t id = 0; id < lines.branches.size(); ++id) {
+    while (const std::optional<int> corner = corner_of(lines.branches[id], step)) {
+      const Branch line = std::move(lines.branches[id]);
+      lines.branches[id] = part_of(line, 0, *corner, {0, 1});
+      lines.branches.push_back(part_of(line, *corner, static_cast<int>(line.points.size()) - 1, {0, 1}));
+    }
+  }
+  return lines;
 }
 
 /// Whole vessels of one kind: each runs on through crossings, and at a fork into its widest daughter.
@@ -164,10 +201,11 @@ class KindMeasurer {
         measures_(measures),
         kind_(kind),
         step_(step),
-        vessels_(whole_vessels(graph, measures, kind)) {
+        vessels_(cut_at_corners(whole_vessels(graph, measures, kind), step)) {
     for (const Branch& branch : graph.branches) {
       if (branch.name == kind) branches_.branches.push_back(branch);
     }
+    branches_ = cut_at_corners(std::move(branches_), step);
   }
 
   ZoneMeasures in(const Ring& zone, double area) const {
@@ -179,7 +217,7 @@ class KindMeasurer {
       const double length = part.length();
       covered += length * part.mean_diameter();
       if (const double chord = distance(part.points.front(), part.points.back()); chord > step_)
-        tortuosity.add(length / chord, length);
+        tortuosity.add(length / chord, chord);
     }
     WeightedMean density;
     for (const Branch& vessel : parts_in(vessels_, zone).branches) {
