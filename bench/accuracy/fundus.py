@@ -67,6 +67,7 @@ DISGUISES: dict[str, Callable[[Picture], Picture]] = {
     "red-free": lambda picture: picture.getchannel("G"),
     "blue first": lambda picture: Image.merge("RGB", picture.split()[::-1]),
     "middle quarter": lambda picture: ImageOps.crop(picture, (picture.width // 4, picture.height // 4)),
+    "top third": lambda picture: picture.crop((0, 0, picture.width, picture.height // 3)),
     "padded": lambda picture: ImageOps.expand(picture, picture.width // 2),
     "on white": on_white,
     "lettered": lettered,

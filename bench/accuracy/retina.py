@@ -17,6 +17,7 @@ from common import DATA, dice, parser_for
 from scans import require
 
 CALIBRES = ("crae", "crve", "avr")
+SHAPES = ("tortuosity", "tortuosity_density", "branching_angle")
 #: DRIVE's field of view is 540 pixels wide.
 SMALL = 1 / 6
 
@@ -112,6 +113,29 @@ def print_disc(data: Path, fold: list[int] | None) -> None:
     print(f"Disc on {len(scores)} photographs of IDRiD: Dice {np.mean(scores):.3f}, worst {min(scores):.2f}")
 
 
+def measures_of(picture: Picture) -> dict[str, float]:
+    retina = analyze(picture, preset="retina").summary["retina"]
+    names = [*CALIBRES, *(f"{kind}_{shape}" for shape in SHAPES for kind in ("artery", "vein"))]
+    return {name: np.nan if retina[name] is None else retina[name] for name in names}
+
+
+def print_mirrors(paths: list[Path]) -> None:
+    """A mirror changes nothing in an eye, and much in how it is traced."""
+    pairs = []
+    for picture in map(Image.open, paths):
+        pairs.append((measures_of(picture), measures_of(ImageOps.mirror(picture))))
+    cameras = np.array([path.parts[-3] for path in paths])
+    print("| Against the mirror image | Median change | r within a camera |\n|---|---|---|")
+    for name in pairs[0][0]:
+        values = np.array([[each[name] for each in pair] for pair in pairs])
+        values -= name.endswith("tortuosity")
+        for camera in set(cameras):
+            values[cameras == camera] /= np.nanmedian(values[cameras == camera])
+        ours, mirrored = values[np.isfinite(values).all(1)].T
+        change, r = np.median(np.abs(mirrored / ours - 1)), np.corrcoef(ours, mirrored)[0, 1]
+        print(f"| {name}, {len(ours)} eyes | {change:.0%} | {r:.2f} |")
+
+
 def blurred(picture: Picture, share: float) -> Picture:
     return picture.filter(ImageFilter.GaussianBlur(share * min(picture.size)))
 
@@ -188,7 +212,7 @@ def print_quality(paths: list[Path]) -> None:
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--only", choices=("hrf", "pvbm", "disc", "quality"))
+    parser.add_argument("--only", choices=("hrf", "pvbm", "disc", "mirrors", "quality"))
     parser.add_argument(
         "--fold", type=int, nargs=2, help="what the built-in disc model left out, as in --leave-out"
     )
@@ -202,6 +226,8 @@ def main() -> None:
         print_pvbm(data)
     if options.only in (None, "disc"):
         print_disc(data, options.fold)
+    if options.only in (None, "mirrors"):
+        print_mirrors(sorted(data.glob("fundus-*/images/*")))
     if options.only in (None, "quality"):
         # The rule was fitted to every fifth from the first.
         print_quality(sorted(data.glob("fundus-*/images/*"))[2::5])

@@ -100,7 +100,8 @@ TEST(RetinaMeasures, AVIsTwoStraightVesselsButAMeanderIsOneTortuousVessel) {
   for (int i = 0; i < 1000; ++i) arc += std::hypot(0.1, wave(0.1 * (i + 1)) - wave(0.1 * i));
   Drawing eye;
   eye.add({20, 0, 0}, {620, 0, 0}, 5, kArteryName, wave);
-  eye.add({20, 100, 0}, {220, 100, 0}, 5, kVeinName, [](double along) { return 2 * std::min(along, 200 - along); });
+  eye.add({20, 100, 0}, {220, 100, 0}, 5, kVeinName,
+          [](double along) { return 2 * std::min(along, 200 - along); });
   const RetinaMeasures measures = eye.measured();
   EXPECT_NEAR(*measures.arteries.whole.tortuosity, arc / 100, 0.02);
   EXPECT_NEAR(*measures.veins.whole.tortuosity, 1, 0.01);

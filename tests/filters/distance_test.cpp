@@ -8,6 +8,8 @@
 #include "support/images.hpp"
 #include "support/masks.hpp"
 #include "tubula/compute/grid.hpp"
+#include "tubula/filters/binary/voxel_list.hpp"
+#include "tubula/filters/regions/listed_distances.hpp"
 
 namespace tubula::test::distance_test {
 
@@ -58,6 +60,19 @@ TEST_P(Distance, IsInfiniteWithoutAnUnsetVoxel) {
   const Image mask = make_image<float>({.size = {64, 3, 2}}, [](Index, Index, Index) { return -0.5; });
   EXPECT_EQ(values_of<float>(context(), distance_transform(context(), mask)),
             std::vector<float>(384, std::numeric_limits<float>::infinity()));
+}
+
+TEST_P(Distance, ListedAtSetVoxelsIsThatOfTheImage) {
+  unsigned seed = 0;
+  for (const Index3& size : {Index3{130, 21, 16}, Index3{64, 90, 1}}) {
+    // A GPU treats a sparse mask in another way.
+    for (const double chance : {0.0, 0.04, 0.97}) {
+      const Image mask = random_mask({.size = size, .spacing = {1.3, 0.47, 0.6}}, chance, ++seed);
+      const Buffer<Index> set = list_set_voxels(context(), mask);
+      EXPECT_EQ(distances_at(context(), mask, set),
+                gather(context(), distance_transform(context(), mask), set));
+    }
+  }
 }
 
 TEST_P(Distance, EqualsOneCpuThreadToTheBitInEightBytesAVoxel) {

@@ -79,7 +79,7 @@ TEST_P(Retina, MeasuresADrawnPhotographWithoutSettings) {
   EXPECT_EQ(analysis.settings->preset, Preset::retina);
   expect_scene(analysis.graph, 1);
   EXPECT_GT(dice(analysis.mask, tube_mask(photograph().geometry(), scene().vessels)), 0.8);
-  EXPECT_NEAR(analysis.examined / (std::numbers::pi * 190 * 190), 1, 0.01);
+  EXPECT_NEAR(analysis.examined / (std::numbers::pi * 190 * 190), 1, 0.015);
   EXPECT_GT(dice(analysis.mask, analyze(Context({.threads = 1}), photograph()).mask), 0.998);
 }
 

@@ -9,6 +9,7 @@
 #include "tubula/compute/memory.hpp"
 #include "tubula/compute/memory/block_reuse.hpp"
 #include "tubula/compute/overflow.hpp"
+#include "tubula/compute/slabs.hpp"
 #include "tubula/compute/timings.hpp"
 #include "tubula/core/message.hpp"
 #include "tubula/filters/binary/voxel_list.hpp"
@@ -152,9 +153,11 @@ void measure_mask(const Context& context, const SectionImage& mask, Network netw
 
 Analysis within_memory(const Context& context, const Image& image,
                        const std::function<Analysis(const Context&, const Image&)>& chain) {
-  // Three float images at the finest scales, or the input twice while it is reordered.
+  // Three float images at the finest scales, or two if those go in slabs; or the input twice while it is
+  // reordered.
+  const std::size_t floats = slabs_of(context, image.geometry()).size() > 1 ? 2 : 3;
   const auto voxels = static_cast<std::size_t>(image.geometry().voxel_count());
-  const std::size_t whole_bytes = std::max(3 * sizeof(float) * voxels, 2 * image.byte_count());
+  const std::size_t whole_bytes = std::max(floats * sizeof(float) * voxels, 2 * image.byte_count());
   const BlockReuse reuse;
   Analysis analysis;
   run_chain(context, whole_bytes, search_needs(context), [&](const Context& holder) {

@@ -77,3 +77,18 @@ def test_a_missing_lung_is_told_of(tubula, lungs):
     report = tubula("analyze", "one.nii", "--preset", "lung", "-o", "out")
     assert report["lung"]["left"]["volume"] == 0
     assert any("no left lung" in warning for warning in report["warnings"])
+
+
+@pytest.mark.usefixtures("lungs")
+def test_a_scan_that_ends_within_the_lungs_is_told_of(tubula):
+    save(load("chest.nii")[25:], "cut.nii")
+    for name, is_cut in (("chest", False), ("cut", True)):
+        warnings = tubula("analyze", f"{name}.nii", "--preset", "lung", "-o", name)["warnings"]
+        assert any("ends within the lungs" in warning for warning in warnings) == is_cut
+
+
+@pytest.mark.usefixtures("lungs")
+def test_thick_slices_are_told_of(tubula):
+    save(load("chest.nii")[::5].copy(), "thick.nii")
+    report = tubula("analyze", "thick.nii", "--spacing", "1,1,5", "--preset", "lung", "-o", "out")
+    assert any("slices 5 mm apart" in warning for warning in report["warnings"])

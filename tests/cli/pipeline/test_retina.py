@@ -82,6 +82,7 @@ def test_real_photographs_agree_with_their_labels(tubula, data, name, labels, le
         lambda picture: picture.point(lambda value: value // 5),
         lambda picture: picture.rotate(30, Image.BICUBIC, expand=True),
         lambda picture: ImageOps.crop(picture, 150),
+        lambda picture: picture.crop((0, 0, picture.width, picture.height // 3)),
         lambda picture: ImageOps.expand(picture, 200, "white"),
     ],
 )
@@ -99,6 +100,22 @@ def test_a_projection_of_other_vessels_is_no_photograph(tubula, data, name, colo
     grey = Image.fromarray(np.uint8(255 * (projection - projection.min()) / np.ptp(projection)))
     ImageOps.colorize(grey, *colours).save("other.png")
     assert tubula("analyze", "other.png", "-o", "out")["settings"]["preset"] != "retina"
+
+
+def test_a_white_page_around_a_photograph_is_no_vessel(tubula, data):
+    picture = Image.open(data("fundus-fives/images/test_18_A.jpg")).reduce(2)
+    ImageOps.expand(picture, 128, "white").save("page.bmp")
+    tubula("analyze", "page.bmp", "-o", "out")
+    mask = read_mask("out/mask.png")
+    assert mask.sum() == mask[128:-128, 128:-128].sum() > 0
+
+
+def test_no_disc_is_made_up_in_a_crop_without_one(tubula, data):
+    picture = Image.open(data("fundus-chase/images/03L.jpg"))
+    picture.crop((0, 0, picture.width, picture.height // 3)).save("top.bmp")
+    retina = tubula("analyze", "top.bmp", "-o", "out")["retina"]
+    assert retina["disc"] is None
+    assert retina["avr"] is None
 
 
 def test_enlarging_a_photograph_adds_no_bends_or_narrowings(tubula, data):

@@ -27,6 +27,8 @@ constexpr struct {
   double least_score = 5;  // and what the two must add up to.
   double close_pixels = 40;
   double close_reach = 1.6;  // In its diameters.
+  double close_logit = 1.5;  // A bright patch at a fork has less, seen closely.
+  double least_widths = 7;   // Of the widest vessel, in a diameter. Discs have 9 to 18.
   double cut_share = 0.15;   // Of an outline. A disc with more on the field's edge is partly hidden.
 } kDisc;
 
@@ -35,6 +37,7 @@ constexpr struct {
   double disc_diameters = 2.6;
   double distance_spread = 0.22;
   double height_spread = 0.3;
+  double most_spreads = 2;
   double spot = 0.08;       // The deviation of its dark spot,
   double around = 0.25;     // and of the retina that this is compared with.
   double darkness = 0.03;   // The share of the brightness that counts as much as one deviation of its place.
@@ -144,9 +147,9 @@ std::optional<Disc> outline_disc(const Context& host, const nn::UNet& network, c
   return best;
 }
 
-/// Once more, at the size that the network knows best.
-Disc seen_closely(const Context& host, const nn::UNet& network, const Image& photograph,
-                  const FundusSurvey& survey, const Disc& rough) {
+/// Once more, at the size that the network knows best. Nothing if that does not confirm it.
+std::optional<Disc> seen_closely(const Context& host, const nn::UNet& network, const Image& photograph,
+                                 const FundusSurvey& survey, const Disc& rough) {
   const Geometry& geometry = photograph.geometry();
   const Vec3 centre = geometry.world_to_index(rough.centre);
   VoxelBox box{{}, geometry.size};
@@ -160,11 +163,11 @@ Disc seen_closely(const Context& host, const nn::UNet& network, const Image& pho
   const std::vector<DiscPatch> patches =
       disc_patches(host, view, nn::predict(host, network, view.colours)[0]);
   const auto surest = std::ranges::max_element(patches, {}, &DiscPatch::logits);
-  if (surest == patches.end() || surest->pixels == 0) return rough;
+  if (surest == patches.end() || surest->logits <= kDisc.close_logit * surest->pixels) return std::nullopt;
   const Disc close = circle_of(*surest, view.grid);
   const bool is_same =
       distance(close.centre, rough.centre) < rough.diameter / 2 && close.diameter > rough.diameter / 2;
-  return is_same ? close : rough;
+  return is_same ? std::optional(close) : std::nullopt;
 }
 
 /// Positive if the macula seems to lie to the right of the disc, as in an upright left eye. The wide vessels
@@ -231,7 +234,12 @@ std::optional<Vec3> find_fovea(const Context& host, const SmallView& view,
   double most = kFovea.least_score;
   for (Index at = margin * (width + 1); at < view.grid.voxel_count() - margin * (width + 1); ++at) {
     const auto is_darker_than = [&](Index step) {
-      return darkness(at) >= darkness(at + step) && view.in_field[at + margin * step];
+      const Index beside = at + margin * step;
+      if (darkness(at) < darkness(at + step) || !view.in_field[beside]) return false;
+      // A dim rim of the field is darker than its surroundings too, but goes on darkening.
+      const Index beyond = std::clamp<Index>(at + 3 * margin * step, 0, view.grid.voxel_count() - 1);
+      const bool is_at_rim = !view.in_field[beyond] || std::abs(beyond % width - at % width) > 3 * margin;
+      return !is_at_rim || spot.data<float>()[beside] > spot.data<float>()[at];
     };
     if (at % width < margin || at % width >= width - margin ||
         !std::ranges::all_of(std::array<Index, 4>{-1, 1, -width, width}, is_darker_than))
@@ -246,7 +254,8 @@ std::optional<Vec3> find_fovea(const Context& host, const SmallView& view,
       return station.radius > kWideRadius * pixel &&
              distance(station.position, place) < kFovea.clearance * usual;
     };
-    if (score <= most || std::ranges::any_of(stations, is_in_the_way)) continue;
+    if (score <= most || strangeness > kFovea.most_spreads || std::ranges::any_of(stations, is_in_the_way))
+      continue;
     best = place;
     most = score;
   }
@@ -261,8 +270,10 @@ void find_landmarks(const Context& host, const Image& photograph, const FundusSu
   const SmallView view(host, photograph, survey, survey.box, pixel * kUsualField / network.scale.pixels);
   RetinaRecord& record = *graph.retina;
   if (!record.disc) {
-    record.disc = outline_disc(host, network, view, Convergence(graph, stations, pixel), pixel);
+    const Convergence convergence(graph, stations, pixel);
+    record.disc = outline_disc(host, network, view, convergence, pixel);
     if (record.disc) record.disc = seen_closely(host, network, photograph, survey, *record.disc);
+    if (record.disc && record.disc->diameter < kDisc.least_widths * convergence.widest()) record.disc.reset();
   }
   if (!record.disc) return;
   record.eye = eye_of(lean_of_vessels(graph, stations, *record.disc) + lean_of_light(view, *record.disc));

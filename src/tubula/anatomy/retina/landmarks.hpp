@@ -18,6 +18,8 @@ class Convergence {
   double at(const Vec3& place) const;
   /// The best place, with the size that a disc has beside such vessels.
   std::optional<Disc> guess() const;
+  /// The diameter of the widest vessels.
+  double widest() const { return widest_; }
 
  private:
   struct Trunk {

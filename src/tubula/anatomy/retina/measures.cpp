@@ -5,13 +5,13 @@
 #include <numbers>
 #include <numeric>
 
+#include "tubula/anatomy/retina/bends.hpp"
 #include "tubula/anatomy/retina/outline.hpp"
 #include "tubula/compute/tasks.hpp"
 #include "tubula/core/error.hpp"
 #include "tubula/core/statistics.hpp"
-#include "tubula/graph/measure/hierarchy.hpp"
-#include "tubula/graph/measure/tortuosity.hpp"
 #include "tubula/core/vector_math.hpp"
+#include "tubula/graph/measure/hierarchy.hpp"
 
 namespace tubula {
 namespace {
@@ -21,11 +21,6 @@ constexpr struct {
   double least_slant = 0.35;  // The sine at which a vessel must cross one.
   double stretch = 0.15;      // In disc diameters. A width is the median over so much to either side.
   double steps_across = 300;  // Of the field. Bends are followed in these, whatever the camera.
-  double least_turn = 0.2;    // Radians. A vessel that turns back by less is straight.
-  int least_steps = 10;       // Of a vessel whose tortuosity density counts.
-  double corner_steps = 2;  // Within so many to each side,
-  double corner = 30 * kDegree;  // a line turns by this where two vessels meet,
-  double parting = 75 * kDegree;  // and by this between its ends. A meander keeps its course.
 } kRetinaMeasures;
 
 struct Ring {
@@ -85,38 +80,6 @@ Graph parts_in(const Graph& graph, const Ring& ring) {
   return parts;
 }
 
-/// The sharpest point of a V, if the line has one.
-std::optional<int> corner_of(const Branch& line, double step) {
-  const std::vector<Vec3>& points = line.points;
-  const int last = static_cast<int>(points.size()) - 1;
-  if (line.length() < 2 * kRetinaMeasures.corner_steps * step) return std::nullopt;
-  const int reach = std::max(static_cast<int>(std::lround(kRetinaMeasures.corner_steps * step * last / line.length())), 1);
-  const auto turn = [&](int from, int at, int to) {
-    return angle_between(normalized(points[at] - points[from]), normalized(points[to] - points[at]));
-  };
-  std::optional<int> corner;
-  double sharpest = kRetinaMeasures.corner;
-  for (int i = reach; i <= last - reach; ++i) {
-    const double here = turn(i - reach, i, i + reach);
-    if (here <= sharpest || turn(0, i, last) <= kRetinaMeasures.parting) continue;
-    corner = i;
-    sharpest = here;
-  }
-  return corner;
-}
-
-/// Two vessels that meet at their tips, or the daughters of a fork whose parent was missed, are traced as one line. It would pass for the most tortuous of all.
-Graph cut_at_corners(Graph lines, double step) {
-  for (std::size_t id = 0; id < lines.branches.size(); ++id) {
-    while (const std::optional<int> corner = corner_of(lines.branches[id], step)) {
-      const Branch line = std::move(lines.branches[id]);
-      lines.branches[id] = part_of(line, 0, *corner, {0, 1});
-      lines.branches.push_back(part_of(line, *corner, static_cast<int>(line.points.size()) - 1, {0, 1}));
-    }
-  }
-  return lines;
-}
-
 /// Whole vessels of one kind: each runs on through crossings, and at a fork into its widest daughter.
 Graph whole_vessels(const Graph& graph, const Measures& measures, std::string_view kind) {
   const auto count = std::ssize(graph.branches);
@@ -146,42 +109,6 @@ Graph whole_vessels(const Graph& graph, const Measures& measures, std::string_vi
   return vessels;
 }
 
-/// Of Grisan and others (IEEE TMI 27(3), 2008), over the stretches that each bend one way.
-std::optional<double> tortuosity_density(const Branch& vessel, double step) {
-  std::vector<Vec3> points{vessel.points.front()};
-  for (const Vec3& point : vessel.points) {
-    if (distance(point, points.back()) >= step) points.push_back(point);
-  }
-  const int last = static_cast<int>(points.size()) - 1;
-  if (last < kRetinaMeasures.least_steps) return std::nullopt;
-  std::vector<double> along{0};
-  std::vector<double> headings{0};
-  const auto tangent = [&](int i) { return points[std::min(i + 1, last)] - points[std::max(i - 1, 0)]; };
-  for (int i = 1; i <= last; ++i) {
-    along.push_back(along.back() + distance(points[i - 1], points[i]));
-    headings.push_back(headings.back() +
-                       std::atan2(cross(tangent(i - 1), tangent(i)).z, dot(tangent(i - 1), tangent(i))));
-  }
-  // A bend ends where the heading is at an extreme.
-  std::vector<int> ends{0};
-  for (int i = 1, extreme = 0, side = 0; i <= last; ++i) {
-    const double turn = headings[i] - headings[extreme];
-    if (side * turn > 0) extreme = i;
-    if (side * turn > 0 || std::abs(turn) < kRetinaMeasures.least_turn) continue;
-    if (side != 0) ends.push_back(extreme);
-    side = turn > 0 ? 1 : -1;
-    extreme = i;
-  }
-  ends.push_back(last);
-  double excess = 0;
-  for (std::size_t i = 1; i < ends.size(); ++i) {
-    const double chord = std::max(distance(points[ends[i - 1]], points[ends[i]]), step);
-    excess += std::max((along[ends[i]] - along[ends[i - 1]]) / chord - 1, 0.0);
-  }
-  const auto bends = static_cast<double>(ends.size() - 1);
-  return (bends - 1) / bends * excess / along.back();
-}
-
 /// The median of the trusted diameters within `reach` of a point, or of all if none is.
 double width_around(const Branch& vessel, std::size_t middle, double reach) {
   WeightedValues widths;
@@ -201,11 +128,11 @@ class KindMeasurer {
         measures_(measures),
         kind_(kind),
         step_(step),
-        vessels_(cut_at_corners(whole_vessels(graph, measures, kind), step)) {
+        vessels_(retina::cut_at_corners(whole_vessels(graph, measures, kind), step)) {
     for (const Branch& branch : graph.branches) {
       if (branch.name == kind) branches_.branches.push_back(branch);
     }
-    branches_ = cut_at_corners(std::move(branches_), step);
+    branches_ = retina::cut_at_corners(std::move(branches_), step);
   }
 
   ZoneMeasures in(const Ring& zone, double area) const {
@@ -221,7 +148,7 @@ class KindMeasurer {
     }
     WeightedMean density;
     for (const Branch& vessel : parts_in(vessels_, zone).branches) {
-      if (const auto value = tortuosity_density(vessel, step_)) density.add(*value, vessel.length());
+      if (const auto value = retina::tortuosity_density(vessel, step_)) density.add(*value, vessel.length());
     }
     std::vector<float> angles;
     for (const JunctionMeasures& junction : measures_.junctions) {

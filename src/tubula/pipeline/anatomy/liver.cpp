@@ -98,6 +98,8 @@ Liver locate_liver(Scan& scan) {
       throw input_error(
           "this scan shows no liver with contrast agent; give a CT in the portal phase, or a mask of the "
           "liver with <within>");
+    if (coarse.cuts(*cells))
+      scan.warn("the scan ends within the liver, so its volume and territories are those of a part");
   }
   // The trunks lie outside the organ.
   if (!liver.trunks.portal.empty()) scan.restrict_to({});

@@ -19,6 +19,7 @@ namespace {
 constexpr struct AirwayGraphParameters {
   double margin_mm = 10;   ///< Around the lumen's box, for rays and smoothing.
   float max_spur_mm = 15;  ///< Thinning leaves none longer in a trachea.
+  double thickest_slice_mm = 2.6;
 } kAirwayGraph;
 
 /// The voxels as a host mask of their bounding box, with room around it where the scan has that.
@@ -64,6 +65,15 @@ void drop_spurs(Network& network, const std::vector<Vec3>& tips) {
 
 }  // namespace
 
+void warn_of_thick_slices(const Scan& scan) {
+  const double thickness = scan.image().geometry().coarsest_spacing();
+  if (thickness <= kAirwayGraph.thickest_slice_mm) return;
+  scan.warn(
+      fmt::format("slices {:.3g} mm apart hide the small airways and vessels, so the measures cannot be "
+                  "compared with those of thin slices",
+                  thickness));
+}
+
 void describe_airways(Scan& scan, Analysis& analysis) {
   const Context& context = scan.context();
   Graph& graph = analysis.graph;
@@ -95,6 +105,7 @@ Segmentation segment_airways(Scan& scan) {
                     .min_wall_contrast = settings.low_contrast});
   end_stage(context, "segmenting");
   for (const std::string& warning : airways.warnings) scan.warn(warning);
+  warn_of_thick_slices(scan);
   settings.seeds = airways.seeds;
   const bool finds_roots = settings.roots.empty();
   if (finds_roots) settings.roots = airways.roots;

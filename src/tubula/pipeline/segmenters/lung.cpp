@@ -80,6 +80,7 @@ Image locate_lungs(Scan& scan) {
       scan.warn(fmt::format("no {} lung was found; it may be removed, collapsed or mostly outside the scan",
                             side == kLeftLung ? "left" : "right"));
   }
+  if (coarse.cuts(*sides)) scan.warn("the scan ends within the lungs, so their volumes are those of a part");
   const auto* in_airway = airways.data<std::uint8_t>();
   for (const std::uint8_t side : {kRightLung, kLeftLung}) {
     const Image own = mask_to_host(
@@ -97,6 +98,7 @@ Segmentation segment_lung(Scan& scan) {
   if (scan.settings().dark) throw usage_error("<dark=true> does not apply to <preset=lung>; leave it out");
   const Image organ = scan.stored_labels(locate_lungs(scan)).with_geometry(scan.image().geometry());
   if (scan.region().is_whole()) scan.restrict_to(organ);
+  warn_of_thick_slices(scan);
   end_stage(scan.context(), "finding the organ");
   Segmentation found = segment_tubes(scan);
   found.name = [&scan, organ](Analysis& analysis) {

@@ -30,6 +30,9 @@ Segmentation segment_airways(Scan& scan);
 /// Gives a bronchial tree its names, its walls, and views of the CT.
 void describe_airways(Scan& scan, Analysis& analysis);
 
+/// For the measures of a chest.
+void warn_of_thick_slices(const Scan& scan);
+
 /// The scale of the thinnest vessels that a fundus model knows, in its pixels.
 inline constexpr double kFundusSigma = 1.6;
 

@@ -10,6 +10,7 @@
 #include "tubula/filters/binary/voxel_list.hpp"
 #include "tubula/filters/label.hpp"
 #include "tubula/filters/regions/pieces.hpp"
+#include "tubula/filters/resample/box.hpp"
 #include "tubula/filters/resample/rescale.hpp"
 #include "tubula/filters/values/voxelwise.hpp"
 #include "tubula/segment/learned/learned.hpp"
@@ -23,6 +24,11 @@ namespace {
 
 /// A smaller share of the frame is no field of view, but a speck.
 constexpr double kLeastFieldShare = 0.03;
+/// Of the range of values. A margin is paler.
+constexpr float kPaleShare = 0.9F;
+
+/// A logit of the field.
+constexpr float kOutside = -10;
 
 /// That a picture is a fundus, in the survey's logits. Alone, the survey can take shading and noise for a
 /// retina, and the pale vessels of the choroid for an angiogram.
@@ -38,7 +44,6 @@ constexpr struct {
 
 /// The offsets of the largest piece of `logits` above `level`. All else is lowered to be outside.
 std::vector<Index> keep_largest_piece(const Context& host, Image& logits, float level) {
-  constexpr float kOutside = -10;
   const Components pieces = label_components(
       host, rescale_to_mask(host, scale(host, logits, 1, -level), logits.geometry()), Connectivity::faces);
   const std::span numbers(pieces.labels.data<std::uint32_t>(), logits.geometry().voxel_count());
@@ -80,7 +85,8 @@ double longest_chord(const Geometry& grid, const std::vector<Index>& offsets) {
   return longest;
 }
 
-VoxelBox box_around(const Geometry& grid, const std::vector<Index>& offsets, const Geometry& picture) {
+VoxelBox box_around(const Geometry& grid, const std::vector<Index>& offsets, const VoxelBox& room,
+                    const Geometry& picture) {
   constexpr double kMargin = 2;  // In the survey's pixels.
   const auto [left, right] =
       std::ranges::minmax(offsets, {}, [&](Index offset) { return offset % grid.size.x; });
@@ -89,10 +95,49 @@ VoxelBox box_around(const Geometry& grid, const std::vector<Index>& offsets, con
   VoxelBox box{{}, picture.size};
   for (const int axis : {0, 1}) {
     const double step = grid.spacing[axis] / picture.spacing[axis];
-    box.begin[axis] = std::max<Index>(std::llround((low[axis] - kMargin) * step), 0);
-    box.end[axis] = std::min<Index>(std::llround((high[axis] + 1 + kMargin) * step), picture.size[axis]);
+    box.begin[axis] =
+        std::llround(std::max(low[axis] - kMargin, static_cast<double>(room.begin[axis])) * step);
+    box.end[axis] = std::min<Index>(
+        std::llround(std::min(high[axis] + 1 + kMargin, static_cast<double>(room.end[axis])) * step),
+        picture.size[axis]);
   }
   return box;
+}
+
+/// The pixels inside the even, pale margins of a page or a screen. Beside those, a dark rim would look like a
+/// vessel.
+VoxelBox inside_pale_margins(const Image& host_colour) {
+  const Grid<const float> values = read_grid<float>(host_colour);
+  const auto [darkest, palest] = std::ranges::minmax(std::span(values.data, values.count()));
+  const float pale = std::lerp(darkest, palest, kPaleShare);
+  VoxelBox box{values.size, {}};
+  for (Index at = 0; at < values.count(); ++at) {
+    if (values.data[at] < pale) box.take_in({values.voxel(at), values.voxel(at) + Index3{1, 1, 1}});
+  }
+  for (const int axis : {0, 1}) {
+    // The outermost pixel is partly margin.
+    if (box.begin[axis] > 0) ++box.begin[axis];
+    if (box.end[axis] < values.size[axis]) --box.end[axis];
+  }
+  return box.size().x > 0 && box.size().y > 0 ? box : VoxelBox{{}, values.size};
+}
+
+/// The network's outputs on the host. It has seen only square frames, and finds no retina in a narrow one, so
+/// it gets the picture amid black.
+std::vector<Image> predict_in_square(const Context& context, const nn::UNet& network,
+                                     std::vector<Image> colours) {
+  const Geometry grid = colours[0].geometry();
+  const Index side = std::max(grid.size.x, grid.size.y);
+  const Index3 first{(side - grid.size.x) / 2, (side - grid.size.y) / 2, 0};
+  for (Image& colour : colours) {
+    Image square({.size = {side, side, 1}, .spacing = grid.spacing}, PixelType::float32);
+    paste(to_host(context, colour), first, square);
+    colour = to_device(context, square);
+  }
+  std::vector<Image> outputs = nn::predict(context, network, colours);
+  for (Image& output : outputs)
+    output = crop(to_host(context, output), first, first + grid.size).with_geometry(grid);
+  return outputs;
 }
 
 /// By the vessel network, at half its usual size.
@@ -115,9 +160,15 @@ FundusSurvey survey_fundus(const Context& context, const Image& picture) {
   const Vec3 frame = geometry.size.as<double>() * geometry.spacing;
   const double pixel = std::max(frame.x, frame.y) / network.scale.pixels;
   const Geometry grid = grid_over(geometry, {{}, geometry.size}, {pixel, pixel, pixel});
-  const std::vector<Image> outputs = nn::predict(context, network, rescale(context, picture, grid));
+  const std::vector<Image> colours = rescale(context, picture, grid);
+  const std::vector<Image> outputs = predict_in_square(context, network, colours);
 
-  FundusSurvey survey{.field = to_host(context, outputs[0])};
+  FundusSurvey survey{.field = outputs[0]};
+  const VoxelBox room = inside_pale_margins(to_host(context, colours[colours.size() / 2]));
+  const Grid<float> field = write_grid<float>(survey.field);
+  for (Index at = 0; at < field.count(); ++at) {
+    if (!room.contains(field.voxel(at))) field.data[at] = kOutside;
+  }
   const std::vector<Index> offsets = keep_largest_piece(host_context(context), survey.field, 0);
   keep_largest_piece(host_context(context), survey.field, FundusSurvey::kRimLogit);
   if (static_cast<double>(offsets.size()) < kLeastFieldShare * static_cast<double>(grid.voxel_count())) {
@@ -127,8 +178,7 @@ FundusSurvey survey_fundus(const Context& context, const Image& picture) {
             .box = {{}, geometry.size},
             .diameter = std::hypot(frame.x, frame.y)};
   }
-  const auto in_field = [&](const Image& output) {
-    const Image logits = to_host(context, output);
+  const auto in_field = [&](const Image& logits) {
     std::vector<float> values(offsets.size());
     std::ranges::transform(offsets, values.begin(),
                            [&](Index offset) { return logits.data<float>()[offset]; });
@@ -137,7 +187,7 @@ FundusSurvey survey_fundus(const Context& context, const Image& picture) {
   survey.retina_logit = quantile(in_field(outputs[1]), 0.5);
   survey.shows_disc = std::ranges::max(in_field(outputs[2])) > kEvidence.disc_logit;
   survey.pixels = static_cast<double>(offsets.size());
-  survey.box = box_around(grid, offsets, geometry);
+  survey.box = box_around(grid, offsets, room, geometry);
   survey.diameter = longest_chord(grid, offsets);
   return survey;
 }

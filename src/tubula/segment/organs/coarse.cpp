@@ -65,6 +65,20 @@ Vec3 CoarseScan::centre_of(const Mask& mask) const {
   return sum.as<double>() * geometry_.spacing / static_cast<double>(std::max<Index>(total, 1));
 }
 
+bool CoarseScan::cuts(const Mask& organ) const {
+  constexpr double kGrazeMm2 = 1000;
+  const Grid<const std::uint8_t> cells{organ.data(), geometry_.size};
+  Index on_faces = 0;
+  for (Index z = 0; z < cells.size.z; ++z) {
+    for (Index y = 0; y < cells.size.y; ++y) {
+      const bool is_on_face = z == 0 || y == 0 || z + 1 == cells.size.z || y + 1 == cells.size.y;
+      const Index step = is_on_face ? 1 : std::max<Index>(cells.size.x - 1, 1);
+      for (Index x = 0; x < cells.size.x; x += step) on_faces += cells(x, y, z) != 0 ? 1 : 0;
+    }
+  }
+  return static_cast<double>(on_faces) * kCellSide * kCellSide > kGrazeMm2;
+}
+
 std::vector<Index> CoarseScan::cells_of(const Mask& mask) const {
   return list_set_voxels(host_, shared_image(geometry_, mask.data())).to_vector(host_);
 }

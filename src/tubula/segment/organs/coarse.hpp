@@ -64,6 +64,9 @@ class CoarseScan {
     return values;
   }
 
+  /// Whether the scan ends within the organ, by more than a graze.
+  bool cuts(const Mask& organ) const;
+
   /// The cells that are set, in ascending order.
   std::vector<Index> cells_of(const Mask& mask) const;
 
