@@ -54,9 +54,10 @@ TEST_P(TiledChain, ScansAndMasksEqualTheWholeWithSeveralWorkers) {
 TEST_P(TiledChain, DiffusionRunsFirstInTilesToo) {
   const Context bounded({.device = context().device(), .max_memory = 4'000'000});
   const Image wide = tube_scan({.size = {900, 500, 1}}, {{{50, 60, 0}, {800, 400, 0}, 3}}, 40);
-  const Analysis tiled = analyze(bounded, wide, {.denoise = true});
+  const AnalyzeOptions options{.preset = Preset::angio, .denoise = true};
+  const Analysis tiled = analyze(bounded, wide, options);
   ASSERT_EQ(tiled.graph.branches.size(), 1U);
-  EXPECT_LT(largest_gap(tiled.graph, analyze(context(), wide, {.denoise = true}).graph), 0.01);
+  EXPECT_LT(largest_gap(tiled.graph, analyze(context(), wide, options).graph), 0.01);
 }
 
 TEST_P(TiledChain, TheLeastMemoryCountsDiffusionOnlyIfItWasAskedFor) {

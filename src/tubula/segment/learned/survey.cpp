@@ -194,7 +194,7 @@ FundusSurvey survey_fundus(const Context& context, const Image& picture) {
 
 IsFundus is_fundus(const Context& context, const Image& picture, const FundusSurvey& survey) {
   float evidence = survey.retina_logit + (survey.shows_disc ? kEvidence.disc : 0);
-  if (evidence <= kEvidence.enough && evidence + kEvidence.tree > kEvidence.enough &&
+  if (evidence <= kEvidence.enough && evidence + kEvidence.tree > kEvidence.doubtful &&
       shows_tree(context, picture, survey))
     evidence += kEvidence.tree;
   return evidence > kEvidence.enough     ? IsFundus::yes
