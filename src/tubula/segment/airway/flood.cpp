@@ -5,6 +5,9 @@
 #include <queue>
 #include <span>
 
+#include <numeric>
+#include <utility>
+#include "tubula/compute/parallel.hpp"
 #include "tubula/core/statistics.hpp"
 #include "tubula/core/vector_math.hpp"
 
@@ -35,51 +38,50 @@ struct FloodVoxel {
 };
 using Queue = std::priority_queue<FloodVoxel, std::vector<FloodVoxel>, std::greater<>>;
 
-/// One round of floods, from the lumen as it is at the start. Each begins just outside the lumen's rim and
-/// never enters that, so a leak spoils only its own flood.
+bool is_open(const Scan& scan, const LumenMask& lumen, const Index3& voxel) {
+  return scan.contains(voxel) && scan[voxel] > kPadding && scan[voxel] < kBasin.max_threshold_hu &&
+         !lumen.stop_plane().covers(scan.place_of(voxel));
+}
+
+/// The ways out of a lumen.
+struct Exits {
+  std::vector<FloodVoxel> rim;     ///< From the sources through the lumen's rim.
+  std::vector<FloodVoxel> mouths;  ///< Just outside that, the darkest first. Their parents are in `rim`.
+};
+
+Exits exits_from(const Scan& scan, const LumenMask& lumen, std::span<const Index3> sources) {
+  Exits exits;
+  SparseGrid seen(scan.values.size);
+  Queue queue;
+  for (const Index3& voxel : sources) queue.push({voxel, kPadding});
+  while (!queue.empty()) {
+    const FloodVoxel entry = queue.top();
+    queue.pop();
+    if (!lumen.touches(entry.voxel)) {
+      exits.mouths.push_back(entry);
+      continue;
+    }
+    for (const Index3& step : kFaceSteps) {
+      const Index3 voxel = entry.voxel + step;
+      if (lumen.owner(voxel) >= 0 || !is_open(scan, lumen, voxel) || seen.get(voxel) != 0) continue;
+      seen.set(voxel, 1);
+      queue.push({voxel, std::max(entry.cost, scan[voxel]), static_cast<int>(exits.rim.size())});
+    }
+    exits.rim.push_back(entry);
+  }
+  return exits;
+}
+
+/// Floods that know of each other. None enters the lumen's rim, so a leak spoils only its own flood.
 class Floods {
  public:
   Floods(const Scan& scan, const LumenMask& lumen)
-      : scan_(scan),
-        lumen_(lumen),
-        seen_(scan.values.size),
-        numbers_(scan.values.size),
-        unvisited_(scan.values.size) {}
+      : scan_(scan), lumen_(lumen), numbers_(scan.values.size), unvisited_(scan.values.size) {}
 
-  /// The paths from `sources` in the lumen to the far ends of the basins around it.
-  std::vector<std::vector<Index3>> paths_from(std::span<const Index3> sources) {
-    std::vector<std::vector<Index3>> paths;
-    std::vector<FloodVoxel> rim;
-    Queue queue;
-    for (const Index3& voxel : sources) queue.push({voxel, kPadding});
-    while (!queue.empty()) {
-      const FloodVoxel entry = queue.top();
-      queue.pop();
-      if (!lumen_.touches(entry.voxel)) {
-        std::vector<Index3> path = path_through(basin_at(entry));
-        if (path.empty()) continue;
-        for (int at = entry.parent; at >= 0; at = rim[at].parent) path.push_back(rim[at].voxel);
-        std::ranges::reverse(path);
-        paths.push_back(std::move(path));
-        continue;
-      }
-      rim.push_back(entry);
-      for (const Index3& step : kFaceSteps) {
-        const Index3 voxel = entry.voxel + step;
-        if (!is_open(voxel) || lumen_.owner(voxel) >= 0 || seen_.get(voxel) != 0) continue;
-        seen_.set(voxel, 1);
-        queue.push({voxel, std::max(entry.cost, scan_[voxel]), static_cast<int>(rim.size()) - 1});
-      }
-    }
-    return paths;
-  }
+  /// From the far end of the basin behind a mouth to that, if there is a basin.
+  std::vector<Index3> path_to(const FloodVoxel& mouth) { return path_through(basin_at(mouth)); }
 
  private:
-  bool is_open(const Index3& voxel) const {
-    return scan_.contains(voxel) && scan_[voxel] > kPadding && scan_[voxel] < kBasin.max_threshold_hu &&
-           !lumen_.stop_plane().covers(scan_.place_of(voxel));
-  }
-
   /// A priority flood, until it leaks or meets an earlier one. Returns what it held well before that.
   std::vector<FloodVoxel> basin_at(const FloodVoxel& mouth) {
     if (numbers_.get(mouth.voxel) > 0) return {};
@@ -103,7 +105,7 @@ class Floods {
       numbers_.set(entry.voxel, earlier + static_cast<int>(entries.size()));
       for (const Index3& step : kFaceSteps) {
         const Index3 voxel = entry.voxel + step;
-        if (!is_open(voxel)) continue;
+        if (!is_open(scan_, lumen_, voxel)) continue;
         const int other = numbers_.get(voxel);
         if (other == queued || other > earlier || lumen_.touches(voxel)) continue;
         if (other <= 0) numbers_.set(voxel, queued);
@@ -154,11 +156,51 @@ class Floods {
 
   const Scan& scan_;
   const LumenMask& lumen_;
-  SparseGrid seen_;            ///< The rim, and the mouths beside it.
+
   SparseGrid numbers_;         ///< Of the flooded voxels, from 1. Those in a queue are negative.
   SparseGrid unvisited_;       ///< The part of a basin that no path has reached yet.
   std::vector<float> spills_;  ///< The threshold at which each flooded voxel leaks.
 };
+
+/// The mouths' numbers in ascending lists, of one region each. The threads do not decide how many, so that
+/// they change nothing.
+std::vector<std::vector<int>> by_regions(const std::vector<FloodVoxel>& mouths) {
+  constexpr int kHalvings = 3;
+  constexpr std::size_t kFewestToHalve = 512;
+  std::vector<std::vector<int>> regions(1, std::vector<int>(mouths.size()));
+  std::iota(regions[0].begin(), regions[0].end(), 0);
+  for (int halving = 0; halving < kHalvings && regions[0].size() >= kFewestToHalve; ++halving) {
+    for (std::vector<int>& region : std::exchange(regions, {})) {
+      const auto middle = region.begin() + std::ssize(region) / 2;
+      std::ranges::nth_element(region, middle, {},
+                               [&](int mouth) { return std::pair(mouths[mouth].voxel[halving], mouth); });
+      regions.emplace_back(region.begin(), middle);
+      regions.emplace_back(middle, region.end());
+    }
+  }
+  for (std::vector<int>& region : regions) std::ranges::sort(region);
+  return regions;
+}
+
+/// The paths from `sources` in the lumen to the far ends of the basins around it.
+std::vector<std::vector<Index3>> paths_from(const Context& context, const Scan& scan, const LumenMask& lumen,
+                                            std::span<const Index3> sources) {
+  const Exits exits = exits_from(scan, lumen, sources);
+  const std::vector<std::vector<int>> regions = by_regions(exits.mouths);
+  std::vector<std::vector<Index3>> paths(exits.mouths.size());
+  parallel_for(context, std::ssize(regions), 1, [&](Index region, Index) {
+    Floods floods(scan, lumen);
+
+    for (const int mouth : regions[region]) {
+      std::vector<Index3>& path = paths[mouth] = floods.path_to(exits.mouths[mouth]);
+      for (int at = exits.mouths[mouth].parent; !path.empty() && at >= 0; at = exits.rim[at].parent)
+        path.push_back(exits.rim[at].voxel);
+      std::ranges::reverse(path);
+    }
+  });
+  std::erase(paths, std::vector<Index3>{});
+  return paths;
+}
 
 /// Whether no voxel of the lumen is nearer than the shortest stub is long.
 bool stands_out(const Scan& scan, const LumenMask& lumen, const Index3& tip) {
@@ -218,16 +260,20 @@ bool is_tube(const Scan& scan, const Segment& segment) {
 
 }  // namespace
 
-void add_flooded_segments(const Scan& scan, Tree& tree) {
+void add_flooded_segments(const Context& context, const Scan& scan, Tree& tree) {
   LumenMask& lumen = tree.reached;
   // A round follows one path through each basin, and the next finds the branches of that.
   for (std::size_t known = 0; known < lumen.voxels().size();) {
-    const auto paths = Floods(scan, lumen).paths_from(std::span(lumen.voxels()).subspan(known));
+    const auto paths = paths_from(context, scan, lumen, std::span(lumen.voxels()).subspan(known));
     known = lumen.voxels().size();
-    for (const std::vector<Index3>& path : paths) {
-      if (!stands_out(scan, lumen, path.back())) continue;
-      Segment segment = segment_along(scan, path, lumen.owner(path[0]));
-      if (!is_tube(scan, segment)) continue;
+    std::vector<Segment> tubes(paths.size());
+    parallel_for(context, std::ssize(paths), 1, [&](Index i, Index) {
+      if (!stands_out(scan, lumen, paths[i].back())) return;
+      Segment segment = segment_along(scan, paths[i], lumen.owner(paths[i][0]));
+      if (is_tube(scan, segment)) tubes[i] = std::move(segment);
+    });
+    for (Segment& segment : tubes) {
+      if (segment.path.empty() || !stands_out(scan, lumen, segment.path.back())) continue;
       lumen.add(segment);
       tree.segments.push_back(std::move(segment));
     }

@@ -27,6 +27,7 @@ constexpr struct FrontParameters {
       0.25F;  ///< A path that is cheaper by less of its last step does not repay the correction.
 } kFront;
 
+constexpr int kStatesAtOnce = 8;
 constexpr Index kCubeSide = 4;
 constexpr Grid<const int> kCube{nullptr, {kCubeSide, kCubeSide, kCubeSide}};
 /// In place of a number, where there is no lumen.
@@ -60,7 +61,8 @@ Front::Front(const Context& context, const Scan& scan, const Index3& seed, const
   // A chest takes up to this many, which are too large to be copied as they grow.
   states_.resize(1 << 20);
   visits_.reserve(states_.size());
-  State& first = states_[add_state(seed)];
+  SpareStates spare;
+  State& first = states_[add_state(seed, spare)];
   probe_width(first, 0);
   first.cost = 0;
 }
@@ -108,7 +110,7 @@ void Front::search(const Cubes& woken) {
     for (Cubes& waiting : of_colour) {
       const Cubes cubes = std::exchange(waiting, {});
       constexpr std::size_t kReach = (kCubeSide + 2) * (kCubeSide + 2) * (kCubeSide + 2);
-      states_.resize(std::max(states_.size(), state_count_ + kReach * cubes.size()));
+      states_.resize(std::max(states_.size(), state_count_ + (kReach + kStatesAtOnce) * cubes.size()));
       std::vector<Cubes> next(cubes.size());
       parallel_for(context_, std::ssize(cubes), 1, [&](Index i, Index) { search_cube(cubes[i], next[i]); });
       std::ranges::for_each(next, deal);
@@ -121,6 +123,7 @@ void Front::search_cube(Index cube, Cubes& woken) {
   const VoxelBox own{corner, corner + kCube.size};
   std::array<int, kCube.count()> numbers{};
   std::array<float, kCube.count()> costs{};
+  SpareStates spare;
   std::uint64_t queued = std::exchange(cubes_.data[cube], 0);
   for (std::uint64_t bits = queued; bits != 0; bits &= bits - 1) {
     const int bit = std::countr_zero(bits);
@@ -146,7 +149,7 @@ void Front::search_cube(Index cube, Cubes& woken) {
         numbers_.set(voxel, kSolidVoxel);
         continue;
       }
-      if (next < 0) next = add_state(voxel);
+      if (next < 0) next = add_state(voxel, spare);
       if (!improve(from, neighbour % kAxes, states_[next])) continue;
       if (!own.contains(voxel)) {
         wake(voxel, woken);
@@ -190,9 +193,14 @@ void Front::record_visits() {
   waiting_ = filtered(context_, waiting_, [&](int number) { return states_[number].waits; });
 }
 
-int Front::add_state(const Index3& voxel) {
-  const int number = state_count_.fetch_add(1, std::memory_order_relaxed);
-  states_[number] = {.visit = {voxel.as<std::int32_t>()}};
+int Front::add_state(const Index3& voxel, SpareStates& spare) {
+  if (spare.next == spare.end) {
+    spare.next = state_count_.fetch_add(kStatesAtOnce, std::memory_order_relaxed);
+    spare.end = spare.next + kStatesAtOnce;
+    std::fill_n(&states_[spare.next], kStatesAtOnce, State{});
+  }
+  const int number = spare.next++;
+  states_[number].visit.voxel = voxel.as<std::int32_t>();
   numbers_.set(voxel, number + 1);
   return number;
 }

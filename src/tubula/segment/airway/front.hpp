@@ -51,7 +51,13 @@ class Front {
   /// Cubes, by their numbers.
   using Cubes = std::vector<Index>;
 
-  int add_state(const Index3& voxel);
+  /// The numbers of states that one search has taken and not yet used.
+  struct SpareStates {
+    int next = 0;
+    int end = 0;
+  };
+
+  int add_state(const Index3& voxel, SpareStates& spare);
   void probe_width(State& state, int likely_axis) const;
   /// A bit for each of `kSteps` that leads to a voxel that is not closed.
   std::uint32_t open_neighbours(const Index3& voxel) const;
@@ -70,11 +76,13 @@ class Front {
   std::array<float, kAxes> lengths_{};  ///< Of the steps.
   SparseGrid numbers_;                  ///< Of each voxel's state, plus 1. Negative once it is closed.
   UnsetVector<State> states_;           ///< With room for those that the threads may add.
-  std::atomic<int> state_count_ = 0;
+
   std::vector<std::uint64_t> woken_voxels_;  ///< A bit for each voxel of each cube.
   Grid<std::uint64_t> cubes_;
   Visits visits_;
   std::vector<int> waiting_;  ///< The final states that wait.
+  /// On a cache line of its own, since all threads change it while they read the rest.
+  alignas(64) std::atomic<int> state_count_ = 0;
 };
 
 }  // namespace tubula::airway

@@ -80,6 +80,19 @@ class SparseGrid {
     (*brick)[cell_of(voxel)] = value;
   }
 
+  /// Gives `value` to those of the 27 voxels around one that are 0. It is not on the image's edge.
+  void fill_around(const Index3& voxel, std::int32_t value) {
+    make_room(voxel - Index3{1, 1, 1}, voxel + Index3{1, 1, 1});
+    for (Index z = voxel.z - 1; z <= voxel.z + 1; ++z) {
+      for (Index y = voxel.y - 1; y <= voxel.y + 1; ++y) {
+        for (Index x = voxel.x - 1; x <= voxel.x + 1; ++x) {
+          std::int32_t& number = (*bricks_[brick_of({x, y, z})])[cell_of({x, y, z})];
+          number = number == 0 ? value : number;
+        }
+      }
+    }
+  }
+
   /// Afterwards, several threads may set different voxels from `first` to `last`, as far as the grid has
   /// them.
   void make_room(const Index3& first, const Index3& last) {

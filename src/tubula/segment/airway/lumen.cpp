@@ -13,7 +13,7 @@ namespace tubula::airway {
 constexpr struct LumenParameters {
   float max_bulge = 1.1F;    ///< Times the median reach of the sections nearby.
   float margin_mm = 0.25F;   ///< Takes in the voxels whose centres lie on the wall.
-  float parallel_mm3 = 500;  ///< Of the cubed reaches. Less is not worth waking the threads.
+  float parallel_mm3 = 150;  ///< Of the cubed reaches. Less is not worth waking the threads.
 } kLumen;
 
 Index Segment::nearest(const Vec3f& place) const {
@@ -59,6 +59,7 @@ void LumenMask::claim(const Index3& voxel) {
   if (owners_.get(voxel) > 0) return;
   owners_.set(voxel, segments_);
   voxels_.push_back(voxel);
+  if (scan_->is_inner(voxel)) return owners_.fill_around(voxel, kRim);
   for (const Index3& step : kSteps) {
     if (scan_->contains(voxel + step) && owners_.get(voxel + step) == 0) owners_.set(voxel + step, kRim);
   }

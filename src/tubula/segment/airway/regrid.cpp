@@ -198,7 +198,7 @@ Tree IsotropicGrid::grow(const Tree& initial_tree, const Vec3f& seed, const Stop
   const Image floats = resampled(context_, scan_, corner, voxel_, size);
   const Scan even(floats, scan_.min_wall_contrast);
   Tree grown = grow_tree(context_, even, start, {stop_plane.place - corner, stop_plane.outward});
-  add_flooded_segments(even, grown);
+  add_flooded_segments(context_, even, grown);
 
   Tree tree{scan_.nearest_voxel(seed), {}, LumenMask(context_, scan_, stop_plane), grown.lung_length};
   for (const Segment& segment : grown.segments)

@@ -44,7 +44,7 @@ void fill_outside_cuda(const Context& context, const std::uint8_t* within, float
 /// Adds the segments that a threshold reaches from a tree, each with the highest threshold that stays clear
 /// of a leak there. These are the stubs that are too short for their cuts to confirm, and what lies behind a
 /// stretch of uneven wall.
-void add_flooded_segments(const Scan& scan, Tree& tree);
+void add_flooded_segments(const Context& context, const Scan& scan, Tree& tree);
 
 /// A front that steps from voxel to voxel gets farther on small voxels than on large ones, even if they show
 /// no more. So the tree is grown on a grid of its own, with cubic voxels and the same sharpness for any scan.
