@@ -18,6 +18,8 @@ namespace {
 // threads fill or drain one while the other is in flight.
 constexpr std::size_t kStagingBytes = std::size_t{8} << 20;
 constexpr std::size_t kSmallTransfer = std::size_t{4} << 20;
+// The driver takes its own copy of so little pageable memory at once, so nothing need wait for the GPU.
+constexpr std::size_t kInlineTransfer = std::size_t{64} << 10;
 // Two blocks for each of two workers on each of eight GPUs stay within the budget.
 constexpr std::size_t kStagingBlocksInBudget = 32;
 constexpr std::size_t kPage = 4096;
@@ -118,6 +120,10 @@ class StreamDevice final : public CudaDevice {
   }
 
   void upload(const Context& context, void* target, const void* source, std::size_t bytes) override {
+    if (bytes <= kInlineTransfer && is_pageable(source)) {
+      check_cuda(cudaMemcpyAsync(target, source, bytes, cudaMemcpyHostToDevice, stream_), "copying");
+      return;
+    }
     if (bytes <= kSmallTransfer) return copy_directly(target, source, bytes);
     const auto fill = [&](char* block, std::size_t offset, std::size_t count) {
       copy_on_all_threads(context, block, static_cast<const char*>(source) + offset, count);
@@ -191,6 +197,13 @@ class StreamDevice final : public CudaDevice {
 
   void select() const {
     if (current_cuda_device() != ordinal_) check_cuda(cudaSetDevice(ordinal_), "choosing the GPU");
+  }
+
+  bool is_pageable(const void* memory) const {
+    select();
+    cudaPointerAttributes attributes{};
+    check_cuda(cudaPointerGetAttributes(&attributes, memory), "copying");
+    return attributes.type == cudaMemoryTypeUnregistered;
   }
 
   void copy_directly(void* target, const void* source, std::size_t bytes) {
