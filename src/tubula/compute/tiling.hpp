@@ -30,6 +30,7 @@
 #include <vector>
 
 #include "tubula/compute/context.hpp"
+#include "tubula/compute/memory.hpp"
 #include "tubula/compute/progress.hpp"
 #include "tubula/compute/tiling/layout.hpp"
 
@@ -67,8 +68,8 @@ struct Tile {
   std::function<void(double)> report;
   bool outputs_count;  ///< Against the budget. Those of a whole volume on the host do not.
 
-  /// An image of zeros on the tile's grid and device.
-  Image make_output(PixelType type, int channels = 1) const;
+  /// An image on the tile's grid and device.
+  Image make_output(PixelType type, int channels = 1, Fill fill = Fill::zeros) const;
 };
 
 /// An intermediate image counts as working memory, so that under a budget it rests in a temporary file.

@@ -100,9 +100,9 @@ void require_budget(const Context& context, const Index3& size, const TileNeeds&
   if (budget != 0 && budget < least) refuse(context, needs.stage, least);
 }
 
-Image Tile::make_output(PixelType type, int channels) const {
+Image Tile::make_output(PixelType type, int channels, Fill fill) const {
   const Geometry& geometry = inputs.front().geometry();
-  return outputs_count ? allocate_image(context, geometry, type, channels, Fill::zeros)
+  return outputs_count ? allocate_image(context, geometry, type, channels, fill)
                        : Image(geometry, type, channels);
 }
 

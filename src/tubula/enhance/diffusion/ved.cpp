@@ -84,6 +84,7 @@ TensorField tensors_of(const Tile& tile, const Image& floats, const Plan& plan, 
     ScaleView view = space.view(sigma);
     view.contrast = static_cast<float>(contrast_of(space, view, *measure.gamma));
     view.shape = shape;
+    target.is_last = sigma == measure.sigmas.back();
     TUBULA_DISPATCH(keep_best, tile.context, view, target);
     target.blank = false;
     tile.report(span.at(++done / static_cast<double>(measure.sigmas.size())));

@@ -38,8 +38,10 @@ struct ResponseTarget {
   /// If set, the response is the smooth form of Frangi's, and only this goes with it: the vessel's axis in
   /// the frame of the index axes, as `pack_axis` gives it.
   float* packed_axis = nullptr;
-  /// With `packed_axis`: both volumes are yet to be written, and count as zeros.
+  /// For Frangi's method: `response` and `packed_axis` are yet to be written, and count as zeros.
   bool blank = false;
+  /// Before the last scale, the voxels on the image's edge may be left out.
+  bool is_last = true;
 };
 
 /// The largest absolute value. It is not finite if any value is not.

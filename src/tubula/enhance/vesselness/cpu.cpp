@@ -182,7 +182,7 @@ void keep_best_as(const ScaleView& view, const ResponseTarget& target, Index3 be
       const Index row = view.smoothed.offset(0, y, z);
       if (target.blank) {
         std::fill_n(target.response + row, end.x, 0.0F);
-        std::fill_n(target.packed_axis + row, end.x, 0.0F);
+        if (target.packed_axis != nullptr) std::fill_n(target.packed_axis + row, end.x, 0.0F);
       }
       walk_row(view.smoothed, y, z, EdgeRule::inset, [&](Index x, const auto& at) HWY_ATTR {
         batch.add(hessian_of<H>(at, factors), at(0, 0, 0), row + x, end.x - x);

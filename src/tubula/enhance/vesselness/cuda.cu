@@ -47,14 +47,18 @@ __global__ void __launch_bounds__(kColumnThreads)
 }
 
 /// What is kept beside the response. Only `anything` copes with rows of under three voxels.
-enum class Extras { none, packed_axis, anything };
+enum class Extras { none, none_from_blank, packed_axis, anything };
 
 template <class H, VesselnessMethod kMethod, Extras kExtras>
 __global__ void __launch_bounds__(kColumnThreads, kResidentColumnBlocks)
     keep_best_kernel(ScaleView view, HessianFactors factors, ColumnLayout layout, ResponseTarget target) {
   constexpr bool kAnything = kExtras == Extras::anything;
   const bool packs = kExtras == Extras::packed_axis || (kAnything && target.packed_axis != nullptr);
-  const auto clear = [&](Index voxel) { target.response[voxel] = target.packed_axis[voxel] = 0; };
+  const bool blank = kExtras == Extras::none_from_blank || (kExtras != Extras::none && target.blank);
+  const auto clear = [&](Index voxel) {
+    target.response[voxel] = 0;
+    if (packs) target.packed_axis[voxel] = 0;
+  };
   const auto settle = [&](const H& h, float best, Index voxel) {
     const Eigenvalues values = tube_eigenvalues(h);
     const float response = packs ? smooth_frangi<H>(values, squared_norm(h), view.contrast, view.shape)
@@ -66,8 +70,7 @@ __global__ void __launch_bounds__(kColumnThreads, kResidentColumnBlocks)
     if (kAnything && target.direction != nullptr)
       reinterpret_cast<LaneVector*>(target.direction)[voxel] = world_axis(h, values.high, target.axes);
   };
-  settle_candidates<H, kMethod, !kAnything>(view, factors, layout, target.response, packs && target.blank,
-                                            clear, settle);
+  settle_candidates<H, kMethod, !kAnything>(view, factors, layout, target.response, blank, clear, settle);
 }
 
 /// Calls `visitor(hessian, method)` with values whose types name the view's dimension and method.
@@ -146,13 +149,14 @@ void keep_best_cuda(const Context& context, const ScaleView& view, const Respons
   visit_variant(view, [&](auto hessian, auto method) {
     using H = decltype(hessian);
     constexpr VesselnessMethod kMethod = decltype(method)::value;
-    const auto usual = target.packed_axis == nullptr
-                           ? keep_best_kernel<H, kMethod, Extras::none>
-                           : keep_best_kernel<H, VesselnessMethod::frangi, Extras::packed_axis>;
+    const auto usual = target.packed_axis != nullptr
+                           ? keep_best_kernel<H, VesselnessMethod::frangi, Extras::packed_axis>
+                       : target.blank ? keep_best_kernel<H, VesselnessMethod::frangi, Extras::none_from_blank>
+                                      : keep_best_kernel<H, kMethod, Extras::none>;
     launch(context, "vesselness", plain ? usual : keep_best_kernel<H, kMethod, Extras::anything>,
            layout.shape(), view, gained_factors(view), layout, target);
   });
-  fill_inset_voxels(context, size, target);
+  if (target.is_last) fill_inset_voxels(context, size, target);
 }
 
 }  // namespace tubula

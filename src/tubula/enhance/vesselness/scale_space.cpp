@@ -55,8 +55,11 @@ ScaleSpace::ScaleSpace(const Context& context, const Image& image, const Vesseln
     : context_(context), method_(options.method) {
   const bool plain_floats = image.type() == PixelType::float32 && image.channels() == 1;
   floats_ = plain_floats ? to_device(context, image) : to_float(context, image);
+  // A GPU has this to do while the host waits for the magnitude.
+  if (!options.sigmas.empty()) smooth_to(options.sigmas.front());
   magnitude_ = TUBULA_DISPATCH(largest_magnitude, context, read_grid<float>(floats_));
   if (!std::isfinite(magnitude_)) {
+    sigma_ = 0;
     floats_ = to_float(context, floats_);
     magnitude_ = TUBULA_DISPATCH(largest_magnitude, context, read_grid<float>(floats_));
   }
@@ -64,14 +67,16 @@ ScaleSpace::ScaleSpace(const Context& context, const Image& image, const Vesseln
   gain_ = (options.dark ? -1 : 1) / unit_;
 }
 
+void ScaleSpace::smooth_to(double sigma) {
+  if (sigma == sigma_) return;
+  const std::optional<double> onward = onward_step(floats_.geometry(), std::exchange(sigma_, sigma), sigma);
+  const double step = onward.value_or(sigma);
+  smoothed_ = smoother_(context_, onward ? smoothed_ : floats_, {step, step, step});
+}
+
 ScaleView ScaleSpace::view(double sigma) {
+  smooth_to(sigma);
   const Geometry& geometry = floats_.geometry();
-  if (sigma != sigma_) {
-    const std::optional<double> onward = onward_step(geometry, sigma_, sigma);
-    const double step = onward.value_or(sigma);
-    smoothed_ = smoother_(context_, onward ? smoothed_ : floats_, {step, step, step});
-    sigma_ = sigma;
-  }
   Vec3 voxels = Vec3{sigma, sigma, sigma} / geometry.spacing;
   for (int axis = 0; axis < 3; ++axis) {
     if (geometry.size[axis] < 3) voxels[axis] = 0;

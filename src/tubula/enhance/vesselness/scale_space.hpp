@@ -24,6 +24,8 @@ struct ScalePeak {
 /// The smoothed versions of an image, one at a time.
 class ScaleSpace {
  public:
+  /// It begins at the first of the options' sigmas.
+
   ScaleSpace(const Context& context, const Image& image, const VesselnessOptions& options);
 
   /// The grey value that a view's Hessian counts as 1.
@@ -37,6 +39,8 @@ class ScaleSpace {
   ScalePeak peak_within(const ScaleView& view, const VoxelBox& box) const;
 
  private:
+  void smooth_to(double sigma);
+
   const Context& context_;
   VesselnessMethod method_;
   Image floats_;

@@ -31,8 +31,12 @@ std::vector<Image> respond(ScaleSpace& space, const Tile& tile, const Vesselness
   const auto output = [&](bool kept, int channels) {
     return kept ? tile.make_output(PixelType::float32, channels) : Image();
   };
-  std::vector images{output(true, 1), output(options.keep_scale, 1), output(options.keep_direction, 3)};
-  if (options.method == VesselnessMethod::frangi && !options.gamma) return images;
+  const bool is_frangi = options.method == VesselnessMethod::frangi;
+  // Frangi's method takes every scale, and its first one writes all voxels.
+  const bool blank = is_frangi && options.gamma;
+  std::vector images{tile.make_output(PixelType::float32, 1, blank ? Fill::undefined : Fill::zeros),
+                     output(options.keep_scale, 1), output(options.keep_direction, 3)};
+  if (is_frangi && !options.gamma) return images;
 
   const auto values = [&](int image) { return static_cast<float*>(images[image].bytes()); };
   ResponseTarget target{values(0), values(1), values(2)};
@@ -43,7 +47,9 @@ std::vector<Image> respond(ScaleSpace& space, const Tile& tile, const Vesselness
     const bool known = options.method == VesselnessMethod::jerman && !peaks.empty();
     view.contrast = static_cast<float>(known ? jerman_contrast(space, peaks[scale])
                                              : contrast_of(space, view, options.gamma.value_or(0)));
-    if (view.contrast > 0) TUBULA_DISPATCH(keep_best, tile.context, view, target);
+    target.blank = blank && scale == 0;
+    target.is_last = !is_frangi || scale + 1 == options.sigmas.size();
+    if (is_frangi || view.contrast > 0) TUBULA_DISPATCH(keep_best, tile.context, view, target);
     tile.report(span.at(static_cast<double>(scale + 1) / static_cast<double>(options.sigmas.size())));
   }
   return images;

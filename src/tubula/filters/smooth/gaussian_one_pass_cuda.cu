@@ -338,9 +338,10 @@ bool smooth_in_one_pass(const Context& context, const SeparableKernel& kernel, c
   const auto [width, height, depth] = kernel.size;
   if (kernel.radius(2) == 0 || std::max(width * height, depth) > INT_MAX / 2 || height > 0xFFFF * kSweepRows)
     return false;
-  return try_sweep<4, 4>(context, kernel, run) || try_sweep<5, 5>(context, kernel, run) ||
-         try_sweep<7, 5>(context, kernel, run) || try_sweep<6, 6>(context, kernel, run) ||
-         try_sweep<7, 7>(context, kernel, run) || try_sweep<10, 7>(context, kernel, run);
+  return try_sweep<3, 3>(context, kernel, run) || try_sweep<4, 4>(context, kernel, run) ||
+         try_sweep<5, 5>(context, kernel, run) || try_sweep<7, 5>(context, kernel, run) ||
+         try_sweep<6, 6>(context, kernel, run) || try_sweep<7, 7>(context, kernel, run) ||
+         try_sweep<10, 7>(context, kernel, run);
 }
 
 }  // namespace tubula
