@@ -79,7 +79,7 @@ class TreeFollower {
     for (std::size_t root = 0; root < evidence.roots.size(); ++root) {
       const int own = contacts.root_arms[root];
       for (const int arm : beside(own))
-        start_costs_[arm] = std::min(start_costs_[arm], arm == own ? 0 : kTrees.beside_root);
+        start_costs_[arm] = std::min(start_costs_[arm], start_cost(root, arm));
       for (const int arm : beside(own))
         is_sure_root_[arm] = is_sure_root_[arm] || evidence.roots[root].is_sure;
     }
@@ -92,11 +92,10 @@ class TreeFollower {
     std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue;
     for (std::size_t root = 0; root < evidence_.roots.size(); ++root) {
       const int own = contacts_.root_arms[root];
-      const auto& [place, label, is_sure] = evidence_.roots[root];
+      const TreeRoot& given = evidence_.roots[root];
       for (const int arm : beside(own)) {
-        const double start = arm == own ? 0 : kTrees.beside_root;
-        queue.emplace(arm == own && is_sure ? -1 : std::max(start - best_supply(arm), 0.0) + doubt(arm), arm,
-                      label);
+        const double regret = std::max(start_cost(root, arm) - best_supply(arm), 0.0) + doubt(arm);
+        queue.emplace(arm == own && given.is_sure ? -1 : regret, arm, given.label);
       }
     }
     std::vector<std::optional<Index>> labels(graph_.branches.size());
@@ -124,6 +123,10 @@ class TreeFollower {
   };
 
   std::span<const int> beside(int arm) const { return places_.at(places_.place_of(arm)); }
+  double start_cost(std::size_t root, int arm) const {
+    const bool is_own = arm == contacts_.root_arms[root];
+    return std::lerp(is_own ? 0 : kTrees.beside_root, kTrees.source, evidence_.roots[root].doubt);
+  }
   /// Negative if it is believed to be an outlet.
   double belief(int arm) const { return messages_[arm] - messages_[arm ^ 1]; }
   double doubt(int outlet) const { return std::max(belief(outlet), 0.0); }

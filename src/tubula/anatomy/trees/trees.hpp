@@ -13,6 +13,7 @@ struct TreeRoot {
   Vec3 place;
   Index label = 0;
   bool is_sure = true;  ///< Otherwise a tree may start here, or just pass by.
+  double doubt = 0;     ///< From 0 to 1, at which a start here is as unlikely as one anywhere else.
 };
 
 struct TreeEvidence {

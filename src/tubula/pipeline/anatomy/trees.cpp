@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <iterator>
+#include "tubula/anatomy/liver/liver.hpp"
 #include "tubula/anatomy/trees/trees.hpp"
 #include "tubula/compute/timings.hpp"
 #include "tubula/core/graph_checks.hpp"
@@ -61,6 +63,16 @@ void name_trees(const Context& context, const Image& scan, const std::vector<Vec
   if (trees.size() > UINT8_MAX) throw usage_error("<roots> has {} names; give 255 at most", trees.size());
   check_consistent(graph);
   evidence.max_gap = bridgeable_gap(graph);
+  // Whoever gives several hepatic roots has marked each vein.
+  if (graph.anatomy == Anatomy::liver && std::ranges::count(names, kHepaticName) == 1 &&
+      std::ranges::count(names, kPortalName) > 0) {
+    const auto place_of = [&](std::string_view name) {
+      return roots[std::ranges::find(names, name) - names.begin()];
+    };
+    const TreeRoot hepatic{place_of(kHepaticName),
+                           std::ranges::find(trees, kHepaticName) - trees.begin() + 1};
+    std::ranges::copy(mouths_near(graph, hepatic, place_of(kPortalName)), std::back_inserter(evidence.roots));
+  }
   std::vector<std::string> given_already;
   if (!scan.empty())
     evidence.brightness =

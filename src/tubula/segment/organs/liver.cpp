@@ -34,16 +34,19 @@ constexpr struct LiverParameters {
   double min_bulk = 20;
   int edge_cells = 6;  ///< The organ's own edges reach this far from its bulk.
   double lesion_radius = 7.4;
-  double lesion_reach = 7.5;   ///< A lesion has liver this near
-  double lesion_share = 0.35;  ///< to this share of its rim.
+  double lesion_reach = 7.5;          ///< A lesion has liver this near
+  double lesion_share = 0.35;         ///< to this share of its rim.
+  double bright_lesion_share = 0.45;  ///< A kidney has less beside it.
   double closing = 10;
   double opening = 3.6;
   double min_volume = 300;
+  double sure_volume = 900;
+  double over_tumour = 2;      ///< A darker body must be so many times as large to be the liver.
   double max_bony_rim = 0.25;  ///< The brain has more.
 } kLiver;
 
-/// The brightest of the common values, since tumours and muscle are darker.
-float brightest_mode(const Field& values, const Mask& core) {
+/// The common values, the brightest first.
+std::vector<float> modes_of(const Field& values, const Mask& core) {
   constexpr float kWidth = 3;
   constexpr float kCommon = 0.4F;
   std::vector<float> counts(static_cast<std::size_t>(kLiver.max_soft) + 1);
@@ -56,9 +59,14 @@ float brightest_mode(const Field& values, const Mask& core) {
       smooth[i] += counts[k] * std::exp(-static_cast<float>((i - k) * (i - k)) / (2 * kWidth * kWidth));
   }
   const float least = kCommon * std::ranges::max(smooth);
-  Index level = std::ssize(smooth) - 1;
-  while (level > 0 && (smooth[level] < least || smooth[level - 1] > smooth[level])) --level;
-  return static_cast<float>(level);
+  std::vector<float> modes;
+  for (Index level = std::ssize(smooth) - 1; level >= 0; --level) {
+    const bool is_peak = (level == 0 || smooth[level - 1] <= smooth[level]) &&
+                         (level + 1 == std::ssize(smooth) || smooth[level + 1] < smooth[level]);
+    if (is_peak && smooth[level] >= least) modes.push_back(static_cast<float>(level));
+  }
+  if (modes.empty()) modes.push_back(0);
+  return modes;
 }
 
 class LiverFinder {
@@ -69,15 +77,38 @@ class LiverFinder {
     broad_ = scan.smoothed(soft, kLiver.broad_blur);
   }
 
+  /// Muscle and most tumours are darker than the liver. A brighter tumour is told by being small for one.
   std::optional<Mask> find() {
-    const Mask core = find_core();
-    if (core.empty()) return std::nullopt;
+    const Mask deep = deepest_body();
+    if (deep.empty()) return std::nullopt;
+    std::optional<Mask> best;
+    double most = 0;
+    for (const float level : modes_of(broad_, deep)) {
+      std::optional<Mask> found = find_at(level, deep);
+      const double volume =
+          found ? static_cast<double>(std::ranges::count(*found, 1)) * scan_.cell_volume() : 0;
+      if (volume > kLiver.over_tumour * most) {
+        best = std::move(found);
+        most = volume;
+      }
+      if (most > kLiver.sure_volume) break;
+    }
+    return best;
+  }
+
+ private:
+  std::optional<Mask> find_at(float level, const Mask& deep) {
+    level_ = level;
+    const Mask core = scan_.where(
+        [&](Index at) { return deep[at] != 0 && std::abs(broad_[at] - level_) < kLiver.core_tolerance; });
     tolerance_ = std::max(kLiver.min_tolerance, kLiver.tolerance_share * level_);
     const Field capped = scan_.field([&](Index at) { return std::min(fine_[at], level_); });
     const Field closed = scan_.without_valleys(capped);
     valleys_ = scan_.field([&](Index at) { return (closed[at] - capped[at]) / tolerance_; });
     brighter_organs_ = scan_.opened(scan_.where([&](Index at) { return broad_[at] > level_ + tolerance_; }),
                                     kLiver.widest_vessel);
+
+    keep_bright_lesions(deep);
 
     Mask liver = with_lesions(without_appendages(part_with(core, tissue_like())));
     liver = scan_.closed(liver, kLiver.closing);
@@ -97,9 +128,8 @@ class LiverFinder {
     return liver;
   }
 
- private:
   /// Empty if nothing is deep enough.
-  Mask find_core() {
+  Mask deepest_body() const {
     const double middle = scan_.centre_of(scan_.where([&](Index at) { return scan_.values()[at] > -200; })).x;
     Field depths = scan_.depths(
         scan_.where([&](Index at) { return fine_[at] > kLiver.min_soft && broad_[at] < kLiver.max_soft; }));
@@ -113,10 +143,31 @@ class LiverFinder {
     const float least = std::min(*deepest / 2, kLiver.core_depth);
     const Pieces pieces = scan_.pieces(scan_.where([&](Index at) { return depths[at] > least; }));
     const std::uint32_t number = pieces.numbers[deepest - depths.begin()];
-    const Mask deep = scan_.where([&](Index at) { return pieces.numbers[at] == number; });
-    level_ = brightest_mode(broad_, deep);
-    return scan_.where(
-        [&](Index at) { return deep[at] != 0 && std::abs(broad_[at] - level_) < kLiver.core_tolerance; });
+    return scan_.where([&](Index at) { return pieces.numbers[at] == number; });
+  }
+
+  /// A bright lump with liver around it is no organ of its own. The heart's chambers lie too far left for
+  /// `deep`.
+  void keep_bright_lesions(const Mask& deep) {
+    const Mask cores = scan_.eroded(brighter_organs_, kLiver.bulk_radius);
+    if (scan_.cells_of(scan_.where([&](Index at) { return cores[at] != 0 && deep[at] != 0; })).empty())
+      return;
+    const Pieces lumps = scan_.pieces(scan_.dilated(cores, kLiver.bulk_radius + kLiver.widest_vessel));
+    std::vector<double> votes(lumps.volumes.size());
+    std::vector<Index> in_deep(votes.size());
+    for (const Index at : scan_.cells_of(scan_.where([&](Index cell) { return lumps.numbers[cell] != 0; }))) {
+      if (cores[at] != 0) in_deep[lumps.numbers[at]] += deep[at] != 0 ? 1 : -1;
+      scan_.beside(at, [&](Index other) {
+        if (lumps.numbers[other] == 0)
+          votes[lumps.numbers[at]] +=
+              (std::abs(broad_[other] - level_) < tolerance_ ? 1 : 0) - kLiver.bright_lesion_share;
+      });
+    }
+    scan_.for_each([&](Index at) {
+      if (votes[lumps.numbers[at]] <= 0 || in_deep[lumps.numbers[at]] <= 0 || fine_[at] <= level_) return;
+      brighter_organs_[at] = 0;
+      fine_[at] = level_;
+    });
   }
 
   Mask tissue_like() const {

@@ -16,7 +16,7 @@ inline constexpr std::uint8_t kLeftLung = 2;
 struct LiverTrunks {
   std::vector<TubeSegment> portal;  ///< From below, up to the hilum.
   std::vector<TubeSegment> cava;    ///< From the heart down.
-  std::vector<TubeSegment> hilum;   ///< Balls of portal blood between the trunk and the organ.
+  std::vector<TubeSegment> hilum;   ///< Balls of blood between the trunks and the organ.
   bool is_enhanced = true;          ///< Whether the liver or its veins show contrast agent.
 };
 

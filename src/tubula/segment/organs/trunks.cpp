@@ -37,9 +37,11 @@ constexpr struct TrunkParameters {
   float min_enhanced_liver = 80;  ///< Without it, the liver is duller too.
   float portal_share = 0.45F;     ///< Of that contrast.
   double cava_clearance = 15;
-  double hilum_radius = 25;  ///< A closing by this fills the hilum.
-  int hilum_cells = 50;      ///< The portal vein's branches are in the organ within so many steps.
+  double hilum_radius = 25;   ///< A closing by this fills the hilum.
+  int hilum_cells = 50;       ///< The portal vein's branches are in the organ within so many steps.
+  double hepatic_reach = 70;  ///< From the top of the cava.
   float min_portal_radius = 3.4F;
+  float max_portal_radius = 13;  ///< Wider is a tumour.
   double portal_length = 45;
   int portal_tries = 12;          ///< Of places,
   double portal_spacing = 12;     ///< this far apart.
@@ -169,12 +171,18 @@ class TrunkFinder {
                        return std::abs(part.start.z - place.z);
                      }).start;
     };
-    const Field depths = scan_.depths(scan_.where([&](Index at) {
-      if (values_[at] < level_ + kTrunks.portal_share * contrast || values_[at] > level_ + 3 * contrast)
-        return false;
+    const auto is_blood = [&](Index at) {
+      return values_[at] >= level_ + kTrunks.portal_share * contrast && values_[at] <= level_ + 3 * contrast;
+    };
+    Field depths = scan_.depths(scan_.where([&](Index at) {
+      if (!is_blood(at)) return false;
       const Vec3 off = from_cava(at);
       return off.y < 0 && std::hypot(off.x, off.y) > kTrunks.cava_clearance;
     }));
+    const Mask lumps =
+        scan_.dilated(scan_.where([&](Index at) { return depths[at] > kTrunks.max_portal_radius; }),
+                      kTrunks.max_portal_radius + kTrunks.min_portal_radius);
+    scan_.for_each([&](Index at) { depths[at] = lumps[at] != 0 ? 0 : depths[at]; });
     const Mask hilum = scan_.closed(liver_, kTrunks.hilum_radius);
     const Field wide = scan_.smoothed(depths, 2);
     std::vector<Index> seeds = scan_.cells_of(scan_.where([&](Index at) {
@@ -192,8 +200,12 @@ class TrunkFinder {
     scan_.spread(joined, scan_.where([&](Index at) { return hilum[at] != 0 && depths[at] > 0; }),
                  kTrunks.hilum_cells);
     for (Index at = 0; at < scan_.count(); ++at) {
-      if (joined[at] == 0 || liver_[at] != 0) continue;
+      if (hilum[at] == 0 || liver_[at] != 0 || lumps[at] != 0 || !is_blood(at)) continue;
       const Vec3 place = scan_.to_world(scan_.place(at));
+      // The widest hepatic veins lie in grooves, which the organ leaves out.
+      if (joined[at] == 0 && (distance(place, cava.front().start) > kTrunks.hepatic_reach ||
+                              norm(from_cava(at)) < kTrunks.cava_clearance))
+        continue;
       trunks.hilum.push_back({place, place});
     }
   }
