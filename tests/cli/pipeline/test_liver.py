@@ -4,6 +4,7 @@ import numpy as np
 import pandas
 import pytest
 import SimpleITK as sitk
+from scipy import ndimage
 
 from images import load, save
 
@@ -81,6 +82,37 @@ def test_a_real_liver_has_its_organ_its_two_trees_and_territories(tubula, data, 
     np.testing.assert_allclose(table["percent"], 100 * shares, atol=0.01)
     assert table["volume"].sum() == pytest.approx(report["liver"]["volume"], rel=1e-4)
     assert tubula("graph", "out/graph.json", "-o", "again")["liver"] == report["liver"]
+
+
+@pytest.mark.parametrize("change", ["noise", "fat", "bright tumour"])
+def test_an_altered_liver_keeps_its_organ_and_its_two_trees(tubula, data, change):
+    case = data("liver-ircad-17")
+    liver, portal, venous = (
+        load(case / f"masks/{name}.nii.gz") > 0 for name in ("liver", "portalvein", "venoussystem")
+    )
+    tubula("convert", case / "PATIENT_DICOM", "plain.nii")
+    scan = sitk.ReadImage("plain.nii")
+    values = sitk.GetArrayFromImage(scan).astype(np.float32)
+    if change == "noise":
+        values += 20 * np.random.default_rng(0).standard_normal(values.shape, np.float32)
+    elif change == "fat":
+        values -= 45 * ndimage.gaussian_filter((liver & ~portal & ~venous).astype(np.float32), 1)
+    else:
+        spacing = scan.GetSpacing()[::-1]
+        depths = ndimage.distance_transform_edt(liver[::2, ::4, ::4], np.multiply(spacing, (2, 4, 4)))
+        centre = np.multiply(np.unravel_index(depths.argmax(), depths.shape), (2, 4, 4))
+        axes = zip(np.ogrid[tuple(map(slice, values.shape))], centre, spacing, strict=True)
+        values[sum(((at - middle) * step) ** 2 for at, middle, step in axes) < 35**2] = 150
+    altered = sitk.GetImageFromArray(values.astype(np.int16))
+    altered.CopyInformation(scan)
+    sitk.WriteImage(altered, "altered.nii")
+    tubula("analyze", "altered.nii", "--preset", "liver", "-o", "out")
+    assert dice(load("out/organ.nii.gz") > 0, liver) > 0.9
+    labels = load("out/labels.nii.gz")
+    # The tumour cuts vessels off from their trees, so only the trunks are judged.
+    judged = (labels > 0) & (~liver if change == "bright tumour" else liver)
+    for label, tree in enumerate((portal, venous), 1):
+        assert (labels[tree & judged] == label).mean() > 0.9
 
 
 @pytest.mark.parametrize("name", ["007", "015"])

@@ -92,3 +92,35 @@ def test_thick_slices_are_told_of(tubula):
     save(load("chest.nii")[::5].copy(), "thick.nii")
     report = tubula("analyze", "thick.nii", "--spacing", "1,1,5", "--preset", "lung", "-o", "out")
     assert any("slices 5 mm apart" in warning for warning in report["warnings"])
+
+
+def test_dense_ground_glass_is_lung_and_keeps_its_vessel(tubula, lungs):
+    scan = load("chest.nii").astype(float)
+    z = np.arange(len(scan))[:, None, None]
+    is_dense = (lungs == 2) & (z < 50)
+    scan[is_dense] += (40 - scan[is_dense]) * 0.6
+    save(scan.astype(np.int16), "dense.nii")
+    left = tubula("analyze", "dense.nii", "--preset", "lung", "-o", "out")["lung"]["left"]
+    assert left["volume"] == pytest.approx((lungs == 2).sum(), rel=0.1)
+    assert left["tbv"] == pytest.approx(np.pi * 2.5**2 * 49, rel=0.3)
+
+
+def test_a_pneumothorax_is_told_of(tubula, lungs):
+    y = np.arange(lungs.shape[1])[:, None]
+    save(np.where((lungs == 1) & (y < 40), -1000, load("chest.nii")).astype(np.int16), "air.nii")
+    for name, has_air in (("chest", False), ("air", True)):
+        warnings = tubula("analyze", f"{name}.nii", "--preset", "lung", "-o", name)["warnings"]
+        assert any("pneumothorax" in warning for warning in warnings) == has_air
+
+
+def test_an_airless_lobe_with_open_bronchi_is_told_of(tubula, data):
+    scan = sitk.ReadImage(data("ct-tcia/chest-lidc-0009.nii.gz"))
+    sitk.WriteImage(scan, "plain.nii")
+    assert tubula("analyze", "plain.nii", "--preset", "lung", "-o", "plain")["warnings"] == []
+    values, is_solid = sitk.GetArrayFromImage(scan), load("plain/organ.nii.gz") == 1
+    is_solid[np.nonzero(is_solid.any((1, 2)))[0].mean().astype(int) :] = False
+    solid = sitk.GetImageFromArray(np.where(is_solid, np.maximum(values, 30), values))
+    solid.CopyInformation(scan)
+    sitk.WriteImage(solid, "solid.nii")
+    warnings = tubula("analyze", "solid.nii", "--preset", "lung", "-o", "solid")["warnings"]
+    assert any("airless tissue" in warning for warning in warnings)

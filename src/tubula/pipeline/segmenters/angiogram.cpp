@@ -80,7 +80,10 @@ TubeSearch search_once(Scan& scan) {
     if (*level) **level -= units.water;
   }
   Pyramid& pyramid = search.pyramid.emplace(context, greys.floats);
-  const Blood blood = find_blood(context, pyramid, greys, units, given, search.pieces);
+  const Blood blood =
+      find_blood(context, pyramid, greys, units, given, search.pieces, [&](const Vec3f& place) {
+        return settings.preset == Preset::lung && scan.region().contains(grid, place);
+      });
   // The blood's value is best seen in the wide vessels, which may lie outside the region.
   if (!scan.region().is_whole()) {
     search.pieces = filtered(context, search.pieces, [&](const TubePiece& piece) {

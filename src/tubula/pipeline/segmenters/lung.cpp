@@ -16,10 +16,16 @@ namespace {
 
 constexpr double kBronchialWall = 1;  // In mm.
 
+constexpr struct LungWarningParameters {
+  double far_mm = 10;
+  Index far_tips = 6;
+  double free_air_ml = 30;
+} kLungWarnings;
+
 /// A scan may show lung without a trachea.
-std::vector<Index3> airway_voxels(const Context& context, const Image& floats) {
+Airways airways_if_any(const Context& context, const Image& floats) {
   try {
-    return find_airways(context, floats, {}).voxels;
+    return find_airways(context, floats, {});
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::input) throw;
     return {};
@@ -41,6 +47,33 @@ Image airway_mask(const std::vector<Index3>& voxels, const Geometry& geometry) {
     }
   }
   return mask;
+}
+
+/// Whether several bronchi end far from any lung. A trachea has only a few such ends.
+bool has_air_bronchogram(const organs::CoarseScan& coarse, const organs::Mask& sides,
+                         const std::vector<Vec3>& tips) {
+  const organs::Mask near = coarse.dilated(sides, kLungWarnings.far_mm);
+  const Geometry& cells = coarse.geometry();
+  return std::ranges::count_if(tips, [&](const Vec3& tip) {
+           return near[coarse.cell_at(cells.world_to_index(tip) * cells.spacing)] == 0;
+         }) >= kLungWarnings.far_tips;
+}
+
+void warn_of_lungs(Scan& scan, const organs::CoarseScan& coarse, const organs::Mask& sides,
+                   const std::vector<Vec3>& tips) {
+  for (const std::uint8_t side : {kRightLung, kLeftLung}) {
+    if (std::ranges::find(sides, side) == sides.end())
+      scan.warn(fmt::format("no {} lung was found; it may be removed, collapsed or mostly outside the scan",
+                            side == kLeftLung ? "left" : "right"));
+  }
+  if (coarse.cuts(sides)) scan.warn("the scan ends within the lungs, so their volumes are those of a part");
+  if (has_air_bronchogram(coarse, sides, tips))
+    scan.warn(
+        worded("bronchi run through airless tissue, which is not counted as lung; to count it, give a mask "
+               "with <within>"));
+  if (const double air = free_air_in(coarse, sides); air > kLungWarnings.free_air_ml)
+    scan.warn(fmt::format(
+        "{:.0f} ml of the lungs' volume is air without vessels, as in a pneumothorax or a bulla", air));
 }
 
 /// On the host, on the grid of `Scan::read`.
@@ -70,17 +103,14 @@ Image locate_lungs(Scan& scan) {
                    });
     return organ;
   }
-  const Image airways = airway_mask(airway_voxels(context, floats), grid);
+  const Airways tree = airways_if_any(context, floats);
+  const Image airways = airway_mask(tree.voxels, grid);
   end_stage(context, "airways");
   const std::optional<organs::Mask> sides = find_lungs(context, coarse, coarse.filled_by(airways, 0.1F));
   if (!sides)
-    throw input_error("this scan shows no lung; give a chest CT, or a mask of the lungs with <within>");
-  for (const std::uint8_t side : {kRightLung, kLeftLung}) {
-    if (std::ranges::find(*sides, side) == sides->end())
-      scan.warn(fmt::format("no {} lung was found; it may be removed, collapsed or mostly outside the scan",
-                            side == kLeftLung ? "left" : "right"));
-  }
-  if (coarse.cuts(*sides)) scan.warn("the scan ends within the lungs, so their volumes are those of a part");
+    throw input_error(
+        "this scan shows no lung that holds air; give a chest CT, or a mask of the lungs with <within>");
+  warn_of_lungs(scan, coarse, *sides, tree.tips);
   const auto* in_airway = airways.data<std::uint8_t>();
   for (const std::uint8_t side : {kRightLung, kLeftLung}) {
     const Image own = mask_to_host(

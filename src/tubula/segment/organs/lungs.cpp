@@ -23,6 +23,11 @@ constexpr struct LungParameters {
   double max_stray_share = 0.2;  ///< Of a lung, across the midline.
   float max_aerated = -250;      ///< Consolidation keeps specks of air,
   double closing = 11;           ///< which lie this near to each other.
+  float max_ground_glass = -170;
+  double ground_glass_radius = 4;  ///< The blurred rim of a lung is thinner.
+  double min_contact = 0.15;       ///< Of its surface, with aerated lung. Stool below the diaphragm has less.
+  float max_free_air = -970;
+  double free_air_radius = 7;  ///< Vessels lie closer together than this.
 } kLungs;
 
 double midline_of(const CoarseScan& scan, const Mask& lungs) {
@@ -86,6 +91,27 @@ Mask kinds_of_gas(const CoarseScan& scan, const Mask& gas, const Mask& airways) 
   return cells;
 }
 
+/// The bodies of lung that are too dense to count as gas.
+Mask ground_glass(const CoarseScan& scan, const Mask& aerated, const Mask& airways, const Mask& candidates) {
+  const Mask cores = scan.eroded(candidates, kLungs.ground_glass_radius);
+  if (std::ranges::find(cores, 1) == cores.end()) return cores;
+  Mask bodies = cores;
+  scan.spread(bodies, candidates, 3);
+  const Pieces pieces = scan.pieces(bodies);
+  const Mask near = scan.dilated(aerated, kLungs.neck);
+  const Mask near_airways = scan.dilated(airways, 2 * kLungs.neck);
+  std::vector<double> votes(pieces.volumes.size());
+  for (const Index at : scan.cells_of(bodies)) {
+    // A whole lung can be dense.
+    if (near_airways[at] != 0 && pieces.volumes[pieces.numbers[at]] > kLungs.min_blown_up)
+      votes[pieces.numbers[at]] = HUGE_VAL;
+    scan.beside(at, [&](Index other) {
+      if (bodies[other] == 0) votes[pieces.numbers[at]] += near[at] - kLungs.min_contact;
+    });
+  }
+  return scan.where([&](Index at) { return votes[pieces.numbers[at]] > 0; });
+}
+
 }  // namespace
 
 Mask tell_sides(const CoarseScan& scan, const Mask& lungs) {
@@ -121,6 +147,13 @@ Mask tell_sides(const CoarseScan& scan, const Mask& lungs) {
   return sides;
 }
 
+double free_air_in(const CoarseScan& scan, const Mask& lungs) {
+  const Mask air =
+      scan.where([&](Index at) { return lungs[at] != 0 && scan.values()[at] < kLungs.max_free_air; });
+  return static_cast<double>(std::ranges::count(scan.opened(air, kLungs.free_air_radius), 1)) *
+         scan.cell_volume();
+}
+
 std::optional<Mask> find_lungs(const Context& context, const CoarseScan& scan, const Mask& airways) {
   const Field& values = scan.values();
   const Image cells = classify_cells(context, scan.image_of(values));
@@ -132,7 +165,11 @@ std::optional<Mask> find_lungs(const Context& context, const CoarseScan& scan, c
   if (static_cast<double>(std::ranges::count(owners, 1)) * scan.cell_volume() < kLungs.min_volume)
     return std::nullopt;
 
-  Mask sides = tell_sides(scan, scan.where([&](Index at) { return owners[at] == 1; }));
+  const Mask clear = scan.where([&](Index at) { return owners[at] == 1; });
+  const Mask dense = ground_glass(scan, clear, airways, scan.where([&](Index at) {
+    return values[at] < kLungs.max_ground_glass && owners[at] == 0 && kinds[at] < 2 && airways[at] == 0;
+  }));
+  Mask sides = tell_sides(scan, scan.where([&](Index at) { return clear[at] != 0 || dense[at] != 0; }));
   const Mask aerated = sides;
   const Mask rim = scan.dilated(aerated, kLungs.neck);
   // The rim of healthy lung is as dense, so only what lies clear of it counts as specks.

@@ -18,6 +18,9 @@ LiverTrunks find_trunks(const CoarseScan& scan, const Mask& liver);
 /// none.
 std::optional<Mask> find_lungs(const Context& context, const CoarseScan& scan, const Mask& airways);
 
+/// In ml: the air in them that holds no vessel, as a pneumothorax or a bulla.
+double free_air_in(const CoarseScan& scan, const Mask& lungs);
+
 /// Those two values, for a mask of the lungs.
 Mask tell_sides(const CoarseScan& scan, const Mask& lungs);
 

@@ -166,7 +166,8 @@ bool shows_bone(const Context& context, const SectionImage& image, float ceiling
 }  // namespace
 
 Blood find_blood(const Context& context, Pyramid& pyramid, const SectionImage& image, const Hounsfield& units,
-                 const GivenLimits& given, TubePieces& pieces) {
+                 const GivenLimits& given, TubePieces& pieces,
+                 const std::function<bool(const Vec3f&)>& is_known_lung) {
   if (units.certainty == Hounsfield::Certainty::no) return {};
   const bool has_body =
       units.certainty == Hounsfield::Certainty::sure && image.floats.geometry().dimension() == 3;
@@ -174,6 +175,8 @@ Blood find_blood(const Context& context, Pyramid& pyramid, const SectionImage& i
     const LungMap lungs(context, pyramid);
     pieces = filtered(context, pieces, [&](const TubePiece& piece) {
       const LungMap::Surroundings around = lungs.around(piece.section.centre, piece.section.radius);
+      // Ground glass can be too dense for the map.
+      if (around == LungMap::Surroundings::tissue && is_known_lung(piece.section.centre)) return true;
       return is_in_gas(piece) ? around == LungMap::Surroundings::lung
                               : around != LungMap::Surroundings::outside;
     });

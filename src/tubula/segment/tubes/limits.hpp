@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include <functional>
 #include "tubula/filters/section/vessel_limits.hpp"
 #include "tubula/filters/smooth/pyramid.hpp"
 #include "tubula/segment/tissue/hounsfield.hpp"
@@ -46,7 +47,8 @@ std::optional<LumenSeed> undiluted_seed(const VesselLimits& limits);
 
 /// What an image's units imply for its vessels. Leaves out the pieces that lie where no vessel can be seen.
 Blood find_blood(const Context& context, Pyramid& pyramid, const SectionImage& image, const Hounsfield& units,
-                 const GivenLimits& given, TubePieces& pieces);
+                 const GivenLimits& given, TubePieces& pieces,
+                 const std::function<bool(const Vec3f&)>& is_known_lung);
 
 /// Whether `foreground` describes an image better than its tubes do. In a two-photon stack they make up a
 /// fair part of it, but flicker with the shadows of blood cells. In OCT angiography, speckle and smear leave
