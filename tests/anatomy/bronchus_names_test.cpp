@@ -91,6 +91,68 @@ TEST(BronchusNames, NeedNoTrachea) {
   EXPECT_LT(norm(graph.roots.at(0)), 1);
 }
 
+/// One lung, whose main bronchus is one branch with the trachea. That stands for `tree[0]` and `tree[1]`.
+Graph one_lung(char side, std::vector<Bronchus>& tree) {
+  tree = usual_tree();
+  std::erase_if(tree, [&](const Bronchus& bronchus) {
+    return bronchus.name != "trachea" && (bronchus.to.x < 0) != (side == 'R');
+  });
+  Graph graph{.dimension = 3, .units = Units::mm, .roots = {tree[0].from}};
+  add_branch(
+      graph, [&](double t) { return t < 0.5 ? tree[0].from * (1 - 2 * t) : tree[1].to * (2 * t - 1); },
+      even(tree[0].radius));
+  Branch& trunk = graph.branches[0];
+  for (std::size_t i = 0; i < trunk.points.size(); ++i) {
+    if (trunk.points[i].z < -3) trunk.radii[i] = tree[1].radius;
+  }
+  for (std::size_t id = 2; id < tree.size(); ++id)
+    add_branch(graph, line(tree[id].from, tree[id].to), even(tree[id].radius));
+  return graph;
+}
+
+TEST(BronchusNames, NeedOnlyOneLung) {
+  for (const char side : {'R', 'L'}) {
+    std::vector<Bronchus> tree;
+    Graph graph = one_lung(side, tree);
+    EXPECT_THAT(name_bronchi(Context(), graph),
+                ElementsAre(HasSubstr(side == 'R' ? "reached in LUL, LLL," : "reached in RUL, RML, RLL,")));
+    EXPECT_EQ(graph.branches.front().name, "trachea");
+    EXPECT_LT(norm(graph.branches.front().points.back()), 6);
+    EXPECT_EQ(graph.branches.back().name, tree[1].name);
+    for (std::size_t id = 2; id < tree.size(); ++id) {
+      EXPECT_EQ(graph.branches[id - 1].name, tree[id].name) << id;
+      EXPECT_EQ(graph.branches[id - 1].lobe, tree[id].lobe) << id;
+    }
+  }
+}
+
+TEST(BronchusNames, EndTheTracheaAtAThinStump) {
+  std::vector<Bronchus> tree = usual_tree();
+  std::erase_if(tree, [](const Bronchus& bronchus) { return bronchus.to.x > 0; });
+  tree.push_back({{0, 0, 0}, {8, 1, -6}, 1.5, "", ""});
+  EXPECT_THAT(expect_named(tree), ElementsAre(HasSubstr("reached in LUL, LLL,")));
+}
+
+TEST(BronchusNames, TakeNoMainBronchusForTheTrachea) {
+  for (const double side : {-1, 1}) {
+    std::vector<Bronchus> tree = usual_tree();
+    std::erase_if(tree, [&](const Bronchus& bronchus) { return side * bronchus.to.x <= 0; });
+    for (Bronchus& bronchus : tree) bronchus.name = bronchus.lobe = "";
+    EXPECT_THAT(expect_named(tree), ElementsAre(HasSubstr("carina")));
+  }
+}
+
+TEST(BronchusNames, SayThatATreeBehindAPlugHasNone) {
+  std::vector<Bronchus> tree = usual_tree();
+  for (Bronchus& bronchus : tree) {
+    if (bronchus.to.x <= 0) continue;
+    if (bronchus.name == "LMB") bronchus.from = bronchus.to * 0.7;
+    bronchus.name = bronchus.lobe = "";
+  }
+  EXPECT_THAT(expect_named(tree),
+              ElementsAre(testing::AllOf(HasSubstr("from the trachea in LUL, LLL,"), HasSubstr("cut off"))));
+}
+
 TEST(BronchusNames, NeedTheCarina) {
   EXPECT_THAT(expect_named({{{0, 0, 100}, {0, 0, 0}, 9, "", ""}}), ElementsAre(HasSubstr("carina")));
 }
