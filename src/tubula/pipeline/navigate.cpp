@@ -201,7 +201,7 @@ Navigator::Navigator(const AirwayMap& map, const Camera& camera, const NavigateO
   state_->plan = {.target = target.centre,
                   .route = approach.route,
                   .puncture = approach.puncture,
-                  .depth = distance(approach.puncture, target.centre),
+                  .depth = approach.depth,
                   .angle = approach.angle,
                   .bronchus = airway.bronchi[approach.branch],
                   .lobe = airway.graph.branches[approach.branch].lobe,

@@ -123,6 +123,16 @@ def test_a_stab_between_the_lungs_is_warned_of(tubula, chest):
     assert "no vessels were sought" in plan_for(tubula, chest, "ct.nii", target=(0, -20, 20))["warnings"][0]
 
 
+@pytest.mark.parametrize(
+    ("target", "words"),
+    [((-42, 15, -66), []), ((-50, 22, -100), ["beyond the wall"]), ((0, -20, 52), ["degrees"])],
+)
+def test_a_long_or_steep_stab_is_warned_of(tubula, chest, target, words):
+    plan = plan_for(tubula, chest, "airways.nii", target=target)
+    for text, is_due in {"beyond the wall": plan["depth_mm"] > 30, "degrees": plan["angle_deg"] > 50}.items():
+        assert any(text in warning for warning in plan["warnings"]) == is_due == (text in words)
+
+
 def test_a_small_mask_of_vessels_tells_nothing_of_the_rest(tubula, chest):
     save(np.pad(np.ones((3, 3, 3), np.uint8), 3), "elsewhere.nii", np.array([40.0, 0, 0]))
     plan = plan_for(tubula, chest, "airways.nii", "--vessels", "elsewhere.nii")

@@ -17,9 +17,10 @@ constexpr struct ApproachParameters {
   double stand_off_mm = 10;       ///< From the puncture point, to keep it in view.
   double hardest_angle_deg = 90;  ///< Beyond it the needle would point backward,
   double mm_per_degree_back = 3;  ///< which is worse than a vessel.
-  double touching_mm = 0.5;       ///< A biopsy needle's radius.
-  double margin_mm = 2;           ///< More room than this gains nothing.
-  double no_margin_cost = 10;     ///< This and the others are in mm of depth.
+  double reach_mm = 30;        ///< A needle stands out 20 mm from its sheath, which follows it a little way.
+  double touching_mm = 0.5;    ///< A biopsy needle's radius.
+  double margin_mm = 2;        ///< More room than this gains nothing.
+  double no_margin_cost = 10;  ///< This and the others are in mm of depth.
   double touching_cost = 30;
   double cost_per_mm_of_blood = 5;  ///< So a thin vessel is crossed before a thick one.
   double negligible_unsearched_mm = 1;
@@ -68,7 +69,8 @@ Approach approach_to(const Wall& wall, const std::vector<Station>& stations, con
     const Vec3 puncture = wall.exit(station.position, target).value_or(target);
     const double cosine = dot(normalized(target - station.position), station.ahead);
     const double angle = std::acos(std::clamp(cosine, -1.0, 1.0)) * 180 / std::numbers::pi;
-    const double effort = distance(puncture, target) + cost_of_angle(angle) +
+    const double depth = distance(puncture, target);
+    const double effort = depth + cost_of_angle(angle) +
                           0.1 * std::abs(distance(station.position, puncture) - kApproach.stand_off_mm);
     if (effort >= least) continue;
     const Passage passage = obstacles ? obstacles->passage_from(puncture) : Passage();
@@ -76,7 +78,8 @@ Approach approach_to(const Wall& wall, const std::vector<Station>& stations, con
     if (cost >= least) continue;
     least = cost;
     best = id;
-    approach = {.branch = station.branch, .puncture = puncture, .angle = angle, .passage = passage};
+    approach = {
+        .branch = station.branch, .puncture = puncture, .depth = depth, .angle = angle, .passage = passage};
   }
   for (Index id = best; id >= 0; id = stations[id].before) {
     approach.route.points.push_back(stations[id].position);
@@ -101,6 +104,20 @@ std::vector<std::string> hazards_of(const Approach& approach) {
         worded("the needle runs {:.0f} mm where no vessels were sought, as between the lungs; check the plan "
                "on the CT, or give <vessels> that cover it",
                passage.unsearched));
+  }
+  // Rounded as they are printed, so that no warning says that 50 is over 50.
+  if (std::round(approach.angle) > kApproach.easy_angle_deg) {
+    hazards.push_back(
+        fmt::format("the needle {} at {:.0f} degrees to the airway, and a scope that holds one bends to "
+                    "about {:g}; check that yours can aim it",
+                    approach.angle > kApproach.hardest_angle_deg ? "points backward," : "leaves",
+                    approach.angle, kApproach.easy_angle_deg));
+  }
+  if (std::round(approach.depth) > kApproach.reach_mm) {
+    hazards.push_back(fmt::format(
+        "the target lies {:.0f} mm beyond the wall, and a transbronchial needle reaches about "
+        "{:g}; check the CT for a nearer airway that is blocked or was missed, or take another way",
+        approach.depth, kApproach.reach_mm));
   }
   return hazards;
 }

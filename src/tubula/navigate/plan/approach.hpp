@@ -13,6 +13,7 @@ struct Approach {
   Branch route;      ///< From the first station on.
   Index branch = 0;  ///< In which that ends.
   Vec3 puncture;
+  double depth = 0;  ///< From there to the target.
   double angle = 0;  ///< In degrees, between the needle and the airway.
   Passage passage;
 };
