@@ -21,6 +21,8 @@ constexpr struct FollowerParameters {
   Index probe_frames = 8;            ///< After a search, until a probe along the airway.
   std::size_t near_stations = 6;     ///< Tried in each search,
   std::size_t far_stations = 24;     ///< with this many from the rest of the tree.
+  Index adrift_frames = 8;           ///< Lost for so long, a scope may be anywhere,
+  Index adrift_search_frames = 4;    ///< and is sought there this often.
   double max_deficit = 1.5;          ///< In log misfit. A hypothesis further behind is dropped.
   double distinctive_misfit = 0.5;   ///< Wrong places seldom fit better.
   Ramp misfit{0.95, 0.7};            ///< To quality: the share of a frame left unexplained,
@@ -183,6 +185,15 @@ std::vector<Index> Follower::next_stations(std::size_t far_ones) {
   return chosen;
 }
 
+/// Once the scope has been lost for a while, neither the leader's place nor its light says anything of where
+/// it is. A search that moves outward from there would trail a moving scope, and start over at each setback.
+void Follower::search_everywhere() {
+  std::vector<Index> stations(kFollower.far_stations);
+  for (Index& id : stations) id = search_.scattered_station(scattered_++);
+  for (const Candidate& found : search_.search(registration_, frame_, stations, first_belief(pose(), 1)))
+    admit(found, kFollower.min_jump_cost);
+}
+
 /// A pose has what any hypothesis about the same place has earned.
 Standing Follower::standing_at(const Pose& at) const {
   const auto same = std::ranges::find_if(
@@ -211,6 +222,12 @@ void Follower::weigh_against(const std::vector<Candidate>& alternatives) {
   }
 }
 
+void Follower::admit(const Candidate& found, double deficit) {
+  if (quality(found.misfit) == 0) return;
+  hypotheses_.push_back(
+      {belief_after(found), found.misfit, std::log(found.misfit), deficit, standing_at(found.state.pose)});
+}
+
 void Follower::admit(const std::vector<Candidate>& alternatives) {
   const Hypothesis leader = hypotheses_.front();
   // A jump needs the more evidence the longer it is, and the better the leader fits.
@@ -220,12 +237,10 @@ void Follower::admit(const std::vector<Candidate>& alternatives) {
            (1 + quality(leader.misfit));
   };
   for (const Candidate& found : alternatives) {
-    if (quality(found.misfit) == 0) continue;
     double deficit = jump_penalty(found.state.pose);
     if (relocalisation_)
       deficit = std::max(kFollower.min_jump_cost, deficit - jump_penalty(leader.belief.state.pose));
-    hypotheses_.push_back({belief_after(found), found.misfit, std::log(found.misfit),
-                           has_begun_ || options_.start ? deficit : 0, standing_at(found.state.pose)});
+    admit(found, has_begun_ || options_.start ? deficit : 0);
   }
 }
 
@@ -377,6 +392,8 @@ void Follower::follow(const Image& frame, const std::optional<Motion>& motion) {
   if (!is_usable) return;
 
   search_if_due(misfit > kFollower.probe_rise * misfit_before);
+  if (frames_lost_ >= kFollower.adrift_frames && frames_lost_ % kFollower.adrift_search_frames == 0)
+    search_everywhere();
   rank();
   const Hypothesis& leader = hypotheses_.front();
   const double fit = quality(leader.misfit);
@@ -396,6 +413,7 @@ void Follower::follow(const Image& frame, const std::optional<Motion>& motion) {
       is_placed_ && relocalisation_ ? kFollower.expected_misfit(leader.misfit / expected_misfit()) : 1;
   confidence_ = std::max(fit * margin * agreement, carried);
   if (fit > 0) suspicion_ = std::lerp(suspicion_, leader.standing.distrust(), kFollower.suspicion_rate);
+  frames_lost_ = confidence() < kLeastConfidence ? frames_lost_ + 1 : 0;
 }
 
 }  // namespace tubula

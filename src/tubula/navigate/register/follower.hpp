@@ -58,10 +58,12 @@ class Follower {
   std::vector<Index> next_stations(std::size_t far_ones);
   Standing standing_at(const Pose& at) const;
   void weigh_against(const std::vector<Candidate>& alternatives);
+  void admit(const Candidate& found, double deficit);
   void admit(const std::vector<Candidate>& alternatives);
   void search_at(std::span<const Index> stations);
   Index frames_per_round() const;
   void search_if_due(bool has_worsened);
+  void search_everywhere();
   void rank();
   void update_velocity(const Pose& before, bool has_fit);
   void start_relocalisation();
@@ -90,6 +92,8 @@ class Follower {
   Index frames_waited_ = 0;     ///< Since the last new one.
   double frames_per_step_ = 1;  ///< From one new frame to the next, lately.
   Index frames_since_search_ = 0;
+  Index frames_lost_ = 0;          ///< In a row, of those that could be searched for.
+  Index scattered_ = 0;            ///< The stations that `search_everywhere` has tried.
   std::vector<Index> unsearched_;  ///< The stations left in this round, the next one last.
 
   bool has_begun_ = false;  ///< Whether any frame has fitted,

@@ -123,6 +123,7 @@ PoseSearch::PoseSearch(const Context& context, const Wall& wall, const std::vect
       if (since_start[i] < std::max(1.5, kSearch.start_spacing_radii * station.radius)) continue;
     }
     since_start[i] = 0;
+    summed_weights_.push_back((starts_.empty() ? 0 : summed_weights_.back()) + station.radius);
     starts_.push_back(i);
     poses.push_back(looking_along(station.position, station.ahead));
   }
@@ -143,6 +144,12 @@ std::vector<Index> PoseSearch::stations_by_distance(const Vec3& point) const {
   std::vector<Index> order = starts_;
   std::ranges::sort(order, {}, [&](Index i) { return distance(stations_[i].position, point); });
   return order;
+}
+
+Index PoseSearch::scattered_station(Index n) const {
+  const double share = std::fmod(static_cast<double>(n) * std::numbers::phi, 1);
+  return starts_[std::ranges::lower_bound(summed_weights_, share * summed_weights_.back()) -
+                 summed_weights_.begin()];
 }
 
 std::vector<Candidate> PoseSearch::search(Registration& registration, const FramePooler& frame,

@@ -39,6 +39,9 @@ class PoseSearch {
 
   /// The stations that a scope can reach, nearest first. Of those that are close together, one is given.
   std::vector<Index> stations_by_distance(const Vec3& point) const;
+  /// Term `n` of an endless series of those stations, any stretch of which is spread over the whole tree.
+  /// Wide airways come up more often, since a scope is more often there.
+  Index scattered_station(Index n) const;
   Index start_count() const { return std::ssize(starts_); }
 
   /// The best distinct fits from these stations at every roll, best first. `known` gives the light.
@@ -54,6 +57,7 @@ class PoseSearch {
   const Wall& wall_;
   const std::vector<Station>& stations_;
   std::vector<Index> starts_;
+  std::vector<double> summed_weights_;  ///< Of the starts up to each.
   std::vector<Vec3> openings_;  ///< For each station that is a start, where the lumen is seen to lead.
 };
 
