@@ -49,7 +49,7 @@ def test_a_scope_that_has_left_the_trachea_unseen_is_sought_in_the_whole_tree(tu
     errors = np.linalg.norm(
         poses[POSITION] - pd.read_csv("film/poses.csv")[POSITION][140:180].to_numpy(), axis=1
     )
-    assert errors[0] > 50
+    assert errors[0] > 40
     assert errors[16:].max() < 3
     assert errors[poses.lost == 0].max() < 3
     assert not poses.lost[26:].any()

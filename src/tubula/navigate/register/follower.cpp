@@ -190,8 +190,10 @@ std::vector<Index> Follower::next_stations(std::size_t far_ones) {
 void Follower::search_everywhere() {
   std::vector<Index> stations(kFollower.far_stations);
   for (Index& id : stations) id = search_.scattered_station(scattered_++);
-  for (const Candidate& found : search_.search(registration_, frame_, stations, first_belief(pose(), 1)))
-    admit(found, kFollower.min_jump_cost);
+  for (const Candidate& found : search_.search(registration_, frame_, stations, first_belief(pose(), 1))) {
+    // The others would be rivals enough to keep a right leader from ever being trusted.
+    if (found.misfit < hypotheses_.front().misfit) admit(found, kFollower.min_jump_cost);
+  }
 }
 
 /// A pose has what any hypothesis about the same place has earned.
