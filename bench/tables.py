@@ -39,7 +39,7 @@ def profile(row: Row) -> list[str]:
     shown = [
         f"{name} {milliseconds(seconds)}" for name, seconds in longest if seconds > LEAST_SHOWN_SHARE * total
     ]
-    return [f"{row.job}, {row.span}", ", ".join(shown)]
+    return [f"{row.job}, {row.workload.partition(',')[0]}, {row.span}", ", ".join(shown)]
 
 
 def section(machine: Machine, rows: list[Row], skipped: list[str], quick: bool) -> str:
