@@ -1,7 +1,7 @@
 #include "tubula/navigate/cholesky.hpp"
 
 // Its vector kernels gain nothing at these sizes, and are slow to compile.
-#define EIGEN_DONT_VECTORIZE
+#define EIGEN_DONT_VECTORIZE 1
 #include <Eigen/Cholesky>
 
 namespace tubula {
