@@ -93,8 +93,8 @@ Mask kinds_of_gas(const CoarseScan& scan, const Mask& gas, const Mask& airways) 
 
 /// The bodies of lung that are too dense to count as gas.
 Mask ground_glass(const CoarseScan& scan, const Mask& aerated, const Mask& airways, const Mask& candidates) {
-  const Mask cores = scan.eroded(candidates, kLungs.ground_glass_radius);
-  if (std::ranges::find(cores, 1) == cores.end()) return Mask(cores.size());
+  Mask cores = scan.eroded(candidates, kLungs.ground_glass_radius);
+  if (std::ranges::find(cores, 1) == cores.end()) return cores;
   Mask bodies = cores;
   scan.spread(bodies, candidates, 3);
   const Pieces pieces = scan.pieces(bodies);
