@@ -43,13 +43,13 @@ def test_a_scope_that_has_left_the_trachea_unseen_is_sought_in_the_whole_tree(tu
     Path("deep").mkdir()
     for frame in range(140, 180):
         shutil.copy(f"film/frames/{frame:06}.png", "deep")
-    options = "--camera", "film/camera.json", "--start", "95,65,160", "--no-video"
+    options = "--camera", "film/camera.json", "--start", "95,65,170", "--no-video"
     tubula("navigate", "tree.nii", "deep", "-o", "out", *options)
     poses = pd.read_csv("out/poses.csv")
     errors = np.linalg.norm(
         poses[POSITION] - pd.read_csv("film/poses.csv")[POSITION][140:180].to_numpy(), axis=1
     )
-    assert errors[0] > 40
+    assert errors[0] > 50
     assert errors[16:].max() < 3
     assert errors[poses.lost == 0].max() < 3
     assert not poses.lost[26:].any()

@@ -105,7 +105,8 @@ def test_the_needle_avoids_the_vessel_in_the_ct_or_in_a_mask(tubula, chest):
         assert plan["depth_mm"] < blind["depth_mm"] + 5
         assert plan["angle_deg"] < 90
         assert (plan["bronchus"], plan["lobe"]) == ("RLL", "RLL")
-        assert [warning for warning in plan["warnings"] if "degrees" not in warning] == []
+        (warning,) = plan["warnings"]
+        assert f"leaves at {plan['angle_deg']:.0f} degrees" in warning
 
 
 def test_a_target_in_a_vessel_is_warned_of_unless_its_mask_covers_that(tubula, chest):
