@@ -46,9 +46,10 @@ foreach(model vessels survey disc veins)
   tubula_embed_file(tubula ${CMAKE_CURRENT_SOURCE_DIR}/segment/learned/fundus-${model}.safetensors tubula_fundus_${model})
 endforeach()
 
-# Without fused multiply-adds, every back end finds the same classic ridges, and every processor the same phantom.
+# Without fused multiply-adds, every back end finds the same classic ridges, and every processor the same phantom
+# and sacs.
 file(GLOB_RECURSE phantom_sources phantom/*.cpp)
-set_source_files_properties(centerline/ridges/cpu.cpp ${phantom_sources}
+set_source_files_properties(centerline/ridges/cpu.cpp graph/lesions/clearance.cpp ${phantom_sources}
                             PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 set_source_files_properties(centerline/ridges/cuda.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
 

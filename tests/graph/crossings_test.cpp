@@ -21,7 +21,7 @@ Tube ray(double degrees, double radius, const Vec3& from = kCentre) {
 
 Graph merged_graph(const Tubes& tubes) {
   Network network = skeleton_of(Context(), tube_mask({.size = {140, 140, 1}}, tubes));
-  merge_crossings(network);
+  merge_crossings(Context(), network);
   return to_graph(Context(), network, [](float radius) { return radius; });
 }
 

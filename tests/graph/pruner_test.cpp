@@ -38,7 +38,7 @@ TEST(Changes, AreEverythingAtFirstAndThenWhatARemovalTouched) {
 
   std::vector<bool> first_twig(network.paths.size());
   first_twig[0] = true;
-  network.remove(first_twig);
+  network.remove(Context(), first_twig);
   const NodeEnds ends = network.ends_at_nodes();
   std::vector<Vec3f> places;
   for (const int node : changes.nodes(network))

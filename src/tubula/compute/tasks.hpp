@@ -44,4 +44,22 @@ List filtered(const Context& context, const List& items, const Test& test) {
   return kept;
 }
 
+/// The values that `pick`, which returns an optional, gives for the items of a long list, in their order.
+template <class List, class Pick>
+auto collected(const Context& context, const List& items, const Pick& pick) {
+  constexpr Index kItemsPerTask = 2048;
+  using Values = std::vector<typename decltype(pick(items[0]))::value_type>;
+  std::vector<Values> parts(divide_up(std::ssize(items), kItemsPerTask));
+  parallel_for(context, std::ssize(items), kItemsPerTask, [&](Index begin, Index end) {
+    Values part;
+    for (Index i = begin; i < end; ++i) {
+      if (const auto value = pick(items[i])) part.push_back(*value);
+    }
+    parts[begin / kItemsPerTask] = std::move(part);
+  });
+  Values values;
+  for (const Values& part : parts) values.insert(values.end(), part.begin(), part.end());
+  return values;
+}
+
 }  // namespace tubula

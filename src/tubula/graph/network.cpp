@@ -10,33 +10,42 @@
 namespace tubula {
 namespace {
 
-constexpr int kChanged = -1;
+/// Paths that follow each other through the nodes where just two meet.
+struct PathChain {
+  std::array<int, 2> nodes;
+  int first;  ///< Its stretch of a list of pieces, each of which names the end that it is entered by.
+  int count;
+};
 
-/// Follows paths from `start` through the nodes where just two meet, and returns them as one.
-Path take_chain(std::vector<Path>& paths, const NodeEnds& ends, PathEnd start, std::vector<int>& chain_of,
-                int number) {
-  Path chain;
-  chain.nodes[0] = paths[start.path].nodes[start.side];
-  for (PathEnd next = start; chain_of[next.path] < 0;) {
+PathChain follow_chain(const std::vector<Path>& paths, const NodeEnds& ends, PathEnd start, int number,
+                       std::vector<int>& chain_of, std::vector<PathEnd>& pieces) {
+  PathChain chain{{paths[start.path].nodes[start.side], 0}, static_cast<int>(pieces.size()), 0};
+  for (PathEnd next = start; chain_of[next.path] < 0; ++chain.count) {
     chain_of[next.path] = number;
-    Path& piece = paths[next.path];
-    if (next.side == 1) {
-      std::ranges::reverse(piece.samples);
-      for (Sample& sample : piece.samples) std::swap(sample.section.ahead, sample.section.behind);
-    }
-    if (chain.samples.empty()) {
-      chain.samples = std::move(piece.samples);
-      chain.stamp = piece.stamp;
-    } else {
-      chain.stamp = kChanged;
-      chain.samples.insert(chain.samples.end(), piece.samples.begin() + 1, piece.samples.end());
-    }
-    chain.nodes[1] = piece.nodes[1 - next.side];
+    pieces.push_back(next);
+    chain.nodes[1] = paths[next.path].nodes[1 - next.side];
     const Ends onward = ends[chain.nodes[1]];
-    if (onward.size() != 2) break;
-    next = onward[onward[0].path == next.path ? 1 : 0];
+    if (onward.size() == 2) next = onward[onward[0].path == next.path ? 1 : 0];
   }
   return chain;
+}
+
+/// Takes the pieces' samples, as one line.
+std::vector<Sample> take_samples(std::vector<Path>& paths, Ends pieces) {
+  std::vector<Sample> line;
+  for (const auto& [path, side] : pieces) {
+    std::vector<Sample> samples = std::move(paths[path].samples);
+    if (side == 1) {
+      std::ranges::reverse(samples);
+      for (Sample& sample : samples) std::swap(sample.section.ahead, sample.section.behind);
+    }
+    if (line.empty()) {
+      line = std::move(samples);
+    } else {
+      line.insert(line.end(), samples.begin() + 1, samples.end());
+    }
+  }
+  return line;
 }
 
 }  // namespace
@@ -104,16 +113,18 @@ float Network::radius_at(Ends ends) const {
   return radius;
 }
 
-bool Network::remove(const std::vector<bool>& marked) {
+bool Network::remove(const Context& context, const std::vector<bool>& marked) {
   if (std::ranges::find(marked, true) == marked.end()) return false;
-  rebuild(marked);
+  rebuild(context, marked);
   return true;
 }
 
-std::vector<int> Network::rebuild(const std::vector<bool>& marked) {
+std::vector<int> Network::rebuild(const Context& context, const std::vector<bool>& marked) {
   const NodeEnds ends(paths, node_count, marked);
-  std::vector<Path> chains;
+  std::vector<PathChain> chains;
   chains.reserve(paths.size());
+  std::vector<PathEnd> pieces;
+  pieces.reserve(paths.size());
   std::vector<int> chain_of(paths.size(), -1);
   // What the first round leaves over are rings.
   for (const bool rings : {false, true}) {
@@ -121,26 +132,38 @@ std::vector<int> Network::rebuild(const std::vector<bool>& marked) {
       if ((at_node.size() == 2) != rings) continue;
       for (const PathEnd& end : at_node) {
         if (chain_of[end.path] < 0)
-          chains.push_back(take_chain(paths, ends, end, chain_of, static_cast<int>(chains.size())));
+          chains.push_back(follow_chain(paths, ends, end, static_cast<int>(chains.size()), chain_of, pieces));
       }
     }
   }
 
-  std::vector<bool> lost_path(node_count);
+  std::vector<char> lost_path(node_count);
   for (std::size_t id = 0; id < marked.size(); ++id) {
-    if (marked[id]) lost_path[paths[id].nodes[0]] = lost_path[paths[id].nodes[1]] = true;
+    if (marked[id]) lost_path[paths[id].nodes[0]] = lost_path[paths[id].nodes[1]] = 1;
   }
   std::vector<int> renumbered(node_count, -1);
   node_count = 0;
-  for (Path& chain : chains) {
-    if (chain.stamp == kChanged || lost_path[chain.nodes[0]] || lost_path[chain.nodes[1]])
-      chain.stamp = ++last_stamp;
-    for (int& node : chain.nodes) {
-      if (renumbered[node] < 0) renumbered[node] = node_count++;
-      node = renumbered[node];
+  std::vector<Path> joined(chains.size());
+  std::vector<int> rearranged;
+  for (int id = 0; id < std::ssize(chains); ++id) {
+    const auto& [nodes, first, count] = chains[id];
+    Path& piece = paths[pieces[first].path];
+    const bool has_changed = count > 1 || lost_path[nodes[0]] + lost_path[nodes[1]] > 0;
+    joined[id].stamp = has_changed ? ++last_stamp : piece.stamp;
+    for (const int side : {0, 1}) {
+      if (renumbered[nodes[side]] < 0) renumbered[nodes[side]] = node_count++;
+      joined[id].nodes[side] = renumbered[nodes[side]];
+    }
+    if (count == 1 && pieces[first].side == 0) {
+      joined[id].samples = std::move(piece.samples);
+    } else {
+      rearranged.push_back(id);
     }
   }
-  paths = std::move(chains);
+  for_each_of(context, rearranged, [&](int id) {
+    joined[id].samples = take_samples(paths, Ends(pieces).subspan(chains[id].first, chains[id].count));
+  });
+  paths = std::move(joined);
   return chain_of;
 }
 

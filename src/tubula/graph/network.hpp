@@ -115,11 +115,11 @@ struct Network {
 
   /// Leaves out the marked paths, joins those that then meet in pairs, and renumbers the nodes.
   /// Returns, for each path that stays, the one that it has become a part of.
-  std::vector<int> rebuild(const std::vector<bool>& marked);
+  std::vector<int> rebuild(const Context& context, const std::vector<bool>& marked = {});
   /// The node at a path's sample. Unless that is one of its ends, the part beyond it becomes a new path.
   int node_at(int path, int sample);
   /// Rebuilds if any path is marked, and returns whether one was.
-  bool remove(const std::vector<bool>& marked);
+  bool remove(const Context& context, const std::vector<bool>& marked);
 };
 
 /// The network in the patient frame. `true_radius` maps a half-maximum radius to the reported one.

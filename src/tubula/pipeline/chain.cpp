@@ -19,6 +19,7 @@
 #include "tubula/graph/fit/fit.hpp"
 #include "tubula/graph/lesions/lesions.hpp"
 #include "tubula/graph/link/link.hpp"
+#include "tubula/graph/path_loops.hpp"
 #include "tubula/graph/prune/prune.hpp"
 #include "tubula/graph/prune/pruner.hpp"
 #include "tubula/render/overview/overview.hpp"
@@ -33,14 +34,17 @@ void trim_walls(const Context& context, const SectionImage& image, Network& netw
   while (pruner.drop_wall_twigs(image)) {
   }
   // They leave a wide line in zigzags, across which no section is cut squarely.
-  const auto first_wide =
-      std::stable_partition(network.paths.begin(), network.paths.end(),
-                            [&](const Path& path) { return path.median_radius() < 2.5F * network.voxel(); });
+  std::vector<char> is_thin(network.paths.size());
+  for_each_path(context, network, [&](Index id) {
+    is_thin[id] = network.paths[id].median_radius() < 2.5F * network.voxel() ? 1 : 0;
+  });
   Network wide{network.geometry};
-  wide.paths.assign(std::make_move_iterator(first_wide), std::make_move_iterator(network.paths.end()));
+  std::vector<Path> paths = std::exchange(network.paths, {});
+  for (std::size_t id = 0; id < paths.size(); ++id)
+    (is_thin[id] != 0 ? network : wide).paths.push_back(std::move(paths[id]));
   smooth_paths(context, wide);
   measure(context, image, wide);
-  std::ranges::move(wide.paths, first_wide);
+  std::ranges::move(wide.paths, std::back_inserter(network.paths));
 }
 
 }  // namespace
@@ -136,9 +140,9 @@ void fit_to_mask(const Context& context, const SectionImage& mask, Network& netw
     Pruner pruner(context, network);
     while (pruner.drop_wall_twigs(mask) || pruner.simplify(Stubs::keep)) {
     }
-    merge_crossings(network);
+    merge_crossings(context, network);
   });
-  drop_stubs(network, Stubs::drop);
+  drop_stubs(context, network, Stubs::drop);
 }
 
 void measure_mask(const Context& context, const SectionImage& mask, Network network,

@@ -26,7 +26,7 @@ Network thin_and_link(const Context& context, Segmentation& found) {
   Image lumen = found.limits ? std::exchange(found.lumen, {}) : found.lumen;
   if (found.limits) paint_over_holes(context, lumen, found.greys.floats);
   Network network = skeleton_of(context, without_cavities(context, std::move(lumen)), Walls::rough);
-  merge_crossings(network);
+  merge_crossings(context, network);
   return network;
 }
 
@@ -52,7 +52,7 @@ void fit_and_prune(const Context& context, Segmentation& found, Network& network
     Pruner pruner(context, network);
     do {
       pruner.drop_wall_twigs(judged);
-      if (found.prune) found.prune(network);
+      if (found.prune) found.prune(context, network);
       if (found.limits) pruner.drop_unsupported(*found.limits);
     } while (pruner.simplify());
   });
@@ -97,7 +97,7 @@ Analysis scan_to_graph(const Context& context, const Image& image, const Analyze
   if (found.limits && network.geometry.dimension() == 3) join_meeting_lines(context, network);
   const BlurModel model = found.blur ? BlurModel(network.geometry.dimension(), *found.blur)
                                      : BlurModel::fitted(context, network, found.greys.blur);
-  scan.region().keep_inside(network);
+  scan.region().keep_inside(context, network);
   if (!found.is_seeded) keep_seeded(context, image, network, options.seeds, analysis.warnings);
   if (!found.greys.floats.empty()) {
     find_sacs(context, found.greys, model.blur(), found.limits ? found.limits->ceiling : INFINITY, network);

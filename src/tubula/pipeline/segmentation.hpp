@@ -36,7 +36,7 @@ struct Segmentation {
   GrownLumen grown;
 
   /// Removes what the anatomy rules out, between the rounds of the fit.
-  std::function<void(Network&)> prune;
+  std::function<void(const Context&, Network&)> prune;
   /// The volume or area that was searched, if that is not the scan's.
   std::optional<double> examined;
   /// On any grid: the number of each voxel's class among the model's. Empty unless it has several.

@@ -17,7 +17,7 @@ namespace {
 // The driver copies pageable memory on one thread. Large transfers go through two pinned blocks instead: all
 // threads fill or drain one while the other is in flight.
 constexpr std::size_t kStagingBytes = std::size_t{8} << 20;
-constexpr std::size_t kSmallTransfer = std::size_t{4} << 20;
+constexpr std::size_t kSmallTransfer = std::size_t{512} << 10;
 // The driver takes its own copy of so little pageable memory at once, so nothing need wait for the GPU.
 constexpr std::size_t kInlineTransfer = std::size_t{64} << 10;
 // Two blocks for each of two workers on each of eight GPUs stay within the budget.
@@ -27,7 +27,7 @@ constexpr std::size_t kPage = 4096;
 constexpr std::size_t kDriverBytes = std::size_t{192} << 20;
 
 void copy_on_all_threads(const Context& context, char* target, const char* source, std::size_t bytes) {
-  parallel_for(context, static_cast<Index>(bytes), Index{1} << 18,
+  parallel_for(context, static_cast<Index>(bytes), Index{1} << 17,
                [&](Index begin, Index end) { std::memcpy(target + begin, source + begin, end - begin); });
 }
 
@@ -124,7 +124,7 @@ class StreamDevice final : public CudaDevice {
       check_cuda(cudaMemcpyAsync(target, source, bytes, cudaMemcpyHostToDevice, stream_), "copying");
       return;
     }
-    if (bytes <= kSmallTransfer) return copy_directly(target, source, bytes);
+    if (bytes <= kSmallTransfer || !is_pageable(source)) return copy_directly(target, source, bytes);
     const auto fill = [&](char* block, std::size_t offset, std::size_t count) {
       copy_on_all_threads(context, block, static_cast<const char*>(source) + offset, count);
     };

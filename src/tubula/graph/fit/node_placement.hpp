@@ -46,7 +46,8 @@ std::optional<float> side_branch_radius(const Network& network, Ends ends);
 
 /// Takes the side branches off, and gives the first sample of each its `Sample::side_branch`. Returns the
 /// path of each one's trunk, by that number.
-std::vector<int> detach_side_branches(Network& network, const std::vector<Core>& cores);
+std::vector<int> detach_side_branches(const Context& context, Network& network,
+                                      const std::vector<Core>& cores);
 
 void attach_side_branches(const Context& context, Network& network, const std::vector<int>& trunks);
 

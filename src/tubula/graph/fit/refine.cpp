@@ -205,7 +205,7 @@ void measure(const Context& context, const SectionImage& image, Network& network
 
 void fit_to_sections(const Context& context, Network& network) {
   std::vector<Core> cores = find_cores(context, network);
-  const std::vector<int> trunks = detach_side_branches(network, cores);
+  const std::vector<int> trunks = detach_side_branches(context, network, cores);
   if (!trunks.empty()) cores = find_cores(context, network);
   const float voxel = network.voxel();
   for_each_path(context, network, [&](Index i) {

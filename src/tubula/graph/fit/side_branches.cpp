@@ -99,12 +99,20 @@ std::optional<float> side_branch_radius(const Network& network, Ends ends) {
   return has_trunk ? std::optional(radii[2]) : std::nullopt;
 }
 
-std::vector<int> detach_side_branches(Network& network, const std::vector<Core>& cores) {
+std::vector<int> detach_side_branches(const Context& context, Network& network,
+                                      const std::vector<Core>& cores) {
+  const NodeEnds at_nodes = network.ends_at_nodes();
+  std::vector<std::optional<float>> side_radii(at_nodes.size());
+  parallel_for(context, network.node_count, 128, [&](Index begin, Index end) {
+    for (Index node = begin; node < end; ++node)
+      side_radii[node] = side_branch_radius(network, at_nodes[node]);
+  });
   std::vector<int> trunks;
   std::vector<PathEnd> sides;
-  for (const Ends ends : network.ends_at_nodes()) {
-    const std::optional<float> widest = side_branch_radius(network, ends);
+  for (int node = 0; node < network.node_count; ++node) {
+    const std::optional<float>& widest = side_radii[node];
     if (!widest) continue;
+    const Ends ends = at_nodes[node];
     const std::vector<float> radii = own_radii(network, ends);
     const int trunk = ends[std::ranges::max_element(radii) - radii.begin()].path;
     for (std::size_t i = 0; i < ends.size(); ++i) {
@@ -121,7 +129,7 @@ std::vector<int> detach_side_branches(Network& network, const std::vector<Core>&
     path.from(side).side_branch = side_branch;
     path.nodes[side] = network.node_count++;
   }
-  const std::vector<int> joined = network.rebuild(std::vector<bool>(network.paths.size()));
+  const std::vector<int> joined = network.rebuild(context);
   for (int& trunk : trunks) trunk = joined[trunk];
   return trunks;
 }
@@ -158,7 +166,7 @@ void attach_side_branches(const Context& context, Network& network, const std::v
     }
     resample(path, voxel);
   });
-  network.rebuild(std::vector<bool>(network.paths.size()));
+  network.rebuild(context);
 }
 
 }  // namespace tubula

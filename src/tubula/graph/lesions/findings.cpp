@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "tubula/compute/parallel.hpp"
+#include "tubula/compute/tasks.hpp"
 #include "tubula/core/vector_math.hpp"
 #include "tubula/filters/segment_index.hpp"
 
@@ -19,8 +19,8 @@ void note_narrowing(const Finding& finding, BranchMeasures& branch) {
 }
 
 /// Those whose parent is still there.
-void add_sacs(const Graph& graph, std::vector<Finding>& findings) {
-  if (graph.sacs.empty()) return;
+std::vector<Finding> sac_findings(const Graph& graph) {
+  if (graph.sacs.empty()) return {};
   std::vector<TubeSegment> bases;
   for (const Sac& sac : graph.sacs) bases.push_back({sac.base, sac.base});
   const SegmentIndex index(bases);
@@ -45,9 +45,11 @@ void add_sacs(const Graph& graph, std::vector<Finding>& findings) {
       }
     }
   }
+  std::vector<Finding> findings;
   for (const auto& [gap, finding] : nearest) {
     if (gap < HUGE_VAL) findings.push_back(finding);
   }
+  return findings;
 }
 
 /// A lesion at a junction shows in each of its vessels.
@@ -75,12 +77,17 @@ std::string_view name(FindingKind kind) {
 
 void find_lesions(const Context& context, const Graph& graph, double voxel_size, Measures& measures) {
   constexpr double kLeastConfidence = 0.1;
-  const std::vector<Vessel> vessels = vessels_of(graph);
+  const std::vector<Vessel> vessels = vessels_of(context, graph);
   std::vector<std::vector<CalibreChange>> of_vessel(vessels.size());
-  parallel_for(context, std::ssize(vessels), 64, [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) of_vessel[i] = find_calibre_changes(graph, vessels[i], voxel_size);
-  });
-  std::vector<Finding> findings = find_gaps(context, graph, vessels, voxel_size);
+  const auto find_changes = [&] {
+    parallel_for(context, std::ssize(vessels), 64, [&](Index begin, Index end) {
+      for (Index i = begin; i < end; ++i) of_vessel[i] = find_calibre_changes(graph, vessels[i], voxel_size);
+    });
+  };
+  std::vector<Finding> findings;
+  std::vector<Finding> sacs;
+  run_together(context, {[&] { findings = find_gaps(context, graph, vessels, voxel_size); },
+                         [&] { sacs = sac_findings(graph); }, find_changes});
   for (const std::vector<CalibreChange>& some : of_vessel) {
     for (const auto& [finding, support] : some) {
       if (finding.kind == FindingKind::stenosis && support >= Finding::kConfident)
@@ -88,7 +95,7 @@ void find_lesions(const Context& context, const Graph& graph, double voxel_size,
       findings.push_back(finding);
     }
   }
-  add_sacs(graph, findings);
+  findings.insert(findings.end(), sacs.begin(), sacs.end());
   std::erase_if(findings, [](const Finding& finding) { return finding.confidence < kLeastConfidence; });
   std::ranges::stable_sort(findings, std::greater(), &Finding::confidence);
   drop_repeats(graph, findings);

@@ -31,7 +31,7 @@ struct Vessel {
 };
 
 /// At each node, the two widest branches are one vessel if they are about as wide.
-std::vector<Vessel> vessels_of(const Graph& graph);
+std::vector<Vessel> vessels_of(const Context& context, const Graph& graph);
 
 /// Fills in the sacs of a network that has been fitted to `image`, and draws each parent straight past its
 /// sac. `blur` is the image's. What is brighter than `ceiling` is no lumen.

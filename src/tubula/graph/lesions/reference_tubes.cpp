@@ -72,6 +72,7 @@ ReferenceTubes::ReferenceTubes(const Context& context, const Network& network)
     }
     const std::vector<float> radii = without_swellings(path, beyond, network.voxel());
     const std::vector<Vec3f> positions = past_swellings(path, radii, network.voxel());
+    lines_[id].reserve(path.size());
     for (int i = 0; i < path.size(); ++i)
       lines_[id].push_back({positions[i], radii[i], static_cast<int>(id), i});
   });
@@ -82,8 +83,12 @@ std::vector<ReferenceTubes::Ball> ReferenceTubes::around(int path, int sample, f
   const Vec3f& origin = at(path, sample).centre;
   const float voxel = network_.voxel();
   std::vector<Ball> balls;
+  balls.reserve(8 * kMostNodes);
   std::vector<int> nodes;
-  std::vector<int> walked{path};
+  nodes.reserve(kMostNodes);
+  std::vector<int> walked;
+  walked.reserve(3 * kMostNodes);
+  walked.push_back(path);
   const auto walk = [&](int id, int from, int direction) {
     const Path& line = network_.paths[id];
     for (int i = from;;) {
@@ -104,17 +109,6 @@ std::vector<ReferenceTubes::Ball> ReferenceTubes::around(int path, int sample, f
     }
   }
   return balls;
-}
-
-std::pair<const ReferenceTubes::Ball*, float> clearance(const std::vector<ReferenceTubes::Ball>& balls,
-                                                        const Vec3f& place) {
-  std::pair<const ReferenceTubes::Ball*, float> nearest{balls.data(), INFINITY};
-  for (const ReferenceTubes::Ball& ball : balls) {
-    const Vec3f offset = place - ball.centre;
-    const float limit = nearest.second + ball.radius;
-    if (limit > 0 && dot(offset, offset) < limit * limit) nearest = {&ball, norm(offset) - ball.radius};
-  }
-  return nearest;
 }
 
 }  // namespace tubula

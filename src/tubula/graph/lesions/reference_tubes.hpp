@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "tubula/graph/network.hpp"
@@ -30,7 +31,13 @@ class ReferenceTubes {
 };
 
 /// The ball whose surface a place is least far outside of, and how far that is.
-std::pair<const ReferenceTubes::Ball*, float> clearance(const std::vector<ReferenceTubes::Ball>& balls,
-                                                        const Vec3f& place);
+struct Clearance {
+  const ReferenceTubes::Ball* ball;
+  float height;
+};
+
+/// For each place. There is at least one ball.
+std::vector<Clearance> clearances(const std::vector<ReferenceTubes::Ball>& balls,
+                                  std::span<const Vec3f> places);
 
 }  // namespace tubula

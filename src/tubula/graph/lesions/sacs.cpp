@@ -188,12 +188,16 @@ class SacSearch {
   void move_outside(SacCandidate& site, std::span<const Ray> rays, const float* lengths) const {
     const float radius = std::exchange(site.radius, 0);
     float highest = least_height(radius);
-    std::vector<ReferenceTubes::Ball> balls;
+    if (std::none_of(lengths, lengths + rays.size(),
+                     [&](float length) { return length >= radius + highest; }))
+      return;
+    std::vector<Vec3f> hits(rays.size());
+    for (std::size_t i = 0; i < rays.size(); ++i) hits[i] = rays[i].from + rays[i].direction * lengths[i];
+    const auto balls = tubes_.around(site.path, site.sample, seed_reach(radius));
+    const std::vector<Clearance> outside = clearances(balls, hits);
     for (std::size_t i = 0; i < rays.size(); ++i) {
-      if (lengths[i] < radius + highest) continue;
-      if (balls.empty()) balls = tubes_.around(site.path, site.sample, seed_reach(radius));
-      const float height = clearance(balls, rays[i].from + rays[i].direction * lengths[i]).second;
-      if (height < highest) continue;
+      const float height = outside[i].height;
+      if (lengths[i] < radius + highest || height < highest) continue;
       highest = height;
       site.centre = rays[i].from + rays[i].direction * (lengths[i] - height / 2);
       site.radius = 0.6F * height + voxel_ / 2;
@@ -205,13 +209,17 @@ class SacSearch {
     const Vec3f& site = network_.paths[candidate.path].samples[candidate.sample].position;
     const auto balls =
         tubes_.around(candidate.path, candidate.sample, reach + distance(site, candidate.centre));
+    std::vector<Vec3f> hits(ways.size());
+    for (std::size_t i = 0; i < ways.size(); ++i) hits[i] = candidate.centre + ways[i] * lengths[i];
+    const std::vector<Clearance> outside = clearances(balls, hits);
     std::vector<std::size_t> own;
+    own.reserve(ways.size());
     Vec3f mean_way;
     float mean_length = 0;
     candidate.height = candidate.open = candidate.joined = 0;
     const float share = 1 / static_cast<float>(ways.size());
     for (std::size_t i = 0; i < ways.size(); ++i) {
-      const auto [ball, height] = clearance(balls, candidate.centre + ways[i] * lengths[i]);
+      const auto [ball, height] = outside[i];
       if (height < 0.8F * image_.blur + 0.05F * ball->radius) {
         candidate.joined += lengths[i] > candidate.radius + ball->radius ? share : 0;
         continue;
@@ -249,7 +257,7 @@ class SacSearch {
       squares += radius * radius / count;
     }
     candidate.centre += shift;
-    candidate.parent = *clearance(balls, candidate.centre).first;
+    candidate.parent = *clearances(balls, {&candidate.centre, 1})[0].ball;
     const Vec3f up = normalized(candidate.centre - candidate.parent.centre);
     // Least squares for radius = mean + slope * (the squared share along `up`).
     float mean_share = 0;

@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
+#include "tubula/compute/parallel.hpp"
 #include "tubula/core/statistics.hpp"
 #include "tubula/core/vector_math.hpp"
 
 namespace tubula {
 namespace {
+
+constexpr Index kItemsPerTask = 128;
 
 struct Continuation {
   int onward = -1;  ///< The arm by which the vessel goes on.
@@ -15,15 +19,16 @@ struct Continuation {
 };
 
 /// By arm.
-std::vector<Continuation> links_of(const Graph& graph) {
+std::vector<Continuation> links_of(const Context& context, const Graph& graph) {
   constexpr double kLeastRatio = 0.72;
-  std::vector<double> diameters;
+  std::vector<double> diameters(graph.branches.size());
+  parallel_for(context, std::ssize(diameters), kItemsPerTask, [&](Index begin, Index end) {
+    for (Index id = begin; id < end; ++id)
+      diameters[id] = 2 * quantile({graph.branches[id].radii.begin(), graph.branches[id].radii.end()}, 0.7);
+  });
   std::vector<std::vector<int>> arms(graph.nodes.size());
-  for (const Branch& branch : graph.branches) {
-    for (const int side : {0, 1})
-      arms[branch.nodes[side]].push_back(2 * static_cast<int>(diameters.size()) + side);
-    diameters.push_back(2 * quantile({branch.radii.begin(), branch.radii.end()}, 0.7));
-  }
+  for (int arm = 0; arm < 2 * std::ssize(diameters); ++arm)
+    arms[graph.branches[arm / 2].nodes[arm % 2]].push_back(arm);
   std::vector<Continuation> links(2 * diameters.size());
   const auto diameter = [&](int arm) { return diameters[arm / 2]; };
   for (std::vector<int>& here : arms) {
@@ -37,6 +42,26 @@ std::vector<Continuation> links_of(const Graph& graph) {
     links[here[1]].onward = here[0];
   }
   return links;
+}
+
+/// Through the branches that are entered by these arms.
+std::vector<Vessel::Station> stations_along(const Graph& graph, std::span<const int> arms) {
+  std::size_t count = 0;
+  for (const int arm : arms) count += graph.branches[arm / 2].points.size();
+  std::vector<Vessel::Station> stations;
+  stations.reserve(count);
+  double along = 0;
+  for (const int arm : arms) {
+    const Branch& branch = graph.branches[arm / 2];
+    const int last = static_cast<int>(branch.points.size()) - 1;
+    for (int k = 0, step = arm % 2 == 0 ? 1 : -1; k <= last; ++k) {
+      const int point = arm % 2 == 0 ? k : last - k;
+      if (k > 0) along += distance(branch.points[point], branch.points[point - step]);
+      stations.push_back({arm / 2, point, along, 2 * branch.radii[point],
+                          branch.confidences.empty() ? 1 : branch.confidences[point]});
+    }
+  }
+  return stations;
 }
 
 }  // namespace
@@ -56,31 +81,30 @@ double Vessel::mean(int from, int step, double length, double Station::*of) cons
   return covered > 0 ? sum / covered : stations[from].*of;
 }
 
-std::vector<Vessel> vessels_of(const Graph& graph) {
-  const std::vector<Continuation> links = links_of(graph);
+std::vector<Vessel> vessels_of(const Context& context, const Graph& graph) {
+  const std::vector<Continuation> links = links_of(context, graph);
   std::vector<bool> taken(graph.branches.size());
-  std::vector<Vessel> vessels;
+  std::vector<int> arms;
+  std::vector<Index> starts{0};
   // What the first round leaves over are rings.
   for (const bool rings : {false, true}) {
     for (int start = 0; start < std::ssize(links); ++start) {
       if (taken[start / 2] || (links[start].onward >= 0 && !rings)) continue;
-      Vessel& vessel = vessels.emplace_back();
-      vessel.beyond[0] = links[start].beyond;
-      double along = 0;
       for (int arm = start; arm >= 0 && !taken[arm / 2]; arm = links[arm ^ 1].onward) {
         taken[arm / 2] = true;
-        vessel.beyond[1] = links[arm ^ 1].beyond;
-        const Branch& branch = graph.branches[arm / 2];
-        const int last = static_cast<int>(branch.points.size()) - 1;
-        for (int k = 0, step = arm % 2 == 0 ? 1 : -1; k <= last; ++k) {
-          const int point = arm % 2 == 0 ? k : last - k;
-          if (k > 0) along += distance(branch.points[point], branch.points[point - step]);
-          vessel.stations.push_back({arm / 2, point, along, 2 * branch.radii[point],
-                                     branch.confidences.empty() ? 1 : branch.confidences[point]});
-        }
+        arms.push_back(arm);
       }
+      starts.push_back(std::ssize(arms));
     }
   }
+  std::vector<Vessel> vessels(starts.size() - 1);
+  parallel_for(context, std::ssize(vessels), kItemsPerTask, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) {
+      const auto own = std::span(arms).subspan(starts[i], starts[i + 1] - starts[i]);
+      vessels[i].stations = stations_along(graph, own);
+      vessels[i].beyond = {links[own.front()].beyond, links[own.back() ^ 1].beyond};
+    }
+  });
   return vessels;
 }
 

@@ -139,7 +139,7 @@ void open_loops_at(const Network& network, std::vector<Dip*> candidates, const s
   }
 }
 
-void cut_at(Network& network, const std::vector<Dip>& dips) {
+void cut_at(const Context& context, Network& network, const std::vector<Dip>& dips) {
   std::vector<bool> marked(network.paths.size());
   // From the far end of each path, so that the samples of its other dips keep their numbers.
   for (auto dip = dips.end(); dip != dips.begin();) {
@@ -154,7 +154,7 @@ void cut_at(Network& network, const std::vector<Dip>& dips) {
     marked.push_back(rest.size() < 2);
     network.paths.push_back(std::move(rest));
   }
-  if (std::ranges::any_of(dips, &Dip::is_cut)) network.rebuild(marked);
+  if (std::ranges::any_of(dips, &Dip::is_cut)) network.rebuild(context, marked);
 }
 
 }  // namespace
@@ -197,8 +197,8 @@ void cut_contacts(const Context& context, const SectionImage& image, const Vesse
     if (!dip.is_cut && (sideways > 0 || is_broad)) candidates.push_back(&dip);
   }
   open_loops_at(network, std::move(candidates), dips);
-  cut_at(network, dips);
-  cut_at(network, folds_of(context, network));
+  cut_at(context, network, dips);
+  cut_at(context, network, folds_of(context, network));
 }
 
 }  // namespace tubula

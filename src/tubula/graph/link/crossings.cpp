@@ -123,7 +123,7 @@ std::vector<bool> find_crossings(const Graph& graph) {
   return crossings;
 }
 
-bool merge_crossings(Network& network) {
+bool merge_crossings(const Context& context, Network& network) {
   if (network.geometry.dimension() != 2) return false;
   const auto ends = network.ends_at_nodes();
   std::vector<Crossing> crossings;
@@ -144,7 +144,7 @@ bool merge_crossings(Network& network) {
       reconnect(path, arm, crossing.centre);
     }
   }
-  return network.remove(marked);
+  return network.remove(context, marked);
 }
 
 }  // namespace tubula

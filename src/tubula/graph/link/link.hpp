@@ -31,7 +31,7 @@ std::vector<bool> find_crossings(const Graph& graph);
 
 /// Thinning turns a crossing into two forks and a short link. This makes them one node, where the two
 /// vessels' axes meet. Paths must be sampled about once a pixel. Returns whether it merged any; never in 3D.
-bool merge_crossings(Network& network);
+bool merge_crossings(const Context& context, Network& network);
 
 /// How many samples at a free end may lie against another vessel without being part of it.
 inline constexpr int kTipSamples = 3;

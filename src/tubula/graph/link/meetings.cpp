@@ -111,7 +111,7 @@ void join_meeting_lines(const Context& context, Network& network) {
       }
     }
   }
-  network.rebuild(std::vector<bool>(network.paths.size()));
+  network.rebuild(context);
 }
 
 }  // namespace tubula

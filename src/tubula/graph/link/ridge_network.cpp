@@ -145,8 +145,8 @@ class RidgeLinker {
     }
   }
 
-  Network finish() && {
-    network_.rebuild(std::vector<bool>(network_.paths.size()));
+  Network finish(const Context& context) && {
+    network_.rebuild(context);
     return std::move(network_);
   }
 
@@ -207,7 +207,7 @@ Network link_ridges(const Context& context, const SectionImage& image, const Tub
   RidgeLinker linker(geometry, points);
   linker.link_neighbours();
   linker.add_bridges(context, image, linker.propose_bridges());
-  return std::move(linker).finish();
+  return std::move(linker).finish(context);
 }
 
 }  // namespace tubula

@@ -39,7 +39,7 @@ class Linker {
       walk_from(voxel);
     }
     for_each_path(context_, network_, [&](Index id) { fill_in(id); });
-    network_.rebuild(std::vector<bool>(network_.paths.size()));
+    network_.rebuild(context_);
     return std::move(network_);
   }
 

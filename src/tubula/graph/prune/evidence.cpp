@@ -165,7 +165,7 @@ bool Pruner::cut_gaps(const VesselLimits& limits) {
     }
   }
   marked.resize(paths.size());
-  return network_.remove(marked);
+  return network_.remove(context_, marked);
 }
 
 /// One per junction at a time: with it gone, its sibling may prove to be the rest of the parent.
@@ -226,7 +226,7 @@ void Pruner::drop_faint_components() {
                      (has_less_than(kEvidence.crossing_diameters) || !crosses_image(network_, path) ||
                       path.length() <= 2 * path.median_radius()));
   }
-  network_.remove(marked);
+  network_.remove(context_, marked);
 }
 
 void Pruner::drop_unsupported(const VesselLimits& limits) {

@@ -39,7 +39,9 @@ class WideLumens {
     }
     if (balls.empty()) return;
     radii_.resize(cells_.voxel_count());
+    const Index layer = cells_.size.x * cells_.size.y;
     parallel_for(context, cells_.size.z, 2, [&](Index begin, Index end) {
+      std::fill_n(&radii_[begin * layer], (end - begin) * layer, 0.0F);
       for (const Sample* ball : balls) enter(ball->position, ball->lumen.radius, begin, end);
     });
   }
@@ -69,7 +71,7 @@ class WideLumens {
   }
 
   Geometry cells_;
-  std::vector<float> radii_;
+  UnsetVector<float> radii_;
 };
 
 }  // namespace
@@ -95,7 +97,7 @@ bool open_handles(const Context& context, Network& network, Walls walls) {
     closing[id] = closing[id] && wide.at(necks[id]->position) > much_wider * widths[id] &&
                   std::ranges::all_of(network.paths[id].samples, is_beside);
   }
-  return network.remove(closing);
+  return network.remove(context, closing);
 }
 
 }  // namespace tubula

@@ -63,7 +63,7 @@ bool Pruner::open_loops(Changes& changes,
   std::erase_if(found, std::logical_not());
   std::ranges::stable_sort(found, {}, [](const std::optional<Shortcut>& shortcut) { return shortcut->rank; });
   for (const std::optional<Shortcut>& shortcut : found) marked[shortcut->path] = has_detour(*shortcut);
-  return network_.remove(marked);
+  return network_.remove(context_, marked);
 }
 
 std::vector<bool> narrowest_of_loops(const Network& network, const std::vector<float>& widths) {

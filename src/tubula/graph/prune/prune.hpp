@@ -13,14 +13,14 @@ namespace tubula {
 enum class Stubs { drop, keep };
 
 /// With `Stubs::keep`, only those of a voxel or so. Returns whether it removed any.
-bool drop_stubs(Network& network, Stubs stubs);
+bool drop_stubs(const Context& context, Network& network, Stubs stubs);
 
 /// Removes side branches that end less than `length` beyond their parent's wall, as noise that touches a
 /// vessel does. A vessel that ends in several keeps the longest. Returns whether it removed any.
-bool drop_twigs(Network& network, float length);
+bool drop_twigs(const Context& context, Network& network, float length);
 
 /// Drops the short side branches without a section of their own, which a rough wall leaves.
-void drop_unmeasured_twigs(Network& network);
+void drop_unmeasured_twigs(const Context& context, Network& network);
 
 /// Whether a mask's outline was given, so that only threads are handles, or is a rough threshold.
 enum class Walls { given, rough };

@@ -58,7 +58,7 @@ bool Pruner::drop_at_junctions(Changes& changes,
     if (ends[node].size() > 2) pick(ends, ends[node], picked);
     for (const int path : picked) marked[path] = 1;
   });
-  return network_.remove({marked.begin(), marked.end()});
+  return network_.remove(context_, {marked.begin(), marked.end()});
 }
 
 }  // namespace tubula

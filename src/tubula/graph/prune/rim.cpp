@@ -84,7 +84,7 @@ void drop_paths_along_border(const Context& context, const Image& depth, Network
         marked[routes[node].first_path] = false;
     }
   }
-  network.remove(marked);
+  network.remove(context, marked);
 }
 
 }  // namespace tubula

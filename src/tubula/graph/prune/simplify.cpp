@@ -112,10 +112,10 @@ bool Pruner::merge_junctions() {
       }
     }
   }
-  return network_.remove(marked);
+  return network_.remove(context_, marked);
 }
 
-bool drop_stubs(Network& network, Stubs stubs) {
+bool drop_stubs(const Context& context, Network& network, Stubs stubs) {
   const auto ends = network.ends_at_nodes();
   std::vector<bool> marked;
   for (const Path& path : network.paths) {
@@ -125,13 +125,13 @@ bool drop_stubs(Network& network, Stubs stubs) {
                          std::max(stubs == Stubs::drop ? path.median_radius() : 0, 1.5F * network.voxel()) &&
                      !(path.length() > network.voxel() && crosses_image(network, path)));
   }
-  return network.remove(marked);
+  return network.remove(context, marked);
 }
 
 bool Pruner::simplify(Stubs stubs) {
   bool changed = false;
   while (prune_spurs() || merge_junctions()) changed = true;
-  return drop_stubs(network_, stubs) || changed;
+  return drop_stubs(context_, network_, stubs) || changed;
 }
 
 }  // namespace tubula

@@ -116,7 +116,7 @@ bool is_wall_twig(const Network& network, const PathEnd& end, float radius,
 
 }  // namespace
 
-bool drop_twigs(Network& network, float length) {
+bool drop_twigs(const Context& context, Network& network, float length) {
   const auto ends = network.ends_at_nodes();
   const auto span = [&](int path) {
     return distance(network.paths[path].from(0).position, network.paths[path].from(1).position);
@@ -137,10 +137,10 @@ bool drop_twigs(Network& network, float length) {
     }
     if (others < 2) marked[longest] = false;
   }
-  return network.remove(marked);
+  return network.remove(context, marked);
 }
 
-void drop_unmeasured_twigs(Network& network) {
+void drop_unmeasured_twigs(const Context& context, Network& network) {
   const NodeEnds ends = network.ends_at_nodes();
   std::vector<bool> marked(network.paths.size());
   for (const Ends at_node : ends) {
@@ -165,7 +165,7 @@ void drop_unmeasured_twigs(Network& network) {
     // It is the rest of the wide vessel.
     if (longest >= 0 && wide_others < 2) marked[longest] = false;
   }
-  network.remove(marked);
+  network.remove(context, marked);
 }
 
 /// A hole through the thin edge of a flat lumen makes a loop within it.

@@ -1,6 +1,7 @@
 #include "tubula/navigate/register/frame_grid.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -70,29 +71,39 @@ void fill(const Context& context, FrameGrid& grid, std::vector<float> values) {
   const std::vector<float> known(values.begin() + job.cells, values.end());
   float* weights = &values[job.cells];
   std::fill_n(weights, job.cells, 0.0F);
+  double usable = 0;
   double count = 0;
   double sum = 0;
   double squares = 0;
   double slopes = 0;
   for (int row = 2 * width; row < job.cells - 2 * width; row += width) {
-    for (int cell = row + 2; cell < row + width - 2; ++cell) {
+    // Without branches or sums, the compiler does several cells at once.
+    std::array<float, kFineWidth> slope{};
+    std::array<float, kFineWidth> weight{};
+    std::array<float, kFineWidth> is_usable{};
+    for (int x = 2; x < width - 2; ++x) {
+      const int cell = row + x;
       const auto three = [&](int middle) { return known[middle - 1] * known[middle] * known[middle + 1]; };
-      if (three(cell - width) * three(cell) * three(cell + width) == 0) continue;
-      weights[cell] = 1;
       const auto sobel = [&](int along, int across) {
         const auto rise = [&](int middle) { return values[middle + along] - values[middle - along]; };
         return (rise(cell - across) + 2 * rise(cell) + rise(cell + across)) / 8;
       };
-      const float slope = sobel(1, width) * sobel(1, width) + sobel(width, 1) * sobel(width, 1);
-      const float weight = 1 / std::sqrt(1 + slope * job.per_outlier);
-      count += weight;
-      sum += weight * values[cell];
-      squares += weight * values[cell] * values[cell];
-      slopes += weight * slope;
+      is_usable[x] = three(cell - width) * three(cell) * three(cell + width);
+      slope[x] = sobel(1, width) * sobel(1, width) + sobel(width, 1) * sobel(width, 1);
+      weight[x] = is_usable[x] / std::sqrt(1 + slope[x] * job.per_outlier);
+    }
+    std::copy_n(is_usable.begin(), width, weights + row);
+    for (int x = 2; x < width - 2; ++x) {
+      const float value = values[row + x];
+      usable += is_usable[x];
+      count += weight[x];
+      sum += weight[x] * value;
+      squares += weight[x] * value * value;
+      slopes += weight[x] * slope[x];
     }
   }
   grid.energy = count > 0 ? slopes + job.plain_share * job.plain_share * (squares - sum * sum / count) : 0;
-  grid.usable = std::accumulate(weights, weights + job.cells, 0.0);
+  grid.usable = usable;
   grid.noise = grid.usable * std::pow(0.3 / job.focal, 2);
   copy_to_device(context, grid.values.data(), values.data(), values.size() * sizeof(float));
 }
@@ -148,9 +159,11 @@ std::vector<bool> FramePooler::surround() const {
     outside[cell] = true;
     if (!in_picture_[cell] || brightest_[cell] < kBlack) spreading.push_back(cell);
   };
-  for (int cell = 0; cell < cells; ++cell) {
-    const bool at_edge = cell < width || cell >= cells - width || (cell + 1) % width < 2;
-    if (!in_picture_[cell] || (at_edge && brightest_[cell] < kBlack)) reach(cell);
+  for (int row = 0; row < cells; row += width) {
+    for (int cell = row; cell < row + width; ++cell) {
+      const bool at_edge = row == 0 || row == cells - width || cell == row || cell == row + width - 1;
+      if (!in_picture_[cell] || (at_edge && brightest_[cell] < kBlack)) reach(cell);
+    }
   }
   while (!spreading.empty()) {
     const int cell = spreading.back();

@@ -109,11 +109,19 @@ std::vector<Station> stations_of(const Graph& graph, const Measures& measures, c
 }
 
 const Station& station_near(const std::vector<Station>& stations, const Vec3& point) {
-  // A point near the wall of a wide airway can be nearer to the axis of a thin one next to it.
-  return *std::ranges::min_element(stations, {}, [&](const Station& station) {
-    const double gap = distance(station.position, point);
-    return gap + 3 * std::max(0.0, gap - station.radius);
-  });
+  const Station* nearest = stations.data();
+  double least = INFINITY;
+  for (const Station& station : stations) {
+    const Vec3 offset = station.position - point;
+    if (dot(offset, offset) >= least * least) continue;
+    // A point near the wall of a wide airway can be nearer to the axis of a thin one next to it.
+    const double gap = norm(offset);
+    const double cost = gap + 3 * std::max(0.0, gap - station.radius);
+    if (cost >= least) continue;
+    least = cost;
+    nearest = &station;
+  }
+  return *nearest;
 }
 
 }  // namespace tubula

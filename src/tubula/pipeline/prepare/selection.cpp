@@ -93,7 +93,7 @@ void keep_seeded(const Context& context, const Image& image, Network& network, c
   warnings.insert(warnings.end(), misses.begin(), misses.end());
   std::vector<bool> unseeded;
   for (const Path& path : network.paths) unseeded.push_back(!seeded[pieces.find(path.nodes[0])]);
-  network.remove(unseeded);
+  network.remove(context, unseeded);
 }
 
 }  // namespace tubula

@@ -40,14 +40,14 @@ Image boxed_mask(const std::vector<Index3>& voxels, Geometry geometry) {
 }
 
 /// Airways form no loops, but two side by side may touch. Each loop loses its thinnest path.
-void reduce_to_tree(Network& network) {
+void reduce_to_tree(const Context& context, Network& network) {
   std::vector<float> widths(network.paths.size());
   std::ranges::transform(network.paths, widths.begin(), &Path::median_radius);
-  network.remove(narrowest_of_loops(network, widths));
+  network.remove(context, narrowest_of_loops(network, widths));
 }
 
 /// Thinning leaves spurs in a lumen that is flat or lined with mucus. They end where no followed path does.
-void drop_spurs(Network& network, const std::vector<Vec3>& tips) {
+void drop_spurs(const Context& context, Network& network, const std::vector<Vec3>& tips) {
   const Geometry& geometry = network.geometry;
   const auto ends = network.ends_at_nodes();
   std::vector<bool> spurs;
@@ -60,7 +60,7 @@ void drop_spurs(Network& network, const std::vector<Vec3>& tips) {
                     path.length() < kAirwayGraph.max_spur_mm &&
                     std::ranges::none_of(tips, [&](const Vec3& tip) { return distance(tip, place) < near; }));
   }
-  network.remove(spurs);
+  network.remove(context, spurs);
 }
 
 }  // namespace
@@ -117,7 +117,7 @@ Segmentation segment_airways(Scan& scan) {
   // A wall thinner than the blur has no level of its own to take the half of.
   found.greys = prepare_mask_sections(context, to_float(context, found.lumen));
   found.blur = found.greys.blur;
-  drop_spurs(found.centerlines.emplace(skeleton_of(context, without_cavities(context, found.lumen))),
+  drop_spurs(context, found.centerlines.emplace(skeleton_of(context, without_cavities(context, found.lumen))),
              airways.tips);
   found.prune = reduce_to_tree;
   found.name = [&scan, finds_roots](Analysis& analysis) {

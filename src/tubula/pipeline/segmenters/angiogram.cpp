@@ -91,7 +91,8 @@ TubeSearch search_once(Scan& scan) {
     });
   }
   search.lacks_contrast_agent = blood.only_in_lung;
-  const VesselLimits& limits = search.found.limits.emplace(choose_limits(greys, blood, search.pieces, given));
+  const VesselLimits& limits =
+      search.found.limits.emplace(choose_limits(context, greys, blood, search.pieces, given));
   search.pieces =
       filtered(context, search.pieces, [&](const TubePiece& piece) { return limits.admit(piece.section); });
   end_stage(context, "choosing limits");
@@ -104,9 +105,9 @@ Segmentation grow_from(Scan& scan, TubeSearch search) {
   const Image& greys = found.greys.floats;
   if (!search.lacks_contrast_agent) {
     const std::vector<Section> pools = find_blood_pools(context, *search.pyramid, *found.limits);
-    found.grown =
-        GrownLumen(context, *search.pyramid, lumen_seeds(search.pieces, *found.limits, found.greys, pools),
-                   undiluted_seed(*found.limits));
+    found.grown = GrownLumen(context, *search.pyramid,
+                             lumen_seeds(context, search.pieces, *found.limits, found.greys, pools),
+                             undiluted_seed(*found.limits));
     end_stage(context, "growing");
   }
   search.pyramid.reset();

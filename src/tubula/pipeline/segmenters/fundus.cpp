@@ -54,14 +54,15 @@ Network fundus_lines(const Context& context, const Image& mask, const Image& pho
   const Geometry& grid = mask.geometry();
   Network network = skeleton_of(context, mask.with_geometry({.size = grid.size}), Walls::rough);
   // The second round takes those that were forked themselves.
-  if (drop_twigs(network, kFundus.shortest_twig)) drop_twigs(network, kFundus.shortest_twig);
-  merge_crossings(network);
+  if (drop_twigs(context, network, kFundus.shortest_twig))
+    drop_twigs(context, network, kFundus.shortest_twig);
+  merge_crossings(context, network);
   measure_widths(context, photograph, grid, network);
   end_stage(context, "cross-sections");
   fit_to_sections(context, network);
   // Fitting brings the two forks of some crossings together.
   Pruner(context, network).simplify();
-  merge_crossings(network);
+  merge_crossings(context, network);
   // Bends are counted at this step, so that a finer camera shows no more of them.
   for_each_path(context, network, [&](Index id) { resample(network.paths[id], kFundusSigma); });
   return network;

@@ -129,14 +129,15 @@ Segmentation segment_liver(Scan& scan) {
   const auto name = [&scan, liver, greys = candidates.sections.floats](Analysis& analysis) {
     name_liver(scan, liver, greys, analysis);
   };
-  return {.centerlines = std::move(candidates.network),
-          .greys = std::move(candidates.sections),
-          .projections = std::move(candidates.projections),
-          .limits = limits,
-          .prune = [&context, depth = distance_transform(context, room)](
-                       Network& network) { drop_paths_along_border(context, depth, network); },
-          .examined = liver.volume,
-          .name = name};
+  return {
+      .centerlines = std::move(candidates.network),
+      .greys = std::move(candidates.sections),
+      .projections = std::move(candidates.projections),
+      .limits = limits,
+      .prune = [depth = distance_transform(context, room)](
+                   const Context& same, Network& network) { drop_paths_along_border(same, depth, network); },
+      .examined = liver.volume,
+      .name = name};
 }
 
 }  // namespace tubula

@@ -1,20 +1,18 @@
 #include "tubula/segment/organs/coarse.hpp"
 
 #include <algorithm>
-#include <functional>
-#include <numeric>
-#include <string_view>
 #include <utility>
 
 #include "tubula/compute/overflow.hpp"
 #include "tubula/filters/binary/voxel_list.hpp"
 #include "tubula/filters/distance.hpp"
 #include "tubula/filters/label.hpp"
-#include "tubula/filters/loops_cpu.hpp"
 #include "tubula/filters/regions/pieces.hpp"
+#include "tubula/filters/resample/box.hpp"
 #include "tubula/filters/resample/rescale.hpp"
 #include "tubula/filters/resample/sampler.hpp"
 #include "tubula/filters/smooth/gaussian.hpp"
+#include "tubula/segment/organs/ball.hpp"
 
 namespace tubula::organs {
 namespace {
@@ -83,22 +81,6 @@ std::vector<Index> CoarseScan::cells_of(const Mask& mask) const {
   return list_set_voxels(host_, shared_image(geometry_, mask.data())).to_vector(host_);
 }
 
-VoxelBox CoarseScan::box_around(const Mask& mask) const {
-  const Grid<const std::uint8_t> cells{mask.data(), geometry_.size};
-  VoxelBox box{cells.size, {}};
-  for (Index z = 0; z < cells.size.z; ++z) {
-    for (Index y = 0; y < cells.size.y; ++y) {
-      const std::uint8_t* row = cells.row(y, z);
-      if (std::accumulate(row, row + cells.size.x, std::uint8_t{0}, std::bit_or<std::uint8_t>()) == 0)
-        continue;
-      const std::string_view text(reinterpret_cast<const char*>(row), cells.size.x);
-      box.take_in({{static_cast<Index>(text.find_first_not_of('\0')), y, z},
-                   {static_cast<Index>(text.find_last_not_of('\0')) + 1, y + 1, z + 1}});
-    }
-  }
-  return box.end.x == 0 ? VoxelBox{} : box;
-}
-
 Image CoarseScan::image_of(const Field& field) const {
   return shared_image(geometry_, field.data());
 }
@@ -144,47 +126,35 @@ Field CoarseScan::distances(const Mask& mask) const {
   return depths(where([&](Index at) { return mask[at] == 0; }));
 }
 
-Mask CoarseScan::eroded(const Mask& mask, double radius) const {
-  const Image depths = distance_transform(host_, shared_image(geometry_, mask.data()));
-  return where([radius, depth = depths.data<float>()](Index at) { return depth[at] > radius; });
+Image CoarseScan::grown(const Image& mask, double radius, BitsFor growing) const {
+  const BitMask bits = dilated_by_ball(host_, pack_bits(host_, mask, growing), geometry_.spacing, radius);
+  return unpack_bits(host_, bits, mask.geometry(), growing);
 }
 
-/// Only the mask's box is worked on, since distances take longest where there is nothing.
-Mask CoarseScan::grown(const Mask& mask, double radius, bool shrinks_again) const {
-  const VoxelBox box = box_around(mask);
-  Mask result(count(), 0);
-  if (box.end.x == 0) return result;
-  // The margin may lie outside the scan, so that the gap between an organ and its edge stays open.
-  const auto cells = static_cast<Index>(radius / geometry_.finest_spacing()) + 1;
-  const Index3 first = box.begin - Index3{cells, cells, cells};
-  Geometry part = geometry_;
-  part.size = box.size() + Index3{2 * cells, 2 * cells, 2 * cells};
-  const Grid<const std::uint8_t> whole{mask.data(), geometry_.size};
-  const Grid<const float> inner{nullptr, part.size};
-  const auto for_each_shared = [&](const auto& body) {
-    parallel_for(host_, part.size.z, 4, [&](Index begin, Index end) {
-      for (Index z = begin; z < end; ++z) {
-        for (Index y = 0; y < part.size.y; ++y) {
-          if (!whole.contains(0, first.y + y, first.z + z)) continue;
-          for (Index x = std::max<Index>(-first.x, 0); x < std::min(part.size.x, whole.size.x - first.x); ++x)
-            body(inner.offset(x, y, z), whole.offset(first.x + x, first.y + y, first.z + z));
-        }
-      }
-    });
-  };
-  Mask flags(part.voxel_count(), 1);
-  for_each_shared([&](Index here, Index at) { flags[here] = mask[at] == 0 ? 1 : 0; });
-  Image distances = distance_transform(host_, shared_image(part, flags.data()));
-  if (shrinks_again) {
-    CpuLoops{host_}.for_each("", std::ssize(flags),
-                             [radius, apart = distances.data<float>(), near = flags.data()](Index at) {
-                               near[at] = apart[at] <= radius ? 1 : 0;
-                             });
-    distances = distance_transform(host_, shared_image(part, flags.data()));
-  }
-  const float* apart = distances.data<float>();
-  for_each_shared(
-      [&](Index here, Index at) { result[at] = (apart[here] > radius) == shrinks_again ? 1 : 0; });
+Mask CoarseScan::eroded(const Mask& mask, double radius) const {
+  return values_of<std::uint8_t>(grown(shared_image(geometry_, mask.data()), radius, BitsFor::unset_voxels));
+}
+
+Mask CoarseScan::dilated(const Mask& mask, double radius) const {
+  return values_of<std::uint8_t>(grown(shared_image(geometry_, mask.data()), radius, BitsFor::set_voxels));
+}
+
+Mask CoarseScan::closed(const Mask& mask, double radius) const {
+  // With room around the scan, the gap between an organ and its edge stays open.
+  const Index3 margin = Index3{1, 1, 1} * (static_cast<Index>(radius / geometry_.finest_spacing()) + 1);
+  Image padded =
+      allocate_image(host_, {.size = geometry_.size + margin + margin}, PixelType::uint8, 1, Fill::zeros);
+  paste(shared_image(geometry_, mask.data()), margin, padded);
+  padded = grown(grown(padded, radius, BitsFor::set_voxels), radius, BitsFor::unset_voxels);
+  const auto cells = read_grid<std::uint8_t>(padded);
+  Mask result(count());
+  const Grid<std::uint8_t> inner{result.data(), geometry_.size};
+  parallel_for(host_, inner.size.z, 4, [&](Index begin, Index end) {
+    for (Index z = begin; z < end; ++z) {
+      for (Index y = 0; y < inner.size.y; ++y)
+        std::copy_n(&cells(margin.x, margin.y + y, margin.z + z), inner.size.x, inner.row(y, z));
+    }
+  });
   return result;
 }
 

@@ -7,6 +7,7 @@
 #include "tubula/compute/grid.hpp"
 #include "tubula/compute/memory.hpp"
 #include "tubula/compute/parallel.hpp"
+#include "tubula/filters/binary/bit_mask.hpp"
 
 namespace tubula::organs {
 
@@ -97,9 +98,9 @@ class CoarseScan {
   Field depths(const Mask& mask) const;
   Field distances(const Mask& mask) const;
   Mask eroded(const Mask& mask, double radius) const;
-  Mask dilated(const Mask& mask, double radius) const { return grown(mask, radius, false); }
+  Mask dilated(const Mask& mask, double radius) const;
   Mask opened(const Mask& mask, double radius) const { return dilated(eroded(mask, radius), radius); }
-  Mask closed(const Mask& mask, double radius) const { return grown(mask, radius, true); }
+  Mask closed(const Mask& mask, double radius) const;
   /// With the holes of each axial slice.
   Mask filled_by_slice(const Mask& mask) const;
   Mask filled(const Mask& mask) const;
@@ -112,9 +113,7 @@ class CoarseScan {
 
   template <class T>
   UnsetVector<T> values_of(const Image& host_image) const;
-  /// Around the cells that are set, and empty if none is.
-  VoxelBox box_around(const Mask& mask) const;
-  Mask grown(const Mask& mask, double radius, bool shrinks_again) const;
+  Image grown(const Image& mask, double radius, BitsFor growing) const;
 
   Context context_;
   Context host_;

@@ -2,11 +2,14 @@
 // same grey value where it narrows toward them.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <span>
 
 #include "tubula/compute/tasks.hpp"
 #include "tubula/core/disjoint_sets.hpp"
 #include "tubula/core/statistics.hpp"
+#include "tubula/filters/loops_cpu.hpp"
 #include "tubula/segment/organs/organs.hpp"
 
 namespace tubula::organs {
@@ -67,6 +70,44 @@ std::vector<float> modes_of(const Field& values, const Mask& core) {
   }
   if (modes.empty()) modes.push_back(0);
   return modes;
+}
+
+/// What a watershed needs of a cell. Other cells are named by their ranks.
+struct RankedCell {
+  Index at;
+  float depth;
+  float value;
+  int uphill;  ///< The deepest of the earlier neighbours, or -1.
+  int earlier_count;
+  std::array<int, 6> earlier;
+};
+
+/// The deepest first. All threads look the neighbours up, which leaves little for the one that floods.
+UnsetVector<RankedCell> ranked_by_depth(const CoarseScan& scan, const Mask& mask, const Field& depths,
+                                        const Field& values) {
+  const std::vector<Index> listed = scan.cells_of(mask);
+  const CpuLoops loops{scan.host(), 4096};
+  std::vector<std::pair<float, Index>> order(listed.size());
+  loops.for_each("", std::ssize(order), [&](Index i) { order[i] = {-depths[listed[i]], listed[i]}; });
+  sort_in_parallel(scan.host(), order);
+  UnsetVector<int> ranks(scan.count());
+  loops.for_each("", std::ssize(order),
+                 [&](Index rank) { ranks[order[rank].second] = static_cast<int>(rank); });
+  UnsetVector<RankedCell> cells(order.size());
+  loops.for_each("", std::ssize(listed), [&](Index i) {
+    const Index at = listed[i];
+    RankedCell cell{.at = at, .depth = depths[at], .value = values[at], .uphill = -1};
+    float deepest = 0;
+    scan.beside(at, [&](Index other) {
+      if (mask[other] == 0 || ranks[other] > ranks[at]) return;
+      cell.earlier[cell.earlier_count++] = ranks[other];
+      if (cell.uphill >= 0 && depths[other] <= deepest) return;
+      cell.uphill = ranks[other];
+      deepest = depths[other];
+    });
+    cells[ranks[at]] = cell;
+  });
+  return cells;
 }
 
 class LiverFinder {
@@ -186,39 +227,41 @@ class LiverFinder {
       double cells = 0;
     };
     const Field depths = scan_.smoothed(scan_.depths(tissue), kLiver.fine_blur);
-    std::vector<std::pair<float, Index>> order;
-    for (const Index at : scan_.cells_of(tissue)) order.emplace_back(-depths[at], at);
-    sort_in_parallel(scan_.host(), order);
-    std::vector<int> owners(scan_.count(), -1);
+    const Field values = scan_.field([&](Index at) { return std::min(fine_[at], level_ + tolerance_); });
+    const UnsetVector<RankedCell> cells = ranked_by_depth(scan_, tissue, depths, values);
+    std::vector<int> owners(cells.size());
     std::vector<Basin> basins;
-    DisjointSets merged(order.size());
-    for (const auto& entry : order) {
-      const Index at = entry.second;
-      Index uphill = -1;
-      scan_.beside(at, [&](Index other) {
-        if (owners[other] >= 0 && (uphill < 0 || depths[other] > depths[uphill])) uphill = other;
-      });
-      owners[at] = uphill < 0 ? static_cast<int>(basins.size()) : merged.find(owners[uphill]);
-      if (uphill < 0) basins.push_back({depths[at]});
-      basins[owners[at]].sum += std::min(fine_[at], level_ + tolerance_);
-      ++basins[owners[at]].cells;
-      if (depths[at] < kLiver.min_neck) continue;
-      scan_.beside(at, [&](Index other) {
-        if (owners[other] < 0 || merged.find(owners[other]) == merged.find(owners[at])) return;
-        const Basin a = basins[merged.find(owners[at])];
+    DisjointSets merged(cells.size());
+    for (std::size_t rank = 0; rank < cells.size(); ++rank) {
+      const RankedCell& cell = cells[rank];
+      const int owner = owners[rank] =
+          cell.uphill < 0 ? static_cast<int>(basins.size()) : merged.find(owners[cell.uphill]);
+      if (cell.uphill < 0) basins.push_back({cell.depth});
+      basins[owner].sum += cell.value;
+      ++basins[owner].cells;
+      if (cell.depth < kLiver.min_neck) continue;
+      for (const int other : std::span(cell.earlier).first(cell.earlier_count)) {
+        if (owners[other] == owner || merged.find(owners[other]) == merged.find(owner)) continue;
+        const Basin a = basins[merged.find(owner)];
         const Basin b = basins[merged.find(owners[other])];
         const double difference = std::abs(a.sum / a.cells - b.sum / b.cells) / tolerance_;
-        if (depths[at] <
+        if (cell.depth <
             (kLiver.neck_share + kLiver.neck_share_per_tolerance * difference) * std::min(a.peak, b.peak))
-          return;
-        merged.join(owners[at], owners[other]);
-        basins[merged.find(owners[at])] = {std::max(a.peak, b.peak), a.sum + b.sum, a.cells + b.cells};
-      });
+          continue;
+        merged.join(owner, owners[other]);
+        basins[merged.find(owner)] = {std::max(a.peak, b.peak), a.sum + b.sum, a.cells + b.cells};
+      }
     }
     std::vector<Index> votes(basins.size() + 1);
-    for (const auto& entry : order) votes[merged.find(owners[entry.second])] += core[entry.second];
+    for (std::size_t rank = 0; rank < cells.size(); ++rank) {
+      owners[rank] = merged.find(owners[rank]);
+      votes[owners[rank]] += core[cells[rank].at];
+    }
     const Index chosen = std::ranges::max_element(votes) - votes.begin();
-    return scan_.where([&](Index at) { return owners[at] >= 0 && merged.find(owners[at]) == chosen; });
+    Mask part(scan_.count(), 0);
+    for (std::size_t rank = 0; rank < cells.size(); ++rank)
+      part[cells[rank].at] = owners[rank] == chosen ? 1 : 0;
+    return part;
   }
 
   Mask without_appendages(const Mask& part) const {

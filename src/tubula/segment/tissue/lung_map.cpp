@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tubula/compute/memory.hpp"
 #include "tubula/compute/overflow.hpp"
 #include "tubula/compute/parallel.hpp"
 #include "tubula/filters/regions/pieces.hpp"
@@ -44,6 +45,7 @@ void classify_gas(const Grid<const float>& values, const Grid<std::uint8_t>& cel
     piece.push_back({x, y, z});
   };
   for (Index start = 0; start < values.size.x * values.size.y; ++start) {
+    if (values.row(0, z)[start] > kLungMap.max_lung_hu || cells.row(0, z)[start] != tissue) continue;
     piece.clear();
     take(start % values.size.x, start / values.size.x);
     bool is_open = false;
@@ -67,19 +69,20 @@ void classify_gas(const Grid<const float>& values, const Grid<std::uint8_t>& cel
 
 Image classify_cells(const Context& context, const Image& coarse) {
   const Geometry& geometry = coarse.geometry();
-  Image kinds(geometry, PixelType::uint8);
+  const Context host = host_context(context);
+  Image kinds = allocate_image(host, geometry, PixelType::uint8, 1, Fill::zeros);
+  Image gas = allocate_image(host, geometry, PixelType::uint8);
   const Grid<std::uint8_t> cells = write_grid<std::uint8_t>(kinds);
-  parallel_for(context, geometry.size.z, 1,
-               [&](Index z, Index) { classify_gas(read_grid<float>(coarse), cells, z); });
-
-  Image gas(geometry, PixelType::uint8);
-  std::transform(cells.data, cells.data + cells.count(), gas.data<std::uint8_t>(),
-                 [](std::uint8_t cell) { return cell == lung ? 1 : 0; });
+  parallel_for(context, geometry.size.z, 1, [&](Index z, Index) {
+    classify_gas(read_grid<float>(coarse), cells, z);
+    std::transform(cells.row(0, z), cells.row(0, z + 1), write_grid<std::uint8_t>(gas).row(0, z),
+                   [](std::uint8_t cell) { return cell == lung ? 1 : 0; });
+  });
   // A small crop holds only a part of a lung.
   const double least =
       std::min(kLungMap.min_lung_mm3 / (geometry.spacing.x * geometry.spacing.y * geometry.spacing.z),
                static_cast<double>(cells.count()) / 20);
-  const Image lungs = keep_marked_pieces(host_context(context), gas, gas, static_cast<int>(least));
+  const Image lungs = keep_marked_pieces(host, gas, gas, static_cast<int>(least));
   std::transform(
       cells.data, cells.data + cells.count(), lungs.data<std::uint8_t>(), cells.data,
       [](std::uint8_t cell, std::uint8_t kept) -> std::uint8_t { return cell == outside ? cell : kept; });

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "tubula/compute/tasks.hpp"
 #include "tubula/core/statistics.hpp"
 
 namespace tubula {
@@ -69,8 +70,8 @@ std::optional<LumenSeed> blood_seed(Section section, const VesselLimits& limits)
 
 }  // namespace
 
-VesselLimits choose_limits(const SectionImage& image, const Blood& blood, const TubePieces& pieces,
-                           const GivenLimits& given) {
+VesselLimits choose_limits(const Context& context, const SectionImage& image, const Blood& blood,
+                           const TubePieces& pieces, const GivenLimits& given) {
   VesselLimits limits = blood.limits;
   limits.blur = image.blur;
   limits.noise = image.noise;
@@ -79,12 +80,12 @@ VesselLimits choose_limits(const SectionImage& image, const Blood& blood, const 
 
   // Weighted by wall area, so that neither one short stump nor many faint threads decide. Flat ones
   // count only where none is round.
-  WeightedValues contrasts;
-  contrasts.reserve(pieces.size());
-  for (const auto& [section, axis, length, sigma] : pieces) {
-    if (section.evidence(image.blur) > 0.5F && limits.admit(section))
-      contrasts.emplace_back(section.contrast(), length * section.radius * (section.is_round() ? 1 : 0.01F));
-  }
+  WeightedValues contrasts = collected(context, pieces, [&](const TubePiece& piece) {
+    const Section& section = piece.section;
+    const float weight = piece.length * section.radius * (section.is_round() ? 1 : 0.01F);
+    const bool counts = section.evidence(image.blur) > 0.5F && limits.admit(section);
+    return counts ? std::optional(std::pair(section.contrast(), weight)) : std::nullopt;
+  });
   // Vessels in lung stand out far more than any in tissue can.
   const double contrast =
       std::min(weighted_quantile(std::move(contrasts), kLimits.contrast_quantile), blood.contrast);
@@ -101,29 +102,28 @@ VesselLimits choose_limits(const SectionImage& image, const Blood& blood, const 
   return limits;
 }
 
-std::vector<LumenSeed> lumen_seeds(const TubePieces& pieces, const VesselLimits& limits,
-                                   const SectionImage& image, const std::vector<Section>& pools) {
+std::vector<LumenSeed> lumen_seeds(const Context& context, const TubePieces& pieces,
+                                   const VesselLimits& limits, const SectionImage& image,
+                                   const std::vector<Section>& pools) {
   const auto least_radius =
       static_cast<float>(kLimits.seed_radius_voxels * image.floats.geometry().finest_spacing());
   const std::optional<LumenSeed> undiluted = undiluted_seed(limits);
-  std::vector<LumenSeed> seeds;
-  const auto add = [&](const std::optional<LumenSeed>& seed) {
-    if (seed) seeds.push_back(*seed);
-  };
-  for (const TubePiece& piece : pieces) {
-    const Section& section = piece.section;
-    if (section.radius < least_radius || section.evidence(image.blur) < 0.5F) continue;
-    if (undiluted && limits.is_undiluted(section)) {
-      if (!limits.is_clean(section)) continue;
-      seeds.emplace_back(*undiluted).centre = section.centre;
-      seeds.back().radius = section.radius;
-    } else if (limits.blood == 0) {
-      add(plain_seed(section, limits));
-    } else if (is_sure_blood(section, limits)) {
-      add(blood_seed(section, limits));
-    }
+  std::vector<LumenSeed> seeds =
+      collected(context, pieces, [&](const TubePiece& piece) -> std::optional<LumenSeed> {
+        const Section& section = piece.section;
+        if (section.radius < least_radius || section.evidence(image.blur) < 0.5F) return std::nullopt;
+        if (undiluted && limits.is_undiluted(section)) {
+          LumenSeed seed = *undiluted;
+          seed.centre = section.centre;
+          seed.radius = section.radius;
+          return limits.is_clean(section) ? std::optional(seed) : std::nullopt;
+        }
+        if (limits.blood == 0) return plain_seed(section, limits);
+        return is_sure_blood(section, limits) ? blood_seed(section, limits) : std::nullopt;
+      });
+  for (const Section& pool : pools) {
+    if (const auto seed = blood_seed(pool, limits)) seeds.push_back(*seed);
   }
-  for (const Section& pool : pools) add(blood_seed(pool, limits));
   return seeds;
 }
 

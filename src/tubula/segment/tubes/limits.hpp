@@ -31,12 +31,13 @@ struct Blood {
 };
 
 /// Takes the other limits from the image's plainest tubes.
-VesselLimits choose_limits(const SectionImage& image, const Blood& blood, const TubePieces& pieces,
-                           const GivenLimits& given);
+VesselLimits choose_limits(const Context& context, const SectionImage& image, const Blood& blood,
+                           const TubePieces& pieces, const GivenLimits& given);
 
 /// The tubes that are wide and clear enough to show how bright their lumen is, and a CT's pools of blood.
-std::vector<LumenSeed> lumen_seeds(const TubePieces& pieces, const VesselLimits& limits,
-                                   const SectionImage& image, const std::vector<Section>& pools);
+std::vector<LumenSeed> lumen_seeds(const Context& context, const TubePieces& pieces,
+                                   const VesselLimits& limits, const SectionImage& image,
+                                   const std::vector<Section>& pools);
 
 /// What the vein of injection looks like where it joins a CT's blood. It has no centre yet.
 std::optional<LumenSeed> undiluted_seed(const VesselLimits& limits);

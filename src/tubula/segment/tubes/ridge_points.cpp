@@ -12,6 +12,7 @@
 #include "tubula/compute/dispatch.hpp"
 #include "tubula/compute/grid.hpp"
 #include "tubula/compute/slabs.hpp"
+#include "tubula/compute/tasks.hpp"
 #include "tubula/filters/resample/sampler.hpp"
 #include "tubula/filters/smooth/gaussian.hpp"
 #include "tubula/filters/smooth/pyramid.hpp"
@@ -65,30 +66,29 @@ struct Level {
 };
 
 /// `search` holds all but the voxels. `first` is where `smoothed` starts in its grid.
-std::vector<Cut> cuts_in(const Context& context, const Image& smoothed, const VoxelBox& core,
+UnsetVector<Cut> cuts_in(const Context& context, const Image& smoothed, const VoxelBox& core,
                          const Index3& first, RidgeSearch search) {
   search.smoothed = read_grid<float>(smoothed);
   search.core = core;
   search.first = first;
-  std::vector<Cut> cuts = TUBULA_DISPATCH(search_ridges, context, search);
-  std::erase_if(cuts, [](const Cut& cut) { return cut.radius == 0; });
-  return cuts;
+  return filtered(context, TUBULA_DISPATCH(search_ridges, context, search),
+                  [](const Cut& cut) { return cut.radius != 0; });
 }
 
-std::vector<Cut> cuts_in_tiles(const Context& context, const Image& smoothed, const RidgeSearch& search,
+UnsetVector<Cut> cuts_in_tiles(const Context& context, const Image& smoothed, const RidgeSearch& search,
                                const ProgressSpan& span) {
   TileNeeds needs = search_needs(context);
   needs.halo = {1, 1, 1};
-  std::map<Index, std::vector<Cut>> by_tile;
+  std::map<Index, UnsetVector<Cut>> by_tile;
   std::mutex mutex;
   chain_pass(context, smoothed, needs, span, [&](const Tile& tile) {
-    std::vector<Cut> cuts = cuts_in(tile.context, tile.inputs[0], tile.core, tile.offset, search);
+    UnsetVector<Cut> cuts = cuts_in(tile.context, tile.inputs[0], tile.core, tile.offset, search);
     const std::scoped_lock lock(mutex);
     by_tile[tile.number] = std::move(cuts);
     return Image();
   });
   if (by_tile.size() == 1) return std::move(by_tile[0]);
-  std::vector<Cut> cuts;
+  UnsetVector<Cut> cuts;
   for (const auto& [tile, found] : by_tile) cuts.insert(cuts.end(), found.begin(), found.end());
   return cuts;
 }

@@ -14,7 +14,7 @@ struct RidgePoints {
   double sigma = 0;
   double step = 0;   ///< About how far apart they are along a tube.
   double noise = 0;  ///< The robust spread of the scale-normalised second derivative.
-  std::vector<Cut> cuts;
+  UnsetVector<Cut> cuts;
 };
 
 /// Scales half an octave apart, from one voxel up to an aorta's or to what the image has room for.

@@ -26,7 +26,7 @@ struct RidgeSearch {
 };
 
 // The order of the results is not defined.
-std::vector<Cut> search_ridges_cpu(const Context& context, const RidgeSearch& search);
-std::vector<Cut> search_ridges_cuda(const Context& context, const RidgeSearch& search);
+UnsetVector<Cut> search_ridges_cpu(const Context& context, const RidgeSearch& search);
+UnsetVector<Cut> search_ridges_cuda(const Context& context, const RidgeSearch& search);
 
 }  // namespace tubula

@@ -58,15 +58,19 @@ namespace tubula {
 
 HWY_EXPORT(search_rows);
 
-std::vector<Cut> search_ridges_cpu(const Context& context, const RidgeSearch& search) {
+UnsetVector<Cut> search_ridges_cpu(const Context& context, const RidgeSearch& search) {
   constexpr Index kRowsPerTask = 256;
   const Index rows = search.smoothed.size.y * search.smoothed.size.z;
   std::vector<std::vector<Cut>> pieces(divide_up(rows, kRowsPerTask));
   parallel_for(context, rows, kRowsPerTask, [&](Index begin, Index end) {
     HWY_DYNAMIC_DISPATCH(search_rows)(search, begin, end, pieces[begin / kRowsPerTask]);
   });
-  std::vector<Cut> cuts;
-  for (const std::vector<Cut>& piece : pieces) cuts.insert(cuts.end(), piece.begin(), piece.end());
+  std::vector<Index> starts{0};
+  for (const std::vector<Cut>& piece : pieces) starts.push_back(starts.back() + std::ssize(piece));
+  UnsetVector<Cut> cuts(starts.back());
+  parallel_for(context, std::ssize(pieces), 16, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) std::ranges::copy(pieces[i], cuts.begin() + starts[i]);
+  });
   return cuts;
 }
 

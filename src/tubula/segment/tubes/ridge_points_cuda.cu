@@ -41,7 +41,7 @@ __global__ void search_kernel(RidgeSearch search, Index tiles_across, Cut* cuts,
 
 }  // namespace
 
-std::vector<Cut> search_ridges_cuda(const Context& context, const RidgeSearch& search) {
+UnsetVector<Cut> search_ridges_cuda(const Context& context, const RidgeSearch& search) {
   const Index3& size = search.smoothed.size;
   const Index tiles_across = divide_up(size.x, kTileWidth);
   const LaunchShape shape{dim3(tiles_across * divide_up(size.y, kTileHeight), divide_up(size.z, kTileDepth)),
@@ -53,7 +53,7 @@ std::vector<Cut> search_ridges_cuda(const Context& context, const RidgeSearch& s
     launch(context, "ridge points", size.z == 1 ? search_kernel<2> : search_kernel<3>, shape, search,
            tiles_across, cuts.data(), capacity, counter.data());
     const auto count = static_cast<Index>(counter.to_vector(context)[0]);
-    if (count <= capacity) return cuts.first(context, count);
+    if (count <= capacity) return cuts.first<UnsetVector<Cut>>(context, count);
     capacity = count;
   }
 }

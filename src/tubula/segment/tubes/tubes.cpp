@@ -23,8 +23,11 @@ TubePieces confirm_tubes(const Context& context, const SectionImage& image,
   std::vector<Index> starts{0};
   for (const RidgePoints& scale : scales) starts.push_back(starts.back() + std::ssize(scale.cuts));
   UnsetVector<Cut> cuts(starts.back());
-  parallel_for(context, std::ssize(scales), 1, [&](Index scale, Index) {
-    std::ranges::copy(scales[scale].cuts, cuts.begin() + starts[scale]);
+  parallel_for(context, starts.back(), kPiecesPerTask, [&](Index begin, Index end) {
+    for (Index i = begin, scale = 0; i < end; ++i) {
+      while (starts[scale + 1] <= i) ++scale;
+      cuts[i] = scales[scale].cuts[i - starts[scale]];
+    }
   });
 
   const auto is_wide = [&](const RidgePoints& scale) {
