@@ -21,7 +21,7 @@ inline void for_each_path(const Context& context, const Network& network,
 /// The same for some numbers of paths or of nodes.
 inline void for_each_of(const Context& context, const std::vector<int>& numbers,
                         const std::function<void(int)>& body) {
-  constexpr Index kNumbersPerTask = 48;
+  constexpr Index kNumbersPerTask = 16;
   parallel_for(context, std::ssize(numbers), kNumbersPerTask, [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) body(numbers[i]);
   });

@@ -39,7 +39,8 @@ bool is_reversed(const Branch& branch, const BranchMeasures& measures) {
   return measures.upstream_node != branch.nodes[0];
 }
 
-void add_points(Json& data, const Graph& graph, const Measures& measures) {
+/// Adds where each branch starts to `data`, and returns all points, packed.
+std::string add_starts(Json& data, const Graph& graph, const Measures& measures) {
   std::vector<float> values;
   std::vector<std::size_t> starts{0};
   for (std::size_t id = 0; id < graph.branches.size(); ++id) {
@@ -53,7 +54,7 @@ void add_points(Json& data, const Graph& graph, const Measures& measures) {
     starts.push_back(values.size() / 4);
   }
   data["starts"] = starts;
-  data["points"] = packed(values);
+  return packed(values);
 }
 
 Json branch_measures(const Graph& graph, const Measures& measures) {
@@ -164,9 +165,10 @@ std::string report_page(const Graph& graph, const Measures& measures, std::span<
   std::vector<Json> entries(findings.size());
   std::vector<Json> pictures(views.size());
   Json data{{"title", title}, {"summary", Json::parse(summary)}};
+  std::string points;
   std::vector<std::function<void()>> jobs{[&] {
     data["measures"] = branch_measures(graph, measures);
-    add_points(data, graph, measures);
+    points = add_starts(data, graph, measures);
     add_labels(data, graph);
     data["landmarks"] = landmarks_of(graph);
   }};
@@ -177,7 +179,8 @@ std::string report_page(const Graph& graph, const Measures& measures, std::span<
   run_together(jobs);
   data["pictures"] = std::move(pictures);
   data["findings"] = std::move(entries);
-  return fill_page(report_template(), text_of(data));
+  // The points are most of the page and need no escapes, which the library would look for byte by byte.
+  return fill_page(report_template(), R"({"points":")" + points + "\"," + text_of(data).substr(1));
 }
 
 std::string cohort_entry(const CohortCase& item) {

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "tubula/core/pixel_dispatch.hpp"
-#include "tubula/filters/binary/holes_backend.hpp"
 #include "tubula/filters/binary/voxel_list.hpp"
 #include "tubula/filters/binary/voxel_list_backend.hpp"
 #include "tubula/filters/loops.hpp"

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "tubula/compute/dispatch.hpp"
 #include "tubula/filters/binary/holes_backend.hpp"
 #include "tubula/filters/binary/numbered_mask.hpp"
 #include "tubula/filters/loops_cpu.hpp"
@@ -13,13 +14,26 @@ namespace {
 BitMask with_holes_set(const Context& context, BitMask bits, const Geometry& geometry, int passes) {
   for (int pass = 0; pass < passes; ++pass) {
     const BitMask given = std::exchange(bits, BitMask(context, geometry.size));
-    TUBULA_RUN_LOOPS(set_holes, (CpuLoops{context, 2048}),
-                     HoleSearch{given.grid(), geometry.spacing.as<float>()}, bits.grid());
+    TUBULA_DISPATCH(set_holes, context, HoleSearch{given.grid(), geometry.spacing.as<float>()}, bits.grid());
   }
   return bits;
 }
 
 }  // namespace
+
+void set_holes_cpu(const Context& context, const HoleSearch& search, const BitGrid& filled) {
+  CpuLoops{context, 2048}.for_each("", filled.word_count(), [=](Index word) {
+    const HoleSearch::Candidates candidates = search.candidates_in(word);
+    Word set = search.bits.words[word];
+    for (int normal = 0; normal < 3; ++normal) {
+      for_each_bit(candidates.across[normal] & ~set, [&](int bit) {
+        if (search.is_hole_across(filled.first_voxel(word) + Index3{bit, 0, 0}, normal))
+          set |= Word{1} << bit;
+      });
+    }
+    filled.words[word] = set;
+  });
+}
 
 Image fill_holes(const Context& context, const Image& mask, int passes) {
   return unpack_bits(context, with_holes_set(context, pack_bits(context, mask), mask.geometry(), passes),

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cfloat>
-#include <type_traits>
 
 #include "tubula/compute/grid.hpp"
 #include "tubula/core/vector_math.hpp"
@@ -116,37 +115,24 @@ struct HoleSearch {
     return (star.narrowest < 2.9F * spacing.x ? 4.0F : 10.0F) * star.narrowest < star.lumen;
   }
 
-  /// Among the `wanted` voxels of a word.
-  TUBULA_PORTABLE Word holes_in(Index word, Word wanted) const {
+  /// The unset voxels of a word that have walls on all four sides across each axis.
+  struct Candidates {
+    Word across[3] = {};
+  };
+
+  TUBULA_PORTABLE Candidates candidates_in(Index word) const {
     const Index3 first = bits.first_voxel(word);
-    if (first.y >= bits.size.y) return 0;
-    const Word along_x = walled(word, first, 0);
-    const Word along_y = walled(word, first, 1);
+    if (first.y >= bits.size.y) return {};
+    const Word along_x = walled(word, first, 0) & ~bits.words[word];
+    const Word along_y = walled(word, first, 1) & ~bits.words[word];
     const Word along_z = (along_x | along_y) != 0 ? walled(word, first, 2) : 0;
-    const Word planes[3] = {along_y & along_z, along_x & along_z, along_x & along_y};
-    Word holes = 0;
-    for (int normal = 0; normal < 3; ++normal) {
-      for_each_bit(planes[normal] & wanted & ~bits.words[word] & ~holes, [&](int bit) {
-        if (is_hole_across(first + Index3{bit, 0, 0}, normal)) holes |= Word{1} << bit;
-      });
-    }
-    return holes;
+    return {{along_y & along_z, along_x & along_z, along_x & along_y}};
   }
 };
 
-/// `filled` holds zeros beforehand.
-template <class Loops>
-void set_holes(const Loops& loops, const HoleSearch& search, const BitGrid& filled) {
-  // One GPU thread takes milliseconds over a word full of candidates, so a warp shares each word.
-  constexpr Index kShares = std::is_same_v<Loops, CudaLoops> ? kWordBits / 2 : 1;
-  loops.for_each("fill holes", filled.word_count() * kShares, [=] TUBULA_LOOP_BODY(Index item) {
-    const Index word = item / kShares;
-    const Word share = kShares == 1 ? ~Word{0} : Word{3} << 2 * (item % kShares);
-    const Word set = (search.bits.words[word] & share) | search.holes_in(word, share);
-    if (set != 0) atomic_set(filled.words[word], set);
-  });
-}
-TUBULA_LOOPS_ON_GPU(set_holes);
+/// Gives `filled` the set voxels and the holes.
+void set_holes_cpu(const Context& context, const HoleSearch& search, const BitGrid& filled);
+void set_holes_cuda(const Context& context, const HoleSearch& search, const BitGrid& filled);
 
 /// Blur darkens the lumen beside a hole too.
 struct HolePainting {
