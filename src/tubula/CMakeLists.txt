@@ -46,8 +46,8 @@ foreach(model vessels survey disc veins)
   tubula_embed_file(tubula ${CMAKE_CURRENT_SOURCE_DIR}/segment/learned/fundus-${model}.safetensors tubula_fundus_${model})
 endforeach()
 
-# Without fused multiply-adds, every back end finds the same classic ridges, and every processor the same phantom
-# and sacs.
+# Without fused multiply-adds, every back end finds the same classic ridges, and every processor the same phantom.
+# The clearances of sacs do not depend on the width of the vectors either.
 file(GLOB_RECURSE phantom_sources phantom/*.cpp)
 set_source_files_properties(centerline/ridges/cpu.cpp graph/lesions/clearance.cpp ${phantom_sources}
                             PROPERTIES COMPILE_OPTIONS -ffp-contract=off)

@@ -11,10 +11,13 @@ namespace {
 
 /// The rows of a ball as offsets with an x of 0, by how many voxels they reach to each side.
 std::vector<std::vector<Index3>> rows_of_ball(const Vec3& spacing, double radius, const Index3& size) {
-  const auto is_inside = [&](const Index3& at) { return norm(at.as<double>() * spacing) <= radius; };
+  // A header's spacing has single precision, so that two cells of 2.5 mm must not come to more than 5.
+  const auto is_inside = [&](const Index3& at) {
+    return static_cast<float>(norm(at.as<double>() * spacing)) <= radius;
+  };
   Index3 most;
   for (int axis = 0; axis < 3; ++axis)
-    most[axis] = std::min(static_cast<Index>(radius / spacing[axis]), size[axis] - 1);
+    most[axis] = std::min(static_cast<Index>(radius / spacing[axis]) + 1, size[axis] - 1);
   std::vector<std::vector<Index3>> rows(most.x + 1);
   for (Index z = -most.z; z <= most.z; ++z) {
     for (Index y = -most.y; y <= most.y; ++y) {
