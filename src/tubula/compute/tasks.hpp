@@ -1,6 +1,7 @@
 // Work on the host's threads that is no plain loop over an image.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <numeric>
 #include <string>
@@ -42,6 +43,23 @@ List filtered(const Context& context, const List& items, const Test& test) {
     }
   });
   return kept;
+}
+
+/// The lists that `list_of` gives for some parts, one after another.
+template <class Result, class Parts, class ListOf = std::identity>
+Result concatenated(const Context& context, const Parts& parts, const ListOf& list_of = {}) {
+  constexpr Index kItemsPerTask = 4096;
+  std::vector<Index> starts{0};
+  for (const auto& part : parts) starts.push_back(starts.back() + std::ssize(std::invoke(list_of, part)));
+  Result all(starts.back());
+  parallel_for(context, starts.back(), kItemsPerTask, [&](Index begin, Index end) {
+    Index part = std::ranges::upper_bound(starts, begin) - starts.begin() - 1;
+    for (Index i = begin; i < end; ++i) {
+      while (starts[part + 1] <= i) ++part;
+      all[i] = std::invoke(list_of, parts[part])[i - starts[part]];
+    }
+  });
+  return all;
 }
 
 /// The values that `pick`, which returns an optional, gives for the items of a long list, in their order.

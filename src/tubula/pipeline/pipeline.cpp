@@ -97,7 +97,7 @@ Analysis scan_to_graph(const Context& context, const Image& image, const Analyze
   if (found.limits && network.geometry.dimension() == 3) join_meeting_lines(context, network);
   const BlurModel model = found.blur ? BlurModel(network.geometry.dimension(), *found.blur)
                                      : BlurModel::fitted(context, network, found.greys.blur);
-  scan.region().keep_inside(context, network);
+  scan.region().keep_inside(network);
   if (!found.is_seeded) keep_seeded(context, image, network, options.seeds, analysis.warnings);
   if (!found.greys.floats.empty()) {
     find_sacs(context, found.greys, model.blur(), found.limits ? found.limits->ceiling : INFINITY, network);

@@ -39,10 +39,15 @@ bool is_reversed(const Branch& branch, const BranchMeasures& measures) {
   return measures.upstream_node != branch.nodes[0];
 }
 
-/// Adds where each branch starts to `data`, and returns all points, packed.
-std::string add_starts(Json& data, const Graph& graph, const Measures& measures) {
-  std::vector<float> values;
+/// Where each branch starts among all points, and then their number.
+std::vector<std::size_t> branch_starts(const Graph& graph) {
   std::vector<std::size_t> starts{0};
+  for (const Branch& branch : graph.branches) starts.push_back(starts.back() + branch.points.size());
+  return starts;
+}
+
+std::string packed_points(const Graph& graph, const Measures& measures) {
+  std::vector<float> values;
   for (std::size_t id = 0; id < graph.branches.size(); ++id) {
     const Branch& branch = graph.branches[id];
     const bool reversed = is_reversed(branch, measures.branches.at(id));
@@ -51,9 +56,7 @@ std::string add_starts(Json& data, const Graph& graph, const Measures& measures)
       const Vec3f point = branch.points[i].as<float>();
       values.insert(values.end(), {point.x, point.y, point.z, static_cast<float>(branch.radii.at(i))});
     }
-    starts.push_back(values.size() / 4);
   }
-  data["starts"] = starts;
   return packed(values);
 }
 
@@ -168,7 +171,8 @@ std::string report_page(const Graph& graph, const Measures& measures, std::span<
   std::string points;
   std::vector<std::function<void()>> jobs{[&] {
     data["measures"] = branch_measures(graph, measures);
-    points = add_starts(data, graph, measures);
+    data["starts"] = branch_starts(graph);
+    points = packed_points(graph, measures);
     add_labels(data, graph);
     data["landmarks"] = landmarks_of(graph);
   }};

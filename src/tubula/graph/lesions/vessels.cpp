@@ -7,6 +7,7 @@
 #include "tubula/compute/parallel.hpp"
 #include "tubula/core/statistics.hpp"
 #include "tubula/core/vector_math.hpp"
+#include "tubula/graph/measure/hierarchy.hpp"
 
 namespace tubula {
 namespace {
@@ -26,12 +27,12 @@ std::vector<Continuation> links_of(const Context& context, const Graph& graph) {
     for (Index id = begin; id < end; ++id)
       diameters[id] = 2 * quantile({graph.branches[id].radii.begin(), graph.branches[id].radii.end()}, 0.7);
   });
-  std::vector<std::vector<int>> arms(graph.nodes.size());
-  for (int arm = 0; arm < 2 * std::ssize(diameters); ++arm)
-    arms[graph.branches[arm / 2].nodes[arm % 2]].push_back(arm);
+  const Meetings nodes = meetings_at_nodes(graph);
   std::vector<Continuation> links(2 * diameters.size());
   const auto diameter = [&](int arm) { return diameters[arm / 2]; };
-  for (std::vector<int>& here : arms) {
+  std::vector<int> here;
+  for (int node = 0; node < nodes.count(); ++node) {
+    here.assign(nodes.at(node).begin(), nodes.at(node).end());
     if (here.size() < 2) continue;
     std::ranges::stable_sort(here, std::greater(), diameter);
     double cubes = 0;

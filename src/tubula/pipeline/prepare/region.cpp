@@ -66,7 +66,7 @@ Image Region::on(const Geometry& grid) const {
   return crop(mask_, box.begin, box.end);
 }
 
-void Region::keep_inside(const Context& context, Network& network) const {
+void Region::keep_inside(Network& network) const {
   if (mask_.empty()) return;
   const auto is_inside = [&](const Sample& sample) { return contains(network.geometry, sample.position); };
   std::vector<char> stays_whole(network.paths.size());
@@ -92,7 +92,7 @@ void Region::keep_inside(const Context& context, Network& network) const {
     }
   }
   network.paths = std::move(parts);
-  network.rebuild(context);
+  network.rebuild(host_);
 }
 
 }  // namespace tubula

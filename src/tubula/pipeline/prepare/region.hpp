@@ -26,7 +26,7 @@ class Region {
   /// As uint8 on the host, on the image's own grid or a box of the canonical one. Empty if it is whole.
   Image on(const Geometry& grid) const;
   /// Ends each path where it leaves the region.
-  void keep_inside(const Context& context, Network& network) const;
+  void keep_inside(Network& network) const;
 
  private:
   Context host_;

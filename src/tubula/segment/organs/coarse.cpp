@@ -146,16 +146,7 @@ Mask CoarseScan::closed(const Mask& mask, double radius) const {
       allocate_image(host_, {.size = geometry_.size + margin + margin}, PixelType::uint8, 1, Fill::zeros);
   paste(shared_image(geometry_, mask.data()), margin, padded);
   padded = grown(grown(padded, radius, BitsFor::set_voxels), radius, BitsFor::unset_voxels);
-  const auto cells = read_grid<std::uint8_t>(padded);
-  Mask result(count());
-  const Grid<std::uint8_t> inner{result.data(), geometry_.size};
-  parallel_for(host_, inner.size.z, 4, [&](Index begin, Index end) {
-    for (Index z = begin; z < end; ++z) {
-      for (Index y = 0; y < inner.size.y; ++y)
-        std::copy_n(&cells(margin.x, margin.y + y, margin.z + z), inner.size.x, inner.row(y, z));
-    }
-  });
-  return result;
+  return values_of<std::uint8_t>(crop(padded, margin, margin + geometry_.size));
 }
 
 Mask CoarseScan::filled_by_slice(const Mask& mask) const {

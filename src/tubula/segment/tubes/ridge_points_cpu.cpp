@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "tubula/compute/parallel.hpp"
+#include "tubula/compute/tasks.hpp"
 #include "tubula/segment/tubes/ridge_points_backend.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -65,13 +65,7 @@ UnsetVector<Cut> search_ridges_cpu(const Context& context, const RidgeSearch& se
   parallel_for(context, rows, kRowsPerTask, [&](Index begin, Index end) {
     HWY_DYNAMIC_DISPATCH(search_rows)(search, begin, end, pieces[begin / kRowsPerTask]);
   });
-  std::vector<Index> starts{0};
-  for (const std::vector<Cut>& piece : pieces) starts.push_back(starts.back() + std::ssize(piece));
-  UnsetVector<Cut> cuts(starts.back());
-  parallel_for(context, std::ssize(pieces), 16, [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) std::ranges::copy(pieces[i], cuts.begin() + starts[i]);
-  });
-  return cuts;
+  return concatenated<UnsetVector<Cut>>(context, pieces);
 }
 
 }  // namespace tubula

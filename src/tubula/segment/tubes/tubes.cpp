@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tubula/compute/parallel.hpp"
+#include "tubula/compute/tasks.hpp"
 #include "tubula/compute/timings.hpp"
 #include "tubula/segment/tubes/ridge_points.hpp"
 
@@ -22,13 +22,7 @@ TubePieces confirm_tubes(const Context& context, const SectionImage& image,
                          const std::vector<RidgePoints>& scales, Outlines wide) {
   std::vector<Index> starts{0};
   for (const RidgePoints& scale : scales) starts.push_back(starts.back() + std::ssize(scale.cuts));
-  UnsetVector<Cut> cuts(starts.back());
-  parallel_for(context, starts.back(), kPiecesPerTask, [&](Index begin, Index end) {
-    for (Index i = begin, scale = 0; i < end; ++i) {
-      while (starts[scale + 1] <= i) ++scale;
-      cuts[i] = scales[scale].cuts[i - starts[scale]];
-    }
-  });
+  const auto cuts = concatenated<UnsetVector<Cut>>(context, scales, &RidgePoints::cuts);
 
   const auto is_wide = [&](const RidgePoints& scale) {
     return wide == Outlines::ellipses && scale.sigma > kOutline.ellipse_sigma_blurs * image.blur;
